@@ -1,0 +1,1 @@
+//! A node's power meters, load model and calibration.

@@ -1,0 +1,1 @@
+//! The collector: enrols agents and stores what they report.

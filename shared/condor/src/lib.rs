@@ -1,0 +1,1 @@
+//! HTCondor's ClassAds, logs and tools.

@@ -1,0 +1,1 @@
+//! The QUIC link between agents and the collector: messages, certificates and enrolment.

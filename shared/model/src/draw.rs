@@ -1,0 +1,75 @@
+//! What a node drew over one interval, and how that is known.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Energy;
+
+/// How a figure is known, strongest first: the weakest of several is their maximum.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Quality {
+    /// A whole-machine meter.
+    Measured,
+    /// Part meters or load, fitted to this machine.
+    Calibrated,
+    /// An uncalibrated estimate.
+    Modelled,
+    /// A constant from the admin.
+    Declared,
+}
+
+impl Quality {
+    pub const ALL: [Self; 4] = [Self::Measured, Self::Calibrated, Self::Modelled, Self::Declared];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Calibrated => "calibrated",
+            Self::Modelled => "modelled",
+            Self::Declared => "declared",
+        }
+    }
+}
+
+impl fmt::Display for Quality {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The meters' verdict on one interval in which the node was awake.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Draw {
+    /// The whole machine, GPUs included.
+    pub total: Energy,
+    /// What the machine would have drawn with nothing to do, less the GPUs in `gpus`.
+    pub idle: Energy,
+    pub gpus: Vec<GpuDraw>,
+    pub quality: Quality,
+    pub inputs: Inputs,
+}
+
+/// One GPU's draw over an interval.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GpuDraw {
+    /// Every name under which HTCondor may assign this GPU, or a slice of it.
+    pub names: Vec<String>,
+    pub energy: Energy,
+}
+
+/// The raw readings behind a [`Draw`]. `None` is no reading.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Inputs {
+    /// The name of the source that decided the draw, such as `redfish`, `rapl` or `model`.
+    pub meter: String,
+    /// The length of the interval that the readings cover.
+    pub interval: Duration,
+    /// The CPU time used by the whole machine.
+    pub busy: Duration,
+    /// A whole-machine meter's reading.
+    pub machine: Option<Energy>,
+    pub rapl: Option<Energy>,
+    pub gpus: Option<Energy>,
+}

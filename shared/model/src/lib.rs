@@ -1,0 +1,17 @@
+//! Units, ledger records and the energy split. Nothing here reads a clock, a file or a socket.
+
+mod apportion;
+mod attempt;
+mod draw;
+mod node;
+mod record;
+mod time;
+mod units;
+
+pub use apportion::apportion;
+pub use attempt::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome};
+pub use draw::{Draw, GpuDraw, Inputs, Quality};
+pub use node::{Interface, KflopsSource, MacAddress, NodeFacts, NodeName};
+pub use record::{Entry, Record, Sample, Share, Split, StreamId, UnsoundRecord};
+pub use time::{QUARTER_HOUR, Timestamp};
+pub use units::{Energy, FacilityEnergy, InvalidValue, Pue, Watts};

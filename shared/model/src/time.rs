@@ -1,0 +1,97 @@
+//! Wall-clock labels. Durations never come from subtracting these: see `Sample::elapsed`.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// The grain at which energy is kept. Every time zone's midnight falls on one of its edges.
+pub const QUARTER_HOUR: Duration = Duration::from_secs(900);
+
+/// A moment in UTC, in microseconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Timestamp(i64);
+
+impl Timestamp {
+    pub const MIN: Self = Self(0);
+    /// The start of the year 9999, the last that RFC 3339 can write.
+    pub const MAX: Self = Self(253_370_764_800_000_000);
+
+    pub const fn from_micros(micros: i64) -> Self {
+        Self(micros)
+    }
+
+    pub const fn from_seconds(seconds: i64) -> Self {
+        Self(seconds.saturating_mul(1_000_000))
+    }
+
+    pub const fn micros(self) -> i64 {
+        self.0
+    }
+
+    pub const fn seconds(self) -> i64 {
+        self.0.div_euclid(1_000_000)
+    }
+
+    /// The start of the UTC quarter-hour that holds this moment.
+    pub const fn quarter_hour(self) -> Self {
+        Self(self.0.saturating_sub(self.0.rem_euclid(QUARTER_HOUR.as_micros() as i64)))
+    }
+
+    /// The time from `earlier` to this moment, or zero if it is not earlier.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(earlier.0).max(0) as u64)
+    }
+}
+
+fn micros(duration: Duration) -> i64 {
+    i64::try_from(duration.as_micros()).unwrap_or(i64::MAX)
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(micros(duration)))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(micros(duration)))
+    }
+}
+
+impl From<jiff::Timestamp> for Timestamp {
+    fn from(time: jiff::Timestamp) -> Self {
+        Self(time.as_microsecond())
+    }
+}
+
+impl From<Timestamp> for jiff::Timestamp {
+    fn from(time: Timestamp) -> Self {
+        let micros = time.clamp(Timestamp::MIN, Timestamp::MAX).0;
+        Self::from_microsecond(micros).expect("MIN and MAX are within jiff's range")
+    }
+}
+
+/// RFC 3339 in UTC.
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        jiff::Timestamp::from(*self).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quarter_hour_starts_on_its_edge() {
+        let time = Timestamp::from_micros(1_798_176_599_500_000);
+        assert_eq!(time.to_string(), "2026-12-25T05:29:59.5Z");
+        assert_eq!(time.quarter_hour().to_string(), "2026-12-25T05:15:00Z");
+        assert_eq!(time.quarter_hour().quarter_hour(), time.quarter_hour());
+    }
+}

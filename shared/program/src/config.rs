@@ -1,0 +1,72 @@
+//! Reads a daemon's TOML file, with errors that name the file, the line and the key.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::{Failure, files};
+
+/// Reads the file at `path`; with no file, every setting has its default.
+///
+/// `T` should deny unknown fields, so that a misspelt key is an error.
+pub fn load<T: DeserializeOwned + Default>(path: Option<&Path>) -> Result<T, Failure> {
+    let Some(path) = path else { return Ok(T::default()) };
+    let text = files::read_text(path)?;
+    toml::from_str(&text).map_err(|error| {
+        let place = error.span().map_or_else(String::new, |span| place(&text, span.start));
+        let cause = error.message().replace("unknown field", "unknown key");
+        Failure::bad_input(format!("{}{place}: {}", path.display(), cause.trim_end()))
+    })
+}
+
+/// The line number and key at `offset`. The value is left out, since it may be a secret.
+fn place(text: &str, offset: usize) -> String {
+    let before = text.get(..offset).unwrap_or(text);
+    let number = before.matches('\n').count() + 1;
+    let line = text.lines().nth(number - 1).unwrap_or_default();
+    match line.split_once('=') {
+        Some((key, _)) => format!(", line {number}, key `{}`", key.trim()),
+        None => format!(", line {number}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, Default, PartialEq, serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Settings {
+        pue: Option<roost_model::Pue>,
+    }
+
+    fn load_bytes(bytes: &[u8]) -> Result<Settings, String> {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("roost.toml");
+        std::fs::write(&path, bytes).unwrap();
+        load(Some(&path)).map_err(|e| e.to_string().replace(dir.path().to_str().unwrap(), ""))
+    }
+
+    #[test]
+    fn an_error_names_the_file_the_key_and_the_fix() {
+        assert_eq!(
+            load_bytes(b"# room 1\npue = 0.9\n").unwrap_err(),
+            "/roost.toml, line 2, key `pue`: `0.9` is not valid as a PUE: \
+             give a number from 1 to 10, such as 1.4"
+        );
+        assert_eq!(
+            load_bytes(b"peu = 1.2").unwrap_err(),
+            "/roost.toml, line 1, key `peu`: unknown key `peu`, expected `pue`"
+        );
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let clean = load_bytes(b"pue = 1.2\n");
+        assert!(clean.is_ok());
+        assert_eq!(load_bytes(b"\xef\xbb\xbfpue = 1.2\r\n"), clean);
+        assert_eq!(load_bytes(b"# caf\xe9\r\npue = 1.2\r\n"), clean);
+        let utf16 = "\u{feff}pue = 1.2\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+        assert_eq!(load_bytes(&utf16.collect::<Vec<_>>()), clean);
+    }
+}

@@ -1,0 +1,43 @@
+//! Why a program stops, and the exit status that says so.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The action failed or a right was denied: status 1.
+    #[error("{0}")]
+    Failed(String),
+    /// Bad usage or bad input: status 2.
+    #[error("{0}")]
+    BadInput(String),
+}
+
+impl Failure {
+    pub fn failed(cause: impl Display) -> Self {
+        Self::Failed(cause.to_string())
+    }
+
+    pub fn bad_input(cause: impl Display) -> Self {
+        Self::BadInput(cause.to_string())
+    }
+}
+
+impl From<roost_model::InvalidValue> for Failure {
+    fn from(error: roost_model::InvalidValue) -> Self {
+        Self::bad_input(error)
+    }
+}
+
+/// Ends a `main`: prints a failure on standard error and gives its status.
+pub fn exit_code(program: &str, result: Result<ExitCode, Failure>) -> ExitCode {
+    result.unwrap_or_else(|failure| {
+        // With standard error gone, the status is all that is left to say it with.
+        let _ = writeln!(std::io::stderr(), "{program}: {failure}");
+        ExitCode::from(match failure {
+            Failure::Failed(_) => 1,
+            Failure::BadInput(_) => 2,
+        })
+    })
+}

@@ -1,0 +1,12 @@
+//! What Roost's programs share: output formats, configuration files, logging and service signals.
+
+pub mod clock;
+pub mod config;
+pub mod duration;
+mod failure;
+pub mod files;
+pub mod logging;
+pub mod service;
+pub mod table;
+
+pub use failure::{Failure, exit_code};

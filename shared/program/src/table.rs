@@ -1,0 +1,248 @@
+//! Writes rows as an aligned table, as CSV or as JSON.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use roost_model::Timestamp;
+
+use crate::Failure;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Json,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cell {
+    Unknown,
+    Text(String),
+    Count(u64),
+    /// Rounded in a table, whole in CSV and JSON.
+    Number(f64),
+    /// An exact decimal such as `-12.30`, written as it is in every format.
+    Decimal(String),
+    Time(Timestamp),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Table {
+    columns: Vec<&'static str>,
+    rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    pub fn new(columns: impl Into<Vec<&'static str>>) -> Self {
+        Self { columns: columns.into(), rows: Vec::new() }
+    }
+
+    pub fn push(&mut self, row: impl Into<Vec<Cell>>) {
+        let row = row.into();
+        assert_eq!(row.len(), self.columns.len(), "a row has one cell for each column");
+        self.rows.push(row);
+    }
+
+    /// Writes to standard output. A reader that stops early, as `head` does, is no failure.
+    pub fn print(&self, format: Format) -> Result<(), Failure> {
+        printed(self.write(format, &mut io::BufWriter::new(io::stdout().lock())))
+    }
+
+    pub fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
+        match format {
+            Format::Table => self.write_aligned(out)?,
+            Format::Csv => self.write_csv(out)?,
+            Format::Json => self.write_json(out)?,
+        }
+        out.flush()
+    }
+
+    fn write_aligned(&self, out: &mut impl Write) -> io::Result<()> {
+        let mut lines = vec![self.columns.iter().map(|&name| name.to_owned()).collect::<Vec<_>>()];
+        lines.extend(self.rows.iter().map(|row| row.iter().map(Cell::for_people).collect()));
+        let layout: Vec<(usize, bool)> = (0..self.columns.len())
+            .map(|column| {
+                let width = lines.iter().map(|line| line[column].chars().count()).max();
+                (width.unwrap_or(0), self.rows.iter().any(|row| row[column].is_number()))
+            })
+            .collect();
+        for line in lines {
+            let padded = line.iter().zip(&layout).map(|(text, &(width, is_number))| {
+                let gap = " ".repeat(width - text.chars().count());
+                if is_number { gap + text } else { text.clone() + &gap }
+            });
+            writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
+        }
+        Ok(())
+    }
+
+    fn write_csv(&self, out: &mut impl Write) -> io::Result<()> {
+        // Through a buffer, because the csv crate's errors hide the kind of an I/O error.
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        csv.write_record(&self.columns)?;
+        for row in &self.rows {
+            csv.write_record(row.iter().map(Cell::for_csv))?;
+        }
+        out.write_all(&csv.into_inner().map_err(|error| error.into_error())?)
+    }
+
+    fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
+        write!(out, "[")?;
+        for (index, row) in self.rows.iter().enumerate() {
+            let pairs = self.columns.iter().zip(row);
+            let pairs: Vec<String> =
+                pairs.map(|(name, cell)| format!("\"{name}\":{}", cell.for_json())).collect();
+            write!(out, "{}\n{{{}}}", if index == 0 { "" } else { "," }, pairs.join(","))?;
+        }
+        writeln!(out, "{}]", if self.rows.is_empty() { "" } else { "\n" })
+    }
+}
+
+/// Prints `text` on standard output, as it is.
+pub fn print_text(text: &str) -> Result<(), Failure> {
+    let mut out = io::stdout().lock();
+    printed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+}
+
+fn printed(result: io::Result<()>) -> Result<(), Failure> {
+    match result {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::failed(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Cell {
+    pub fn text(value: impl ToString) -> Self {
+        Self::Text(value.to_string())
+    }
+
+    fn is_number(&self) -> bool {
+        matches!(self, Self::Count(_) | Self::Number(_) | Self::Decimal(_))
+    }
+
+    /// The cell as a table shows it: rounded, and with no character that would drive a terminal.
+    pub fn for_people(&self) -> String {
+        match self {
+            Self::Unknown => "-".to_owned(),
+            Self::Text(text) => (text.chars())
+                .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
+                .collect(),
+            Self::Number(number) => rounded(*number),
+            Self::Time(time) => Timestamp::from_seconds(time.seconds()).to_string(),
+            Self::Count(_) | Self::Decimal(_) => self.for_csv(),
+        }
+    }
+
+    fn for_csv(&self) -> String {
+        match self {
+            Self::Unknown => String::new(),
+            // A spreadsheet would run such text as a formula.
+            Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+                format!("'{text}")
+            }
+            Self::Text(text) | Self::Decimal(text) => text.clone(),
+            Self::Count(count) => count.to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Time(time) => time.to_string(),
+        }
+    }
+
+    fn for_json(&self) -> String {
+        match self {
+            Self::Unknown => "null".to_owned(),
+            Self::Text(text) => serde_json::Value::from(text.as_str()).to_string(),
+            Self::Time(time) => format!("\"{time}\""),
+            Self::Count(_) | Self::Number(_) | Self::Decimal(_) => self.for_csv(),
+        }
+    }
+}
+
+/// Three decimals, or three significant digits for a number below 0.1.
+fn rounded(number: f64) -> String {
+    let decimals = if number == 0.0 { 0.0 } else { 2.0 - number.abs().log10().floor() };
+    let text = format!("{number:.*}", decimals.clamp(3.0, 12.0) as usize);
+    text.trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+impl From<f64> for Cell {
+    fn from(number: f64) -> Self {
+        if number.is_finite() { Self::Number(number) } else { Self::Unknown }
+    }
+}
+
+impl From<u64> for Cell {
+    fn from(count: u64) -> Self {
+        Self::Count(count)
+    }
+}
+
+/// In seconds.
+impl From<Duration> for Cell {
+    fn from(duration: Duration) -> Self {
+        Self::Number(duration.as_micros() as f64 / 1e6)
+    }
+}
+
+impl From<Timestamp> for Cell {
+    fn from(time: Timestamp) -> Self {
+        Self::Time(time)
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<T: Into<Cell>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Unknown, Into::into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(format: Format) -> String {
+        let mut table = Table::new(["user", "kwh"]);
+        table.push(["=cmd(\"x\")".into(), 0.000083333.into()]);
+        table.push(["\u{1b}[2J".into(), Cell::Unknown]);
+        table.push(["ann".into(), 1200.0.into()]);
+        let mut out = Vec::new();
+        table.write(format, &mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn a_table_rounds_and_escapes_control_characters() {
+        let expected = "user             kwh\n=cmd(\"x\")  0.0000833\n\\u{1b}[2J          -\nann             1200\n";
+        assert_eq!(written(Format::Table), expected);
+    }
+
+    #[test]
+    fn csv_keeps_a_formula_as_text_and_numbers_whole() {
+        let expected = "user,kwh\n\"'=cmd(\"\"x\"\")\",0.000083333\n\u{1b}[2J,\nann,1200\n";
+        assert_eq!(written(Format::Csv), expected);
+    }
+
+    #[test]
+    fn json_is_an_array_of_objects_with_nulls() {
+        let expected = serde_json::json!([
+            {"user": "=cmd(\"x\")", "kwh": 0.000083333},
+            {"user": "\u{1b}[2J", "kwh": null},
+            {"user": "ann", "kwh": 1200},
+        ]);
+        assert_eq!(written(Format::Json).parse::<serde_json::Value>().unwrap(), expected);
+    }
+}
