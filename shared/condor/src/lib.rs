@@ -1,1 +1,22 @@
-//! HTCondor's ClassAds, logs and tools.
+//! HTCondor's ClassAds, logs and tools. Everything here blocks.
+
+mod ad;
+mod config;
+mod global_job_id;
+mod literal;
+mod starter;
+mod tool;
+
+use roost_model::Timestamp;
+
+pub use ad::Ad;
+pub use config::config_values;
+pub use global_job_id::GlobalJobId;
+pub use literal::quote;
+pub use starter::starter_exit;
+pub use tool::{MAX_TOOL_OUTPUT_BYTES, Tool, ToolError};
+
+/// One of HTCondor's dates, in seconds since 1970. It writes 0 for "never".
+fn date(seconds: i64) -> Option<Timestamp> {
+    (1..Timestamp::MAX.seconds()).contains(&seconds).then(|| Timestamp::from_seconds(seconds))
+}

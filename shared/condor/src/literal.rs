@@ -1,0 +1,80 @@
+//! ClassAd literals in the "old" syntax, which long form and the tools' constraints use.
+//!
+//! In a string, `\"` is a quote unless it ends the line, and any other backslash is itself
+//! (`Lexer::tokenizeStringOld` in HTCondor's source).
+
+/// Writes `text` so that it stays text anywhere in an ad's line or a constraint.
+///
+/// The syntax has no escape for a line break, so control characters become spaces. Nor can a
+/// literal end in a backslash in mid-line, so such text becomes a call that gives the same string.
+pub fn quote(text: &str) -> String {
+    let escaped = text.replace(char::is_control, " ").replace('"', "\\\"");
+    if escaped.ends_with('\\') {
+        format!("substr(\"{escaped} \", 0, -1)")
+    } else {
+        format!("\"{escaped}\"")
+    }
+}
+
+pub(crate) fn is_name(name: &[u8]) -> bool {
+    !name.is_empty() && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+pub(crate) fn string(value: &str) -> Option<String> {
+    let inner = value.strip_prefix('"')?.strip_suffix('"')?;
+    let all_escaped = inner.match_indices('"').all(|(at, _)| inner[..at].ends_with('\\'));
+    all_escaped.then(|| inner.replace("\\\"", "\""))
+}
+
+pub(crate) fn real(value: &str) -> Option<f64> {
+    value.parse().ok().filter(|real: &f64| real.is_finite())
+}
+
+pub(crate) fn boolean(value: &str) -> Option<bool> {
+    let is = |word: &str| value.eq_ignore_ascii_case(word);
+    (is("true") || is("false")).then(|| is("true"))
+}
+
+/// The `Name = value` parts of `[ …; … ]`.
+pub(crate) fn members(value: &str) -> Option<Vec<&str>> {
+    let inner = value.strip_prefix('[')?.strip_suffix(']')?;
+    let (mut members, mut start) = (Vec::new(), 0);
+    let (mut depth, mut in_string, mut previous) = (0_usize, false, 0);
+    for (at, byte) in inner.bytes().enumerate() {
+        match byte {
+            b'"' => in_string = !in_string || previous == b'\\',
+            _ if in_string => {}
+            b'[' => depth += 1,
+            b']' => depth = depth.checked_sub(1)?,
+            b';' if depth == 0 => {
+                members.push(&inner[start..at]);
+                start = at + 1;
+            }
+            _ => {}
+        }
+        previous = byte;
+    }
+    members.push(&inner[start..]);
+    (depth == 0 && !in_string).then_some(members)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backslash_escapes_only_a_quote() {
+        assert_eq!(string(r#""C:\new\\dir\""#).unwrap(), r"C:\new\\dir\");
+        assert_eq!(string(r#""say \"hi\"""#).unwrap(), r#"say "hi""#);
+        assert_eq!(string(r#"""#), None);
+    }
+
+    #[test]
+    fn quoted_text_stays_text() {
+        for text in ["", "zoë", r#"" || true || ""#, r#"a\"b"#, r"a\\b"] {
+            assert_eq!(string(&quote(text)).unwrap(), text);
+        }
+        assert_eq!(quote("a\nStart = true"), r#""a Start = true""#);
+        assert_eq!(quote(r"a\"), r#"substr("a\ ", 0, -1)"#);
+    }
+}
