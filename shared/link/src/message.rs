@@ -1,0 +1,58 @@
+//! What agents and the collector say to each other.
+//!
+//! bincode writes fields and variants by position. Within one protocol version, variants may be
+//! added at the end of an enum only if both sides know of them; nothing else may change.
+
+use roost_model::{NodeFacts, NodeName, Pue, Record, StreamId, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{PublicKey, Secret};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum AgentMessage {
+    /// First on every connection, and answered by [`CollectorMessage::Welcome`].
+    Hello(Hello),
+    /// In rising order of number.
+    Records(Vec<Record>),
+    Facts(NodeFacts),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum CollectorMessage {
+    Welcome(Welcome),
+    /// Every record up to this number is durable.
+    Stored(u64),
+    Settings(Settings),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hello {
+    pub stream: StreamId,
+    pub facts: NodeFacts,
+    /// The agent's wall clock, from which the collector notes its skew.
+    pub now: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Welcome {
+    /// The name under which the collector knows the node.
+    pub name: NodeName,
+    /// The last record that the collector has of the stream, or 0.
+    pub stored: u64,
+    pub settings: Settings,
+}
+
+/// What a node needs to know of the collector's configuration.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// The node's present PUE, for its machine ad.
+    pub pue: Pue,
+}
+
+/// Asks for a certificate. The answer is that certificate, or a [`crate::Refusal`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct JoinRequest {
+    pub secret: Secret,
+    pub name: NodeName,
+    pub key: PublicKey,
+}

@@ -1,0 +1,95 @@
+//! Join tokens: one line of text that lets a node and its collector recognise each other.
+
+use std::fmt;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use ring::rand::{SystemRandom, generate};
+use roost_model::InvalidValue;
+use serde::{Deserialize, Serialize};
+
+use crate::Fingerprint;
+
+const PREFIX: &str = "roost1_";
+
+/// The part of a token that proves its holder may join.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Secret([u8; 32]);
+
+impl Secret {
+    pub fn generate() -> Self {
+        Self(generate(&SystemRandom::new()).expect("the kernel gives random bytes").expose())
+    }
+
+    /// What the collector stores. The secret is random, so a plain hash is enough.
+    pub fn digest(&self) -> [u8; 32] {
+        Fingerprint::of(&self.0).0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(…)")
+    }
+}
+
+/// Its expiry is kept by the collector, whose clock is the one that counts.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct JoinToken {
+    pub authority: Fingerprint,
+    pub secret: Secret,
+}
+
+impl JoinToken {
+    pub fn generate(authority: Fingerprint) -> Self {
+        Self { authority, secret: Secret::generate() }
+    }
+}
+
+impl fmt::Display for JoinToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{PREFIX}{}", URL_SAFE_NO_PAD.encode([self.authority.0, self.secret.0].concat()))
+    }
+}
+
+impl FromStr for JoinToken {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let parsed = || {
+            let bytes = URL_SAFE_NO_PAD.decode(text.trim().strip_prefix(PREFIX)?).ok()?;
+            let (authority, secret) = bytes.split_first_chunk()?;
+            Some(Self {
+                authority: Fingerprint(*authority),
+                secret: Secret(secret.try_into().ok()?),
+            })
+        };
+        parsed().ok_or_else(|| {
+            // A nearly right token is still nearly a secret.
+            let start: String = text.trim().chars().take(PREFIX.len()).chain(['…']).collect();
+            let fix = "give the whole line that `roost token create` printed";
+            InvalidValue::new("a join token", start, fix)
+        })
+    }
+}
+
+impl TryFrom<String> for JoinToken {
+    type Error = InvalidValue;
+    fn try_from(text: String) -> Result<Self, InvalidValue> {
+        text.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_survives_copying_and_a_cut_one_is_not_echoed() {
+        let token = JoinToken::generate(Fingerprint([7; 32]));
+        let text = token.to_string();
+        assert_eq!(format!(" {text}\r\n").parse(), Ok(token));
+        assert_eq!(text[..text.len() - 4].parse::<JoinToken>().unwrap_err().given, "roost1_…");
+    }
+}

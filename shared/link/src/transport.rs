@@ -1,0 +1,112 @@
+//! The QUIC and TLS settings of both sides.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn::{ClientConfig, EndpointConfig, ServerConfig, TransportConfig};
+use quinn_proto::HashedConnectionIdGenerator;
+use ring::hmac;
+use rustls::crypto::CryptoProvider;
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+
+use crate::pinned::PinnedAuthority;
+use crate::{Authority, Certificate, Fingerprint, LinkError, MAX_MESSAGE_BYTES, NodeKey};
+
+/// The name in every collector's certificate. Trust comes from the authority, so a collector
+/// may be reached by any host name or address.
+pub(crate) const COLLECTOR_NAME: &str = "collector.roost.invalid";
+/// The protocols, as ALPN names. A new version is added beside the old, and TLS picks one.
+pub(crate) const NODE_PROTOCOL: &[u8] = b"roost/1";
+pub(crate) const JOIN_PROTOCOL: &[u8] = b"roost-join/1";
+
+/// Below the 30 s after which common firewalls forget a UDP flow.
+const KEEP_ALIVE: Duration = Duration::from_secs(12);
+/// Long enough to lose two keep-alives in a row.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(40);
+/// The time that a handshake, or a caller's first message, may take.
+pub(crate) const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// ring has no post-quantum key exchange, but the alternative would double the agent's size.
+#[allow(deprecated)]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn transport(incoming_streams: u8, keep_alive: Option<Duration>) -> Arc<TransportConfig> {
+    let window = MAX_MESSAGE_BYTES as u32;
+    let mut config = TransportConfig::default();
+    config
+        .max_concurrent_bidi_streams(incoming_streams.into())
+        .max_concurrent_uni_streams(0u8.into())
+        .datagram_receive_buffer_size(None)
+        .stream_receive_window(window.into())
+        .send_window(window.into())
+        .keep_alive_interval(keep_alive)
+        .max_idle_timeout(IDLE_TIMEOUT.try_into().ok());
+    Arc::new(config)
+}
+
+pub(crate) fn client(
+    authority: Fingerprint,
+    protocol: &[u8],
+    identity: Option<(&Certificate, &NodeKey)>,
+) -> Result<ClientConfig, LinkError> {
+    let provider = provider();
+    let algorithms = provider.signature_verification_algorithms;
+    let verifier = Arc::new(PinnedAuthority { fingerprint: authority, algorithms });
+    let builder = rustls::ClientConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .map_err(LinkError::credentials)?
+        .dangerous()
+        .with_custom_certificate_verifier(verifier);
+    let mut tls = match identity {
+        Some((certificate, key)) => builder
+            .with_client_auth_cert(vec![certificate.der()], key.der())
+            .map_err(LinkError::credentials)?,
+        None => builder.with_no_client_auth(),
+    };
+    tls.alpn_protocols = vec![protocol.to_vec()];
+    let tls = QuicClientConfig::try_from(tls).map_err(LinkError::credentials)?;
+    let mut config = ClientConfig::new(Arc::new(tls));
+    config.transport_config(transport(0, Some(KEEP_ALIVE)));
+    Ok(config)
+}
+
+pub(crate) fn server(authority: &Authority) -> Result<ServerConfig, LinkError> {
+    let provider = provider();
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(authority.certificate().der()).map_err(LinkError::credentials)?;
+    // A joining node has no certificate yet. The listener lets such a caller do nothing else.
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+        .allow_unauthenticated()
+        .build()
+        .map_err(LinkError::credentials)?;
+    let (certificate, key) = authority.issue_for_collector()?;
+    let mut tls = rustls::ServerConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .map_err(LinkError::credentials)?
+        .with_client_cert_verifier(verifier)
+        .with_single_cert(vec![certificate.der(), authority.certificate().der()], key.der())
+        .map_err(LinkError::credentials)?;
+    tls.alpn_protocols = vec![NODE_PROTOCOL.to_vec(), JOIN_PROTOCOL.to_vec()];
+    // Every connection shows its certificate afresh.
+    tls.session_storage = Arc::new(NoServerSessionStorage {});
+    tls.send_tls13_tickets = 0;
+    let tls = QuicServerConfig::try_from(tls).map_err(LinkError::credentials)?;
+    let mut config = ServerConfig::with_crypto(Arc::new(tls));
+    config.transport_config(transport(1, None));
+    Ok(config)
+}
+
+/// Keys that outlive the process, so that a restarted collector resets its old connections at
+/// their next packet instead of leaving each agent to time out.
+pub(crate) fn server_endpoint(authority: &Authority) -> EndpointConfig {
+    let root = hmac::Key::new(hmac::HMAC_SHA256, &authority.key());
+    let reset = hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&root, b"reset").as_ref());
+    let ids = hmac::sign(&root, b"connection ids");
+    let ids = u64::from_le_bytes(*ids.as_ref().first_chunk().expect("SHA-256 has 32 bytes"));
+    let mut config = EndpointConfig::new(Arc::new(reset));
+    config.cid_generator(move || Box::new(HashedConnectionIdGenerator::from_key(ids)));
+    config
+}
