@@ -11,30 +11,43 @@ use crate::Ad;
 const STARTER_KILLED: i64 = 3;
 /// The starter's exit codes for a shadow that never came back, and for its own exceptions.
 const STARTER_GAVE_UP: std::ops::RangeInclusive<i64> = 2..=4;
+/// SIGQUIT, SIGKILL and SIGTERM: what HTCondor stops a job with.
+const STOP_SIGNALS: [i32; 3] = [3, 9, 15];
 
-/// Up to HTCondor 24.7, [`Exit::Code`] and [`Exit::Signal`] are proven by the starter's ticket of
-/// execution (`ToE`). Later versions have none, and there they mean only that the starter was
-/// given no reason to stop the job.
+/// Up to HTCondor 24.7 the starter's ticket of execution (`ToE`) proves an exit of the job's own.
+/// Later versions have none, and there such an exit is one with no sign of an interruption.
 pub fn starter_exit(ad: &Ad) -> Exit {
     if ad.integer("JobStatus") == Some(STARTER_KILLED) {
         return Exit::Lost;
     }
-    let ticket = fresh_ticket(ad);
-    if let Some(ticket) = &ticket
-        && ticket.string("How").as_deref() == Some("OF_ITS_OWN_ACCORD")
-    {
+    let how = fresh_ticket(ad).and_then(|ticket| ticket.string("How"));
+    if how.as_deref() == Some("OF_ITS_OWN_ACCORD") {
         return own_exit(ad).unwrap_or(Exit::Interrupted);
     }
-    // Every startd without tickets writes this wait status.
-    let Some(status) = ad.integer("StarterExitStatus") else { return Exit::Interrupted };
-    if STARTER_GAVE_UP.contains(&(status >> 8)) {
+    let wait_status = ad.integer("StarterExitStatus").unwrap_or(0);
+    if STARTER_GAVE_UP.contains(&(wait_status >> 8)) {
         return Exit::Lost;
     }
-    // The schedd deletes the vacate reason before each attempt, so it is never stale.
-    if ticket.is_some() || ad.expression("VacateReasonCode").is_some() {
+    if how.is_some() || shows_interruption(ad) {
         return Exit::Interrupted;
     }
-    own_exit(ad).unwrap_or(Exit::Interrupted)
+    match own_exit(ad) {
+        Some(Exit::Signal(signal)) if STOP_SIGNALS.contains(&signal) => Exit::Interrupted,
+        exit => exit.unwrap_or(Exit::Interrupted),
+    }
+}
+
+/// Judges an ad with no fresh ticket. A worker's own evictions never had one.
+fn shows_interruption(ad: &Ad) -> bool {
+    // The schedd deletes this before each attempt, so it is never stale.
+    let vacated = ad.expression("VacateReasonCode").is_some();
+    // Every starter without tickets reports this at the end. So this one had them, and gave none.
+    let withheld_ticket = ad.expression("BytesSent").is_none();
+    // The startd always overwrites these.
+    let preempted = ["BadputCausedByPreemption", "BadputCausedByDraining"]
+        .into_iter()
+        .any(|name| ad.boolean(name) == Some(true));
+    vacated || withheld_ticket || preempted
 }
 
 /// The ticket, if it is dated when this attempt's process ended.
