@@ -1,1 +1,22 @@
 //! A node's power meters, load model and calibration.
+
+mod access;
+pub mod calibrate;
+mod calibration;
+mod config;
+mod hardware;
+mod load;
+pub mod math;
+mod memory;
+mod meters;
+pub mod probe;
+mod reading;
+mod source;
+mod stopwatch;
+
+pub use access::grant_access;
+pub use config::MeterConfig;
+pub use hardware::hardware_model;
+pub use load::busy_time;
+pub use meters::{Interval, Meters};
+pub use source::Kind;

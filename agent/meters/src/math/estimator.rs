@@ -1,0 +1,263 @@
+//! Decides a node's draw from whatever its meters gave, and learns from them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roost_model::{Draw, Energy, GpuDraw, Inputs, Quality, Watts, apportion};
+
+use super::{Fit, History, LoadCurve, Window, clamped};
+use crate::Kind;
+
+/// Of a power supply, for RAPL with no calibration.
+const EFFICIENCY: f64 = 0.9;
+/// Board, disks and fans, which RAPL's packages leave out, as a share of the typical full load.
+const UNSEEN_SHARE: f64 = 0.15;
+/// The ranking figure moves only when it is off by this much.
+const FULL_LOAD_STEP: f64 = 0.05;
+/// The kernel counts CPU time in ticks, so the load of a shorter interval is mostly noise.
+const STEADY: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct RaplReading {
+    pub energy: Energy,
+    /// It is `psys`, which covers the board as well.
+    pub platform: bool,
+    /// The counters stand still, so `energy` says nothing of the draw.
+    pub stuck: bool,
+}
+
+/// What the meters gave for one interval.
+#[derive(Debug, Clone, Default)]
+pub struct Observation {
+    pub awake: Duration,
+    pub busy: Duration,
+    pub load: f64,
+    /// The best whole-machine meter that has a reading.
+    pub machine: Option<(Kind, Energy)>,
+    pub rapl: Option<RaplReading>,
+    pub gpus: Vec<GpuDraw>,
+    /// The least that the GPUs which have stopped answering were seen to draw.
+    pub silent_gpus: Option<Watts>,
+}
+
+impl Observation {
+    pub fn gpu_energy(&self) -> Energy {
+        self.gpus.iter().map(|gpu| gpu.energy).sum()
+    }
+
+    pub fn moving_rapl(&self) -> Option<RaplReading> {
+        self.rapl.filter(|rapl| !rapl.stuck)
+    }
+
+    fn watts(&self, energy: Energy) -> f64 {
+        energy.mean_watts(self.awake).map_or(0.0, Watts::get)
+    }
+}
+
+#[derive(Debug)]
+pub struct Estimator {
+    typical: LoadCurve,
+    admins: Option<LoadCurve>,
+    calibration: Option<Fit>,
+    /// Meters disagree, so each has its own. RAPL's holds its uncalibrated estimates.
+    histories: BTreeMap<Kind, History>,
+    fits: BTreeMap<Kind, Fit>,
+    window: Option<(Kind, Window)>,
+    steady_load: Option<f64>,
+    full_load: f64,
+}
+
+impl Estimator {
+    pub fn new(
+        typical: LoadCurve,
+        admins: Option<LoadCurve>,
+        calibration: Option<Fit>,
+        histories: BTreeMap<Kind, History>,
+    ) -> Self {
+        let (fits, window, steady_load) = (BTreeMap::new(), None, None);
+        let mut new = Self {
+            typical,
+            admins,
+            calibration,
+            histories,
+            fits,
+            window,
+            steady_load,
+            full_load: 0.0,
+        };
+        new.fits = (new.histories.iter())
+            .filter_map(|(&kind, history)| Some((kind, history.fit(new.prior())?)))
+            .collect();
+        new.revise_full_load();
+        new
+    }
+
+    pub fn histories(&self) -> &BTreeMap<Kind, History> {
+        &self.histories
+    }
+
+    /// With every CPU busy and the GPUs idle.
+    pub fn full_load(&self) -> Watts {
+        clamped(self.full_load)
+    }
+
+    /// Decides the draw, and only then learns from it: what is learnt applies forward.
+    pub fn observe(&mut self, seen: Observation) -> Draw {
+        if seen.awake >= STEADY {
+            self.steady_load = Some(seen.load);
+        }
+        let draw = self.draw(&seen, self.steady_load.unwrap_or(seen.load));
+        self.learn(&seen);
+        draw
+    }
+
+    /// For a time of which only the mean load is known. That hides too much to be `calibrated`.
+    pub fn unobserved(&self, awake: Duration, busy: Duration, load: f64) -> Draw {
+        let draw = self.draw(&Observation { awake, busy, load, ..Observation::default() }, load);
+        Draw { quality: Quality::Modelled, ..draw }
+    }
+
+    fn draw(&self, seen: &Observation, steady_load: f64) -> Draw {
+        let gpu_energy = seen.gpu_energy();
+        let silent_gpus = match seen.silent_gpus {
+            Some(watts) => watts.get(),
+            None if seen.gpus.is_empty() => self.idle_gpus(),
+            None => 0.0,
+        };
+        let (meter, total, idle, quality) = match seen.machine {
+            Some((kind, energy)) => {
+                (kind, energy, self.idle_under(kind, seen, energy), Quality::Measured)
+            }
+            None => {
+                let (meter, host, idle, proved) = self.estimate(seen, steady_load);
+                let total = clamped(host + silent_gpus) * seen.awake + gpu_energy;
+                let calibrated = proved && silent_gpus == 0.0;
+                (
+                    meter,
+                    total,
+                    idle,
+                    if calibrated { Quality::Calibrated } else { Quality::Modelled },
+                )
+            }
+        };
+        Draw {
+            total,
+            idle: (clamped(idle + silent_gpus) * seen.awake).min(total.saturating_sub(gpu_energy)),
+            gpus: within(total, seen.gpus.clone()),
+            quality,
+            inputs: Inputs {
+                meter: meter.name().to_owned(),
+                interval: seen.awake,
+                busy: seen.busy,
+                machine: seen.machine.map(|(_, energy)| energy),
+                rapl: seen.rapl.map(|rapl| rapl.energy),
+                gpus: (!seen.gpus.is_empty()).then_some(gpu_energy),
+            },
+        }
+    }
+
+    /// With no whole-machine reading: the source, the watts less the GPUs, the idle watts, and
+    /// whether a fit has proved itself here.
+    fn estimate(&self, seen: &Observation, steady_load: f64) -> (Kind, f64, f64, bool) {
+        let rapl = seen.moving_rapl();
+        let proved = self.wall_fits().find(|fit| fit.holds_at(steady_load, rapl.is_some()));
+        if let Some(fit) = proved.or_else(|| self.best_wall_fit()) {
+            let rapl = rapl.map(|rapl| seen.watts(rapl.energy));
+            let host = fit.host_watts(seen.load, rapl, seen.watts(seen.gpu_energy()));
+            let meter = if rapl.is_some() && fit.uses_rapl() { Kind::Rapl } else { Kind::Model };
+            return (meter, host, fit.curve().watts(0.0), proved.is_some());
+        }
+        match self.by_rapl_alone(seen) {
+            Some(total) => {
+                let host = seen.watts(total.saturating_sub(seen.gpu_energy()));
+                (Kind::Rapl, host, self.idle_under(Kind::Rapl, seen, total), false)
+            }
+            None => (Kind::Model, self.curve().watts(seen.load), self.curve().watts(0.0), false),
+        }
+    }
+
+    /// The whole machine, where nothing better than RAPL is to be had.
+    fn by_rapl_alone(&self, seen: &Observation) -> Option<Energy> {
+        let rapl = seen.moving_rapl().filter(|_| self.admins.is_none())?;
+        let unseen = if rapl.platform { 0.0 } else { UNSEEN_SHARE * self.typical.watts(1.0) };
+        Some(
+            clamped(seen.watts(rapl.energy) / EFFICIENCY + unseen) * seen.awake + seen.gpu_energy(),
+        )
+    }
+
+    /// The idle watts on the scale of `meter`, which has just read `total`.
+    fn idle_under(&self, meter: Kind, seen: &Observation, total: Energy) -> f64 {
+        let from_this_reading = || {
+            let host = seen.watts(total.saturating_sub(seen.gpu_energy()));
+            host * self.prior().watts(0.0) / self.prior().watts(seen.load).max(f64::EPSILON)
+        };
+        self.fits.get(&meter).map_or_else(from_this_reading, |fit| fit.curve().watts(0.0))
+    }
+
+    fn learn(&mut self, seen: &Observation) {
+        let reading = seen.machine.or_else(|| Some((Kind::Rapl, self.by_rapl_alone(seen)?)));
+        let open = self.window.take();
+        let Some((meter, total)) = reading.filter(|_| seen.silent_gpus.is_none()) else { return };
+        let mut window = open.filter(|open| open.0 == meter).map(|open| open.1).unwrap_or_default();
+        let rapl = seen.moving_rapl().map(|rapl| rapl.energy);
+        window.add(seen.awake, seen.load, total, rapl, seen.gpu_energy());
+        let Some(point) = window.point() else { return };
+        let fit = if window.is_full() {
+            self.histories.entry(meter).or_default().add(point);
+            self.histories[&meter].fit(self.prior())
+        } else {
+            self.window = Some((meter, window));
+            let is_first = self.histories.get(&meter).is_none_or(History::is_empty);
+            if is_first && seen.awake >= STEADY { Fit::new(&[point], self.prior()) } else { None }
+        };
+        if let Some(fit) = fit {
+            self.fits.insert(meter, fit);
+            self.revise_full_load();
+        }
+    }
+
+    fn revise_full_load(&mut self) {
+        let watts = self.curve().watts(1.0) + self.idle_gpus();
+        if (watts - self.full_load).abs() > FULL_LOAD_STEP * self.full_load {
+            self.full_load = watts;
+        }
+    }
+
+    /// What is known before the node's own readings.
+    fn prior(&self) -> &LoadCurve {
+        self.calibration.as_ref().map(Fit::curve).or(self.admins.as_ref()).unwrap_or(&self.typical)
+    }
+
+    /// The fits to whole-machine readings: this node's own, best meter first, then its model's.
+    fn wall_fits(&self) -> impl Iterator<Item = &Fit> {
+        self.fits.range(..Kind::Rapl).map(|(_, fit)| fit).chain(&self.calibration)
+    }
+
+    fn best_wall_fit(&self) -> Option<&Fit> {
+        self.wall_fits().find(|fit| fit.is_proved()).or_else(|| self.wall_fits().next())
+    }
+
+    fn best_fit(&self) -> Option<&Fit> {
+        self.best_wall_fit().or(self.fits.get(&Kind::Rapl).filter(|_| self.admins.is_none()))
+    }
+
+    fn curve(&self) -> &LoadCurve {
+        self.best_fit().map_or(self.prior(), Fit::curve)
+    }
+
+    fn idle_gpus(&self) -> f64 {
+        self.best_fit().map_or(0.0, Fit::idle_gpus)
+    }
+}
+
+/// A lagging BMC can read less than the GPUs alone; they then share what it read.
+fn within(total: Energy, mut gpus: Vec<GpuDraw>) -> Vec<GpuDraw> {
+    if gpus.iter().map(|gpu| gpu.energy).sum::<Energy>() > total {
+        let weights: Vec<u128> = gpus.iter().map(|gpu| gpu.energy.microjoules()).collect();
+        let shares = apportion(total.microjoules(), &weights).unwrap_or_default();
+        for (gpu, share) in gpus.iter_mut().zip(shares) {
+            gpu.energy = Energy::from_microjoules(share);
+        }
+    }
+    gpus
+}

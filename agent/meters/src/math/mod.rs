@@ -1,0 +1,32 @@
+//! The arithmetic from readings to watts. Nothing here reads a clock, a file or a socket.
+
+mod counter;
+mod curve;
+mod estimator;
+mod fit;
+mod held;
+mod history;
+mod line;
+
+pub(crate) use counter::{Counter, Step};
+pub use curve::LoadCurve;
+pub(crate) use estimator::{Estimator, Observation, RaplReading};
+pub use fit::{Errors, Fit, Point};
+pub(crate) use held::Held;
+pub(crate) use history::{History, Window};
+use roost_model::Watts;
+
+/// A computed figure as watts: a fit may stray below zero.
+pub(crate) fn clamped(watts: f64) -> Watts {
+    Watts::new(watts.clamp(0.0, Watts::MAX.get())).unwrap_or_default()
+}
+
+fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, n), x| (sum + x, n + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+/// The least and the greatest.
+fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+    values.into_iter().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)))
+}

@@ -1,0 +1,81 @@
+//! Keeps what a node has learnt about its own draw across restarts.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
+use std::{fs, io};
+
+use roost_program::files;
+use serde::{Deserialize, Serialize};
+
+use crate::Kind;
+use crate::math::History;
+
+const FILE: &str = "learnt-power.json";
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Learnt {
+    hardware_model: String,
+    readings: BTreeMap<Kind, History>,
+}
+
+#[derive(Debug)]
+pub struct Memory {
+    path: PathBuf,
+    saved: Learnt,
+    writer: Option<JoinHandle<bool>>,
+}
+
+impl Memory {
+    /// A file that is damaged, or from other hardware, is set aside: it can all be learnt again.
+    pub fn open(data_dir: &Path, hardware_model: &str) -> Self {
+        let path = data_dir.join(FILE);
+        let read = || match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeMap::new()),
+            Err(error) => Err(error.to_string()),
+            Ok(bytes) => match serde_json::from_slice::<Learnt>(&bytes) {
+                Ok(learnt) if learnt.hardware_model == hardware_model => Ok(learnt.readings),
+                Ok(learnt) => Err(format!("it is from {:?}", learnt.hardware_model)),
+                Err(error) => Err(error.to_string()),
+            },
+        };
+        let readings = read().unwrap_or_else(|cause| {
+            tracing::warn!("not using {}, and learning afresh: {cause}", path.display());
+            BTreeMap::new()
+        });
+        let saved = Learnt { hardware_model: hardware_model.to_owned(), readings };
+        Self { path, saved, writer: None }
+    }
+
+    pub fn readings(&self) -> &BTreeMap<Kind, History> {
+        &self.saved.readings
+    }
+
+    /// Writes on a thread of its own, so that a slow disk does not hold up sampling.
+    pub fn start_saving(&mut self, readings: &BTreeMap<Kind, History>) {
+        if self.writer.as_ref().is_some_and(|writer| !writer.is_finished()) {
+            return;
+        }
+        self.finish_saving();
+        if *readings == self.saved.readings {
+            return;
+        }
+        self.saved.readings = readings.clone();
+        let (path, json) = (self.path.clone(), serde_json::to_vec(&self.saved));
+        let write = move || {
+            let written =
+                json.map_err(io::Error::from).and_then(|j| files::replace(&path, &j, 0o644));
+            written.inspect_err(|e| tracing::warn!("cannot save {}: {e}", path.display())).is_ok()
+        };
+        self.writer = thread::Builder::new().name("save".into()).spawn(write).ok();
+        if self.writer.is_none() {
+            self.saved.readings.clear();
+        }
+    }
+
+    pub fn finish_saving(&mut self) {
+        if self.writer.take().is_some_and(|writer| !writer.join().unwrap_or(false)) {
+            self.saved.readings.clear();
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! A node's meters, load model and calibration as one source of draws.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use roost_model::{Draw, Inputs, Quality, Watts};
+use roost_program::Failure;
+
+use crate::load::Load;
+use crate::math::{Estimator, LoadCurve, Observation};
+use crate::memory::Memory;
+use crate::source::Sources;
+use crate::{Kind, MeterConfig, calibration, hardware_model};
+
+/// A machine suspended to RAM with its network card listening.
+const TYPICAL_SLEEP: Watts = Watts::whole(5);
+const SAVE_EVERY: Duration = Duration::from_secs(15 * 60);
+
+/// The time since the meters were last read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Interval {
+    pub awake: Duration,
+    /// The CPU time that the whole machine used.
+    pub busy: Duration,
+    /// The machine slept meanwhile, so its counters may have restarted.
+    pub suspended: bool,
+}
+
+#[derive(Debug)]
+pub struct Meters {
+    declared: Option<Watts>,
+    sleep_watts: Option<Watts>,
+    pub(crate) sources: Sources,
+    pub(crate) load: Load,
+    pub(crate) calibration: Option<PathBuf>,
+    estimator: Estimator,
+    memory: Option<Memory>,
+    unsaved: Duration,
+}
+
+impl Meters {
+    /// Finds the meters and takes first readings. Slow ones answer later, on their own threads.
+    pub fn open(
+        config: &MeterConfig,
+        data_dir: Option<&Path>,
+        interval: Duration,
+    ) -> Result<Self, Failure> {
+        let kinds: &[Kind] = if config.watts.is_some() { &[] } else { &Kind::METERS };
+        Self::over(Sources::open(config, kinds, false, interval)?, config, data_dir)
+    }
+
+    pub(crate) fn over(
+        sources: Sources,
+        config: &MeterConfig,
+        data_dir: Option<&Path>,
+    ) -> Result<Self, Failure> {
+        let load = Load::new();
+        let typical = typical_curve(&load);
+        let model = hardware_model(config.sysfs());
+        let own = data_dir.map(|dir| dir.join(calibration::FILE)).filter(|file| file.exists());
+        let mut found = None;
+        for place in own.iter().chain(&config.calibration) {
+            let next = calibration::find(place, &model, config.curve.as_ref().unwrap_or(&typical))?;
+            found = found.or(next);
+        }
+        let (calibration, fit) = found.unzip();
+        let memory = data_dir.map(|dir| Memory::open(dir, &model));
+        let learnt = memory.as_ref().map(|memory| memory.readings().clone()).unwrap_or_default();
+        Ok(Self {
+            declared: config.watts,
+            sleep_watts: config.sleep_watts,
+            sources,
+            load,
+            calibration,
+            estimator: Estimator::new(typical, config.curve.clone(), fit, learnt),
+            memory,
+            unsaved: Duration::ZERO,
+        })
+    }
+
+    /// The draw since the last read. It never waits for a meter.
+    pub fn read(&mut self, interval: Interval) -> Draw {
+        let seen = self.observe(interval);
+        let draw = self.estimator.observe(seen);
+        self.unsaved += interval.awake;
+        if let Some(memory) = self.memory.as_mut().filter(|_| self.unsaved >= SAVE_EVERY) {
+            memory.start_saving(self.estimator.histories());
+            self.unsaved = Duration::ZERO;
+        }
+        self.unless_declared(draw)
+    }
+
+    pub(crate) fn observe(&mut self, interval: Interval) -> Observation {
+        let seen = self.sources.read(interval);
+        Observation { load: self.load.read(interval.awake, interval.busy), ..seen }
+    }
+
+    /// The draw over a time when the agent was not running.
+    pub fn estimate(&self, awake: Duration, busy: Duration) -> Draw {
+        self.unless_declared(self.estimator.unobserved(
+            awake,
+            busy,
+            self.load.by_cpu_time(awake, busy),
+        ))
+    }
+
+    fn unless_declared(&self, draw: Draw) -> Draw {
+        let Some(watts) = self.declared else { return draw };
+        let total = watts * draw.inputs.interval;
+        let inputs = Inputs { meter: Quality::Declared.name().to_owned(), ..draw.inputs };
+        Draw { total, idle: total, gpus: Vec::new(), quality: Quality::Declared, inputs }
+    }
+
+    pub fn asleep(&self) -> (Watts, Quality) {
+        match (self.sleep_watts, self.declared) {
+            (Some(watts), _) => (watts, Quality::Declared),
+            (None, Some(awake)) if awake < TYPICAL_SLEEP => (awake, Quality::Declared),
+            (None, _) => (TYPICAL_SLEEP, Quality::Modelled),
+        }
+    }
+
+    /// The draw with every CPU busy and the GPUs idle, whatever the load is now.
+    pub fn full_load(&self) -> Watts {
+        self.declared.unwrap_or(self.estimator.full_load())
+    }
+
+    /// The longest time between reads in which no counter can go all the way round.
+    pub fn longest_interval(&self) -> Duration {
+        self.sources.longest_interval()
+    }
+
+    /// Writes what has been learnt to the data directory. A failure is logged.
+    pub fn save(&mut self) {
+        if let Some(memory) = &mut self.memory {
+            memory.finish_saving();
+            memory.start_saving(self.estimator.histories());
+            memory.finish_saving();
+        }
+    }
+
+    /// Leaves the data directory as it is, for a running agent may own it.
+    pub(crate) fn never_save(&mut self) {
+        self.memory = None;
+    }
+}
+
+pub(crate) fn typical_curve(load: &Load) -> LoadCurve {
+    LoadCurve::typical(sysinfo::System::physical_core_count().unwrap_or(load.cpus()))
+}
