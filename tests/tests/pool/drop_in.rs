@@ -1,0 +1,100 @@
+//! What the worker's drop-in adds to HTCondor, and what it must leave alone.
+
+use roost_tests::{Host, HostSpec, JobSpec, Pool, Site, User, assert_close, eventually};
+
+const SITE_CONFIG: &str = "
+USER_JOB_WRAPPER = /etc/condor/site-wrapper
+STARTER_JOB_HOOK_KEYWORD = SITE
+SITE_HOOK_PREPARE_JOB = /etc/condor/site-prepare
+SITE_HOOK_JOB_EXIT = /etc/condor/site-exit
+STARTD_CRON_JOBLIST = SITE
+STARTD_CRON_SITE_EXECUTABLE = /etc/condor/site-cron
+STARTD_CRON_SITE_PERIOD = 60s
+SiteRack = 7
+STARTD_ATTRS = SiteRack
+STARTD_JOB_ATTRS = $(STARTD_JOB_ATTRS) SiteProject
+";
+
+/// Waits until the pool's ad for the worker's first slot has a number in each of `attributes`.
+fn machine_ad<const N: usize>(manager: &Host, worker: &str, attributes: [&str; N]) -> [f64; N] {
+    let slot = format!("slot1@{worker}.pool.test");
+    eventually(&format!("{slot} advertises {attributes:?}"), || {
+        let printed = manager.run(&[&["condor_status", &slot, "-af"], &attributes[..]].concat());
+        let numbers: Vec<f64> = printed.split_whitespace().flat_map(str::parse).collect();
+        numbers.try_into().map_err(|_| printed)
+    })
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_sites_own_wrapper_hooks_and_cron_still_work() {
+    let pool = Pool::boot(&[HostSpec::manager(), HostSpec::worker("worker1").config(SITE_CONFIG)]);
+    for (name, script) in [
+        ("wrapper", r#"WRAPPED=yes exec "$@""#),
+        ("prepare", "cat >/dev/null; echo prepare >>/pool/hooks"),
+        ("exit", r#"cat >/dev/null; echo "$1" >>/pool/hooks"#),
+        ("cron", "echo SiteHealth = 42"),
+    ] {
+        let (path, text) = (format!("/etc/condor/site-{name}"), format!("#!/bin/sh\n{script}\n"));
+        pool.host("worker1").write(&path, &text, User::Root, 0o755);
+    }
+    let mut site = Site::new(pool);
+    let job = JobSpec::sleeping_after("echo $WRAPPED").with("+SiteProject = 9");
+    let job = site.pool.submit(&job);
+    job.wait_for_start(1);
+
+    let manager = site.pool.manager();
+    let ad = machine_ad(manager, "worker1", ["SiteHealth", "SiteRack", "RoostWatts"]);
+    assert_eq!(ad, [42.0, 7.0, 100.0]);
+    eventually("the slot shows the job's project", || {
+        let projects = manager.run(&["condor_status", "-af", "SiteProject"]);
+        projects.lines().any(|project| project == "9").then_some(()).ok_or(projects)
+    });
+    job.finish();
+    site.audit(&[&job]);
+    assert_eq!(job.read("stdout"), "yes\n");
+    assert_eq!(site.pool.manager().read("/pool/hooks"), "prepare\nexit\n");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_machine_ad_ranks_by_kflops_per_facility_watt() {
+    let mut site = Site::without_agents(Pool::boot(&Pool::usual_hosts()));
+    site.roost.run(&["pue", "set", "1.25"]);
+    site.start_agent("worker1", &["--watts", "80"]);
+    site.start_agent("worker2", &["--watts", "200"]);
+    // A change of PUE must reach an agent that is already connected.
+    site.roost.run(&["pue", "set", "2", "--node", "worker2.pool.test"]);
+
+    for (worker, watts, pue) in [("worker1", 80.0, 1.25), ("worker2", 200.0, 2.0)] {
+        let attributes = ["RoostWatts", "RoostPue", "RoostKflopsPerWatt"];
+        let ad = eventually("the ad has the node's PUE", || {
+            let ad = machine_ad(site.pool.manager(), worker, attributes);
+            (ad[1] == pue).then_some(ad).ok_or(format!("{ad:?}"))
+        });
+        assert_eq!(ad[0], watts);
+        let kflops = eventually("the collector has the node's kflops", || {
+            let nodes = site.roost.rows(&["nodes"]);
+            let mut own = nodes.iter().filter(|row| row.text("node").starts_with(worker));
+            let known = own.find(|row| !row.is_unknown("kflops"));
+            known.map(|row| row.number("kflops")).ok_or(format!("{nodes:?}"))
+        });
+        assert!(kflops > 0.0);
+        let expected = kflops / (pue * watts);
+        assert_close("RoostKflopsPerWatt", ad[2], expected, expected / 1000.0);
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn jobs_can_read_none_of_the_agents_secrets() {
+    let site = Site::new(Pool::boot(&[HostSpec::manager(), HostSpec::worker("worker1")]));
+    let worker = site.pool.host("worker1");
+    machine_ad(site.pool.manager(), "worker1", ["RoostWatts"]);
+
+    let find =
+        ["find", "/var/lib/roost-agent", "-type", "f", "-readable", "-not", "-name", "*.new"];
+    let readable = String::from_utf8(worker.login(User::Condor).output(&find).stdout).unwrap();
+    let [feed] = readable.lines().collect::<Vec<_>>()[..] else { panic!("{readable}") };
+    assert!(worker.read(feed).contains("RoostWatts"), "{feed}");
+}
