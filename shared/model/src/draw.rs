@@ -73,3 +73,16 @@ pub struct Inputs {
     pub rapl: Option<Energy>,
     pub gpus: Option<Energy>,
 }
+
+impl Inputs {
+    const ASLEEP: &str = "asleep";
+
+    pub(crate) fn asleep(interval: Duration) -> Self {
+        Self { meter: Self::ASLEEP.to_owned(), interval, ..Self::default() }
+    }
+
+    /// Whether these stand for an interval in which the node was not running, so read nothing.
+    pub fn is_asleep(&self) -> bool {
+        self.meter == Self::ASLEEP
+    }
+}

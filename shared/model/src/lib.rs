@@ -3,15 +3,19 @@
 mod apportion;
 mod attempt;
 mod draw;
+mod ledger;
 mod node;
 mod record;
+mod split;
 mod time;
 mod units;
 
 pub use apportion::apportion;
 pub use attempt::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome};
 pub use draw::{Draw, GpuDraw, Inputs, Quality};
+pub use ledger::Ledger;
 pub use node::{Interface, KflopsSource, MacAddress, NodeFacts, NodeName};
 pub use record::{Entry, Record, Sample, Share, Split, StreamId, UnsoundRecord};
-pub use time::{QUARTER_HOUR, Timestamp};
+pub use split::Power;
+pub use time::{Moment, QUARTER_HOUR, Timestamp};
 pub use units::{Energy, FacilityEnergy, InvalidValue, Pue, Watts};

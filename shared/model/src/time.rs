@@ -1,4 +1,4 @@
-//! Wall-clock labels. Durations never come from subtracting these: see `Sample::elapsed`.
+//! Two kinds of time: wall-clock labels, and the moments from which durations are taken.
 
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -80,6 +80,33 @@ impl From<Timestamp> for jiff::Timestamp {
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         jiff::Timestamp::from(*self).fmt(f)
+    }
+}
+
+/// A point on a node's own clock, which runs through a suspend and never steps. In microseconds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Moment(i64);
+
+impl Moment {
+    pub const ZERO: Self = Self(0);
+
+    /// The time from `earlier` to this moment, or zero if it is not earlier.
+    pub fn since(self, earlier: Self) -> Duration {
+        Timestamp(self.0).since(Timestamp(earlier.0))
+    }
+}
+
+impl Add<Duration> for Moment {
+    type Output = Self;
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(micros(duration)))
+    }
+}
+
+impl Sub<Duration> for Moment {
+    type Output = Self;
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(micros(duration)))
     }
 }
 
