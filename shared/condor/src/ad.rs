@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::attributes::Attributes;
 use crate::literal;
 
 /// Names ignore case, and the last line for a name wins. Nothing is evaluated: an accessor gives
@@ -45,20 +46,20 @@ impl Ad {
     }
 
     pub fn string(&self, name: &str) -> Option<String> {
-        literal::string(self.expression(name)?)
+        Attributes::string(self, name)
     }
 
     pub fn integer(&self, name: &str) -> Option<i64> {
-        self.expression(name)?.parse().ok()
+        Attributes::integer(self, name)
     }
 
     /// A finite real or an integer.
     pub fn real(&self, name: &str) -> Option<f64> {
-        literal::real(self.expression(name)?)
+        Attributes::real(self, name)
     }
 
     pub fn boolean(&self, name: &str) -> Option<bool> {
-        literal::boolean(self.expression(name)?)
+        Attributes::boolean(self, name)
     }
 
     /// An ad within this one, as in `ToE = [ How = "OF_ITS_OWN_ACCORD"; When = 1798176599 ]`.

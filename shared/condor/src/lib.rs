@@ -1,9 +1,13 @@
 //! HTCondor's ClassAds, logs and tools. Everything here blocks.
 
 mod ad;
+mod attributes;
 mod config;
+mod ending;
 mod global_job_id;
 mod literal;
+pub mod schedd;
+mod snapshot;
 mod starter;
 mod tool;
 

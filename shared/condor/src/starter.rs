@@ -6,6 +6,7 @@
 use roost_model::Exit;
 
 use crate::Ad;
+use crate::attributes::Attributes;
 
 /// The startd's `JobStatus` when a signal killed the starter.
 const STARTER_KILLED: i64 = 3;
@@ -17,18 +18,22 @@ const STOP_SIGNALS: [i32; 3] = [3, 9, 15];
 /// Up to HTCondor 24.7 the starter's ticket of execution (`ToE`) proves an exit of the job's own.
 /// Later versions have none, and there such an exit is one with no sign of an interruption.
 pub fn starter_exit(ad: &Ad) -> Exit {
+    exit_in(ad)
+}
+
+pub(crate) fn exit_in(ad: &impl Attributes) -> Exit {
     if ad.integer("JobStatus") == Some(STARTER_KILLED) {
         return Exit::Lost;
     }
-    let how = fresh_ticket(ad).and_then(|ticket| ticket.string("How"));
-    if how.as_deref() == Some("OF_ITS_OWN_ACCORD") {
+    let own_accord = fresh_ticket(ad);
+    if own_accord == Some(true) {
         return own_exit(ad).unwrap_or(Exit::Interrupted);
     }
     let wait_status = ad.integer("StarterExitStatus").unwrap_or(0);
     if STARTER_GAVE_UP.contains(&(wait_status >> 8)) {
         return Exit::Lost;
     }
-    if how.is_some() || shows_interruption(ad) {
+    if own_accord.is_some() || shows_interruption(ad) {
         return Exit::Interrupted;
     }
     match own_exit(ad) {
@@ -38,7 +43,7 @@ pub fn starter_exit(ad: &Ad) -> Exit {
 }
 
 /// Judges an ad with no fresh ticket. A worker's own evictions never had one.
-fn shows_interruption(ad: &Ad) -> bool {
+fn shows_interruption(ad: &impl Attributes) -> bool {
     // The schedd deletes this before each attempt, so it is never stale.
     let vacated = ad.expression("VacateReasonCode").is_some();
     // Every starter without tickets reports this at the end. So this one had them, and gave none.
@@ -50,16 +55,15 @@ fn shows_interruption(ad: &Ad) -> bool {
     vacated || withheld_ticket || preempted
 }
 
-/// The ticket, if it is dated when this attempt's process ended.
-fn fresh_ticket(ad: &Ad) -> Option<Ad> {
-    let ticket = ad.nested("ToE")?;
-    let (when, start) = (ticket.real("When")?, ad.real("JobStartDate")?);
+/// Whether the ticket is for an exit of the job's own, if it is dated when this process ended.
+fn fresh_ticket(ad: &impl Attributes) -> Option<bool> {
+    let ((when, own_accord), start) = (ad.ticket()?, ad.date("JobStartDate")?);
     // Both dates are rounded down to whole seconds.
-    let dated_at_exit = (when - start - ad.real("JobDuration")?).abs() <= 2.0;
-    (when >= start && dated_at_exit).then_some(ticket)
+    let dated_at_exit = (when.since(start).as_secs_f64() - ad.real("JobDuration")?).abs() <= 2.0;
+    (when >= start && dated_at_exit).then_some(own_accord)
 }
 
-fn own_exit(ad: &Ad) -> Option<Exit> {
+fn own_exit(ad: &impl Attributes) -> Option<Exit> {
     // Without a duration no process was reaped, and the exit attributes are an earlier attempt's.
     ad.real("JobDuration")?;
     let (exit, attribute, checkpoint): (fn(i32) -> Exit, _, _) = match ad.boolean("ExitBySignal")? {

@@ -1,0 +1,58 @@
+//! What the code that interprets job ads needs of one, however it was read.
+
+use roost_model::{JobId, Timestamp};
+
+use crate::{Ad, literal};
+
+pub(crate) trait Attributes {
+    /// The value in long form's syntax.
+    fn expression(&self, name: &str) -> Option<&str>;
+
+    fn string(&self, name: &str) -> Option<String> {
+        literal::string(self.expression(name)?)
+    }
+
+    fn integer(&self, name: &str) -> Option<i64> {
+        self.expression(name)?.parse().ok()
+    }
+
+    fn real(&self, name: &str) -> Option<f64> {
+        literal::real(self.expression(name)?)
+    }
+
+    fn boolean(&self, name: &str) -> Option<bool> {
+        literal::boolean(self.expression(name)?)
+    }
+
+    fn count(&self, name: &str) -> Option<u32> {
+        self.integer(name)?.try_into().ok()
+    }
+
+    fn date(&self, name: &str) -> Option<Timestamp> {
+        crate::date(self.integer(name)?)
+    }
+
+    /// One attribute of a nested ad.
+    fn member(&self, name: &str, member: &str) -> Option<&str> {
+        literal::members(self.expression(name)?)?.into_iter().rev().find_map(|attribute| {
+            let (name, value) = attribute.split_once('=')?;
+            name.trim().eq_ignore_ascii_case(member).then(|| value.trim())
+        })
+    }
+
+    fn job_id(&self) -> Option<JobId> {
+        Some(JobId { cluster: self.count("ClusterId")?, proc: self.count("ProcId")? })
+    }
+
+    /// The date of the ticket of execution, and whether it is for an exit of the job's own.
+    fn ticket(&self) -> Option<(Timestamp, bool)> {
+        let when = crate::date(self.member("ToE", "When")?.parse().ok()?)?;
+        Some((when, self.member("ToE", "How")? == "\"OF_ITS_OWN_ACCORD\""))
+    }
+}
+
+impl Attributes for Ad {
+    fn expression(&self, name: &str) -> Option<&str> {
+        Ad::expression(self, name)
+    }
+}

@@ -1,0 +1,96 @@
+//! Why a run ended, by the schedd's ads: the job's own (`job`) and its epoch records.
+
+use roost_model::Outcome::{self, Completed, Evicted, Held, Lost, Removed};
+
+use crate::snapshot::{Snapshot, Status, Stop};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Proven(Outcome),
+    /// The simplest story that fits the job's counters.
+    Likely(Outcome),
+    /// The schedd has not seen the run end.
+    Open,
+}
+
+/// The run that the job's own ad describes. `epoch` is that run's record.
+pub(crate) fn of_latest(job: &Snapshot, epoch: Option<&Snapshot>) -> Verdict {
+    if epoch.is_some_and(|epoch| epoch.stop.is_none()) {
+        return Verdict::Proven(Completed);
+    }
+    let stop = epoch.map_or(job.stop, |epoch| epoch.stop);
+    match (job.last_status, job.status, stop) {
+        (_, Some(Status::Running), _) => Verdict::Open,
+        (_, Some(Status::Completed), _) => Verdict::Proven(Completed),
+        (_, _, Some(Stop::Was(Lost))) => Verdict::Proven(Lost),
+        (_, _, None) if job.own_exit => Verdict::Proven(Completed),
+        (Some(Status::Running), Some(Status::Held), _) => Verdict::Proven(Held),
+        (Some(Status::Running), Some(Status::Removed), _) => Verdict::Proven(Removed),
+        (_, _, Some(Stop::Was(outcome))) => Verdict::Proven(outcome),
+        (Some(Status::Running), _, Some(Stop::Unexplained)) => Verdict::Proven(Evicted),
+        (_, _, Some(Stop::Unexplained)) if held_out_of_run(job, epoch) => Verdict::Likely(Held),
+        (_, _, Some(Stop::Unexplained)) => Verdict::Likely(Evicted),
+        // No shadow recorded a stop: it held the job itself, saw it exit, or died.
+        (_, _, None) if job.exceptions > 0 => Verdict::Likely(Lost),
+        (_, _, None) if held_out_of_run(job, epoch) => Verdict::Likely(Held),
+        (_, _, None) if job.completions > 0 => Verdict::Likely(Completed),
+        (_, _, None) => Verdict::Likely(Lost),
+    }
+}
+
+/// Whether the job has a hold that is not known to have come before its latest run or after it.
+fn held_out_of_run(job: &Snapshot, epoch: Option<&Snapshot>) -> bool {
+    let held_while_idle = (job.last_status, job.status) == (Some(Status::Idle), Some(Status::Held));
+    let went_idle = job.last_status == Some(Status::Running);
+    let others = epoch.map_or(0, |epoch| epoch.holds).saturating_add(held_while_idle.into());
+    !went_idle && job.holds > others
+}
+
+/// The run of `epochs[index]`, where `epochs` holds one record for each run, in order.
+pub(crate) fn of_recorded(epochs: &[Snapshot], index: usize, job: Option<&Snapshot>) -> Verdict {
+    let (run, next) = (&epochs[index], epochs.get(index + 1));
+    if let Some(job) = job.filter(|job| next.is_none() && run.is_latest_of(job)) {
+        return of_latest(job, Some(run));
+    }
+    match run.stop {
+        None => Verdict::Proven(Completed),
+        Some(Stop::Was(outcome)) => Verdict::Proven(outcome),
+        // A job that ran again was not removed.
+        Some(Stop::Unexplained) => match next.map(|next| next.holds).or(job.map(earlier_holds)) {
+            Some(holds) if holds > run.holds => Verdict::Proven(Held),
+            Some(_) => Verdict::Proven(Evicted),
+            None => Verdict::Likely(Evicted),
+        },
+    }
+}
+
+/// An interrupted run before the latest, with no record of its own. The job's ad counts holds and
+/// exceptions but does not date them, so they tell only when there are enough for every such run.
+pub(crate) fn of_unrecorded(job: &Snapshot, epochs_are_kept: bool) -> Outcome {
+    let earlier = match job.previous_start == job.first_start {
+        true => 1,
+        false => job.starts.saturating_sub(job.executing.is_some().into()),
+    };
+    let interrupted = earlier.saturating_sub(earlier_completions(job)).max(1);
+    // Only a shadow that dies leaves no epoch record.
+    if job.exceptions >= interrupted || (epochs_are_kept && job.exceptions > 0) {
+        Lost
+    } else if earlier_holds(job) >= interrupted {
+        Held
+    } else {
+        Evicted
+    }
+}
+
+/// How many runs before the latest ran to their own exit.
+pub(crate) fn earlier_completions(job: &Snapshot) -> u32 {
+    let latest = of_latest(job, None) == Verdict::Proven(Completed);
+    job.completions.saturating_sub(latest.into())
+}
+
+/// The job's holds, less the one that is known to have come since its latest run began.
+fn earlier_holds(job: &Snapshot) -> u32 {
+    let since = [job.status, job.last_status].contains(&Some(Status::Held))
+        || job.stop == Some(Stop::Was(Held));
+    job.holds.saturating_sub(since.into())
+}

@@ -1,0 +1,82 @@
+//! The three questions put to a schedd, each one run of a tool.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use roost_model::{JobId, Timestamp};
+
+use crate::{Ad, Tool, ToolError, snapshot};
+
+/// Keeps a constraint near 20 kB, well below the kernel's 128 kB for one argument.
+pub const MAX_JOBS_PER_QUERY: usize = 1000;
+/// How far back a history is searched: some seconds of work for the schedd's helper process.
+pub const MAX_SCANNED_ADS: u32 = 50_000;
+const TIMEOUT: Duration = Duration::from_secs(90);
+/// What a schedd answers when it does not keep the history asked for.
+const NOT_KEPT: &str = "undefined in remote configuration";
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum QueryError {
+    #[error("{0:?} is not a schedd's name")]
+    BadName(String),
+    #[error(transparent)]
+    Tool(#[from] ToolError),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Query {
+    Queue,
+    History,
+    Epochs { since: Timestamp },
+}
+
+impl Query {
+    pub fn run(self, schedd: &str, jobs: &BTreeSet<JobId>) -> Result<Vec<Ad>, QueryError> {
+        // The name comes from GlobalJobId, which a job's owner can edit. The tools would take an
+        // option or a network address in its place.
+        let plain = |c: char| c.is_alphanumeric() || "@._-".contains(c);
+        if schedd.is_empty() || schedd.starts_with('-') || !schedd.chars().all(plain) {
+            return Err(QueryError::BadName(schedd.to_owned()));
+        }
+        let attributes =
+            [&snapshot::ATTRIBUTES[..], &["ClusterId", "ProcId", "User", "LastRemoteHost"]];
+        let tool = (self.tool(jobs).timeout(TIMEOUT)).args([
+            "-name",
+            schedd,
+            "-long",
+            "-attributes",
+            &attributes.concat().join(","),
+        ]);
+        match tool.run() {
+            Err(ToolError::Failed { stderr, .. }) if stderr.contains(NOT_KEPT) => Ok(Vec::new()),
+            output => Ok(Ad::parse_all(&output?)),
+        }
+    }
+
+    fn tool(self, jobs: &BTreeSet<JobId>) -> Tool {
+        let wanted = constraint(jobs);
+        let history =
+            Tool::new("condor_history").args(["-scanlimit", &MAX_SCANNED_ADS.to_string()]);
+        match self {
+            Self::Queue => Tool::new("condor_q").args(["-allusers", "-constraint", &wanted]),
+            // No date in these ads follows the file's order, so -since could stop too soon.
+            Self::History => {
+                history.args(["-match", &jobs.len().to_string(), "-constraint", &wanted])
+            }
+            Self::Epochs { since } => history.args([
+                "-epochs",
+                "-since",
+                &format!("EpochWriteDate < {}", since.seconds()),
+                "-constraint",
+                &format!("{wanted} && (EpochAdType ?: \"EPOCH\") == \"EPOCH\""),
+            ]),
+        }
+    }
+}
+
+/// One flat list, since a chain of a thousand `||` would be evaluated by recursion as deep.
+fn constraint(jobs: &BTreeSet<JobId>) -> String {
+    let keys =
+        jobs.iter().map(|job| (i64::from(job.cluster) << 32 | i64::from(job.proc)).to_string());
+    format!("member(ClusterId * 4294967296 + ProcId, {{{}}})", keys.collect::<Vec<_>>().join(","))
+}
