@@ -1,1 +1,29 @@
-//! The collector: enrols agents and stores what they report.
+//! The collector: enrols agents, stores what they report, and defines the reports made from it.
+
+mod collector;
+mod config;
+mod daemon;
+mod enrolment;
+mod http;
+mod lock;
+mod outcomes;
+pub mod report;
+mod session;
+mod writer;
+
+use roost_program::Failure;
+use roost_store::StoreError;
+
+pub use collector::Collector;
+pub use config::{DEFAULT_DATA_DIR, Options};
+pub use daemon::main;
+pub use enrolment::create_token;
+pub use lock::is_running;
+
+/// A fault of the ledger as a program's failure. A wrong directory is bad input.
+pub fn ledger_failure(error: StoreError) -> Failure {
+    match error {
+        StoreError::Missing(_) | StoreError::Foreign(_) => Failure::bad_input(error),
+        _ => Failure::failed(error),
+    }
+}

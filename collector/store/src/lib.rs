@@ -1,1 +1,40 @@
-//! The collector's ledger in SQLite.
+//! The collector's ledger in SQLite. All of Roost's SQL is in this crate.
+//!
+//! A [`Store`] is one connection. Several programs may each hold one on the same ledger.
+
+mod attempts;
+mod columns;
+mod energy;
+mod enrolment;
+mod error;
+mod ingest;
+mod nodes;
+mod open;
+mod pricing;
+mod questions;
+mod samples;
+mod snapshot;
+mod verify;
+
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+pub use enrolment::{Applicant, AuthorityKeys, Enrolment};
+pub use error::StoreError;
+pub use ingest::{Delivery, News, Receipt, Rejection};
+pub use nodes::{Node, NodeId};
+pub use pricing::{Author, Change};
+pub use questions::{Answer, Question, QuestionId};
+pub use snapshot::Snapshot;
+pub use verify::{Check, Rejected};
+
+#[derive(Debug)]
+pub struct Store {
+    db: Connection,
+}
+
+impl Store {
+    /// Takes the write lock at once: SQLite waits for it only at the start of a transaction.
+    fn write(&mut self) -> error::Result<Transaction<'_>> {
+        Ok(self.db.transaction_with_behavior(TransactionBehavior::Immediate)?)
+    }
+}

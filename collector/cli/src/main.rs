@@ -1,0 +1,84 @@
+//! The `roost` command.
+
+mod context;
+mod group;
+mod pue;
+mod reports;
+mod time;
+mod token;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use roost_program::Failure;
+
+use crate::context::Context;
+
+/// Tells what every job of an HTCondor pool cost in energy
+#[derive(Debug, Parser)]
+#[command(
+    name = "roost",
+    version,
+    after_help = "\
+Example:
+  roost report --by user --since 2026-11-01 --until 2026-12-01 --format csv"
+)]
+struct Arguments {
+    #[command(flatten)]
+    context: Context,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Report(reports::Report),
+    Job(reports::Job),
+    Nodes(reports::Nodes),
+    #[command(subcommand)]
+    Token(token::Token),
+    #[command(subcommand)]
+    Pue(pue::PueCommand),
+    #[command(subcommand)]
+    Group(group::Group),
+    Changes(reports::Changes),
+    Verify(verify::Verify),
+}
+
+fn main() -> ExitCode {
+    let Arguments { context, command } = Arguments::parse();
+    roost_program::exit_code("roost", dispatch(command, &context))
+}
+
+fn dispatch(command: Command, context: &Context) -> Result<ExitCode, Failure> {
+    match command {
+        Command::Report(command) => command.run(context)?,
+        Command::Job(command) => command.run(context)?,
+        Command::Nodes(command) => command.run(context)?,
+        Command::Token(command) => command.run(context)?,
+        Command::Pue(command) => command.run(context)?,
+        Command::Group(command) => command.run(context)?,
+        Command::Changes(command) => command.run(context)?,
+        Command::Verify(command) => command.run(context)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_help_has_an_example_of_its_own_command() {
+        let mut commands = vec![Arguments::command()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let name = command.get_name();
+            assert!(help.starts_with("Example") && help.contains(name), "{name}");
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
+}

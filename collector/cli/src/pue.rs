@@ -1,0 +1,105 @@
+//! `roost pue`.
+
+use roost_core::{GroupName, PueSetting, Scope};
+use roost_model::{NodeName, Pue, Timestamp};
+use roost_program::Failure;
+use roost_program::table::Table;
+use roost_server::ledger_failure;
+use roost_store::{Store, StoreError};
+
+use crate::context::{Context, author, note, warn};
+use crate::time;
+
+/// Set and list the PUE of the pool, of groups and of nodes
+#[derive(Debug, clap::Subcommand)]
+#[command(after_help = "\
+Example:
+  roost pue set 1.4")]
+pub enum PueCommand {
+    Set(Set),
+    /// List every PUE with the time for which it holds
+    #[command(after_help = "\
+Example:
+  roost pue list")]
+    List,
+}
+
+/// Set a PUE. A node's own outranks its group's, which outranks the pool's
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost pue set 1.25 --group machine-room --from 2026-11-01")]
+pub struct Set {
+    /// From 1 to 10
+    #[arg(allow_negative_numbers = true)]
+    value: Pue,
+    /// For this node, in place of the whole pool
+    #[arg(long, value_name = "NAME", conflicts_with = "group")]
+    node: Option<NodeName>,
+    /// For this group of nodes, in place of the whole pool
+    #[arg(long, value_name = "NAME")]
+    group: Option<GroupName>,
+    /// When it starts to hold; a past time re-prices the reports [default: now, or the beginning
+    /// for the first PUE of that node, group or pool]
+    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    from: Option<Timestamp>,
+}
+
+impl PueCommand {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        match self {
+            Self::Set(set) => set.apply(&mut context.open_or_create()?).map_err(ledger_failure),
+            Self::List => {
+                list(&context.open()?.pue_settings().map_err(ledger_failure)?).print(context.format)
+            }
+        }
+    }
+}
+
+impl Set {
+    fn apply(self, store: &mut Store) -> Result<(), StoreError> {
+        let scope =
+            (self.node.map(Scope::Node).or(self.group.map(Scope::Group))).unwrap_or(Scope::Pool);
+        let from = store.set_pue(&scope, self.value, self.from, &author())?;
+        let since = match (from, self.from) {
+            (Timestamp::MIN, _) => "the beginning".to_owned(),
+            (now, None) => format!("now ({now})"),
+            (from, Some(_)) => from.to_string(),
+        };
+        let settings = store.pue_settings()?;
+        let next = settings.iter().find(|other| other.scope == scope && other.from > from);
+        let until = next.map(|next| format!(" until {}, when {} takes over", next.from, next.pue));
+        note(format_args!(
+            "the PUE of {scope} is {} from {since}{}",
+            self.value,
+            until.unwrap_or_default()
+        ));
+        warn(match &scope {
+            Scope::Node(name) if !store.nodes()?.iter().any(|node| node.name == *name) => {
+                Some(format!("no node named {name} is enrolled yet"))
+            }
+            Scope::Group(name)
+                if !store.group_members()?.iter().any(|(group, _)| group == name) =>
+            {
+                Some(format!("group {name} has no members yet: see `roost group add`"))
+            }
+            _ => None,
+        });
+        Ok(())
+    }
+}
+
+fn list(settings: &[PueSetting]) -> Table {
+    let mut table = Table::new(["scope", "name", "pue", "from", "until"]);
+    for (index, PueSetting { scope, from, pue }) in settings.iter().enumerate() {
+        let next = settings.get(index + 1).filter(|next| next.scope == *scope);
+        table.push([
+            scope.kind().into(),
+            scope.name().into(),
+            pue.get().into(),
+            Some(*from).filter(|&from| from != Timestamp::MIN).into(),
+            next.map(|next| next.from).into(),
+        ]);
+    }
+    table
+}

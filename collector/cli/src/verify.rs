@@ -1,0 +1,38 @@
+//! `roost verify`.
+
+use roost_program::Failure;
+use roost_program::table::Table;
+use roost_server::ledger_failure;
+use roost_store::Rejected;
+
+use crate::context::{Context, note, warn};
+
+/// Recheck the ledger's file, conservation and sums. Exits 0 if it is sound
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost --data-dir /var/lib/roost verify")]
+pub struct Verify {}
+
+impl Verify {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let (checks, rejected) = (context.open()?.snapshot())
+            .and_then(|ledger| Ok((ledger.verify()?, ledger.rejected()?)))
+            .map_err(ledger_failure)?;
+        let mut table = Table::new(["check", "checked", "failed"]);
+        for check in &checks {
+            table.push([check.name.into(), check.checked.into(), check.failed.into()]);
+        }
+        table.print(context.format)?;
+        checks.iter().flat_map(|check| &check.faults).for_each(note);
+        warn(rejected.iter().map(|Rejected { node, reason, records, last_at }| {
+            format!(
+                "{records} of {node}'s records were passed over, the last at {last_at}: {reason}"
+            )
+        }));
+        match checks.iter().all(|check| check.failed == 0) {
+            true => Ok(()),
+            false => Err(Failure::failed("the ledger is not sound")),
+        }
+    }
+}

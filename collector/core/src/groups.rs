@@ -1,0 +1,98 @@
+//! Groups of nodes, such as the machines of one room.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::str::FromStr;
+
+use roost_model::{InvalidValue, NodeName};
+
+/// A group's name: any short line of text without a comma, which separates groups in lists.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GroupName(String);
+
+impl GroupName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for GroupName {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        if text.parse::<NodeName>().is_ok() && !text.contains(',') {
+            return Ok(Self(text.to_owned()));
+        }
+        let fix = "give 1 to 253 bytes, with no commas, no control characters and no spaces at \
+                   either end";
+        Err(InvalidValue::new("a group name", text, fix))
+    }
+}
+
+impl fmt::Display for GroupName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A node's name, or a glob with `*`, `?` or `[…]`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NodePattern(glob::Pattern);
+
+impl NodePattern {
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
+    pub fn is_glob(&self) -> bool {
+        self.as_str().contains(['*', '?', '['])
+    }
+
+    pub fn matches(&self, node: &NodeName) -> bool {
+        self.as_str() == node.as_str() || self.0.matches(node.as_str())
+    }
+}
+
+impl FromStr for NodePattern {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        text.parse::<NodeName>()?;
+        let fix = "give a node's name, or a glob such as 'lab-*' or 'rack[1-4]-??'";
+        glob::Pattern::new(text).map(Self).map_err(|_| InvalidValue::new("a glob", text, fix))
+    }
+}
+
+impl fmt::Display for NodePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// Which nodes are in which groups. A node may be in several, and need not be enrolled yet.
+#[derive(Debug, Clone, Default)]
+pub struct Groups {
+    /// Apart from the globs, so that a pool that lists every node is not searched for each.
+    named: BTreeMap<String, Vec<GroupName>>,
+    globs: Vec<(GroupName, NodePattern)>,
+}
+
+impl Groups {
+    pub fn of(&self, node: &NodeName) -> BTreeSet<&GroupName> {
+        let globs = self.globs.iter().filter(|(_, pattern)| pattern.matches(node));
+        let named = self.named.get(node.as_str()).into_iter().flatten();
+        globs.map(|(group, _)| group).chain(named).collect()
+    }
+}
+
+impl FromIterator<(GroupName, NodePattern)> for Groups {
+    fn from_iter<I: IntoIterator<Item = (GroupName, NodePattern)>>(members: I) -> Self {
+        let mut groups = Self::default();
+        for (group, pattern) in members {
+            if pattern.is_glob() {
+                groups.globs.push((group, pattern));
+            } else {
+                groups.named.entry(pattern.to_string()).or_default().push(group);
+            }
+        }
+        groups
+    }
+}

@@ -1,0 +1,156 @@
+//! Which PUE holds for a node at a time: its own, else its group's, else the pool's, else 1.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use roost_model::{NodeName, Pue, Timestamp};
+
+use crate::{GroupName, Groups, Period, Series};
+
+/// The nodes to which a setting applies.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Pool,
+    Group(GroupName),
+    Node(NodeName),
+}
+
+impl Scope {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Pool => "pool",
+            Self::Group(_) => "group",
+            Self::Node(_) => "node",
+        }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Pool => None,
+            Self::Group(group) => Some(group.as_str()),
+            Self::Node(node) => Some(node.as_str()),
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => write!(f, "{} {name}", self.kind()),
+            None => f.write_str("the pool"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PueSetting {
+    pub scope: Scope,
+    /// [`Timestamp::MIN`] is the beginning of time.
+    pub from: Timestamp,
+    pub pue: Pue,
+}
+
+/// Every PUE that the admin has set.
+#[derive(Debug, Clone, Default)]
+pub struct PueBook {
+    scopes: BTreeMap<Scope, Series<Pue>>,
+    groups: Groups,
+}
+
+impl PueBook {
+    pub fn new(settings: impl IntoIterator<Item = PueSetting>, groups: Groups) -> Self {
+        let mut scopes = BTreeMap::<_, Series<_>>::new();
+        for setting in settings {
+            scopes.entry(setting.scope).or_default().set(setting.from, setting.pue);
+        }
+        Self { scopes, groups }
+    }
+
+    pub fn groups(&self) -> &Groups {
+        &self.groups
+    }
+
+    /// Among a node's groups the latest date wins, and on one date the highest PUE.
+    pub fn of(&self, node: &NodeName) -> NodePue {
+        let groups = self.groups.of(node).into_iter().cloned().map(Scope::Group).collect();
+        let ranks = [vec![Scope::Node(node.clone())], groups, vec![Scope::Pool]].map(|scopes| {
+            scopes.iter().filter_map(|scope| self.scopes.get(scope)).collect::<Vec<_>>()
+        });
+        let dates: BTreeSet<_> = ranks.iter().flatten().flat_map(|series| series.dates()).collect();
+        let mut resolved = NodePue::default();
+        for date in dates {
+            let holding =
+                ranks.iter().find_map(|rank| rank.iter().filter_map(|one| one.at(date)).max());
+            if let Some((_, pue)) = holding.filter(|&(_, pue)| pue != resolved.at(date)) {
+                resolved.0.set(date, pue);
+            }
+        }
+        resolved
+    }
+}
+
+/// One node's PUE through time.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct NodePue(Series<Pue>);
+
+impl NodePue {
+    pub fn at(&self, time: Timestamp) -> Pue {
+        self.0.at(time).map_or(Pue::ONE, |(_, pue)| pue)
+    }
+
+    /// The times at which the value changes, rising.
+    pub fn changes(&self) -> impl Iterator<Item = Timestamp> + '_ {
+        self.0.dates()
+    }
+
+    /// `period` in parts that each have one PUE.
+    pub fn steady_parts(&self, period: Period) -> Vec<Period> {
+        period.cut_at(self.changes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn book(settings: &[(&str, i64, f64)]) -> PueBook {
+        let settings = settings.iter().map(|&(scope, from, pue)| PueSetting {
+            scope: match scope.split_once(' ') {
+                Some(("node", name)) => Scope::Node(name.parse().unwrap()),
+                Some((_, name)) => Scope::Group(name.parse().unwrap()),
+                None => Scope::Pool,
+            },
+            from: Timestamp::from_seconds(from),
+            pue: Pue::new(pue).unwrap(),
+        });
+        let members = [("lab", "lab-[0-9]*"), ("annex", "lab-7")];
+        let members = members.map(|(group, glob)| (group.parse().unwrap(), glob.parse().unwrap()));
+        PueBook::new(settings, members.into_iter().collect())
+    }
+
+    fn values(book: &PueBook, node: &str) -> [f64; 5] {
+        let pue = book.of(&node.parse().unwrap());
+        [9, 10, 20, 30, 40].map(|time| pue.at(Timestamp::from_seconds(time)).get())
+    }
+
+    #[test]
+    fn a_node_outranks_its_group_which_outranks_the_pool_each_from_its_date() {
+        let book = book(&[
+            ("pool", 10, 1.5),
+            ("group lab", 20, 1.2),
+            ("node lab-1", 30, 1.1),
+            ("pool", 40, 2.0),
+        ]);
+        assert_eq!(values(&book, "lab-1"), [1.0, 1.5, 1.2, 1.1, 1.1]);
+        assert_eq!(values(&book, "lab-2"), [1.0, 1.5, 1.2, 1.2, 1.2]);
+        assert_eq!(values(&book, "lab-x"), [1.0, 1.5, 1.5, 1.5, 2.0]);
+        assert_eq!(book.of(&"lab-2".parse().unwrap()).changes().count(), 2);
+    }
+
+    #[test]
+    fn of_two_groups_the_later_date_wins_then_the_higher_value() {
+        let book =
+            book(&[("group lab", 10, 1.2), ("group annex", 10, 1.4), ("group lab", 30, 1.1)]);
+        assert_eq!(values(&book, "lab-7"), [1.0, 1.4, 1.4, 1.1, 1.1]);
+    }
+}

@@ -1,0 +1,105 @@
+//! Adds attempts up by job, submission, user, accounting group, day or month.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use roost_model::FacilityEnergy;
+
+use crate::{AttemptAccount, Audit, Calendar, JobKey, Period};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grouping {
+    Job,
+    Submission,
+    User,
+    /// The accounting group.
+    Group,
+    Calendar(Calendar),
+}
+
+/// What the attempts of one total have in common.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    Job(JobKey),
+    Submission {
+        schedd: String,
+        cluster: u32,
+        user: String,
+    },
+    Name(String),
+    Day(Date),
+    Month(Date),
+    /// Their job is not known, or has no accounting group. Their energy still counts.
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Total {
+    pub attempts: u64,
+    pub audit: Audit,
+    pub wasted: FacilityEnergy,
+}
+
+impl Total {
+    pub fn add(&mut self, account: &AttemptAccount, audit: Audit) {
+        self.attempts += 1;
+        self.audit += audit;
+        if account.is_wasted() {
+            self.wasted += audit.facility;
+        }
+    }
+}
+
+/// Running totals over one period. Memory follows the number of keys, not of attempts.
+#[derive(Debug, Clone)]
+pub struct Totals {
+    grouping: Grouping,
+    period: Period,
+    totals: BTreeMap<Key, Total>,
+}
+
+impl Totals {
+    pub fn new(grouping: Grouping, period: Period) -> Self {
+        Self { grouping, period, totals: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, account: &AttemptAccount) {
+        let job = account.attempt.job.as_ref();
+        let key = match self.grouping {
+            Grouping::Job => account.job().map(Key::Job),
+            Grouping::Submission => account.job().map(|JobKey { schedd, id, user, .. }| {
+                Key::Submission { schedd, cluster: id.cluster, user }
+            }),
+            Grouping::User => job.map(|job| Key::Name(job.user.clone())),
+            Grouping::Group => job.and_then(|job| job.group.clone()).map(Key::Name),
+            Grouping::Calendar(calendar) => return self.add_by_date(calendar, account),
+        };
+        self.add_part(key.unwrap_or(Key::Unknown), account, self.period);
+    }
+
+    fn add_by_date(&mut self, calendar: Calendar, account: &AttemptAccount) {
+        let extent = account.extent();
+        let (first, last) =
+            (extent.since.max(self.period.since), extent.until.min(self.period.until));
+        for (date, dates) in calendar.covering(first, last) {
+            let key = match calendar {
+                Calendar::Day => Key::Day(date),
+                Calendar::Month => Key::Month(date),
+            };
+            if let Some(part) = dates.overlap(self.period) {
+                self.add_part(key, account, part);
+            }
+        }
+    }
+
+    fn add_part(&mut self, key: Key, account: &AttemptAccount, part: Period) {
+        if let Some(audit) = account.audit(part) {
+            self.totals.entry(key).or_default().add(account, audit);
+        }
+    }
+
+    /// In order of key, with the unknown last.
+    pub fn into_rows(self) -> impl Iterator<Item = (Key, Total)> {
+        self.totals.into_iter()
+    }
+}

@@ -1,0 +1,172 @@
+//! A running collector: the ledger's thread, and the tasks that feed it.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use roost_core::PueBook;
+use roost_link::{JoinToken, Listener};
+use roost_model::Timestamp;
+use roost_program::{Failure, clock};
+use roost_store::{Author, Store, StoreError};
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinSet;
+
+use crate::lock::Lock;
+use crate::session::Sessions;
+use crate::writer::Ledger;
+use crate::{Options, enrolment, http, ledger_failure, outcomes};
+
+/// How soon a PUE set by `roost`, or one whose date has come, reaches the agents.
+const PUE_POLL: Duration = Duration::from_secs(1);
+
+pub struct Collector {
+    data_dir: PathBuf,
+    address: SocketAddr,
+    http_address: Option<SocketAddr>,
+    listener: Arc<Listener>,
+    ledger: Ledger,
+    ledger_closed: Option<oneshot::Receiver<()>>,
+    tasks: JoinSet<()>,
+    _lock: Lock,
+}
+
+impl Collector {
+    /// Opens the ledger, making it if need be, and serves on the current tokio runtime.
+    pub fn start(options: Options) -> Result<Self, Failure> {
+        let mut store = Store::open_or_create(&options.data_dir).map_err(ledger_failure)?;
+        let lock = Lock::take(&options.data_dir)?;
+        let authority = enrolment::authority(&mut store)?;
+        let listener = Listener::bind(options.listen, &authority)
+            .map_err(|error| cannot_bind("--listen", options.listen, &error))?;
+        let address = listener.address().map_err(Failure::failed)?;
+        let http = options.http.map(|at| bind_http(at).map_err(|e| cannot_bind("--http", at, &e)));
+        let http = http.transpose()?;
+        // Only now, so that a start that fails changes no bill.
+        let book = configure(&mut store, &options).map_err(ledger_failure)?;
+        let (ledger, ledger_closed) = Ledger::start(store).map_err(Failure::failed)?;
+
+        let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
+        let mut tasks = JoinSet::new();
+        tasks.spawn(accept(listener.clone(), Sessions::new(authority, ledger.clone(), pue)));
+        tasks.spawn(follow_pue(ledger.clone(), publish));
+        if options.ask_schedds {
+            tasks.spawn(outcomes::follow(ledger.clone()));
+        }
+        tracing::info!("listening for agents on {address}");
+        let http_address = http.map(|(socket, address)| {
+            let routes = http::routes(ledger.clone());
+            tasks.spawn(async move { drop(axum::serve(socket, routes).await) });
+            tracing::info!("serving HTTP on {address}");
+            address
+        });
+        let (data_dir, ledger_closed) = (options.data_dir, Some(ledger_closed));
+        Ok(Self {
+            data_dir,
+            address,
+            http_address,
+            listener,
+            ledger,
+            ledger_closed,
+            tasks,
+            _lock: lock,
+        })
+    }
+
+    /// Where agents reach it.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn http_address(&self) -> Option<SocketAddr> {
+        self.http_address
+    }
+
+    pub fn create_token(&self, lifetime: Duration) -> Result<JoinToken, Failure> {
+        enrolment::create_token(&mut Store::open(&self.data_dir).map_err(ledger_failure)?, lifetime)
+    }
+
+    /// Closes every connection, commits what has been taken from them, and frees the directory.
+    pub async fn stop(mut self) {
+        self.tasks.shutdown().await;
+        self.ledger.stop();
+        self.listener.close().await;
+        if let Some(closed) = self.ledger_closed.take() {
+            let _ = closed.await;
+        }
+    }
+
+    pub(crate) fn is_responsive(&self) -> bool {
+        self.ledger.is_responsive()
+    }
+
+    /// Ends only if a part of the collector has died, which takes a panic.
+    pub(crate) async fn failed(&mut self) -> Failure {
+        if let Some(closed) = &mut self.ledger_closed {
+            tokio::select! {
+                _ = closed => self.ledger_closed = None,
+                _ = self.tasks.join_next() => {}
+            }
+        }
+        Failure::failed("a part of the collector stopped unexpectedly")
+    }
+}
+
+fn cannot_bind(flag: &str, address: SocketAddr, error: &dyn std::error::Error) -> Failure {
+    Failure::failed(format!("cannot listen on {address}: {error}; give a different {flag}"))
+}
+
+fn bind_http(address: SocketAddr) -> std::io::Result<(tokio::net::TcpListener, SocketAddr)> {
+    let socket = std::net::TcpListener::bind(address)?;
+    socket.set_nonblocking(true)?;
+    let address = socket.local_addr()?;
+    Ok((tokio::net::TcpListener::from_std(socket)?, address))
+}
+
+fn configure(store: &mut Store, options: &Options) -> Result<PueBook, StoreError> {
+    let by = Author { name: "roost-collector".to_owned(), at: clock::now() };
+    store.disconnect_all()?;
+    if let Some(split) = options.split {
+        store.set_split(split, &by)?;
+    }
+    if let Some(pue) = options.pue {
+        match store.configure_pue(pue, &by)? {
+            Some(Timestamp::MIN) => tracing::info!("the pool's PUE is {pue} from the beginning"),
+            Some(from) => tracing::info!("the pool's PUE is {pue} from {from}"),
+            None => {}
+        }
+    }
+    store.pue_book()
+}
+
+async fn accept(listener: Arc<Listener>, sessions: Sessions) {
+    let sessions = Arc::new(sessions);
+    let mut callers = JoinSet::new();
+    while let Some(incoming) = listener.accept().await {
+        while callers.try_join_next().is_some() {}
+        let sessions = sessions.clone();
+        callers.spawn(async move { sessions.attend(incoming).await });
+    }
+}
+
+/// Publishes the PUEs whenever one is changed or comes into force.
+async fn follow_pue(ledger: Ledger, publish: watch::Sender<PueBook>) {
+    let (mut known, mut next_date) = (None, Timestamp::MAX);
+    loop {
+        tokio::time::sleep(PUE_POLL).await;
+        let now = clock::now();
+        let news = ledger.call(move |store| {
+            let revision = Some(store.revision()?);
+            if revision == known && now < next_date {
+                return Ok(None);
+            }
+            let dates = store.pue_settings()?.into_iter().map(|setting| setting.from);
+            Ok(Some((revision, dates.filter(|&date| date > now).min(), store.pue_book()?)))
+        });
+        if let Ok(Some((revision, date, book))) = news.await {
+            (known, next_date) = (revision, date.unwrap_or(Timestamp::MAX));
+            publish.send_replace(book);
+        }
+    }
+}

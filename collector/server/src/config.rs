@@ -1,0 +1,62 @@
+//! The collector's settings: flags over an optional TOML file over defaults.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use roost_model::{Pue, Split};
+use serde::Deserialize;
+
+pub const DEFAULT_DATA_DIR: &str = "/var/lib/roost";
+const DEFAULT_HTTP_PORT: u16 = roost_link::DEFAULT_PORT + 1;
+
+/// How a [`crate::Collector`] runs.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Options {
+    pub data_dir: PathBuf,
+    /// Port 0 takes a free one.
+    pub listen: SocketAddr,
+    pub http: Option<SocketAddr>,
+    /// The pool's PUE. `None` leaves the ledger's as it is.
+    pub pue: Option<Pue>,
+    /// `None` leaves the ledger's as it is, which at first is `share`.
+    pub split: Option<Split>,
+    /// Whether to ask HTCondor's schedds why attempts ended.
+    pub ask_schedds: bool,
+}
+
+/// Each is both a flag and a key of the file.
+#[derive(Debug, Clone, Default, clap::Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// Where the ledger is kept [default: /var/lib/roost]
+    #[arg(long, value_name = "DIR", global = true)]
+    #[serde(alias = "data-dir")]
+    data_dir: Option<PathBuf>,
+    /// The UDP address for agents [default: 0.0.0.0:7445]
+    #[arg(long, value_name = "ADDR:PORT")]
+    listen: Option<SocketAddr>,
+    /// The TCP address for /healthz [default: 127.0.0.1:7446]
+    #[arg(long, value_name = "ADDR:PORT")]
+    http: Option<SocketAddr>,
+    /// The pool's PUE. The first value holds from the beginning, and a changed one from now
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    pue: Option<Pue>,
+    /// How reports charge a node's energy to its attempts [default: share]
+    #[arg(long, value_name = "share|whole-node")]
+    split: Option<Split>,
+}
+
+impl Settings {
+    pub(crate) fn over(self, file: Self) -> Options {
+        let listen = (Ipv4Addr::UNSPECIFIED, roost_link::DEFAULT_PORT).into();
+        let http = (Ipv4Addr::LOCALHOST, DEFAULT_HTTP_PORT).into();
+        Options {
+            data_dir: self.data_dir.or(file.data_dir).unwrap_or_else(|| DEFAULT_DATA_DIR.into()),
+            listen: self.listen.or(file.listen).unwrap_or(listen),
+            http: Some(self.http.or(file.http).unwrap_or(http)),
+            pue: self.pue.or(file.pue),
+            split: Some(self.split.or(file.split).unwrap_or_default()),
+            ask_schedds: true,
+        }
+    }
+}

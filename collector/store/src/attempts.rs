@@ -1,0 +1,148 @@
+//! What is known of each attempt, apart from its energy.
+
+use roost_core::{Namesake, Place, places};
+use roost_model::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, Timestamp};
+use rusqlite::types::Type;
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+use crate::columns::{Int, Text, int, maybe};
+use crate::error::Result;
+use crate::{NodeId, questions};
+
+/// A query whose rows [`read`] understands.
+macro_rules! select_attempts {
+    ($rest:literal) => {
+        concat!(
+            "SELECT attempts.id, attempts.node, attempts.attempt, slot, started, schedd, cluster,
+                 proc, submitted, user_name, group_name, cores, gpus, ended, duration, exit_kind,
+                 exit_value, verdict
+             FROM attempts ",
+            $rest
+        )
+    };
+}
+pub(crate) use select_attempts;
+
+pub(crate) struct Stored {
+    pub row: i64,
+    pub node: NodeId,
+    pub attempt: Attempt,
+    pub verdict: Option<Outcome>,
+}
+
+pub(crate) fn read(row: &Row<'_>) -> rusqlite::Result<Stored> {
+    let job = |schedd| -> rusqlite::Result<Job> {
+        let gpus = serde_json::from_str(&row.get::<_, String>(12)?).map_err(|error| {
+            rusqlite::Error::FromSqlConversionFailure(12, Type::Text, error.into())
+        })?;
+        Ok(Job {
+            schedd,
+            id: JobId { cluster: row.get(6)?, proc: row.get(7)? },
+            submitted: maybe(row, 8)?,
+            user: row.get(9)?,
+            group: row.get(10)?,
+            cores: row.get(11)?,
+            gpus,
+        })
+    };
+    let end = |at| -> rusqlite::Result<AttemptEnd> {
+        let exit = match row.get::<_, String>(15)?.as_str() {
+            "code" => Exit::Code(row.get(16)?),
+            "signal" => Exit::Signal(row.get(16)?),
+            "interrupted" => Exit::Interrupted,
+            _ => Exit::Lost,
+        };
+        Ok(AttemptEnd { at, duration: int(row, 14)?, exit })
+    };
+    let attempt = Attempt {
+        id: AttemptId(int(row, 2)?),
+        slot: row.get(3)?,
+        start: int(row, 4)?,
+        job: row.get::<_, Option<String>>(5)?.map(job).transpose()?,
+        end: maybe(row, 13)?.map(end).transpose()?,
+    };
+    let verdict = row.get::<_, Option<Text<Outcome>>>(17)?.map(|text| text.0);
+    Ok(Stored { row: row.get(0)?, node: NodeId(row.get(1)?), attempt, verdict })
+}
+
+/// The attempt's row. If no record has told of it, all that is known is when it was first metered.
+pub(crate) fn find_or_add(
+    db: &Connection,
+    node: NodeId,
+    attempt: AttemptId,
+    start: Timestamp,
+) -> Result<i64> {
+    let found = (db.prepare_cached("SELECT id FROM attempts WHERE node = ? AND attempt = ?")?)
+        .query_row(params![node.0, Int(attempt.0)], |row| row.get(0));
+    if let Some(row) = found.optional()? {
+        return Ok(row);
+    }
+    let sql = "INSERT INTO attempts (node, attempt, slot, started) VALUES (?, ?, '', ?)";
+    Ok(db.prepare_cached(sql)?.insert(params![node.0, Int(attempt.0), Int(start)])?)
+}
+
+/// Replaces what was known, except that a job or an end is never forgotten: an agent that lost its
+/// spool tells of an attempt again from the beginning.
+pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestamp) -> Result<()> {
+    let row = find_or_add(db, node, told.id, told.start)?;
+    let known =
+        db.prepare_cached(select_attempts!("WHERE id = ?"))?.query_row([row], read)?.attempt;
+    let job = told.job.as_ref().or(known.job.as_ref());
+    let end = told.end.as_ref().or(known.end.as_ref());
+    let (exit_kind, exit_value) = match end.map(|end| end.exit) {
+        Some(Exit::Code(code)) => (Some("code"), Some(code)),
+        Some(Exit::Signal(signal)) => (Some("signal"), Some(signal)),
+        Some(Exit::Interrupted) => (Some("interrupted"), None),
+        Some(Exit::Lost) => (Some("lost"), None),
+        None => (None, None),
+    };
+    let mut update = db.prepare_cached(
+        "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?,
+             submitted = ?, user_name = ?, group_name = ?, cores = ?, gpus = ?, ended = ?,
+             duration = ?, exit_kind = ?, exit_value = ?
+         WHERE id = ?",
+    )?;
+    update.execute(params![
+        told.slot,
+        Int(told.start),
+        job.map(|job| &job.schedd),
+        job.map(|job| job.id.cluster),
+        job.map(|job| job.id.proc),
+        job.and_then(|job| job.submitted).map(Int),
+        job.map(|job| &job.user),
+        job.and_then(|job| job.group.as_ref()),
+        job.map(|job| job.cores),
+        job.map(|job| serde_json::Value::from(job.gpus.clone()).to_string()),
+        end.map(|end| Int(end.at)),
+        end.map(|end| Int(end.duration)),
+        exit_kind,
+        exit_value,
+        row,
+    ])?;
+    if let Some(job) = job.filter(|_| (job, end) != (known.job.as_ref(), known.end.as_ref())) {
+        questions::raise(db, row, job, now)?;
+    }
+    Ok(())
+}
+
+/// Which job the attempt in `row` belongs to, and which of its attempts it is.
+pub(crate) fn place(db: &Connection, row: i64, job: &Job) -> Result<Option<Place>> {
+    let mut query = db.prepare_cached(
+        "SELECT id, started, submitted FROM attempts
+         WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? ORDER BY started, id",
+    )?;
+    let found =
+        query.query_map(params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
+            Ok((row.get::<_, i64>(0)?, Namesake { start: int(row, 1)?, submitted: maybe(row, 2)? }))
+        })?;
+    let (rows, namesakes): (Vec<_>, Vec<_>) = found.collect::<rusqlite::Result<_>>()?;
+    Ok(rows.into_iter().zip(places(&namesakes)).find(|(id, _)| *id == row).map(|(_, place)| place))
+}
+
+impl crate::Store {
+    /// One more than the highest cluster number that the ledger has of `schedd`.
+    pub fn next_cluster(&self, schedd: &str) -> Result<u32> {
+        let sql = "SELECT coalesce(max(cluster), 0) + 1 FROM attempts WHERE schedd = ?";
+        Ok(self.db.query_row(sql, [schedd], |row| row.get(0))?)
+    }
+}

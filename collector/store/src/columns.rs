@@ -1,0 +1,98 @@
+//! How the model's values are kept in columns.
+
+use std::fmt::Display;
+use std::str::FromStr;
+use std::time::Duration;
+
+use roost_model::{Energy, Quality, Timestamp};
+use rusqlite::Row;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+
+/// A value kept as one integer. One too large for a column is kept as the largest that fits.
+pub(crate) struct Int<T>(pub T);
+
+pub(crate) trait Integer: Sized + Copy {
+    fn to_integer(self) -> i64;
+    fn from_integer(integer: i64) -> Option<Self>;
+}
+
+impl Integer for Timestamp {
+    fn to_integer(self) -> i64 {
+        self.micros()
+    }
+    fn from_integer(integer: i64) -> Option<Self> {
+        Some(Self::from_micros(integer))
+    }
+}
+
+impl Integer for Duration {
+    fn to_integer(self) -> i64 {
+        self.as_micros().try_into().unwrap_or(i64::MAX)
+    }
+    fn from_integer(integer: i64) -> Option<Self> {
+        integer.try_into().ok().map(Self::from_micros)
+    }
+}
+
+impl Integer for Energy {
+    fn to_integer(self) -> i64 {
+        self.microjoules().try_into().unwrap_or(i64::MAX)
+    }
+    fn from_integer(integer: i64) -> Option<Self> {
+        integer.try_into().ok().map(Self::from_microjoules)
+    }
+}
+
+impl Integer for Quality {
+    fn to_integer(self) -> i64 {
+        self as i64
+    }
+    fn from_integer(integer: i64) -> Option<Self> {
+        Self::ALL.get(usize::try_from(integer).ok()?).copied()
+    }
+}
+
+/// Ids, by their bits.
+impl Integer for u64 {
+    fn to_integer(self) -> i64 {
+        self.cast_signed()
+    }
+    fn from_integer(integer: i64) -> Option<Self> {
+        Some(integer.cast_unsigned())
+    }
+}
+
+impl<T: Integer> ToSql for Int<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(self.0.to_integer().into())
+    }
+}
+
+impl<T: Integer> FromSql for Int<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let integer = value.as_i64()?;
+        T::from_integer(integer).map(Self).ok_or(FromSqlError::OutOfRange(integer))
+    }
+}
+
+/// A value kept as the text that it parses from.
+pub(crate) struct Text<T>(pub T);
+
+impl<T: FromStr<Err: Display>> FromSql for Text<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let parsed = value.as_str()?.parse();
+        parsed.map(Self).map_err(|error: T::Err| FromSqlError::Other(error.to_string().into()))
+    }
+}
+
+pub(crate) fn int<T: Integer>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    Ok(row.get::<_, Int<T>>(column)?.0)
+}
+
+pub(crate) fn maybe<T: Integer>(row: &Row<'_>, column: usize) -> rusqlite::Result<Option<T>> {
+    Ok(row.get::<_, Option<Int<T>>>(column)?.map(|value| value.0))
+}
+
+pub(crate) fn text<T: FromStr<Err: Display>>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    Ok(row.get::<_, Text<T>>(column)?.0)
+}

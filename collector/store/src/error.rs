@@ -1,0 +1,50 @@
+//! Why the ledger could not be read or written.
+
+use std::path::PathBuf;
+
+use rusqlite::ErrorCode;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("there is no ledger in {}: give the collector's --data-dir", .0.display())]
+    Missing(PathBuf),
+    #[error("{} is not a Roost ledger: give the collector's --data-dir", .0.display())]
+    Foreign(PathBuf),
+    #[error(
+        "{} has schema {found}, and this Roost knows only up to {known}: upgrade Roost",
+        path.display()
+    )]
+    Newer { path: PathBuf, found: usize, known: usize },
+    #[error(
+        "no permission for {}: run this as the collector's user or as root", .0.display()
+    )]
+    Denied(PathBuf),
+    #[error("cannot open {}: {source}", path.display())]
+    Io { path: PathBuf, source: std::io::Error },
+    #[error("the ledger is damaged: {0}")]
+    Damaged(String),
+    #[error("the ledger: {0}")]
+    Sql(#[from] rusqlite::Error),
+}
+
+impl StoreError {
+    /// Whether the fault is the whole database's, such as a lock or a full disk, and may pass.
+    pub fn is_outage(&self) -> bool {
+        let Self::Sql(error) = self else { return false };
+        matches!(
+            error.sqlite_error_code(),
+            Some(
+                ErrorCode::DatabaseBusy
+                    | ErrorCode::DatabaseLocked
+                    | ErrorCode::DiskFull
+                    | ErrorCode::SystemIoFailure
+                    | ErrorCode::ReadOnly
+                    | ErrorCode::CannotOpen
+                    | ErrorCode::OutOfMemory
+                    | ErrorCode::FileLockingProtocolFailed
+            )
+        )
+    }
+}
+
+pub(crate) type Result<T> = std::result::Result<T, StoreError>;

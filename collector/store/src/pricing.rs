@@ -1,0 +1,184 @@
+//! What turns metered energy into a bill: the split, PUEs and groups. Every change is logged.
+
+use roost_core::{GroupName, NodePattern, PueBook, PueSetting, Scope};
+use roost_model::{Pue, Split, Timestamp};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::columns::{Int, int, text};
+use crate::error::Result;
+use crate::{Store, StoreError};
+
+/// Who makes a change, and when.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Author {
+    pub name: String,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub by: Author,
+    pub what: String,
+}
+
+impl Store {
+    pub fn set_split(&mut self, new: Split, by: &Author) -> Result<()> {
+        let tx = self.write()?;
+        if split(&tx)? != new {
+            tx.execute("REPLACE INTO settings VALUES ('split', ?)", [new.to_string()])?;
+            log(&tx, by, &format!("set the split to {new}"))?;
+        }
+        Ok(tx.commit()?)
+    }
+
+    /// Sets a PUE, replacing any of the same scope and date, and gives the date.
+    ///
+    /// With no date, a scope's first PUE holds from the beginning and a later one from now.
+    pub fn set_pue(
+        &mut self,
+        scope: &Scope,
+        pue: Pue,
+        from: Option<Timestamp>,
+        by: &Author,
+    ) -> Result<Timestamp> {
+        let tx = self.write()?;
+        let from = set_pue(&tx, scope, pue, from, by)?;
+        tx.commit()?;
+        Ok(from)
+    }
+
+    /// Sets the pool's PUE as [`Self::set_pue`] does, unless the collector was last configured
+    /// with the same value: a restart must not undo what an admin has set since.
+    pub fn configure_pue(&mut self, pue: Pue, by: &Author) -> Result<Option<Timestamp>> {
+        let tx = self.write()?;
+        let sql = "SELECT value FROM settings WHERE name = 'configured_pue'";
+        if tx.query_row(sql, [], |row| text::<Pue>(row, 0)).optional()? == Some(pue) {
+            return Ok(None);
+        }
+        tx.execute("REPLACE INTO settings VALUES ('configured_pue', ?)", [pue.to_string()])?;
+        let from = set_pue(&tx, &Scope::Pool, pue, None, by)?;
+        tx.commit()?;
+        Ok(Some(from))
+    }
+
+    /// In order of scope, then date.
+    pub fn pue_settings(&self) -> Result<Vec<PueSetting>> {
+        pue_settings(&self.db)
+    }
+
+    pub fn pue_book(&self) -> Result<PueBook> {
+        let snapshot = self.db.unchecked_transaction()?;
+        pue_book(&snapshot)
+    }
+
+    pub fn add_to_group(
+        &mut self,
+        group: &GroupName,
+        members: &[NodePattern],
+        by: &Author,
+    ) -> Result<()> {
+        let tx = self.write()?;
+        for member in members {
+            let sql = "INSERT INTO group_members VALUES (?, ?) ON CONFLICT DO NOTHING";
+            if tx.execute(sql, [group.as_str(), member.as_str()])? > 0 {
+                log(&tx, by, &format!("added {member} to group {group}"))?;
+            }
+        }
+        Ok(tx.commit()?)
+    }
+
+    /// Removes all of `members`, or none: the answer is then the first that is not in the group.
+    pub fn remove_from_group<'a>(
+        &mut self,
+        group: &GroupName,
+        members: &'a [NodePattern],
+        by: &Author,
+    ) -> Result<Option<&'a NodePattern>> {
+        let tx = self.write()?;
+        for (index, member) in members.iter().enumerate() {
+            let sql = "DELETE FROM group_members WHERE group_name = ? AND pattern = ?";
+            if tx.execute(sql, [group.as_str(), member.as_str()])? > 0 {
+                log(&tx, by, &format!("removed {member} from group {group}"))?;
+            } else if !members[..index].contains(member) {
+                return Ok(Some(member));
+            }
+        }
+        tx.commit()?;
+        Ok(None)
+    }
+
+    pub fn group_members(&self) -> Result<Vec<(GroupName, NodePattern)>> {
+        group_members(&self.db)
+    }
+
+    /// Oldest first.
+    pub fn changes(&self) -> Result<Vec<Change>> {
+        let mut query = self.db.prepare("SELECT author, at, what FROM changes ORDER BY id")?;
+        let changes = query.query_map([], |row| {
+            Ok(Change { by: Author { name: row.get(0)?, at: int(row, 1)? }, what: row.get(2)? })
+        })?;
+        Ok(changes.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// A number that rises with every change, whichever program made it.
+    pub fn revision(&self) -> Result<i64> {
+        let mut query = self.db.prepare_cached("SELECT coalesce(max(id), 0) FROM changes")?;
+        Ok(query.query_row([], |row| row.get(0))?)
+    }
+}
+
+fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {
+    let sql = "INSERT INTO changes (at, author, what) VALUES (?, ?, ?)";
+    db.execute(sql, params![Int(by.at), by.name, what])?;
+    Ok(())
+}
+
+fn set_pue(
+    db: &Connection,
+    scope: &Scope,
+    pue: Pue,
+    from: Option<Timestamp>,
+    by: &Author,
+) -> Result<Timestamp> {
+    let (kind, name) = (scope.kind(), scope.name().unwrap_or_default());
+    let is_first =
+        !db.prepare("SELECT 1 FROM pue WHERE scope = ? AND name = ?")?.exists([kind, name])?;
+    let from = from.unwrap_or(if is_first { Timestamp::MIN } else { by.at });
+    let sql = "REPLACE INTO pue VALUES (?, ?, ?, ?)";
+    db.execute(sql, params![kind, name, Int(from), pue.millionths()])?;
+    let date = if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() };
+    log(db, by, &format!("set the PUE of {scope} to {pue} from {date}"))?;
+    Ok(from)
+}
+
+pub(crate) fn split(db: &Connection) -> Result<Split> {
+    let sql = "SELECT value FROM settings WHERE name = 'split'";
+    Ok(db.query_row(sql, [], |row| text(row, 0)).optional()?.unwrap_or_default())
+}
+
+pub(crate) fn pue_book(db: &Connection) -> Result<PueBook> {
+    Ok(PueBook::new(pue_settings(db)?, group_members(db)?.into_iter().collect()))
+}
+
+fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
+    let mut query = db.prepare("SELECT scope, name, holds_from, millionths FROM pue")?;
+    let settings = query.query_and_then([], |row| -> Result<PueSetting> {
+        let scope = match row.get::<_, String>(0)?.as_str() {
+            "node" => Scope::Node(text(row, 1)?),
+            "group" => Scope::Group(text(row, 1)?),
+            _ => Scope::Pool,
+        };
+        let pue = Pue::new(row.get::<_, f64>(3)? / 1e6)
+            .map_err(|error| StoreError::Damaged(error.to_string()))?;
+        Ok(PueSetting { scope, from: int(row, 2)?, pue })
+    })?;
+    let mut settings = settings.collect::<Result<Vec<_>>>()?;
+    settings.sort_by(|a, b| (&a.scope, a.from).cmp(&(&b.scope, b.from)));
+    Ok(settings)
+}
+
+fn group_members(db: &Connection) -> Result<Vec<(GroupName, NodePattern)>> {
+    let mut query = db.prepare("SELECT group_name, pattern FROM group_members ORDER BY 1, 2")?;
+    let members = query.query_map([], |row| Ok((text(row, 0)?, text(row, 1)?)))?;
+    Ok(members.collect::<rusqlite::Result<_>>()?)
+}

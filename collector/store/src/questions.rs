@@ -1,0 +1,117 @@
+//! The queue of ended attempts about which their schedds are still to be asked.
+
+use roost_model::{AttemptEnd, Job, NodeName, Outcome, Timestamp};
+use rusqlite::{Connection, params};
+
+use crate::attempts::{self, select_attempts};
+use crate::columns::{Int, int, maybe, text};
+use crate::error::Result;
+use crate::{Store, StoreError};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct QuestionId {
+    attempt: i64,
+    round: i64,
+}
+
+/// Why did this attempt end?
+#[derive(Debug, Clone, PartialEq)]
+pub struct Question {
+    pub id: QuestionId,
+    /// When the collector heard of the end.
+    pub raised: Timestamp,
+    pub node: NodeName,
+    /// HTCondor's name for the node.
+    pub machine: Option<String>,
+    pub slot: String,
+    pub start: Timestamp,
+    pub job: Job,
+    pub end: AttemptEnd,
+    /// When the job's next attempt started.
+    pub next_start: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Verdict(Outcome),
+    AskAgainAt(Timestamp),
+    /// The worker's outcome stands, unless the job runs again.
+    Close,
+}
+
+/// Takes note of news of the attempt in `row`. It puts in question that attempt, and the earlier
+/// ones of its job that have no verdict: one that seemed to finish cannot have, if the job ran on.
+pub(crate) fn raise(db: &Connection, row: i64, job: &Job, now: Timestamp) -> Result<()> {
+    db.prepare_cached("UPDATE attempts SET verdict = NULL WHERE id = ?")?.execute([row])?;
+    let mut raise = db.prepare_cached(
+        "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
+         WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
+             AND started <= (SELECT started FROM attempts WHERE id = ?6)
+             AND ended IS NOT NULL AND verdict IS NULL
+         ON CONFLICT DO UPDATE SET raised = ?1, due = ?1, round = round + 1",
+    )?;
+    raise.execute(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user, row])?;
+    Ok(())
+}
+
+impl Store {
+    /// The schedds that have a question due.
+    pub fn schedds_to_ask(&self, now: Timestamp) -> Result<Vec<String>> {
+        let mut query = self.db.prepare_cached(
+            "SELECT schedd FROM questions CROSS JOIN attempts ON attempts.id = questions.attempt
+             WHERE due <= ? GROUP BY schedd ORDER BY min(due)",
+        )?;
+        Ok(query.query_map([Int(now)], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Up to `limit` due questions for `schedd`, the newest first, so that a backlog delays no
+    /// attempt that has just ended.
+    pub fn questions(&self, schedd: &str, now: Timestamp, limit: usize) -> Result<Vec<Question>> {
+        let mut due = self.db.prepare_cached(
+            "SELECT attempts.id, raised, name, facts ->> 'machine', round,
+                 (SELECT min(started) FROM attempts AS next
+                  WHERE (next.cluster, next.proc, next.schedd, next.user_name)
+                          = (attempts.cluster, attempts.proc, attempts.schedd, attempts.user_name)
+                      AND next.started > attempts.started
+                      AND coalesce(next.submitted = attempts.submitted, 1))
+             FROM questions CROSS JOIN attempts ON attempts.id = questions.attempt
+                 CROSS JOIN nodes ON nodes.id = attempts.node
+             WHERE due <= ? AND schedd = ? ORDER BY raised DESC LIMIT ?",
+        )?;
+        let mut by_id = self.db.prepare_cached(select_attempts!("WHERE id = ?"))?;
+        let question = |row: &rusqlite::Row<'_>| -> Result<Question> {
+            let id = QuestionId { attempt: row.get(0)?, round: row.get(4)? };
+            let attempt = by_id.query_row([id.attempt], attempts::read)?.attempt;
+            let (job, end) = attempt.job.zip(attempt.end).ok_or_else(|| {
+                StoreError::Damaged("a question is about an attempt with no job or end".into())
+            })?;
+            let (raised, node, machine) = (int(row, 1)?, text(row, 2)?, row.get(3)?);
+            let (slot, start, next_start) = (attempt.slot, attempt.start, maybe(row, 5)?);
+            Ok(Question { id, raised, node, machine, slot, start, job, end, next_start })
+        };
+        due.query_and_then(params![Int(now), schedd, limit], question)?.collect()
+    }
+
+    pub fn answer(&mut self, answers: &[(QuestionId, Answer)]) -> Result<()> {
+        let tx = self.write()?;
+        for &(QuestionId { attempt, round }, answer) in answers {
+            let sql = "SELECT 1 FROM questions WHERE attempt = ? AND round = ?";
+            if !tx.prepare_cached(sql)?.exists([attempt, round])? {
+                continue;
+            }
+            if let Answer::Verdict(outcome) = answer {
+                tx.prepare_cached("UPDATE attempts SET verdict = ? WHERE id = ?")?
+                    .execute(params![outcome.name(), attempt])?;
+            }
+            match answer {
+                Answer::AskAgainAt(due) => tx
+                    .prepare_cached("UPDATE questions SET due = ? WHERE attempt = ?")?
+                    .execute(params![Int(due), attempt])?,
+                Answer::Verdict(_) | Answer::Close => tx
+                    .prepare_cached("DELETE FROM questions WHERE attempt = ?")?
+                    .execute([attempt])?,
+            };
+        }
+        Ok(tx.commit()?)
+    }
+}
