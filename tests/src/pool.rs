@@ -10,6 +10,7 @@ use crate::scratch::Scratch;
 use crate::{Daemon, Host, Job, JobSpec, Login, Subnet, User, binary, condor_config, eventually};
 
 const BUILD_ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/build-root");
+const PROGRAMS: [&str; 3] = ["roost", "roost-agent", "roost-collector"];
 
 /// What a host is to be.
 #[derive(Debug, Clone)]
@@ -146,12 +147,22 @@ impl Pool {
         }
     }
 
-    /// Puts one of the binaries under test on every host's `PATH`.
-    pub fn install(&self, program: &str) {
+    /// Starts HTCondor, or has it read its configuration again if it is running.
+    pub fn start_or_reconfigure_condor(&mut self) {
+        if self.masters.is_empty() {
+            return self.start_condor();
+        }
+        for host in &self.hosts {
+            host.run(&["condor_reconfig"]);
+        }
+    }
+
+    /// Puts the binaries under test on every host's `PATH`.
+    pub fn install_roost(&self) {
         // A copy, so that a build can go on beside the tests; by another process, so that no
         // child of this one inherits it open for writing, which would make it "text file busy".
         let mut install = Command::new("install");
-        install.arg(binary(program)).arg(self.scratch.path().join("bin"));
+        install.args(PROGRAMS.map(binary)).arg(self.scratch.path().join("bin"));
         assert!(install.status().unwrap().success(), "{install:?} failed");
     }
 

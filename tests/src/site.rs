@@ -23,13 +23,11 @@ pub struct Site {
 }
 
 impl Site {
-    /// Installs the drop-ins on a pool that has just booted, and starts HTCondor and the collector.
+    /// Installs the drop-ins, starts or reconfigures HTCondor, and starts the collector.
     pub fn without_agents(mut pool: Pool) -> Self {
-        for program in ["roost", "roost-agent", "roost-collector"] {
-            pool.install(program);
-        }
+        pool.install_roost();
         let install = |host: &Host, print: &[&str]| {
-            host.configure_condor("50-roost.conf", &host.login(User::Root).run(print));
+            host.configure_condor("60-roost.conf", &host.login(User::Root).run(print));
         };
         for worker in pool.workers() {
             worker.make_dir(AGENT_DIR, User::Agent, 0o755);
@@ -39,7 +37,7 @@ impl Site {
         for schedd in pool.schedds() {
             install(schedd, &["roost-collector", "condor-config"]);
         }
-        pool.start_condor();
+        pool.start_or_reconfigure_condor();
 
         let login = pool.manager().login(User::Collector);
         let mut collector = start(&login, "roost-collector", &["--data-dir", COLLECTOR_DIR]);

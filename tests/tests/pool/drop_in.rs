@@ -58,6 +58,25 @@ fn a_sites_own_wrapper_hooks_and_cron_still_work() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_busy_worker_joins_with_a_reconfig_and_no_restart() {
+    let mut pool = Pool::boot(&[HostSpec::manager(), HostSpec::worker("worker1")]);
+    pool.start_condor();
+    let earlier = pool.submit(&JobSpec::sleeping());
+    earlier.wait_for_start(1);
+
+    let mut site = Site::new(pool);
+    assert_eq!(machine_ad(site.pool.manager(), "worker1", ["RoostWatts"]), [100.0]);
+    let later = site.pool.submit(&JobSpec::sleeping());
+    for job in [&earlier, &later] {
+        site.wait_for_charge(job, 1, 3.0);
+        job.finish();
+    }
+    site.audit(&[&earlier, &later]);
+    assert_eq!(earlier.history(), ["completed on worker1"]);
+}
+
+#[test]
+#[ignore = "needs root"]
 fn the_machine_ad_ranks_by_kflops_per_facility_watt() {
     let mut site = Site::without_agents(Pool::boot(&Pool::usual_hosts()));
     site.roost.run(&["pue", "set", "1.25"]);

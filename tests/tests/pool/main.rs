@@ -6,3 +6,4 @@ mod drop_in;
 mod harness;
 mod outcomes;
 mod split;
+mod units;

@@ -48,7 +48,7 @@ fn a_vacated_job_that_catches_the_signal_and_exits_0_has_not_completed() {
 fn an_attempt_whose_starter_dies_is_lost() {
     let mut site = Site::new(Pool::boot(&Pool::usual_hosts()));
     let job = JobSpec::sleeping_after(r#"echo $PPID >"$JOB_DIR/starter""#);
-    let job = site.pool.submit(&job.on("worker1").with("job_lease_duration = 0"));
+    let job = site.pool.submit(&job.on("worker1"));
     job.wait_for_start(1);
     site.wait_for_charge(&job, 1, 2.0);
     site.pool.host("worker1").run(&["kill", "-KILL", job.read("starter").trim()]);

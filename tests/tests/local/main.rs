@@ -1,0 +1,5 @@
+//! Tests of the real binaries that need no pool. They are one program, to keep linking short.
+
+mod enrolment;
+mod service;
+mod units;
