@@ -1,1 +1,31 @@
 //! The agent that meters one HTCondor worker.
+//!
+//! A sampler thread reads the meters, watches for attempts and writes records to the spool. The
+//! uplink task sends them on. Neither waits for the other.
+
+mod agent;
+mod alarm;
+pub mod cli;
+mod clock;
+mod condor;
+mod config;
+#[cfg(test)]
+mod conservation;
+mod cpu;
+mod enrolment;
+mod facts;
+mod kflops;
+mod local;
+mod outbox;
+mod readings;
+mod sampler;
+mod source;
+mod spool;
+mod uplink;
+mod warning;
+
+pub use agent::Agent;
+pub use config::Settings;
+pub use local::LocalJobs;
+
+const DEFAULT_DATA_DIR: &str = "/var/lib/roost-agent";

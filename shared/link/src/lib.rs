@@ -29,4 +29,6 @@ pub use token::{JoinToken, Secret};
 pub const DEFAULT_PORT: u16 = 7445;
 
 #[cfg(test)]
+mod golden;
+#[cfg(test)]
 mod tests;

@@ -93,10 +93,6 @@ impl Ledger {
         }
     }
 
-    pub fn job(&self, id: AttemptId) -> Option<&Job> {
-        self.attempts.get(&id)?.attempt.job.as_ref()
-    }
-
     /// Notes the CPU time that an attempt had used, in all, by `at`.
     pub fn note_cpu(&mut self, id: AttemptId, at: Moment, total: Duration) {
         if let Some(open) = self.attempts.get_mut(&id) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InvalidValue, Watts};
+use crate::{InvalidValue, Pue, Watts};
 
 /// A node's name in the pool: any short line of text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -70,6 +70,14 @@ pub struct NodeFacts {
     pub interfaces: Vec<Interface>,
     /// The longest time between two samples.
     pub interval: Duration,
+}
+
+impl NodeFacts {
+    /// The work of all its cores for each watt that the facility spends on it at full load.
+    pub fn kflops_per_facility_watt(&self, pue: Pue) -> Option<f64> {
+        let kflops = self.kflops?.0 as f64 * f64::from(self.cores);
+        Some(kflops / (pue.get() * self.full_load.get())).filter(|ratio| ratio.is_finite())
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

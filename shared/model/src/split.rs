@@ -12,6 +12,7 @@ use crate::{
 
 /// What a node drew between two readings.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "nearly every value is the large variant")]
 pub enum Power {
     Awake(Draw),
     Asleep(Energy, Quality),

@@ -1,0 +1,169 @@
+//! Starts and stops the agent's parts.
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use roost_program::Failure;
+use roost_program::service::Watchdog;
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::Settings;
+use crate::alarm::{Alarm, Nudge};
+use crate::condor::machine_ad;
+use crate::enrolment::Enrolment;
+use crate::local::{self, LocalJobs};
+use crate::outbox::Outbox;
+use crate::sampler::Sampler;
+use crate::spool::Spool;
+use crate::uplink::Uplink;
+use crate::warning::Warning;
+
+/// A running agent. It needs a tokio runtime.
+pub struct Agent {
+    outbox: Arc<Outbox>,
+    stop_sampling: (Arc<AtomicBool>, Nudge),
+    sampler: Option<oneshot::Receiver<Result<(), Failure>>>,
+    hang_up: watch::Sender<bool>,
+    uplink: JoinSet<Result<(), Failure>>,
+    advertiser: JoinSet<()>,
+    _lock: File,
+}
+
+impl Agent {
+    /// An agent that watches this machine's HTCondor startd, if it has one.
+    pub fn for_worker(settings: Settings, watchdog: Watchdog) -> Result<Self, Failure> {
+        let data_dir = settings.data_dir.clone();
+        let mut agent = Self::start(settings, None, watchdog)?;
+        agent.advertiser.spawn(advertise(data_dir, agent.outbox.clone()));
+        Ok(agent)
+    }
+
+    /// An agent whose only attempts are the commands run through [`LocalJobs`].
+    pub fn embedded(settings: Settings) -> Result<(Self, LocalJobs), Failure> {
+        let (sender, events) = std::sync::mpsc::channel();
+        let agent = Self::start(settings, Some(events), Watchdog::off())?;
+        let jobs = LocalJobs::new(sender, agent.stop_sampling.1.clone());
+        Ok((agent, jobs))
+    }
+
+    fn start(
+        settings: Settings,
+        local: Option<local::Events>,
+        watchdog: Watchdog,
+    ) -> Result<Self, Failure> {
+        let lock = lock(&settings.data_dir)?;
+        let enrolment = Enrolment::load(&settings)?;
+        let spool = Spool::open(&settings.data_dir, settings.spool_bytes).map_err(|error| {
+            Failure::failed(format!(
+                "cannot open {}: {error}",
+                Spool::path(&settings.data_dir).display()
+            ))
+        })?;
+        let alarm = Alarm::new().map_err(Failure::failed)?;
+        let stop_sampling = (Arc::new(AtomicBool::new(false)), alarm.nudge());
+        let sampler = Sampler::start(&settings, spool, alarm, local)?;
+        let outbox = sampler.outbox();
+
+        let (stop, (done, sampled)) = (stop_sampling.0.clone(), oneshot::channel());
+        let sample = move || done.send(sampler.run(&stop, watchdog));
+        std::thread::Builder::new()
+            .name("sampler".into())
+            .spawn(sample)
+            .map_err(Failure::failed)?;
+
+        let (hang_up, mut uplink) = (watch::Sender::new(false), JoinSet::new());
+        uplink.spawn(
+            Uplink::new(settings.collector, enrolment, outbox.clone()).run(hang_up.subscribe()),
+        );
+        let (sampler, advertiser) = (Some(sampled), JoinSet::new());
+        Ok(Self { outbox, stop_sampling, sampler, hang_up, uplink, advertiser, _lock: lock })
+    }
+
+    /// Waits until the collector has welcomed this node.
+    pub async fn connected(&mut self) -> Result<(), Failure> {
+        let mut link = self.outbox.link.subscribe();
+        tokio::select! {
+            _ = link.wait_for(Option::is_some) => Ok(()),
+            failure = self.failure() => Err(failure),
+        }
+    }
+
+    /// Waits for a fault that the agent cannot work around, such as a refused token.
+    pub async fn failure(&mut self) -> Failure {
+        let ended = tokio::select! {
+            ended = async { self.sampler.as_mut()?.await.ok() } => {
+                self.sampler = None;
+                ended
+            }
+            ended = self.uplink.join_next() => ended.and_then(Result::ok),
+        };
+        ended
+            .and_then(Result::err)
+            .unwrap_or_else(|| Failure::failed("a part of the agent stopped unexpectedly"))
+    }
+
+    /// Takes a last sample and, if connected, waits up to `flush` for the collector to store all
+    /// that is in the spool. Says whether it did.
+    pub async fn stop(mut self, flush: Duration) -> Result<bool, Failure> {
+        self.stop_sampling.0.store(true, Ordering::Release);
+        self.stop_sampling.1.send();
+        if let Some(sampler) = self.sampler.take() {
+            sampler.await.map_err(|_| Failure::failed("the sampler stopped unexpectedly"))??;
+        }
+        let (last, mut link) = (*self.outbox.written.borrow(), self.outbox.link.subscribe());
+        let _ = timeout(flush, link.wait_for(|stored| stored.is_none_or(|stored| stored >= last)))
+            .await;
+        let flushed = link.borrow().is_some_and(|stored| stored >= last);
+        self.hang_up.send_replace(true);
+        self.uplink.join_next().await;
+        Ok(flushed)
+    }
+}
+
+/// Two agents on one spool would give two records one number.
+fn lock(data_dir: &Path) -> Result<File, Failure> {
+    let cannot = |error| {
+        Failure::failed(format!("cannot use {} as the data directory: {error}", data_dir.display()))
+    };
+    DirBuilder::new().recursive(true).mode(0o755).create(data_dir).map_err(cannot)?;
+    let file = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(data_dir.join("agent.lock"))
+        .map_err(cannot)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(cannot(error)),
+        Err(TryLockError::WouldBlock) => Err(Failure::failed(format!(
+            "another agent is using {}: stop it, or give a different --data-dir",
+            data_dir.display()
+        ))),
+    }
+}
+
+/// Keeps the machine ad's file in step with the node's facts and its PUE.
+async fn advertise(data_dir: PathBuf, outbox: Arc<Outbox>) {
+    let (mut facts, mut settings) = (outbox.facts.subscribe(), outbox.settings.subscribe());
+    let mut warning = Warning::default();
+    loop {
+        let pue = settings.borrow_and_update().as_ref().map(|settings| settings.pue);
+        let node = facts.borrow_and_update().clone();
+        match pue.map(|pue| machine_ad::write(&data_dir, &node, pue)) {
+            Some(Err(error)) => {
+                warning.raise(format_args!("cannot write the machine ad's figures: {error}"))
+            }
+            _ => warning.clear("the machine ad's figures can be written again"),
+        }
+        tokio::select! {
+            _ = facts.changed() => {}
+            _ = settings.changed() => {}
+        }
+    }
+}

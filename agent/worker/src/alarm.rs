@@ -1,0 +1,87 @@
+//! Puts the sampler to sleep until a deadline, a change to a watched file, or a nudge.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
+    timerfd_settime,
+};
+
+pub struct Alarm {
+    /// On the boot clock, so that it rings at once after a suspend.
+    timer: OwnedFd,
+    /// `None` where the user's inotify instances are used up; changes then wait for the timer.
+    files: Option<OwnedFd>,
+    nudges: Nudge,
+}
+
+/// Wakes an [`Alarm`] from another thread.
+#[derive(Debug, Clone)]
+pub struct Nudge(Arc<OwnedFd>);
+
+impl Nudge {
+    pub fn send(&self) {
+        // It fails only when the counter is full, and then a nudge is already waiting.
+        let _ = rustix::io::write(&self.0, &1u64.to_ne_bytes());
+    }
+}
+
+impl Alarm {
+    pub fn new() -> io::Result<Self> {
+        let timer = TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK;
+        let files = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)
+            .inspect_err(|error| tracing::warn!("cannot watch files for changes: {error}"));
+        Ok(Self {
+            timer: timerfd_create(TimerfdClockId::Boottime, timer)?,
+            files: files.ok(),
+            nudges: Nudge(Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?)),
+        })
+    }
+
+    pub fn nudge(&self) -> Nudge {
+        self.nudges.clone()
+    }
+
+    /// Rings when something appears in the folder.
+    pub fn watch_folder(&self, path: &Path) {
+        self.watch(path, WatchFlags::CREATE | WatchFlags::MOVED_TO);
+    }
+
+    /// Rings when the file that is now at `path` is written to.
+    pub fn watch_file(&self, path: &Path) {
+        self.watch(path, WatchFlags::MODIFY);
+    }
+
+    /// A watch only makes news arrive sooner, so a path that cannot be watched is no fault.
+    fn watch(&self, path: &Path, events: WatchFlags) {
+        if let Some(files) = &self.files {
+            let _ = inotify::add_watch(files, path, events);
+        }
+    }
+
+    /// Waits until the boot clock reads `uptime`, at the latest. Says whether there was news.
+    pub fn wait_until(&self, uptime: Duration) -> io::Result<bool> {
+        // A time of zero would disarm the timer.
+        let it_value =
+            Timespec::try_from(uptime.max(Duration::from_nanos(1))).map_err(io::Error::other)?;
+        let once = Itimerspec { it_value, it_interval: Timespec::default() };
+        timerfd_settime(&self.timer, TimerfdTimerFlags::ABSTIME, &once)?;
+        let news: Vec<&OwnedFd> = self.files.iter().chain([&*self.nudges.0]).collect();
+        let all = news.iter().copied().chain([&self.timer]);
+        let mut waiting: Vec<PollFd<'_>> = all.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+        rustix::io::retry_on_intr(|| poll(&mut waiting, None))?;
+        let (mut heard, mut discarded) = (false, [0; 1024]);
+        for fd in news {
+            while rustix::io::read(fd, &mut discarded).is_ok() {
+                heard = true;
+            }
+        }
+        Ok(heard)
+    }
+}

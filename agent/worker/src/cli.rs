@@ -1,0 +1,143 @@
+//! `roost-agent`'s command line.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use roost_link::CollectorAddress;
+use roost_meters::{calibrate, probe};
+use roost_model::{NodeName, Watts};
+use roost_program::service::{self, Watchdog};
+use roost_program::table::{Format, print_text};
+use roost_program::{Failure, logging};
+
+use crate::condor::{drop_in, machine_ad};
+use crate::config::{self, File};
+use crate::{Agent, Settings};
+
+/// How long a stopping agent waits for the collector to take what is left. The spool keeps the rest.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Meters this machine and its HTCondor jobs, and reports to a Roost collector.
+#[derive(clap::Parser)]
+#[command(name = "roost-agent", version)]
+#[command(
+    after_help = "Example:\n  roost-agent --data-dir ./agent --collector cm.example.org:7445 --join-file ./token"
+)]
+pub struct Args {
+    /// A TOML file of settings; flags override it
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where the node's key and spool are kept [default: /var/lib/roost-agent]
+    #[arg(long, global = true, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The collector's QUIC address
+    #[arg(long, value_name = "HOST:PORT")]
+    collector: Option<CollectorAddress>,
+    /// A token from `roost token create`; ignored once the node is enrolled
+    #[arg(long, value_name = "TOKEN")]
+    join: Option<String>,
+    /// Like --join, from a file, which keeps the token out of process lists
+    #[arg(long, value_name = "FILE", conflicts_with = "join")]
+    join_file: Option<PathBuf>,
+    /// The name to enrol under [default: the host name]
+    #[arg(long, value_name = "NODE")]
+    name: Option<NodeName>,
+    /// The time between samples [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = config::parse_interval)]
+    interval: Option<Duration>,
+    /// Declares a constant draw for the machine, in place of its meters
+    #[arg(long, global = true, value_name = "W", allow_negative_numbers = true)]
+    watts: Option<Watts>,
+    /// Stands for /sys
+    #[arg(long, global = true, value_name = "DIR")]
+    sysfs: Option<PathBuf>,
+    /// How `probe` and `calibrate` print their rows
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Probe(probe::Args),
+    Calibrate(calibrate::Args),
+    /// Prints the worker's HTCondor drop-in
+    #[command(
+        after_help = "Example:\n  roost-agent condor-config > /etc/condor/config.d/60-roost-agent.conf"
+    )]
+    CondorConfig,
+    /// Lets a group read the meters that only root can; the systemd unit runs this first
+    #[command(after_help = "Example:\n  sudo roost-agent grant-meters --group roost-agent")]
+    GrantMeters {
+        /// The agent's group
+        #[arg(long)]
+        group: String,
+    },
+    /// Feeds the machine ad; the startd runs this
+    #[command(hide = true)]
+    CondorFeed,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        logging::init(tracing::Level::INFO);
+        let mut file: File = roost_program::config::load(self.config.as_deref())?;
+        file.data_dir = self.data_dir.or(file.data_dir);
+        file.collector = self.collector.or(file.collector);
+        file.join_file = self.join_file.or(file.join_file);
+        file.name = self.name.or(file.name);
+        file.interval = self.interval.or(file.interval);
+        file.meters.watts = self.watts.or(file.meters.watts);
+        file.meters.sysfs = self.sysfs.or(file.meters.sysfs);
+        // An installed agent's calibration counts for `probe`, which still needs no data directory.
+        let existing =
+            Some(file.data_dir().to_owned()).filter(|dir| file.data_dir.is_some() || dir.is_dir());
+        match self.command {
+            None => serve(file.into_settings(self.join)?)?,
+            Some(Command::Probe(args)) => {
+                probe::run(args, file.meters, existing.as_deref(), self.format)?
+            }
+            Some(Command::Calibrate(args)) => {
+                calibrate::run(args, file.meters, existing.as_deref(), self.format)?
+            }
+            Some(Command::CondorConfig) => {
+                let program = std::env::current_exe().map_err(Failure::failed)?;
+                let data_dir = std::path::absolute(file.data_dir()).map_err(Failure::bad_input)?;
+                print_text(&drop_in::text(&program, &data_dir)?)?;
+            }
+            Some(Command::GrantMeters { group }) => {
+                for path in roost_meters::grant_access(config::sysfs(&file.meters), &group)? {
+                    tracing::info!("group {group} may read {}", path.display());
+                }
+            }
+            Some(Command::CondorFeed) => {
+                machine_ad::feed(file.data_dir()).map_err(Failure::failed)?
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn serve(settings: Settings) -> Result<(), Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Failure::failed)?;
+    let served = runtime.block_on(async {
+        let stop = service::stop_signal().map_err(Failure::failed)?;
+        let mut agent = Agent::for_worker(settings, Watchdog::from_environment())?;
+        service::ready();
+        let ended = tokio::select! {
+            () = stop => Ok(()),
+            failure = agent.failure() => Err(failure),
+        };
+        service::stopping();
+        let stopped = agent.stop(FLUSH_TIMEOUT).await;
+        ended.and(stopped.map(|_| ()))
+    });
+    // A name lookup that is still waiting must not hold up the exit.
+    runtime.shutdown_background();
+    served
+}

@@ -1,0 +1,91 @@
+//! The node's own clock: `CLOCK_BOOTTIME`, carried across reboots by the wall clock.
+
+use std::io;
+use std::time::Duration;
+
+use roost_model::Moment;
+use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Clock {
+    boot_id: String,
+    boot: Moment,
+}
+
+impl Clock {
+    pub fn start() -> io::Result<Self> {
+        let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+        Ok(Self { boot_id: boot_id.trim().to_owned(), boot: Moment::ZERO })
+    }
+
+    /// Continues an earlier clock, last read at `last`. After a reboot only the wall clock can say
+    /// how much time has passed: it puts the present at `by_wall`.
+    pub fn after(self, earlier: &Self, last: Moment, by_wall: Moment) -> Self {
+        match self.is_same_boot(earlier) {
+            true => earlier.clone(),
+            false => Self { boot: last.max(by_wall - uptime()), ..self },
+        }
+    }
+
+    pub fn is_same_boot(&self, other: &Self) -> bool {
+        self.boot_id == other.boot_id
+    }
+
+    pub fn boot_id(&self) -> &str {
+        &self.boot_id
+    }
+
+    pub fn now(&self) -> Moment {
+        self.at(uptime())
+    }
+
+    pub fn at(&self, uptime: Duration) -> Moment {
+        self.boot + uptime
+    }
+
+    pub fn uptime_at(&self, moment: Moment) -> Duration {
+        moment.since(self.boot)
+    }
+}
+
+/// The time since boot, suspends included.
+pub fn uptime() -> Duration {
+    read(ClockId::Boottime)
+}
+
+/// The time spent suspended since boot.
+pub fn suspended() -> Duration {
+    // Being descheduled between two reads adds to their difference, so the least is the truest.
+    let difference = |_| {
+        let awake = read(ClockId::Monotonic);
+        uptime().saturating_sub(awake)
+    };
+    (0..3).map(difference).min().unwrap_or_default()
+}
+
+/// The CPU time that this thread has used.
+pub fn thread_cpu() -> Duration {
+    read(ClockId::ThreadCPUTime)
+}
+
+fn read(clock: ClockId) -> Duration {
+    let time = clock_gettime(clock);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32 / 1000 * 1000)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn after_a_reboot_time_goes_on_by_the_wall_clock_but_never_backwards() {
+        let earlier = Clock { boot_id: "an earlier boot".into(), boot: Moment::ZERO };
+        let last = Moment::ZERO + Duration::from_secs(500);
+        let next_year = last + Duration::from_secs(86_400 * 365) + uptime();
+        let clock = Clock::start().unwrap().after(&earlier, last, next_year);
+        assert!(clock.now() >= next_year && clock.now() < next_year + Duration::from_secs(60));
+        let clock = Clock::start().unwrap().after(&earlier, last, Moment::ZERO);
+        assert_eq!(clock.at(Duration::ZERO), last);
+    }
+}

@@ -1,0 +1,176 @@
+//! What the agent takes from the startd's ads: those of its slots, and those in its history.
+
+use std::time::Duration;
+
+use roost_condor::{Ad, GlobalJobId, starter_exit};
+use roost_model::{Exit, Job, JobId, Timestamp};
+
+/// Longer names are cut, so that a job's owner cannot make a record too large to send.
+const MAX_NAME_CHARS: usize = 255;
+const MAX_GPUS: usize = 256;
+
+pub const SLOT_ATTRIBUTES: &str = "Name,Machine,TotalCpus,KFlops,RoostStartdPid,Cpus,JobId,\
+    GlobalJobId,RemoteScheddName,User,RemoteUser,AcctGroup,AccountingGroup,QDate,AssignedGPUs";
+
+/// What the startd says of itself and of the jobs that it is running.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Slots {
+    pub machine: Option<String>,
+    pub cores: Option<u32>,
+    pub kflops: Option<u64>,
+    /// Published by the drop-in.
+    pub startd_pid: Option<u32>,
+    /// By slot.
+    pub jobs: Vec<(String, Job)>,
+}
+
+impl Slots {
+    pub fn from_ads(ads: &[Ad]) -> Self {
+        let positive = |name| ads.iter().find_map(|ad| ad.real(name).filter(|&n| n >= 1.0));
+        let running = |ad: &Ad| {
+            let job = job(ad, ad.string("JobId")?.parse().ok()?, "Cpus")?;
+            let schedd = text(ad, "RemoteScheddName").unwrap_or(job.schedd);
+            Some((slot(ad, "Name")?, Job { schedd, ..job }))
+        };
+        Self {
+            machine: ads.iter().find_map(|ad| text(ad, "Machine")),
+            cores: positive("TotalCpus").map(|cores| cores as u32),
+            kflops: positive("KFlops").map(|kflops| kflops as u64),
+            startd_pid: positive("RoostStartdPid").map(|pid| pid as u32),
+            jobs: ads.iter().filter_map(running).collect(),
+        }
+    }
+}
+
+/// An attempt as the startd's history gives it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ended {
+    /// Backfill work has none.
+    pub slot: Option<String>,
+    pub job: Job,
+    /// The start of the second in which the starter exited.
+    pub completed: Timestamp,
+    /// The starter's life.
+    pub duration: Duration,
+    /// HTCondor's count, which often misses a job's children.
+    pub cpu: Duration,
+    pub exit: Exit,
+    /// Tells this ad from every other of the node.
+    pub evidence: String,
+}
+
+impl Ended {
+    pub fn from_ad(ad: &Ad) -> Option<Self> {
+        let number = |name| u32::try_from(ad.integer(name)?).ok();
+        let seconds = |name| Duration::try_from_secs_f64(ad.real(name)?.min(u32::MAX.into())).ok();
+        let id = JobId { cluster: number("ClusterId")?, proc: number("ProcId")? };
+        let mut job = job(ad, id, "CpusProvisioned")?;
+        // An earlier attempt, or the owner, may have left names there.
+        job.gpus.truncate(number("GPUsProvisioned").unwrap_or(0) as usize);
+        // The startd always writes the whole seconds itself. The finer figure may be left from an
+        // earlier attempt and omits file transfers, so it is used only where the two agree.
+        let whole = seconds("RemoteWallClockTime").unwrap_or_default();
+        let fine =
+            seconds("JobDuration").filter(|fine| fine.abs_diff(whole) < Duration::from_secs(1));
+        let marks =
+            ["RemoteHost", "CompletionDate", "JobPid", "StarterIpAddr", "ClusterId", "ProcId"];
+        Some(Self {
+            slot: slot(ad, "RemoteHost"),
+            job,
+            completed: Timestamp::from_seconds(ad.integer("CompletionDate")?),
+            duration: fine.unwrap_or(whole).max(Duration::from_millis(1)),
+            cpu: ["RemoteUserCpu", "RemoteSysCpu"].into_iter().filter_map(seconds).sum(),
+            exit: starter_exit(ad),
+            evidence: marks.map(|name| ad.expression(name).unwrap_or_default()).join(" "),
+        })
+    }
+}
+
+/// Whether a line of a history ad must be kept even when the ad is over its size limit.
+pub fn is_needed(line: &[u8]) -> bool {
+    const NEEDED: [&str; 9] = [
+        "ClusterId",
+        "ProcId",
+        "CompletionDate",
+        "RemoteWallClockTime",
+        "RemoteHost",
+        "User",
+        "GlobalJobId",
+        "QDate",
+        "CpusProvisioned",
+    ];
+    let name = line.split(|&byte| byte == b' ').next().unwrap_or_default();
+    NEEDED.iter().any(|needed| needed.as_bytes().eq_ignore_ascii_case(name))
+}
+
+fn job(ad: &Ad, id: JobId, cores: &str) -> Option<Job> {
+    let global = ad.string("GlobalJobId").and_then(|id| GlobalJobId::parse(&id));
+    let gpus = ad.string("AssignedGPUs").unwrap_or_default();
+    let gpus = gpus.split([',', ' ']).filter(|name| !name.is_empty());
+    let submitted = ad.integer("QDate").map(Timestamp::from_seconds);
+    Some(Job {
+        schedd: global.map(|global| clipped(&global.schedd)).unwrap_or_default(),
+        id,
+        submitted: submitted.filter(|time| (Timestamp::MIN..Timestamp::MAX).contains(time)),
+        user: ["User", "RemoteUser", "Owner"].into_iter().find_map(|name| text(ad, name))?,
+        group: text(ad, "AcctGroup").or_else(|| group_of(&text(ad, "AccountingGroup")?)),
+        cores: ad.real(cores).map_or(1, |cores| cores.ceil() as u32),
+        gpus: gpus.take(MAX_GPUS).map(clipped).collect(),
+    })
+}
+
+/// `AccountingGroup` is `group.user`, with `@domain` in a slot's ad.
+fn group_of(accounting_group: &str) -> Option<String> {
+    let name = accounting_group.split('@').next()?;
+    Some(name.rsplit_once('.').map_or(name, |(group, _)| group).to_owned())
+}
+
+fn slot(ad: &Ad, name: &str) -> Option<String> {
+    Some(text(ad, name)?.split('@').next()?.to_owned())
+}
+
+fn text(ad: &Ad, name: &str) -> Option<String> {
+    ad.string(name).filter(|text| !text.is_empty()).map(|text| clipped(&text))
+}
+
+fn clipped(text: &str) -> String {
+    text.chars().take(MAX_NAME_CHARS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_running_job_is_named_by_its_claim_not_by_what_its_owner_can_edit() {
+        let ads = Ad::parse_all(
+            "Name = \"slot1@w\"\nTotalCpus = 8.0\nKFlops = 0\n\n\
+             Name = \"slot1_2@w\"\nJobId = \"7.1\"\nCpus = 3\nRemoteUser = \"ann@pool\"\n\
+             GlobalJobId = \"forged#1.0#5\"\nRemoteScheddName = \"ann@submit\"\n\
+             AccountingGroup = \"physics.hep.ann@pool.test\"\nAssignedGPUs = \"GPU-aa,GPU-bb\"\n",
+        );
+        let slots = Slots::from_ads(&ads);
+        assert_eq!((slots.cores, slots.kflops), (Some(8), None));
+        let expected = Job {
+            schedd: "ann@submit".into(),
+            id: JobId { cluster: 7, proc: 1 },
+            submitted: None,
+            user: "ann@pool".into(),
+            group: Some("physics.hep".into()),
+            cores: 3,
+            gpus: vec!["GPU-aa".into(), "GPU-bb".into()],
+        };
+        assert_eq!(slots.jobs, [("slot1_2".to_owned(), expected)]);
+    }
+
+    #[test]
+    fn values_left_by_an_earlier_attempt_are_not_believed() {
+        let ended = |more: &str| {
+            let ad = "ClusterId = 1\nProcId = 0\nUser = \"ann@pool\"\nCompletionDate = 99\nRemoteWallClockTime = 5\n";
+            Ended::from_ad(&Ad::parse(&format!("{ad}{more}"))).unwrap()
+        };
+        assert_eq!(ended("JobDuration = 5.5").duration.as_millis(), 5500);
+        assert_eq!(ended("JobDuration = 0.01").duration.as_millis(), 5000);
+        assert_eq!(ended("AssignedGPUs = \"GPU-aa\"\nGpusProvisioned = 0").job.gpus, [""; 0]);
+    }
+}

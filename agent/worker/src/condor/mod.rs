@@ -1,0 +1,13 @@
+//! Watches an HTCondor worker for attempts, from outside: no hook runs in a job's path.
+
+mod ads;
+pub mod drop_in;
+mod history;
+pub mod machine_ad;
+mod starters;
+mod survey;
+mod tracker;
+mod worker;
+
+pub use tracker::View;
+pub use worker::{Saved, Worker};

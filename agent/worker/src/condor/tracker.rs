@@ -1,0 +1,289 @@
+//! Makes one attempt out of up to three witnesses: its starter, its slot's ad and its history ad.
+
+use std::path::Path;
+use std::time::Duration;
+
+use roost_model::{AttemptId, Exit, Job, Ledger, Moment, Timestamp, apportion};
+use serde::{Deserialize, Serialize};
+
+use super::ads::Ended;
+use super::starters::{slot_of, starters};
+use crate::clock::Clock;
+use crate::cpu::{ProcessId, Processes, Usage};
+
+/// How long the ledger waits to hear whose a starter is, or for its history ad once it is gone.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// How long a starter that left no ad is remembered, so that a late ad is not a second attempt.
+const MEMORY: Duration = Duration::from_secs(3600);
+/// HTCondor's dates are whole seconds, and a start is the difference of two.
+const DATE_SLACK: Duration = Duration::from_millis(2500);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Tracker {
+    seen: Vec<Seen>,
+    startd: Option<ProcessId>,
+    /// The CPU time that the startd had inherited from its children at the last look.
+    inherited: Duration,
+    /// The part of it that no attempt has yet claimed.
+    unclaimed: Duration,
+}
+
+/// An attempt whose starter was seen alive.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Seen {
+    id: AttemptId,
+    slot: String,
+    /// `None` after a reboot.
+    starter: Option<ProcessId>,
+    start: Timestamp,
+    job: Option<Job>,
+    usage: Usage,
+    first_seen: Moment,
+    last_seen: Moment,
+    gone: Option<Moment>,
+    /// Ended in the ledger as lost, for want of a history ad.
+    given_up: bool,
+}
+
+/// The machine at one moment.
+pub struct View<'a> {
+    pub processes: &'a Processes,
+    pub sysfs: &'a Path,
+    pub clock: &'a Clock,
+    pub now: Moment,
+}
+
+impl Tracker {
+    pub fn startd(&self) -> Option<ProcessId> {
+        self.startd
+    }
+
+    /// Every process of the earlier boot is gone, whatever has its pid now.
+    pub fn rebooted(&mut self) {
+        (self.startd, self.unclaimed) = (None, Duration::ZERO);
+        self.seen.iter_mut().for_each(|seen| seen.starter = None);
+    }
+
+    /// Takes in the ads that the history gained and then the processes, which must be read in
+    /// that order. Says whether an attempt started or ended.
+    pub fn update(
+        &mut self,
+        view: &View<'_>,
+        startd: Option<ProcessId>,
+        ads: Vec<Ended>,
+        ledger: &mut Ledger,
+    ) -> bool {
+        self.follow_startd(view, startd);
+        let mut changed =
+            !ads.is_empty() | self.note_departures(view) | self.note_arrivals(view, ledger);
+        let ends: Vec<End> =
+            ads.into_iter().filter_map(|ad| self.end_by_ad(ad, view, ledger)).collect();
+        self.settle_cpu(&ends, view, ledger);
+        for seen in &mut self.seen {
+            // A zombie's ad is only waiting for the startd to get round to it.
+            let is_reaped = || seen.starter.is_none_or(|id| view.processes.reread(id).is_none());
+            if let Some(gone) =
+                seen.gone.filter(|&gone| !seen.given_up && view.now >= gone + PATIENCE)
+                && is_reaped()
+            {
+                let end =
+                    if gone.since(seen.last_seen) <= PATIENCE { gone } else { seen.last_seen };
+                ledger.end(seen.id, end, Exit::Lost);
+                (seen.given_up, changed) = (true, true);
+            }
+        }
+        self.seen.retain(|seen| {
+            !seen.given_up || view.now.since(seen.gone.unwrap_or(view.now)) < MEMORY
+        });
+        changed
+    }
+
+    fn follow_startd(&mut self, view: &View<'_>, startd: Option<ProcessId>) {
+        let inherited = startd.and_then(|id| view.processes.reread(id)).map(|p| p.reaped_cpu);
+        let Some(inherited) = inherited else { return self.startd = None };
+        if self.startd == startd {
+            self.unclaimed += inherited.saturating_sub(self.inherited);
+        }
+        (self.startd, self.inherited) = (startd, inherited);
+    }
+
+    fn note_departures(&mut self, view: &View<'_>) -> bool {
+        let mut any = false;
+        for seen in self.seen.iter_mut().filter(|seen| seen.gone.is_none()) {
+            match seen.starter.and_then(|id| view.processes.reread(id)) {
+                Some(starter) if !starter.is_zombie => seen.last_seen = view.now,
+                _ => (seen.gone, any) = (Some(view.now), true),
+            }
+        }
+        any
+    }
+
+    fn note_arrivals(&mut self, view: &View<'_>, ledger: &mut Ledger) -> bool {
+        let known = self.seen.len();
+        for starter in self.startd.into_iter().flat_map(|startd| starters(view.processes, startd)) {
+            if self.seen.iter().any(|seen| seen.starter == Some(starter)) {
+                continue;
+            }
+            let Some(slot) = slot_of(view.processes, starter) else { continue };
+            let evidence =
+                format!("{} {} {}", view.clock.boot_id(), starter.pid, starter.started.as_micros());
+            let (id, start) = (AttemptId::from_evidence(&evidence), view.clock.at(starter.started));
+            ledger.start(id, slot.clone(), start);
+            self.seen.push(Seen {
+                id,
+                usage: Usage::new(starter, slot.clone()),
+                slot,
+                starter: Some(starter),
+                start: ledger.label(start),
+                job: None,
+                first_seen: view.now,
+                last_seen: view.now,
+                gone: None,
+                given_up: false,
+            });
+        }
+        self.seen.len() > known
+    }
+
+    fn end_by_ad(&mut self, ad: Ended, view: &View<'_>, ledger: &mut Ledger) -> Option<End> {
+        let second = ledger.moment(ad.completed);
+        let is_fresh = view.now.since(second) < Duration::from_millis(1100);
+        let by_date = if is_fresh { view.now } else { second + Duration::from_millis(500) };
+        let (id, slot_job, at, usage) = match self.take_witness(&ad) {
+            Some(seen) if seen.given_up => return None,
+            Some(seen) => {
+                let gone = seen.gone.unwrap_or(view.now);
+                (seen.id, seen.job, by_date.clamp(seen.last_seen, gone), Some(seen.usage))
+            }
+            None => {
+                let id = AttemptId::from_evidence(&ad.evidence);
+                ledger.start(id, ad.slot.unwrap_or_default(), by_date - ad.duration);
+                (id, None, by_date, None)
+            }
+        };
+        let job = match slot_job {
+            Some(job) => {
+                Job { user: ad.job.user, group: ad.job.group, submitted: ad.job.submitted, ..job }
+            }
+            None => ad.job,
+        };
+        let unread = match &usage {
+            Some(usage) => view.clock.uptime_at(at).saturating_sub(usage.last_read()),
+            None => ad.duration,
+        };
+        let end = End {
+            id,
+            at,
+            usage,
+            reserved: unread.saturating_mul(job.cores.max(1)),
+            reported: ad.cpu,
+        };
+        ledger.describe(id, job);
+        ledger.end(id, at, ad.exit);
+        Some(end)
+    }
+
+    /// The departed starter that an ad is about, if it was ever seen.
+    fn take_witness(&mut self, ad: &Ended) -> Option<Seen> {
+        let start = ad.completed - ad.duration;
+        let distance = |seen: &Seen| seen.start.since(start).max(start.since(seen.start));
+        let fits = |seen: &Seen| {
+            let same_slot = ad.slot.as_ref().is_none_or(|slot| *slot == seen.slot);
+            let same_start = distance(seen) <= DATE_SLACK;
+            match &seen.job {
+                // A step of the wall clock can make the dates disagree.
+                Some(job) => job.id == ad.job.id && (same_start || same_slot && !seen.given_up),
+                None => same_slot && same_start,
+            }
+        };
+        let candidates =
+            self.seen.iter().enumerate().filter(|(_, seen)| seen.gone.is_some() && fits(seen));
+        let (index, _) = candidates
+            .min_by_key(|(_, seen)| (Some(&seen.slot) != ad.slot.as_ref(), distance(seen)))?;
+        Some(self.seen.remove(index))
+    }
+
+    /// An ended attempt's processes can no longer be read, but the startd inherited their time.
+    fn settle_cpu(&mut self, ends: &[End], view: &View<'_>, ledger: &mut Ledger) {
+        let accounted: Duration =
+            ends.iter().flat_map(|end| &end.usage).map(Usage::heritable).sum();
+        let awaited = self.seen.iter().filter(|seen| seen.gone.is_some() && !seen.given_up);
+        let awaited: Option<Duration> =
+            awaited.map(|seen| seen.usage.heritable()).reduce(|a, b| a + b);
+        let held_back = awaited.unwrap_or_default().min(self.unclaimed.saturating_sub(accounted));
+        // Less than was already read means that processes were killed with nobody waiting for them.
+        let unread = (self.unclaimed - held_back).checked_sub(accounted);
+        let weights: Vec<u128> = ends.iter().map(|end| end.reserved.as_micros()).collect();
+        let shares = unread.and_then(|unread| apportion(unread.as_micros(), &weights));
+        for (index, end) in ends.iter().enumerate() {
+            let inherited =
+                shares.as_ref().map(|shares| Duration::from_micros(shares[index] as u64));
+            let (read, projected) = end.usage.as_ref().map_or_else(Default::default, |usage| {
+                (usage.total(), usage.projected(view.clock.uptime_at(end.at)))
+            });
+            let inherited =
+                inherited.filter(|_| !end.usage.as_ref().is_some_and(Usage::is_in_container));
+            let more = inherited.unwrap_or(projected).max(end.reported.saturating_sub(read));
+            // The startd's other children add to its count, so it is believed only so far.
+            ledger.note_cpu(end.id, end.at, read + more.min(end.reserved.max(projected)));
+        }
+        if !ends.is_empty() || awaited.is_none() {
+            self.unclaimed = held_back;
+        }
+    }
+
+    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Ledger) {
+        for seen in self.seen.iter_mut().filter(|seen| seen.gone.is_none()) {
+            let total = seen.usage.read(view.processes, view.sysfs, view.clock.uptime_at(view.now));
+            ledger.note_cpu(seen.id, view.now, total);
+        }
+    }
+
+    /// Takes in the slots' jobs, as the startd gave them between `asked` and the last update.
+    pub fn identify(&mut self, jobs: Vec<(String, Job)>, asked: Moment, ledger: &mut Ledger) {
+        for (slot, job) in jobs {
+            // Only a starter that lived all that time is surely the one that the ad is about.
+            let is_it = |seen: &&mut Seen| {
+                seen.is_nameless() && seen.slot == slot && seen.first_seen <= asked
+            };
+            if let Some(seen) = self.seen.iter_mut().find(is_it) {
+                ledger.describe(seen.id, job.clone());
+                seen.job = Some(job);
+            }
+        }
+    }
+
+    /// When the newest running attempt whose job is unknown was first seen.
+    pub fn newest_nameless(&self) -> Option<Moment> {
+        self.seen.iter().filter(|seen| seen.is_nameless()).map(|seen| seen.first_seen).max()
+    }
+
+    /// The moment beyond which the ledger should not yet settle, while news is awaited.
+    pub fn hold(&self, now: Moment) -> Option<Moment> {
+        let waits = |seen: &Seen| match seen.gone {
+            Some(gone) => (!seen.given_up && now < gone + PATIENCE * 2).then_some(seen.last_seen),
+            None => (seen.job.is_none() && now < seen.first_seen + PATIENCE)
+                .then_some(seen.first_seen - Duration::from_micros(1)),
+        };
+        self.seen.iter().filter_map(waits).min()
+    }
+}
+
+impl Seen {
+    fn is_nameless(&self) -> bool {
+        self.job.is_none() && self.gone.is_none()
+    }
+}
+
+/// An attempt that has just ended, and whose last CPU time is still to be worked out.
+struct End {
+    id: AttemptId,
+    at: Moment,
+    usage: Option<Usage>,
+    /// The core time that it had reserved since its CPU time was last read.
+    reserved: Duration,
+    reported: Duration,
+}
+
+#[cfg(test)]
+mod tests;

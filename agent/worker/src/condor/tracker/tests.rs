@@ -1,0 +1,221 @@
+use roost_model::{Attempt, Draw, Energy, Entry, Inputs, JobId, Power, Quality};
+
+use super::*;
+use crate::cpu::scratch::Machine;
+
+const STARTD: u32 = 5;
+/// The wall clock at boot.
+const BOOT: i64 = 1_800_000_000;
+
+struct Worker {
+    machine: Machine,
+    startd: ProcessId,
+    clock: Clock,
+    tracker: Tracker,
+    ledger: Ledger,
+    now: u64,
+}
+
+fn at(seconds: u64) -> Moment {
+    Moment::ZERO + Duration::from_secs(seconds)
+}
+
+fn job(cluster: u32) -> Job {
+    let id = JobId { cluster, proc: 0 };
+    Job {
+        schedd: "submit".into(),
+        id,
+        submitted: None,
+        user: "ann@pool".into(),
+        group: None,
+        cores: 1,
+        gpus: vec![],
+    }
+}
+
+fn ad(cluster: u32, slot: &str, start: u64, end: u64) -> Ended {
+    Ended {
+        slot: Some(slot.into()),
+        job: Job { schedd: "edited".into(), ..job(cluster) },
+        completed: Timestamp::from_seconds(BOOT + end as i64),
+        duration: Duration::from_secs(end - start),
+        cpu: Duration::ZERO,
+        exit: Exit::Code(0),
+        evidence: format!("{slot} {end}"),
+    }
+}
+
+impl Worker {
+    fn new() -> Self {
+        let machine = Machine::new();
+        let startd = machine.process(STARTD, "condor_startd").write();
+        let ledger = Ledger::new(at(0), Timestamp::from_seconds(BOOT));
+        let mut worker = Self {
+            machine,
+            startd,
+            clock: Clock::start().unwrap(),
+            tracker: Tracker::default(),
+            ledger,
+            now: 0,
+        };
+        worker.look(0, vec![]);
+        worker
+    }
+
+    fn starter(&self, pid: u32, slot: &str, started: u64, cpu: u64) {
+        self.machine
+            .process(pid, "condor_starter")
+            .parent(STARTD)
+            .started(started)
+            .cpu(0, cpu)
+            .write();
+        self.machine.file(
+            &format!("proc/{pid}/cmdline"),
+            &format!("condor_starter\0-f\0-a\0{slot}\0submit\0"),
+        );
+    }
+
+    fn reap(&self, pid: u32, inherited: u64) {
+        self.machine.exit(pid);
+        self.machine.process(STARTD, "condor_startd").cpu(0, inherited).write();
+    }
+
+    fn look(&mut self, now: u64, ads: Vec<Ended>) {
+        let (processes, sysfs) = (self.machine.processes(), self.machine.sysfs());
+        let view = View { processes: &processes, sysfs: &sysfs, clock: &self.clock, now: at(now) };
+        self.tracker.update(&view, Some(self.startd), ads, &mut self.ledger);
+        self.tracker.read_cpu(&view, &mut self.ledger);
+        let draw = Draw {
+            total: Energy::ZERO,
+            idle: Energy::ZERO,
+            gpus: vec![],
+            quality: Quality::Declared,
+            inputs: Inputs::default(),
+        };
+        self.ledger.add(at(self.now)..at(now), Power::Awake(draw));
+        self.now = now;
+    }
+
+    fn identify(&mut self, slot: &str, cluster: u32, asked: u64) {
+        self.tracker.identify(vec![(slot.into(), job(cluster))], at(asked), &mut self.ledger);
+    }
+
+    /// Each ended attempt, with its CPU seconds.
+    fn ended(mut self) -> Vec<String> {
+        let entries = self.ledger.settle(at(self.now), 4);
+        let mut cpu = std::collections::BTreeMap::new();
+        let mut told = vec![];
+        for entry in entries {
+            match entry {
+                Entry::Sample(sample) => {
+                    cpu.extend(sample.shares.iter().map(|s| ((s.attempt, sample.span), s.cpu)))
+                }
+                Entry::Attempt(Attempt { id, start, job, end: Some(end), .. }) => {
+                    let cpu: Duration =
+                        cpu.iter().filter(|((of, _), _)| *of == id).map(|(_, cpu)| *cpu).sum();
+                    let job =
+                        job.map_or("nobody's".into(), |job| format!("{} {}", job.schedd, job.id));
+                    told.push(format!(
+                        "{job} from {} for {:?}, {cpu:?} CPU, {:?}",
+                        start.seconds() - BOOT,
+                        end.duration,
+                        end.exit
+                    ));
+                }
+                Entry::Attempt(_) => {}
+            }
+        }
+        told
+    }
+}
+
+#[test]
+fn a_starter_and_its_ad_are_one_attempt_with_all_its_cpu_time() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1_1", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("slot1_1", 7, 10);
+    worker.starter(10, "slot1_1", 9, 10);
+    worker.look(20, vec![]);
+    worker.reap(10, 14);
+    worker.look(25, vec![ad(7, "slot1_1", 9, 25)]);
+    assert_eq!(worker.ended(), ["submit 7.0 from 9 for 16s, 14s CPU, Code(0)"]);
+}
+
+#[test]
+fn attempts_that_ended_or_ran_whole_while_the_agent_was_down_keep_their_times() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1_1", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("slot1_1", 7, 10);
+    worker.tracker =
+        serde_json::from_str(&serde_json::to_string(&worker.tracker).unwrap()).unwrap();
+    worker.reap(10, 0);
+    worker.look(500, vec![ad(7, "slot1_1", 9, 100), ad(7, "slot1_1", 200, 300)]);
+    let expected = [
+        "edited 7.0 from 200 for 100s, 0ns CPU, Code(0)",
+        "submit 7.0 from 9 for 91.5s, 0ns CPU, Code(0)",
+    ];
+    let mut ended = worker.ended();
+    ended.sort();
+    assert_eq!(ended, expected);
+}
+
+#[test]
+fn an_answer_from_before_a_starter_was_seen_does_not_name_it() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("slot1", 6, 8);
+    assert_eq!(worker.tracker.newest_nameless(), Some(at(10)));
+    assert!(worker.tracker.hold(at(11)).is_some_and(|hold| hold < at(10)));
+    assert_eq!(worker.tracker.hold(at(40)), None);
+}
+
+#[test]
+fn a_starter_that_leaves_no_ad_is_lost_and_a_late_ad_is_no_second_attempt() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("slot1", 7, 10);
+    worker.reap(10, 0);
+    worker.look(12, vec![]);
+    worker.look(30, vec![]);
+    worker.look(40, vec![ad(7, "slot1", 9, 12)]);
+    assert_eq!(worker.ended(), ["submit 7.0 from 9 for 3s, 0ns CPU, Lost"]);
+}
+
+#[test]
+fn a_power_cut_ends_an_attempt_when_it_was_last_seen() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("slot1", 7, 10);
+    worker.look(20, vec![]);
+    worker.tracker.rebooted();
+    worker.reap(10, 0);
+    worker.look(9000, vec![]);
+    worker.look(9020, vec![]);
+    assert_eq!(worker.ended(), ["submit 7.0 from 9 for 11s, 0ns CPU, Lost"]);
+}
+
+#[test]
+fn a_step_of_the_wall_clock_leaves_one_attempt_of_the_true_length() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("slot1", 7, 10);
+    worker.ledger.set_clock(at(20), Timestamp::from_seconds(BOOT + 20 + 3600));
+    worker.reap(10, 0);
+    worker.look(20, vec![ad(7, "slot1", 3609, 3620)]);
+    assert_eq!(worker.ended(), ["submit 7.0 from 9 for 11s, 0ns CPU, Code(0)"]);
+}
+
+#[test]
+fn only_the_startds_own_children_are_starters() {
+    let mut worker = Worker::new();
+    worker.machine.process(11, "condor_starter").parent(1).session(STARTD).started(1).write();
+    worker.machine.file("proc/11/cmdline", "condor_starter\0-a\0slot1\0");
+    worker.look(10, vec![]);
+    assert_eq!(worker.tracker.newest_nameless(), None);
+}

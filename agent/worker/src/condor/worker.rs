@@ -1,0 +1,237 @@
+//! Decides when to read the startd's files and ask it questions, and feeds the tracker.
+
+use std::time::Duration;
+
+use roost_condor::ToolError;
+use roost_model::{Ledger, Moment};
+use serde::{Deserialize, Serialize};
+
+use super::ads::{Ended, Slots};
+use super::history::Cursor;
+use super::starters::find_startd;
+use super::survey::{self, Paths, Question};
+use super::tracker::{Tracker, View};
+use crate::alarm::Alarm;
+use crate::warning::Warning;
+
+/// How often the configuration and the slots are read again with no other reason to.
+const REFRESH: Duration = Duration::from_secs(900);
+/// The bounds of the wait before an unanswered question is put again.
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LAST_RETRY: Duration = Duration::from_secs(60);
+
+/// What must outlive the agent for no attempt to be lost or doubled.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Saved {
+    paths: Paths,
+    cursor: Option<Cursor>,
+    tracker: Tracker,
+    pub machine: Option<String>,
+    pub cores: Option<u32>,
+    pub kflops: Option<u64>,
+}
+
+impl Saved {
+    pub fn rebooted(&mut self) {
+        self.tracker.rebooted();
+    }
+}
+
+pub struct Worker {
+    pub saved: Saved,
+    paths: Asking<Paths>,
+    slots: Asking<Slots>,
+    /// The startd that last answered: its address, and its pid where the drop-in publishes it.
+    answered: Option<(String, Option<u32>)>,
+    address: Option<String>,
+    /// What has been read and not yet passed to the tracker.
+    ended: Vec<Ended>,
+    answer: Option<(Moment, Slots)>,
+    history_warning: Warning,
+    hidden_warning: Warning,
+}
+
+/// A question that is put again and again, less often while it stays unanswered.
+struct Asking<T> {
+    question: Option<Question<T>>,
+    asked: Option<Moment>,
+    retry: Duration,
+    warning: Warning,
+}
+
+impl<T: Send + 'static> Asking<T> {
+    fn new() -> Self {
+        Self { question: None, asked: None, retry: FIRST_RETRY, warning: Warning::default() }
+    }
+
+    fn take_answer(&mut self) -> Option<Result<T, String>> {
+        let answer = self.question.as_ref()?.answer()?;
+        self.question = None;
+        Some(answer)
+    }
+
+    /// When to ask next, unless an answer is on its way.
+    fn due(&self, is_needed: bool) -> Option<Moment> {
+        let wait = if is_needed { self.retry } else { REFRESH };
+        self.question.is_none().then(|| self.asked.map_or(Moment::ZERO, |asked| asked + wait))
+    }
+
+    fn ask(
+        &mut self,
+        now: Moment,
+        alarm: &Alarm,
+        ask: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+    ) {
+        self.question = Some(Question::ask(alarm.nudge(), ask));
+        (self.asked, self.retry) = (Some(now), LAST_RETRY.min(self.retry * 2));
+    }
+
+    fn start_over(&mut self) {
+        if self.question.is_none() {
+            (self.asked, self.retry) = (None, FIRST_RETRY);
+        }
+    }
+}
+
+impl Worker {
+    pub fn new(saved: Saved, now: Moment) -> Self {
+        let mut worker = Self {
+            saved,
+            paths: Asking { asked: Some(now), retry: LAST_RETRY, ..Asking::new() },
+            slots: Asking::new(),
+            answered: None,
+            address: None,
+            ended: Vec::new(),
+            answer: None,
+            history_warning: Warning::default(),
+            hidden_warning: Warning::default(),
+        };
+        match Paths::find() {
+            Ok(paths) => worker.saved.paths = paths,
+            Err(error @ ToolError::NotInstalled { .. }) => {
+                tracing::info!("metering the machine alone: {error}")
+            }
+            Err(error) => worker
+                .paths
+                .warning
+                .raise(format_args!("cannot read HTCondor's configuration: {error}")),
+        }
+        worker
+    }
+
+    /// Reads the history and collects answers. This comes before the processes are scanned.
+    pub fn listen(&mut self, alarm: &Alarm) {
+        if let Some(Ok(paths)) = self.paths.take_answer() {
+            self.paths.warning.clear("HTCondor's configuration can be read again");
+            self.saved.paths = paths;
+        }
+        match self.slots.take_answer() {
+            Some(Ok(slots)) => self.answer = self.slots.asked.map(|asked| (asked, slots)),
+            Some(Err(error)) => self
+                .slots
+                .warning
+                .raise(format_args!("cannot ask the startd for its slots: {error}")),
+            None => {}
+        }
+        let Paths { address, history, execute } = &self.saved.paths;
+        let folders = [address, history].into_iter().flatten().filter_map(|file| file.parent());
+        folders.chain(execute.as_deref()).for_each(|folder| alarm.watch_folder(folder));
+        history.iter().for_each(|file| alarm.watch_file(file));
+        self.read_history();
+    }
+
+    fn read_history(&mut self) {
+        let Some(path) = &self.saved.paths.history else {
+            if self.saved.paths.execute.is_some() {
+                self.history_warning.raise("STARTD_HISTORY is off, so attempts end as `lost` and short ones are missed: install the drop-in that `roost-agent condor-config` prints");
+            }
+            return;
+        };
+        let read = match &mut self.saved.cursor {
+            Some(cursor) => cursor.read(path, |ad| self.ended.extend(Ended::from_ad(ad))),
+            None => Cursor::at_end(path).map(|cursor| self.saved.cursor = Some(cursor)),
+        };
+        match read {
+            Ok(()) => self.history_warning.clear("the startd's history can be read again"),
+            Err(error) => self.history_warning.raise(format_args!(
+                "cannot read {}, so attempts end as `lost` and short ones are missed: {error}",
+                path.display()
+            )),
+        }
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.saved.paths != Paths::default()
+    }
+
+    /// Says whether an attempt started or ended.
+    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, ledger: &mut Ledger) -> bool {
+        let answer = self.answer.take().filter(|(_, slots)| slots.cores.is_some());
+        if let Some((_, slots)) = &answer {
+            self.slots.warning.clear("the startd answers again");
+            self.answered = self.address.clone().map(|address| (address, slots.startd_pid));
+            (self.saved.machine, self.saved.cores) = (slots.machine.clone(), slots.cores);
+            self.saved.kflops = slots.kflops.or(self.saved.kflops);
+        }
+        let tracker = &mut self.saved.tracker;
+        let published = self.answered.as_ref().and_then(|(_, pid)| *pid);
+        let known = tracker.startd().filter(|&startd| view.processes.reread(startd).is_some());
+        let execute = self.saved.paths.execute.as_deref();
+        let startd = known.or_else(|| find_startd(view.processes, published, execute));
+        if tracker.startd().is_some() && known.is_none() {
+            // A startd that its master restarts keeps its address.
+            self.answered = None;
+        }
+        let changed = tracker.update(view, startd, std::mem::take(&mut self.ended), ledger);
+        if let Some((asked, slots)) = answer {
+            if startd.is_none() && (published.is_some() || !slots.jobs.is_empty()) {
+                self.hidden_warning.raise("cannot see the startd's processes, so attempts are seen only when they end: if /proc is mounted with hidepid, add the agent's user to its gid= group");
+            }
+            tracker.identify(slots.jobs, asked, ledger);
+        }
+        self.ask(view.now, alarm);
+        changed
+    }
+
+    fn ask(&mut self, now: Moment, alarm: &Alarm) {
+        let address = self.saved.paths.startd_address();
+        if address != self.address || self.saved.tracker.newest_nameless() > self.slots.asked {
+            self.slots.start_over();
+        }
+        self.address = address;
+        if let Some(address) =
+            self.address.clone().filter(|_| self.slots_due().is_some_and(|due| due <= now))
+        {
+            self.slots.ask(now, alarm, move || survey::slots(&address));
+        }
+        if self.paths.due(!self.is_installed()).is_some_and(|due| due <= now) {
+            self.paths.ask(now, alarm, Paths::find);
+        }
+    }
+
+    fn slots_due(&self) -> Option<Moment> {
+        let is_stranger =
+            self.answered.as_ref().map(|(address, _)| address) != self.address.as_ref();
+        self.address.as_ref()?;
+        self.slots.due(is_stranger || self.saved.tracker.newest_nameless().is_some())
+    }
+
+    /// When to look again, if that must be sooner than the next sample.
+    pub fn next_look(&self, now: Moment) -> Option<Moment> {
+        let waiting = self.saved.tracker.hold(now).map(|_| now + Duration::from_secs(1));
+        self.slots_due().into_iter().chain(waiting).min()
+    }
+
+    /// The moment beyond which the ledger should not yet settle.
+    pub fn hold(&self, now: Moment) -> Option<Moment> {
+        // Energy split over the kernel's cores could not be split again over HTCondor's.
+        let awaits_cores = self.saved.cores.is_none()
+            && self.slots.question.is_some()
+            && !self.slots.warning.is_raised();
+        if awaits_cores { Some(Moment::ZERO) } else { self.saved.tracker.hold(now) }
+    }
+
+    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Ledger) {
+        self.saved.tracker.read_cpu(view, ledger);
+    }
+}

@@ -1,0 +1,121 @@
+//! The agent's settings: its flags over its TOML file over the defaults.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use roost_link::{CollectorAddress, JoinToken};
+use roost_meters::MeterConfig;
+use roost_model::{InvalidValue, NodeName};
+use roost_program::{Failure, duration, files};
+use serde::{Deserialize, Deserializer};
+
+use crate::DEFAULT_DATA_DIR;
+
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
+/// The kernel counts CPU time in 10 ms ticks, and a span never outlasts a quarter-hour.
+const INTERVALS: std::ops::RangeInclusive<Duration> =
+    Duration::from_millis(100)..=Duration::from_secs(900);
+/// Holds a week of a 64-core node that runs hour-long jobs several times over.
+const DEFAULT_SPOOL_MIB: u32 = 256;
+
+/// The configuration file's keys.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    pub data_dir: Option<PathBuf>,
+    pub collector: Option<CollectorAddress>,
+    pub join_file: Option<PathBuf>,
+    pub name: Option<NodeName>,
+    #[serde(default, deserialize_with = "interval")]
+    pub interval: Option<Duration>,
+    pub spool_mib: Option<std::num::NonZeroU32>,
+    #[serde(default)]
+    pub meters: MeterConfig,
+}
+
+pub fn parse_interval(text: &str) -> Result<Duration, InvalidValue> {
+    check_interval(duration::parse(text)?)
+}
+
+fn check_interval(interval: Duration) -> Result<Duration, InvalidValue> {
+    let invalid =
+        || InvalidValue::new("an interval", duration::show(interval), "give 100ms to 15m");
+    INTERVALS.contains(&interval).then_some(interval).ok_or_else(invalid)
+}
+
+fn interval<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    duration::optional(input)?.map(check_interval).transpose().map_err(serde::de::Error::custom)
+}
+
+/// Where the join token comes from. It is looked at only while the node is not enrolled.
+#[derive(Clone)]
+pub enum Join {
+    Text(String),
+    File(PathBuf),
+}
+
+impl Join {
+    pub fn token(&self) -> Result<JoinToken, Failure> {
+        match self {
+            Self::Text(text) => Ok(text.parse()?),
+            Self::File(path) => (files::read_text(path)?.parse())
+                .map_err(|error| Failure::bad_input(format!("{}: {error}", path.display()))),
+        }
+    }
+}
+
+pub struct Settings {
+    pub data_dir: PathBuf,
+    pub collector: CollectorAddress,
+    pub join: Option<Join>,
+    pub name: NodeName,
+    pub interval: Duration,
+    pub spool_bytes: u64,
+    pub meters: MeterConfig,
+    /// Whether to measure the node's speed where HTCondor has not.
+    pub benchmark: bool,
+}
+
+impl File {
+    pub fn data_dir(&self) -> &Path {
+        self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR))
+    }
+
+    pub fn into_settings(self, token: Option<String>) -> Result<Settings, Failure> {
+        let missing = "no collector is set: give --collector HOST:PORT, or `collector` in the file that --config names";
+        let name = match self.name.clone() {
+            Some(name) => name,
+            None => sysinfo::System::host_name().unwrap_or_default().parse()?,
+        };
+        Ok(Settings {
+            data_dir: self.data_dir().to_owned(),
+            collector: self.collector.ok_or_else(|| Failure::bad_input(missing))?,
+            join: token.map(Join::Text).or(self.join_file.map(Join::File)),
+            name,
+            interval: self.interval.unwrap_or(DEFAULT_INTERVAL),
+            spool_bytes: u64::from(self.spool_mib.map_or(DEFAULT_SPOOL_MIB, |mib| mib.get())) << 20,
+            meters: self.meters,
+            benchmark: true,
+        })
+    }
+}
+
+impl Settings {
+    /// The defaults, for an agent that is named after its host and enrols with `token`.
+    pub fn new(
+        data_dir: PathBuf,
+        collector: CollectorAddress,
+        token: &JoinToken,
+    ) -> Result<Self, Failure> {
+        let file = File { data_dir: Some(data_dir), collector: Some(collector), ..File::default() };
+        file.into_settings(Some(token.to_string()))
+    }
+
+    pub fn sysfs(&self) -> &Path {
+        sysfs(&self.meters)
+    }
+}
+
+pub fn sysfs(meters: &MeterConfig) -> &Path {
+    meters.sysfs.as_deref().unwrap_or(Path::new("/sys"))
+}

@@ -1,0 +1,266 @@
+//! The loop that reads the machine, keeps the ledger and writes it to the spool.
+
+use std::borrow::Cow;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use roost_meters::Meters;
+use roost_model::{AttemptId, Entry, Exit, Ledger, Moment};
+use roost_program::Failure;
+use roost_program::clock::now as wall_clock;
+use roost_program::service::Watchdog;
+use serde::{Deserialize, Serialize};
+
+use crate::alarm::Alarm;
+use crate::clock::{self, Clock};
+use crate::condor::{self, View, Worker};
+use crate::cpu::Processes;
+use crate::local::{self, Local};
+use crate::outbox::Outbox;
+use crate::readings::{Coverage, Reading};
+use crate::source::Source;
+use crate::spool::Spool;
+use crate::warning::Warning;
+use crate::{Settings, facts};
+
+/// Covers the moment between a short attempt's starter exiting and its ad being written.
+const SETTLE_DELAY: Duration = Duration::from_millis(300);
+/// So that a new node shows its watts at once.
+const FIRST_SAMPLE: Duration = Duration::from_secs(1);
+/// After a look, the sampler rests for this many times the CPU time that the look took, which
+/// holds it to about 5% of a core however fast jobs come and go.
+const REST: u32 = 20;
+const LONGEST_REST: Duration = Duration::from_secs(1);
+
+/// All that a restart needs in order to go on from the spool's last record.
+#[derive(Serialize, Deserialize)]
+struct Checkpoint<'a> {
+    clock: Cow<'a, Clock>,
+    reading: Reading,
+    ledger: Cow<'a, Ledger>,
+    condor: Option<Cow<'a, condor::Saved>>,
+    local: Option<AttemptId>,
+}
+
+pub struct Sampler {
+    outbox: Arc<Outbox>,
+    alarm: Alarm,
+    clock: Clock,
+    meters: Meters,
+    processes: Processes,
+    sysfs: PathBuf,
+    source: Source,
+    ledger: Ledger,
+    interval: Duration,
+    /// The last reading, and how the time since then is known.
+    reading: (Reading, Coverage),
+    next_sample: Moment,
+    next_interfaces: Moment,
+    /// Settled entries that the spool could not yet take.
+    unsaved: Vec<Entry>,
+    warning: Warning,
+}
+
+impl Sampler {
+    /// Takes up from the spool's checkpoint, and has taken its first reading when it returns.
+    pub fn start(
+        settings: &Settings,
+        spool: Spool,
+        alarm: Alarm,
+        local: Option<local::Events>,
+    ) -> Result<Self, Failure> {
+        let saved = spool
+            .checkpoint()
+            .map_err(|error| Failure::failed(format!("cannot read the spool: {error}")))?;
+        let saved: Option<Checkpoint<'_>> =
+            saved.map(|text| serde_json::from_str(&text)).transpose().map_err(|error| {
+                let path = Spool::path(&settings.data_dir);
+                Failure::failed(format!(
+                    "cannot read the checkpoint in {}: {error}",
+                    path.display()
+                ))
+            })?;
+        let mut clock = Clock::start().map_err(proc_failure)?;
+        let (mut condor, mut coverage) = (condor::Saved::default(), Coverage::Unknown);
+        let (ledger, reading) = match saved {
+            None => (
+                Ledger::new(clock.now(), wall_clock()),
+                Reading::take(clock.now()).map_err(proc_failure)?,
+            ),
+            Some(saved) => {
+                let mut ledger = saved.ledger.into_owned();
+                condor = saved.condor.map(Cow::into_owned).unwrap_or_default();
+                match clock.is_same_boot(&saved.clock) {
+                    // An embedded agent is not meant to be there between its commands.
+                    true if local.is_none() => coverage = Coverage::Missed,
+                    true => {}
+                    false => condor.rebooted(),
+                }
+                clock = clock.after(&saved.clock, saved.reading.at, ledger.moment(wall_clock()));
+                saved.local.into_iter().for_each(|id| ledger.end(id, saved.reading.at, Exit::Lost));
+                (ledger, saved.reading)
+            }
+        };
+        let source = match local {
+            Some(events) => Source::Local(Box::new(Local::new(events))),
+            None => Source::Condor(Box::new(Worker::new(condor, clock.now()))),
+        };
+        let mut facts = facts::gather(settings);
+        source.correct(&mut facts);
+        // Last, since the meters count from when they are opened.
+        let meters = Meters::open(&settings.meters, Some(&settings.data_dir), settings.interval)?;
+        facts.full_load = meters.full_load();
+        let mut sampler = Self {
+            outbox: Arc::new(Outbox::new(spool, facts)),
+            alarm,
+            meters,
+            processes: Processes::new("/proc"),
+            sysfs: settings.sysfs().to_owned(),
+            source,
+            ledger,
+            interval: settings.interval,
+            reading: (reading, coverage),
+            next_sample: clock.now() + FIRST_SAMPLE.min(settings.interval),
+            next_interfaces: clock.now() + facts::INTERFACE_REFRESH,
+            clock,
+            unsaved: Vec::new(),
+            warning: Warning::default(),
+        };
+        sampler.look(true).map_err(proc_failure)?;
+        sampler.save();
+        Ok(sampler)
+    }
+
+    pub fn outbox(&self) -> Arc<Outbox> {
+        self.outbox.clone()
+    }
+
+    pub fn run(mut self, stop: &AtomicBool, mut watchdog: Watchdog) -> Result<(), Failure> {
+        while !stop.load(Ordering::Acquire) {
+            watchdog.feed();
+            let now = self.clock.now();
+            let look = self
+                .source
+                .next_look(now)
+                .map_or(self.next_sample, |due| due.min(self.next_sample));
+            let is_free = |end: &Moment| self.source.hold(now).is_none_or(|hold| *end <= hold);
+            let settle = self.ledger.next_pending().filter(is_free).map(|end| end + SETTLE_DELAY);
+            let due = [settle, watchdog.period().map(|period| now + period)]
+                .into_iter()
+                .flatten()
+                .fold(look, Moment::min);
+            let has_news =
+                self.alarm.wait_until(self.clock.uptime_at(due)).map_err(Failure::failed)?;
+            let (now, cpu) = (self.clock.now(), clock::thread_cpu());
+            if has_news || now >= look {
+                self.look(now >= self.next_sample).map_err(proc_failure)?;
+            }
+            let rest = (clock::thread_cpu() - cpu) * REST;
+            if self.settle(now - SETTLE_DELAY) {
+                self.save();
+            }
+            if has_news && self.source.worker().is_some() {
+                std::thread::sleep(rest.min(LONGEST_REST));
+            }
+        }
+        self.look(true).map_err(proc_failure)?;
+        self.settle(self.clock.now());
+        self.save();
+        self.meters.save();
+        match self.unsaved.is_empty() {
+            true => Ok(()),
+            false => Err(Failure::failed("the last samples could not be written to the spool")),
+        }
+    }
+
+    /// Looks for attempts, and takes a reading if one is due or an attempt started or ended.
+    fn look(&mut self, must_read: bool) -> io::Result<()> {
+        if self.source.listen(&self.alarm) {
+            self.processes.scan(clock::uptime());
+        }
+        let now = self.clock.now();
+        self.ledger.set_clock(now, wall_clock());
+        let view = View { processes: &self.processes, sysfs: &self.sysfs, clock: &self.clock, now };
+        let changed = self.source.update(&view, &self.alarm, &mut self.ledger);
+        if changed || must_read {
+            self.source.read_cpu(&view, &mut self.ledger);
+            let (reading, (earlier, coverage)) = (Reading::take(now)?, self.reading);
+            reading.account(&earlier, coverage, &mut self.meters, &mut self.ledger);
+            self.reading = (reading, Coverage::Metered);
+        }
+        if now >= self.next_sample {
+            let interval = self.interval.min(self.meters.longest_interval());
+            let on_time = self.next_sample + interval;
+            self.next_sample = if on_time > now { on_time } else { now + interval };
+        }
+        self.refresh_facts(now);
+        Ok(())
+    }
+
+    fn refresh_facts(&mut self, now: Moment) {
+        let mut facts = self.outbox.facts.borrow().clone();
+        self.source.correct(&mut facts);
+        facts.full_load = self.meters.full_load();
+        if now >= self.next_interfaces {
+            (facts.interfaces, self.next_interfaces) =
+                (facts::interfaces(), now + facts::INTERFACE_REFRESH);
+        }
+        self.outbox.facts.send_if_modified(|told| std::mem::replace(told, facts) != *told);
+    }
+
+    /// Says whether anything was settled.
+    fn settle(&mut self, until: Moment) -> bool {
+        let until = self.source.hold(self.clock.now()).map_or(until, |hold| hold.min(until));
+        let entries = self.ledger.settle(until, self.outbox.facts.borrow().cores);
+        let any = !entries.is_empty();
+        // While the disk is full, a span's later sample stands in for its earlier ones.
+        if let (Some(Entry::Sample(old)), Some(Entry::Sample(new))) =
+            (self.unsaved.last(), entries.first())
+            && old.span == new.span
+        {
+            self.unsaved.pop();
+        }
+        self.unsaved.extend(entries);
+        any
+    }
+
+    fn save(&mut self) {
+        let checkpoint = Checkpoint {
+            clock: Cow::Borrowed(&self.clock),
+            reading: self.reading.0,
+            ledger: Cow::Borrowed(&self.ledger),
+            condor: self.source.worker().map(|worker| Cow::Borrowed(&worker.saved)),
+            local: self.source.local().and_then(Local::running),
+        };
+        let checkpoint = match serde_json::to_string(&checkpoint) {
+            Ok(text) => text,
+            Err(error) => {
+                return self.warning.raise(format_args!("cannot write a checkpoint: {error}"));
+            }
+        };
+        let mut spool = self.outbox.spool();
+        let saved = match spool.append(&self.unsaved, &checkpoint) {
+            Err(error) if error.is_corruption() => {
+                spool.recover(&error).and_then(|()| spool.append(&self.unsaved, &checkpoint))
+            }
+            saved => saved,
+        };
+        match saved {
+            Ok(()) => {
+                self.unsaved = Vec::new();
+                self.warning.clear("the spool can be written again");
+                self.outbox.written.send_replace(spool.last());
+            }
+            Err(error) => self.warning.raise(format_args!(
+                "keeping samples in memory, since the spool cannot be written: {error}"
+            )),
+        }
+    }
+}
+
+fn proc_failure(error: io::Error) -> Failure {
+    Failure::failed(format!("cannot read /proc: {error}"))
+}
