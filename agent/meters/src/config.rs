@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::Kind;
 use crate::math::LoadCurve;
+use crate::source::redfish::{Fingerprint, Origin};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +24,30 @@ pub struct MeterConfig {
     pub calibration: Option<PathBuf>,
     /// Meters that are known to be wrong on this node.
     pub ignore: Vec<Kind>,
+    /// A shell command that prints the machine's watts.
+    pub command: Option<String>,
+    /// Sensors, as `chip/channel`, whose sum is the machine's draw.
+    pub hwmon: Vec<String>,
+    /// A program and its arguments, which prints a DCMI reading as ipmitool or FreeIPMI does.
+    pub ipmi_command: Vec<String>,
+    /// For a driver whose library is not on the loader's path.
+    pub nvml_library: Option<PathBuf>,
+    pub redfish: Option<RedfishConfig>,
+}
+
+/// The `[meters.redfish]` table.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RedfishConfig {
+    pub url: Origin,
+    /// A file that holds `user:password`.
+    pub credentials: Option<PathBuf>,
+    /// A PEM or DER file with the BMC's own certificate, or its issuer's.
+    pub certificate: Option<PathBuf>,
+    /// The SHA-256 of the BMC's own certificate.
+    pub fingerprint: Option<Fingerprint>,
+    /// The `Id` of the node's chassis, where the BMC leaves that unclear.
+    pub chassis: Option<String>,
 }
 
 impl MeterConfig {

@@ -9,8 +9,9 @@ use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, duration};
 
 use crate::source::Sources;
+use crate::source::redfish::Origin;
 use crate::stopwatch::Stopwatch;
-use crate::{Kind, MeterConfig, Meters, hardware_model};
+use crate::{Kind, MeterConfig, Meters, RedfishConfig, hardware_model};
 
 /// How long the first row waits for slow meters.
 const FIRST_ANSWER: Duration = Duration::from_secs(3);
@@ -21,6 +22,9 @@ pub struct Args {
     /// Read only this meter
     #[arg(long)]
     meter: Option<Kind>,
+    /// A BMC's base URL, such as https://bmc.example.org
+    #[arg(long, value_name = "URL")]
+    redfish: Option<String>,
     /// The length of each row
     #[arg(long, default_value = "1s", value_parser = duration::parse)]
     interval: Duration,
@@ -31,12 +35,25 @@ pub struct Args {
 
 pub fn run(
     args: Args,
-    config: MeterConfig,
+    mut config: MeterConfig,
     data_dir: Option<&Path>,
     format: Format,
 ) -> Result<(), Failure> {
     if args.interval < Duration::from_millis(1) {
         return Err(Failure::bad_input("--interval must be at least 1ms"));
+    }
+    // Parsed here, because clap would echo a URL that holds a password.
+    if let Some(url) = args.redfish.map(Origin::try_from) {
+        let url = url.map_err(|cause| Failure::bad_input(format!("--redfish: {cause}")))?;
+        // The configured credentials are for the configured BMC alone.
+        if config.redfish.as_ref().is_none_or(|configured| configured.url != url) {
+            let (credentials, certificate, fingerprint, chassis) = Default::default();
+            config.redfish =
+                Some(RedfishConfig { url, credentials, certificate, fingerprint, chassis });
+        }
+    }
+    if args.meter == Some(Kind::Redfish) && config.redfish.is_none() {
+        return Err(Failure::bad_input("--meter redfish needs --redfish URL, or [meters.redfish]"));
     }
     let kinds = match args.meter {
         None => Kind::METERS.to_vec(),

@@ -1,14 +1,21 @@
-//! Reads a machine's watts from what a person typed or a program printed.
+//! Reads watts from what a person typed or a program printed, and refuses impossible ones.
 
 use roost_model::Watts;
 
 /// What a 16-bit field holds when a BMC has nothing to put in it; no one machine draws as much.
 const NOT_A_READING: f64 = 65_535.0;
+/// More than any GPU draws.
+pub const GPU_CEILING: Watts = Watts::whole(4000);
 
 /// Refuses the values by which meters say that they have no reading.
 pub fn machine_watts(watts: f64) -> Result<Watts, String> {
     let possible = Watts::new(watts).ok().filter(|_| (1.0..NOT_A_READING).contains(&watts));
     possible.ok_or_else(|| format!("{watts} W is not the draw of a running machine"))
+}
+
+pub fn gpu_watts(watts: f64) -> Result<Watts, String> {
+    let possible = Watts::new(watts).ok().filter(|&watts| watts <= GPU_CEILING);
+    possible.ok_or_else(|| format!("{watts} W is not a GPU's draw"))
 }
 
 /// One number, with a decimal point or comma, and perhaps a unit.

@@ -97,17 +97,17 @@ impl Fit {
         self
     }
 
-    pub(crate) fn is_proved(&self) -> bool {
+    pub fn is_proved(&self) -> bool {
         self.curve_proved || self.line_proved
     }
 
     /// The machine less its metered GPUs, by load.
-    pub(crate) fn curve(&self) -> &LoadCurve {
+    pub fn curve(&self) -> &LoadCurve {
         &self.curve
     }
 
     /// What the GPUs draw with nothing to do.
-    pub(crate) fn idle_gpus(&self) -> f64 {
+    pub fn idle_gpus(&self) -> f64 {
         self.least_gpus
     }
 
@@ -120,13 +120,13 @@ impl Fit {
     }
 
     /// Whether [`Self::host_watts`] has proved itself at this load.
-    pub(crate) fn holds_at(&self, load: f64, has_rapl: bool) -> bool {
+    pub fn holds_at(&self, load: f64, has_rapl: bool) -> bool {
         let seen = (self.seen_loads.0 - MARGIN..=self.seen_loads.1 + MARGIN).contains(&load);
         let near_knot = self.knot_loads.iter().any(|knot| (knot - load).abs() <= REACH);
         seen && (has_rapl && self.uses_rapl() || self.curve_proved && near_knot)
     }
 
-    pub(crate) fn uses_rapl(&self) -> bool {
+    pub fn uses_rapl(&self) -> bool {
         self.proved_line().is_some()
     }
 

@@ -3,21 +3,25 @@
 mod counter;
 mod curve;
 mod estimator;
+#[cfg(test)]
+mod estimator_tests;
+#[cfg(test)]
+mod field_data;
 mod fit;
 mod held;
 mod history;
 mod line;
 
-pub(crate) use counter::{Counter, Step};
+pub use counter::{Counter, Step};
 pub use curve::LoadCurve;
-pub(crate) use estimator::{Estimator, Observation, RaplReading};
+pub use estimator::{Estimator, Observation, RaplReading};
 pub use fit::{Errors, Fit, Point};
-pub(crate) use held::Held;
-pub(crate) use history::{History, Window};
+pub use held::Held;
+pub use history::{History, Window};
 use roost_model::Watts;
 
 /// A computed figure as watts: a fit may stray below zero.
-pub(crate) fn clamped(watts: f64) -> Watts {
+pub fn clamped(watts: f64) -> Watts {
     Watts::new(watts.clamp(0.0, Watts::MAX.get())).unwrap_or_default()
 }
 

@@ -1,8 +1,15 @@
 //! Finds a node's meters and reads them all for one interval.
 
+mod amdgpu;
+mod command;
+mod hwmon;
+mod ipmi;
+mod nvml;
 mod outage;
 mod polled;
+mod process;
 mod rapl;
+pub mod redfish;
 pub mod sysfs;
 pub mod zones;
 
@@ -140,8 +147,14 @@ impl Sources {
                 _ if config.ignore.contains(&kind) && !insist => {
                     Search { meter: None, notes: vec!["passed over: it is in `ignore`".into()] }
                 }
+                Kind::Command => command::search(config),
+                Kind::Redfish => redfish::search(config.redfish.as_ref())?,
+                Kind::Hwmon => hwmon::search(config)?,
+                Kind::Ipmi => ipmi::search(config, insist),
                 Kind::Rapl => self.search_rapl(),
-                _ => continue,
+                Kind::Nvml => nvml::search(config, insist),
+                Kind::Amdgpu => amdgpu::search(config.sysfs()),
+                Kind::Model => continue,
             };
             self.notes.insert(kind, search.notes);
             if let Some(meter) = search.meter {

@@ -1,0 +1,124 @@
+//! The estimator on a simulated machine, in virtual time.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roost_model::{Draw, Energy, GpuDraw, Quality, Watts};
+
+use super::{Estimator, LoadCurve, Observation, RaplReading, clamped};
+use crate::Kind;
+
+const TEN: Duration = Duration::from_secs(10);
+
+/// Its default curve runs from 20 W to 100 W.
+fn estimator(admins: Option<LoadCurve>) -> Estimator {
+    let typical = LoadCurve::from_percent(&[(0.0, 20.0), (100.0, 100.0)]).unwrap();
+    Estimator::new(typical, admins, None, BTreeMap::new())
+}
+
+fn seen(load: f64, rapl: Option<f64>, wall: Option<f64>) -> Observation {
+    let energy = |watts| clamped(watts) * TEN;
+    Observation {
+        awake: TEN,
+        load,
+        machine: wall.map(|watts| (Kind::Ipmi, energy(watts))),
+        rapl: rapl.map(|watts| RaplReading {
+            energy: energy(watts),
+            platform: false,
+            stuck: false,
+        }),
+        ..Observation::default()
+    }
+}
+
+/// Whole watts in all and idle, and the quality.
+fn verdict(draw: &Draw) -> (f64, f64, Quality) {
+    ((draw.total.joules() / 10.0).round(), (draw.idle.joules() / 10.0).round(), draw.quality)
+}
+
+/// Two minutes at each load, with RAPL at 50 W + 200 W × load.
+fn taught(loads: &[f64], mut wall: impl FnMut(f64) -> f64) -> Estimator {
+    let mut estimator = estimator(None);
+    for &load in loads {
+        for _ in 0..4 {
+            let rapl = 50.0 + 200.0 * load;
+            let wall = wall(rapl);
+            (0..3).for_each(|_| drop(estimator.observe(seen(load, Some(rapl), Some(wall)))));
+        }
+    }
+    estimator
+}
+
+fn gpu(watts: u16) -> Vec<GpuDraw> {
+    vec![GpuDraw { names: vec!["CUDA0".into()], energy: Watts::whole(watts) * TEN }]
+}
+
+#[test]
+fn rapl_alone_is_never_the_machines_watts() {
+    let draw = estimator(None).observe(seen(1.0, Some(90.0), None));
+    assert_eq!(verdict(&draw), (115.0, 23.0, Quality::Modelled));
+    assert_eq!(
+        (draw.inputs.meter.as_str(), draw.inputs.rapl),
+        ("rapl", Some(Energy::from_joules(900)))
+    );
+}
+
+#[test]
+fn an_admins_curve_comes_before_uncalibrated_rapl() {
+    let curve = LoadCurve::from_percent(&[(0.0, 100.0), (100.0, 300.0)]).ok();
+    let draw = estimator(curve).observe(seen(0.5, Some(9.0), None));
+    assert_eq!(verdict(&draw), (200.0, 100.0, Quality::Modelled));
+}
+
+#[test]
+fn a_proved_fit_fills_the_meters_gaps() {
+    let mut estimator = taught(&[0.0, 0.5, 1.0], |rapl| 90.0 + 1.2 * rapl);
+    let mut gap = |load, rapl| verdict(&estimator.observe(seen(load, rapl, None)));
+    assert_eq!(gap(0.25, Some(200.0)), (330.0, 150.0, Quality::Calibrated));
+    assert_eq!(gap(0.5, None), (270.0, 150.0, Quality::Calibrated));
+    assert_eq!(gap(0.25, None), (210.0, 150.0, Quality::Modelled));
+    assert!((estimator.full_load().get() / 390.0 - 1.0).abs() <= 0.05);
+}
+
+#[test]
+fn a_fit_that_is_young_erratic_or_out_of_its_range_is_only_a_model() {
+    let quality = |mut estimator: Estimator, load| {
+        estimator.observe(seen(load, Some(50.0 + 200.0 * load), None)).quality
+    };
+    let line = |rapl| 90.0 + 1.2 * rapl;
+    assert_eq!(quality(taught(&[0.0, 1.0], line), 0.0), Quality::Modelled);
+    assert_eq!(quality(taught(&[0.0, 0.2, 0.4], line), 0.4), Quality::Calibrated);
+    assert_eq!(quality(taught(&[0.0, 0.2, 0.4], line), 1.0), Quality::Modelled);
+    let mut swings = [0.8, 1.2].into_iter().cycle();
+    let erratic = taught(&[0.0, 0.5, 1.0], |rapl| line(rapl) * swings.next().unwrap());
+    assert_eq!(quality(erratic, 0.5), Quality::Modelled);
+}
+
+#[test]
+fn an_idle_machine_does_not_look_efficient() {
+    assert_eq!(taught(&[0.0; 5], |_| 300.0).full_load(), Watts::whole(380));
+}
+
+#[test]
+fn gpus_are_inside_a_meters_reading_and_on_top_of_an_estimate() {
+    let draw =
+        |wall| estimator(None).observe(Observation { gpus: gpu(200), ..seen(0.0, None, wall) });
+    assert_eq!(verdict(&draw(Some(350.0))), (350.0, 150.0, Quality::Measured));
+    assert_eq!(verdict(&draw(None)), (220.0, 20.0, Quality::Modelled));
+    let lagging = draw(Some(120.0));
+    assert_eq!((verdict(&lagging), lagging.gpus), ((120.0, 0.0, Quality::Measured), gpu(120)));
+}
+
+#[test]
+fn a_silent_gpu_is_not_zero_watts_and_weakens_the_estimate() {
+    let mut estimator = taught(&[0.0, 0.5, 1.0], |rapl| 90.0 + 1.2 * rapl);
+    let silent_gpus = Some(Watts::whole(40));
+    let draw = estimator.observe(Observation { silent_gpus, ..seen(1.0, Some(250.0), None) });
+    assert_eq!(verdict(&draw), (430.0, 190.0, Quality::Modelled));
+}
+
+#[test]
+fn time_that_nobody_watched_is_modelled_by_the_learnt_curve() {
+    let estimator = taught(&[0.0, 0.5, 1.0], |rapl| 90.0 + 1.2 * rapl);
+    assert_eq!(verdict(&estimator.unobserved(TEN, TEN, 0.5)), (270.0, 150.0, Quality::Modelled));
+}

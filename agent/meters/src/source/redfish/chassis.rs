@@ -1,0 +1,235 @@
+//! Picks the node's own chassis from those that a BMC lists, and its own draw from that chassis.
+//!
+//! The choice never looks at readings: a chassis with none must not yield to a part that has one.
+
+use roost_model::Watts;
+use serde_json::Value;
+
+use crate::reading::machine_watts;
+
+/// Values of `ChassisType` that hold one whole computer.
+const SERVERS: [&str; 4] = ["RackMount", "StandAlone", "Blade", "Sled"];
+const PARTS: [&str; 8] = [
+    "Card",
+    "Component",
+    "Module",
+    "Drawer",
+    "Expansion",
+    "Sidecar",
+    "StorageEnclosure",
+    "HeatExchanger",
+];
+/// Values of `ChassisType` that hold many computers.
+const SHARED: [&str; 4] = ["Rack", "Row", "Pod", "ImmersionTank"];
+/// Accelerator trays call themselves chassis, and even systems, of any type.
+const ACCELERATORS: [&str; 6] = ["gpu", "hgx", "dpu", "ubb", "bluefield", "accelerator"];
+/// In the name of a `PowerControl` entry that has no `PhysicalContext`.
+const SUBSYSTEMS: [&str; 5] = ["cpu", "processor", "memory", "gpu", "fan"];
+
+#[derive(Debug, Clone)]
+pub struct Chassis {
+    pub id: String,
+    path: String,
+    name: String,
+    kind: String,
+    systems: Vec<String>,
+    contains: Vec<String>,
+    contained_by: Vec<String>,
+    pub power: Option<String>,
+    pub environment: Option<String>,
+}
+
+/// The targets of one link or of an array of them.
+pub fn links(value: &Value) -> Vec<String> {
+    let all = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    all.iter().filter_map(|link| Some(link["@odata.id"].as_str()?.to_owned())).collect()
+}
+
+fn last_part(link: &str) -> &str {
+    link.trim_end_matches('/').rsplit('/').next().unwrap_or(link)
+}
+
+fn mentions(text: &str, words: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    words.iter().any(|word| text.contains(word))
+}
+
+fn is_accelerator(link: &str) -> bool {
+    mentions(last_part(link), &ACCELERATORS)
+}
+
+impl Chassis {
+    pub fn new(path: &str, resource: &Value) -> Self {
+        let text = |key: &str| resource[key].as_str().map(str::to_owned);
+        Self {
+            id: text("Id").unwrap_or_else(|| last_part(path).to_owned()),
+            path: path.to_owned(),
+            name: text("Name").unwrap_or_default(),
+            kind: text("ChassisType").unwrap_or_default(),
+            systems: links(&resource["Links"]["ComputerSystems"]),
+            contains: links(&resource["Links"]["Contains"]),
+            contained_by: links(&resource["Links"]["ContainedBy"]),
+            power: links(&resource["Power"]).pop(),
+            environment: links(&resource["EnvironmentMetrics"]).pop(),
+        }
+    }
+
+    /// Notes that `system` names this among `its_chassis`, if it does.
+    pub fn claim(&mut self, system: &str, its_chassis: &[String]) {
+        let is_known = self.systems.iter().any(|known| last_part(known) == last_part(system));
+        if self.is_among(its_chassis) && !is_known {
+            self.systems.push(system.to_owned());
+        }
+    }
+
+    pub fn hosts(&self) -> usize {
+        self.systems.iter().filter(|system| !is_accelerator(system)).count()
+    }
+
+    fn is_among(&self, links: &[String]) -> bool {
+        links.iter().any(|link| last_part(link) == last_part(&self.path))
+    }
+
+    fn is_inside(&self, other: &Self) -> bool {
+        self.is_among(&other.contains) || other.is_among(&self.contained_by)
+    }
+
+    fn is_server(&self) -> bool {
+        SERVERS.contains(&self.kind.as_str())
+    }
+
+    fn is_part(&self) -> bool {
+        PARTS.contains(&self.kind.as_str())
+            || is_accelerator(&self.id)
+            || !self.systems.is_empty() && self.hosts() == 0
+    }
+
+    fn is_shared(&self) -> bool {
+        SHARED.contains(&self.kind.as_str()) || self.hosts() > 1
+    }
+}
+
+/// `complete` is false when a listed chassis could not be fetched, and so may be the node's.
+pub fn own(all: &[Chassis], complete: bool) -> Result<&Chassis, String> {
+    let guess = complete && all.iter().all(|chassis| chassis.is_part() || chassis.hosts() == 0);
+    let could_be = |chassis: &&Chassis| {
+        let looks_right =
+            all.len() == 1 || chassis.is_server() && !mentions(&chassis.name, &ACCELERATORS);
+        !chassis.is_part() && !chassis.is_shared() && (chassis.hosts() == 1 || guess && looks_right)
+    };
+    let mut left: Vec<&Chassis> = all.iter().filter(could_be).collect();
+    let mut prefer = |test: &dyn Fn(&Chassis, &[&Chassis]) -> bool| {
+        let passed: Vec<&Chassis> = left.iter().copied().filter(|one| test(one, &left)).collect();
+        if !passed.is_empty() {
+            left = passed;
+        }
+    };
+    prefer(&|one, _| one.is_server());
+    prefer(&|one, _| !mentions(&one.name, &ACCELERATORS));
+    // A board inside a case is part of it, but a sled's case also feeds its neighbours.
+    let is_sled = |one: &Chassis| ["Blade", "Sled"].contains(&one.kind.as_str());
+    prefer(&|one, left| is_sled(one) || !left.iter().any(|other| one.is_inside(other)));
+    if let [only] = left[..] {
+        return Ok(only);
+    }
+    let listed: Vec<String> =
+        all.iter().map(|one| format!("{:?} ({})", one.id, one.kind.escape_debug())).collect();
+    Err(format!(
+        "no one chassis is clearly this node's own among [{}]; if one is, set `chassis` in [meters.redfish]",
+        listed.join(", ")
+    ))
+}
+
+/// From a `Power` resource. Its other entries are parts of the chassis's own.
+pub fn power_watts(power: &Value) -> Option<Watts> {
+    let controls = &power["PowerControl"];
+    let controls = controls.as_array().map_or(std::slice::from_ref(controls), Vec::as_slice);
+    let is_whole_item = |link: &String| link.trim_end_matches('/').split('/').count() <= 5;
+    let unlabelled_whole = |control: &&Value| {
+        let items = links(&control["RelatedItem"]);
+        control.is_object()
+            && matches!(control["PhysicalContext"].as_str(), None | Some("Intake" | "ACInput"))
+            && !mentions(control["Name"].as_str().unwrap_or_default(), &SUBSYSTEMS)
+            && (items.is_empty() || items.iter().any(is_whole_item))
+    };
+    let labelled = controls.iter().find(|control| control["PhysicalContext"] == "Chassis");
+    watts(&labelled.or_else(|| controls.iter().find(unlabelled_whole))?["PowerConsumedWatts"])
+}
+
+/// From an `EnvironmentMetrics` resource.
+pub fn environment_watts(metrics: &Value) -> Option<Watts> {
+    watts(&metrics["PowerWatts"]["Reading"])
+}
+
+/// Some firmware writes its numbers as strings.
+fn watts(value: &Value) -> Option<Watts> {
+    machine_watts(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Each chassis is `id:type:system,system:container`.
+    fn pick(listing: &[&str]) -> Option<String> {
+        let chassis = |text: &&str| {
+            let parts: Vec<&str> = text.split(':').chain(["", ""]).collect();
+            let to = |ids: &str| -> Vec<Value> {
+                ids.split_terminator(',')
+                    .map(|id| json!({"@odata.id": format!("/x/{id}")}))
+                    .collect()
+            };
+            let links = json!({"ComputerSystems": to(parts[2]), "ContainedBy": to(parts[3])});
+            Chassis::new(parts[0], &json!({"ChassisType": parts[1], "Links": links}))
+        };
+        own(&listing.iter().map(chassis).collect::<Vec<_>>(), true).ok().map(|one| one.id.clone())
+    }
+
+    #[test]
+    fn the_nodes_own_chassis_wins_wherever_it_is_listed() {
+        for other in [
+            "tray:RackMount",
+            "tray:Enclosure:host",
+            "tray:RackMount:host:own",
+            "HGX_Chassis_0:RackMount:host",
+            "0:RackMount:HGX_Baseboard_0",
+            "nic:Card:host",
+            "case:RackMount:host,neighbour",
+        ] {
+            assert_eq!(pick(&[other, "own:RackMount:host"]).as_deref(), Some("own"), "{other}");
+        }
+        assert_eq!(pick(&["own:RackMount", "nic:Card:host"]).as_deref(), Some("own"));
+    }
+
+    #[test]
+    fn a_part_a_shared_case_or_a_toss_up_is_never_taken_for_the_node() {
+        let listings: [&[&str]; 6] = [
+            &[],
+            &["nic:Card:host"],
+            &["GPU_Tray:RackMount"],
+            &["case:Enclosure:a,b", "tray:RackMount"],
+            &["a:Blade:a", "b:Blade:b"],
+            &["case:RackMount:host", "sled:Sled:host:case"],
+        ];
+        for listing in listings {
+            assert_eq!(pick(listing), None, "{listing:?}");
+        }
+    }
+
+    #[test]
+    fn of_several_power_controls_only_the_chassiss_own_counts() {
+        let cpu = json!({"PhysicalContext": "CPUSubsystem", "PowerConsumedWatts": 99});
+        let memory = json!({"Name": "Memory Power", "PowerConsumedWatts": 14});
+        let power = |own: Value| {
+            let own = json!({"PowerConsumedWatts": own, "Oem": {"V": {"PowerConsumedWatts": 5}}});
+            let supplies = json!([null, {"PowerInputWatts": null}, {"PowerInputWatts": 350}]);
+            power_watts(
+                &json!({"PowerControl": [cpu, memory, null, own], "PowerSupplies": supplies}),
+            )
+        };
+        assert_eq!([json!(708), json!("708")].map(power), [Some(Watts::whole(708)); 2]);
+        assert_eq!([json!(null), json!(0)].map(power), [None; 2]);
+    }
+}

@@ -1,0 +1,47 @@
+//! Reads the file that holds a BMC's user and password. No message quotes what is in it.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use roost_program::{Failure, files};
+
+/// The value of the `Authorization` header.
+pub fn authorization(path: &Path) -> Result<String, Failure> {
+    let pair = pair(&files::read_text(path)?).ok_or_else(|| {
+        Failure::bad_input(format!("{} must hold one line, user:password", path.display()))
+    })?;
+    Ok(format!("Basic {}", BASE64_STANDARD.encode(pair)))
+}
+
+pub fn warn_if_public(path: &Path) {
+    if path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o004 != 0) {
+        tracing::warn!("every job can read the BMC's password: run chmod o-r {}", path.display());
+    }
+}
+
+/// `user:password`, or the two on a line each. Spaces at the ends of a line are dropped.
+fn pair(text: &str) -> Option<String> {
+    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    match lines.skip_while(|line| line.starts_with('#')).collect::<Vec<_>>()[..] {
+        [pair] if pair.find(':').is_some_and(|colon| colon > 0) => Some(pair.to_owned()),
+        [user, password] if !user.contains([':', '=']) => Some(format!("{user}:{password}")),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_read_however_they_were_saved() {
+        for text in ["ro:#a:b c", "ro:#a:b c \r\n\r\n", "# rack 4\nro:#a:b c\n", "ro\r\n#a:b c\r\n"]
+        {
+            assert_eq!(pair(text).as_deref(), Some("ro:#a:b c"), "{text}");
+        }
+        for text in ["", "secret", ":secret", "a:b\nc:d", "user=a\npassword=b"] {
+            assert_eq!(pair(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The meters as the agent uses them, on scratch sysfs trees and stand-ins for hardware.
+
+mod access;
+mod calibration;
+mod gpus;
+mod ipmi;
+mod machine;
+mod rapl;
+mod support;
