@@ -1,8 +1,9 @@
 //! Cuts one node's quarter-hour where a period ends or a PUE changes inside it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::{Energy, Split};
+use roost_model::{AttemptId, Energy, Split};
 
 use crate::span::Fraction;
 use crate::{AttemptUsage, Metered, NodeUsage, Period, Piece, Span};
@@ -34,9 +35,16 @@ impl Quarter {
         all
     }
 
+    /// Qualities may have taken turns, so each is spread over the time of all. Spread over its own,
+    /// they could together fill a window with more time than it has.
     fn prorated(&self, window: Period) -> Metered {
+        let mut extents = BTreeMap::<AttemptId, Period>::new();
+        for &(attempt, Piece { extent, .. }) in &self.sums.attempts {
+            extents.entry(attempt).and_modify(|all| *all = all.hull(extent)).or_insert(extent);
+        }
         let attempts = self.sums.attempts.iter().filter_map(|&(attempt, piece)| {
-            let (part, whole) = (Part::of(piece.extent, window), piece.usage);
+            let extent = extents[&attempt];
+            let (part, whole) = (Part::of(extent, window), piece.usage);
             let usage = AttemptUsage {
                 metered: part.duration(whole.metered),
                 idle: part.energy(whole.idle),
@@ -46,11 +54,13 @@ impl Quarter {
                 node_alone: part.energy(whole.node_alone),
                 node_shared: part.energy(whole.node_shared),
             };
-            Some((attempt, Piece { extent: piece.extent.overlap(window)?, usage, ..piece }))
+            Some((attempt, Piece { extent: extent.overlap(window)?, usage, ..piece }))
         });
         let attempts: Vec<_> = attempts.collect();
+        let extent = self.sums.node.iter().map(|piece| piece.extent).reduce(Period::hull);
         let node = self.sums.node.iter().filter_map(|piece| {
-            let (part, whole) = (Part::of(piece.extent, window), piece.usage);
+            let extent = extent?;
+            let (part, whole) = (Part::of(extent, window), piece.usage);
             let shares = attempts.iter().filter(|(_, share)| share.quality == piece.quality);
             let usage = NodeUsage {
                 metered: part.duration(whole.metered),
@@ -59,7 +69,7 @@ impl Quarter {
                 other: part.energy(whole.other),
                 sleep: part.energy(whole.sleep),
             };
-            Some(Piece { extent: piece.extent.overlap(window)?, quality: piece.quality, usage })
+            Some(Piece { extent: extent.overlap(window)?, quality: piece.quality, usage })
         });
         Metered { node: node.collect(), attempts }
     }

@@ -1,0 +1,118 @@
+//! Each record counts exactly once, whatever is repeated, skipped or wrong.
+
+use roost_core::{Contradiction, Period};
+use roost_model::*;
+use roost_store::*;
+
+use crate::fixture::*;
+use crate::{accounts, failed_checks, ledger, node_audits, raw};
+
+fn joules(store: &mut Store) -> Vec<f64> {
+    node_audits(store, Period::ALL).iter().map(|node| node.audit.it.joules()).collect()
+}
+
+fn span(seconds: &[u64]) -> Vec<Entry> {
+    seconds.iter().map(|&seconds| Entry::Sample(sample(1, 0, seconds, &[1]))).collect()
+}
+
+#[test]
+fn replays_skips_and_restarts_neither_lose_nor_double_energy() {
+    let (dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    assert_eq!(send(&mut store, w1, numbered(1, span(&[10, 20]))).stored, 2);
+    drop(store);
+    let mut store = Store::open(dir.path()).unwrap();
+    let replay = send(&mut store, w1, numbered(1, span(&[10, 20, 30])));
+    assert_eq!(replay, Receipt { stored: 3, rejected: vec![] });
+    assert_eq!(send(&mut store, w1, numbered(9, span(&[90]))).stored, 9);
+    assert_eq!(send(&mut store, w1, numbered(4, span(&[40]))).stored, 9);
+    assert_eq!(joules(&mut store), [9000.0]);
+    assert_eq!(failed_checks(&mut store), [""; 0]);
+}
+
+#[test]
+fn a_new_stream_starts_its_numbers_and_spans_afresh() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    send(&mut store, w1, numbered(1, span(&[10, 20])));
+    let records = numbered(1, [Entry::Sample(sample(1, 20, 5, &[1]))]);
+    store.ingest(&[Delivery { stream: StreamId(u64::MAX), ..delivery(w1, records) }]).unwrap();
+    assert_eq!(joules(&mut store), [2500.0]);
+    assert_eq!(accounts(&mut store, Period::ALL).len(), 1);
+}
+
+#[test]
+fn unsound_records_are_passed_over_and_the_stream_goes_on() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let entries = [
+        sample(1, 0, 20, &[1]),
+        sample(1, 0, 10, &[1]),
+        Sample { total: Energy::ZERO, ..sample(1, 0, 30, &[1]) },
+        sample(1, 0, 40, &[2]),
+        sample(1, 0, 50, &[1]),
+    ];
+    let rejected = vec![
+        (2, Contradiction::Backwards.into()),
+        (3, UnsoundRecord::NotConserved.into()),
+        (4, Contradiction::SpanChanged.into()),
+    ];
+    let receipt = send(&mut store, w1, numbered(1, entries.map(Entry::Sample)));
+    assert_eq!(receipt, Receipt { stored: 5, rejected });
+    assert_eq!(joules(&mut store), [5000.0]);
+    assert_eq!(store.snapshot().unwrap().rejected().unwrap().len(), 3);
+    assert_eq!(failed_checks(&mut store), [""; 0]);
+}
+
+#[test]
+fn overlapping_spans_cannot_overflow_a_quarter_hour() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let most = Watts::MAX * QUARTER_HOUR;
+    let huge =
+        |span| Entry::Sample(Sample { total: most, idle: most, ..sample(span, 0, 900, &[]) });
+    let receipt = send(&mut store, w1, numbered(1, (1..=11).map(huge)));
+    assert_eq!(receipt.rejected, [(11, UnsoundRecord::Impossible.into())]);
+}
+
+#[test]
+fn a_fault_in_one_delivery_undoes_it_alone() {
+    let (dir, mut store) = ledger();
+    let (w1, w2) = (node(&mut store, "w1"), node(&mut store, "w2"));
+    send(&mut store, w1, numbered(1, span(&[10])));
+    raw(&dir).execute("UPDATE samples SET shares = x'00'", []).unwrap();
+    let entries = [sample(2, 100, 10, &[]), sample(1, 0, 20, &[1])].map(Entry::Sample);
+    let batch = [delivery(w1, numbered(2, entries)), delivery(w2, numbered(1, span(&[30])))];
+    let results = store.ingest(&batch).unwrap();
+    assert!(results[0].is_err() && results[1].is_ok());
+    assert_eq!(joules(&mut store), [1000.0, 3000.0]);
+    assert_eq!(send(&mut store, w1, vec![]).stored, 1);
+}
+
+#[test]
+fn an_attempt_told_again_keeps_its_job_and_its_end() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let whole = attempt(u64::MAX, "ann", 0, 10, Exit::Signal(9));
+    let bare = Attempt { job: None, end: None, ..whole.clone() };
+    send(&mut store, w1, numbered(1, [bare.clone(), whole.clone(), bare].map(Entry::Attempt)));
+    assert_eq!(accounts(&mut store, Period::ALL)[0].attempt, whole);
+}
+
+#[test]
+fn verify_finds_each_kind_of_damage() {
+    let cases: [(&str, &[&str]); 5] = [
+        ("UPDATE node_energy SET total = total + 1", &["conservation"]),
+        ("UPDATE attempt_energy SET active = active + 1", &["attempt-sums", "raw-samples"]),
+        ("UPDATE samples SET total = total + 1", &["raw-samples"]),
+        ("DELETE FROM node_energy", &["attempt-sums", "raw-samples"]),
+        ("PRAGMA foreign_keys = 0; DELETE FROM streams", &["file"]),
+    ];
+    for (damage, expected) in cases {
+        let (dir, mut store) = ledger();
+        let w1 = node(&mut store, "w1");
+        send(&mut store, w1, numbered(1, span(&[10, 20])));
+        raw(&dir).execute_batch(damage).unwrap();
+        assert_eq!(failed_checks(&mut store), expected, "{damage}");
+    }
+}

@@ -1,0 +1,45 @@
+//! The store, through its public interface, on real files.
+
+mod audits;
+mod fixture;
+mod ingest;
+mod opening;
+mod questions;
+mod settings;
+
+use fixture::at;
+use roost_core::{AttemptAccount, NodeAudit, Period};
+use roost_store::{Author, Store};
+use tempfile::TempDir;
+
+fn ledger() -> (TempDir, Store) {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::open_or_create(dir.path()).unwrap();
+    (dir, store)
+}
+
+/// A connection that goes round the store, as a fault or another program would.
+fn raw(dir: &TempDir) -> rusqlite::Connection {
+    rusqlite::Connection::open(Store::path(dir.path())).unwrap()
+}
+
+fn admin(seconds: i64) -> Author {
+    Author { name: "admin".into(), at: at(seconds) }
+}
+
+fn node_audits(store: &mut Store, period: Period) -> Vec<NodeAudit> {
+    let ledger = store.snapshot().unwrap();
+    ledger.node_audits(period, at(10_000)).unwrap().into_iter().map(|(_, audit)| audit).collect()
+}
+
+fn accounts(store: &mut Store, period: Period) -> Vec<AttemptAccount> {
+    let mut all = Vec::new();
+    store.snapshot().unwrap().each_attempt(period, |account| all.push(account)).unwrap();
+    all.sort_by_key(|account| account.attempt.id);
+    all
+}
+
+fn failed_checks(store: &mut Store) -> Vec<&'static str> {
+    let checks = store.snapshot().unwrap().verify().unwrap();
+    checks.iter().filter(|check| check.failed > 0).map(|check| check.name).collect()
+}

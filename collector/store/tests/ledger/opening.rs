@@ -1,0 +1,66 @@
+//! Opening a ledger that is missing, new, foreign or from the future.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, chown};
+
+use roost_store::{Store, StoreError};
+
+use crate::fixture::at;
+use crate::{ledger, raw};
+
+#[test]
+fn a_missing_ledger_is_an_error_and_stays_missing() {
+    let dir = tempfile::tempdir().unwrap();
+    assert!(matches!(Store::open(dir.path()), Err(StoreError::Missing(_))));
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_newer_or_foreign_database_is_refused_untouched() {
+    let cases = [("user_version = 99", "upgrade Roost"), ("application_id = 1", "not a Roost")];
+    for (pragma, expected) in cases {
+        let (dir, store) = ledger();
+        drop(store);
+        raw(&dir).execute_batch(&format!("PRAGMA {pragma}")).unwrap();
+        let before = fs::read(Store::path(dir.path())).unwrap();
+        let error = Store::open_or_create(dir.path()).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+        assert!(fs::read(Store::path(dir.path())).unwrap() == before);
+    }
+}
+
+#[test]
+fn several_programs_can_create_one_ledger_at_once() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("new/data");
+    std::thread::scope(|scope| {
+        for token in 0..4 {
+            let open = || Store::open_or_create(&path).unwrap();
+            scope.spawn(move || open().add_token([token; 32], at(0), at(1)).unwrap());
+        }
+    });
+    let db = rusqlite::Connection::open(Store::path(&path)).unwrap();
+    assert_eq!(db.query_row("SELECT count(*) FROM tokens", [], |row| row.get(0)), Ok(4));
+}
+
+/// Of the ledger, its log and the log's index, while it is open.
+fn owners_and_modes(dir: &std::path::Path) -> Vec<(u32, u32)> {
+    let _store = Store::open_or_create(dir).unwrap();
+    let files = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().metadata().unwrap());
+    files.map(|file| (file.uid(), file.mode() & 0o777)).collect()
+}
+
+#[test]
+fn only_its_owner_can_read_the_ledger() {
+    let dir = tempfile::tempdir().unwrap();
+    let owner = dir.path().metadata().unwrap().uid();
+    assert_eq!(owners_and_modes(dir.path()), [(owner, 0o600); 3]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn root_leaves_the_files_to_the_directorys_owner() {
+    let dir = tempfile::tempdir().unwrap();
+    chown(dir.path(), Some(12_345), Some(12_345)).unwrap();
+    assert_eq!(owners_and_modes(dir.path()), [(12_345, 0o600); 3]);
+}
