@@ -4,6 +4,7 @@ mod context;
 mod group;
 mod pue;
 mod reports;
+mod run;
 mod time;
 mod token;
 mod verify;
@@ -33,6 +34,7 @@ struct Arguments {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Run(run::Run),
     Report(reports::Report),
     Job(reports::Job),
     Nodes(reports::Nodes),
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
 
 fn dispatch(command: Command, context: &Context) -> Result<ExitCode, Failure> {
     match command {
+        Command::Run(command) => return command.run(context),
         Command::Report(command) => command.run(context)?,
         Command::Job(command) => command.run(context)?,
         Command::Nodes(command) => command.run(context)?,
