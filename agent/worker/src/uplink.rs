@@ -184,7 +184,7 @@ async fn listen(
             CollectorMessage::Settings(settings) => {
                 outbox.settings.send_replace(Some(settings));
             }
-            CollectorMessage::Welcome(_) => return Err(Break::OutOfTurn),
+            _ => return Err(Break::OutOfTurn),
         }
     }
 }

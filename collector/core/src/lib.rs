@@ -6,6 +6,7 @@ mod groups;
 mod job;
 mod node;
 mod period;
+pub mod power;
 mod pue;
 mod quarter;
 mod series;

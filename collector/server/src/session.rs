@@ -138,7 +138,7 @@ impl Session<'_> {
                     AgentMessage::Facts(facts) => {
                         self.deliver(News::Facts(facts), clock::now()).await?;
                     }
-                    AgentMessage::Hello(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
+                    AgentMessage::Hello(_) | AgentMessage::Power(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
                 },
                 Ok(()) = book.changed() => {
                     let before = std::mem::replace(&mut settings, self.settings(&mut book));

@@ -3,6 +3,7 @@
 //! bincode writes fields and variants by position. Within one protocol version, variants may be
 //! added at the end of an enum only if both sides know of them; nothing else may change.
 
+use roost_model::power::{MagicPacket, OrderId, PowerStatus, SleepOrder};
 use roost_model::{NodeFacts, NodeName, Pue, Record, StreamId, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,7 @@ pub enum AgentMessage {
     /// In rising order of number.
     Records(Vec<Record>),
     Facts(NodeFacts),
+    Power(PowerStatus),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -23,6 +25,14 @@ pub enum CollectorMessage {
     /// Every record up to this number is durable.
     Stored(u64),
     Settings(Settings),
+    /// An order lasts no longer than the connection that brought it, unless it was cleared.
+    Sleep(SleepOrder),
+    /// Answers `Phase::Ready`, once the collector has durably noted that the node sleeps.
+    Cleared(OrderId),
+    /// Withdraws any order: the node reopens.
+    StayAwake,
+    /// Asks the node to send this packet on its own subnet.
+    Relay(MagicPacket),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ mod attempt;
 mod draw;
 mod ledger;
 mod node;
+pub mod power;
 mod record;
 mod split;
 mod time;

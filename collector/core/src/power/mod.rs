@@ -1,0 +1,1 @@
+//! Decides which nodes sleep and which wake.

@@ -1,0 +1,32 @@
+//! What the pool's idle jobs need, and what its machines have to give.
+
+use crate::Timestamp;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Resources {
+    pub cores: u32,
+    pub memory_mib: u64,
+    pub gpus: u32,
+}
+
+/// Idle jobs that are alike to the negotiator, and that it would run if a machine were free.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Demand {
+    pub jobs: u64,
+    /// What each job requests.
+    pub request: Resources,
+    /// When the one that has waited longest became idle.
+    pub since: Timestamp,
+    /// The machines that could serve them, asleep or awake, by HTCondor's `Machine`.
+    pub machines: Vec<String>,
+}
+
+/// What one machine has free: if it is asleep, what it will have on waking.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Capacity {
+    pub machine: String,
+    /// A partitionable slot takes as many jobs as fit.
+    pub partitionable: Vec<Resources>,
+    /// A static slot takes one.
+    pub fixed: Vec<Resources>,
+}
