@@ -2,6 +2,8 @@
 
 mod context;
 mod group;
+mod past;
+mod power;
 mod pue;
 mod reports;
 mod run;
@@ -38,6 +40,10 @@ enum Command {
     Report(reports::Report),
     Job(reports::Job),
     Nodes(reports::Nodes),
+    #[command(flatten)]
+    Power(power::Command),
+    #[command(flatten)]
+    Past(past::Command),
     #[command(subcommand)]
     Token(token::Token),
     #[command(subcommand)]
@@ -59,6 +65,8 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode, Failure> {
         Command::Report(command) => command.run(context)?,
         Command::Job(command) => command.run(context)?,
         Command::Nodes(command) => command.run(context)?,
+        Command::Power(command) => command.run(context)?,
+        Command::Past(command) => command.run(context)?,
         Command::Token(command) => command.run(context)?,
         Command::Pue(command) => command.run(context)?,
         Command::Group(command) => command.run(context)?,

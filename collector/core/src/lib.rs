@@ -5,6 +5,7 @@ mod audit;
 mod groups;
 mod job;
 mod node;
+pub mod past;
 mod period;
 pub mod power;
 mod pue;

@@ -7,6 +7,7 @@ mod enrolment;
 mod http;
 mod lock;
 mod outcomes;
+mod reconcile;
 pub mod report;
 mod session;
 mod writer;

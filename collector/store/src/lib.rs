@@ -10,6 +10,8 @@ mod error;
 mod ingest;
 mod nodes;
 mod open;
+pub mod past;
+pub mod power;
 mod pricing;
 mod questions;
 mod samples;

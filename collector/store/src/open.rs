@@ -13,7 +13,12 @@ use crate::error::Result;
 use crate::{Store, StoreError};
 
 /// The nth brings the schema to version n. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/001_ledger.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("../migrations/001_ledger.sql"),
+    include_str!("../migrations/002_power.sql"),
+    include_str!("../migrations/003_billing.sql"),
+    include_str!("../migrations/004_past.sql"),
+];
 /// "Roos", in the file's header.
 const APPLICATION_ID: i32 = 0x526f_6f73;
 /// How long to wait for another writer. The collector holds the lock for milliseconds at a time.

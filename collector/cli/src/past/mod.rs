@@ -1,0 +1,14 @@
+//! The commands that read HTCondor's own records.
+
+use roost_program::Failure;
+
+use crate::context::Context;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _context: &Context) -> Result<(), Failure> {
+        match self {}
+    }
+}

@@ -1,0 +1,1 @@
+//! The audit of attempts that no agent metered.

@@ -1,0 +1,1 @@
+//! Learns from the schedds of the attempts that no agent metered.

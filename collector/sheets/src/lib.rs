@@ -1,0 +1,1 @@
+//! Reads tables as spreadsheets save them.

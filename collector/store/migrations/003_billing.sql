@@ -1,0 +1,1 @@
+-- Tariffs, carbon intensity and statements.

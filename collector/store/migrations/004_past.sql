@@ -1,0 +1,1 @@
+-- Attempts known from HTCondor alone.

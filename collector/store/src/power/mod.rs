@@ -1,0 +1,1 @@
+//! Nodes' power states, their history, and pending orders.
