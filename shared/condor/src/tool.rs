@@ -46,6 +46,7 @@ pub enum ToolError {
 pub struct Tool {
     name: String,
     args: Vec<OsString>,
+    variables: Vec<(&'static str, &'static str)>,
     stdin: Vec<u8>,
     timeout: Duration,
 }
@@ -62,6 +63,7 @@ impl Tool {
         Self {
             name: name.to_owned(),
             args: Vec::new(),
+            variables: Vec::new(),
             stdin: Vec::new(),
             timeout: DEFAULT_TIMEOUT,
         }
@@ -69,6 +71,11 @@ impl Tool {
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub(crate) fn variable(mut self, name: &'static str, value: &'static str) -> Self {
+        self.variables.push((name, value));
         self
     }
 
@@ -98,7 +105,7 @@ impl Tool {
 
     pub(crate) fn output(&self) -> Result<Output, ToolError> {
         let mut command = Command::new(&self.name);
-        command.args(&self.args).process_group(0);
+        command.args(&self.args).envs(self.variables.iter().copied()).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for variable in SERVICE_VARIABLES {
             command.env_remove(variable);

@@ -63,13 +63,16 @@ impl Query {
             Self::History => {
                 history.args(["-match", &jobs.len().to_string(), "-constraint", &wanted])
             }
-            Self::Epochs { since } => history.args([
-                "-epochs",
-                "-since",
-                &format!("EpochWriteDate < {}", since.seconds()),
-                "-constraint",
-                &format!("{wanted} && (EpochAdType ?: \"EPOCH\") == \"EPOCH\""),
-            ]),
+            // The tool refuses -epochs unless its own host keeps them, even for another host's schedd.
+            Self::Epochs { since } => {
+                history.variable("_CONDOR_JOB_EPOCH_HISTORY", "/dev/null").args([
+                    "-epochs",
+                    "-since",
+                    &format!("EpochWriteDate < {}", since.seconds()),
+                    "-constraint",
+                    &format!("{wanted} && (EpochAdType ?: \"EPOCH\") == \"EPOCH\""),
+                ])
+            }
         }
     }
 }
