@@ -155,9 +155,8 @@ impl Sampler {
             let has_news =
                 self.alarm.wait_until(self.clock.uptime_at(due)).map_err(Failure::failed)?;
             let (now, cpu) = (self.clock.now(), clock::thread_cpu());
-            if has_news || now >= look {
-                self.look(now >= self.next_sample).map_err(proc_failure)?;
-            }
+            // Also before settling, for a starter that was only half born at the last look.
+            self.look(now >= self.next_sample).map_err(proc_failure)?;
             let rest = (clock::thread_cpu() - cpu) * REST;
             if self.settle(now - SETTLE_DELAY) {
                 self.save();

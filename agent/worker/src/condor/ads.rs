@@ -50,6 +50,8 @@ pub struct Ended {
     pub job: Job,
     /// The start of the second in which the starter exited.
     pub completed: Timestamp,
+    /// The ad was in the history by this time, which is finer but may be later.
+    pub written: Timestamp,
     /// The starter's life.
     pub duration: Duration,
     /// HTCondor's count, which often misses a job's children.
@@ -78,6 +80,7 @@ impl Ended {
             slot: slot(ad, "RemoteHost"),
             job,
             completed: Timestamp::from_seconds(ad.integer("CompletionDate")?),
+            written: Timestamp::MAX,
             duration: fine.unwrap_or(whole).max(Duration::from_millis(1)),
             cpu: ["RemoteUserCpu", "RemoteSysCpu"].into_iter().filter_map(seconds).sum(),
             exit: starter_exit(ad),

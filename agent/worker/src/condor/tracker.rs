@@ -35,7 +35,9 @@ struct Seen {
     slot: String,
     /// `None` after a reboot.
     starter: Option<ProcessId>,
-    start: Timestamp,
+    start: Moment,
+    /// As the wall clock had it then.
+    start_label: Timestamp,
     job: Option<Job>,
     usage: Usage,
     first_seen: Moment,
@@ -76,8 +78,11 @@ impl Tracker {
         self.follow_startd(view, startd);
         let mut changed =
             !ads.is_empty() | self.note_departures(view) | self.note_arrivals(view, ledger);
-        let ends: Vec<End> =
-            ads.into_iter().filter_map(|ad| self.end_by_ad(ad, view, ledger)).collect();
+        let mut ends = Vec::new();
+        for ad in ads {
+            let end = self.end_by_ad(ad, &ends, view, ledger);
+            ends.extend(end);
+        }
         self.settle_cpu(&ends, view, ledger);
         for seen in &mut self.seen {
             // A zombie's ad is only waiting for the startd to get round to it.
@@ -134,7 +139,8 @@ impl Tracker {
                 usage: Usage::new(starter, slot.clone()),
                 slot,
                 starter: Some(starter),
-                start: ledger.label(start),
+                start,
+                start_label: ledger.label(start),
                 job: None,
                 first_seen: view.now,
                 last_seen: view.now,
@@ -145,20 +151,35 @@ impl Tracker {
         self.seen.len() > known
     }
 
-    fn end_by_ad(&mut self, ad: Ended, view: &View<'_>, ledger: &mut Ledger) -> Option<End> {
-        let second = ledger.moment(ad.completed);
-        let is_fresh = view.now.since(second) < Duration::from_millis(1100);
-        let by_date = if is_fresh { view.now } else { second + Duration::from_millis(500) };
-        let (id, slot_job, at, usage) = match self.take_witness(&ad) {
+    /// `earlier` holds the ends of the ads that were read together with this one, and before it.
+    fn end_by_ad(
+        &mut self,
+        ad: Ended,
+        earlier: &[End],
+        view: &View<'_>,
+        ledger: &mut Ledger,
+    ) -> Option<End> {
+        let (second, latest) =
+            (ledger.moment(ad.completed), ledger.moment(ad.written).min(view.now));
+        let is_close = latest.since(second) < Duration::from_millis(1100);
+        let by_date = if is_close { latest } else { second + Duration::from_millis(500) };
+        // A slot runs one attempt at a time, however rough the dates are.
+        let (id, slot, slot_job, at, usage) = match self.take_witness(&ad) {
             Some(seen) if seen.given_up => return None,
             Some(seen) => {
-                let gone = seen.gone.unwrap_or(view.now);
-                (seen.id, seen.job, by_date.clamp(seen.last_seen, gone), Some(seen.usage))
+                let at = by_date.clamp(seen.last_seen, seen.gone.unwrap_or(view.now));
+                let at = self.next_start(&seen.slot, seen.start).map_or(at, |next| next.min(at));
+                (seen.id, seen.slot, seen.job, at, Some(seen.usage))
             }
             None => {
-                let id = AttemptId::from_evidence(&ad.evidence);
-                ledger.start(id, ad.slot.unwrap_or_default(), by_date - ad.duration);
-                (id, None, by_date, None)
+                let (id, slot) =
+                    (AttemptId::from_evidence(&ad.evidence), ad.slot.unwrap_or_default());
+                let start = by_date - ad.duration;
+                let at = self.next_start(&slot, start).map_or(by_date, |next| next.min(by_date));
+                let freed = earlier.iter().filter(|end| end.slot == slot).map(|end| end.at).max();
+                let start = freed.map_or(at - ad.duration, |freed| freed.max(at - ad.duration));
+                ledger.start(id, slot.clone(), start);
+                (id, slot, None, at.max(start + Duration::from_millis(1)).min(view.now), None)
             }
         };
         let job = match slot_job {
@@ -173,6 +194,7 @@ impl Tracker {
         };
         let end = End {
             id,
+            slot,
             at,
             usage,
             reserved: unread.saturating_mul(job.cores.max(1)),
@@ -183,10 +205,16 @@ impl Tracker {
         Some(end)
     }
 
+    fn next_start(&self, slot: &str, after: Moment) -> Option<Moment> {
+        let later = self.seen.iter().filter(|seen| seen.slot == slot && seen.start > after);
+        later.map(|seen| seen.start).min()
+    }
+
     /// The departed starter that an ad is about, if it was ever seen.
     fn take_witness(&mut self, ad: &Ended) -> Option<Seen> {
         let start = ad.completed - ad.duration;
-        let distance = |seen: &Seen| seen.start.since(start).max(start.since(seen.start));
+        let distance =
+            |seen: &Seen| seen.start_label.since(start).max(start.since(seen.start_label));
         let fits = |seen: &Seen| {
             let same_slot = ad.slot.as_ref().is_none_or(|slot| *slot == seen.slot);
             let same_start = distance(seen) <= DATE_SLACK;
@@ -262,8 +290,7 @@ impl Tracker {
     pub fn hold(&self, now: Moment) -> Option<Moment> {
         let waits = |seen: &Seen| match seen.gone {
             Some(gone) => (!seen.given_up && now < gone + PATIENCE * 2).then_some(seen.last_seen),
-            None => (seen.job.is_none() && now < seen.first_seen + PATIENCE)
-                .then_some(seen.first_seen - Duration::from_micros(1)),
+            None => (seen.job.is_none() && now < seen.first_seen + PATIENCE).then_some(seen.start),
         };
         self.seen.iter().filter_map(waits).min()
     }
@@ -278,6 +305,7 @@ impl Seen {
 /// An attempt that has just ended, and whose last CPU time is still to be worked out.
 struct End {
     id: AttemptId,
+    slot: String,
     at: Moment,
     usage: Option<Usage>,
     /// The core time that it had reserved since its CPU time was last read.

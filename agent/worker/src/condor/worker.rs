@@ -1,9 +1,9 @@
 //! Decides when to read the startd's files and ask it questions, and feeds the tracker.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use roost_condor::ToolError;
-use roost_model::{Ledger, Moment};
+use roost_model::{Ledger, Moment, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::ads::{Ended, Slots};
@@ -151,6 +151,12 @@ impl Worker {
             Some(cursor) => cursor.read(path, |ad| self.ended.extend(Ended::from_ad(ad))),
             None => Cursor::at_end(path).map(|cursor| self.saved.cursor = Some(cursor)),
         };
+        if !self.ended.is_empty()
+            && let Ok(modified) = std::fs::metadata(path).and_then(|file| file.modified())
+        {
+            let written = Timestamp::MIN + modified.duration_since(UNIX_EPOCH).unwrap_or_default();
+            self.ended.iter_mut().for_each(|ended| ended.written = written);
+        }
         match read {
             Ok(()) => self.history_warning.clear("the startd's history can be read again"),
             Err(error) => self.history_warning.raise(format_args!(

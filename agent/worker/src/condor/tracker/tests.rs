@@ -38,6 +38,7 @@ fn ad(cluster: u32, slot: &str, start: u64, end: u64) -> Ended {
         slot: Some(slot.into()),
         job: Job { schedd: "edited".into(), ..job(cluster) },
         completed: Timestamp::from_seconds(BOOT + end as i64),
+        written: Timestamp::MAX,
         duration: Duration::from_secs(end - start),
         cpu: Duration::ZERO,
         exit: Exit::Code(0),
@@ -168,7 +169,7 @@ fn an_answer_from_before_a_starter_was_seen_does_not_name_it() {
     worker.look(10, vec![]);
     worker.identify("slot1", 6, 8);
     assert_eq!(worker.tracker.newest_nameless(), Some(at(10)));
-    assert!(worker.tracker.hold(at(11)).is_some_and(|hold| hold < at(10)));
+    assert_eq!(worker.tracker.hold(at(11)), Some(at(9)));
     assert_eq!(worker.tracker.hold(at(40)), None);
 }
 
@@ -218,4 +219,27 @@ fn only_the_startds_own_children_are_starters() {
     worker.machine.file("proc/11/cmdline", "condor_starter\0-a\0slot1\0");
     worker.look(10, vec![]);
     assert_eq!(worker.tracker.newest_nameless(), None);
+}
+
+#[test]
+fn an_attempt_ends_when_its_ad_was_written_and_before_its_slot_is_used_again() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1", 9, 0);
+    worker.starter(11, "slot2", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("slot1", 7, 10);
+    worker.identify("slot2", 8, 10);
+    worker.reap(10, 0);
+    worker.reap(11, 0);
+    worker.starter(12, "slot1", 20, 0);
+    let written = Timestamp::from_seconds(BOOT + 20) + Duration::from_millis(250);
+    let ads = [ad(7, "slot1", 9, 20), ad(8, "slot2", 9, 20)].map(|ad| Ended { written, ..ad });
+    worker.look(21, ads.into());
+    let mut ended = worker.ended();
+    ended.sort();
+    let expected = [
+        "submit 7.0 from 9 for 11s, 0ns CPU, Code(0)",
+        "submit 8.0 from 9 for 11.25s, 0ns CPU, Code(0)",
+    ];
+    assert_eq!(ended, expected);
 }
