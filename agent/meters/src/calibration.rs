@@ -87,12 +87,17 @@ impl Calibration {
 
 /// The calibration for `model` in `place`, a file or a folder of them.
 ///
-/// One for other hardware is no failure, since a whole fleet may share one configuration.
+/// A missing one, or one for other hardware, is no failure: a fleet may share one configuration,
+/// and a node must still be metered while a file server is down.
 pub fn find(
     place: &Path,
     model: &str,
     prior: &LoadCurve,
 ) -> Result<Option<(PathBuf, Fit)>, Failure> {
+    if !place.exists() {
+        tracing::warn!("running with no calibration: there is no {}", place.display());
+        return Ok(None);
+    }
     let is_folder = place.is_dir();
     let mut files = if is_folder { sysfs::entries(place) } else { vec![place.to_owned()] };
     files.retain(|file| !is_folder || file.extension().is_some_and(|end| end == "toml"));
@@ -129,4 +134,28 @@ pub fn find(
         );
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saved_calibration_follows_rapl_when_it_is_read_back() {
+        let reading = |load: f64| {
+            let rapl = 20.0 + 100.0 * load;
+            Reading(Point { load, watts: 80.0 + 1.25 * rapl, rapl: Some(rapl), gpus: 30.0 })
+        };
+        let calibration = Calibration {
+            hardware_model: "Maker \"X\" \\ Pro™".to_owned(),
+            fit: [0.0, 0.1, 0.3, 0.5, 0.75, 1.0].map(reading).into(),
+            check: [0.2, 0.4, 0.85].map(reading).into(),
+        };
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(FILE), calibration.to_toml()).unwrap();
+        let found = find(folder.path(), &calibration.hardware_model, &LoadCurve::typical(4));
+        let fit = found.unwrap().unwrap().1;
+        assert!((fit.host_watts(0.5, Some(200.0), 30.0) - 300.0).abs() < 1e-6);
+        assert_eq!((fit.curve().watts(0.0), fit.idle_gpus()), (75.0, 30.0));
+    }
 }

@@ -16,8 +16,10 @@ use crate::{Kind, MeterConfig, Meters, RedfishConfig, hardware_model};
 /// How long the first row waits for slow meters.
 const FIRST_ANSWER: Duration = Duration::from_secs(3);
 
+/// Prints what the meters read, and explains which were found and which passed over
 #[derive(Debug, Clone, clap::Args)]
 #[group(id = "probe")]
+#[command(after_help = "Example:\n  roost-agent probe --meter rapl --interval 1s --count 5")]
 pub struct Args {
     /// Read only this meter
     #[arg(long)]
@@ -121,7 +123,7 @@ fn row(asked: Option<Kind>, draws: &[Draw]) -> [Cell; 6] {
         _ => draw.inputs.machine,
     };
     let seconds: Duration = draws.iter().map(|draw| draw.inputs.interval).sum();
-    let watts = |energy: Energy| energy.mean_watts(seconds).map(|w| (w.get() * 1e6).round() / 1e6);
+    let watts = |energy: Energy| energy.mean_watts(seconds).map(f64::from);
     let own: Option<Energy> = draws.iter().map(own).sum();
     [
         meter.into(),

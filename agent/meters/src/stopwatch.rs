@@ -39,7 +39,8 @@ impl Stopwatch {
             let laps = left.div_duration_f64(longest).ceil().max(1.0);
             thread::sleep(left.div_f64(laps).saturating_sub(self.awake.elapsed()));
             let last = std::mem::replace(self, Self::start()?);
-            let awake = self.awake - last.awake;
+            // Energy is counted over whole microseconds, so watts come back out unchanged.
+            let awake = Duration::from_micros((self.awake - last.awake).as_micros() as u64);
             let suspended = self.since_boot.saturating_sub(last.since_boot) > awake + CLOCKS_AGREE;
             read(Interval { awake, busy: self.busy.saturating_sub(last.busy), suspended });
             if self.awake - began >= time {

@@ -28,8 +28,10 @@ const LOAD_TOLERANCE: f64 = 0.1;
 const FIRST_ANSWER: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_secs(2);
 
+/// Steps through CPU loads and fits this hardware model to a meter, or to readings that you type
 #[derive(Debug, Clone, clap::Args)]
 #[group(id = "calibrate")]
+#[command(after_help = "Example:\n  sudo roost-agent calibrate --typed")]
 pub struct Args {
     /// Ask for readings from a plug-in wattmeter, even where the machine has a meter
     #[arg(long)]
@@ -166,7 +168,9 @@ fn measure(
 fn ask(percent: u8) -> Result<Watts, Failure> {
     let mut input = io::stdin().lock();
     loop {
-        let _ = write!(io::stderr(), "Watts at {percent}% load: ");
+        if input.is_terminal() {
+            let _ = write!(io::stderr(), "Watts at {percent}% load: ");
+        }
         let mut line = Vec::new();
         let read = input.read_until(b'\n', &mut line);
         if read.map_err(|e| Failure::failed(format!("cannot read the input: {e}")))? == 0 {

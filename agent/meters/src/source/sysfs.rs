@@ -22,7 +22,8 @@ pub fn text(file: &Path) -> Option<String> {
 pub fn number(file: &Path) -> Result<u64, String> {
     let text = fs::read_to_string(file).map_err(|error| {
         let denied = error.kind() == io::ErrorKind::PermissionDenied;
-        let fix = if denied { "; as root, run `roost-agent grant-meters`" } else { "" };
+        let fix =
+            if denied { "; as root, run `roost-agent grant-meters --group GROUP`" } else { "" };
         format!("cannot read {}: {error}{fix}", file.display())
     })?;
     text.trim().parse().map_err(|_| format!("{} does not hold a number", file.display()))

@@ -16,6 +16,7 @@ impl Drop for Simulator {
     }
 }
 
+/// The simulator keeps commands that it does not know, as DCMI's are, for administrators.
 fn simulator(tree: &Tree, port: u16) -> Simulator {
     let module = tree.library("dcmi.c");
     let levels = ["callback", "user", "operator", "admin"];
@@ -24,7 +25,7 @@ fn simulator(tree: &Tree, port: u16) -> Simulator {
         "name \"bmc\"\nloadlib {module:?} \"\"\nset_working_mc 0x20\n\
          startlan 1\naddr 127.0.0.1 {port}\npriv_limit admin\n{auths}\
          guid 0123456789abcdef0123456789abcdef\nendlan\n\
-         user 2 true \"roost\" \"secret\" user 10 md5"
+         user 2 true \"roost\" \"secret\" admin 10 md5"
     );
     tree.put("lan.conf", lan);
     tree.put(
@@ -55,7 +56,7 @@ fn follows_the_bmc(command: &str) {
 #[ignore = "needs the ipmitool and openipmi packages"]
 fn ipmitool_follows_a_simulated_bmc() {
     follows_the_bmc(
-        "ipmitool -I lan -H 127.0.0.1 -p PORT -U roost -P secret -L USER dcmi power reading",
+        "ipmitool -I lanplus -C 3 -H 127.0.0.1 -p PORT -U roost -P secret dcmi power reading",
     );
 }
 
@@ -63,6 +64,6 @@ fn ipmitool_follows_a_simulated_bmc() {
 #[ignore = "needs the freeipmi-tools and openipmi packages"]
 fn freeipmi_follows_a_simulated_bmc() {
     follows_the_bmc(
-        "/usr/sbin/ipmi-dcmi -h 127.0.0.1:PORT -u roost -p secret -l USER --get-system-power-statistics",
+        "/usr/sbin/ipmi-dcmi -h 127.0.0.1:PORT -u roost -p secret -l ADMIN --get-system-power-statistics",
     );
 }

@@ -99,8 +99,12 @@ impl Bmc {
     }
 
     fn find_chassis(&mut self) -> Result<Chassis, String> {
-        let root =
-            self.get("/redfish/v1/")?.ok_or("there is no Redfish service at /redfish/v1/")?;
+        let root = match self.get("/redfish/v1/")? {
+            Some(root) => root,
+            None => {
+                self.get("/redfish/v1")?.ok_or("there is no Redfish service at /redfish/v1/")?
+            }
+        };
         let members = self.members(&root["Chassis"])?;
         let mut all = Vec::new();
         for member in &members {

@@ -127,6 +127,13 @@ mod tests {
     }
 
     #[test]
+    fn only_this_machine_is_loopback() {
+        let hosts = ["localhost", "127.0.0.2", "[::1]", "localhost.example.org", "192.0.2.1"];
+        let verdicts = hosts.map(|host| origin(&format!("http://{host}")).unwrap().is_loopback());
+        assert_eq!(verdicts, [true, true, true, false, false]);
+    }
+
+    #[test]
     fn only_links_to_the_same_scheme_host_and_port_are_followed() {
         let bmc = origin("https://bmc").unwrap();
         for link in ["/redfish/v1/a", "/redfish/v1/a#/b", "https://BMC:443/redfish/v1/a"] {
