@@ -7,7 +7,7 @@ mod power;
 mod pue;
 mod reports;
 mod run;
-mod time;
+mod timezone;
 mod token;
 mod verify;
 
@@ -50,6 +50,8 @@ enum Command {
     Pue(pue::PueCommand),
     #[command(subcommand)]
     Group(group::Group),
+    #[command(subcommand)]
+    Timezone(timezone::Timezone),
     Changes(reports::Changes),
     Verify(verify::Verify),
 }
@@ -70,6 +72,7 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode, Failure> {
         Command::Token(command) => command.run(context)?,
         Command::Pue(command) => command.run(context)?,
         Command::Group(command) => command.run(context)?,
+        Command::Timezone(command) => command.run(context)?,
         Command::Changes(command) => command.run(context)?,
         Command::Verify(command) => command.run(context)?,
     }

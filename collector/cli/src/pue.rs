@@ -1,6 +1,6 @@
 //! `roost pue`.
 
-use roost_core::{GroupName, PueSetting, Scope};
+use roost_core::{GroupName, PueSetting, Scope, When};
 use roost_model::{NodeName, Pue, Timestamp};
 use roost_program::Failure;
 use roost_program::table::Table;
@@ -8,7 +8,6 @@ use roost_server::ledger_failure;
 use roost_store::{Store, StoreError};
 
 use crate::context::{Context, author, note, warn};
-use crate::time;
 
 /// Set and list the PUE of the pool, of groups and of nodes
 #[derive(Debug, clap::Subcommand)]
@@ -41,14 +40,19 @@ pub struct Set {
     group: Option<GroupName>,
     /// When it starts to hold; a past time re-prices the reports [default: now, or the beginning
     /// for the first PUE of that node, group or pool]
-    #[arg(long, value_name = "TIME", value_parser = time::parse)]
-    from: Option<Timestamp>,
+    #[arg(long, value_name = "TIME")]
+    from: Option<When>,
 }
 
 impl PueCommand {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
-            Self::Set(set) => set.apply(&mut context.open_or_create()?).map_err(ledger_failure),
+            Self::Set(set) => {
+                let mut store = context.open_or_create()?;
+                let zone = store.time_zone().map_err(ledger_failure)?;
+                let from = set.from.map(|from| from.in_zone(&zone)).transpose()?;
+                set.apply(&mut store, from).map_err(ledger_failure)
+            }
             Self::List => {
                 list(&context.open()?.pue_settings().map_err(ledger_failure)?).print(context.format)
             }
@@ -57,10 +61,10 @@ impl PueCommand {
 }
 
 impl Set {
-    fn apply(self, store: &mut Store) -> Result<(), StoreError> {
+    fn apply(self, store: &mut Store, from: Option<Timestamp>) -> Result<(), StoreError> {
         let scope =
             (self.node.map(Scope::Node).or(self.group.map(Scope::Group))).unwrap_or(Scope::Pool);
-        let from = store.set_pue(&scope, self.value, self.from, &author())?;
+        let from = store.set_pue(&scope, self.value, from, &author())?;
         let since = match (from, self.from) {
             (Timestamp::MIN, _) => "the beginning".to_owned(),
             (now, None) => format!("now ({now})"),

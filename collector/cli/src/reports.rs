@@ -1,6 +1,6 @@
 //! The commands that show what the ledger holds.
 
-use roost_core::Period;
+use roost_core::{Period, When};
 use roost_model::{JobId, Timestamp};
 use roost_program::table::{self, Table};
 use roost_program::{Failure, clock};
@@ -8,7 +8,6 @@ use roost_server::report::{self, By, JobReport};
 use roost_server::{is_running, ledger_failure};
 
 use crate::context::{Context, warn};
-use crate::time;
 
 /// Add up energy by job, user, node or date
 #[derive(Debug, clap::Args)]
@@ -19,23 +18,25 @@ pub struct Report {
     /// What each row stands for
     #[arg(long, value_enum, default_value_t)]
     by: By,
-    /// The period's start: RFC 3339, or a date or date and time in UTC
-    #[arg(long, value_name = "TIME", value_parser = time::parse)]
-    since: Option<Timestamp>,
+    /// The period's start: RFC 3339, or a date or date and time in the site's time zone
+    #[arg(long, value_name = "TIME")]
+    since: Option<When>,
     /// The period's end, which is not part of it
-    #[arg(long, value_name = "TIME", value_parser = time::parse)]
-    until: Option<Timestamp>,
+    #[arg(long, value_name = "TIME")]
+    until: Option<When>,
 }
 
 impl Report {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let since = self.since.unwrap_or(Timestamp::MIN);
-        let until = self.until.unwrap_or(Timestamp::MAX);
+        let mut store = context.open()?;
+        let zone = store.time_zone().map_err(ledger_failure)?;
+        let since = self.since.map_or(Ok(Timestamp::MIN), |since| since.in_zone(&zone))?;
+        let until = self.until.map_or(Ok(Timestamp::MAX), |until| until.in_zone(&zone))?;
         if since > until {
             return Err(Failure::bad_input(format!("--since {since} is after --until {until}")));
         }
         let period = Period::new(since, until);
-        let report = (context.open()?.snapshot())
+        let report = (store.snapshot())
             .and_then(|ledger| report::report(&ledger, self.by, period, clock::now()))
             .map_err(ledger_failure)?;
         report.table.print(context.format)?;

@@ -62,6 +62,14 @@ impl AttemptAccount {
         (present || period.contains(self.attempt.start)).then_some(audit)
     }
 
+    /// What it used in `period`, part by part.
+    pub fn usage(&self, period: Period) -> AttemptUsage {
+        let mut usage = AttemptUsage::default();
+        let pieces = self.pieces.iter().filter(|piece| period.contains(piece.extent.since));
+        pieces.for_each(|piece| usage += piece.usage);
+        usage
+    }
+
     /// The terms of its sum: one for each PUE under which it ran, with that PUE's period.
     pub fn terms(&self) -> Vec<(Period, Audit)> {
         let parts = self.pue.steady_parts(Period::ALL).into_iter();

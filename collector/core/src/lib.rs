@@ -2,6 +2,7 @@
 
 mod attempt;
 mod audit;
+mod calendar;
 mod groups;
 mod job;
 mod node;
@@ -17,10 +18,11 @@ mod usage;
 
 pub use attempt::AttemptAccount;
 pub use audit::Audit;
+pub use calendar::{Calendar, Month, NamedPeriod, When};
 pub use groups::{GroupName, Groups, NodePattern};
 pub use job::{JobKey, Namesake, Place, places};
 pub use node::{NodeAudit, Presence, silence_limit};
-pub use period::{Calendar, Period};
+pub use period::Period;
 pub use pue::{NodePue, PueBook, PueSetting, Scope};
 pub use quarter::Quarter;
 pub use series::Series;

@@ -1,10 +1,7 @@
-//! Half-open stretches of time, and the calendar's days and months.
+//! Half-open stretches of time.
 
 use std::time::Duration;
 
-use jiff::civil::Date;
-use jiff::tz::Offset;
-use jiff::{Span, ToSpan};
 use roost_model::Timestamp;
 
 /// From `since` up to but not including `until`, so that adjacent periods share nothing.
@@ -52,50 +49,5 @@ impl Period {
         }
         parts.push(rest);
         parts
-    }
-}
-
-/// A way to divide time, in UTC.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Calendar {
-    Day,
-    Month,
-}
-
-impl Calendar {
-    /// Each day or month that holds a moment from `first` to `last`, with its first date.
-    pub fn covering(
-        self,
-        first: Timestamp,
-        last: Timestamp,
-    ) -> impl Iterator<Item = (Date, Period)> {
-        let date = Offset::UTC.to_datetime(first.into()).date();
-        let (date, step): (Date, Span) = match self {
-            Self::Day => (date, 1.day()),
-            Self::Month => (date.first_of_month(), 1.month()),
-        };
-        let midnight =
-            |date: Date| Offset::UTC.to_timestamp(date.into()).map_or(Timestamp::MAX, Into::into);
-        date.series(step)
-            .map(move |date| {
-                (date, Period::new(midnight(date), midnight(date.saturating_add(step))))
-            })
-            .take_while(move |(_, period)| period.since <= last)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn months_meet_at_midnight_across_new_year_and_a_leap_february() {
-        let time = |text: &str| text.parse::<jiff::Timestamp>().unwrap().into();
-        let months: Vec<_> = Calendar::Month
-            .covering(time("2027-12-31T23:59:59Z"), time("2028-02-01T00:00:00Z"))
-            .map(|(date, period)| (date.to_string(), period.length().as_secs() / 86_400))
-            .collect();
-        let expected = [("2027-12-01", 31), ("2028-01-01", 31), ("2028-02-01", 29)];
-        assert_eq!(months, expected.map(|(date, days)| (date.to_owned(), days)));
     }
 }

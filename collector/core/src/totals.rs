@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use roost_model::FacilityEnergy;
 
 use crate::{AttemptAccount, Audit, Calendar, JobKey, Period};
@@ -27,8 +28,8 @@ pub enum Key {
         user: String,
     },
     Name(String),
-    Day(Date),
-    Month(Date),
+    /// The first of the day, month or year.
+    Date(Date),
     /// Their job is not known, or has no accounting group. Their energy still counts.
     Unknown,
 }
@@ -55,12 +56,13 @@ impl Total {
 pub struct Totals {
     grouping: Grouping,
     period: Period,
+    zone: TimeZone,
     totals: BTreeMap<Key, Total>,
 }
 
 impl Totals {
-    pub fn new(grouping: Grouping, period: Period) -> Self {
-        Self { grouping, period, totals: BTreeMap::new() }
+    pub fn new(grouping: Grouping, period: Period, zone: TimeZone) -> Self {
+        Self { grouping, period, zone, totals: BTreeMap::new() }
     }
 
     pub fn add(&mut self, account: &AttemptAccount) {
@@ -81,13 +83,9 @@ impl Totals {
         let extent = account.extent();
         let (first, last) =
             (extent.since.max(self.period.since), extent.until.min(self.period.until));
-        for (date, dates) in calendar.covering(first, last) {
-            let key = match calendar {
-                Calendar::Day => Key::Day(date),
-                Calendar::Month => Key::Month(date),
-            };
+        for (date, dates) in calendar.covering(first, last, &self.zone.clone()) {
             if let Some(part) = dates.overlap(self.period) {
-                self.add_part(key, account, part);
+                self.add_part(Key::Date(date), account, part);
             }
         }
     }

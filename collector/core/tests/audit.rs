@@ -100,12 +100,13 @@ fn an_attempt_that_ends_on_an_edge_is_not_in_the_next_period() {
 fn days_divide_an_attempt_at_midnight_and_waste_follows_the_verdict() {
     let evicted = account((86_390, 86_430), 40, &[(86_390, 86_400), (86_400, 86_430)]);
     let completed = AttemptAccount { verdict: Some(Outcome::Completed), ..evicted.clone() };
-    let mut totals = Totals::new(Grouping::Calendar(Calendar::Day), Period::ALL);
+    let mut totals =
+        Totals::new(Grouping::Calendar(Calendar::Day), Period::ALL, jiff::tz::TimeZone::UTC);
     totals.add(&evicted);
     totals.add(&completed);
     let rows =
         totals.into_rows().map(|(key, t)| (key, t.attempts, figures(t.audit), t.wasted.joules()));
-    let day = |day| Key::Day(jiff::civil::date(1970, 1, day));
+    let day = |day| Key::Date(jiff::civil::date(1970, 1, day));
     let expected = [(day(1), 2, (20, 0, 750.0), 375.0), (day(2), 2, (60, 0, 3000.0), 1500.0)];
     assert_eq!(rows.collect::<Vec<_>>(), expected);
 }

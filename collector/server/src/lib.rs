@@ -24,7 +24,7 @@ pub use lock::is_running;
 /// A fault of the ledger as a program's failure. A wrong directory is bad input.
 pub fn ledger_failure(error: StoreError) -> Failure {
     match error {
-        StoreError::Missing(_) | StoreError::Foreign(_) => Failure::bad_input(error),
+        StoreError::Missing(_) | StoreError::Foreign(_) | StoreError::Refused(_) => Failure::bad_input(error),
         _ => Failure::failed(error),
     }
 }

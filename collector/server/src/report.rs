@@ -24,10 +24,10 @@ pub enum By {
     /// The accounting group
     Group,
     Node,
-    /// In UTC
+    /// In the site's time zone
     Day,
-    /// In UTC
     Month,
+    Year,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,14 +53,15 @@ pub fn report(
         By::Group => Grouping::Group,
         By::Day => Grouping::Calendar(Calendar::Day),
         By::Month => Grouping::Calendar(Calendar::Month),
+        By::Year => Grouping::Calendar(Calendar::Year),
     };
-    let mut totals = Totals::new(grouping, period);
+    let mut totals = Totals::new(grouping, period, ledger.time_zone().clone());
     ledger.each_attempt(period, |account| totals.add(&account))?;
     let (leading, trailing) = key_columns(grouping);
     let mut table = Table::new([leading, &columns::TOTAL, trailing, &columns::KNOWLEDGE].concat());
     let mut sum = Audit::default();
     for (key, total) in totals.into_rows() {
-        let mut cells = key_cells(key);
+        let mut cells = key_cells(grouping, key);
         cells.resize(leading.len() + trailing.len(), Cell::Unknown);
         let (leading, trailing) = cells.split_at(leading.len());
         let knowledge = columns::knowledge(&total.audit);
@@ -79,10 +80,11 @@ fn key_columns(grouping: Grouping) -> (&'static [&'static str], &'static [&'stat
         Grouping::Group => (&["group"], &[]),
         Grouping::Calendar(Calendar::Day) => (&["day"], &[]),
         Grouping::Calendar(Calendar::Month) => (&["month"], &[]),
+        Grouping::Calendar(Calendar::Year) => (&["year"], &[]),
     }
 }
 
-fn key_cells(key: Key) -> Vec<Cell> {
+fn key_cells(grouping: Grouping, key: Key) -> Vec<Cell> {
     match key {
         Key::Job(job) => {
             vec![job.schedd.into(), Cell::text(job.id), job.user.into(), job.submitted.into()]
@@ -91,8 +93,11 @@ fn key_cells(key: Key) -> Vec<Cell> {
             vec![schedd.into(), Cell::text(cluster), user.into()]
         }
         Key::Name(name) => vec![name.into()],
-        Key::Day(date) => vec![Cell::text(date)],
-        Key::Month(date) => vec![Cell::text(date.strftime("%Y-%m"))],
+        Key::Date(date) => vec![Cell::text(date.strftime(match grouping {
+            Grouping::Calendar(Calendar::Year) => "%Y",
+            Grouping::Calendar(Calendar::Month) => "%Y-%m",
+            _ => "%Y-%m-%d",
+        }))],
         Key::Unknown => Vec::new(),
     }
 }

@@ -21,6 +21,9 @@ pub enum StoreError {
     Denied(PathBuf),
     #[error("cannot open {}: {source}", path.display())]
     Io { path: PathBuf, source: std::io::Error },
+    /// What was asked makes no sense for this ledger, and nothing was changed.
+    #[error("{0}")]
+    Refused(String),
     #[error("the ledger is damaged: {0}")]
     Damaged(String),
     #[error("the ledger: {0}")]

@@ -17,6 +17,7 @@ mod questions;
 mod samples;
 mod snapshot;
 mod verify;
+mod zone;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 

@@ -127,7 +127,7 @@ impl Store {
     }
 }
 
-fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {
+pub(crate) fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {
     let sql = "INSERT INTO changes (at, author, what) VALUES (?, ?, ?)";
     db.execute(sql, params![Int(by.at), by.name, what])?;
     Ok(())

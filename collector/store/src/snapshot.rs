@@ -3,6 +3,7 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use roost_core::{AttemptAccount, Metered, NodeAudit, NodePue, Period, Piece, Presence, PueBook};
 use roost_model::{JobId, QUARTER_HOUR, Split, Timestamp};
 use rusqlite::{Connection, Transaction, params};
@@ -10,7 +11,7 @@ use rusqlite::{Connection, Transaction, params};
 use crate::attempts::{self, select_attempts};
 use crate::columns::Int;
 use crate::error::Result;
-use crate::{Node, Store, energy, nodes, pricing};
+use crate::{Node, Store, energy, nodes, pricing, zone};
 
 /// Ingest goes on beside it, unseen.
 pub struct Snapshot<'a> {
@@ -18,17 +19,23 @@ pub struct Snapshot<'a> {
     pub(crate) nodes: Vec<Node>,
     pue: PueBook,
     split: Split,
+    zone: TimeZone,
 }
 
 impl Store {
     pub fn snapshot(&mut self) -> Result<Snapshot<'_>> {
         let db = self.db.transaction()?;
         let (nodes, pue, split) = (nodes::all(&db)?, pricing::pue_book(&db)?, pricing::split(&db)?);
-        Ok(Snapshot { db, nodes, pue, split })
+        let zone = zone::time_zone(&db)?;
+        Ok(Snapshot { db, nodes, pue, split, zone })
     }
 }
 
 impl Snapshot<'_> {
+    pub fn time_zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
     /// Visits every attempt that may have a part in `period`, ready to be audited over it.
     pub fn each_attempt(
         &self,

@@ -74,6 +74,10 @@ pub(super) fn attempt_names() -> Vec<&'static str> {
         "group",
         "slot",
         "cores",
+        "idle_joules",
+        "active_joules",
+        "gpu_joules",
+        "cpu_seconds",
     ];
     [&own[..], &KNOWLEDGE].concat()
 }
@@ -102,7 +106,15 @@ pub(super) fn attempt(account: &AttemptAccount, period: Period, audit: &Audit) -
         Some(attempt.slot.as_str()).filter(|slot| !slot.is_empty()).into(),
         job.map(|job| u64::from(job.cores)).into(),
     ];
-    [&own[..], &knowledge(audit)].concat()
+    [&own[..], &parts(account, period, audit), &knowledge(audit)].concat()
+}
+
+/// Its idle, active and GPU energy, and its CPU time.
+pub(super) fn parts(account: &AttemptAccount, period: Period, audit: &Audit) -> [Cell; 4] {
+    let usage = account.usage(period);
+    let [idle, active, gpu] =
+        [usage.idle, usage.active, usage.gpu].map(|part| energy(audit, part.joules()));
+    [idle, active, gpu, audit.quality.map(|_| usage.cpu).into()]
 }
 
 pub(super) fn node_names() -> Vec<&'static str> {

@@ -95,6 +95,8 @@ impl JobReport {
             events(attempts).write(format, out)?;
             writeln!(out)?;
             sum(attempts).write(format, out)?;
+            writeln!(out)?;
+            parts(attempts).write(format, out)?;
             writeln!(out, "\n{}", conclusion(attempts))?;
         }
         out.flush()
@@ -187,6 +189,18 @@ fn sum(attempts: &[AttemptAccount]) -> Table {
                 row(None, seconds(term.unknown), None, "unknown");
             }
         }
+    }
+    table
+}
+
+/// Each attempt's share of its node, before PUE.
+fn parts(attempts: &[AttemptAccount]) -> Table {
+    let mut table =
+        Table::new(["attempt", "idle_joules", "active_joules", "gpu_joules", "cpu_seconds"]);
+    for account in attempts {
+        let number = account.place.map(|place| place.number).into();
+        let parts = columns::parts(account, Period::ALL, &whole(account));
+        table.push([&[number][..], &parts].concat());
     }
     table
 }

@@ -1,0 +1,47 @@
+//! `roost timezone`.
+
+use roost_program::Failure;
+use roost_program::table::Table;
+use roost_server::ledger_failure;
+
+use crate::context::{Context, author, note};
+
+/// Set and show the site's time zone, by which days, months and tariffs' hours are told
+#[derive(Debug, clap::Subcommand)]
+#[command(after_help = "\
+Example:
+  roost timezone set Europe/London")]
+pub enum Timezone {
+    /// Set the time zone, for the past too. Closed months keep their edges
+    #[command(after_help = "\
+Example:
+  roost timezone set America/Chicago")]
+    Set {
+        /// An IANA name, as `timedatectl list-timezones` gives them
+        zone: String,
+    },
+    /// Show the time zone, which is UTC until it is set
+    #[command(after_help = "\
+Example:
+  roost timezone show")]
+    Show,
+}
+
+impl Timezone {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        match self {
+            Self::Set { zone } => {
+                let set = context.open_or_create()?.set_time_zone(zone.trim(), &author());
+                let set = set.map_err(ledger_failure)?;
+                note(format_args!("the time zone is {}", set.iana_name().unwrap_or(&zone)));
+                Ok(())
+            }
+            Self::Show => {
+                let zone = context.open()?.time_zone().map_err(ledger_failure)?;
+                let mut table = Table::new(["timezone"]);
+                table.push([zone.iana_name().into()]);
+                table.print(context.format)
+            }
+        }
+    }
+}

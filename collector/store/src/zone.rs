@@ -1,0 +1,50 @@
+//! The site's time zone, by which days, months and tariffs' hours are told.
+
+use jiff::tz::TimeZone;
+use rusqlite::{Connection, OptionalExtension};
+
+use crate::error::Result;
+use crate::pricing::log;
+use crate::{Author, Store, StoreError};
+
+impl Store {
+    /// UTC until an admin sets another.
+    pub fn time_zone(&self) -> Result<TimeZone> {
+        time_zone(&self.db)
+    }
+
+    /// Takes an IANA name, such as `Europe/London`.
+    pub fn set_time_zone(&mut self, name: &str, by: &Author) -> Result<TimeZone> {
+        let zone = named(name)?;
+        let name = zone.iana_name().unwrap_or(name);
+        let tx = self.write()?;
+        if stored_name(&tx)? != name {
+            tx.execute("REPLACE INTO settings VALUES ('time_zone', ?)", [name])?;
+            log(&tx, by, &format!("set the time zone to {name}"))?;
+        }
+        tx.commit()?;
+        Ok(zone)
+    }
+}
+
+pub(crate) fn time_zone(db: &Connection) -> Result<TimeZone> {
+    named(&stored_name(db)?)
+}
+
+fn stored_name(db: &Connection) -> Result<String> {
+    let mut query = db.prepare_cached("SELECT value FROM settings WHERE name = 'time_zone'")?;
+    Ok(query.query_row([], |row| row.get(0)).optional()?.unwrap_or_else(|| "UTC".to_owned()))
+}
+
+fn named(name: &str) -> Result<TimeZone> {
+    if name.eq_ignore_ascii_case("UTC") {
+        return Ok(TimeZone::UTC);
+    }
+    TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
+        StoreError::Refused(format!(
+            "this machine knows no time zone named `{}`: give a name such as Europe/London, and \
+             check that the tzdata package is installed",
+            name.escape_debug()
+        ))
+    })
+}
