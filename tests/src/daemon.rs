@@ -9,7 +9,10 @@ use crate::{Login, eventually};
 
 /// Prints the daemon's process id and exits with its status. The shell stays as the parent because
 /// `nsenter` stops when its child does, and a host cannot end while it has an unreaped process.
-const SUPERVISOR: &str = r#"(echo $BASHPID; exec setpriv --pdeathsig KILL "$@" >&2); exit"#;
+/// `WATCHDOG_PID` is systemd's, and does nothing unless a test also sets `WATCHDOG_USEC`.
+const SUPERVISOR: &str = r#"exec 3>&2 2>/dev/null
+    (echo $BASHPID; export WATCHDOG_PID=$BASHPID; exec setpriv --pdeathsig KILL "$@" >&3 2>&3 3>&-)
+    exit"#;
 
 /// Killed when dropped, or when the thread that started it ends.
 pub struct Daemon {

@@ -88,7 +88,7 @@ impl Reports {
     #[track_caller]
     pub fn one(&self, key: &str, value: &str) -> Row {
         let all = self.by(key);
-        let rows: Vec<&Row> = all.iter().filter(|row| row.text(key) == value).collect();
+        let rows: Vec<&Row> = all.iter().filter(|row| row.get(key) == value).collect();
         assert_eq!(rows.len(), 1, "expected one row for {key} {value}: {all:#?}");
         rows[0].clone()
     }
@@ -97,7 +97,7 @@ impl Reports {
     #[track_caller]
     pub fn attempts(&self, job: &str) -> Vec<Row> {
         let mut rows = self.by("attempt");
-        rows.retain(|row| !row.is_unknown("job") && row.text("job") == job);
+        rows.retain(|row| row.get("job") == job);
         rows.sort_by_key(|row| row.number("attempt") as u32);
         rows
     }

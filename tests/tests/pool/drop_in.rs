@@ -99,7 +99,8 @@ fn the_machine_ad_ranks_by_kflops_per_facility_watt() {
             known.map(|row| row.number("kflops")).ok_or(format!("{nodes:?}"))
         });
         assert!(kflops > 0.0);
-        let expected = kflops / (pue * watts);
+        // HTCondor's kflops are those of one core, and these workers have two.
+        let expected = 2.0 * kflops / (pue * watts);
         assert_close("RoostKflopsPerWatt", ad[2], expected, expected / 1000.0);
     }
 }
@@ -111,9 +112,11 @@ fn jobs_can_read_none_of_the_agents_secrets() {
     let worker = site.pool.host("worker1");
     machine_ad(site.pool.manager(), "worker1", ["RoostWatts"]);
 
-    let find =
-        ["find", "/var/lib/roost-agent", "-type", "f", "-readable", "-not", "-name", "*.new"];
-    let readable = String::from_utf8(worker.login(User::Condor).output(&find).stdout).unwrap();
-    let [feed] = readable.lines().collect::<Vec<_>>()[..] else { panic!("{readable}") };
-    assert!(worker.read(feed).contains("RoostWatts"), "{feed}");
+    let list =
+        r#"cd /var/lib/roost-agent; for file in *; do [ ! -r "$file" ] || echo "$file"; done"#;
+    let readable = worker.run(&["sh", "-c", list]);
+    let is_public = |file: &str| ["machine.ad", "kflops"].contains(&file.trim_end_matches(".new"));
+    assert!(readable.lines().all(is_public), "{readable}");
+    assert!(readable.contains("machine.ad"));
+    assert!(worker.path("/var/lib/roost-agent/node.key").exists());
 }
