@@ -66,6 +66,16 @@ impl Hindrance {
     pub fn yields_to_force(&self) -> bool {
         matches!(self, Self::OutsideLoad | Self::NotIdleLongEnough | Self::CannotBeWoken(_))
     }
+
+    /// Whether it is HTCondor's work, which a drain waits for.
+    pub fn is_work(&self) -> bool {
+        matches!(self, Self::Job | Self::Claim)
+    }
+
+    /// Whether the node is in use, so that its idle time starts again.
+    pub fn is_use(&self) -> bool {
+        self.is_work() || matches!(self, Self::Person(_) | Self::Inhibitor(_) | Self::OutsideLoad)
+    }
 }
 
 impl fmt::Display for Hindrance {
