@@ -6,6 +6,9 @@ mod config;
 mod ending;
 mod global_job_id;
 mod literal;
+#[cfg(feature = "past")]
+pub mod past;
+pub mod pool;
 pub mod schedd;
 mod snapshot;
 mod starter;

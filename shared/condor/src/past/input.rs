@@ -1,0 +1,54 @@
+//! Turns a file's bytes into UTF-8, however it was packed or saved.
+
+use std::cell::Cell;
+use std::io::{self, Cursor, Read};
+
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+/// The first bytes of packed formats that are not read, and their programs.
+const OTHER_PACKERS: [(&[u8], &str); 4] =
+    [(b"\xfd7zX", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"BZh9", "bzip2"), (b"PK\x03\x04", "zip")];
+
+/// `count` follows the bytes taken from `source`.
+pub(super) fn open<'a>(
+    source: impl Read + 'a,
+    count: &'a Cell<u64>,
+) -> io::Result<Box<dyn Read + 'a>> {
+    let (mut head, mut source) = peek(Counted { source, count })?;
+    if head.starts_with(&GZIP) {
+        (head, source) = peek(MultiGzDecoder::new(source))?;
+    }
+    if let Some((_, packer)) = OTHER_PACKERS.iter().find(|(magic, _)| head == *magic) {
+        return Err(io::Error::other(format!("it is packed with {packer}: unpack it first")));
+    }
+    // Every format begins in ASCII, so UTF-16 shows even without its byte order mark.
+    let encoding = match head[..] {
+        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0] => UTF_16LE,
+        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127] => UTF_16BE,
+        _ => return Ok(source),
+    };
+    Ok(Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(source)))
+}
+
+/// The first four bytes, and a reader that still has them.
+fn peek<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
+    let mut head = Vec::new();
+    source.by_ref().take(4).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(source))))
+}
+
+struct Counted<'a, R> {
+    source: R,
+    count: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.source.read(buffer)?;
+        self.count.set(self.count.get() + read as u64);
+        Ok(read)
+    }
+}

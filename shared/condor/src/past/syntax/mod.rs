@@ -1,0 +1,59 @@
+//! Finds the next record in a buffer. Each record's syntax is told from its own first bytes, so
+//! files of any kinds can be joined end to end.
+
+mod json;
+mod long_form;
+mod text_event;
+mod xml;
+
+use super::record::Record;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Found {
+    /// A whole ad or event.
+    Record,
+    /// A whole ad, closed by a history file's banner.
+    Bannered,
+    /// A record that lacks its ending, and is sound as far as it goes.
+    Unfinished,
+    /// A record that cannot be used.
+    Broken,
+    /// What stands between records.
+    Filler,
+    /// A line that belongs to no record.
+    Stray,
+}
+
+/// What `bytes` begin with, and its length. `None` asks for more bytes, and is not given once
+/// `at_end` says that there are none.
+pub(super) fn next(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(Found, usize)> {
+    record.clear();
+    // NUL bytes are what a crash leaves in a file that was being written.
+    let is_filler = |byte: &&u8| byte.is_ascii_whitespace() || b"[],\0".contains(byte);
+    match bytes.iter().take_while(is_filler).count() {
+        0 if bytes.starts_with(BYTE_ORDER_MARK) => Some((Found::Filler, BYTE_ORDER_MARK.len())),
+        0 => match bytes.first()? {
+            b'{' => json::read(bytes, at_end, record),
+            b'<' => xml::read(bytes, at_end, record),
+            b'0'..=b'9' => text_event::read(bytes, at_end, record),
+            _ => long_form::read(bytes, at_end, record),
+        },
+        length => Some((Found::Filler, length)),
+    }
+}
+
+/// The line at `at` without its ending, and where the next begins. `None` asks for more bytes.
+fn line(bytes: &[u8], at: usize, at_end: bool) -> Option<(&[u8], usize)> {
+    match memchr::memchr(b'\n', &bytes[at..]) {
+        Some(length) => Some((bytes[at..at + length].trim_ascii_end(), at + length + 1)),
+        None => at_end.then(|| (bytes[at..].trim_ascii_end(), bytes.len())),
+    }
+}
+
+/// Writes a nested ad's attributes as long form does.
+fn nested(members: impl IntoIterator<Item = (impl AsRef<str>, String)>) -> String {
+    let members = members.into_iter().map(|(name, value)| format!("{} = {value}", name.as_ref()));
+    format!("[ {} ]", members.collect::<Vec<_>>().join("; "))
+}
