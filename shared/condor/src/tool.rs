@@ -26,6 +26,16 @@ const SERVICE_VARIABLES: [&str; 6] = [
     "LISTEN_FDNAMES",
 ];
 
+/// The tools that only read. Under HTCondor's packaged security they insist on authenticating,
+/// which a user with no token cannot do on another host, even where READ is open to all. They are
+/// then run again without insisting, and the daemon's own policy decides.
+const QUERIES: [&str; 3] = ["condor_status", "condor_q", "condor_history"];
+const CLIENT_SECURITY: [&str; 3] = [
+    "_CONDOR_SEC_CLIENT_AUTHENTICATION",
+    "_CONDOR_SEC_CLIENT_ENCRYPTION",
+    "_CONDOR_SEC_CLIENT_INTEGRITY",
+];
+
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
     #[error("{tool} is not in PATH")]
@@ -92,7 +102,13 @@ impl Tool {
 
     /// Gives the standard output of a run that exits 0.
     pub fn run(&self) -> Result<String, ToolError> {
-        let output = self.output()?;
+        let mut output = self.output()?;
+        let was_unknown =
+            [&output.stderr, &output.stdout].iter().any(|text| text.contains("AUTHENTICATE:"));
+        if !output.status.success() && was_unknown && QUERIES.contains(&self.name.as_str()) {
+            let anonymous = |tool: Self, name| tool.variable(name, "OPTIONAL");
+            output = CLIENT_SECURITY.into_iter().fold(self.clone(), anonymous).output()?;
+        }
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
     }
 

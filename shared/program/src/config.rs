@@ -11,7 +11,7 @@ use crate::{Failure, files};
 /// `T` should deny unknown fields, so that a misspelt key is an error.
 pub fn load<T: DeserializeOwned + Default>(path: Option<&Path>) -> Result<T, Failure> {
     let Some(path) = path else { return Ok(T::default()) };
-    let text = files::read_text(path)?;
+    let text = files::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
     toml::from_str(&text).map_err(|error| {
         let place = error.span().map_or_else(String::new, |span| place(&text, span.start));
         let cause = error.message().replace("unknown field", "unknown key");
@@ -66,6 +66,7 @@ mod tests {
         assert!(clean.is_ok());
         assert_eq!(load_bytes(b"\xef\xbb\xbfpue = 1.2\r\n"), clean);
         assert_eq!(load_bytes(b"# caf\xe9\r\npue = 1.2\r\n"), clean);
+        assert_eq!(load_bytes(b"# room 1\rpue = 1.2\r"), clean);
         let utf16 = "\u{feff}pue = 1.2\r\n".encode_utf16().flat_map(u16::to_le_bytes);
         assert_eq!(load_bytes(&utf16.collect::<Vec<_>>()), clean);
     }
