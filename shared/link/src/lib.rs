@@ -14,6 +14,7 @@ mod message;
 mod pinned;
 mod token;
 mod transport;
+pub mod wake;
 
 pub use authority::{Authority, Certificate, Fingerprint};
 pub use channel::{Link, Receiver, Sender};
