@@ -1,0 +1,206 @@
+//! The units that a heading or a cell may name.
+
+use crate::Decimal;
+
+/// What a column of numbers measures. The caller gets the unit in the variant's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    /// A small number with no unit, such as a PUE.
+    Ratio,
+    /// A whole number.
+    Count,
+    /// From W, kW, mW or MW.
+    Watts,
+    /// From flops up to Tflops.
+    Kflops,
+    /// From a currency or its cents, per Wh, kWh or MWh.
+    PricePerKwh,
+    /// From g, kg or t of CO₂, per Wh, kWh or MWh.
+    GramsPerKwh,
+}
+
+/// A unit, as powers of ten of the caller's. A part that was not named is `None`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Unit {
+    amount: Option<i32>,
+    per: Option<i32>,
+    pub currency: Option<&'static str>,
+}
+
+const CURRENCIES: [&str; 44] = [
+    "AED", "ARS", "AUD", "BGN", "BRL", "CAD", "CHF", "CLP", "CNY", "COP", "CZK", "DKK", "EGP",
+    "EUR", "GBP", "HKD", "HUF", "IDR", "ILS", "INR", "ISK", "JPY", "KES", "KRW", "MXN", "MYR",
+    "NGN", "NOK", "NZD", "PHP", "PKR", "PLN", "RON", "RSD", "RUB", "SAR", "SEK", "SGD", "THB",
+    "TRY", "TWD", "UAH", "USD", "ZAR",
+];
+
+impl Unit {
+    /// A cell's unit, completed by its heading's: `€45` under `EUR/MWh` is per MWh.
+    pub fn or(self, heading: Self) -> Self {
+        Self {
+            amount: self.amount.or(heading.amount),
+            per: self.per.or(heading.per),
+            currency: self.currency.or(heading.currency),
+        }
+    }
+
+    pub fn convert(self, number: Decimal) -> Decimal {
+        number.shifted(self.amount.unwrap_or(0) - self.per.unwrap_or(0))
+    }
+
+    /// Whether a heading of this unit alone, such as `kW` or `EUR/MWh`, says what it holds.
+    pub fn names(self, measure: Measure) -> bool {
+        match measure {
+            Measure::Ratio | Measure::Count => false,
+            Measure::Watts | Measure::Kflops => self.amount.is_some(),
+            Measure::PricePerKwh | Measure::GramsPerKwh => self.amount.and(self.per).is_some(),
+        }
+    }
+}
+
+/// The words of a heading or a unit. A sign is a word of its own, and `/` is `per`.
+pub(crate) fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for c in text.chars() {
+        match c {
+            '/' => spaced.push_str(" per "),
+            '₂' => spaced.push('2'),
+            c if c.is_alphanumeric() => spaced.push(c),
+            c if c.is_whitespace() || "_-.,:()[]*#\"'".contains(c) => spaced.push(' '),
+            sign => spaced.extend([' ', sign, ' ']),
+        }
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+impl Measure {
+    /// The unit that `words` name, if they all belong to one of this measure.
+    pub(crate) fn unit(self, words: &[String]) -> Option<Unit> {
+        let mut unit = Unit::default();
+        for word in words {
+            let lower = word.to_lowercase();
+            let has_energy = matches!(self, Self::PricePerKwh | Self::GramsPerKwh);
+            // A file saved as Windows-1252 has `?` for the subscript in CO₂.
+            let is_filler = matches!(&*lower, "in" | "optional" | "required")
+                || (has_energy && lower == "per")
+                || (self == Self::GramsPerKwh && matches!(&*lower, "?" | "e" | "eq"));
+            if is_filler {
+                continue;
+            }
+            let per = has_energy.then(|| energy(&lower)).flatten();
+            let (slot, power) = match (per, self) {
+                (Some(per), _) => (&mut unit.per, per),
+                (_, Self::Ratio) if matches!(&*lower, "ratio" | "factor") => continue,
+                (_, Self::Count) if matches!(&*lower, "count" | "number" | "cores") => continue,
+                (_, Self::Ratio | Self::Count) => return None,
+                (_, Self::Watts) => (&mut unit.amount, power(word)?),
+                (_, Self::Kflops) => (&mut unit.amount, speed(&lower)?),
+                (_, Self::GramsPerKwh) => match without_gas(&lower) {
+                    "" => continue,
+                    weight => (&mut unit.amount, mass(weight)?),
+                },
+                (_, Self::PricePerKwh) => {
+                    let (currency, power) = money(&lower)?;
+                    // `EUR ct` is cents, and `USD $` dollars.
+                    unit.currency = unit.currency.or(currency);
+                    unit.amount = Some(power.min(unit.amount.unwrap_or(0)));
+                    continue;
+                }
+            };
+            if slot.replace(power).is_some_and(|before| before != power) {
+                return None;
+            }
+        }
+        Some(unit)
+    }
+
+    pub(crate) fn units_taken(self) -> &'static str {
+        match self {
+            Self::Ratio | Self::Count => "give a plain number, with no unit",
+            Self::Watts => "give W or kW",
+            Self::Kflops => "give kflops, Mflops or Gflops",
+            Self::PricePerKwh => "give a price per kWh or per MWh, such as EUR/MWh or ct/kWh",
+            Self::GramsPerKwh => "give g/kWh, kg/kWh, kg/MWh or t/MWh",
+        }
+    }
+
+    /// Whether a table could mean `value`. This only ever chooses between 1.234 and 1234.
+    pub(crate) fn could_be(self, value: Decimal, unit: Unit) -> bool {
+        let size = value.to_f64().abs();
+        match self {
+            Self::Ratio => size < 1e3,
+            Self::Count => value.scaled(0).is_some(),
+            Self::Watts => size < 1e5,
+            Self::Kflops => true,
+            Self::PricePerKwh if matches!(unit.currency, Some("EUR" | "GBP" | "USD" | "CHF")) => {
+                size < 20.0
+            }
+            Self::PricePerKwh => size < 1e4,
+            Self::GramsPerKwh => size < 3e3,
+        }
+    }
+}
+
+fn energy(word: &str) -> Option<i32> {
+    [("wh", -3), ("kwh", 0), ("mwh", 3)].iter().find(|(name, _)| *name == word).map(|unit| unit.1)
+}
+
+fn power(word: &str) -> Option<i32> {
+    match (word, &*word.to_lowercase()) {
+        ("mW", _) => Some(-3),
+        (_, "w" | "watt" | "watts") => Some(0),
+        (_, "kw" | "kilowatt" | "kilowatts") => Some(3),
+        ("MW", _) => Some(6),
+        _ => None,
+    }
+}
+
+fn speed(word: &str) -> Option<i32> {
+    let prefix = word.strip_suffix("flops")?;
+    ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix).map(|at| at as i32 * 3 - 3)
+}
+
+fn without_gas(word: &str) -> &str {
+    let gases = ["co2eq", "co2e", "co2", "co"];
+    gases.iter().find_map(|gas| word.strip_suffix(gas)).unwrap_or(word)
+}
+
+fn mass(word: &str) -> Option<i32> {
+    match word {
+        "g" | "gram" | "grams" => Some(0),
+        "kg" | "kilograms" => Some(3),
+        "t" | "tonne" | "tonnes" => Some(6),
+        _ => None,
+    }
+}
+
+/// A currency, where the word names just one, and its power of ten.
+fn money(word: &str) -> Option<(Option<&'static str>, i32)> {
+    Some(match word {
+        "€" | "euro" | "euros" => (Some("EUR"), 0),
+        "£" => (Some("GBP"), 0),
+        "₹" => (Some("INR"), 0),
+        "zł" => (Some("PLN"), 0),
+        "kč" => (Some("CZK"), 0),
+        "$" | "dollars" => (Some("$"), 0),
+        "¥" => (Some("¥"), 0),
+        "kr" => (Some("kr"), 0),
+        "p" | "pence" => (Some("GBP"), -2),
+        "rp" | "rappen" => (Some("CHF"), -2),
+        "c" | "ct" | "cts" | "cent" | "cents" | "¢" | "øre" | "öre" => (None, -2),
+        code => (Some(CURRENCIES.iter().find(|known| known.eq_ignore_ascii_case(code))?), 0),
+    })
+}
+
+/// Whether two currencies, each an ISO 4217 code or a sign that several share, can be the same.
+pub(crate) fn is_same_currency(one: &str, other: &str) -> bool {
+    let signs = [
+        ("$", "ARS AUD BRL CAD CLP COP HKD MXN NZD SGD TWD USD"),
+        ("¥", "CNY JPY"),
+        ("kr", "DKK ISK NOK SEK"),
+    ];
+    let stands_for = |sign: &str, code: &str| {
+        signs.iter().any(|known| known.0 == sign && known.1.split(' ').any(|one| one == code))
+    };
+    one == other || stands_for(one, other) || stands_for(other, one)
+}

@@ -1,0 +1,222 @@
+//! Tables as spreadsheets save them give the values of a clean one, or a message.
+
+use jiff::tz::TimeZone;
+use roost_program::files::decode;
+use roost_sheets::{Column, Measure, Sheet};
+
+const MACHINES: [Column; 3] = [
+    Column::text("node").aliases(&["host name"]),
+    Column::number("watts", Measure::Watts).aliases(&["power"]).with_blanks(),
+    Column::number("pue", Measure::Ratio).optional(),
+];
+
+fn sheet(text: &str, columns: &[Column]) -> Result<Sheet, String> {
+    let zone = TimeZone::get("Europe/Madrid").unwrap();
+    Sheet::parse("t.csv", text, columns, &zone).map_err(|failure| failure.to_string())
+}
+
+fn machines(text: &str) -> Result<String, String> {
+    let rows = sheet(text, &MACHINES)?.rows;
+    let rows = rows.iter().map(|row| {
+        let number = |name| row.number(name).map_or("-".to_owned(), |number| number.to_string());
+        format!("{} {} {}", row.text("node").unwrap(), number("watts"), number("pue"))
+    });
+    Ok(rows.collect::<Vec<_>>().join("; "))
+}
+
+/// The values of a table of one column, written with semicolons.
+fn column(column: Column, heading: &str, cells: &[&str]) -> Result<Sheet, String> {
+    sheet(&format!("sep=;\n{heading}\n{}", cells.join("\n")), &[column])
+}
+
+fn numbers(measure: Measure, heading: &str, cells: &[&str]) -> Result<String, String> {
+    let rows = column(Column::number("x", measure), heading, cells)?.rows;
+    Ok(rows.iter().map(|row| row.number("x").unwrap().to_string()).collect::<Vec<_>>().join(" "))
+}
+
+fn times(heading: &str, cells: &[&str]) -> Result<String, String> {
+    let rows = column(Column::time("time"), heading, cells)?.rows;
+    Ok(rows.iter().map(|row| row.time("time").unwrap().to_string()).collect::<Vec<_>>().join(" "))
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_rows() {
+    let tables = [
+        "node,watts,pue\né1,1250.5,1.125\nb,80,\n",
+        "node;watts;pue\r\né1;1.250,5;1,125\r\nb;80;\r\n",
+        "sep=|\rnode|watts|pue\ré1|1 250,5|1,125\rb|80",
+        "node\twatts\tpue\né1\t1'250.50\t1.125\nb\t8E+01\tn/a",
+        "node  watts   pue\né1    1250.5  1.125\nb     80",
+        "Our node watts, 2026\n,,\nPUE,Rack,Host Name,Power (kW)\n1.125,7,é1,1.2505\n,,,\n,8,b,0.08",
+        "NODE, WATTS, PUE\né1, \"1,250.5\", 1.125\n# retired\nb, 80 W\nTotal,1330.5\n\nFrom the list",
+        "node,power,pue\n,kW,\né1,1.2505,1.125\nnode,power,pue\nb,80W,",
+        "node,kW,pue,note\né1,1.2505,1.125,\"two\nlines, \"\"quoted\"\"\"\n=\"b\",.08,,19\" rack",
+    ];
+    for text in tables {
+        assert_eq!(machines(text).as_deref(), Ok("é1 1250.5 1.125; b 80 -"), "{text}");
+    }
+    let utf16 = "\u{feff}node,watts\né1,5".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf16, b"node,watts\n\xe91,5".to_vec(), "\u{feff}node,watts\né1,5".into()] {
+        assert_eq!(machines(&decode(&bytes)).as_deref(), Ok("é1 5 -"));
+    }
+}
+
+#[test]
+fn a_fault_is_named_with_its_line_and_value() {
+    let cases = [
+        ("", "t.csv, line 1: the file is empty"),
+        ("title\nnode,wats\na,1", "line 2: no column is headed `watts` in `node, wats`"),
+        ("node,watts\n", "line 1: there are no rows"),
+        ("node,watts,Watts\na,1,2", "line 1: both `watts` and `Watts` could be `watts`"),
+        ("node,watts (BTU/h)\na,1", "line 1: `BTU/h` in `watts (BTU/h)` is not understood"),
+        ("node,watts\n\na,1.234", "line 3: watts `1.234` could be 1.234 or 1234; drop"),
+        ("node;watts\na;1,234", "line 2: watts `1,234` could be 1234 or 1.234"),
+        ("node,watts\na,250,5", "line 2: the row has more cells than the header's 2"),
+        ("node,watts\na,5 kWh", "line 2: watts `5 kWh` has `kWh`, which is no unit here"),
+        ("node,watts\na,100-200", "watts `100-200`"),
+        ("node,watts\na,1.2.3", "watts `1.2.3` is not a number"),
+        ("node,watts\na,1e999999", "is not a number"),
+        ("node,watts,pue\na,1,140%", "pue `140%`"),
+        ("node,watts\n,5", "line 2: `node` has no value"),
+        ("node,watts,note\na,1,\"open\nb,2,\nc,3,\"x\"", "line 2: a quote"),
+        ("PK\u{3}\u{4}\0", "t.csv is a workbook, not text; save the sheet as CSV"),
+        (&decode(b"\xd0\xcf\x11\xe0\xa1\xb1\0"), "is a workbook"),
+    ];
+    for (text, expected) in cases {
+        let message = machines(text).unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn what_is_left_out_is_noted() {
+    let notes = sheet("node,watts,peu\na,1,2\nTotal:,1,", &MACHINES).unwrap().notes;
+    let expected =
+        ["t.csv: columns not used: `peu`", "t.csv, line 3: left out as a total or a note"];
+    assert_eq!(notes, expected);
+    let columns = [Column::text("user"), Column::text("centre")];
+    let rows = sheet("user,centre\ntotal,physics\n'=cmd(),arts", &columns).unwrap().rows;
+    let users: Vec<String> = rows.iter().filter_map(|row| row.text("user")).collect();
+    assert_eq!(users, ["total", "=cmd()"]);
+}
+
+#[test]
+fn units_are_converted_exactly() {
+    use Measure::*;
+    let cases: [(Measure, &str, &[&str], &str); 12] = [
+        (
+            PricePerKwh,
+            "x (EUR/MWh)",
+            &["123,45", "-5,1", "€45", "0,2 €/kWh"],
+            "0.12345 -0.0051 0.045 0.2",
+        ),
+        (PricePerKwh, "x_per_mwh", &["(12.5)", "−1"], "-0.0125 -0.001"),
+        (PricePerKwh, "EUR/MWh", &["45.123"], "0.045123"),
+        (PricePerKwh, "x [p/kWh]", &["24.5", "£0.30"], "0.245 0.3"),
+        (PricePerKwh, "x", &["$0.123456789012345678", "12 ct"], "0.123456789012345678 0.12"),
+        (GramsPerKwh, "x gCO₂eq/kWh", &["155.060"], "155.06"),
+        (GramsPerKwh, "x (kg CO2e/kWh)", &["0,207"], "207"),
+        (GramsPerKwh, "x (tCO?/MWh)", &["0.25", "90 kg/MWh"], "250 90"),
+        (Watts, "x", &["1.234", "80,5"], "1234 80.5"),
+        (Watts, "x", &["1.234", "80.5"], "1.234 80.5"),
+        (Count, "x", &["1.024", "8"], "1024 8"),
+        (Kflops, "x (Gflops)", &["1,5"], "1500000"),
+    ];
+    for (measure, heading, cells, expected) in cases {
+        assert_eq!(numbers(measure, heading, cells).as_deref(), Ok(expected), "{heading}");
+    }
+    assert!(numbers(Count, "x", &["2.5"]).unwrap_err().contains("is not a whole number"));
+    assert!(numbers(GramsPerKwh, "x (lb/MWh)", &["1"]).unwrap_err().contains("give g/kWh"));
+    let mixed = numbers(PricePerKwh, "x (EUR)", &["1", "$2"]).unwrap_err();
+    assert!(mixed.contains("line 4: x `$2` is in $, but the table is in EUR"), "{mixed}");
+    let dollars = column(Column::number("x", PricePerKwh), "x", &["$0.30000000000000004"]).unwrap();
+    assert!(dollars.could_be_in("CAD") && !dollars.could_be_in("EUR"));
+    let price = dollars.rows[0].number("x").unwrap();
+    assert_eq!((price.scaled(9), price.rounded(9)), (None, Some(300_000_000)));
+}
+
+#[test]
+fn a_moment_is_read_however_it_is_written() {
+    let cells = [
+        "2026-03-13 14:30",
+        "2026-03-13T13:30:00.000Z",
+        "2026/3/13 15:30:00 +0200",
+        "2026-03-13T14:30:00+01:00[Europe/Madrid]",
+        "13.03.2026 14h30",
+        "13/03/26 14:30 CET",
+        "3/13/2026 2:30 PM",
+        "Fri, 13 Mar 2026 13:30:00 GMT",
+        "March 13th, 2026 9:30 am America/New_York",
+        "20260313T133000Z",
+        "13.03.2026 14:30 - 13.03.2026 14:45",
+        "1773408600",
+    ];
+    for cell in cells {
+        assert_eq!(times("time", &[cell]).as_deref(), Ok("2026-03-13T13:30:00Z"), "{cell}");
+    }
+    let cases = [
+        ("Time (UTC)", "2026-02-01", "2026-02-01T00:00:00Z"),
+        ("time_utc", "2026-01-31 24:00", "2026-02-01T00:00:00Z"),
+        ("time (UTC+2)", "1 Feb 2026", "2026-01-31T22:00:00Z"),
+        ("time (mm/dd/yyyy)", "02/01/2026", "2026-01-31T23:00:00Z"),
+        ("Date;Time (UTC)", "01.02.2026;7:00", "2026-02-01T07:00:00Z"),
+    ];
+    for (heading, cell, expected) in cases {
+        assert_eq!(times(heading, &[cell]).as_deref(), Ok(expected), "{heading}");
+    }
+}
+
+#[test]
+fn the_order_of_day_and_month_is_never_guessed() {
+    let message = times("time", &["01/02/2026"]).unwrap_err();
+    assert!(message.contains("line 3: time `01/02/2026` could be 2026-02-01 or 2026-01-02"));
+    let settled = times("time (UTC)", &["01/02/2026", "13/02/2026"]);
+    assert_eq!(settled.as_deref(), Ok("2026-02-01T00:00:00Z 2026-02-13T00:00:00Z"));
+    assert!(times("time", &["01/02/2026", "13/02/2026", "02/13/2026"]).is_err());
+    for cell in ["46054", "2026-02-30", "2026-02-01 25:00", "2026-02-01 10:00 IST", "1969-01-01"] {
+        assert!(times("time", &[cell]).unwrap_err().contains(cell));
+    }
+}
+
+#[test]
+fn a_repeated_hour_needs_both_its_rows_and_a_skipped_one_is_refused() {
+    let mut night =
+        ["2026-10-25 01:00", "2026-10-25 02:00", "2026-10-25 02:00", "2026-10-25 03:00"];
+    let mut expected = [
+        "2026-10-24T23:00:00Z",
+        "2026-10-25T00:00:00Z",
+        "2026-10-25T01:00:00Z",
+        "2026-10-25T02:00:00Z",
+    ];
+    assert_eq!(times("time", &night), Ok(expected.join(" ")));
+    assert!(times("time", &night[..2]).unwrap_err().contains("comes twice in Europe/Madrid"));
+    night.reverse();
+    expected.reverse();
+    assert_eq!(times("time", &night), Ok(expected.join(" ")));
+    assert!(times("time", &["2026-03-29 02:00"]).unwrap_err().contains("does not exist"));
+}
+
+#[test]
+fn dates_and_times_of_day_have_no_zone() {
+    let columns = [Column::date("from"), Column::time_of_day("at")];
+    let rows =
+        sheet("from,at\n1.2.2026,7:30 pm\n2026-02-02 00:00:00,24:00", &columns).unwrap().rows;
+    let read = |at: usize| (rows[at].date("from").unwrap().to_string(), rows[at].time_of_day("at"));
+    assert_eq!(read(0), ("2026-02-01".to_owned(), Some(70_200)));
+    assert_eq!(read(1), ("2026-02-02".to_owned(), Some(86_400)));
+    assert!(sheet("from,at\n2026-02-02 10:00,7", &columns).is_err());
+    assert!(sheet("from,at (UTC)\n2026-02-02,7", &columns).is_err());
+}
+
+#[test]
+#[ignore = "needs the field data in ROOST_FIELD_DATA"]
+fn field_data_from_electricity_maps_loads_as_it_is() {
+    let folder = std::env::var("ROOST_FIELD_DATA").expect("ROOST_FIELD_DATA names the data folder");
+    let path = std::path::Path::new(&folder).join("carbon/ES_2023-03_hourly.csv");
+    let columns =
+        [Column::time("datetime"), Column::number("carbon intensity direct", Measure::GramsPerKwh)];
+    let rows = Sheet::read(&path, &columns, &TimeZone::get("Asia/Tokyo").unwrap()).unwrap().rows;
+    let hundredths = rows.iter().map(|row| row.number("carbon intensity direct")?.scaled(2));
+    assert_eq!((rows.len(), hundredths.sum()), (744, Some(7_941_966)));
+    assert_eq!(rows[0].time("datetime").unwrap().to_string(), "2023-03-01T00:00:00Z");
+}
