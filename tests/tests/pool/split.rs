@@ -61,8 +61,11 @@ fn a_busy_process_outside_htcondor_is_charged_to_no_job() {
         cpu_seconds(&String::from_utf8_lossy(&outsider.stderr)),
         cpu_seconds(&forking.read("stdout")),
     );
-    let [asleep, working] =
-        [sleeping, forking].map(|job| site.roost.one_attempt(job.id()).number("active_joules"));
+    let [sleeping, forking] = [sleeping, forking].map(|job| site.roost.one_attempt(job.id()));
+    // The slack is for the starter, whose own work counts as its attempt's.
+    assert_close("the forking job's CPU", forking.number("cpu_seconds"), job_cpu, 0.5);
+    assert_close("the sleeping job's CPU", sleeping.number("cpu_seconds"), 0.0, 0.5);
+    let [asleep, working] = [sleeping, forking].map(|row| row.number("active_joules"));
     let other = site.roost.one("node", "worker1.pool.test").number("other_joules");
     let figures = format!(
         "{asleep} J asleep, {working} J for {job_cpu} s, {other} J other with {outside_cpu} s"
