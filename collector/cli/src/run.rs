@@ -22,6 +22,7 @@ use tracing::Level;
 use crate::context::{Context, note};
 
 const SCHEDD: &str = "local";
+const AGENT_DIR: &str = "agent";
 /// Both ends are in this process, so only a stalled disk takes this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -95,6 +96,7 @@ impl Run {
         data_dir: &Path,
         is_kept: bool,
     ) -> Result<(JobId, io::Result<ExitStatus>), Failure> {
+        refuse_a_pools_ledger(data_dir)?;
         let collector = Collector::start(Options {
             data_dir: data_dir.to_owned(),
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
@@ -105,7 +107,7 @@ impl Run {
         })?;
         let token = collector.create_token(PATIENCE)?;
         let mut settings =
-            Settings::new(data_dir.join("agent"), collector.address().into(), &token)?;
+            Settings::new(data_dir.join(AGENT_DIR), collector.address().into(), &token)?;
         (settings.meters.watts, settings.benchmark) = (self.watts, is_kept);
         let (mut agent, jobs) = Agent::embedded(settings)?;
         let too_slow = || {
@@ -127,6 +129,21 @@ impl Run {
         let is_stored = agent.stop(PATIENCE).await?;
         collector.stop().await;
         is_stored.then_some((id, status)).ok_or_else(too_slow)
+    }
+}
+
+/// A run sets its ledger's PUE and split, which would re-price a pool's bills.
+fn refuse_a_pools_ledger(data_dir: &Path) -> Result<(), Failure> {
+    if !Store::path(data_dir).exists() || data_dir.join(AGENT_DIR).exists() {
+        return Ok(());
+    }
+    match Store::open(data_dir).and_then(|store| store.nodes()).map_err(ledger_failure)?.is_empty()
+    {
+        true => Ok(()),
+        false => Err(Failure::bad_input(format!(
+            "{} holds a pool's ledger: give `roost run` a directory of its own",
+            data_dir.display()
+        ))),
     }
 }
 

@@ -74,3 +74,13 @@ fn sigterm_reaches_the_command_and_an_ignored_sighup_stays_ignored() {
     assert_eq!(output.status.code(), Some(128 + 15));
     assert_eq!(audit(&output)["job"], "1.0");
 }
+
+#[test]
+fn a_ledger_with_other_nodes_is_left_alone() {
+    let dir = tempfile::tempdir().unwrap();
+    let flags = format!("--watts 100 --data-dir {}", dir.path().display());
+    audit(&run(&flags, "true"));
+    std::fs::remove_dir_all(dir.path().join("agent")).unwrap();
+    let output = run(&format!("{flags} --pue 3"), "echo ran");
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(2), &b""[..]));
+}

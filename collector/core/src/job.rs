@@ -30,15 +30,23 @@ pub struct Place {
 
 /// Places each of `namesakes`, which are in order of start.
 ///
-/// An attempt that does not say when its job was submitted belongs to the last job submitted
+/// An attempt with no believable date of submission belongs to the last job submitted
 /// before it started, or else to the first, since a worker's clock may be behind the schedd's.
 pub fn places(namesakes: &[Namesake]) -> Vec<Place> {
-    let mut jobs: Vec<Timestamp> = namesakes.iter().filter_map(|one| one.submitted).collect();
-    jobs.sort_unstable();
-    jobs.dedup();
+    let (mut jobs, mut last_start) = (Vec::<Timestamp>::new(), None);
+    for &Namesake { start, submitted } in namesakes {
+        let Some(submitted) = submitted else { continue };
+        // An owner can edit the date. A job that took over a number came after the other had run.
+        if last_start.is_none_or(|last| (last..=start).contains(&submitted))
+            && jobs.last() < Some(&submitted)
+        {
+            jobs.push(submitted);
+        }
+        last_start = Some(start);
+    }
     let mut counts = vec![0; jobs.len().max(1)];
     let place = |attempt: &Namesake| {
-        let latest = attempt.submitted.unwrap_or(attempt.start);
+        let latest = attempt.submitted.filter(|date| jobs.contains(date)).unwrap_or(attempt.start);
         let job = jobs.partition_point(|&submitted| submitted <= latest).saturating_sub(1);
         counts[job] += 1;
         Place { submitted: jobs.get(job).copied(), number: counts[job] }
@@ -72,5 +80,11 @@ mod tests {
             placed(&[(10, Some(5)), (20, None), (60, None), (70, Some(50))]),
             [(Some(5), 1), (Some(5), 2), (Some(50), 1), (Some(50), 2)]
         );
+    }
+
+    #[test]
+    fn an_edited_submission_time_does_not_split_a_job() {
+        let expected = [(Some(5), 1), (Some(5), 2), (Some(5), 3)];
+        assert_eq!(placed(&[(10, Some(5)), (20, Some(1)), (30, Some(9000))]), expected);
     }
 }

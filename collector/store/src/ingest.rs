@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{Int, int};
 use crate::error::Result;
-use crate::{NodeId, Store, attempts, energy, samples};
+use crate::{NodeId, Store, abandoned, attempts, energy, samples};
 
 /// One message of one node's connection.
 #[derive(Debug, Clone)]
@@ -161,7 +161,11 @@ impl Intake<'_> {
             (Err(unsound), _) => Ok(Err(unsound.into())),
             (Ok(()), Entry::Sample(sample)) => self.take_sample(sample),
             (Ok(()), Entry::Attempt(attempt)) => {
-                attempts::store(self.db, self.node, attempt, self.at).map(Ok)
+                attempts::store(self.db, self.node, attempt, self.at)?;
+                if let Some(job) = &attempt.job {
+                    abandoned::by_next_attempt(self.db, job, attempt.start, self.at)?;
+                }
+                Ok(Ok(()))
             }
         }
     }
@@ -172,6 +176,9 @@ impl Intake<'_> {
             Ok(added) => added,
             Err(contradiction) => return Ok(Err(contradiction.into())),
         };
+        if last.is_none() {
+            abandoned::by_new_stream(self.db, self.node, self.stream, sample, self.at)?;
+        }
         let quarter = sample.start.quarter_hour();
         for piece in &added.node {
             if !energy::add_to_node(self.db, self.node, quarter, piece)? {

@@ -2,6 +2,7 @@
 //!
 //! A [`Store`] is one connection. Several programs may each hold one on the same ledger.
 
+mod abandoned;
 mod attempts;
 mod columns;
 mod energy;
@@ -14,6 +15,8 @@ pub mod past;
 pub mod power;
 mod pricing;
 mod questions;
+mod rates;
+mod reader;
 mod samples;
 mod snapshot;
 mod verify;
@@ -27,6 +30,7 @@ pub use ingest::{Delivery, News, Receipt, Rejection};
 pub use nodes::{Node, NodeId};
 pub use pricing::{Author, Change};
 pub use questions::{Answer, Question, QuestionId};
+pub use rates::NewRate;
 pub use snapshot::Snapshot;
 pub use verify::{Check, Rejected};
 

@@ -69,7 +69,8 @@ pub(crate) fn of_recorded(epochs: &[Snapshot], index: usize, job: Option<&Snapsh
 pub(crate) fn of_unrecorded(job: &Snapshot, epochs_are_kept: bool) -> Outcome {
     let earlier = match job.previous_start == job.first_start {
         true => 1,
-        false => job.starts.saturating_sub(job.executing.is_some().into()),
+        // The count of starts can lag a run behind its dates.
+        false => job.starts.saturating_sub(job.executing.is_some().into()).max(2),
     };
     let interrupted = earlier.saturating_sub(earlier_completions(job)).max(1);
     // Only a shadow that dies leaves no epoch record.

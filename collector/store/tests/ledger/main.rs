@@ -1,5 +1,6 @@
 //! The store, through its public interface, on real files.
 
+mod abandoned;
 mod audits;
 mod fixture;
 mod ingest;

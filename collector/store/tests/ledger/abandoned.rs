@@ -1,0 +1,50 @@
+//! Attempts whose end no agent reports.
+
+use roost_core::Period;
+use roost_model::{Attempt, Entry, Exit, Outcome, StreamId};
+use roost_store::{Delivery, News, Store};
+
+use crate::fixture::*;
+use crate::{accounts, ledger};
+
+fn running(id: u64, user: &str, start: i64) -> Entry {
+    Entry::Attempt(Attempt { end: None, ..attempt(id, user, start, 0, Exit::Lost) })
+}
+
+fn outcomes(store: &mut Store) -> Vec<(Outcome, Option<u64>)> {
+    let accounts = accounts(store, Period::ALL);
+    let seconds = |attempt: &Attempt| attempt.end.as_ref().map(|end| end.duration.as_secs());
+    accounts.iter().map(|account| (account.outcome(), seconds(&account.attempt))).collect()
+}
+
+#[test]
+fn a_node_that_returns_with_a_new_spool_closes_what_it_no_longer_runs() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let before =
+        [running(1, "ann", 0), running(2, "bob", 0), Entry::Sample(sample(1, 0, 10, &[1, 2]))];
+    send(&mut store, w1, numbered(1, before));
+    let after = numbered(1, [running(2, "bob", 0), Entry::Sample(sample(1, 100, 10, &[2]))]);
+    store.ingest(&[Delivery { stream: StreamId(2), ..delivery(w1, after) }]).unwrap();
+    assert_eq!(outcomes(&mut store), [(Outcome::Lost, Some(10)), (Outcome::Running, None)]);
+}
+
+#[test]
+fn a_job_that_starts_elsewhere_closes_its_attempt_on_a_silent_node_until_that_node_says_more() {
+    let (_dir, mut store) = ledger();
+    let (w1, w2) = (node(&mut store, "w1"), node(&mut store, "w2"));
+    send(
+        &mut store,
+        w1,
+        numbered(1, [running(1, "ann", 0), Entry::Sample(sample(1, 0, 10, &[1]))]),
+    );
+    store.ingest(&[Delivery { news: News::Disconnected, ..delivery(w1, vec![]) }]).unwrap();
+    send(&mut store, w2, numbered(1, [running(2, "ann", 100)]));
+    assert_eq!(outcomes(&mut store), [(Outcome::Lost, Some(10)), (Outcome::Running, None)]);
+    send(
+        &mut store,
+        w1,
+        numbered(3, [Entry::Attempt(attempt(1, "ann", 0, 50, Exit::Interrupted))]),
+    );
+    assert_eq!(outcomes(&mut store), [(Outcome::Evicted, Some(50)), (Outcome::Running, None)]);
+}
