@@ -16,6 +16,7 @@ mod job;
 mod job_ad;
 mod merge;
 mod record;
+pub mod remote;
 mod sighting;
 mod stream;
 mod syntax;

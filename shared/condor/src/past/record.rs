@@ -25,6 +25,11 @@ const WANTED: usize = OWN.len() + snapshot::ATTRIBUTES.len();
 /// So sparse that most unwanted names meet an empty bucket.
 const BUCKETS: usize = 1024;
 
+/// The names of the wanted attributes.
+pub(super) fn wanted() -> impl Iterator<Item = &'static str> {
+    OWN.into_iter().chain(snapshot::ATTRIBUTES)
+}
+
 /// A wanted attribute.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Key(u8);
