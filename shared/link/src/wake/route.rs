@@ -60,7 +60,7 @@ mod tests {
             name: name.to_owned(),
             description: String::new(),
             index,
-            mac: (!name.contains(':')).then(|| MacAddr(2, 0, 0, 0, 0, index as u8)),
+            mac: (!name.contains(':')).then_some(MacAddr(2, 0, 0, 0, 0, index as u8)),
             ips: ips.split(' ').map(|ip| ip.parse().unwrap()).collect(),
             flags,
         };

@@ -1,0 +1,188 @@
+//! Keeps the pool's offline ads in step with the machines that are asleep.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, now, status};
+use crate::{Ad, Tool, ToolError, quote};
+
+/// Each can take a startd's whole timeout. The others wait for the next call, or mend themselves.
+const MAX_RESTORED: usize = 8;
+/// Machines for one run of `condor_advertise`, which holds all its ads in memory.
+const BATCH: usize = 200;
+/// The pool's collector takes ads without answering, and may show them a moment later.
+const PAUSES_MS: [u64; 5] = [0, 100, 400, 1500, 3000];
+
+/// What was done, by machine.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Published {
+    pub advertised: Vec<String>,
+    pub withdrawn: Vec<String>,
+    /// Awake, and given their real ads in place of offline ones.
+    pub restored: Vec<String>,
+    /// Listed as asleep, but their startds have reported since. Their ads were left alone.
+    pub awake_after_all: Vec<String>,
+}
+
+/// The pool's ads for each machine.
+type Shown = BTreeMap<String, Vec<Ad>>;
+
+/// Advertises those of `asleep` whose ads are missing or were replaced, and takes back every other
+/// offline ad of Roost's. Where the machine is `awake`, its real ads take their place.
+pub fn publish(asleep: &[Sleeper], awake: &BTreeSet<String>) -> Result<Published, PoolError> {
+    let shown = look(if asleep.is_empty() { OFFLINE_SINCE } else { "Name" })?;
+    let Plan { advertise, refuted, left_over } = Plan::new(asleep, &shown);
+    let name = |sleeper: &&Sleeper| sleeper.machine().to_owned();
+    let mut done = Published {
+        advertised: advertise.iter().map(name).collect(),
+        awake_after_all: refuted.iter().map(name).collect(),
+        ..Published::default()
+    };
+
+    let mark = format!("\n{OFFLINE_SINCE} = {}\n\n", now().seconds());
+    for batch in advertise.chunks(BATCH) {
+        let slots = batch.iter().flat_map(|sleeper| sleeper.slots());
+        send("UPDATE_STARTD_AD", slots.flat_map(|slot| [slot, &mark]).collect())?;
+    }
+
+    let mut tries = 0..MAX_RESTORED;
+    for machine in left_over {
+        let ads = &shown[machine];
+        if !awake.contains(machine) || !ads.iter().all(is_ours) {
+            done.withdrawn.push(machine.to_owned());
+        } else if tries.next().is_some() {
+            match status::slots_at_source(machine, ads.iter()) {
+                Some(real) if is_closed(&real) => {}
+                Some(real) => {
+                    send("UPDATE_STARTD_AD", real)?;
+                    done.restored.push(machine.to_owned());
+                }
+                None => done.withdrawn.push(machine.to_owned()),
+            }
+        }
+    }
+    done.withdrawn.chunks(BATCH).try_for_each(withdraw)?;
+
+    if let Some(sleeper) = advertise.first() {
+        confirm(sleeper)?;
+    }
+    Ok(done)
+}
+
+struct Plan<'a> {
+    advertise: Vec<&'a Sleeper>,
+    refuted: Vec<&'a Sleeper>,
+    /// Machines that are not asleep, but have an offline ad of Roost's.
+    left_over: Vec<&'a str>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(asleep: &'a [Sleeper], shown: &'a Shown) -> Self {
+        let ads = |sleeper: &Sleeper| shown.get(sleeper.machine()).into_iter().flatten();
+        let (refuted, sleeping): (Vec<&Sleeper>, Vec<&Sleeper>) =
+            asleep.iter().partition(|sleeper| ads(sleeper).any(|ad| sleeper.is_refuted_by(ad)));
+        let names: BTreeSet<&str> = sleeping.iter().map(|sleeper| sleeper.machine()).collect();
+        let left_over = (shown.iter())
+            .filter(|(machine, ads)| !names.contains(machine.as_str()) && ads.iter().any(is_ours))
+            .map(|(machine, _)| machine.as_str());
+        let is_missing = |sleeper: &&Sleeper| {
+            ads(sleeper).filter(|ad| is_ours(ad)).count() < sleeper.slots().count()
+        };
+        let advertise = sleeping.into_iter().filter(is_missing).collect();
+        Self { advertise, refuted, left_over: left_over.collect() }
+    }
+}
+
+/// The slots that have `attribute`.
+fn look(attribute: &str) -> Result<Shown, PoolError> {
+    look_where(&format!("{attribute} =!= undefined"))
+}
+
+fn look_where(constraint: &str) -> Result<Shown, PoolError> {
+    let attributes =
+        ["Machine", "MyAddress", "Offline", "LastHeardFrom", "MyCurrentTime", CLOSED_UNTIL];
+    let constraint = format!("DynamicSlot =!= true && {constraint}");
+    let mut shown = Shown::new();
+    for ad in
+        status::ads(status::SLOTS, &constraint, attributes.into_iter().chain([OFFLINE_SINCE]))?
+    {
+        shown.entry(ad.string("Machine").unwrap_or_default()).or_default().push(ad);
+    }
+    Ok(shown)
+}
+
+/// The startd is about to report that it has reopened, which this ad must not overwrite.
+fn is_closed(slots: &str) -> bool {
+    Ad::parse_all(slots).iter().any(|ad| ad.real(CLOSED_UNTIL) > ad.real("MyCurrentTime"))
+}
+
+/// By a constraint and not by name, so that a real ad that has just arrived is safe.
+fn withdraw(machines: &[String]) -> Result<(), PoolError> {
+    let machines: Vec<String> = machines.iter().map(|machine| quote(machine)).collect();
+    let query = format!(
+        "MyType = \"Query\"\nTargetType = \"Machine\"\nRequirements = \
+         {OFFLINE_SINCE} =!= undefined && member(Machine, {{{}}})\n",
+        machines.join(", ")
+    );
+    send("INVALIDATE_STARTD_ADS", query)
+}
+
+fn send(command: &str, ads: String) -> Result<(), PoolError> {
+    match Tool::new("condor_advertise").args(["-tcp", "-multiple", command]).stdin(ads).run() {
+        Ok(_) => Ok(()),
+        // The collector has just answered a query, so it is there.
+        Err(ToolError::Failed { stderr, .. }) => Err(PoolError::NotAllowed { said: stderr }),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A collector that denies an ad may say so only in its own log.
+fn confirm(sleeper: &Sleeper) -> Result<(), PoolError> {
+    let constraint = format!("Machine == {}", quote(sleeper.machine()));
+    for pause in PAUSES_MS {
+        std::thread::sleep(Duration::from_millis(pause));
+        let shown = look_where(&constraint)?;
+        if shown.values().flatten().any(|ad| is_ours(ad) || sleeper.is_refuted_by(ad)) {
+            return Ok(());
+        }
+    }
+    Err(PoolError::NotAllowed { said: format!("the ad of {} did not appear", sleeper.machine()) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sleeper::tests::{CAPTURED, sleeper};
+    use super::*;
+
+    const OURS: &str = "Offline = true\nRoostOfflineSince = 1";
+
+    fn live(after: i64, closed_for: i64) -> String {
+        let sent = CAPTURED + after;
+        let until = sent + closed_for;
+        format!("LastHeardFrom = {sent}\nMyCurrentTime = {sent}\nRoostClosedUntil = {until}")
+    }
+
+    #[test]
+    fn ads_are_mended_but_never_over_a_machine_that_has_reopened() {
+        let pool: [(&str, &[&str]); 8] = [
+            ("whole", &[OURS, OURS]),
+            ("half", &[OURS]),
+            ("old", &[&live(-200, 0), &live(-200, 0)]),
+            ("last-gasp", &[&live(3, 100), &live(3, 100)]),
+            ("woken", &[&live(900, 0), &live(900, 0)]),
+            ("new-address", &[OURS, OURS, &live(900, 0)]),
+            ("failed", &[OURS]),
+            ("hibernating", &["Offline = true"]),
+        ];
+        let parse = |ads: &[&str]| ads.iter().map(|ad| Ad::parse(ad)).collect();
+        let shown: Shown = pool.iter().map(|(name, ads)| ((*name).into(), parse(ads))).collect();
+        let asleep =
+            ["whole", "half", "old", "last-gasp", "gone", "woken", "new-address"].map(sleeper);
+        let plan = Plan::new(&asleep, &shown);
+        let names =
+            |all: &[&Sleeper]| all.iter().map(|s| s.machine()).collect::<Vec<_>>().join(" ");
+        assert_eq!(names(&plan.advertise), "half old last-gasp gone");
+        assert_eq!(names(&plan.refuted), "woken new-address");
+        assert_eq!(plan.left_over, ["failed", "new-address"]);
+    }
+}

@@ -1,0 +1,178 @@
+//! Reads the schedds' idle jobs, in groups that are alike to the negotiator.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use roost_model::Timestamp;
+use roost_model::power::Resources;
+
+use super::{PoolError, status};
+use crate::attributes::Attributes;
+use crate::{Ad, Tool};
+
+/// Jobs read from one schedd: more than a pool can start before the next survey.
+const MAX_IDLE_JOBS: usize = 100_000;
+/// Each group costs a run of `condor_q` over every free slot.
+const MAX_GROUPS: usize = 128;
+/// A queue that is read faster than this is read at every survey.
+const QUICK: Duration = Duration::from_secs(2);
+/// A slower one is left alone for this many times as long as it took.
+const REST_FACTOR: u32 = 5;
+const MAX_REST: Duration = Duration::from_secs(120);
+
+/// Scheduler (7), grid (9) and local (12) jobs need no worker.
+const IDLE: &str = "JobStatus == 1 && !member(JobUniverse, {7, 9, 12})";
+
+/// Numbers only, so that no text of a job's can shift a column.
+const COLUMNS: [&str; 9] = [
+    "ClusterId",
+    "ProcId",
+    "int(AutoClusterId)",
+    "int(EnteredCurrentStatus)",
+    "ceiling(RequestCpus)",
+    "ceiling(RequestMemory)",
+    "ceiling(RequestGPUs)",
+    "ifThenElse(JobUniverse == 11, int(MinHosts), 1)",
+    r#"ifThenElse(regexp("^concurrency limit", LastRejMatchReason), int(LastRejMatchTime), 0)"#,
+];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Group {
+    pub jobs: u64,
+    pub request: Resources,
+    pub since: Timestamp,
+    /// When the negotiator last turned one of them down for a concurrency limit.
+    pub limited_at: Option<Timestamp>,
+    /// The whole ad of one of them.
+    pub example: Ad,
+}
+
+/// Remembers each schedd's last answer, so that a large or hung one is asked less often.
+#[derive(Debug, Default)]
+pub struct Queues(BTreeMap<String, Reading>);
+
+#[derive(Debug)]
+struct Reading {
+    groups: Result<Vec<Group>, String>,
+    good_until: Instant,
+}
+
+impl Queues {
+    pub fn read(&mut self, problems: &mut Vec<String>) -> Result<Vec<Group>, PoolError> {
+        // As for the negotiator, a schedd has work if one of its submitters says so.
+        let submitters = status::ads(Some("-submitters"), "IdleJobs > 0", ["ScheddName"])?;
+        let schedds: BTreeSet<String> = (submitters.iter())
+            .filter_map(|ad| ad.string("ScheddName").filter(|name| !name.starts_with('-')))
+            .collect();
+        self.0.retain(|name, last| schedds.contains(name) && Instant::now() < last.good_until);
+        let mut all = Vec::new();
+        for name in schedds {
+            match &self.0.entry(name.clone()).or_insert_with(|| Reading::of(&name)).groups {
+                Ok(groups) => all.extend_from_slice(groups),
+                Err(why) => problems.push(format!("cannot read the queue of {name}: {why}")),
+            }
+        }
+        Ok(oldest_and_newest(all, |group| group.since))
+    }
+}
+
+impl Reading {
+    fn of(schedd: &str) -> Self {
+        let started = Instant::now();
+        let groups = read_queue(schedd).map_err(|error| error.to_string());
+        let took = started.elapsed();
+        let rest = if took < QUICK { Duration::ZERO } else { MAX_REST.min(took * REST_FACTOR) };
+        Self { groups, good_until: Instant::now() + rest }
+    }
+}
+
+fn read_queue(schedd: &str) -> Result<Vec<Group>, PoolError> {
+    let queue = Tool::new("condor_q").args(["-name", schedd, "-allusers", "-constraint"]);
+    let listing = queue.clone().args([IDLE, "-limit", &MAX_IDLE_JOBS.to_string(), "-af"]);
+    let groups = oldest_and_newest(group(&listing.args(COLUMNS).run()?), |(_, group)| group.since);
+    if groups.is_empty() {
+        return Ok(Vec::new());
+    }
+    let keys: BTreeSet<String> = groups.iter().map(|(key, _)| key.to_string()).collect();
+    let keys = keys.into_iter().collect::<Vec<_>>().join(",");
+    let examples = queue.args([&format!("member(ClusterId * 4294967296 + ProcId, {{{keys}}})")]);
+    let mut examples: BTreeMap<i64, Ad> = (Ad::parse_all(&examples.args(["-long"]).run()?))
+        .into_iter()
+        .filter_map(|ad| Some((ad.job_id().map(|id| key(id.cluster.into(), id.proc.into()))?, ad)))
+        .collect();
+    let complete = |(key, group)| Some(Group { example: examples.remove(&key)?, ..group });
+    Ok(groups.into_iter().filter_map(complete).collect())
+}
+
+fn key(cluster: i64, proc: i64) -> i64 {
+    cluster << 32 | proc
+}
+
+/// Each group, without its example's ad but with that job's key.
+fn group(listing: &str) -> Vec<(i64, Group)> {
+    let mut groups = BTreeMap::new();
+    for line in listing.lines() {
+        let fields: Vec<Option<i64>> = line.split(' ').map(|field| field.parse().ok()).collect();
+        let [Some(cluster), Some(proc), auto, entered, cores, memory, gpus, hosts, limited] =
+            fields[..]
+        else {
+            continue;
+        };
+        // A request that depends on the machine is undefined here, and counts as the least.
+        let count = |field: Option<i64>| field.unwrap_or(0).clamp(0, u32::MAX.into()) as u32;
+        let (cores, memory, gpus) = (count(cores).max(1), count(memory), count(gpus));
+        let request = Resources { cores, memory_mib: memory.into(), gpus };
+        let since = entered.and_then(crate::date).unwrap_or(Timestamp::MIN);
+        // A schedd numbers its autoclusters only once a negotiator has told it what matters.
+        let alike = auto.filter(|id| *id >= 0).ok_or(cluster);
+        let (example, group) = groups.entry((alike, cores, memory, gpus)).or_insert_with(|| {
+            (0, Group { jobs: 0, request, since, limited_at: None, example: Ad::default() })
+        });
+        // The last is the least likely to have left by the time its ad is fetched.
+        *example = key(cluster, proc).max(*example);
+        group.jobs += u64::from(count(hosts).max(1));
+        group.since = group.since.min(since);
+        group.limited_at = group.limited_at.max(limited.and_then(crate::date));
+    }
+    groups.into_values().collect()
+}
+
+/// Both ends, so that a backlog of jobs that can never run does not hide new ones.
+fn oldest_and_newest<T>(mut groups: Vec<T>, since: impl FnMut(&T) -> Timestamp) -> Vec<T> {
+    groups.sort_by_key(since);
+    if let Some(excess) = groups.len().checked_sub(MAX_GROUPS) {
+        groups.drain(MAX_GROUPS / 2..MAX_GROUPS / 2 + excess);
+    }
+    groups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_are_grouped_by_autocluster_or_else_by_cluster() {
+        let listing = "1 0 7 500 2 128 undefined 1 undefined\n\
+                       2 3 7 400 2 128 undefined 1 450\n\
+                       7 0 undefined 600 error -5 1 1 0\n\
+                       8 0 undefined 700 1 0 1 4 0\n\
+                       -- a banner\n";
+        let brief = |(key, group): &(i64, Group)| {
+            let Resources { cores, memory_mib, gpus } = group.request;
+            let (since, limited) = (group.since.seconds(), group.limited_at.map(|at| at.seconds()));
+            (key >> 32, group.jobs, (cores, memory_mib, gpus), since, limited)
+        };
+        let expected = [
+            (2, 2, (2, 128, 0), 400, Some(450)),
+            (7, 1, (1, 0, 1), 600, None),
+            (8, 4, (1, 0, 1), 700, None),
+        ];
+        assert_eq!(group(listing).iter().map(brief).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn too_many_groups_leave_the_oldest_and_the_newest() {
+        let kept = oldest_and_newest((0..1000).rev().collect(), |&n| Timestamp::from_seconds(n));
+        assert_eq!(kept, (0..64).chain(936..1000).collect::<Vec<_>>());
+    }
+}
