@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use roost_bmc::redfish::{Fingerprint, Origin};
 use roost_model::Watts;
 use serde::Deserialize;
 
 use crate::Kind;
 use crate::math::LoadCurve;
-use crate::source::redfish::{Fingerprint, Origin};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
+use roost_bmc::redfish::Origin;
 use roost_model::{Draw, Energy, Quality};
 use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, duration};
 
 use crate::source::Sources;
-use crate::source::redfish::Origin;
 use crate::stopwatch::Stopwatch;
 use crate::{Kind, MeterConfig, Meters, RedfishConfig, hardware_model};
 

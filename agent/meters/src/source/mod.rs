@@ -9,7 +9,7 @@ mod outage;
 mod polled;
 mod process;
 mod rapl;
-pub mod redfish;
+mod redfish;
 pub mod sysfs;
 pub mod zones;
 

@@ -2,6 +2,7 @@
 //!
 //! The choice never looks at readings: a chassis with none must not yield to a part that has one.
 
+use roost_bmc::redfish::{ACCELERATORS, is_accelerator, links};
 use roost_model::Watts;
 use serde_json::Value;
 
@@ -21,8 +22,6 @@ const PARTS: [&str; 8] = [
 ];
 /// Values of `ChassisType` that hold many computers.
 const SHARED: [&str; 4] = ["Rack", "Row", "Pod", "ImmersionTank"];
-/// Accelerator trays call themselves chassis, and even systems, of any type.
-const ACCELERATORS: [&str; 6] = ["gpu", "hgx", "dpu", "ubb", "bluefield", "accelerator"];
 /// In the name of a `PowerControl` entry that has no `PhysicalContext`.
 const SUBSYSTEMS: [&str; 5] = ["cpu", "processor", "memory", "gpu", "fan"];
 
@@ -39,12 +38,6 @@ pub struct Chassis {
     pub environment: Option<String>,
 }
 
-/// The targets of one link or of an array of them.
-pub fn links(value: &Value) -> Vec<String> {
-    let all = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    all.iter().filter_map(|link| Some(link["@odata.id"].as_str()?.to_owned())).collect()
-}
-
 fn last_part(link: &str) -> &str {
     link.trim_end_matches('/').rsplit('/').next().unwrap_or(link)
 }
@@ -52,10 +45,6 @@ fn last_part(link: &str) -> &str {
 fn mentions(text: &str, words: &[&str]) -> bool {
     let text = text.to_lowercase();
     words.iter().any(|word| text.contains(word))
-}
-
-fn is_accelerator(link: &str) -> bool {
-    mentions(last_part(link), &ACCELERATORS)
 }
 
 impl Chassis {

@@ -8,10 +8,14 @@ use roost_program::{Failure, files};
 
 /// The value of the `Authorization` header.
 pub fn authorization(path: &Path) -> Result<String, Failure> {
-    let pair = pair(&files::read_text(path)?).ok_or_else(|| {
+    Ok(format!("Basic {}", BASE64_STANDARD.encode(read(path)?)))
+}
+
+/// `user:password`.
+pub fn read(path: &Path) -> Result<String, Failure> {
+    pair(&files::read_text(path)?).ok_or_else(|| {
         Failure::bad_input(format!("{} must hold one line, user:password", path.display()))
-    })?;
-    Ok(format!("Basic {}", BASE64_STANDARD.encode(pair)))
+    })
 }
 
 pub fn warn_if_public(path: &Path) {

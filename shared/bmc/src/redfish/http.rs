@@ -1,4 +1,4 @@
-//! HTTP GET over one kept-alive connection, bounded in time and size.
+//! HTTP over one kept-alive connection, bounded in time and size.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
@@ -9,8 +9,9 @@ use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 
 use super::Origin;
-use crate::source::polled::TIMEOUT;
 
+/// For one request. BMCs take seconds to answer.
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// The largest `Power` resources are some tens of kilobytes.
 const MOST_BYTES: u64 = 1 << 20;
 const MOST_HEADERS: usize = 64;
@@ -34,11 +35,25 @@ impl Client {
         Self { origin, tls, connection: None }
     }
 
-    pub fn get(&mut self, path: &str, authorization: Option<&str>) -> io::Result<Response> {
+    /// A POST if there is `json` to send, and otherwise a GET.
+    pub fn request(
+        &mut self,
+        path: &str,
+        authorization: Option<&str>,
+        json: Option<&str>,
+    ) -> io::Result<Response> {
         let authorization = authorization.map(|value| format!("Authorization: {value}\r\n"));
+        let (method, rest) = match json {
+            Some(json) => {
+                let head =
+                    format!("Content-Type: application/json\r\nContent-Length: {}", json.len());
+                ("POST", format!("{head}\r\n\r\n{json}"))
+            }
+            None => ("GET", "\r\n".to_owned()),
+        };
         let request = format!(
-            "GET {path} HTTP/1.1\r\nHost: {}\r\nAccept: application/json\r\nOData-Version: 4.0\r\n\
-             User-Agent: roost-agent\r\n{}\r\n",
+            "{method} {path} HTTP/1.1\r\nHost: {}\r\nAccept: application/json\r\nOData-Version: 4.0\r\n\
+             User-Agent: roost\r\n{}{rest}",
             self.origin.authority(),
             authorization.unwrap_or_default()
         );
@@ -138,6 +153,9 @@ fn read_response(input: &mut impl BufRead) -> io::Result<Response> {
         body: Vec::new(),
         closes: parsed.version != Some(1) || says("connection", "close"),
     };
+    if response.status == 204 {
+        return Ok(response);
+    }
     if says("transfer-encoding", "chunked") {
         while let httparse::Status::Complete((_, size @ 1..)) =
             httparse::parse_chunk_size(&read_line(input)?).map_err(|_| cut_short())?

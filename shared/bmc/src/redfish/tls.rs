@@ -13,7 +13,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use serde::Deserialize;
 
-use crate::RedfishConfig;
+use super::Access;
 
 /// Where Debian, Red Hat and SUSE keep the system's trusted issuers.
 const SYSTEM_BUNDLES: [&str; 3] = [
@@ -67,7 +67,7 @@ struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-pub fn client_config(config: &RedfishConfig) -> Result<Arc<ClientConfig>, String> {
+pub fn client_config(config: &Access) -> Result<Arc<ClientConfig>, String> {
     // Deprecated for its lack of post-quantum key exchange, but the agent already carries ring.
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -129,7 +129,7 @@ impl ServerCertVerifier for Verifier {
         };
         Err(Error::General(format!(
             "the certificate is not trusted ({cause}); if it is the BMC's own, \
-             set fingerprint = \"{shown}\" in [meters.redfish]"
+             set fingerprint = \"{shown}\""
         )))
     }
 

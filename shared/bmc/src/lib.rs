@@ -1,0 +1,55 @@
+//! Talks to a machine's BMC. Everything here blocks.
+
+mod credentials;
+mod ipmi;
+pub mod redfish;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use redfish::{Access, Service};
+
+/// A BMC that can power its machine on. A credentials file holds `user:password`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Bmc {
+    Redfish(Access),
+    /// IPMI 2.0 over LAN, through `ipmitool`. The host may have a `:PORT`.
+    Ipmi {
+        host: String,
+        credentials: PathBuf,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PowerOn {
+    Started,
+    /// Nothing was done. Many BMCs say this of a machine that is suspended.
+    AlreadyOn,
+}
+
+/// Names the BMC and the cause, and never a password.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BmcError(String);
+
+impl fmt::Display for BmcError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for BmcError {}
+
+impl Bmc {
+    /// Never resets, cycles or presses the button of a machine, whatever state it is in.
+    pub fn power_on(&self) -> Result<PowerOn, BmcError> {
+        match self {
+            Self::Redfish(access) => (Service::new(access).map_err(|error| error.to_string()))
+                .and_then(|mut service| redfish::power_on(&mut service))
+                .map_err(|cause| BmcError(format!("{}: {cause}", access.url))),
+            Self::Ipmi { host, credentials } => {
+                ipmi::power_on("ipmitool".as_ref(), host, credentials)
+                    .map_err(|cause| BmcError(format!("IPMI at {}: {cause}", host.escape_debug())))
+            }
+        }
+    }
+}
