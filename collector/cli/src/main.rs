@@ -5,11 +5,15 @@ mod group;
 mod past;
 mod power;
 mod pue;
+mod rates;
 mod reports;
 mod run;
+mod selection;
+mod tariff;
 mod timezone;
 mod token;
 mod verify;
+mod words;
 
 use std::process::ExitCode;
 
@@ -25,7 +29,7 @@ use crate::context::Context;
     version,
     after_help = "\
 Example:
-  roost report --by user --since 2026-11-01 --until 2026-12-01 --format csv"
+  roost report --by user --period last-month --format csv"
 )]
 struct Arguments {
     #[command(flatten)]
@@ -39,6 +43,8 @@ enum Command {
     Run(run::Run),
     Report(reports::Report),
     Job(reports::Job),
+    Idle(reports::Idle),
+    Efficiency(reports::Efficiency),
     Nodes(reports::Nodes),
     #[command(flatten)]
     Power(power::Command),
@@ -50,6 +56,10 @@ enum Command {
     Pue(pue::PueCommand),
     #[command(subcommand)]
     Group(group::Group),
+    #[command(subcommand)]
+    Tariff(tariff::Tariff),
+    #[command(subcommand)]
+    Carbon(tariff::Carbon),
     #[command(subcommand)]
     Timezone(timezone::Timezone),
     Changes(reports::Changes),
@@ -66,12 +76,16 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode, Failure> {
         Command::Run(command) => return command.run(context),
         Command::Report(command) => command.run(context)?,
         Command::Job(command) => command.run(context)?,
+        Command::Idle(command) => command.run(context)?,
+        Command::Efficiency(command) => command.run(context)?,
         Command::Nodes(command) => command.run(context)?,
         Command::Power(command) => command.run(context)?,
         Command::Past(command) => command.run(context)?,
         Command::Token(command) => command.run(context)?,
         Command::Pue(command) => command.run(context)?,
         Command::Group(command) => command.run(context)?,
+        Command::Tariff(command) => command.run(context)?,
+        Command::Carbon(command) => command.run(context)?,
         Command::Timezone(command) => command.run(context)?,
         Command::Changes(command) => command.run(context)?,
         Command::Verify(command) => command.run(context)?,

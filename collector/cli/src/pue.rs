@@ -9,7 +9,7 @@ use roost_store::{Store, StoreError};
 
 use crate::context::{Context, author, note, warn};
 
-/// Set and list the PUE of the pool, of groups and of nodes
+/// Set, list and remove the PUE of the pool, of groups and of nodes
 #[derive(Debug, clap::Subcommand)]
 #[command(after_help = "\
 Example:
@@ -21,6 +21,33 @@ pub enum PueCommand {
 Example:
   roost pue list")]
     List,
+    /// Remove a PUE, so that the one before it, or that of a wider scope, holds
+    #[command(after_help = "\
+Example:
+  roost pue remove --group machine-room --from 2026-11-01")]
+    Remove {
+        #[command(flatten)]
+        scope: ScopeFlags,
+        /// When it starts, if that scope has several; the beginning is 1970-01-01
+        #[arg(long, value_name = "TIME")]
+        from: Option<When>,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ScopeFlags {
+    /// For this node, in place of the whole pool
+    #[arg(long, value_name = "NAME", conflicts_with = "group")]
+    node: Option<NodeName>,
+    /// For this group of nodes, in place of the whole pool
+    #[arg(long, value_name = "NAME")]
+    group: Option<GroupName>,
+}
+
+impl ScopeFlags {
+    fn scope(self) -> Scope {
+        (self.node.map(Scope::Node).or(self.group.map(Scope::Group))).unwrap_or(Scope::Pool)
+    }
 }
 
 /// Set a PUE. A node's own outranks its group's, which outranks the pool's
@@ -32,12 +59,8 @@ pub struct Set {
     /// From 1 to 10
     #[arg(allow_negative_numbers = true)]
     value: Pue,
-    /// For this node, in place of the whole pool
-    #[arg(long, value_name = "NAME", conflicts_with = "group")]
-    node: Option<NodeName>,
-    /// For this group of nodes, in place of the whole pool
-    #[arg(long, value_name = "NAME")]
-    group: Option<GroupName>,
+    #[command(flatten)]
+    scope: ScopeFlags,
     /// When it starts to hold; a past time re-prices the reports [default: now, or the beginning
     /// for the first PUE of that node, group or pool]
     #[arg(long, value_name = "TIME")]
@@ -53,6 +76,12 @@ impl PueCommand {
                 let from = set.from.map(|from| from.in_zone(&zone)).transpose()?;
                 set.apply(&mut store, from).map_err(ledger_failure)
             }
+            Self::Remove { scope, from } => {
+                let mut store = context.open()?;
+                let zone = store.time_zone().map_err(ledger_failure)?;
+                let from = from.map(|from| from.in_zone(&zone)).transpose()?;
+                store.remove_pue(&scope.scope(), from, &author()).map_err(ledger_failure)
+            }
             Self::List => {
                 list(&context.open()?.pue_settings().map_err(ledger_failure)?).print(context.format)
             }
@@ -62,8 +91,7 @@ impl PueCommand {
 
 impl Set {
     fn apply(self, store: &mut Store, from: Option<Timestamp>) -> Result<(), StoreError> {
-        let scope =
-            (self.node.map(Scope::Node).or(self.group.map(Scope::Group))).unwrap_or(Scope::Pool);
+        let scope = self.scope.scope();
         let from = store.set_pue(&scope, self.value, from, &author())?;
         let since = match (from, self.from) {
             (Timestamp::MIN, _) => "the beginning".to_owned(),

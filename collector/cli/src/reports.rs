@@ -1,48 +1,83 @@
 //! The commands that show what the ledger holds.
 
-use roost_core::{Period, When};
-use roost_model::{JobId, Timestamp};
+use roost_model::JobId;
 use roost_program::table::{self, Table};
 use roost_program::{Failure, clock};
-use roost_server::report::{self, By, JobReport};
+use roost_server::report::{self, JobReport};
 use roost_server::{is_running, ledger_failure};
+use roost_store::Snapshot;
 
 use crate::context::{Context, warn};
+use crate::selection::{NodeFlags, PeriodFlags, Selection};
 
-/// Add up energy by job, user, node or date
+/// Add up energy, cost and carbon by job, user, node or date
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-Example:
-  roost report --by user --since 2026-11-01 --until 2026-12-01")]
+Examples:
+  roost report --by user --period last-month
+  roost report --by node --wasted --outcome evicted --since 2026-11-01")]
 pub struct Report {
-    /// What each row stands for
-    #[arg(long, value_enum, default_value_t)]
-    by: By,
-    /// The period's start: RFC 3339, or a date or date and time in the site's time zone
-    #[arg(long, value_name = "TIME")]
-    since: Option<When>,
-    /// The period's end, which is not part of it
-    #[arg(long, value_name = "TIME")]
-    until: Option<When>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl Report {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let mut store = context.open()?;
-        let zone = store.time_zone().map_err(ledger_failure)?;
-        let since = self.since.map_or(Ok(Timestamp::MIN), |since| since.in_zone(&zone))?;
-        let until = self.until.map_or(Ok(Timestamp::MAX), |until| until.in_zone(&zone))?;
-        if since > until {
-            return Err(Failure::bad_input(format!("--since {since} is after --until {until}")));
-        }
-        let period = Period::new(since, until);
-        let report = (store.snapshot())
-            .and_then(|ledger| report::report(&ledger, self.by, period, clock::now()))
-            .map_err(ledger_failure)?;
-        report.table.print(context.format)?;
-        warn(report.warnings);
-        Ok(())
+        show(context, |ledger| {
+            let query = self.selection.query(ledger.time_zone(), context.format)?;
+            report::report(ledger, query, clock::now()).map_err(ledger_failure)
+        })
     }
+}
+
+/// Show what each node drew for cores that no job had reserved, the most first
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost idle --period last-month --node 'lab-*'")]
+pub struct Idle {
+    #[command(flatten)]
+    period: PeriodFlags,
+    #[command(flatten)]
+    nodes: NodeFlags,
+}
+
+impl Idle {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        show(context, |ledger| {
+            let period = self.period.in_zone(ledger.time_zone())?;
+            report::idle(ledger, period, &self.nodes.filter(), context.format, clock::now())
+                .map_err(ledger_failure)
+        })
+    }
+}
+
+/// Rank the nodes by kflops per facility watt at full load
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost efficiency --format csv")]
+pub struct Efficiency {
+    #[command(flatten)]
+    nodes: NodeFlags,
+}
+
+impl Efficiency {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        show(context, |ledger| {
+            Ok(report::efficiency(ledger, &self.nodes.filter(), context.format, clock::now()))
+        })
+    }
+}
+
+fn show(
+    context: &Context,
+    make: impl FnOnce(&Snapshot<'_>) -> Result<report::Report, Failure>,
+) -> Result<(), Failure> {
+    let report = make(&context.open()?.snapshot().map_err(ledger_failure)?)?;
+    report.table.print(context.format)?;
+    warn(report.warnings);
+    Ok(())
 }
 
 /// Show one job's events, and its audit term by term
@@ -89,7 +124,7 @@ impl Nodes {
     }
 }
 
-/// Show the log of changes to PUEs, groups and the split
+/// Show the log of changes to whatever decides a bill
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:

@@ -1,12 +1,14 @@
 //! Audits one attempt over any period.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use roost_model::{Attempt, NodeName, Outcome, Split, Timestamp};
+use roost_model::{Attempt, NodeName, Outcome, Quality, Split, Timestamp, Watts};
 
-use crate::{AttemptUsage, Audit, JobKey, NodePue, Period, Piece, Place};
+use crate::span::Fraction;
+use crate::{AttemptUsage, Audit, Factors, JobKey, NodePue, Period, Piece, Place, Pricing};
 
-/// All that the ledger knows of one attempt, over its whole life.
+/// All that is known of one attempt, over its whole life.
 #[derive(Debug, Clone)]
 pub struct AttemptAccount {
     pub node: NodeName,
@@ -15,10 +17,33 @@ pub struct AttemptAccount {
     pub place: Option<Place>,
     /// Why it ended, in the schedd's word.
     pub verdict: Option<Outcome>,
-    /// No piece crosses a change of PUE, or an edge of a period to be audited.
-    pub pieces: Vec<Piece<AttemptUsage>>,
+    /// When it last saved its work.
+    pub checkpoint: Option<Timestamp>,
+    pub evidence: Evidence,
     pub pue: NodePue,
+    pub pricing: Arc<Pricing>,
     pub split: Split,
+}
+
+/// How an attempt's energy is known.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Evidence {
+    /// From an agent. No piece crosses a change of [`Factors`], the checkpoint, or an edge of a
+    /// period to be audited.
+    Metered(Vec<Piece<AttemptUsage>>),
+    Logged(Logged),
+}
+
+/// An attempt that only HTCondor's records tell of.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Logged {
+    /// The steady draw that it is charged. Without one, its energy is unknown.
+    pub watts: Option<Watts>,
+    /// How far it reaches if it has no end.
+    pub seen_until: Timestamp,
+    pub cpu: Option<Duration>,
+    /// What the records cannot tell.
+    pub note: Option<String>,
 }
 
 impl AttemptAccount {
@@ -35,45 +60,109 @@ impl AttemptAccount {
         }
     }
 
-    /// Whether its work was thrown away.
-    pub fn is_wasted(&self) -> bool {
-        !matches!(self.outcome(), Outcome::Completed | Outcome::Running)
+    pub fn logged(&self) -> Option<&Logged> {
+        match &self.evidence {
+            Evidence::Metered(_) => None,
+            Evidence::Logged(logged) => Some(logged),
+        }
     }
 
-    /// From its first label to its last. A running attempt reaches as far as its last sample.
+    /// The part of `period` in which its work was thrown away: since its last checkpoint, if it
+    /// ended without completing.
+    pub fn wasted_part(&self, period: Period) -> Option<Period> {
+        let lost = Period::new(self.checkpoint.unwrap_or(Timestamp::MIN), Timestamp::MAX);
+        lost.overlap(period)
+            .filter(|_| !matches!(self.outcome(), Outcome::Completed | Outcome::Running))
+    }
+
+    /// The audit of its [`Self::wasted_part`].
+    pub fn waste(&self, period: Period) -> Option<Audit> {
+        self.audit(self.wasted_part(period)?)
+    }
+
+    /// From its first label to its last. A running attempt reaches as far as it was last seen.
     pub fn extent(&self) -> Period {
-        let start = self.attempt.start;
-        let end = self.attempt.end.as_ref().map_or(start, |end| end.at.max(start));
-        self.pieces.iter().map(|piece| piece.extent).fold(Period::new(start, end), Period::hull)
+        let (start, end) = (self.attempt.start, self.attempt.end.as_ref().map(|end| end.at));
+        let until = |seen: Timestamp| Period::new(start, end.unwrap_or(seen).max(start));
+        match &self.evidence {
+            Evidence::Metered(pieces) => {
+                pieces.iter().map(|piece| piece.extent).fold(until(start), Period::hull)
+            }
+            Evidence::Logged(logged) => until(logged.seen_until),
+        }
     }
 
     /// The attempt's part in `period`, if it has one.
     pub fn audit(&self, period: Period) -> Option<Audit> {
-        let pieces = self.pieces.iter().filter(|piece| period.contains(piece.extent.since));
-        let terms = pieces.map(|&Piece { extent, quality, usage }| {
-            let pue = self.pue.at(extent.since);
-            let mut term = Audit::term(pue, usage.charged(self.split), usage.metered, quality);
+        let mut audit = Audit::default();
+        self.each_piece(period, |factors, Piece { quality, usage, .. }| {
+            let mut term = Audit::term(factors, usage.charged(self.split), usage.metered, quality);
             term.double_charged = usage.double_charged(self.split);
-            term
+            audit += term;
         });
         let seconds = self.time_before(period.until).saturating_sub(self.time_before(period.since));
-        let audit = terms.sum::<Audit>().lasting(seconds);
         let present = audit.quality.is_some() || !seconds.is_zero();
-        (present || period.contains(self.attempt.start)).then_some(audit)
+        (present || period.contains(self.attempt.start)).then(|| audit.lasting(seconds))
     }
 
     /// What it used in `period`, part by part.
     pub fn usage(&self, period: Period) -> AttemptUsage {
         let mut usage = AttemptUsage::default();
-        let pieces = self.pieces.iter().filter(|piece| period.contains(piece.extent.since));
-        pieces.for_each(|piece| usage += piece.usage);
+        self.each_piece(period, |_, piece| usage += piece.usage);
         usage
     }
 
-    /// The terms of its sum: one for each PUE under which it ran, with that PUE's period.
-    pub fn terms(&self) -> Vec<(Period, Audit)> {
-        let parts = self.pue.steady_parts(Period::ALL).into_iter();
-        parts.filter_map(|part| Some((part, self.audit(part)?))).collect()
+    /// Its CPU time in `period`, if that is known.
+    pub fn cpu(&self, period: Period) -> Option<Duration> {
+        match &self.evidence {
+            Evidence::Metered(_) => {
+                let usage = self.usage(period);
+                (!usage.metered.is_zero()).then_some(usage.cpu)
+            }
+            Evidence::Logged(logged) => logged.cpu.map(|cpu| {
+                self.spread(cpu, period.until).saturating_sub(self.spread(cpu, period.since))
+            }),
+        }
+    }
+
+    /// The terms of its sum: one for each stretch with one PUE, price and carbon intensity.
+    pub fn terms(&self) -> Vec<(Period, Factors, Audit)> {
+        let mut parts = self.pricing.steady_parts(&self.pue, self.extent());
+        // Open at both ends, so that the terms leave out nothing that the whole holds.
+        parts.first_mut().into_iter().for_each(|(first, _)| first.since = Timestamp::MIN);
+        parts.last_mut().into_iter().for_each(|(last, _)| last.until = Timestamp::MAX);
+        let term = |(part, factors)| Some((part, factors, self.audit(part)?));
+        parts.into_iter().filter_map(term).collect()
+    }
+
+    fn each_piece(&self, period: Period, mut visit: impl FnMut(Factors, Piece<AttemptUsage>)) {
+        let watts = match &self.evidence {
+            Evidence::Metered(pieces) => {
+                let inside = pieces.iter().filter(|piece| period.contains(piece.extent.since));
+                return inside.for_each(|&piece| {
+                    visit(self.pricing.at(&self.pue, piece.extent.since), piece);
+                });
+            }
+            Evidence::Logged(logged) => logged.watts,
+        };
+        let instant = Some(self.extent()).filter(|extent| period.contains(extent.since));
+        let Some((watts, inside)) = watts.zip(self.extent().overlap(period).or(instant)) else {
+            return;
+        };
+        for (extent, factors) in self.pricing.steady_parts(&self.pue, inside) {
+            // As differences of a rising count, so that adjacent periods add up exactly.
+            let until = if extent.length().is_zero() { Timestamp::MAX } else { extent.until };
+            let (before, after) = (self.time_before(extent.since), self.time_before(until));
+            let (metered, idle) = (after - before, (watts * after).saturating_sub(watts * before));
+            let usage = AttemptUsage { metered, idle, node_alone: idle, ..AttemptUsage::default() };
+            visit(factors, Piece { extent, quality: Quality::Declared, usage });
+        }
+    }
+
+    /// How much of `whole`, spread evenly over the attempt, lies before `time`.
+    fn spread(&self, whole: Duration, time: Timestamp) -> Duration {
+        let extent = self.extent();
+        if time > extent.until { whole } else { Fraction::of(extent, time).duration(whole) }
     }
 
     /// How much of the attempt's duration had passed at `time`.
@@ -81,15 +170,16 @@ impl AttemptAccount {
     /// The wall clock may have stepped, so metered time counts where its samples say, and only
     /// the rest is placed by the labels, in the earliest gaps.
     fn time_before(&self, time: Timestamp) -> Duration {
+        let (extent, ended) = (self.extent(), self.attempt.end.as_ref().map(|end| end.duration));
+        let Evidence::Metered(pieces) = &self.evidence else {
+            return self.spread(ended.unwrap_or(extent.length()), time);
+        };
         let metered_before = |time| -> Duration {
-            let pieces = self.pieces.iter().filter(|piece| piece.extent.since < time);
+            let pieces = pieces.iter().filter(|piece| piece.extent.since < time);
             pieces.map(|piece| piece.usage.metered).sum()
         };
-        let (extent, metered) = (self.extent(), metered_before(Timestamp::MAX));
-        let duration = match &self.attempt.end {
-            Some(end) => end.duration,
-            None => extent.length().max(metered),
-        };
+        let metered = metered_before(Timestamp::MAX);
+        let duration = ended.unwrap_or(extent.length().max(metered));
         if time <= extent.since {
             return Duration::ZERO;
         }

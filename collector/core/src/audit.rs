@@ -1,9 +1,12 @@
-//! The audit: facility energy = Σ PUE × mean watts × seconds.
+//! The audit: facility energy = Σ PUE × mean watts × seconds, each term at its own price and
+//! carbon intensity.
 
 use std::ops::AddAssign;
 use std::time::Duration;
 
-use roost_model::{Energy, FacilityEnergy, Pue, Quality, Watts};
+use roost_model::{Energy, FacilityEnergy, Quality, Watts};
+
+use crate::{Cash, Co2e, Factors, Rated};
 
 /// A sum of terms, for an attempt, a node or any set of them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -15,6 +18,8 @@ pub struct Audit {
     pub metered: Duration,
     pub it: Energy,
     pub facility: FacilityEnergy,
+    pub cost: Rated<Cash>,
+    pub carbon: Rated<Co2e>,
     /// The part of `it` that another attempt is charged as well.
     pub double_charged: Energy,
     /// The weakest that contributed. `None` if nothing was metered: the energy is then unknown,
@@ -25,10 +30,13 @@ pub struct Audit {
 
 impl Audit {
     /// One term: `it` is mean watts × `metered`, kept as the exact count that the meter gave.
-    pub fn term(pue: Pue, it: Energy, metered: Duration, quality: Quality) -> Self {
+    pub fn term(factors: Factors, it: Energy, metered: Duration, quality: Quality) -> Self {
         let by_quality = Quality::ALL.map(|each| if each == quality { it } else { Energy::ZERO });
-        let facility = pue * it;
-        Self { metered, it, facility, quality: Some(quality), by_quality, ..Self::default() }
+        let facility = factors.pue * it;
+        let (cost, carbon) =
+            (Rated::new(factors.price, facility), Rated::new(factors.intensity, facility));
+        let quality = Some(quality);
+        Self { metered, it, facility, cost, carbon, quality, by_quality, ..Self::default() }
     }
 
     /// Says how long the audited thing lasted. What of that was not metered is unknown.
@@ -58,6 +66,8 @@ impl AddAssign for Audit {
         self.metered += more.metered;
         self.it += more.it;
         self.facility += more.facility;
+        self.cost += more.cost;
+        self.carbon += more.carbon;
         self.double_charged += more.double_charged;
         self.quality = self.quality.max(more.quality);
         for (sum, more) in self.by_quality.iter_mut().zip(more.by_quality) {

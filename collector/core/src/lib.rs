@@ -1,31 +1,44 @@
-//! The audit, with no I/O: metered energy and dated PUEs go in, sums come out.
+//! The audit, with no I/O: metered energy and dated PUEs and rates go in, sums come out.
 
 mod attempt;
 mod audit;
 mod calendar;
+mod decimal;
+mod filter;
 mod groups;
 mod job;
+mod money;
 mod node;
 pub mod past;
 mod period;
 pub mod power;
+mod pricing;
 mod pue;
 mod quarter;
+mod rate;
+mod schedule;
 mod series;
 mod span;
 mod totals;
 mod usage;
+mod week;
 
-pub use attempt::AttemptAccount;
+pub use attempt::{AttemptAccount, Evidence, Logged};
 pub use audit::Audit;
 pub use calendar::{Calendar, Month, NamedPeriod, When};
+pub use filter::Filter;
 pub use groups::{GroupName, Groups, NodePattern};
 pub use job::{JobKey, Namesake, Place, places};
+pub use money::{Currency, Money};
 pub use node::{NodeAudit, Presence, silence_limit};
 pub use period::Period;
+pub use pricing::{Factors, Pricing};
 pub use pue::{NodePue, PueBook, PueSetting, Scope};
 pub use quarter::Quarter;
+pub use rate::{Amount, Carbon, Cash, Co2e, Cost, Intensity, Price, Rate, Rated, Unit};
+pub use schedule::{Plan, RateSetting, Schedule, row_ends};
 pub use series::Series;
 pub use span::{Contradiction, Span, growth};
 pub use totals::{Grouping, Key, Total, Totals};
 pub use usage::{AttemptUsage, Metered, NodeUsage, Piece};
+pub use week::{Band, Week};

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use roost_model::{Pue, Timestamp};
+use roost_model::{Quality, Timestamp, Watts};
 
-use crate::{Audit, NodeUsage, Period, Piece};
+use crate::{Audit, Factors, NodeUsage, Period, Piece};
 
 /// A node's energy over a period.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -12,18 +12,46 @@ pub struct NodeAudit {
     pub audit: Audit,
     /// These add up to the audit's `it`.
     pub parts: NodeUsage,
+    /// Those parts again, each with its PUE, cost and carbon.
+    pub jobs: Audit,
+    pub idle: Audit,
+    pub other: Audit,
+    pub sleep: Audit,
 }
 
 impl NodeAudit {
-    pub fn add(&mut self, pue: Pue, piece: &Piece<NodeUsage>) {
-        self.audit += Audit::term(pue, piece.usage.total(), piece.usage.metered, piece.quality);
-        self.parts += piece.usage;
+    pub fn add(&mut self, factors: Factors, &Piece { usage, quality, .. }: &Piece<NodeUsage>) {
+        let term = |energy| Audit::term(factors, energy, usage.metered, quality);
+        self.audit += term(usage.total());
+        self.parts += usage;
+        self.jobs += term(usage.jobs);
+        self.idle += term(usage.idle);
+        self.other += term(usage.other);
+        self.sleep += term(usage.sleep);
+    }
+
+    /// Adds an estimate for time asleep of which the agent has yet to report.
+    pub fn add_sleep(&mut self, factors: Factors, extent: Period, watts: Watts) {
+        let metered = extent.length();
+        let usage = NodeUsage { metered, sleep: watts * metered, ..NodeUsage::default() };
+        self.add(factors, &Piece { extent, quality: Quality::Modelled, usage });
     }
 
     /// Says for how long the node should have been metered.
     pub fn lasting(self, extent: Duration) -> Self {
         // A clock that stepped back fits more metered time between two labels than they span.
         Self { audit: self.audit.lasting(extent.max(self.parts.metered)), ..self }
+    }
+}
+
+impl std::ops::AddAssign for NodeAudit {
+    fn add_assign(&mut self, more: Self) {
+        self.audit += more.audit;
+        self.parts += more.parts;
+        self.jobs += more.jobs;
+        self.idle += more.idle;
+        self.other += more.other;
+        self.sleep += more.sleep;
     }
 }
 

@@ -94,18 +94,24 @@ impl PueBook {
 pub struct NodePue(Series<Pue>);
 
 impl NodePue {
+    pub fn constant(pue: Pue) -> Self {
+        let mut always = Self::default();
+        always.0.set(Timestamp::MIN, pue);
+        always
+    }
+
     pub fn at(&self, time: Timestamp) -> Pue {
         self.0.at(time).map_or(Pue::ONE, |(_, pue)| pue)
     }
 
-    /// The times at which the value changes, rising.
-    pub fn changes(&self) -> impl Iterator<Item = Timestamp> + '_ {
-        self.0.dates()
-    }
-
     /// `period` in parts that each have one PUE.
     pub fn steady_parts(&self, period: Period) -> Vec<Period> {
-        period.cut_at(self.changes())
+        period.cut_at(self.0.dates())
+    }
+
+    /// When the value next changes after `time`, if ever.
+    pub(crate) fn next_change(&self, time: Timestamp) -> Timestamp {
+        self.0.next_date(time).unwrap_or(Timestamp::MAX)
     }
 }
 
@@ -144,7 +150,8 @@ mod tests {
         assert_eq!(values(&book, "lab-1"), [1.0, 1.5, 1.2, 1.1, 1.1]);
         assert_eq!(values(&book, "lab-2"), [1.0, 1.5, 1.2, 1.2, 1.2]);
         assert_eq!(values(&book, "lab-x"), [1.0, 1.5, 1.5, 1.5, 2.0]);
-        assert_eq!(book.of(&"lab-2".parse().unwrap()).changes().count(), 2);
+        let last_change = Timestamp::from_seconds(20);
+        assert_eq!(book.of(&"lab-2".parse().unwrap()).next_change(last_change), Timestamp::MAX);
     }
 
     #[test]

@@ -1,10 +1,9 @@
-//! Adds attempts up by job, submission, user, accounting group, day or month.
+//! Adds attempts up by job, submission, user, accounting group, node, outcome or date.
 
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use roost_model::FacilityEnergy;
 
 use crate::{AttemptAccount, Audit, Calendar, JobKey, Period};
 
@@ -15,6 +14,9 @@ pub enum Grouping {
     User,
     /// The accounting group.
     Group,
+    Node,
+    Schedd,
+    Outcome,
     Calendar(Calendar),
 }
 
@@ -38,16 +40,26 @@ pub enum Key {
 pub struct Total {
     pub attempts: u64,
     pub audit: Audit,
-    pub wasted: FacilityEnergy,
+    /// How many of the attempts threw work away, and that part of `audit`.
+    pub wasteful: u64,
+    pub wasted: Audit,
 }
 
 impl Total {
-    pub fn add(&mut self, account: &AttemptAccount, audit: Audit) {
-        self.attempts += 1;
-        self.audit += audit;
-        if account.is_wasted() {
-            self.wasted += audit.facility;
-        }
+    /// The part of one attempt in `period`, if it has one.
+    pub fn of(account: &AttemptAccount, period: Period) -> Option<Self> {
+        let (audit, waste) = (account.audit(period)?, account.waste(period));
+        let (wasteful, wasted) = (waste.is_some().into(), waste.unwrap_or_default());
+        Some(Self { attempts: 1, audit, wasteful, wasted })
+    }
+}
+
+impl std::ops::AddAssign for Total {
+    fn add_assign(&mut self, more: Self) {
+        self.attempts += more.attempts;
+        self.audit += more.audit;
+        self.wasteful += more.wasteful;
+        self.wasted += more.wasted;
     }
 }
 
@@ -74,6 +86,9 @@ impl Totals {
             }),
             Grouping::User => job.map(|job| Key::Name(job.user.clone())),
             Grouping::Group => job.and_then(|job| job.group.clone()).map(Key::Name),
+            Grouping::Node => Some(Key::Name(account.node.to_string())),
+            Grouping::Schedd => job.map(|job| Key::Name(job.schedd.clone())),
+            Grouping::Outcome => Some(Key::Name(account.outcome().to_string())),
             Grouping::Calendar(calendar) => return self.add_by_date(calendar, account),
         };
         self.add_part(key.unwrap_or(Key::Unknown), account, self.period);
@@ -91,8 +106,8 @@ impl Totals {
     }
 
     fn add_part(&mut self, key: Key, account: &AttemptAccount, part: Period) {
-        if let Some(audit) = account.audit(part) {
-            self.totals.entry(key).or_default().add(account, audit);
+        if let Some(total) = Total::of(account, part) {
+            *self.totals.entry(key).or_default() += total;
         }
     }
 

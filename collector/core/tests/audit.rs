@@ -39,7 +39,11 @@ fn account(labels: (i64, i64), seconds: u64, pieces: &[(i64, i64)]) -> AttemptAc
         },
         place: None,
         verdict: None,
-        pieces: pieces.iter().map(|&(a, b)| piece(a, b, Quality::Measured)).collect(),
+        checkpoint: None,
+        evidence: Evidence::Metered(
+            pieces.iter().map(|&(a, b)| piece(a, b, Quality::Measured)).collect(),
+        ),
+        pricing: Default::default(),
         split: Split::Share,
     }
 }
@@ -51,9 +55,12 @@ fn figures(audit: Audit) -> (u64, u64, f64) {
 
 #[test]
 fn each_term_takes_the_pue_of_its_own_time() {
-    let mut account = account((86_390, 86_430), 40, &[(86_390, 86_400)]);
-    account.pieces.push(piece(86_400, 86_430, Quality::Modelled));
-    let terms: Vec<_> = account.terms().into_iter().map(|(_, term)| figures(term)).collect();
+    let mut account = account((86_390, 86_430), 40, &[]);
+    account.evidence = Evidence::Metered(vec![
+        piece(86_390, 86_400, Quality::Measured),
+        piece(86_400, 86_430, Quality::Modelled),
+    ]);
+    let terms: Vec<_> = account.terms().into_iter().map(|(.., term)| figures(term)).collect();
     assert_eq!(terms, [(10, 0, 375.0), (30, 0, 1500.0)]);
     let whole = account.audit(Period::ALL).unwrap();
     assert_eq!((whole.pue(), whole.quality), (Some(1.875), Some(Quality::Modelled)));
@@ -104,8 +111,9 @@ fn days_divide_an_attempt_at_midnight_and_waste_follows_the_verdict() {
         Totals::new(Grouping::Calendar(Calendar::Day), Period::ALL, jiff::tz::TimeZone::UTC);
     totals.add(&evicted);
     totals.add(&completed);
-    let rows =
-        totals.into_rows().map(|(key, t)| (key, t.attempts, figures(t.audit), t.wasted.joules()));
+    let rows = totals
+        .into_rows()
+        .map(|(key, t)| (key, t.attempts, figures(t.audit), t.wasted.facility.joules()));
     let day = |day| Key::Date(jiff::civil::date(1970, 1, day));
     let expected = [(day(1), 2, (20, 0, 750.0), 375.0), (day(2), 2, (60, 0, 3000.0), 1500.0)];
     assert_eq!(rows.collect::<Vec<_>>(), expected);

@@ -47,6 +47,31 @@ impl Store {
         Ok(from)
     }
 
+    /// Removes the PUE that holds from `from`. With no date, the scope must have only one.
+    pub fn remove_pue(
+        &mut self,
+        scope: &Scope,
+        from: Option<Timestamp>,
+        by: &Author,
+    ) -> Result<()> {
+        let tx = self.write()?;
+        let mut settings = pue_settings(&tx)?;
+        settings.retain(|one| one.scope == *scope && from.is_none_or(|from| from == one.from));
+        let [PueSetting { from, pue, .. }] = settings[..] else {
+            let fault = match from {
+                Some(from) => format!("no PUE from {}", date(from)),
+                None => format!("{} PUEs", settings.len()),
+            };
+            return Err(StoreError::Refused(format!(
+                "{scope} has {fault}: name one with --from, as `roost pue list` shows it"
+            )));
+        };
+        let sql = "DELETE FROM pue WHERE scope = ? AND name = ? AND holds_from = ?";
+        tx.execute(sql, params![scope.kind(), scope.name().unwrap_or_default(), Int(from)])?;
+        log(&tx, by, &format!("removed the PUE of {scope}, {pue} from {}", date(from)))?;
+        Ok(tx.commit()?)
+    }
+
     /// Sets the pool's PUE as [`Self::set_pue`] does, unless the collector was last configured
     /// with the same value: a restart must not undo what an admin has set since.
     pub fn configure_pue(&mut self, pue: Pue, by: &Author) -> Result<Option<Timestamp>> {
@@ -133,6 +158,11 @@ pub(crate) fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {
     Ok(())
 }
 
+/// The date from which a setting holds, in words.
+pub(crate) fn date(from: Timestamp) -> String {
+    if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() }
+}
+
 fn set_pue(
     db: &Connection,
     scope: &Scope,
@@ -146,8 +176,7 @@ fn set_pue(
     let from = from.unwrap_or(if is_first { Timestamp::MIN } else { by.at });
     let sql = "REPLACE INTO pue VALUES (?, ?, ?, ?)";
     db.execute(sql, params![kind, name, Int(from), pue.millionths()])?;
-    let date = if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() };
-    log(db, by, &format!("set the PUE of {scope} to {pue} from {date}"))?;
+    log(db, by, &format!("set the PUE of {scope} to {pue} from {}", date(from)))?;
     Ok(from)
 }
 

@@ -1,152 +1,222 @@
 //! Each kind of row: its column names beside the cells that fill them.
 
-use roost_core::{AttemptAccount, Audit, NodeAudit, Period, Total};
-use roost_model::{NodeName, Quality};
-use roost_program::table::Cell;
+use std::time::Duration;
+
+use roost_core::{Amount, AttemptAccount, Audit, Currency, NodeAudit, Period, Pricing, Rated};
+use roost_core::{Total, Unit};
+use roost_model::{Energy, FacilityEnergy, Quality, Timestamp};
+use roost_program::duration;
+use roost_program::table::{Cell, Format};
+
+use super::sheet::{Row, row};
 
 /// An amount of the audit's energy, which is unknown rather than zero if nothing was metered.
-fn energy(audit: &Audit, amount: f64) -> Cell {
-    audit.quality.map(|_| amount).into()
+pub(super) fn energy(audit: &Audit, amount: f64) -> Option<f64> {
+    audit.quality.map(|_| amount)
 }
 
-fn quality(audit: &Audit) -> Cell {
-    audit.quality.map(Quality::name).into()
+pub(super) fn percent(part: FacilityEnergy, whole: FacilityEnergy) -> f64 {
+    100.0 * part.joules() / whole.joules()
 }
 
-const QUALITIES: [&str; 4] =
-    ["measured_joules", "calibrated_joules", "modelled_joules", "declared_joules"];
-
-fn qualities(audit: &Audit) -> [Cell; 4] {
-    Quality::ALL.map(|quality| energy(audit, audit.it_of(quality).joules()))
+fn totals(audit: &Audit) -> Row {
+    row! {
+        "it_joules": energy(audit, audit.it.joules()),
+        "facility_joules": energy(audit, audit.facility.joules()),
+        "facility_kwh": energy(audit, audit.facility.kwh()),
+    }
 }
 
-/// How well the figures of attempts are known.
-pub(super) const KNOWLEDGE: [&str; 6] = {
-    let [measured, calibrated, modelled, declared] = QUALITIES;
-    ["unknown_seconds", measured, calibrated, modelled, declared, "double_charged_joules"]
-};
-
-pub(super) fn knowledge(audit: &Audit) -> [Cell; 6] {
-    let [measured, calibrated, modelled, declared] = qualities(audit);
-    let double_charged = energy(audit, audit.double_charged.joules());
-    [audit.unknown.into(), measured, calibrated, modelled, declared, double_charged]
+pub(super) fn quality(audit: &Audit) -> Row {
+    row! { "quality": audit.quality.map(Quality::name) }
 }
 
-pub(super) const TOTAL: [&str; 7] = [
-    "attempts",
-    "seconds",
-    "it_joules",
-    "facility_joules",
-    "facility_kwh",
-    "wasted_facility_joules",
-    "quality",
-];
-
-pub(super) fn total(Total { attempts, audit, wasted }: &Total) -> [Cell; 7] {
-    [
-        (*attempts).into(),
-        audit.seconds.into(),
-        energy(audit, audit.it.joules()),
-        energy(audit, audit.facility.joules()),
-        energy(audit, audit.facility.kwh()),
-        energy(audit, wasted.joules()),
-        quality(audit),
-    ]
+fn qualities(audit: &Audit) -> Row {
+    let of = |quality| energy(audit, audit.it_of(quality).joules());
+    row! {
+        "measured_joules": of(Quality::Measured),
+        "calibrated_joules": of(Quality::Calibrated),
+        "modelled_joules": of(Quality::Modelled),
+        "declared_joules": of(Quality::Declared),
+    }
 }
 
-pub(super) fn attempt_names() -> Vec<&'static str> {
-    let own = [
-        "schedd",
-        "job",
-        "attempt",
-        "user",
-        "node",
-        "start",
-        "end",
-        "seconds",
-        "outcome",
-        "watts",
-        "pue",
-        "it_joules",
-        "facility_joules",
-        "facility_kwh",
-        "quality",
-        "group",
-        "slot",
-        "cores",
-        "idle_joules",
-        "active_joules",
-        "gpu_joules",
-        "cpu_seconds",
-    ];
-    [&own[..], &KNOWLEDGE].concat()
+/// An attempt's idle, active and GPU energy, and its CPU time.
+pub(super) fn parts(account: Option<&AttemptAccount>, period: Period, audit: &Audit) -> Row {
+    let usage = account.map(|account| account.usage(period)).unwrap_or_default();
+    row! {
+        "idle_joules": energy(audit, usage.idle.joules()),
+        "active_joules": energy(audit, usage.active.joules()),
+        "gpu_joules": energy(audit, usage.gpu.joules()),
+        "cpu_seconds": account.and_then(|account| account.cpu(period)),
+    }
 }
 
-/// An attempt's part in `period`, to which its start and end are clipped.
-pub(super) fn attempt(account: &AttemptAccount, period: Period, audit: &Audit) -> Vec<Cell> {
-    let (attempt, job) = (&account.attempt, account.attempt.job.as_ref());
-    let clip = |time: roost_model::Timestamp| time.max(period.since).min(period.until);
-    let own = [
-        job.map(|job| job.schedd.as_str()).into(),
-        job.map(|job| job.id.to_string()).into(),
-        account.place.map(|place| place.number).into(),
-        job.map(|job| job.user.as_str()).into(),
-        account.node.as_str().into(),
-        clip(attempt.start).into(),
-        attempt.end.as_ref().map(|end| clip(end.at)).into(),
-        audit.seconds.into(),
-        account.outcome().name().into(),
-        audit.watts().map(f64::from).into(),
-        audit.pue().into(),
-        energy(audit, audit.it.joules()),
-        energy(audit, audit.facility.joules()),
-        energy(audit, audit.facility.kwh()),
-        quality(audit),
-        job.and_then(|job| job.group.as_deref()).into(),
-        Some(attempt.slot.as_str()).filter(|slot| !slot.is_empty()).into(),
-        job.map(|job| u64::from(job.cores)).into(),
-    ];
-    [&own[..], &parts(account, period, audit), &knowledge(audit)].concat()
+/// Makes the rows that hold cost and carbon.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Columns {
+    pub currency: Option<Currency>,
+    pub has_carbon: bool,
+    format: Format,
 }
 
-/// Its idle, active and GPU energy, and its CPU time.
-pub(super) fn parts(account: &AttemptAccount, period: Period, audit: &Audit) -> [Cell; 4] {
-    let usage = account.usage(period);
-    let [idle, active, gpu] =
-        [usage.idle, usage.active, usage.gpu].map(|part| energy(audit, part.joules()));
-    [idle, active, gpu, audit.quality.map(|_| usage.cpu).into()]
-}
+impl Columns {
+    pub(super) fn new(pricing: &Pricing, format: Format) -> Self {
+        let has_carbon = !pricing.carbon.settings().is_empty();
+        Self { currency: pricing.currency, has_carbon, format }
+    }
 
-pub(super) fn node_names() -> Vec<&'static str> {
-    let own = [
-        "node",
-        "seconds",
-        "unknown_seconds",
-        "it_joules",
-        "job_joules",
-        "idle_joules",
-        "other_joules",
-        "sleep_joules",
-        "facility_joules",
-        "facility_kwh",
-        "quality",
-    ];
-    [&own[..], &QUALITIES].concat()
-}
+    /// In a table, two decimals or three significant digits, whichever shows more.
+    fn amount<U: Unit>(self, rated: Rated<U>) -> Option<Cell> {
+        let amount = rated.amount?;
+        let places = (2..=Amount::<U>::PLACES).find(|&places| amount.rounded(places).abs() >= 100);
+        Some(Cell::Decimal(match places.filter(|_| self.format == Format::Table) {
+            Some(places) => amount.to_places(places),
+            None => amount.to_string(),
+        }))
+    }
 
-pub(super) fn node(name: &NodeName, NodeAudit { audit, parts }: &NodeAudit) -> Vec<Cell> {
-    let own = [
-        name.as_str().into(),
-        audit.seconds.into(),
-        audit.unknown.into(),
-        energy(audit, audit.it.joules()),
-        energy(audit, parts.jobs.joules()),
-        energy(audit, parts.idle.joules()),
-        energy(audit, parts.other.joules()),
-        energy(audit, parts.sleep.joules()),
-        energy(audit, audit.facility.joules()),
-        energy(audit, audit.facility.kwh()),
-        quality(audit),
-    ];
-    [&own[..], &qualities(audit)].concat()
+    pub(super) fn charges(self, audit: &Audit) -> Row {
+        row! {
+            "cost": self.amount(audit.cost),
+            "currency": self.currency.map(Cell::text),
+            "co2e_kg": self.amount(audit.carbon),
+        }
+    }
+
+    /// The charges of an audit of one hour.
+    pub(super) fn hourly(self, audit: &Audit) -> Row {
+        let names = ["cost_per_hour", "currency", "co2e_kg_per_hour"];
+        names.into_iter().zip(self.charges(audit)).map(|(name, (_, cell))| (name, cell)).collect()
+    }
+
+    pub(super) fn uncovered(audit: &Audit) -> Row {
+        row! {
+            "no_price_kwh": energy(audit, audit.cost.uncovered.kwh()),
+            "no_carbon_kwh": energy(audit, audit.carbon.uncovered.kwh()),
+        }
+    }
+
+    /// How well the figures of attempts are known.
+    pub(super) fn knowledge(audit: &Audit) -> Row {
+        let twice = row! { "double_charged_joules": energy(audit, audit.double_charged.joules()) };
+        [row! { "unknown_seconds": audit.unknown }, qualities(audit), twice, Self::uncovered(audit)]
+            .concat()
+    }
+
+    pub(super) fn total(self, Total { attempts, audit, wasted, .. }: &Total) -> Row {
+        let count = row! { "attempts": *attempts, "seconds": audit.seconds };
+        let wasted = row! { "wasted_facility_joules": energy(audit, wasted.facility.joules()) };
+        [count, totals(audit), wasted, quality(audit), self.charges(audit)].concat()
+    }
+
+    pub(super) fn waste(self, Total { attempts, audit, wasteful, wasted }: &Total) -> Row {
+        let own = row! {
+            "attempts": *attempts,
+            "wasted_attempts": *wasteful,
+            "wasted_seconds": wasted.seconds,
+            "wasted_facility_joules": energy(wasted, wasted.facility.joules()),
+            "wasted_facility_kwh": energy(wasted, wasted.facility.kwh()),
+            "wasted_percent": energy(wasted, percent(wasted.facility, audit.facility)),
+        };
+        [own, quality(wasted), self.charges(wasted)].concat()
+    }
+
+    /// An attempt's part in `period`, to which its start and end are clipped. With no account, the
+    /// row serves for its names.
+    pub(super) fn attempt(
+        self,
+        account: Option<&AttemptAccount>,
+        period: Period,
+        audit: &Audit,
+    ) -> Row {
+        let attempt = account.map(|account| &account.attempt);
+        let job = attempt.and_then(|attempt| attempt.job.as_ref());
+        let clip = |time: Timestamp| time.max(period.since).min(period.until);
+        let wasted = account.and_then(|account| account.waste(period)).unwrap_or_default();
+        let logged = account.and_then(AttemptAccount::logged);
+        let who = row! {
+            "schedd": job.map(|job| job.schedd.as_str()),
+            "job": job.map(|job| job.id.to_string()),
+            "attempt": account.and_then(|account| account.place).map(|place| place.number),
+            "user": job.map(|job| job.user.as_str()),
+            "node": account.map(|account| account.node.as_str()),
+            "start": attempt.map(|attempt| clip(attempt.start)),
+            "end": attempt.and_then(|attempt| attempt.end.as_ref()).map(|end| clip(end.at)),
+            "seconds": audit.seconds,
+            "outcome": account.map(|account| account.outcome().name()),
+            "watts": audit.watts().map(f64::from),
+            "pue": audit.pue(),
+        };
+        let slot = row! {
+            "group": job.and_then(|job| job.group.as_deref()),
+            "slot": attempt.map(|attempt| attempt.slot.as_str()).filter(|slot| !slot.is_empty()),
+            "cores": job.map(|job| u64::from(job.cores)),
+        };
+        let waste = row! {
+            "wasted_facility_joules": energy(audit, wasted.facility.joules()),
+            "checkpoint": account.and_then(|account| account.checkpoint),
+        };
+        let source = row! {
+            "source": if logged.is_some() { "log" } else { "agent" },
+            "note": logged.and_then(|logged| logged.note.as_deref()),
+        };
+        let (charges, parts) = (self.charges(audit), parts(account, period, audit));
+        let known = Self::knowledge(audit);
+        [who, totals(audit), quality(audit), charges, slot, parts, waste, known, source].concat()
+    }
+
+    /// Without `whole`, the row holds attempts alone, and the node's other parts are unknown.
+    pub(super) fn node(self, name: Cell, audit: &Audit, whole: Option<&NodeAudit>) -> Row {
+        let part = |part: Option<Energy>| part.and_then(|part| energy(audit, part.joules()));
+        let parts = whole.map(|whole| whole.parts);
+        let own = row! {
+            "node": name,
+            "seconds": audit.seconds,
+            "unknown_seconds": audit.unknown,
+            "it_joules": part(Some(audit.it)),
+            "job_joules": part(Some(parts.map_or(audit.it, |parts| parts.jobs))),
+            "idle_joules": part(parts.map(|parts| parts.idle)),
+            "other_joules": part(parts.map(|parts| parts.other)),
+            "sleep_joules": part(parts.map(|parts| parts.sleep)),
+            "facility_joules": energy(audit, audit.facility.joules()),
+            "facility_kwh": energy(audit, audit.facility.kwh()),
+        };
+        let covers = row! { "covers": if whole.is_some() { "node" } else { "attempts" } };
+        let (charges, uncovered) = (self.charges(audit), Self::uncovered(audit));
+        [own, quality(audit), charges, qualities(audit), uncovered, covers].concat()
+    }
+
+    /// A site that has set no tariff or no intensity at all is not told so with every report.
+    pub(super) fn warnings(self, sum: &Audit) -> Vec<String> {
+        let shown = |number: f64| Cell::from(number).for_people();
+        let mut warnings = Vec::new();
+        if sum.double_charged > Energy::ZERO {
+            warnings.push(format!(
+                "the whole-node split charges energy twice here: {} J of IT energy is charged to \
+                 attempts that ran beside others (double_charged_joules)",
+                shown(sum.double_charged.joules())
+            ));
+        }
+        if sum.unknown.as_secs() > 0 {
+            let unknown = duration::show(Duration::from_secs(sum.unknown.as_secs()));
+            warnings.push(format!(
+                "{unknown} went unmetered, and its energy is not in these figures (unknown_seconds)"
+            ));
+        }
+        if self.currency.is_some() && sum.cost.uncovered > FacilityEnergy::ZERO {
+            warnings.push(format!(
+                "no tariff covers {} kWh, whose cost is not in these figures (no_price_kwh)",
+                shown(sum.cost.uncovered.kwh())
+            ));
+        }
+        if self.has_carbon && sum.carbon.uncovered > FacilityEnergy::ZERO {
+            warnings.push(format!(
+                "no carbon intensity covers {} kWh, whose CO₂e is not in these figures \
+                 (no_carbon_kwh)",
+                shown(sum.carbon.uncovered.kwh())
+            ));
+        }
+        warnings
+    }
 }

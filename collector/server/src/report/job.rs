@@ -2,13 +2,16 @@
 
 use std::io::{self, Write};
 
-use roost_core::{AttemptAccount, Audit, Period, Total};
-use roost_model::{Exit, JobId, Quality, Split, Timestamp};
+use roost_core::{AttemptAccount, Audit, Factors, Period};
+use roost_model::{Exit, JobId, Timestamp};
 use roost_program::Failure;
 use roost_program::table::{Cell, Format, Table};
 use roost_store::Snapshot;
 
-use super::{columns, order, warnings};
+use super::columns::{self, Columns};
+use super::sheet::{self, Row, row};
+use super::tally::order;
+use super::terms;
 use crate::ledger_failure;
 
 /// The jobs of one schedd that have one number: more than one only if the number was used again,
@@ -17,6 +20,7 @@ use crate::ledger_failure;
 pub struct JobReport {
     /// By job, then by number.
     attempts: Vec<AttemptAccount>,
+    columns: Columns,
 }
 
 impl JobReport {
@@ -28,7 +32,7 @@ impl JobReport {
         let mut schedds: Vec<String> = jobs.map(|job| plain(&job.schedd)).collect();
         schedds.dedup();
         match schedds.len() {
-            1 => Ok(Self { attempts }),
+            1 => Ok(Self { attempts, columns: Columns::new(ledger.pricing(), Format::Csv) }),
             0 => {
                 let at = schedd.map(|name| format!(" from {}", plain(name))).unwrap_or_default();
                 Err(Failure::failed(format!("no agent has reported an attempt of job {id}{at}")))
@@ -42,43 +46,45 @@ impl JobReport {
 
     /// One row for each attempt, as in the report by attempt.
     pub fn by_attempt(&self) -> Table {
-        let mut table = Table::new(columns::attempt_names());
-        for account in &self.attempts {
-            table.push(columns::attempt(account, Period::ALL, &whole(account)));
-        }
-        table
+        let rows = self
+            .attempts
+            .iter()
+            .map(|account| self.columns.attempt(Some(account), Period::ALL, &whole(account)));
+        sheet::table(&self.columns.attempt(None, Period::ALL, &Audit::default()), rows)
     }
 
-    /// One row for each attempt and PUE, with the attempt's events among its columns.
+    /// One row for each term of each attempt, with the attempt's events among its columns.
     pub fn by_term(&self) -> Table {
-        let more =
-            ["metered_seconds", "split", "submitted", "exit_code", "exit_signal", "outcome_source"];
-        let mut table = Table::new([&columns::attempt_names(), &more[..]].concat());
+        let mut rows = Vec::new();
         for account in &self.attempts {
-            let exit = account.attempt.end.as_ref().map(|end| end.exit);
-            let (code, signal) = match exit {
-                Some(Exit::Code(code)) => (Some(f64::from(code)), None),
-                Some(Exit::Signal(signal)) => (None, Some(f64::from(signal))),
-                _ => (None, None),
-            };
-            for (period, term) in account.terms() {
-                let mut row = columns::attempt(account, period, &term);
-                row.extend([
-                    term.metered.into(),
-                    Cell::text(account.split),
-                    account.place.and_then(|place| place.submitted).into(),
-                    code.into(),
-                    signal.into(),
-                    exit.map(|_| outcome_source(account)).into(),
-                ]);
-                table.push(row);
-            }
+            rows.extend(account.terms().iter().map(|term| self.term(account, term)));
         }
-        table
+        sheet::table(&rows.first().cloned().unwrap_or_default(), rows)
+    }
+
+    fn term(&self, account: &AttemptAccount, term: &(Period, Factors, Audit)) -> Row {
+        let (period, factors, audit) = term;
+        let exit = account.attempt.end.as_ref().map(|end| end.exit);
+        let (code, signal) = match exit {
+            Some(Exit::Code(code)) => (Some(f64::from(code)), None),
+            Some(Exit::Signal(signal)) => (None, Some(f64::from(signal))),
+            _ => (None, None),
+        };
+        let more = row! {
+            "metered_seconds": audit.metered,
+            "price_per_kwh": factors.price.map(terms::exact),
+            "co2e_g_per_kwh": factors.intensity.map(terms::exact),
+            "split": Cell::text(account.split),
+            "submitted": account.place.and_then(|place| place.submitted),
+            "exit_code": code,
+            "exit_signal": signal,
+            "outcome_source": exit.map(|_| outcome_source(account)),
+        };
+        [self.columns.attempt(Some(account), *period, audit), more].concat()
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let mut all = warnings(&self.attempts.iter().map(whole).sum());
+        let mut all = self.columns.warnings(&self.attempts.iter().map(whole).sum());
         if self.jobs().count() > 1 {
             all.push("several jobs have this number, and each is summed apart".to_owned());
         }
@@ -94,10 +100,10 @@ impl JobReport {
             writeln!(out, "{}{}\n", if index > 0 { "\n" } else { "" }, heading(&attempts[0]))?;
             events(attempts).write(format, out)?;
             writeln!(out)?;
-            sum(attempts).write(format, out)?;
+            terms::table(attempts, self.columns).write(format, out)?;
             writeln!(out)?;
             parts(attempts).write(format, out)?;
-            writeln!(out, "\n{}", conclusion(attempts))?;
+            writeln!(out, "\n{}", terms::conclusion(attempts))?;
         }
         out.flush()
     }
@@ -112,7 +118,7 @@ fn whole(account: &AttemptAccount) -> Audit {
 }
 
 fn outcome_source(account: &AttemptAccount) -> &'static str {
-    if account.verdict.is_some() { "schedd" } else { "worker" }
+    if account.verdict.is_some() || account.logged().is_some() { "schedd" } else { "worker" }
 }
 
 /// Text with nothing in it that would drive a terminal.
@@ -138,12 +144,13 @@ fn events(attempts: &[AttemptAccount]) -> Table {
         };
         let cores = attempt.job.as_ref().map_or(0, |job| job.cores);
         let cores = format!("{cores} core{}", if cores == 1 { "" } else { "s" });
-        event(
-            attempt.start,
-            format!("started on {}, {}, with {cores}", account.node, attempt.slot),
-        );
+        let slot = if attempt.slot.is_empty() { "" } else { &format!(", {}", attempt.slot) };
+        event(attempt.start, format!("started on {}{slot}, with {cores}", account.node));
+        if let Some(checkpoint) = account.checkpoint {
+            event(checkpoint, "made its last checkpoint".to_owned());
+        }
         let Some(end) = &attempt.end else {
-            event(account.extent().until, "still running at its last sample".to_owned());
+            event(account.extent().until, "still running when last seen".to_owned());
             continue;
         };
         let exit = match end.exit {
@@ -151,82 +158,21 @@ fn events(attempts: &[AttemptAccount]) -> Table {
             Exit::Signal(signal) => format!(", signal {signal}"),
             Exit::Interrupted | Exit::Lost => String::new(),
         };
-        let source = account.verdict.map_or("as the worker saw it", |_| "checked with the schedd");
+        let source = match (account.logged(), account.verdict) {
+            (Some(_), _) => "from HTCondor's records; no agent metered it",
+            (None, Some(_)) => "checked with the schedd",
+            (None, None) => "as the worker saw it",
+        };
         event(end.at, format!("{}{exit} ({source})", account.outcome()));
-    }
-    table
-}
-
-fn sum(attempts: &[AttemptAccount]) -> Table {
-    let names =
-        ["attempt", "node", "from", "pue", "", "watts", "", "seconds", "", "facility_joules"];
-    let mut table = Table::new([&names[..], &["quality"]].concat());
-    let figure = |number: f64| Cell::Decimal(precise(number));
-    for account in attempts {
-        for (period, term) in account.terms() {
-            let start = account.attempt.start.max(period.since);
-            let mut row = |watts: Option<f64>, seconds: f64, joules: Option<f64>, quality: &str| {
-                table.push([
-                    account.place.map(|place| place.number).into(),
-                    account.node.as_str().into(),
-                    start.into(),
-                    figure(account.pue.at(period.since).get()),
-                    "×".into(),
-                    watts.map(figure).into(),
-                    "×".into(),
-                    Cell::Decimal(seconds.to_string()),
-                    "=".into(),
-                    joules.map(figure).into(),
-                    quality.into(),
-                ]);
-            };
-            let seconds = |duration: std::time::Duration| duration.as_micros() as f64 / 1e6;
-            if let Some(quality) = term.quality.map(Quality::name) {
-                let watts = term.watts().map(f64::from);
-                row(watts, seconds(term.metered), Some(term.facility.joules()), quality);
-            }
-            if !term.unknown.is_zero() || term.quality.is_none() {
-                row(None, seconds(term.unknown), None, "unknown");
-            }
-        }
     }
     table
 }
 
 /// Each attempt's share of its node, before PUE.
 fn parts(attempts: &[AttemptAccount]) -> Table {
-    let mut table =
-        Table::new(["attempt", "idle_joules", "active_joules", "gpu_joules", "cpu_seconds"]);
-    for account in attempts {
-        let number = account.place.map(|place| place.number).into();
-        let parts = columns::parts(account, Period::ALL, &whole(account));
-        table.push([&[number][..], &parts].concat());
-    }
-    table
-}
-
-fn conclusion(attempts: &[AttemptAccount]) -> String {
-    let mut total = Total::default();
-    attempts.iter().for_each(|account| total.add(account, whole(account)));
-    let Total { audit, wasted, .. } = total;
-    let Some(quality) = audit.quality else {
-        return "Total: unknown, since none of its time was metered.".to_owned();
+    let row = |account: &AttemptAccount| {
+        let number = row! { "attempt": account.place.map(|place| place.number) };
+        [number, columns::parts(Some(account), Period::ALL, &whole(account))].concat()
     };
-    let split = match attempts[0].split {
-        Split::Share => "its share of each node",
-        Split::WholeNode => "each node's whole draw",
-    };
-    let [joules, kwh, it, wasted] =
-        [audit.facility.joules(), audit.facility.kwh(), audit.it.joules(), wasted.joules()]
-            .map(precise);
-    format!(
-        "Total: {joules} J = {kwh} kWh ({quality}), of which {wasted} J wasted.\n\
-         Before PUE: {it} J, {split}."
-    )
-}
-
-/// Ten significant digits, so that a calculator's product agrees with the one printed.
-fn precise(number: f64) -> String {
-    let decimals = (9.0 - number.log10().floor()).clamp(1.0, 18.0) as usize;
-    format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    sheet::table(&row(&attempts[0]), attempts.iter().map(row))
 }

@@ -1,0 +1,253 @@
+//! `roost tariff` and `roost carbon`.
+
+use std::path::{Path, PathBuf};
+
+use roost_core::{Band, Cash, Co2e, Currency, Intensity, Plan, Price, Schedule, Unit, Week, When};
+use roost_core::{Period, Pricing, Rate, RateSetting};
+use roost_model::Timestamp;
+use roost_program::Failure;
+use roost_program::table::{Cell, Table};
+use roost_server::ledger_failure;
+use roost_store::{NewRate, Store};
+
+use crate::context::{Context, author, note, warn};
+use crate::rates::{self, Basis};
+use crate::words::words;
+
+/// Set, list and remove the prices of electricity
+#[derive(Debug, clap::Subcommand)]
+#[command(after_help = "\
+Example:
+  roost tariff set 0.245 --currency GBP")]
+pub enum Tariff {
+    /// Set a flat price, or one that follows the hours of the week in the site's time zone
+    #[command(after_help = "\
+Example:
+  roost tariff set 0.18 --band 'mon-fri 07:00-19:00=0.31' --currency EUR --from 2026-11-01")]
+    Set {
+        /// The price of a kWh, outside any --band
+        #[arg(allow_negative_numbers = true)]
+        price: Price,
+        /// Hours with another price: 'mon-fri 07:00-19:00=0.31', '23:00-06:00=0.12' or 'sat,sun=0.15'
+        #[arg(long)]
+        band: Vec<Band<Cash>>,
+        /// Needed for the first tariff
+        #[arg(long, value_name = "CODE")]
+        currency: Option<Currency>,
+        #[command(flatten)]
+        from: Start,
+    },
+    /// Load a series of prices, such as a market's hourly ones
+    #[command(after_help = "\
+Example:
+  roost tariff load day-ahead-2026-11.csv --currency EUR")]
+    Load {
+        /// A table with the columns `start` and `price`, and optionally `end`
+        file: PathBuf,
+        /// Needed for the first tariff, unless the table names it
+        #[arg(long, value_name = "CODE")]
+        currency: Option<Currency>,
+    },
+    /// List every tariff with the time for which it holds
+    #[command(after_help = "\
+Example:
+  roost tariff list")]
+    List,
+    /// Remove a tariff, so that the one before it holds on
+    #[command(after_help = "\
+Example:
+  roost tariff remove --from 2026-11-01")]
+    Remove(Remove),
+}
+
+/// Set, list and remove the carbon intensity of electricity
+#[derive(Debug, clap::Subcommand)]
+#[command(after_help = "\
+Example:
+  roost carbon set 207 --source 'Supplier fuel mix 2026'")]
+pub enum Carbon {
+    /// Set a constant intensity
+    #[command(after_help = "\
+Example:
+  roost carbon set 207 --source 'Supplier fuel mix 2026' --from 2026-01-01")]
+    Set {
+        /// Grams of CO₂e per kWh
+        #[arg(allow_negative_numbers = true)]
+        grams: Intensity,
+        /// Where the figure comes from. Statements name it
+        #[arg(long, value_name = "TEXT", value_parser = words)]
+        source: String,
+        #[command(flatten)]
+        from: Start,
+    },
+    /// Load a series of intensities, such as a grid's hourly ones
+    #[command(after_help = "\
+Example:
+  roost carbon load ES_2026_hourly.csv --source 'Electricity Maps' --basis direct")]
+    Load {
+        /// A table with the columns `start` and `intensity`, and optionally `end`
+        file: PathBuf,
+        /// Where the figures come from. Statements name it [default: the file's name]
+        #[arg(long, value_name = "TEXT", value_parser = words)]
+        source: Option<String>,
+        /// Which column to take from a table that has both [default: life-cycle]
+        #[arg(long, value_enum)]
+        basis: Option<Basis>,
+    },
+    /// List every intensity with its source and the time for which it holds
+    #[command(after_help = "\
+Example:
+  roost carbon list")]
+    List,
+    /// Remove an intensity, so that the one before it holds on
+    #[command(after_help = "\
+Example:
+  roost carbon remove --from 2026-01-01")]
+    Remove(Remove),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Start {
+    /// When it starts to hold; a past time re-prices the reports [default: now, or the beginning
+    /// for the first]
+    #[arg(long, value_name = "TIME")]
+    from: Option<When>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Remove {
+    /// When it starts, as the list shows; the beginning is 1970-01-01
+    #[arg(long, value_name = "TIME")]
+    from: When,
+}
+
+impl Tariff {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let open = || with_pricing(context.open_or_create()?);
+        let (mut store, new, currency) = match self {
+            Self::Set { price, band, currency, from: Start { from } } => {
+                let plan = Plan::Weekly(Week::new(price, band)?);
+                let (store, pricing) = open()?;
+                let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
+                (store, NewRate { plan, from, source: None }, currency)
+            }
+            Self::Load { file, currency } => {
+                let (store, pricing) = open()?;
+                let expected = currency.or(pricing.currency);
+                let (plan, currency) = rates::read_tariff(&file, expected, &pricing.zone)?;
+                (store, NewRate { plan, from: None, source: Some(file_name(&file)) }, currency)
+            }
+            Self::List => {
+                let (_, pricing) = with_pricing(context.open()?)?;
+                let unit = pricing.currency.map(|currency| format!("{currency}/kWh"));
+                return list(&pricing.tariff, "price", unit.as_deref()).print(context.format);
+            }
+            Self::Remove(remove) => return remove.run::<Cash>(context),
+        };
+        let plan = new.plan.clone();
+        let from = store.set_tariff(new, currency, &author()).map_err(ledger_failure)?;
+        let (_, pricing) = with_pricing(store)?;
+        confirm(&pricing.tariff, &plan, from);
+        if let Plan::Weekly(week) = &plan
+            && !week.bands().is_empty()
+        {
+            let zone = pricing.zone.iana_name().unwrap_or_default();
+            note(format_args!("its hours are those of {zone}: see `roost timezone`"));
+        }
+        Ok(())
+    }
+}
+
+impl Carbon {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let open = || with_pricing(context.open_or_create()?);
+        let (mut store, new) = match self {
+            Self::Set { grams, source, from: Start { from } } => {
+                let (store, pricing) = open()?;
+                let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
+                let plan = Plan::Weekly(Week::flat(grams));
+                (store, NewRate { plan, from, source: Some(source) })
+            }
+            Self::Load { file, source, basis } => {
+                let (store, pricing) = open()?;
+                let (plan, heading) = rates::read_carbon(&file, basis, &pricing.zone)?;
+                let source = format!("{}: {heading}", source.unwrap_or_else(|| file_name(&file)));
+                (store, NewRate { plan, from: None, source: Some(source) })
+            }
+            Self::List => {
+                let (_, pricing) = with_pricing(context.open()?)?;
+                return list(&pricing.carbon, "intensity", Some("g/kWh")).print(context.format);
+            }
+            Self::Remove(remove) => return remove.run::<Co2e>(context),
+        };
+        let plan = new.plan.clone();
+        let from = store.set_intensity(new, &author()).map_err(ledger_failure)?;
+        confirm(&with_pricing(store)?.1.carbon, &plan, from);
+        Ok(())
+    }
+}
+
+impl Remove {
+    fn run<U: Unit>(self, context: &Context) -> Result<(), Failure> {
+        let mut store = context.open()?;
+        let from = self.from.in_zone(&store.time_zone().map_err(ledger_failure)?)?;
+        store.remove_rate::<U>(from, &author()).map_err(ledger_failure)
+    }
+}
+
+fn with_pricing(store: Store) -> Result<(Store, Pricing), Failure> {
+    let pricing = store.pricing().map_err(ledger_failure)?;
+    Ok((store, pricing))
+}
+
+fn file_name(file: &Path) -> String {
+    file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned()
+}
+
+fn confirm<U: Unit>(schedule: &Schedule<U>, plan: &Plan<U>, from: Timestamp) {
+    let (name, end) = (U::NAME, schedule.end_of(from, plan));
+    let since = if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() };
+    let until = end.map(|end| format!(" until {end}")).unwrap_or_default();
+    note(format_args!("the {name} is {plan} from {since}{until}"));
+    warn((end < plan.end()).then(|| format!("another {name} takes over before the table ends")));
+}
+
+/// A row for each flat rate and band, and one for each series with the range of its values.
+fn list<U: Unit>(schedule: &Schedule<U>, name: &'static str, unit: Option<&str>) -> Table {
+    let mut table = Table::new([
+        "from", "until", "kind", "hours", name, "values", "lowest", "highest", "unit", "source",
+    ]);
+    let exact = |rate: Option<Rate<U>>| Cell::from(rate.map(|r| Cell::Decimal(r.to_string())));
+    let mut settings: Vec<_> = schedule.settings().iter().collect();
+    settings.sort_by_key(|setting| setting.from);
+    for RateSetting { from, plan, source } in settings {
+        let mut row = |kind: &str, hours: Option<String>, rate, rows: &[(Period, Rate<U>)]| {
+            let rates = || rows.iter().map(|&(_, rate)| rate);
+            table.push([
+                Some(*from).filter(|&from| from != Timestamp::MIN).into(),
+                schedule.end_of(*from, plan).into(),
+                kind.into(),
+                hours.into(),
+                exact(rate),
+                Some(rows.len() as u64).filter(|&count| count > 0).into(),
+                exact(rates().min_by_key(|rate| rate.billionths())),
+                exact(rates().max_by_key(|rate| rate.billionths())),
+                unit.into(),
+                source.as_deref().into(),
+            ]);
+        };
+        match plan {
+            Plan::Series(rows) => row("series", None, None, rows),
+            Plan::Weekly(week) if week.bands().is_empty() => {
+                row("flat", None, Some(week.base()), &[]);
+            }
+            Plan::Weekly(week) => {
+                for band in week.bands() {
+                    row("time-of-day", Some(band.hours()), Some(band.rate), &[]);
+                }
+                row("time-of-day", Some("other hours".to_owned()), Some(week.base()), &[]);
+            }
+        }
+    }
+    table
+}

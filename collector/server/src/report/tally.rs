@@ -1,0 +1,162 @@
+//! Makes a report from attempts, wherever they come from.
+
+use std::cmp::Reverse;
+
+use roost_core::{AttemptAccount, Audit, Calendar, Grouping, Key, NodeAudit, Pricing};
+use roost_core::{Total, Totals};
+use roost_model::{FacilityEnergy, Timestamp};
+use roost_program::table::Cell;
+use roost_store::Node;
+
+use super::columns::Columns;
+use super::sheet::{self, Row};
+use super::{By, Query, Report};
+
+/// By job, then by number, then by start.
+pub(super) type Order = (Key, Option<u64>, Timestamp);
+
+pub(super) fn order(account: &AttemptAccount) -> Order {
+    let key = account.job().map_or(Key::Unknown, Key::Job);
+    (key, account.place.map(|place| place.number), account.attempt.start)
+}
+
+/// A report in the making. It takes attempts in any order, and keeps only its rows.
+#[derive(Debug)]
+pub struct Tally {
+    query: Query,
+    columns: Columns,
+    rows: Rows,
+}
+
+#[derive(Debug)]
+enum Rows {
+    Attempts { rows: Vec<(Reverse<FacilityEnergy>, Order, Vec<Cell>)>, sum: Box<Audit> },
+    Totals(Grouping, Totals),
+}
+
+impl Tally {
+    pub fn new(query: Query, pricing: &Pricing) -> Self {
+        let rows = match grouping(query.by) {
+            Some(by) => Rows::Totals(by, Totals::new(by, query.period, pricing.zone.clone())),
+            None => Rows::Attempts { rows: Vec::new(), sum: Box::default() },
+        };
+        Self { columns: Columns::new(pricing, query.format), query, rows }
+    }
+
+    /// Passes over an attempt that the query does not ask for.
+    pub fn add(&mut self, account: &AttemptAccount) {
+        let Query { period, wasted, ref filter, .. } = self.query;
+        match &mut self.rows {
+            _ if !filter.admits(account) => {}
+            Rows::Totals(_, totals) => totals.add(account),
+            Rows::Attempts { rows, sum } => {
+                let part = if wasted { account.wasted_part(period) } else { Some(period) };
+                let Some((part, audit)) = part.zip(part.and_then(|part| account.audit(part)))
+                else {
+                    return;
+                };
+                let rank = if wasted { audit.facility } else { FacilityEnergy::ZERO };
+                let row = self.columns.attempt(Some(account), part, &audit);
+                rows.push((Reverse(rank), order(account), sheet::cells(row)));
+                **sum += audit;
+            }
+        }
+    }
+
+    pub fn finish(self) -> Report {
+        self.finish_after(&[])
+    }
+
+    /// For the report by node: puts whole nodes before the rows of attempts that no agent saw.
+    pub(super) fn finish_after(self, nodes: &[(&Node, NodeAudit)]) -> Report {
+        let Self { query, columns, rows } = self;
+        let (grouping, totals) = match rows {
+            Rows::Totals(grouping, totals) => (grouping, totals),
+            Rows::Attempts { mut rows, sum } => {
+                rows.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+                let mut table = sheet::table(&columns.attempt(None, query.period, &sum), []);
+                rows.into_iter().for_each(|(.., row)| table.push(row));
+                return Report { table, warnings: columns.warnings(&sum) };
+            }
+        };
+        let mut totals: Vec<_> = totals.into_rows().collect();
+        if query.wasted {
+            totals.retain(|(_, total)| total.wasteful > 0);
+            if !matches!(grouping, Grouping::Calendar(_)) {
+                totals.sort_by_key(|(_, total)| Reverse(total.wasted.facility));
+            }
+        }
+        let shown = |total: &Total| if query.wasted { total.wasted } else { total.audit };
+        let row = |key: Key, total: &Total| {
+            let (mut leading, trailing) = key_columns(grouping, key);
+            let figures = match (query.wasted, grouping) {
+                (true, _) => columns.waste(total),
+                (_, Grouping::Node) => {
+                    return columns.node(leading.remove(0).1, &total.audit, None);
+                }
+                _ => columns.total(total),
+            };
+            [leading, figures, trailing, Columns::knowledge(&shown(total))].concat()
+        };
+        let whole_nodes = nodes.iter().map(|(node, whole)| {
+            columns.node(node.name.as_str().into(), &whole.audit, Some(whole))
+        });
+        let audits = totals.iter().map(|(_, total)| shown(total));
+        let sum = audits.chain(nodes.iter().map(|(_, whole)| whole.audit)).sum();
+        let rows = whole_nodes.chain(totals.into_iter().map(|(key, total)| row(key, &total)));
+        let table = sheet::table(&row(Key::Unknown, &Total::default()), rows);
+        Report { table, warnings: columns.warnings(&sum) }
+    }
+}
+
+fn grouping(by: By) -> Option<Grouping> {
+    Some(match by {
+        By::Attempt => return None,
+        By::Job => Grouping::Job,
+        By::Submission => Grouping::Submission,
+        By::User => Grouping::User,
+        By::Group => Grouping::Group,
+        By::Node => Grouping::Node,
+        By::Schedd => Grouping::Schedd,
+        By::Outcome => Grouping::Outcome,
+        By::Day => Grouping::Calendar(Calendar::Day),
+        By::Month => Grouping::Calendar(Calendar::Month),
+        By::Year => Grouping::Calendar(Calendar::Year),
+    })
+}
+
+/// The columns that name a row, and those that tell apart rows with one name.
+fn key_columns(grouping: Grouping, key: Key) -> (Row, Row) {
+    let (leading, trailing): (&[_], &[_]) = match grouping {
+        Grouping::Job => (&["schedd", "job"], &["user", "submitted"]),
+        Grouping::Submission => (&["schedd", "submission"], &["user"]),
+        Grouping::User => (&["user"], &[]),
+        Grouping::Group => (&["group"], &[]),
+        Grouping::Node => (&["node"], &[]),
+        Grouping::Schedd => (&["schedd"], &[]),
+        Grouping::Outcome => (&["outcome"], &[]),
+        Grouping::Calendar(Calendar::Day) => (&["day"], &[]),
+        Grouping::Calendar(Calendar::Month) => (&["month"], &[]),
+        Grouping::Calendar(Calendar::Year) => (&["year"], &[]),
+    };
+    let cells = match key {
+        Key::Job(job) => {
+            vec![job.schedd.into(), Cell::text(job.id), job.user.into(), job.submitted.into()]
+        }
+        Key::Submission { schedd, cluster, user } => {
+            vec![schedd.into(), Cell::text(cluster), user.into()]
+        }
+        Key::Name(name) => vec![name.into()],
+        Key::Date(date) => vec![Cell::text(date.strftime(match grouping {
+            Grouping::Calendar(Calendar::Year) => "%Y",
+            Grouping::Calendar(Calendar::Month) => "%Y-%m",
+            _ => "%Y-%m-%d",
+        }))],
+        Key::Unknown => Vec::new(),
+    };
+    let mut cells = cells.into_iter();
+    let mut fill = |names: &[&'static str]| -> Row {
+        names.iter().map(|&name| (name, cells.next().unwrap_or(Cell::Unknown))).collect()
+    };
+    (fill(leading), fill(trailing))
+}
