@@ -44,6 +44,10 @@ pub struct Logged {
     pub cpu: Option<Duration>,
     /// What the records cannot tell.
     pub note: Option<String>,
+    /// How many runs it sums, if no record has their nodes, dates or outcomes.
+    pub untold: Option<u32>,
+    /// When another attempt is charged the same machine's whole draw as well. In order.
+    pub shared: Vec<Period>,
 }
 
 impl AttemptAccount {
@@ -56,8 +60,13 @@ impl AttemptAccount {
     pub fn outcome(&self) -> Outcome {
         match &self.attempt.end {
             Some(end) => self.verdict.unwrap_or(end.exit.into()),
-            None => Outcome::Running,
+            None => self.logged().and(self.verdict).unwrap_or(Outcome::Running),
         }
+    }
+
+    /// How many attempts it stands for.
+    pub fn attempts(&self) -> u64 {
+        self.logged().and_then(|logged| logged.untold).map_or(1, u64::from)
     }
 
     pub fn logged(&self) -> Option<&Logged> {
@@ -136,14 +145,14 @@ impl AttemptAccount {
     }
 
     fn each_piece(&self, period: Period, mut visit: impl FnMut(Factors, Piece<AttemptUsage>)) {
-        let watts = match &self.evidence {
+        let Logged { watts, shared, .. } = match &self.evidence {
             Evidence::Metered(pieces) => {
                 let inside = pieces.iter().filter(|piece| period.contains(piece.extent.since));
                 return inside.for_each(|&piece| {
                     visit(self.pricing.at(&self.pue, piece.extent.since), piece);
                 });
             }
-            Evidence::Logged(logged) => logged.watts,
+            Evidence::Logged(logged) => logged,
         };
         let instant = Some(self.extent()).filter(|extent| period.contains(extent.since));
         let Some((watts, inside)) = watts.zip(self.extent().overlap(period).or(instant)) else {
@@ -154,7 +163,12 @@ impl AttemptAccount {
             let until = if extent.length().is_zero() { Timestamp::MAX } else { extent.until };
             let (before, after) = (self.time_before(extent.since), self.time_before(until));
             let (metered, idle) = (after - before, (watts * after).saturating_sub(watts * before));
-            let usage = AttemptUsage { metered, idle, node_alone: idle, ..AttemptUsage::default() };
+            let by = |time| watts * self.time_before(time);
+            let twice = shared.iter().filter_map(|both| both.overlap(extent));
+            let node_shared = twice.map(|both| by(both.until).saturating_sub(by(both.since))).sum();
+            let node_alone = idle.saturating_sub(node_shared);
+            let usage =
+                AttemptUsage { metered, idle, node_alone, node_shared, ..AttemptUsage::default() };
             visit(factors, Piece { extent, quality: Quality::Declared, usage });
         }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
+use crate::past::known;
 use crate::{AttemptAccount, Audit, Calendar, JobKey, Period};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,8 +50,8 @@ impl Total {
     /// The part of one attempt in `period`, if it has one.
     pub fn of(account: &AttemptAccount, period: Period) -> Option<Self> {
         let (audit, waste) = (account.audit(period)?, account.waste(period));
-        let (wasteful, wasted) = (waste.is_some().into(), waste.unwrap_or_default());
-        Some(Self { attempts: 1, audit, wasteful, wasted })
+        let (attempts, wasted) = (account.attempts(), waste.unwrap_or_default());
+        Some(Self { attempts, audit, wasteful: waste.map_or(0, |_| attempts), wasted })
     }
 }
 
@@ -79,15 +80,16 @@ impl Totals {
 
     pub fn add(&mut self, account: &AttemptAccount) {
         let job = account.attempt.job.as_ref();
+        let named = |name: &str| known(name).map(|name| Key::Name(name.to_owned()));
         let key = match self.grouping {
             Grouping::Job => account.job().map(Key::Job),
             Grouping::Submission => account.job().map(|JobKey { schedd, id, user, .. }| {
                 Key::Submission { schedd, cluster: id.cluster, user }
             }),
-            Grouping::User => job.map(|job| Key::Name(job.user.clone())),
+            Grouping::User => job.and_then(|job| named(&job.user)),
             Grouping::Group => job.and_then(|job| job.group.clone()).map(Key::Name),
-            Grouping::Node => Some(Key::Name(account.node.to_string())),
-            Grouping::Schedd => job.map(|job| Key::Name(job.schedd.clone())),
+            Grouping::Node => named(account.node.as_str()),
+            Grouping::Schedd => job.and_then(|job| named(&job.schedd)),
             Grouping::Outcome => Some(Key::Name(account.outcome().to_string())),
             Grouping::Calendar(calendar) => return self.add_by_date(calendar, account),
         };

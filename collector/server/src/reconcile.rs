@@ -1,1 +1,128 @@
-//! Learns from the schedds of the attempts that no agent metered.
+//! Follows the schedds' own records, to learn of attempts that no agent metered and of checkpoints.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use roost_condor::past::remote::{self, Bookmark, MAX_ADS_PER_READING};
+use roost_condor::past::{Past, PastJob};
+use roost_core::past::{Recorded, Untold};
+use roost_model::{Outcome, Timestamp};
+use roost_program::clock;
+use tokio::task::spawn_blocking;
+
+use crate::writer::{Ledger, Unavailable};
+
+/// A busy schedd rotates its epoch history within hours, and each reading costs it a process.
+const PAUSE: Duration = Duration::from_secs(5 * 60);
+/// Keeps a commit to tens of milliseconds, for which the agents' records wait.
+const MAX_JOBS_PER_COMMIT: usize = 500;
+
+pub(crate) async fn follow(ledger: Ledger) {
+    let mut unreachable = HashSet::new();
+    loop {
+        if ledger.fault().is_none() {
+            // The ledger has logged its own fault, and the next round starts from the bookmarks.
+            let _ = round(&ledger, &mut unreachable).await;
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+/// Reads each schedd in turn, back to when the first agent enrolled.
+async fn round(ledger: &Ledger, unreachable: &mut HashSet<String>) -> Result<(), Unavailable> {
+    let nodes = ledger.call(|store| store.nodes()).await?;
+    let Some(earliest) = nodes.iter().map(|node| node.enrolled).min() else { return Ok(()) };
+    let schedds = spawn_blocking(remote::schedds).await.or(Err(Unavailable))?;
+    let schedds = schedds.inspect_err(|error| tracing::debug!("cannot list the schedds: {error}"));
+    for schedd in schedds.unwrap_or_default() {
+        match catch_up(ledger, schedd.clone(), earliest).await? {
+            Ok(()) => drop(unreachable.remove(&schedd)),
+            Err(why) if unreachable.insert(schedd.clone()) => tracing::info!(
+                ?schedd,
+                "cannot read this schedd's history, so statements will not list its unmetered \
+                 attempts: {why}"
+            ),
+            Err(_) => {}
+        }
+    }
+    Ok(())
+}
+
+async fn catch_up(
+    ledger: &Ledger,
+    schedd: String,
+    earliest: Timestamp,
+) -> Result<Result<(), remote::RemoteError>, Unavailable> {
+    let name = schedd.clone();
+    let bookmark = ledger.call(move |store| store.bookmark(&name)).await?;
+    let (name, bookmark) = (schedd.clone(), Bookmark::parse(&bookmark.unwrap_or_default()));
+    let reading = spawn_blocking(move || {
+        let reading = remote::read(&name, bookmark.no_later_than(clock::now()), earliest)?;
+        if reading.is_cut_short {
+            tracing::warn!(
+                schedd = ?name,
+                "only the newest {MAX_ADS_PER_READING} records were read; `roost import` takes \
+                 the rest from the schedd's files"
+            );
+        }
+        let mut attempts = recorded(reading.past);
+        attempts.iter_mut().for_each(|one| one.is_from_schedd = true);
+        let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
+        let batches: Vec<_> = jobs.chunks(MAX_JOBS_PER_COMMIT).map(<[_]>::concat).collect();
+        Ok((batches, reading.bookmark))
+    });
+    let (batches, reached) = match reading.await.or(Err(Unavailable))? {
+        Ok(reading) => reading,
+        Err(error) => return Ok(Err(error)),
+    };
+    for batch in batches {
+        ledger.call(move |store| store.hear(&batch)).await?;
+    }
+    if reached != bookmark {
+        ledger.call(move |store| store.set_bookmark(&schedd, &reached.to_string())).await?;
+    }
+    Ok(Ok(()))
+}
+
+/// What was read of HTCondor's files, as the audit takes it: by job number, then by start.
+pub fn recorded(past: Past) -> Vec<Recorded> {
+    let of_job = |PastJob { schedd, id, submitted, user, group }, start| Recorded {
+        schedd,
+        submitted,
+        user,
+        group,
+        ..Recorded::new(id, start)
+    };
+    let told = past.attempts.into_iter().map(|one| Recorded {
+        number: one.number,
+        node: one.node,
+        address: one.address,
+        slot: one.slot,
+        end: one.end,
+        outcome: one.outcome,
+        is_certain: one.outcome_is_certain,
+        cores: one.requested_cores.or(one.provisioned_cores),
+        cpu: one.cpu,
+        checkpoint: one.checkpoint,
+        ..of_job(one.job, one.start)
+    });
+    let untold = past.untold.into_iter().map(|runs| {
+        let start = runs.first_start.unwrap_or(runs.latest_start - runs.total).max(Timestamp::MIN);
+        Recorded {
+            end: Some((start + runs.total).min(Timestamp::MAX)),
+            // The job ran again, so they were interrupted.
+            outcome: Outcome::Evicted,
+            is_certain: false,
+            untold: Some(Untold { attempts: runs.attempts, before: runs.latest_start }),
+            ..of_job(runs.job, start)
+        }
+    });
+    let mut all: Vec<Recorded> = told.chain(untold).collect();
+    all.sort_by_key(|one| (one.job, one.start));
+    // A job asks for the same cores each time, but only some events and ads repeat them.
+    for job in all.chunk_by_mut(|a, b| (a.job, a.submitted) == (b.job, b.submitted)) {
+        let cores = job.iter().find_map(|one| one.cores);
+        job.iter_mut().for_each(|one| one.cores = one.cores.or(cores));
+    }
+    all
+}

@@ -63,11 +63,7 @@ pub fn report(ledger: &Snapshot<'_>, query: Query, now: Timestamp) -> Result<Rep
     if by == By::Node && !wasted && !filter.is_about_attempts() {
         let mut nodes = ledger.node_audits(period, now)?;
         nodes.retain(|(node, _)| filter.admits_node(&node.name));
-        ledger.each_attempt(period, |account| {
-            if account.logged().is_some() {
-                tally.add(&account);
-            }
-        })?;
+        ledger.each_imported(period, |account| tally.add(&account))?;
         return Ok(tally.finish_after(&nodes));
     }
     ledger.each_attempt(period, |account| tally.add(&account))?;

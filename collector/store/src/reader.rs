@@ -2,11 +2,12 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
-use roost_core::{AttemptAccount, Evidence, Metered, NodeAudit, NodePue, Period, Piece};
+use roost_core::past::Learnt;
+use roost_core::{AttemptAccount, Evidence, Metered, NodeAudit, NodePue, Period, Piece, Place};
 use roost_model::{QUARTER_HOUR, Timestamp, Watts};
 
 use crate::error::Result;
-use crate::{Node, Snapshot, attempts, energy};
+use crate::{Node, Snapshot, attempts, energy, past};
 
 pub(crate) struct NodeReader<'a> {
     ledger: &'a Snapshot<'a>,
@@ -50,7 +51,8 @@ impl<'a> NodeReader<'a> {
 
     pub(crate) fn account(&mut self, stored: attempts::Stored) -> Result<AttemptAccount> {
         let attempts::Stored { row, attempt, verdict, .. } = stored;
-        let checkpoint = None;
+        let learnt = attempt.job.as_ref().map(|job| past::learnt(self.ledger, row, job.id));
+        let Learnt { number, checkpoint } = learnt.transpose()?.unwrap_or_default();
         let mut pieces = Vec::new();
         for whole in energy::of_attempt(&self.ledger.db, row)? {
             match self.cut_quarter(&whole, checkpoint)? {
@@ -64,6 +66,7 @@ impl<'a> NodeReader<'a> {
             Some(job) => attempts::place(&self.ledger.db, row, job)?,
             None => None,
         };
+        let place = place.map(|own| Place { number: number.map_or(own.number, u64::from), ..own });
         Ok(AttemptAccount {
             node: self.node.name.clone(),
             attempt,

@@ -12,7 +12,7 @@ use crate::attempts::{self, select_attempts};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::reader::NodeReader;
-use crate::{Node, Store, nodes, pricing, rates};
+use crate::{Node, Store, nodes, past, pricing, rates};
 
 /// Ingest goes on beside it, unseen.
 pub struct Snapshot<'a> {
@@ -71,7 +71,7 @@ impl Snapshot<'_> {
                 visit(reader.account(stored?)?);
             }
         }
-        Ok(())
+        self.each_imported(period, visit)
     }
 
     /// The attempts of every job with this number, in order of start.
@@ -86,6 +86,8 @@ impl Snapshot<'_> {
                 accounts.push(NodeReader::new(self, node, Period::ALL).account(stored)?);
             }
         }
+        accounts.extend(past::attempts_of(self, id, schedd)?);
+        accounts.sort_by_key(|account| account.attempt.start);
         Ok(accounts)
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use roost_core::past::known;
 use roost_core::{Amount, AttemptAccount, Audit, Currency, NodeAudit, Period, Pricing, Rated};
 use roost_core::{Total, Unit};
 use roost_model::{Energy, FacilityEnergy, Quality, Timestamp};
@@ -135,23 +136,26 @@ impl Columns {
         let clip = |time: Timestamp| time.max(period.since).min(period.until);
         let wasted = account.and_then(|account| account.waste(period)).unwrap_or_default();
         let logged = account.and_then(AttemptAccount::logged);
+        // A row that sums several runs has no number, dates or outcome of its own.
+        let one = account.filter(|_| logged.is_none_or(|logged| logged.untold.is_none()));
+        let end = attempt.and_then(|attempt| attempt.end.as_ref());
         let who = row! {
-            "schedd": job.map(|job| job.schedd.as_str()),
+            "schedd": job.and_then(|job| known(&job.schedd)),
             "job": job.map(|job| job.id.to_string()),
-            "attempt": account.and_then(|account| account.place).map(|place| place.number),
-            "user": job.map(|job| job.user.as_str()),
-            "node": account.map(|account| account.node.as_str()),
-            "start": attempt.map(|attempt| clip(attempt.start)),
-            "end": attempt.and_then(|attempt| attempt.end.as_ref()).map(|end| clip(end.at)),
-            "seconds": audit.seconds,
-            "outcome": account.map(|account| account.outcome().name()),
+            "attempt": one.and_then(|account| account.place).map(|place| place.number),
+            "user": job.and_then(|job| known(&job.user)),
+            "node": account.and_then(|account| known(account.node.as_str())),
+            "start": one.map(|account| clip(account.attempt.start)),
+            "end": one.and(end).map(|end| clip(end.at)),
+            "seconds": (logged.is_none() || end.is_some()).then_some(audit.seconds),
+            "outcome": one.map(|account| account.outcome().name()),
             "watts": audit.watts().map(f64::from),
             "pue": audit.pue(),
         };
         let slot = row! {
             "group": job.and_then(|job| job.group.as_deref()),
             "slot": attempt.map(|attempt| attempt.slot.as_str()).filter(|slot| !slot.is_empty()),
-            "cores": job.map(|job| u64::from(job.cores)),
+            "cores": job.map(|job| u64::from(job.cores)).filter(|&cores| cores > 0),
         };
         let waste = row! {
             "wasted_facility_joules": energy(audit, wasted.facility.joules()),
@@ -162,8 +166,9 @@ impl Columns {
             "note": logged.and_then(|logged| logged.note.as_deref()),
         };
         let (charges, parts) = (self.charges(audit), parts(account, period, audit));
-        let known = Self::knowledge(audit);
-        [who, totals(audit), quality(audit), charges, slot, parts, waste, known, source].concat()
+        let knowledge = Self::knowledge(audit);
+        [who, totals(audit), quality(audit), charges, slot, parts, waste, knowledge, source]
+            .concat()
     }
 
     /// Without `whole`, the row holds attempts alone, and the node's other parts are unknown.

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use roost_core::past::known;
 use roost_core::{AttemptAccount, Audit, Factors, Period};
 use roost_model::{Exit, JobId, Timestamp};
 use roost_program::Failure;
@@ -129,7 +130,8 @@ fn plain(text: &str) -> String {
 fn heading(first: &AttemptAccount) -> String {
     let Some(job) = &first.attempt.job else { return String::new() };
     let group = job.group.as_ref().map(|group| format!(", group {group}")).unwrap_or_default();
-    plain(&format!("Job {} of {}, user {}{group}", job.id, job.schedd, job.user))
+    let schedd = known(&job.schedd).map(|name| format!(" of {name}")).unwrap_or_default();
+    plain(&format!("Job {}{schedd}, user {}{group}", job.id, known(&job.user).unwrap_or("unknown")))
 }
 
 fn events(attempts: &[AttemptAccount]) -> Table {
@@ -139,13 +141,20 @@ fn events(attempts: &[AttemptAccount]) -> Table {
     }
     for account in attempts {
         let (attempt, number) = (&account.attempt, account.place.map(|place| place.number));
+        if let Some(logged) = account.logged().filter(|logged| logged.untold.is_some()) {
+            table.push([Cell::Unknown, Cell::Unknown, logged.note.clone().into()]);
+            continue;
+        }
         let mut event = |time: Timestamp, what: String| {
             table.push([time.into(), number.into(), what.into()]);
         };
-        let cores = attempt.job.as_ref().map_or(0, |job| job.cores);
-        let cores = format!("{cores} core{}", if cores == 1 { "" } else { "s" });
+        let cores = match attempt.job.as_ref().map_or(0, |job| job.cores) {
+            0 => String::new(),
+            1 => ", with 1 core".to_owned(),
+            cores => format!(", with {cores} cores"),
+        };
         let slot = if attempt.slot.is_empty() { "" } else { &format!(", {}", attempt.slot) };
-        event(attempt.start, format!("started on {}{slot}, with {cores}", account.node));
+        event(attempt.start, format!("started on {}{slot}{cores}", account.node));
         if let Some(checkpoint) = account.checkpoint {
             event(checkpoint, "made its last checkpoint".to_owned());
         }

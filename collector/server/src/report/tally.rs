@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use roost_core::past::known;
 use roost_core::{AttemptAccount, Audit, Calendar, Grouping, Key, NodeAudit, Pricing};
 use roost_core::{Total, Totals};
 use roost_model::{FacilityEnergy, Timestamp};
@@ -141,10 +142,11 @@ fn key_columns(grouping: Grouping, key: Key) -> (Row, Row) {
     };
     let cells = match key {
         Key::Job(job) => {
-            vec![job.schedd.into(), Cell::text(job.id), job.user.into(), job.submitted.into()]
+            let (schedd, user) = (known(&job.schedd), known(&job.user));
+            vec![schedd.into(), Cell::text(job.id), user.into(), job.submitted.into()]
         }
         Key::Submission { schedd, cluster, user } => {
-            vec![schedd.into(), Cell::text(cluster), user.into()]
+            vec![known(&schedd).into(), Cell::text(cluster), known(&user).into()]
         }
         Key::Name(name) => vec![name.into()],
         Key::Date(date) => vec![Cell::text(date.strftime(match grouping {

@@ -1,0 +1,152 @@
+//! Adds newly read records to those that a ledger holds of one job number.
+
+use std::ops::AddAssign;
+
+use roost_model::Outcome;
+
+use super::Recorded;
+use super::pairing::{pair, same_job};
+
+/// What became of the attempts in an import.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub added: u64,
+    /// Known before, in less detail.
+    pub detailed: u64,
+    pub unchanged: u64,
+    /// An agent has reported them.
+    pub metered: u64,
+    /// Of all the above, those whose dates are a time zone or whole years from the ledger's.
+    pub misdated: u64,
+    /// Of all the above, those that keep other watts, cores or a PUE from an earlier import.
+    pub declared_otherwise: u64,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, more: Self) {
+        self.added += more.added;
+        self.detailed += more.detailed;
+        self.unchanged += more.unchanged;
+        self.metered += more.metered;
+        self.misdated += more.misdated;
+        self.declared_otherwise += more.declared_otherwise;
+    }
+}
+
+/// Merges `new` into `known`, which only ever gains detail. `metered` are the agents' attempts.
+///
+/// In `known`, untold runs include those that other records tell, since more may yet be told.
+pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) -> Tally {
+    let mut tally = Tally::default();
+    let (by_agent, before) = (pair(new, metered), pair(new, known));
+    let adds_nothing = known.is_empty()
+        && by_agent.iter().all(Option::is_some)
+        && new.iter().all(|one| one.checkpoint.is_none() || one.outcome == Outcome::Completed);
+    for ((one, by_agent), before) in new.iter().zip(by_agent).zip(before) {
+        let attempts = u64::from(one.attempts());
+        let one = with_told(one, new);
+        if by_agent.or(before).is_some_and(|pair| pair.is_misdated) {
+            tally.misdated += attempts;
+        }
+        let count = match before.map(|pair| (&mut known[pair.other], pair.is_misdated)) {
+            Some((old, is_misdated)) => {
+                let was = old.clone();
+                absorb(old, &one, is_misdated);
+                let is_otherwise = (one.draw.is_some() && one.draw != old.draw)
+                    || (one.pue.is_some() && one.pue != old.pue);
+                tally.declared_otherwise +=
+                    attempts * u64::from(is_otherwise && by_agent.is_none());
+                match (was.is_imported == old.is_imported, was == *old) {
+                    (false, _) => &mut tally.added,
+                    (_, false) => &mut tally.detailed,
+                    (_, true) => &mut tally.unchanged,
+                }
+            }
+            None => {
+                known.extend((!adds_nothing).then_some(one));
+                &mut tally.added
+            }
+        };
+        match by_agent {
+            Some(_) => tally.metered += attempts,
+            None => *count += attempts,
+        }
+    }
+    tally
+}
+
+/// Undoes the import of `unwanted`, and says of how many attempts.
+pub fn withdraw(known: &mut Vec<Recorded>, unwanted: &[Recorded]) -> u64 {
+    let mut withdrawn = 0;
+    for (one, pair) in unwanted.iter().zip(pair(unwanted, known)) {
+        let Some(old) = pair.map(|pair| &mut known[pair.other]) else { continue };
+        withdrawn += u64::from(one.attempts()) * u64::from(old.is_imported);
+        (old.is_imported, old.draw, old.pue) = (false, None, None);
+    }
+    known.retain(|old| old.is_imported || old.is_from_schedd);
+    withdrawn
+}
+
+/// The attempts in `all` that are among the runs which `sum`'s ad counts.
+pub(super) fn told<'a>(
+    sum: &'a Recorded,
+    all: impl IntoIterator<Item = &'a Recorded>,
+) -> impl Iterator<Item = &'a Recorded> {
+    all.into_iter().filter(move |one| {
+        let is_earlier = sum.untold.is_some_and(|untold| one.start < untold.before);
+        is_earlier && one.untold.is_none() && same_job(one, sum) == Some(true)
+    })
+}
+
+fn with_told(one: &Recorded, all: &[Recorded]) -> Recorded {
+    let mut whole = one.clone();
+    if let Some((untold, end)) = whole.untold.as_mut().zip(whole.end.as_mut()) {
+        for told in told(one, all) {
+            untold.attempts = untold.attempts.saturating_add(1);
+            *end = *end + told.extent().map(|extent| extent.length()).unwrap_or_default();
+        }
+    }
+    whole
+}
+
+fn absorb(old: &mut Recorded, new: &Recorded, is_misdated: bool) {
+    let is_later_ad = new.untold.map(|it| it.before) > old.untold.map(|it| it.before);
+    // An ad's dates are beyond doubt, and of two readings of a log the later is the correction.
+    let is_redated = is_misdated && (new.user.is_some() || old.user.is_none());
+    if is_later_ad || is_redated {
+        (old.submitted, old.start, old.end) = (new.submitted, new.start, new.end);
+        (old.untold, old.checkpoint) = (new.untold, new.checkpoint);
+    }
+    if is_redated || !is_misdated {
+        old.end = old.end.or(new.end.map(|end| end.max(old.start)));
+        old.checkpoint = old.checkpoint.max(new.checkpoint);
+    }
+    if proof(new) > proof(old) {
+        (old.outcome, old.is_certain) = (new.outcome, new.is_certain);
+    }
+    if new.naming() > old.naming() {
+        old.adopt(new);
+    }
+    for (known, more) in [
+        (&mut old.group, &new.group),
+        (&mut old.node, &new.node),
+        (&mut old.address, &new.address),
+        (&mut old.slot, &new.slot),
+    ] {
+        *known = known.take().or(more.clone());
+    }
+    old.number = old.number.max(new.number);
+    old.cores = old.cores.or(new.cores);
+    old.cpu = old.cpu.or(new.cpu);
+    old.draw = old.draw.or(new.draw);
+    old.pue = old.pue.or(new.pue);
+    old.is_imported |= new.is_imported;
+    old.is_from_schedd |= new.is_from_schedd;
+}
+
+/// How far a record's word on the outcome goes. A hold or a removal begins as an eviction, and a
+/// log may end between the two.
+fn proof(one: &Recorded) -> (bool, bool, bool, bool) {
+    let outcome = one.outcome;
+    (outcome != Outcome::Running, one.end.is_some(), one.is_certain, outcome != Outcome::Evicted)
+}

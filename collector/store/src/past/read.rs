@@ -1,0 +1,161 @@
+//! Gives the audit the recorded attempts that no agent reported.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use roost_core::past::{self, Learnt, Recorded, Site};
+use roost_core::{AttemptAccount, Period};
+use roost_model::{JobId, NodeName};
+use rusqlite::params;
+
+use super::rows;
+use crate::columns::Int;
+use crate::error::Result;
+use crate::{Node, Snapshot};
+
+impl Snapshot<'_> {
+    /// Visits the attempts in `period` that HTCondor recorded and no agent reported: the imported
+    /// ones, which [`Self::each_attempt`] also visits, and those heard of from a schedd.
+    pub fn each_unmetered(
+        &self,
+        period: Period,
+        mut visit: impl FnMut(AttemptAccount),
+    ) -> Result<()> {
+        visit_all(self, unmetered(self, period, false)?, &mut |account| {
+            if account.audit(period).is_some() {
+                visit(account);
+            }
+        })
+    }
+
+    /// Visits every imported attempt that may have a part in `period`.
+    pub fn each_imported(
+        &self,
+        period: Period,
+        mut visit: impl FnMut(AttemptAccount),
+    ) -> Result<()> {
+        visit_all(self, unmetered(self, period, true)?, &mut visit)
+    }
+}
+
+/// The imported attempts of every job with this number.
+pub(crate) fn attempts_of(
+    ledger: &Snapshot<'_>,
+    id: JobId,
+    schedd: Option<&str>,
+) -> Result<Vec<AttemptAccount>> {
+    let own = of_job(ledger, id)?.into_iter().filter(|one| one.is_imported);
+    let extents = own.map(|one| one.extent().unwrap_or(Period::new(one.start, one.start)));
+    let Some(Period { since, until }) = extents.reduce(Period::hull) else { return Ok(Vec::new()) };
+    let mut accounts = Vec::new();
+    // With the other jobs of that time, which may have shared its machines.
+    let period = Period::new(since, until + std::time::Duration::from_micros(1));
+    ledger.each_imported(period, |account| {
+        let job = account.attempt.job.as_ref();
+        if job.is_some_and(|job| job.id == id && schedd.is_none_or(|name| name == job.schedd)) {
+            accounts.push(account);
+        }
+    })?;
+    Ok(accounts)
+}
+
+/// What the records add to the agent's attempt in `row`.
+pub(crate) fn learnt(ledger: &Snapshot<'_>, row: i64, job: JobId) -> Result<Learnt> {
+    let known = rows::load(&ledger.db, job)?;
+    if known.is_empty() {
+        return Ok(Learnt::default());
+    }
+    let (rows, metered) = rows::metered(&ledger.db, job)?;
+    let mut all = rows.into_iter().zip(past::resolve(known, &metered).learnt);
+    Ok(all.find(|(id, _)| *id == row).map(|(_, learnt)| learnt).unwrap_or_default())
+}
+
+fn of_job(ledger: &Snapshot<'_>, job: JobId) -> Result<Vec<Recorded>> {
+    let (known, (_, metered)) = (rows::load(&ledger.db, job)?, rows::metered(&ledger.db, job)?);
+    Ok(past::resolve(known, &metered).unmetered)
+}
+
+fn unmetered(ledger: &Snapshot<'_>, period: Period, imported_only: bool) -> Result<Vec<Recorded>> {
+    let mut query = ledger.db.prepare_cached(
+        "SELECT DISTINCT cluster, proc FROM recorded_attempts INDEXED BY recorded_attempts_by_end
+         WHERE coalesce(ended, started) >= ? AND started < ? AND is_imported >= ?",
+    )?;
+    let bounds = params![Int(period.since), Int(period.until), imported_only];
+    let jobs =
+        query.query_map(bounds, |row| Ok(JobId { cluster: row.get(0)?, proc: row.get(1)? }))?;
+    let is_wanted = |one: &Recorded| one.touches(period) && (one.is_imported || !imported_only);
+    let mut all = Vec::new();
+    for job in jobs {
+        all.extend(of_job(ledger, job?)?.into_iter().filter(is_wanted));
+    }
+    Ok(all)
+}
+
+fn visit_all(
+    ledger: &Snapshot<'_>,
+    attempts: Vec<Recorded>,
+    visit: &mut dyn FnMut(AttemptAccount),
+) -> Result<()> {
+    let mut by_node = BTreeMap::<NodeName, Vec<Recorded>>::new();
+    attempts.into_iter().for_each(|one| by_node.entry(one.node_name()).or_default().push(one));
+    let directory = Directory::new(if by_node.is_empty() { &[] } else { &ledger.nodes });
+    for (name, mut attempts) in by_node {
+        let enrolled = directory.find(name.as_str());
+        for one in attempts.iter_mut().filter(|one| one.draw.is_some()) {
+            // That energy is in the ledger already, as the node's idle or other energy.
+            if let Some((node, extent)) = enrolled.zip(one.extent())
+                && was_metered(ledger, node, extent)?
+            {
+                one.draw = None;
+            }
+        }
+        let node = enrolled.map_or(name, |node| node.name.clone());
+        let (pue, pricing) = (ledger.pue.of(&node), ledger.pricing.clone());
+        let site = Site { node, pue, pricing, shared: past::shared_time(&attempts) };
+        attempts.iter().for_each(|one| visit(one.account(&site)));
+    }
+    Ok(())
+}
+
+/// The enrolled nodes, by their addresses and by the first part of HTCondor's name for each.
+struct Directory<'a>(BTreeMap<String, Vec<&'a Node>>);
+
+impl<'a> Directory<'a> {
+    fn new(nodes: &'a [Node]) -> Self {
+        let mut all = BTreeMap::<String, Vec<&Node>>::new();
+        for node in nodes {
+            let interfaces = node.facts.iter().flat_map(|facts| &facts.interfaces);
+            let addresses = interfaces.flat_map(|one| &one.networks).map(|(at, _)| at.to_string());
+            for key in addresses.chain([Self::short(Self::machine(node))]) {
+                all.entry(key).or_default().push(node);
+            }
+        }
+        Self(all)
+    }
+
+    fn machine(node: &Node) -> &str {
+        node.facts.as_ref().and_then(|facts| facts.machine.as_deref()).unwrap_or(node.name.as_str())
+    }
+
+    fn short(name: &str) -> String {
+        name.split('.').next().unwrap_or(name).to_lowercase()
+    }
+
+    /// The one node that has this name or address.
+    fn find(&self, name: &str) -> Option<&'a Node> {
+        let is_address = name.parse::<IpAddr>().is_ok();
+        let found = self.0.get(&if is_address { name.to_owned() } else { Self::short(name) })?;
+        let mut found =
+            found.iter().filter(|node| is_address || past::is_same_host(Self::machine(node), name));
+        found.next().copied().filter(|first| found.all(|other| other.id == first.id))
+    }
+}
+
+fn was_metered(ledger: &Snapshot<'_>, node: &Node, extent: Period) -> Result<bool> {
+    let mut query = ledger.db.prepare_cached(
+        "SELECT 1 FROM node_energy
+         WHERE node = ?1 AND quarter >= ?2 AND quarter < ?4 AND until > ?3 AND since < ?4",
+    )?;
+    let Period { since, until } = extent;
+    Ok(query.exists(params![node.id.0, Int(since.quarter_hour()), Int(since), Int(until)])?)
+}
