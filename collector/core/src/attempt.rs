@@ -69,6 +69,12 @@ impl AttemptAccount {
         self.logged().and_then(|logged| logged.untold).map_or(1, u64::from)
     }
 
+    /// Which of its job's attempts it is, if it is one attempt of a known job.
+    pub fn number(&self) -> Option<u64> {
+        let is_one = self.logged().is_none_or(|logged| logged.untold.is_none());
+        self.place.filter(|_| is_one).map(|place| place.number)
+    }
+
     pub fn logged(&self) -> Option<&Logged> {
         match &self.evidence {
             Evidence::Metered(_) => None,

@@ -31,8 +31,9 @@ pub(crate) fn data(
 ) -> Result<(Vec<Line>, Vec<usize>), Fault> {
     let below = grid::lines(text, header.separator).filter(|line| line.number > header.line.number);
     let is_comment = |line: &Line| line.cell(0).starts_with('#') && line.cell(0) != "#N/A";
+    let is_empty = |line: &Line| line.filled().all(|cell| cell.chars().all(|c| "-–=".contains(c)));
     let mut lines: Vec<Line> = below
-        .filter(|line| line.filled().next().is_some() && !is_comment(line))
+        .filter(|line| !is_empty(line) && !is_comment(line))
         .filter(|line| !line.filled().eq(header.line.filled()))
         .collect();
     if let Some(line) = lines.iter().find(|line| line.is_unclosed) {

@@ -100,6 +100,32 @@ fn a_history_adds_only_the_runs_that_no_agent_reported() {
 }
 
 #[test]
+fn a_history_after_the_log_adds_no_attempt() {
+    let desk = Desk::new();
+    desk.import(&story().concat(), "--watts 10");
+    assert_eq!(desk.import(&history(), "--watts 10"), json!([0, 2, 0, 0]));
+}
+
+/// HTCondor's own files of one pool, whose jobs ended in every way that it has.
+#[test]
+fn files_imported_one_by_one_give_the_attempts_of_their_audit() {
+    let recorded = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/condor/tests/recorded");
+    let mut files = ["user.log", "epoch_history", "queue", "history", "startd_history"];
+    for _ in 0..3 {
+        let desk = Desk::new();
+        for file in files {
+            desk.write(file, std::fs::read(format!("{recorded}/{file}")).unwrap());
+            desk.ok(&format!("import {file} --watts 10"));
+        }
+        let names = "schedd job attempt user node outcome";
+        let audit = desk.columns(&format!("audit {} --by attempt", files.join(" ")), names);
+        assert_eq!(audit.as_array().unwrap().len(), 37);
+        assert_eq!(desk.columns("report --by attempt", names), audit, "{files:?}");
+        files.rotate_left(2);
+    }
+}
+
+#[test]
 fn time_that_a_node_metered_is_not_charged_again() {
     let desk = Desk::new();
     desk.agent_reports(0, Exit::Code(0));

@@ -4,8 +4,8 @@ use std::ops::AddAssign;
 
 use roost_model::Outcome;
 
-use super::Recorded;
 use super::pairing::{pair, same_job};
+use super::{Recorded, Resolved, resolve};
 
 /// What became of the attempts in an import.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -39,9 +39,8 @@ impl AddAssign for Tally {
 pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) -> Tally {
     let mut tally = Tally::default();
     let (by_agent, before) = (pair(new, metered), pair(new, known));
-    let adds_nothing = known.is_empty()
-        && by_agent.iter().all(Option::is_some)
-        && new.iter().all(|one| one.checkpoint.is_none() || one.outcome == Outcome::Completed);
+    let (was_empty, counted) = (known.is_empty(), imported(&resolve(known.clone(), metered)));
+    let other_metered = metered.len() - by_agent.iter().flatten().count();
     for ((one, by_agent), before) in new.iter().zip(by_agent).zip(before) {
         let attempts = u64::from(one.attempts());
         let one = with_told(one, new);
@@ -63,7 +62,7 @@ pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) 
                 }
             }
             None => {
-                known.extend((!adds_nothing).then_some(one));
+                known.push(one);
                 &mut tally.added
             }
         };
@@ -72,7 +71,25 @@ pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) 
             None => *count += attempts,
         }
     }
+    // Runs that a history only sums may be known one by one, and the other way round.
+    let after = resolve(known.clone(), metered);
+    let known_otherwise = tally.added.saturating_sub(imported(&after).saturating_sub(counted));
+    let has_sum = new.iter().any(|one| one.untold.is_some());
+    let of_agents = if has_sum { known_otherwise.min(other_metered as u64) } else { 0 };
+    tally.added -= known_otherwise;
+    tally.metered += of_agents;
+    tally.detailed += known_otherwise - of_agents;
+    let bears_on_waste =
+        |one: &Recorded| one.checkpoint.is_some() && one.outcome != Outcome::Completed;
+    if was_empty && after.unmetered.is_empty() && !known.iter().any(bears_on_waste) {
+        known.clear();
+    }
     tally
+}
+
+fn imported(resolved: &Resolved) -> u64 {
+    let imported = resolved.unmetered.iter().filter(|one| one.is_imported);
+    imported.map(|one| u64::from(one.attempts())).sum()
 }
 
 /// Undoes the import of `unwanted`, and says of how many attempts.

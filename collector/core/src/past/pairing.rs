@@ -126,7 +126,8 @@ pub(super) fn same_job(one: &Recorded, other: &Recorded) -> Option<bool> {
         return Some(false);
     }
     let lag = apart(one.submitted?, other.submitted?);
-    Some(lag <= ROUNDING || (users.is_none() && hosts == Some(true) && lag < MAX_SUBMIT_LAG))
+    let is_log_and_ad = one.user.is_some() != other.user.is_some();
+    Some(lag <= ROUNDING || (is_log_and_ad && hosts == Some(true) && lag < MAX_SUBMIT_LAG))
 }
 
 fn same_place(one: &Recorded, other: &Recorded) -> Option<bool> {

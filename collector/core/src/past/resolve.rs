@@ -46,9 +46,9 @@ pub fn resolve(known: Vec<Recorded>, metered: &[Recorded]) -> Resolved {
     all.sort_by_key(|(one, _)| (one.start, one.untold.is_none()));
     let mut unmetered = Vec::new();
     for mut job in jobs(all) {
-        leave_out_told(&mut job);
         let names = job.iter().max_by_key(|(one, agents)| (agents.is_some(), one.naming()));
         let Some((names, _)) = names.cloned() else { continue };
+        leave_out_told(&mut job);
         let has_imports = job.iter().any(|(one, _)| one.is_imported);
         let mut count = 0_u32;
         for (mut one, agents) in job {

@@ -142,7 +142,7 @@ impl Columns {
         let who = row! {
             "schedd": job.and_then(|job| known(&job.schedd)),
             "job": job.map(|job| job.id.to_string()),
-            "attempt": one.and_then(|account| account.place).map(|place| place.number),
+            "attempt": account.and_then(AttemptAccount::number),
             "user": job.and_then(|job| known(&job.user)),
             "node": account.and_then(|account| known(account.node.as_str())),
             "start": one.map(|account| clip(account.attempt.start)),

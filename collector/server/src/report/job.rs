@@ -140,7 +140,7 @@ fn events(attempts: &[AttemptAccount]) -> Table {
         table.push([submitted.into(), Cell::Unknown, "submitted".into()]);
     }
     for account in attempts {
-        let (attempt, number) = (&account.attempt, account.place.map(|place| place.number));
+        let (attempt, number) = (&account.attempt, account.number());
         if let Some(logged) = account.logged().filter(|logged| logged.untold.is_some()) {
             table.push([Cell::Unknown, Cell::Unknown, logged.note.clone().into()]);
             continue;
@@ -180,7 +180,7 @@ fn events(attempts: &[AttemptAccount]) -> Table {
 /// Each attempt's share of its node, before PUE.
 fn parts(attempts: &[AttemptAccount]) -> Table {
     let row = |account: &AttemptAccount| {
-        let number = row! { "attempt": account.place.map(|place| place.number) };
+        let number = row! { "attempt": account.number() };
         [number, columns::parts(Some(account), Period::ALL, &whole(account))].concat()
     };
     sheet::table(&row(&attempts[0]), attempts.iter().map(row))

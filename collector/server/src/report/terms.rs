@@ -18,7 +18,7 @@ pub(super) fn table(attempts: &[AttemptAccount], columns: Columns) -> Table {
         let figure = |number: f64| exact(precise(number));
         let seconds = if term.quality.is_some() { term.metered } else { term.unknown };
         let mut row = row! {
-            "attempt": account.place.map(|place| place.number),
+            "attempt": account.number(),
             "node": account.node.as_str(),
             "from": account.attempt.start.max(period.since),
             "pue": figure(factors.pue.get()),
