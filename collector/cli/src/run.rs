@@ -104,6 +104,7 @@ impl Run {
             pue: self.pue,
             split: Some(self.split),
             ask_schedds: false,
+            power: None,
         })?;
         let token = collector.create_token(PATIENCE)?;
         let mut settings =

@@ -14,6 +14,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 
 use crate::lock::Lock;
+use crate::power::Control;
 use crate::session::Sessions;
 use crate::writer::Ledger;
 use crate::{Options, enrolment, http, ledger_failure, outcomes};
@@ -45,14 +46,20 @@ impl Collector {
         let http = http.transpose()?;
         // Only now, so that a start that fails changes no bill.
         let book = configure(&mut store, &options).map_err(ledger_failure)?;
+        let power = options.power.map(|power| Control::load(&store, power));
+        let (control, power) = power.transpose().map_err(ledger_failure)?.unzip();
         let (ledger, ledger_closed) = Ledger::start(store).map_err(Failure::failed)?;
 
         let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
         let mut tasks = JoinSet::new();
-        tasks.spawn(accept(listener.clone(), Sessions::new(authority, ledger.clone(), pue)));
+        if let Some(control) = control {
+            tasks.spawn(control.run(ledger.clone(), pue.clone()));
+        }
+        tasks.spawn(accept(listener.clone(), Sessions::new(authority, ledger.clone(), pue, power)));
         tasks.spawn(follow_pue(ledger.clone(), publish));
         if options.ask_schedds {
             tasks.spawn(outcomes::follow(ledger.clone()));
+            tasks.spawn(crate::reconcile::follow(ledger.clone()));
         }
         tracing::info!("listening for agents on {address}");
         let http_address = http.map(|(socket, address)| {

@@ -3,8 +3,11 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
+use roost_core::power::Mode;
 use roost_model::{Pue, Split};
 use serde::Deserialize;
+
+use crate::power::PowerOptions;
 
 pub const DEFAULT_DATA_DIR: &str = "/var/lib/roost";
 const DEFAULT_HTTP_PORT: u16 = roost_link::DEFAULT_PORT + 1;
@@ -22,9 +25,11 @@ pub struct Options {
     pub split: Option<Split>,
     /// Whether to ask HTCondor's schedds why attempts ended.
     pub ask_schedds: bool,
+    /// `None` neither sleeps nor wakes a node, even when ordered to.
+    pub power: Option<PowerOptions>,
 }
 
-/// Each is both a flag and a key of the file.
+/// Each is both a flag and a key of the file, but for the `[power]` table and its mode.
 #[derive(Debug, Clone, Default, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
@@ -44,12 +49,21 @@ pub(crate) struct Settings {
     /// How reports charge a node's energy to its attempts [default: share]
     #[arg(long, value_name = "share|whole-node")]
     split: Option<Split>,
+    /// Whether idle nodes are put to sleep and woken for jobs [default: off]
+    #[arg(long = "power", value_name = "off|observe|auto", global = true)]
+    #[serde(skip)]
+    mode: Option<Mode>,
+    #[arg(skip)]
+    #[serde(default)]
+    power: PowerOptions,
 }
 
 impl Settings {
     pub(crate) fn over(self, file: Self) -> Options {
         let listen = (Ipv4Addr::UNSPECIFIED, roost_link::DEFAULT_PORT).into();
         let http = (Ipv4Addr::LOCALHOST, DEFAULT_HTTP_PORT).into();
+        let mut power = file.power;
+        power.policy.mode = self.mode.unwrap_or(power.policy.mode);
         Options {
             data_dir: self.data_dir.or(file.data_dir).unwrap_or_else(|| DEFAULT_DATA_DIR.into()),
             listen: self.listen.or(file.listen).unwrap_or(listen),
@@ -57,6 +71,7 @@ impl Settings {
             pue: self.pue.or(file.pue),
             split: Some(self.split.or(file.split).unwrap_or_default()),
             ask_schedds: true,
+            power: Some(power),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use roost_core::power::Mode;
 use roost_program::service::{self, Watchdog};
 use roost_program::{Failure, config, logging, table};
 
@@ -12,6 +13,7 @@ use crate::config::Settings;
 use crate::{Collector, DEFAULT_DATA_DIR, Options};
 
 const CONDOR_CONFIG: &str = include_str!("../../../systemd/condor/60-roost-collector.conf");
+const NEGOTIATOR_CONFIG: &str = include_str!("../../../systemd/condor/60-roost-negotiator.conf");
 const PACKAGED_BINARY: &str = "/usr/bin/roost-collector";
 
 /// Stores what Roost's agents report, for `roost report` to audit
@@ -35,18 +37,29 @@ struct Arguments {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Print the HTCondor drop-in for submit hosts
+    /// Print the HTCondor drop-in for submit hosts, and with power control on, the negotiator's
     #[command(after_help = "\
-Example:
-  roost-collector condor-config > /etc/condor/config.d/60-roost-collector.conf")]
-    CondorConfig,
+Examples:
+  roost-collector condor-config > /etc/condor/config.d/60-roost-collector.conf
+  roost-collector condor-config --negotiator > /etc/condor/config.d/60-roost-negotiator.conf")]
+    CondorConfig {
+        /// Print only the drop-in for the central manager, which power control needs
+        #[arg(long)]
+        negotiator: bool,
+    },
 }
 
 pub fn main() -> Result<ExitCode, Failure> {
     let arguments = Arguments::parse();
     let options = arguments.settings.over(config::load(arguments.config.as_deref())?);
     match arguments.command {
-        Some(Command::CondorConfig) => table::print_text(&condor_config(&options.data_dir))?,
+        Some(Command::CondorConfig { negotiator: true }) => table::print_text(NEGOTIATOR_CONFIG)?,
+        Some(Command::CondorConfig { negotiator: false }) => {
+            table::print_text(&condor_config(&options.data_dir))?;
+            if options.power.is_some_and(|power| power.policy.mode != Mode::Off) {
+                table::print_text(&format!("\n{NEGOTIATOR_CONFIG}"))?;
+            }
+        }
         None => {
             logging::init(tracing::Level::INFO);
             let runtime = tokio::runtime::Runtime::new().map_err(Failure::failed)?;

@@ -7,6 +7,7 @@ mod enrolment;
 mod http;
 mod lock;
 mod outcomes;
+pub mod power;
 mod reconcile;
 pub mod report;
 mod session;
@@ -20,6 +21,7 @@ pub use config::{DEFAULT_DATA_DIR, Options};
 pub use daemon::main;
 pub use enrolment::create_token;
 pub use lock::is_running;
+pub use reconcile::recorded;
 
 /// A fault of the ledger as a program's failure. A wrong directory is bad input.
 pub fn ledger_failure(error: StoreError) -> Failure {

@@ -1,6 +1,7 @@
 //! One caller's connection: a join, or an enrolled node's stream of records.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,26 +13,37 @@ use roost_link::{
 use roost_model::{NodeName, StreamId, Timestamp};
 use roost_program::{clock, duration};
 use roost_store::{Delivery, News, NodeId, Receipt};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, mpsc, watch};
 
 use crate::enrolment;
+use crate::power::{self, ConnectionId, Power};
 use crate::writer::Ledger;
 
 /// A clock further out than this puts a noticeable share of energy in the wrong quarter-hour.
 const NOTABLE_SKEW: Duration = Duration::from_secs(30);
+/// Room for a relay's share of a whole subnet's wake.
+const OUTBOX: usize = 256;
 
 /// What all connections share.
 pub(crate) struct Sessions {
     authority: Authority,
     ledger: Ledger,
     pue: watch::Receiver<PueBook>,
+    power: Option<Power>,
+    connections: AtomicU64,
     /// For each connected node, the means to end its connection.
     connected: Mutex<HashMap<NodeId, Arc<Notify>>>,
 }
 
 impl Sessions {
-    pub(crate) fn new(authority: Authority, ledger: Ledger, pue: watch::Receiver<PueBook>) -> Self {
-        Self { authority, ledger, pue, connected: Mutex::default() }
+    pub(crate) fn new(
+        authority: Authority,
+        ledger: Ledger,
+        pue: watch::Receiver<PueBook>,
+        power: Option<Power>,
+    ) -> Self {
+        let (connections, connected) = Default::default();
+        Self { authority, ledger, pue, power, connections, connected }
     }
 
     pub(crate) async fn attend(&self, incoming: Incoming) {
@@ -67,7 +79,9 @@ impl Sessions {
         if let Some(older) = self.connected().insert(id, superseded.clone()) {
             older.notify_one();
         }
-        let session = Session { ledger: &self.ledger, id, node: &node, stream: hello.stream };
+        let connection = ConnectionId(self.connections.fetch_add(1, Ordering::Relaxed));
+        let (ledger, power, stream) = (&self.ledger, self.power.as_ref(), hello.stream);
+        let session = Session { ledger, power, id, node: &node, connection, stream };
         let ended = tokio::select! {
             Err(error) = session.serve(&mut link, hello, arrived, self.pue.clone()) => error,
             () = superseded.notified() => LinkError::Refused(Refusal::Superseded),
@@ -84,6 +98,7 @@ impl Sessions {
             LinkError::TimedOut => tracing::info!(%node, %peer, "disconnected: it fell silent"),
             error => tracing::info!(%node, %peer, "disconnected: {error}"),
         }
+        session.tell(power::News::Disconnected(node.clone(), connection)).await;
         if self.release(id, &superseded) {
             let _ = session.deliver(News::Disconnected, clock::now()).await;
         }
@@ -104,8 +119,10 @@ impl Sessions {
 /// Everything is stored under the node that the certificate names: no message can say otherwise.
 struct Session<'a> {
     ledger: &'a Ledger,
+    power: Option<&'a Power>,
     id: NodeId,
     node: &'a NodeName,
+    connection: ConnectionId,
     stream: StreamId,
 }
 
@@ -117,7 +134,7 @@ impl Session<'_> {
         arrived: Timestamp,
         mut book: watch::Receiver<PueBook>,
     ) -> Result<std::convert::Infallible, LinkError> {
-        let node = self.node;
+        let (node, connection, facts) = (self.node, self.connection, hello.facts.clone());
         let skew = hello.now.since(arrived).max(arrived.since(hello.now));
         if skew > NOTABLE_SKEW {
             let skew = duration::show(Duration::from_secs(skew.as_secs()));
@@ -128,6 +145,8 @@ impl Session<'_> {
         let mut settings = self.settings(&mut book);
         let welcome = Welcome { name: node.clone(), stored, settings: settings.clone() };
         link.sender.send(&CollectorMessage::Welcome(welcome)).await?;
+        let (outbox, mut orders) = mpsc::channel(OUTBOX);
+        self.tell(power::News::Connected { node: node.clone(), connection, facts, outbox }).await;
         loop {
             tokio::select! {
                 message = link.receiver.receive() => match message? {
@@ -136,10 +155,15 @@ impl Session<'_> {
                         link.sender.send(&CollectorMessage::Stored(receipt.stored)).await?;
                     }
                     AgentMessage::Facts(facts) => {
-                        self.deliver(News::Facts(facts), clock::now()).await?;
+                        self.deliver(News::Facts(facts.clone()), clock::now()).await?;
+                        self.tell(power::News::Facts(node.clone(), connection, facts)).await;
                     }
-                    AgentMessage::Hello(_) | AgentMessage::Power(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
+                    AgentMessage::Power(status) => {
+                        self.tell(power::News::Status(node.clone(), connection, status)).await;
+                    }
+                    AgentMessage::Hello(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
                 },
+                Some(order) = orders.recv() => link.sender.send(&order).await?,
                 Ok(()) = book.changed() => {
                     let before = std::mem::replace(&mut settings, self.settings(&mut book));
                     if settings != before {
@@ -147,6 +171,12 @@ impl Session<'_> {
                     }
                 }
             }
+        }
+    }
+
+    async fn tell(&self, news: power::News) {
+        if let Some(power) = self.power {
+            power.tell(news).await;
         }
     }
 

@@ -1,1 +1,33 @@
 //! Decides which nodes sleep and which wake.
+//!
+//! Each node goes `awake → draining → asleep → waking → awake`, with `unreachable` and
+//! `wake-failed` beside the cycle. The [`Planner`] proposes, and the node's agent has the last word.
+
+mod cover;
+mod effects;
+mod hours;
+mod node;
+mod pass;
+mod planner;
+mod policy;
+mod pool;
+mod reason;
+mod record;
+mod relays;
+mod requests;
+mod savings;
+mod sleeping;
+mod waking;
+
+pub use effects::{
+    Action, Command, Effects, Event, Means, Profile, Reply, Request, RequestId, Stage,
+};
+pub use hours::{Days, Hours};
+pub use planner::Planner;
+pub use policy::{Mode, Policy};
+pub use pool::{PoolView, Waiting};
+pub use reason::{Stay, Trigger};
+pub use record::{Hold, Record, Sleep, State};
+pub use relays::Subnet;
+pub use requests::REQUEST_LIFETIME;
+pub use savings::Saving;

@@ -1,13 +1,14 @@
 //! The pool's nodes as they are now.
 
-use roost_core::silence_limit;
-use roost_model::{KflopsSource, Quality, Timestamp};
+use roost_model::{KflopsSource, Quality, Timestamp, Watts};
 use roost_program::table::{Cell, Table};
-use roost_store::{Node, Store, StoreError};
+use roost_store::{Store, StoreError};
+
+use crate::power::Standing;
 
 /// With no collector running, no node can be reached, whatever the ledger last heard.
 pub fn nodes(store: &Store, collector_runs: bool, now: Timestamp) -> Result<Table, StoreError> {
-    let book = store.pue_book()?;
+    let (book, mut records) = (store.pue_book()?, store.power_records()?);
     let mut table = Table::new([
         "node",
         "state",
@@ -16,6 +17,11 @@ pub fn nodes(store: &Store, collector_runs: bool, now: Timestamp) -> Result<Tabl
         "pue",
         "quality",
         "last_seen",
+        "reason",
+        "since",
+        "hold",
+        "sleeps_24h",
+        "wake_seconds",
         "cores",
         "groups",
         "macs",
@@ -31,15 +37,22 @@ pub fn nodes(store: &Store, collector_runs: bool, now: Timestamp) -> Result<Tabl
         let kflops = facts.and_then(|facts| facts.kflops);
         let macs = facts.iter().flat_map(|facts| &facts.interfaces).map(|interface| interface.mac);
         let pue = book.of(&node.name).at(now);
-        let awake = collector_runs && is_reporting(&node, now);
+        let record = records.remove(&node.name).unwrap_or_default();
+        let Standing { state, since, reason, asleep_watts } =
+            Standing::of(&node, &record, collector_runs, now);
         table.push([
             node.name.as_str().into(),
-            if awake { "awake" } else { "unreachable" }.into(),
-            node.watts.into(),
+            Cell::text(state),
+            asleep_watts.map(Watts::get).or(node.watts).into(),
             kflops.map(|(kflops, _)| kflops).into(),
             pue.get().into(),
-            node.quality.map(Quality::name).into(),
+            asleep_watts.map(|_| Quality::Modelled).or(node.quality).map(Quality::name).into(),
             node.last_seen.into(),
+            reason.into(),
+            since.into(),
+            Standing::hold(&record),
+            u64::from(record.sleeps_in_day(now)).into(),
+            record.wake_time.into(),
             facts.map(|facts| u64::from(facts.cores)).into(),
             list(book.groups().of(&node.name)),
             list(macs),
@@ -52,11 +65,6 @@ pub fn nodes(store: &Store, collector_runs: bool, now: Timestamp) -> Result<Tabl
         ]);
     }
     Ok(table)
-}
-
-fn is_reporting(node: &Node, now: Timestamp) -> bool {
-    let limit = silence_limit(node.interval());
-    node.connected && node.last_seen.is_some_and(|seen| now.since(seen) <= limit)
 }
 
 fn source_name(source: KflopsSource) -> &'static str {

@@ -13,6 +13,7 @@ use roost_core::Period;
 use roost_link::*;
 use roost_model::*;
 use roost_program::clock;
+use roost_server::power::PowerOptions;
 use roost_server::{Collector, Options};
 use roost_store::Store;
 
@@ -21,7 +22,8 @@ const DEADLINE: Duration = Duration::from_secs(60);
 fn options(dir: &Path) -> Options {
     let listen = ([127, 0, 0, 1], 0).into();
     let data_dir = dir.to_owned();
-    Options { data_dir, listen, http: Some(listen), pue: None, split: None, ask_schedds: false }
+    let (pue, split, power) = (None, None, Some(PowerOptions::default()));
+    Options { data_dir, listen, http: Some(listen), pue, split, ask_schedds: false, power }
 }
 
 fn start(dir: &Path) -> Collector {

@@ -1,0 +1,138 @@
+//! What goes into the planner from people and the configuration, and what comes out.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use roost_model::power::{MagicPacket, OrderId, SleepOrder};
+use roost_model::{NodeName, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Record, State, Subnet, Trigger};
+use crate::GroupName;
+
+/// What the ledger and the configuration say of a node.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Profile {
+    /// HTCondor's `Machine`, where the node is a worker.
+    pub machine: Option<String>,
+    pub kflops_per_facility_watt: Option<f64>,
+    pub groups: Vec<GroupName>,
+    /// Where it could send a magic packet for another node.
+    pub subnets: BTreeSet<Subnet>,
+    /// Whether the collector's own magic packets reach it.
+    pub is_on_collectors_subnet: bool,
+    pub has_bmc: bool,
+    pub has_command: bool,
+}
+
+/// The ways to wake a node, in the order in which they are tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Means {
+    Packet,
+    Bmc,
+    Command,
+}
+
+impl fmt::Display for Means {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Packet => "magic packets",
+            Self::Bmc => "its BMC",
+            Self::Command => "the wake command",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Command {
+    Sleep {
+        force: bool,
+        drain: bool,
+        until: Option<Timestamp>,
+    },
+    Wake {
+        until: Option<Timestamp>,
+    },
+    /// Sleeps the node if it is awake, then wakes it.
+    Test,
+    Maintenance(bool),
+    /// HTCondor matched a job to this sleeper: wake what the idle jobs need, whatever the mode.
+    Matched,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RequestId(pub u64);
+
+/// A person's order for one node.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    pub command: Command,
+    pub at: Timestamp,
+    pub by: String,
+    pub reason: Option<String>,
+    /// Only say what would be done.
+    pub dry_run: bool,
+}
+
+impl Request {
+    pub(super) fn trigger(&self) -> Trigger {
+        Trigger::Asked { by: self.by.clone(), reason: self.reason.clone() }
+    }
+}
+
+/// How far a request has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// The planner has it.
+    Taken,
+    /// The node is closed to new jobs, or is being woken.
+    Begun,
+    /// The agent has agreed to sleep.
+    Cleared,
+    Done,
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reply {
+    pub request: RequestId,
+    pub stage: Stage,
+    pub text: String,
+}
+
+/// A line of a node's history.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Event {
+    pub at: Timestamp,
+    pub node: NodeName,
+    /// After the event.
+    pub state: State,
+    pub by: String,
+    pub what: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// These four are messages to the node's agent.
+    Sleep(SleepOrder),
+    Clear(OrderId),
+    StayAwake,
+    Relay(MagicPacket),
+    /// These three wake the node from the collector.
+    Packet(MagicPacket),
+    Bmc,
+    Command,
+    /// Keep the worker's ads for it while it sleeps, and answer with [`super::Planner::ads_kept`].
+    KeepAds(OrderId),
+}
+
+/// `records`, `events` and `replies` must be durable before any of `actions` is carried out.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[must_use]
+pub struct Effects {
+    pub records: Vec<(NodeName, Record)>,
+    pub events: Vec<Event>,
+    pub replies: Vec<Reply>,
+    pub actions: Vec<(NodeName, Action)>,
+}

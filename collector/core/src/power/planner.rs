@@ -1,0 +1,237 @@
+//! The planner's face: facts go in as they come, and each plan gives what follows from them.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use roost_model::power::{OrderId, PowerStatus};
+use roost_model::{NodeName, Timestamp};
+
+use super::cover::cover;
+use super::node::{Ads, Node, Turn};
+use super::pass::{Pass, Want};
+use super::pool::Pool;
+use super::record::Wake;
+use super::relays::Relays;
+use super::requests::{Desk, REQUEST_LIFETIME};
+use super::sleeping::OrderIds;
+use super::waking::{self, Stagger};
+use super::{
+    Command, Effects, Means, Mode, Policy, PoolView, Profile, Record, Reply, Request, Stage, State,
+    Stay,
+};
+
+/// News of a node that has not been added is ignored.
+#[derive(Debug, Clone)]
+pub struct Planner {
+    policy: Policy,
+    nodes: Vec<Node>,
+    by_name: HashMap<NodeName, usize>,
+    by_machine: HashMap<String, usize>,
+    /// Kept between plans, since it seldom changes and sorts quickly when nearly in order.
+    by_rank: Vec<usize>,
+    pool: Pool,
+    needs_pool: bool,
+    requests: Vec<(usize, Request)>,
+    /// [`Command::Matched`] requests, which wait for a view of the pool that is newer than they.
+    matches: Vec<(usize, Request)>,
+    ids: OrderIds,
+    stagger: Stagger,
+    out: Effects,
+}
+
+impl Planner {
+    pub fn new(policy: Policy) -> Self {
+        Self {
+            policy,
+            nodes: Vec::new(),
+            by_name: HashMap::new(),
+            by_machine: HashMap::new(),
+            by_rank: Vec::new(),
+            pool: Pool::default(),
+            needs_pool: false,
+            requests: Vec::new(),
+            matches: Vec::new(),
+            ids: OrderIds::default(),
+            stagger: Stagger { next: Timestamp::MIN },
+            out: Effects::default(),
+        }
+    }
+
+    pub fn set_zone(&mut self, zone: jiff::tz::TimeZone) {
+        self.policy.zone = zone;
+    }
+
+    /// Adds a node as it was last saved. A wake that was under way begins again.
+    pub fn restore(&mut self, name: &NodeName, record: Record, now: Timestamp) {
+        self.ids.last = self.ids.last.max(record.order.map_or(0, |order| order.id.0));
+        let mut node = Node::new(name.clone(), Profile::default(), record, now);
+        if let Some(wake) = node.record().wake.filter(|_| node.state() == State::Waking) {
+            let began = self.stagger.take(now, &self.policy);
+            node.edit().wake = Some(Wake { began, step: 0, step_began: began, ..wake });
+        }
+        self.by_name.insert(name.clone(), self.nodes.len());
+        self.by_rank.push(self.nodes.len());
+        self.nodes.push(node);
+    }
+
+    /// Gives a node's profile, adding the node if it is new.
+    pub fn describe(&mut self, name: &NodeName, profile: Profile, now: Timestamp) {
+        if !self.by_name.contains_key(name) {
+            self.restore(name, Record::default(), now);
+        }
+        let index = self.by_name[name];
+        if let Some(old) = &self.nodes[index].profile.machine
+            && self.by_machine.get(old) == Some(&index)
+        {
+            self.by_machine.remove(old);
+        }
+        self.by_machine.extend(profile.machine.clone().map(|machine| (machine, index)));
+        self.nodes[index].profile = profile;
+    }
+
+    pub fn record(&self, name: &NodeName) -> Option<&Record> {
+        Some(self.nodes[*self.by_name.get(name)?].record())
+    }
+
+    pub fn connected(&mut self, name: &NodeName, now: Timestamp) {
+        self.tell(name, now, Node::connected);
+    }
+
+    pub fn disconnected(&mut self, name: &NodeName, now: Timestamp) {
+        self.tell(name, now, Node::disconnected);
+    }
+
+    /// `status` must have come on the node's latest connection.
+    pub fn heard(&mut self, name: &NodeName, status: PowerStatus, now: Timestamp) {
+        self.tell(name, now, |node, turn| node.heard(status, turn));
+    }
+
+    /// Answers [`super::Action::KeepAds`].
+    pub fn ads_kept(&mut self, name: &NodeName, order: OrderId, are_kept: bool, now: Timestamp) {
+        self.tell(name, now, |node, _| {
+            if node.ready_for().is_some_and(|ready| ready.id == order) {
+                node.ads = if are_kept { Ads::Kept } else { Ads::Missing };
+            }
+        });
+    }
+
+    /// Says that `means` has failed outright, so that the next need not wait for its timeout.
+    pub fn means_failed(&mut self, name: &NodeName, means: Means, why: &str, now: Timestamp) {
+        self.tell(name, now, |node, turn| node.means_failed(means, why, turn));
+    }
+
+    fn tell(
+        &mut self,
+        name: &NodeName,
+        now: Timestamp,
+        news: impl FnOnce(&mut Node, &mut Turn<'_>),
+    ) {
+        if let Some(&index) = self.by_name.get(name) {
+            let turn = &mut Turn { now, policy: &self.policy, out: &mut self.out };
+            news(&mut self.nodes[index], turn);
+        }
+    }
+
+    pub fn request(&mut self, name: &NodeName, request: Request) {
+        let (stage, text) = match self.by_name.get(name) {
+            Some(_) => (Stage::Taken, "taken"),
+            None => (Stage::Failed, "its agent has never connected"),
+        };
+        self.out.replies.push(Reply { request: request.id, stage, text: text.to_owned() });
+        let is_match = request.command == Command::Matched;
+        let queue = if is_match { &mut self.matches } else { &mut self.requests };
+        queue.extend(self.by_name.get(name).map(|&index| (index, request)));
+    }
+
+    /// `None` says that the pool could not be asked.
+    pub fn see_pool(&mut self, view: Option<PoolView>) {
+        match view {
+            Some(view) => self.pool.see(view, &self.by_machine, &self.policy),
+            None => self.pool.asked = None,
+        }
+    }
+
+    /// Whether, at the last plan, anything hung on a fresh view of the pool.
+    pub fn needs_pool(&self) -> bool {
+        self.needs_pool
+    }
+
+    /// Call it after any news, and about once a second. Its cost is near linear in the nodes and
+    /// in the machines that the idle jobs list.
+    pub fn plan(&mut self, now: Timestamp) -> Effects {
+        let ranks = self.rank(now);
+        let matches = self.take_matches(now);
+        let Self { policy, nodes, pool, ids, stagger, out, .. } = self;
+        let turn = &mut Turn { now, policy, out };
+        for node in nodes.iter_mut() {
+            node.keep_time(turn);
+            node.expire(stagger, turn);
+        }
+        let relays = &mut Relays::survey(nodes);
+        let is_rehearsed = self.requests.iter().any(|(_, request)| request.dry_run);
+        let mut desk = Desk { relays, ids, stagger };
+        for (index, request) in self.requests.drain(..) {
+            desk.serve(index, &mut nodes[index], request, turn);
+        }
+        nodes.iter_mut().for_each(|node| desk.resume(node, turn));
+        if is_rehearsed {
+            *relays = Relays::survey(nodes);
+        }
+
+        let mut wants = vec![Want::default(); nodes.len()];
+        let plans = policy.mode != Mode::Off;
+        if (plans || !matches.is_empty()) && pool.is_fresh(now, policy.view_lifetime) {
+            let jobs = cover(pool, nodes, &ranks, relays, policy, now);
+            wants.iter_mut().zip(jobs).for_each(|(want, jobs)| want.jobs = jobs);
+        }
+        let mut pass = Pass { nodes, by_rank: &self.by_rank, wants, pool, relays, ids, stagger };
+        if plans {
+            pass.keep_hours(policy, now);
+        }
+        pass.wake(!matches.is_empty(), turn);
+        self.needs_pool = pass.sleep(turn) && plans || !self.matches.is_empty();
+        waking::drive(nodes, relays, stagger, turn);
+
+        for (index, request) in matches {
+            let text = match nodes[index].state() {
+                State::Asleep => "not needed: other nodes cover the idle jobs".to_owned(),
+                state => state.to_string(),
+            };
+            out.replies.push(Reply { request: request.id, stage: Stage::Done, text });
+        }
+        for node in nodes {
+            self.needs_pool |=
+                plans && node.profile.machine.is_some() && node.record().is_offered_offline();
+            node.save(out);
+        }
+        std::mem::take(out)
+    }
+
+    /// Sorts the nodes, the most efficient first and then the least worn, and gives their places.
+    fn rank(&mut self, now: Timestamp) -> Vec<usize> {
+        let merit = |node: &Node| {
+            (node.profile.kflops_per_facility_watt.unwrap_or(0.0), node.record().sleeps_in_day(now))
+        };
+        let merits: Vec<(f64, u32)> = self.nodes.iter().map(merit).collect();
+        let compare = |&a: &usize, &b: &usize| -> Ordering {
+            (merits[b].0.total_cmp(&merits[a].0)).then((merits[a].1, a).cmp(&(merits[b].1, b)))
+        };
+        self.by_rank.sort_by(compare);
+        let mut ranks = vec![0; self.nodes.len()];
+        self.by_rank.iter().enumerate().for_each(|(rank, &index)| ranks[index] = rank);
+        ranks
+    }
+
+    /// Takes the matches that the present view of the pool can answer.
+    fn take_matches(&mut self, now: Timestamp) -> Vec<(usize, Request)> {
+        let asked = self.pool.asked;
+        let answered = self.matches.extract_if(.., |(_, request)| asked >= Some(request.at));
+        let answered = answered.collect();
+        let is_old = |(_, request): &mut (_, Request)| now.since(request.at) > REQUEST_LIFETIME;
+        for (_, Request { id, .. }) in self.matches.extract_if(.., is_old) {
+            let text = Stay::PoolUnknown.to_string();
+            self.out.replies.push(Reply { request: id, stage: Stage::Failed, text });
+        }
+        answered
+    }
+}

@@ -1,0 +1,96 @@
+//! What the admin has asked of the planner.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use roost_model::InvalidValue;
+use serde::Deserialize;
+
+use super::Hours;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Mode {
+    /// Only people's orders are carried out.
+    #[default]
+    Off,
+    /// The same, and what `Auto` would do is logged.
+    Observe,
+    Auto,
+}
+
+impl FromStr for Mode {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let known = [Self::Off, Self::Observe, Self::Auto];
+        (known.into_iter().find(|mode| mode.to_string() == text))
+            .ok_or_else(|| InvalidValue::new("a power mode", text, "give off, observe or auto"))
+    }
+}
+
+impl TryFrom<String> for Mode {
+    type Error = InvalidValue;
+    fn try_from(text: String) -> Result<Self, InvalidValue> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Off => "off",
+            Self::Observe => "observe",
+            Self::Auto => "auto",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Policy {
+    pub mode: Mode,
+    pub idle_for: Duration,
+    /// Added to `idle_for` for each sleep in the last 24 hours, so that fresher nodes go first.
+    pub wear_delay: Duration,
+    pub min_awake: Duration,
+    pub sleeps_per_day: u32,
+    /// Idle nodes kept awake at all hours.
+    pub spares: u32,
+    pub hours: Vec<Hours>,
+    /// The zone of `hours`.
+    pub zone: TimeZone,
+    pub alarm: Duration,
+    /// The least time that each means of waking is given.
+    pub wake_timeout: Duration,
+    /// The time between the starts of two wakes.
+    pub wake_gap: Duration,
+    /// After a node's first failure to wake. It doubles with each further one.
+    pub quarantine: Duration,
+    /// How long a job may take to start on a free node before it is taken to be stuck.
+    pub match_wait: Duration,
+    /// The age beyond which a view of the pool is not acted on.
+    pub view_lifetime: Duration,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        let seconds = Duration::from_secs;
+        Self {
+            mode: Mode::Off,
+            idle_for: seconds(90),
+            wear_delay: seconds(10),
+            min_awake: seconds(300),
+            sleeps_per_day: 24,
+            spares: 0,
+            hours: Vec::new(),
+            zone: TimeZone::UTC,
+            alarm: seconds(12 * 3600),
+            wake_timeout: seconds(120),
+            wake_gap: Duration::from_millis(500),
+            quarantine: seconds(3600),
+            match_wait: seconds(300),
+            view_lifetime: seconds(60),
+        }
+    }
+}

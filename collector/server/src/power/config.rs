@@ -1,0 +1,152 @@
+//! The `[power]` table of the collector's file.
+
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::civil::Time;
+use roost_core::GroupName;
+use roost_core::power::{Days, Hours, Mode, Policy};
+use roost_model::InvalidValue;
+use roost_program::duration;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::bmc::BmcRule;
+
+const DEFAULT_POLL: Duration = Duration::from_secs(5);
+/// A wait of nothing would have the collector spin, or give up before it began.
+const SHORTEST_WAIT: Duration = Duration::from_millis(100);
+/// Many real-time clocks reach no further.
+const LONGEST_WAIT: Duration = Duration::from_secs(21 * 24 * 3600);
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(from = "Table")]
+pub struct PowerOptions {
+    pub policy: Policy,
+    /// How often HTCondor is asked, while anything hangs on its answer.
+    pub poll: Duration,
+    pub wake_command: Option<String>,
+    /// Where every magic packet goes, in place of the sleeper's own subnet.
+    pub wake_packets_to: Option<SocketAddr>,
+    pub bmcs: Vec<BmcRule>,
+}
+
+impl Default for PowerOptions {
+    fn default() -> Self {
+        Table::default().into()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Table {
+    mode: Mode,
+    #[serde(deserialize_with = "duration::optional")]
+    idle_for: Option<Duration>,
+    #[serde(deserialize_with = "duration::optional")]
+    wear_delay: Option<Duration>,
+    #[serde(deserialize_with = "duration::optional")]
+    min_awake: Option<Duration>,
+    sleeps_per_day: Option<u32>,
+    spares: u32,
+    #[serde(deserialize_with = "wait")]
+    alarm: Option<Duration>,
+    #[serde(deserialize_with = "wait")]
+    wake_timeout: Option<Duration>,
+    #[serde(deserialize_with = "gap")]
+    wakes_per_second: Option<Duration>,
+    #[serde(deserialize_with = "wait")]
+    quarantine: Option<Duration>,
+    #[serde(deserialize_with = "wait")]
+    match_wait: Option<Duration>,
+    #[serde(deserialize_with = "wait")]
+    poll: Option<Duration>,
+    wake_command: Option<String>,
+    wake_packets_to: Option<SocketAddr>,
+    hours: Vec<HoursTable>,
+    bmc: Vec<BmcRule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HoursTable {
+    group: Option<Parsed<GroupName>>,
+    days: Option<Parsed<Days>>,
+    from: Parsed<TimeOfDay>,
+    to: Parsed<TimeOfDay>,
+    spares: Option<u32>,
+}
+
+impl From<Table> for PowerOptions {
+    fn from(table: Table) -> Self {
+        let (usual, poll) = (Policy::default(), table.poll.unwrap_or(DEFAULT_POLL));
+        let hours = table.hours.into_iter().map(|hours| Hours {
+            group: hours.group.map(|group| group.0),
+            days: hours.days.map_or(Days::ALL, |days| days.0),
+            from: hours.from.0.0,
+            to: hours.to.0.0,
+            spares: hours.spares,
+        });
+        let policy = Policy {
+            mode: table.mode,
+            idle_for: table.idle_for.unwrap_or(usual.idle_for),
+            wear_delay: table.wear_delay.unwrap_or(usual.wear_delay),
+            min_awake: table.min_awake.unwrap_or(usual.min_awake),
+            sleeps_per_day: table.sleeps_per_day.unwrap_or(usual.sleeps_per_day),
+            spares: table.spares,
+            hours: hours.collect(),
+            alarm: table.alarm.unwrap_or(usual.alarm),
+            wake_timeout: table.wake_timeout.unwrap_or(usual.wake_timeout),
+            wake_gap: table.wakes_per_second.unwrap_or(usual.wake_gap),
+            quarantine: table.quarantine.unwrap_or(usual.quarantine),
+            match_wait: table.match_wait.unwrap_or(usual.match_wait),
+            view_lifetime: usual.view_lifetime.max(poll * 3),
+            zone: usual.zone,
+        };
+        let wake_command = table.wake_command.filter(|command| !command.trim().is_empty());
+        Self { policy, poll, wake_command, wake_packets_to: table.wake_packets_to, bmcs: table.bmc }
+    }
+}
+
+fn wait<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    match duration::optional(input)? {
+        Some(wait) if !(SHORTEST_WAIT..=LONGEST_WAIT).contains(&wait) => {
+            Err(D::Error::custom("give a duration from 100ms to 21d"))
+        }
+        wait => Ok(wait),
+    }
+}
+
+/// Reads a rate as the time between two of its events.
+fn gap<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    match f64::deserialize(input)? {
+        rate if (0.001..=1000.0).contains(&rate) => Ok(Some(Duration::from_secs_f64(1.0 / rate))),
+        _ => Err(D::Error::custom("give a number from 0.001 to 1000")),
+    }
+}
+
+/// A value written as a string.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Parsed<T>(pub T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        String::deserialize(input)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+struct TimeOfDay(Time);
+
+impl FromStr for TimeOfDay {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let time = match text.trim() {
+            "24:00" => Some(Time::MIN),
+            text => Time::strptime("%H:%M", text).or(Time::strptime("%H:%M:%S", text)).ok(),
+        };
+        let fix = "give hours and minutes, such as \"08:30\"";
+        time.map(Self).ok_or_else(|| InvalidValue::new("a time of day", text, fix))
+    }
+}

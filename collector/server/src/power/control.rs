@@ -1,0 +1,272 @@
+//! Runs the planner: gives it the news, makes its plans durable, and only then carries them out.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use roost_condor::pool::Sleeper;
+use roost_core::PueBook;
+use roost_core::power::{Action, Effects, Event, Means, Planner, State};
+use roost_link::CollectorMessage;
+use roost_model::NodeName;
+use roost_program::clock;
+use roost_store::{Store, StoreError};
+use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::{sleep, timeout};
+
+use super::ads::Ads;
+use super::bmc::bmc_of;
+use super::directory::{Directory, Entry};
+use super::pool::{self, Roster};
+use super::{NEWS_QUEUE, News, Power, PowerOptions, wakers};
+use crate::writer::Ledger;
+
+/// How soon an order in the ledger is taken, and a timer acted on.
+const TICK: Duration = Duration::from_millis(500);
+/// Lets news gather, so that a busy pool is planned for and committed in batches.
+const GATHER: Duration = Duration::from_millis(20);
+/// How soon a change of the collector's own interfaces is noticed.
+const REDESCRIBE: Duration = Duration::from_secs(300);
+/// Each is a process or a thread. BMCs and commands that hang leave room for the captures.
+const WAKERS_AT_ONCE: usize = 64;
+const CAPTURES_AT_ONCE: usize = 8;
+
+pub(crate) struct Control {
+    options: PowerOptions,
+    planner: Planner,
+    directory: Directory,
+    ads: Ads,
+    /// Captured since the last plan, and to be stored with the next.
+    new_ads: Vec<(NodeName, String)>,
+    power: Power,
+    news: mpsc::Receiver<News>,
+    errands: JoinSet<()>,
+    wakers: Arc<Semaphore>,
+    captures: Arc<Semaphore>,
+}
+
+impl Control {
+    /// Takes up where the last collector on this ledger left off.
+    pub(crate) fn load(store: &Store, options: PowerOptions) -> Result<(Self, Power), StoreError> {
+        let (now, mut records) = (clock::now(), store.power_records()?);
+        let (mut planner, mut directory) =
+            (Planner::new(options.policy.clone()), Directory::default());
+        for node in store.nodes()? {
+            let record = records.remove(&node.name).unwrap_or_default();
+            let (packet, connection) = (record.wake_on_lan, None);
+            planner.restore(&node.name, record, now);
+            let entry = node.facts.map(|facts| Entry { facts, packet, connection });
+            directory.entries.extend(entry.map(|entry| (node.name, entry)));
+        }
+        let (sender, news) = mpsc::channel(NEWS_QUEUE);
+        let power = Power(sender);
+        let control = Self {
+            options,
+            planner,
+            directory,
+            ads: Ads::new(store.offline_ads()?, now),
+            new_ads: Vec::new(),
+            power: power.clone(),
+            news,
+            errands: JoinSet::new(),
+            wakers: Arc::new(Semaphore::new(WAKERS_AT_ONCE)),
+            captures: Arc::new(Semaphore::new(CAPTURES_AT_ONCE)),
+        };
+        Ok((control, power))
+    }
+
+    /// Ends only if a part of it has died.
+    pub(crate) async fn run(self, ledger: Ledger, book: watch::Receiver<PueBook>) {
+        let (needs_pool, is_needed) = watch::channel(false);
+        let (roster, listed) = watch::channel(Roster::default());
+        let (power, poll) = (self.power.clone(), self.options.poll);
+        tokio::select! {
+            () = pool::survey(power, is_needed, listed.clone(), poll) => {}
+            () = pool::publish(listed) => {}
+            () = self.keep_planning(ledger, book, needs_pool, roster) => {}
+        }
+    }
+
+    async fn keep_planning(
+        mut self,
+        ledger: Ledger,
+        mut book: watch::Receiver<PueBook>,
+        needs_pool: watch::Sender<bool>,
+        roster: watch::Sender<Roster>,
+    ) {
+        let mut described: Option<Instant> = None;
+        loop {
+            while self.errands.try_join_next().is_some() {}
+            let is_stale = book.has_changed().unwrap_or(false)
+                || described.is_none_or(|at| at.elapsed() > REDESCRIBE);
+            if is_stale {
+                self.directory.book = book.borrow_and_update().clone();
+                self.directory.describe_all(&self.options, &mut self.planner);
+                self.planner.set_zone(insist(&ledger, |store| store.time_zone()).await);
+                described = Some(Instant::now());
+            }
+            for (node, request) in insist(&ledger, |store| store.new_requests()).await {
+                self.planner.request(&node, request);
+            }
+            let began = Instant::now();
+            for _ in 0..self.news.len() {
+                self.news.try_recv().into_iter().for_each(|news| self.take(news));
+            }
+            let mut plan = self.planner.plan(clock::now());
+            let listed = self.ads.roster(&self.planner, clock::now());
+            let (cost, actions) = (began.elapsed(), std::mem::take(&mut plan.actions));
+            self.commit(&ledger, plan).await;
+            actions.into_iter().for_each(|(node, action)| self.carry_out(node, action));
+            set(&roster, listed);
+            set(&needs_pool, self.planner.needs_pool());
+            // Planning never takes more than a fifth of a core, however much news there is.
+            sleep(GATHER.max(cost * 4)).await;
+            if let Ok(Some(news)) = timeout(TICK - GATHER, self.news.recv()).await {
+                self.take(news);
+            }
+        }
+    }
+
+    fn take(&mut self, news: News) {
+        let Self { options, planner, directory, .. } = self;
+        let now = clock::now();
+        match news {
+            News::Connected { node, connection, facts, outbox } => {
+                let current = directory.entries.get(&node).and_then(|e| e.connection.as_ref());
+                if current.is_some_and(|(current, _)| *current > connection) {
+                    return;
+                }
+                let packet = planner.record(&node).and_then(|record| record.wake_on_lan);
+                let entry = Entry { facts, packet, connection: Some((connection, outbox)) };
+                directory.entries.insert(node.clone(), entry);
+                directory.describe(&node, options, planner);
+                planner.connected(&node, now);
+            }
+            News::Facts(node, connection, facts) => {
+                let Some(entry) = directory.on(&node, connection) else { return };
+                entry.facts = facts;
+                directory.describe(&node, options, planner);
+            }
+            News::Status(node, connection, status) => {
+                let Some(entry) = directory.on(&node, connection) else { return };
+                if std::mem::replace(&mut entry.packet, status.wake_on_lan) != entry.packet {
+                    directory.describe(&node, options, planner);
+                }
+                planner.heard(&node, status, now);
+            }
+            News::Disconnected(node, connection) => {
+                let Some(entry) = directory.on(&node, connection) else { return };
+                entry.connection = None;
+                planner.disconnected(&node, now);
+            }
+            News::Pool(view) => planner.see_pool(view),
+            News::Ads(node, order, ads) => {
+                planner.ads_kept(&node, order, ads.is_some(), now);
+                let text = ads.as_ref().map_or("", Sleeper::text);
+                self.new_ads.push((node.clone(), text.to_owned()));
+                self.ads.keep(node, ads);
+            }
+            News::Failed(node, means, why) => planner.means_failed(&node, means, &why, now),
+        }
+    }
+
+    async fn commit(&mut self, ledger: &Ledger, plan: Effects) {
+        if plan == Effects::default() && self.new_ads.is_empty() {
+            return;
+        }
+        let saved = Arc::new((plan, std::mem::take(&mut self.new_ads)));
+        let saving = saved.clone();
+        insist(ledger, move |store| store.save_plan(&saving.0, &saving.1)).await;
+        saved.0.events.iter().for_each(log);
+    }
+
+    fn carry_out(&mut self, node: NodeName, action: Action) {
+        let Some(entry) = self.directory.entries.get(&node) else { return };
+        let message = match action {
+            Action::Sleep(order) => CollectorMessage::Sleep(order),
+            Action::Clear(order) => CollectorMessage::Cleared(order),
+            Action::StayAwake => CollectorMessage::StayAwake,
+            Action::Relay(packet) => CollectorMessage::Relay(packet),
+            Action::Packet(packet) => {
+                let to = self.options.wake_packets_to;
+                self.errands.spawn_blocking(move || wakers::packet(&node, &packet, to));
+                return;
+            }
+            Action::Bmc => {
+                let Some(bmc) = bmc_of(&self.options.bmcs, &node) else { return };
+                return self.wake(node, Means::Bmc, move || wakers::bmc(&bmc));
+            }
+            Action::Command => {
+                let Some(command) = self.options.wake_command.clone() else { return };
+                let variables = wakers::variables(&node, &entry.facts, entry.packet);
+                return self
+                    .wake(node, Means::Command, move || wakers::command(&command, variables));
+            }
+            Action::KeepAds(order) => {
+                let machine = entry.facts.machine.clone().unwrap_or_default();
+                return self.send_errand(self.captures.clone(), move || {
+                    let ads = Sleeper::capture(&machine)
+                        .inspect_err(|error| tracing::warn!(%node, "cannot get its ads: {error}"));
+                    Some(News::Ads(node, order, ads.ok().flatten()))
+                });
+            }
+        };
+        // A full outbox belongs to a dead connection, and both sides' timeouts cover a loss.
+        if let Some((_, outbox)) = &entry.connection {
+            let _ = outbox.try_send(message);
+        }
+    }
+
+    fn wake(
+        &mut self,
+        node: NodeName,
+        means: Means,
+        work: impl FnOnce() -> Result<(), String> + Send + 'static,
+    ) {
+        let work = move || work().err().map(|why| News::Failed(node, means, why));
+        self.send_errand(self.wakers.clone(), work);
+    }
+
+    fn send_errand(
+        &mut self,
+        limit: Arc<Semaphore>,
+        work: impl FnOnce() -> Option<News> + Send + 'static,
+    ) {
+        let power = self.power.clone();
+        self.errands.spawn(async move {
+            let _turn = limit.acquire().await;
+            if let Ok(Some(news)) = spawn_blocking(work).await {
+                power.tell(news).await;
+            }
+        });
+    }
+}
+
+/// Repeats `work` until the ledger has done it. Nothing is planned meanwhile, so no node sleeps.
+async fn insist<T: Send + 'static>(
+    ledger: &Ledger,
+    work: impl Fn(&mut Store) -> Result<T, StoreError> + Clone + Send + 'static,
+) -> T {
+    loop {
+        if ledger.fault().is_none()
+            && let Ok(value) = ledger.call(work.clone()).await
+        {
+            return value;
+        }
+        sleep(TICK * 2).await;
+    }
+}
+
+fn set<T: PartialEq>(channel: &watch::Sender<T>, value: T) {
+    if *channel.borrow() != value {
+        channel.send_replace(value);
+    }
+}
+
+fn log(Event { node, state, by, what, .. }: &Event) {
+    let what = what.replace(char::is_control, " ");
+    match state {
+        State::WakeFailed if by == "planner" => tracing::warn!(%node, %state, "{what}"),
+        _ => tracing::info!(%node, %state, "{what}"),
+    }
+}
