@@ -1,6 +1,8 @@
 //! The `roost` command.
 
+mod centres;
 mod context;
+mod credit;
 mod group;
 mod past;
 mod power;
@@ -9,6 +11,7 @@ mod rates;
 mod reports;
 mod run;
 mod selection;
+mod statement;
 mod tariff;
 mod timezone;
 mod token;
@@ -45,6 +48,7 @@ enum Command {
     Job(reports::Job),
     Idle(reports::Idle),
     Efficiency(reports::Efficiency),
+    Statement(statement::Statement),
     Nodes(reports::Nodes),
     #[command(flatten)]
     Power(power::Command),
@@ -60,6 +64,12 @@ enum Command {
     Tariff(tariff::Tariff),
     #[command(subcommand)]
     Carbon(tariff::Carbon),
+    #[command(subcommand, alias = "cost-centers")]
+    CostCentres(centres::CostCentres),
+    #[command(subcommand)]
+    Credit(credit::Credit),
+    #[command(subcommand)]
+    Billing(statement::Billing),
     #[command(subcommand)]
     Timezone(timezone::Timezone),
     Changes(reports::Changes),
@@ -86,6 +96,10 @@ fn dispatch(command: Command, context: &Context) -> Result<ExitCode, Failure> {
         Command::Group(command) => command.run(context)?,
         Command::Tariff(command) => command.run(context)?,
         Command::Carbon(command) => command.run(context)?,
+        Command::Statement(command) => command.run(context)?,
+        Command::CostCentres(command) => command.run(context)?,
+        Command::Credit(command) => command.run(context)?,
+        Command::Billing(command) => command.run(context)?,
         Command::Timezone(command) => command.run(context)?,
         Command::Changes(command) => command.run(context)?,
         Command::Verify(command) => command.run(context)?,

@@ -7,7 +7,7 @@ use roost_store::Rejected;
 
 use crate::context::{Context, note, warn};
 
-/// Recheck the ledger's file, conservation and sums. Exits 0 if it is sound
+/// Recheck the ledger's file, conservation, sums and closed statements. Exits 0 if it is sound
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:

@@ -3,6 +3,8 @@
 #[path = "../../store/tests/ledger/fixture.rs"]
 mod fixture;
 
+mod billing;
+
 use std::process::Command;
 
 use fixture::*;
@@ -37,7 +39,13 @@ impl Pool {
 
     fn run(&self, line: &str) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_roost"));
-        let output = command.args(line.split(' ')).arg("--data-dir").arg(self.0.path()).output();
+        // As a shell does, single quotes keep words together.
+        let parts = line.split('\'').zip([false, true].into_iter().cycle());
+        let words = parts.flat_map(|(part, quoted)| match quoted {
+            true => vec![part],
+            false => part.split_whitespace().collect(),
+        });
+        let output = command.args(words).arg("--data-dir").arg(self.0.path()).output();
         let output = output.unwrap();
         let [out, said] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
         Output { status: output.status.code().unwrap(), out, said }

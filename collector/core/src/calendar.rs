@@ -7,8 +7,10 @@ use jiff::ToSpan;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use roost_model::{InvalidValue, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::Period;
+use crate::text::written_as_text;
 
 /// A way to divide time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -175,8 +177,10 @@ impl FromStr for NamedPeriod {
 }
 
 /// A month of the site's calendar.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Month(Date);
+written_as_text!(Month);
 
 impl Month {
     pub fn of(time: Timestamp, zone: &TimeZone) -> Self {

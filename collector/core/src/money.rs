@@ -8,6 +8,7 @@ use std::str::FromStr;
 use roost_model::InvalidValue;
 use serde::{Deserialize, Serialize};
 
+use crate::text::written_as_text;
 use crate::{Cost, decimal};
 
 /// An ISO 4217 code.
@@ -60,18 +61,7 @@ impl fmt::Display for Currency {
     }
 }
 
-impl TryFrom<String> for Currency {
-    type Error = InvalidValue;
-    fn try_from(text: String) -> Result<Self, InvalidValue> {
-        text.parse()
-    }
-}
-
-impl From<Currency> for String {
-    fn from(currency: Currency) -> Self {
-        currency.to_string()
-    }
-}
+written_as_text!(Currency);
 
 /// Whole cents, or whatever the currency's smallest unit is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use roost_model::Timestamp;
 
 /// From `since` up to but not including `until`, so that adjacent periods share nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Period {
     pub since: Timestamp,
     pub until: Timestamp,

@@ -5,6 +5,7 @@ mod job;
 mod machines;
 mod nodes;
 mod sheet;
+mod statement;
 mod tally;
 mod terms;
 
@@ -16,6 +17,7 @@ use roost_store::{Snapshot, StoreError};
 pub use job::JobReport;
 pub use machines::{efficiency, idle};
 pub use nodes::nodes;
+pub use statement::{Part, StatementReport};
 pub use tally::Tally;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]

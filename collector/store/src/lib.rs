@@ -4,7 +4,11 @@
 
 mod abandoned;
 mod attempts;
+mod cancel;
+mod centres;
 mod columns;
+mod credits;
+mod draw;
 mod energy;
 mod enrolment;
 mod error;
@@ -19,11 +23,14 @@ mod rates;
 mod reader;
 mod samples;
 mod snapshot;
+mod statements;
+mod tokens;
 mod verify;
 mod zone;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
+pub use credits::NewCredit;
 pub use enrolment::{Applicant, AuthorityKeys, Enrolment};
 pub use error::StoreError;
 pub use ingest::{Delivery, News, Receipt, Rejection};
@@ -32,11 +39,14 @@ pub use pricing::{Author, Change};
 pub use questions::{Answer, Question, QuestionId};
 pub use rates::NewRate;
 pub use snapshot::Snapshot;
+pub use tokens::{Owner, Role, Token};
 pub use verify::{Check, Rejected};
 
 #[derive(Debug)]
 pub struct Store {
     db: Connection,
+    /// The attempts that its snapshots show.
+    visible: roost_core::Filter,
 }
 
 impl Store {

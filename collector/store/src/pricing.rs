@@ -147,9 +147,13 @@ impl Store {
 
     /// A number that rises with every change, whichever program made it.
     pub fn revision(&self) -> Result<i64> {
-        let mut query = self.db.prepare_cached("SELECT coalesce(max(id), 0) FROM changes")?;
-        Ok(query.query_row([], |row| row.get(0))?)
+        revision(&self.db)
     }
+}
+
+pub(crate) fn revision(db: &Connection) -> Result<i64> {
+    let mut query = db.prepare_cached("SELECT coalesce(max(id), 0) FROM changes")?;
+    Ok(query.query_row([], |row| row.get(0))?)
 }
 
 pub(crate) fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {

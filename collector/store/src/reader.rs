@@ -80,25 +80,33 @@ impl<'a> NodeReader<'a> {
         })
     }
 
+    /// Audits each of `steps`, which make up the period and meet on quarter-hours.
     /// `asleep` is time in the period that the agent has yet to report, with its draw.
-    pub(crate) fn audit(mut self, asleep: Option<(Period, Watts)>) -> Result<NodeAudit> {
+    pub(crate) fn audit(
+        mut self,
+        steps: &[Period],
+        asleep: Option<(Period, Watts)>,
+    ) -> Result<Vec<NodeAudit>> {
         let (ledger, period, pue) = (self.ledger, self.period, self.pue.clone());
-        let mut audit = NodeAudit::default();
+        let mut audits = vec![NodeAudit::default(); steps.len()];
         let quarters = Period::new(period.since.quarter_hour(), period.until);
         energy::each_of_node(&ledger.db, self.node.id, quarters, |whole| {
             let cut = self.cut_quarter(&whole, None)?;
             for piece in cut.map_or(std::slice::from_ref(&whole), |cut| &cut.node) {
                 if piece.quality == whole.quality && period.contains(piece.extent.since) {
-                    audit.add(ledger.pricing.at(&pue, piece.extent.since), piece);
+                    let step = steps.partition_point(|step| step.until <= piece.extent.since);
+                    audits[step].add(ledger.pricing.at(&pue, piece.extent.since), piece);
                 }
             }
             Ok(())
         })?;
-        if let Some((asleep, watts)) = asleep {
+        for (step, audit) in steps.iter().zip(&mut audits) {
+            let part = asleep.and_then(|(all, watts)| Some((all.overlap(*step)?, watts)));
+            let Some((asleep, watts)) = part else { continue };
             for (part, factors) in ledger.pricing.steady_parts(&pue, asleep) {
                 audit.add_sleep(factors, part, watts);
             }
         }
-        Ok(audit)
+        Ok(audits)
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_core::{AttemptAccount, NodeAudit, Period, Presence, Pricing, PueBook};
-use roost_model::{JobId, Split, Timestamp};
+use roost_core::{AttemptAccount, Filter, NodeAudit, Period, Presence, Pricing, PueBook};
+use roost_model::{JobId, Split, Timestamp, Watts};
 use rusqlite::{Transaction, params};
 
 use crate::attempts::{self, select_attempts};
@@ -21,14 +21,19 @@ pub struct Snapshot<'a> {
     pub(crate) pue: PueBook,
     pub(crate) split: Split,
     pub(crate) pricing: Arc<Pricing>,
+    visible: &'a Filter,
 }
+
+/// A node with the time that it has to account for, and the part of that which is estimated
+/// asleep, with its draw.
+pub(crate) type Accountable<'a> = (&'a Node, Period, Option<(Period, Watts)>);
 
 impl Store {
     pub fn snapshot(&mut self) -> Result<Snapshot<'_>> {
         let db = self.db.transaction()?;
         let (nodes, pue, split) = (nodes::all(&db)?, pricing::pue_book(&db)?, pricing::split(&db)?);
         let pricing = Arc::new(rates::pricing(&db)?);
-        Ok(Snapshot { db, nodes, pue, split, pricing })
+        Ok(Snapshot { db, nodes, pue, split, pricing, visible: &self.visible })
     }
 }
 
@@ -56,6 +61,11 @@ impl Snapshot<'_> {
         period: Period,
         mut visit: impl FnMut(AttemptAccount),
     ) -> Result<()> {
+        let mut visit = |account| {
+            if self.visible.admits(&account) {
+                visit(account);
+            }
+        };
         // By its energy as well as its labels, which disagree after a clock step.
         let mut query = self.db.prepare(select_attempts!(
             "WHERE node = ?1 AND (started < ?3 AND max(started, coalesce(ended, started)) >= ?2
@@ -87,6 +97,7 @@ impl Snapshot<'_> {
             }
         }
         accounts.extend(past::attempts_of(self, id, schedd)?);
+        accounts.retain(|account| self.visible.admits(account));
         accounts.sort_by_key(|account| account.attempt.start);
         Ok(accounts)
     }
@@ -97,10 +108,22 @@ impl Snapshot<'_> {
     /// pool's latest sample, so that a ledger at rest always gives the same report. A sleeping
     /// node is estimated up to `now`.
     pub fn node_audits(&self, period: Period, now: Timestamp) -> Result<Vec<(&Node, NodeAudit)>> {
+        let audits = self.accountable(period, now)?.into_iter().map(|(node, extent, asleep)| {
+            let audit = NodeReader::new(self, node, period).audit(&[period], asleep)?[0];
+            Ok((node, audit.lasting(extent.length())))
+        });
+        audits.collect()
+    }
+
+    pub(crate) fn accountable(
+        &self,
+        period: Period,
+        now: Timestamp,
+    ) -> Result<Vec<Accountable<'_>>> {
         let latest = self.nodes.iter().filter_map(|node| Some(node.sampled?.until)).max();
         let moment =
             latest.filter(|_| period.until == Timestamp::MAX).map_or(now, |at| at.min(now));
-        let mut audits = Vec::new();
+        let mut nodes = Vec::new();
         for node in &self.nodes {
             let Some(sampled) = node.sampled else { continue };
             let behind = Duration::from_micros(node.skew_micros.unwrap_or(0).min(0).unsigned_abs());
@@ -108,11 +131,8 @@ impl Snapshot<'_> {
             let asleep = self.estimated_sleep(node, period, now)?;
             let awake = presence.extent(moment).overlap(period);
             let extent = awake.into_iter().chain(asleep.map(|(part, _)| part)).reduce(Period::hull);
-            if let Some(extent) = extent {
-                let audit = NodeReader::new(self, node, period).audit(asleep)?;
-                audits.push((node, audit.lasting(extent.length())));
-            }
+            nodes.extend(extent.map(|extent| (node, extent, asleep)));
         }
-        Ok(audits)
+        Ok(nodes)
     }
 }

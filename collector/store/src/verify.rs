@@ -1,4 +1,4 @@
-//! Rechecks the ledger: the file, conservation, and the sums against the raw samples.
+//! Rechecks the ledger: the file, conservation, the sums against the raw samples, and statements.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -24,11 +24,11 @@ pub struct Check {
 }
 
 impl Check {
-    fn new(name: &'static str) -> Self {
+    pub(crate) fn new(name: &'static str) -> Self {
         Self { name, checked: 0, failed: 0, faults: Vec::new() }
     }
 
-    fn note(&mut self, holds: bool, fault: impl FnOnce() -> String) {
+    pub(crate) fn note(&mut self, holds: bool, fault: impl FnOnce() -> String) {
         self.checked += 1;
         self.failed += u64::from(!holds);
         if !holds && self.faults.len() < MAX_FAULTS_KEPT {
@@ -52,7 +52,7 @@ impl Snapshot<'_> {
         for node in &self.nodes {
             self.check_node(node, &mut sums)?;
         }
-        Ok([self.check_file()?].into_iter().chain(sums).collect())
+        Ok([self.check_file()?].into_iter().chain(sums).chain([self.check_statements()?]).collect())
     }
 
     pub fn rejected(&self) -> Result<Vec<Rejected>> {

@@ -36,7 +36,7 @@ impl JobReport {
             1 => Ok(Self { attempts, columns: Columns::new(ledger.pricing(), Format::Csv) }),
             0 => {
                 let at = schedd.map(|name| format!(" from {}", plain(name))).unwrap_or_default();
-                Err(Failure::failed(format!("no agent has reported an attempt of job {id}{at}")))
+                Err(Failure::Missing(format!("no agent has reported an attempt of job {id}{at}")))
             }
             _ => Err(Failure::bad_input(format!(
                 "several schedds have a job {id}: give --schedd with one of {}",

@@ -1,0 +1,112 @@
+//! Who pays for an attempt: the dated table of users, groups and cost centres.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use roost_model::{InvalidValue, Job, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::filter::{lineage, split_user};
+use crate::text::written_as_text;
+use crate::{Calendar, Period};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Payer {
+    Centre(String),
+    /// Attempts that the table gives to nobody.
+    Unassigned,
+    /// What the pool carries itself.
+    Pool,
+}
+
+impl FromStr for Payer {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let name = text.trim();
+        match name.to_lowercase().as_str() {
+            "unassigned" => Ok(Self::Unassigned),
+            "pool" => Ok(Self::Pool),
+            _ if (1..=200).contains(&name.chars().count()) && !name.contains(char::is_control) => {
+                Ok(Self::Centre(name.to_owned()))
+            }
+            _ => Err(InvalidValue::new(
+                "a cost centre",
+                text,
+                "give one line of up to 200 characters",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Payer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Centre(name) => name,
+            Self::Unassigned => "unassigned",
+            Self::Pool => "pool",
+        })
+    }
+}
+
+written_as_text!(Payer);
+
+/// One row of the table. It names a user, an accounting group, or a user within a group.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Assignment {
+    pub user: Option<String>,
+    pub group: Option<String>,
+    pub first_day: Option<Date>,
+    pub last_day: Option<Date>,
+    pub payer: Payer,
+}
+
+impl Assignment {
+    /// Whom it is about. Letter case does not count.
+    pub fn subject(&self) -> (Option<String>, Option<String>) {
+        (self.user.as_deref().map(str::to_lowercase), self.group.as_deref().map(str::to_lowercase))
+    }
+}
+
+/// A user's row outranks a group's, a name with its domain outranks one without, and a subgroup's
+/// row outranks its parent's. Among rows about the same subject, the last to start wins.
+#[derive(Debug, Clone)]
+pub struct CostCentres(BTreeMap<(Option<String>, Option<String>), Vec<(Period, Payer)>>);
+
+impl CostCentres {
+    pub fn new(mut table: Vec<Assignment>, zone: &TimeZone) -> Self {
+        table.sort_by_key(|row| std::cmp::Reverse(row.first_day));
+        let day = |date| Calendar::Day.period(date, zone);
+        let mut subjects = BTreeMap::<_, Vec<_>>::new();
+        for row in table {
+            let since = row.first_day.map_or(Timestamp::MIN, |date| day(date).since);
+            let until = row.last_day.map_or(Timestamp::MAX, |date| day(date).until);
+            subjects.entry(row.subject()).or_default().push((Period::new(since, until), row.payer));
+        }
+        Self(subjects)
+    }
+
+    /// `period` in parts, each with the one who pays for `job` then.
+    pub fn payers(&self, job: Option<&Job>, period: Period) -> Vec<(Period, Payer)> {
+        let user = job.map(|job| job.user.to_lowercase()).unwrap_or_default();
+        let group = job.and_then(|job| job.group.as_deref()).map(str::to_lowercase);
+        let mut rows = Vec::new();
+        for user in [Some(user.as_str()), Some(split_user(&user).0), None] {
+            for group in group.iter().flat_map(|group| lineage(group)).map(Some).chain([None]) {
+                let subject = (user.map(str::to_owned), group.map(str::to_owned));
+                rows.extend(self.0.get(&subject).into_iter().flatten());
+            }
+        }
+        let mut dates: Vec<_> =
+            rows.iter().flat_map(|(days, _)| [days.since, days.until]).collect();
+        dates.sort_unstable();
+        let payer = |part: Period| {
+            let row = rows.iter().find(|(days, _)| days.contains(part.since));
+            (part, row.map_or(Payer::Unassigned, |(_, payer)| payer.clone()))
+        };
+        period.cut_at(dates).into_iter().map(payer).collect()
+    }
+}
