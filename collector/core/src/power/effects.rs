@@ -88,7 +88,7 @@ pub enum Stage {
     Taken,
     /// The node is closed to new jobs, or is being woken.
     Begun,
-    /// The agent has agreed to sleep.
+    /// The agent was cleared, made its last check and hung up. The suspend may still fail.
     Cleared,
     Done,
     Failed,

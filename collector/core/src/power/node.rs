@@ -14,6 +14,8 @@ use super::{
 const REDIAL_TIME: Duration = Duration::from_secs(90);
 /// Beyond the agent's own limits on the steps of going to sleep.
 const ORDER_TIMEOUT: Duration = STEP_TIMEOUT.saturating_mul(4);
+/// An agent whose suspend is refused is back within this time.
+const FAILURE_TIME: Duration = Duration::from_secs(3);
 /// A fault that stops a sleep seldom mends sooner.
 pub(super) const FAULT_PAUSE: Duration = Duration::from_secs(300);
 /// Keeps a refusal that no status shows, such as a claim, from being met at every pass.
@@ -131,10 +133,12 @@ impl Node {
 
     /// Tells whoever gave its task how far that has come.
     pub fn report(&mut self, stage: Stage, text: impl ToString, turn: &mut Turn<'_>) {
-        let Some(request) = self.record.task.as_ref().map(|task| task.id) else { return };
-        turn.out.replies.push(Reply { request, stage, text: text.to_string() });
+        let Some(task) = &self.record.task else { return };
+        let reply = |&request| Reply { request, stage, text: text.to_string() };
+        turn.out.replies.extend(self.record.followers.iter().chain([&task.id]).map(reply));
         if stage >= Stage::Done {
-            self.edit().task = None;
+            let record = self.edit();
+            (record.task, record.followers) = (None, Vec::new());
         }
     }
 
@@ -154,7 +158,7 @@ impl Node {
         match self.state() {
             State::Awake | State::Draining => self.lose_contact(turn),
             State::Asleep if self.task() != Some(Command::Test) => {
-                self.report(Stage::Done, "asleep", turn);
+                self.report(Stage::Cleared, "asleep", turn);
             }
             _ => {}
         }
@@ -269,6 +273,11 @@ impl Node {
                 if !is_waiting && now.since(self.record.since) > ORDER_TIMEOUT {
                     self.report(Stage::Failed, Trigger::Unanswered, turn);
                     self.withdraw(Trigger::Unanswered, turn);
+                }
+            }
+            (State::Asleep, None) if now.since(self.left) >= FAILURE_TIME => {
+                if matches!(self.task(), Some(Command::Sleep { .. })) {
+                    self.report(Stage::Done, "asleep", turn);
                 }
             }
             // An agent that knows nothing of sleep, so sends no status.

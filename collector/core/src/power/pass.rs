@@ -50,7 +50,7 @@ impl Pass<'_> {
             let count = hours.spares.unwrap_or(u32::MAX).min(members().count() as u32);
             // Early enough for the last of them to be up when the doors open.
             let lead = slowest.unwrap_or(policy.wake_timeout) + policy.wake_gap * count;
-            let lead = Duration::from_secs(lead.as_secs().next_multiple_of(60));
+            let lead = Duration::from_secs(lead.as_millis().div_ceil(60_000) as u64 * 60);
             match (hours.opening(&policy.zone, now, lead), hours.spares) {
                 (None, _) => {}
                 (Some(_), Some(count)) => spares.push((group, count)),

@@ -7,7 +7,7 @@ use roost_model::power::{MagicPacket, SleepOrder};
 use roost_model::{Timestamp, Watts};
 use serde::{Deserialize, Serialize};
 
-use super::{Request, Stay, Trigger};
+use super::{Request, RequestId, Stay, Trigger};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -103,6 +103,8 @@ pub struct Record {
     pub(super) failures: u32,
     /// The person's order that is being carried out.
     pub(super) task: Option<Request>,
+    /// Earlier orders of the same kind, which end as it does.
+    pub(super) followers: Vec<RequestId>,
     pub(super) order: Option<SleepOrder>,
     /// Whether `order` was the planner's own idea.
     pub(super) is_automatic: bool,
@@ -132,6 +134,7 @@ impl Default for Record {
             quarantine: None,
             failures: 0,
             task: None,
+            followers: Vec::new(),
             order: None,
             is_automatic: false,
             wake: None,

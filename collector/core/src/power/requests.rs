@@ -1,5 +1,6 @@
 //! Carries out people's orders, in every mode.
 
+use std::mem::discriminant;
 use std::time::Duration;
 
 use roost_model::power::Hindrance;
@@ -35,7 +36,8 @@ impl Desk<'_> {
         let (stage, text) = match self.judge(node, &request, turn) {
             Err(why) => {
                 if !is_dry {
-                    let verb = if is_wake(request.command) { "wake" } else { "sleep" };
+                    let is_sleep = matches!(request.command, Command::Sleep { .. });
+                    let verb = if is_sleep { "sleep" } else { "wake" };
                     let what = format!("did not {verb} ({}): {why}", request.trigger());
                     node.log(&request.by, what, turn);
                 }
@@ -129,14 +131,12 @@ impl Desk<'_> {
             }
             return turn.out.replies.push(Reply { request: request.id, stage: Stage::Done, text });
         }
-        // Two people may wait for the same move; only the later can be told how it ends.
-        match node.task().map(is_wake) {
-            Some(earlier) if earlier == is_wake(command) => {
-                node.report(
-                    Stage::Done,
-                    format!("taken over by the order of {}", request.by),
-                    turn,
-                );
+        match node.record().task.as_ref().map(|earlier| (earlier.id, earlier.command)) {
+            Some((id, earlier)) if discriminant(&earlier) == discriminant(&command) => {
+                node.edit().followers.push(id);
+            }
+            Some((_, Command::Sleep { .. })) if state == State::Asleep => {
+                node.report(Stage::Done, "asleep", turn);
             }
             _ => node.report(Stage::Failed, format!("overruled by {}", request.by), turn),
         }
@@ -204,10 +204,6 @@ fn call_off(node: &mut Node, trigger: Trigger, turn: &mut Turn<'_>) {
     node.report(Stage::Failed, Stay::Maintenance, turn);
     let is_asleep = node.record().sleep.is_some_and(|sleep| sleep.until.is_none());
     node.enter(if is_asleep { State::Asleep } else { State::WakeFailed }, trigger, turn);
-}
-
-fn is_wake(command: Command) -> bool {
-    !matches!(command, Command::Sleep { .. })
 }
 
 fn on_or_off(on: bool) -> &'static str {

@@ -6,7 +6,7 @@ use roost_model::Timestamp;
 use roost_model::power::{Hindrance, OrderId, Phase, SleepOrder};
 
 use super::node::{Ads, FAULT_PAUSE, Node, Turn};
-use super::{Action, Command, Hold, Policy, Sleep, Stage, State, Stay, Trigger};
+use super::{Action, Command, Hold, Policy, Sleep, State, Stay, Trigger};
 
 /// An alarm for a node that should stay down. Many real-time clocks reach only a month ahead.
 const FAR_ALARM: Duration = Duration::from_secs(27 * 24 * 3600);
@@ -142,7 +142,6 @@ impl Node {
             record.hold = until.map(Hold::Asleep);
         }
         let trigger = record.trigger.clone();
-        self.report(Stage::Cleared, "asleep", turn);
         self.act(Action::Clear(id), turn);
         self.enter(State::Asleep, trigger, turn);
     }

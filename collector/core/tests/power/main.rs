@@ -1,0 +1,11 @@
+//! The planner in virtual time.
+
+mod bench;
+mod checker;
+mod jobs;
+mod machine;
+mod orders;
+mod seeded;
+mod sleeping;
+mod waking;
+mod world;
