@@ -2,24 +2,24 @@
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use roost_program::Failure;
 use roost_program::service::Watchdog;
-use tokio::sync::{oneshot, watch};
-use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{JoinHandle, JoinSet};
 
 use crate::Settings;
 use crate::alarm::{Alarm, Nudge};
-use crate::condor::machine_ad;
+use crate::condor::machine_ad::MachineAd;
 use crate::enrolment::Enrolment;
 use crate::local::{self, LocalJobs};
-use crate::outbox::Outbox;
+use crate::outbox::{Line, Outbox};
 use crate::sampler::Sampler;
+use crate::sleep::{Absence, Driver, rest_channel};
 use crate::spool::Spool;
 use crate::uplink::Uplink;
 use crate::warning::Warning;
@@ -29,19 +29,17 @@ pub struct Agent {
     outbox: Arc<Outbox>,
     stop_sampling: (Arc<AtomicBool>, Nudge),
     sampler: Option<oneshot::Receiver<Result<(), Failure>>>,
-    hang_up: watch::Sender<bool>,
     uplink: JoinSet<Result<(), Failure>>,
+    /// An embedded agent has neither of these.
     advertiser: JoinSet<()>,
+    sleep: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
     _lock: File,
 }
 
 impl Agent {
     /// An agent that watches this machine's HTCondor startd, if it has one.
     pub fn for_worker(settings: Settings, watchdog: Watchdog) -> Result<Self, Failure> {
-        let data_dir = settings.data_dir.clone();
-        let mut agent = Self::start(settings, None, watchdog)?;
-        agent.advertiser.spawn(advertise(data_dir, agent.outbox.clone()));
-        Ok(agent)
+        Self::start(settings, None, watchdog)
     }
 
     /// An agent whose only attempts are the commands run through [`LocalJobs`].
@@ -58,6 +56,7 @@ impl Agent {
         watchdog: Watchdog,
     ) -> Result<Self, Failure> {
         let lock = lock(&settings.data_dir)?;
+        let ad = local.is_none().then(|| Arc::new(MachineAd::open(&settings.data_dir)));
         let enrolment = Enrolment::load(&settings)?;
         let spool = Spool::open(&settings.data_dir, settings.spool_bytes).map_err(|error| {
             Failure::failed(format!(
@@ -67,22 +66,30 @@ impl Agent {
         })?;
         let alarm = Alarm::new().map_err(Failure::failed)?;
         let stop_sampling = (Arc::new(AtomicBool::new(false)), alarm.nudge());
-        let sampler = Sampler::start(&settings, spool, alarm, local)?;
+        let (rest, rest_requests) = rest_channel(alarm.nudge());
+        let (sampler, absence) = Sampler::start(&settings, spool, alarm, local)?;
         let outbox = sampler.outbox();
 
+        let (orders, ordered) = mpsc::unbounded_channel();
+        let (mut advertiser, mut sleep) = (JoinSet::new(), None);
+        if let Some(ad) = ad {
+            let was_off = absence == Some(Absence::Off);
+            let driver = Driver::new(&settings, outbox.clone(), ad.clone(), rest, was_off)?;
+            let (stop, stopped) = oneshot::channel();
+            sleep = Some((stop, tokio::spawn(driver.run(ordered, stopped))));
+            advertiser.spawn(advertise(ad, outbox.clone()));
+        }
+
         let (stop, (done, sampled)) = (stop_sampling.0.clone(), oneshot::channel());
-        let sample = move || done.send(sampler.run(&stop, watchdog));
+        let sample = move || done.send(sampler.run(&stop, &rest_requests, watchdog));
         std::thread::Builder::new()
             .name("sampler".into())
             .spawn(sample)
             .map_err(Failure::failed)?;
 
-        let (hang_up, mut uplink) = (watch::Sender::new(false), JoinSet::new());
-        uplink.spawn(
-            Uplink::new(settings.collector, enrolment, outbox.clone()).run(hang_up.subscribe()),
-        );
-        let (sampler, advertiser) = (Some(sampled), JoinSet::new());
-        Ok(Self { outbox, stop_sampling, sampler, hang_up, uplink, advertiser, _lock: lock })
+        let (sampler, mut uplink) = (Some(sampled), JoinSet::new());
+        uplink.spawn(Uplink::new(settings.collector, enrolment, outbox.clone(), orders).run());
+        Ok(Self { outbox, stop_sampling, sampler, uplink, advertiser, sleep, _lock: lock })
     }
 
     /// Waits until the collector has welcomed this node.
@@ -102,6 +109,10 @@ impl Agent {
                 ended
             }
             ended = self.uplink.join_next() => ended.and_then(Result::ok),
+            Some(_) = async { Some((&mut self.sleep.as_mut()?.1).await) } => {
+                self.sleep = None;
+                None
+            }
         };
         ended
             .and_then(Result::err)
@@ -111,16 +122,18 @@ impl Agent {
     /// Takes a last sample and, if connected, waits up to `flush` for the collector to store all
     /// that is in the spool. Says whether it did.
     pub async fn stop(mut self, flush: Duration) -> Result<bool, Failure> {
+        if let Some((stop, driver)) = self.sleep.take() {
+            drop(stop);
+            let _ = driver.await;
+        }
+        self.advertiser.abort_all();
         self.stop_sampling.0.store(true, Ordering::Release);
         self.stop_sampling.1.send();
         if let Some(sampler) = self.sampler.take() {
             sampler.await.map_err(|_| Failure::failed("the sampler stopped unexpectedly"))??;
         }
-        let (last, mut link) = (*self.outbox.written.borrow(), self.outbox.link.subscribe());
-        let _ = timeout(flush, link.wait_for(|stored| stored.is_none_or(|stored| stored >= last)))
-            .await;
-        let flushed = link.borrow().is_some_and(|stored| stored >= last);
-        self.hang_up.send_replace(true);
+        let flushed = self.outbox.flush(flush).await;
+        self.outbox.line.send_replace(Line::Ended);
         self.uplink.join_next().await;
         Ok(flushed)
     }
@@ -149,16 +162,14 @@ fn lock(data_dir: &Path) -> Result<File, Failure> {
 }
 
 /// Keeps the machine ad's file in step with the node's facts and its PUE.
-async fn advertise(data_dir: PathBuf, outbox: Arc<Outbox>) {
+async fn advertise(ad: Arc<MachineAd>, outbox: Arc<Outbox>) {
     let (mut facts, mut settings) = (outbox.facts.subscribe(), outbox.settings.subscribe());
     let mut warning = Warning::default();
     loop {
         let pue = settings.borrow_and_update().as_ref().map(|settings| settings.pue);
         let node = facts.borrow_and_update().clone();
-        match pue.map(|pue| machine_ad::write(&data_dir, &node, pue)) {
-            Some(Err(error)) => {
-                warning.raise(format_args!("cannot write the machine ad's figures: {error}"))
-            }
+        match pue.map(|pue| ad.set_figures(&node, pue)) {
+            Some(Err(error)) => warning.raise(error),
             _ => warning.clear("the machine ad's figures can be written again"),
         }
         tokio::select! {

@@ -13,10 +13,9 @@ use roost_program::{Failure, logging};
 
 use crate::condor::{drop_in, machine_ad};
 use crate::config::{self, File};
+use crate::outbox::FLUSH_TIMEOUT;
+use crate::sleep::arm;
 use crate::{Agent, Settings};
-
-/// How long a stopping agent waits for the collector to take what is left. The spool keeps the rest.
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Meters this machine and its HTCondor jobs, and reports to a Roost collector.
 #[derive(clap::Parser)]
@@ -52,6 +51,12 @@ pub struct Args {
     /// Stands for /sys
     #[arg(long, global = true, value_name = "DIR")]
     sysfs: Option<PathBuf>,
+    /// Stands for /run
+    #[arg(long, global = true, value_name = "DIR", hide = true)]
+    run_dir: Option<PathBuf>,
+    /// Runs through `sh -c` in place of logind and of arming, and must return on resume
+    #[arg(long, value_name = "COMMAND")]
+    suspend_command: Option<String>,
     /// How `probe` and `calibrate` print their rows
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
@@ -75,6 +80,13 @@ enum Command {
         #[arg(long)]
         group: String,
     },
+    /// Arms wake-on-LAN and the clock's alarm; roost-arm@.service runs this as root
+    #[command(hide = true)]
+    Arm {
+        /// When the alarm rings; 0 only clears it
+        #[arg(value_parser = clap::value_parser!(u64).range(..=*arm::ALARM_SECONDS.end()))]
+        seconds: u64,
+    },
     /// Feeds the machine ad; the startd runs this
     #[command(hide = true)]
     CondorFeed,
@@ -91,6 +103,8 @@ impl Args {
         file.interval = self.interval.or(file.interval);
         file.meters.watts = self.watts.or(file.meters.watts);
         file.meters.sysfs = self.sysfs.or(file.meters.sysfs);
+        file.sleep.command = self.suspend_command.or(file.sleep.command);
+        file.sleep.run_dir = self.run_dir;
         // An installed agent's calibration counts for `probe`, which still needs no data directory.
         let existing =
             Some(file.data_dir().to_owned()).filter(|dir| file.data_dir.is_some() || dir.is_dir());
@@ -111,6 +125,9 @@ impl Args {
                 for path in roost_meters::grant_access(config::sysfs(&file.meters), &group)? {
                     tracing::info!("group {group} may read {}", path.display());
                 }
+            }
+            Some(Command::Arm { seconds }) => {
+                arm::run(seconds, config::sysfs(&file.meters), &file.sleep)?
             }
             Some(Command::CondorFeed) => {
                 machine_ad::feed(file.data_dir()).map_err(Failure::failed)?

@@ -10,6 +10,7 @@ use roost_program::{Failure, duration, files};
 use serde::{Deserialize, Deserializer};
 
 use crate::DEFAULT_DATA_DIR;
+use crate::sleep::SleepConfig;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
 /// The kernel counts CPU time in 10 ms ticks, and a span never outlasts a quarter-hour.
@@ -31,6 +32,8 @@ pub struct File {
     pub spool_mib: Option<std::num::NonZeroU32>,
     #[serde(default)]
     pub meters: MeterConfig,
+    #[serde(default)]
+    pub sleep: SleepConfig,
 }
 
 pub fn parse_interval(text: &str) -> Result<Duration, InvalidValue> {
@@ -72,6 +75,7 @@ pub struct Settings {
     pub interval: Duration,
     pub spool_bytes: u64,
     pub meters: MeterConfig,
+    pub(crate) sleep: SleepConfig,
     /// Whether to measure the node's speed where HTCondor has not.
     pub benchmark: bool,
 }
@@ -87,6 +91,7 @@ impl File {
             Some(name) => name,
             None => sysinfo::System::host_name().unwrap_or_default().parse()?,
         };
+        self.sleep.check()?;
         Ok(Settings {
             data_dir: self.data_dir().to_owned(),
             collector: self.collector.ok_or_else(|| Failure::bad_input(missing))?,
@@ -95,6 +100,7 @@ impl File {
             interval: self.interval.unwrap_or(DEFAULT_INTERVAL),
             spool_bytes: u64::from(self.spool_mib.map_or(DEFAULT_SPOOL_MIB, |mib| mib.get())) << 20,
             meters: self.meters,
+            sleep: self.sleep,
             benchmark: true,
         })
     }

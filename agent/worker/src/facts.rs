@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use roost_model::{Interface, KflopsSource, MacAddress, NodeFacts, Watts};
-use sysinfo::{CpuRefreshKind, Networks, RefreshKind, System};
+use roost_model::{Interface, MacAddress, NodeFacts, Watts};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use crate::{Settings, kflops};
+use crate::Settings;
 
 /// Enough for any real cabling; container hosts have hundreds of virtual interfaces besides.
 const MAX_INTERFACES: usize = 32;
@@ -13,10 +13,9 @@ const MAX_ADDRESSES: usize = 16;
 /// Addresses change seldom, and listing them is not free.
 pub const INTERFACE_REFRESH: Duration = Duration::from_secs(300);
 
-/// The node as it is before HTCondor and the meters have been heard from.
+/// The node as it is before HTCondor, the meters and the benchmark have been heard from.
 pub fn gather(settings: &Settings) -> NodeFacts {
     let hardware = roost_meters::hardware_model(settings.sysfs());
-    let kflops = settings.benchmark.then(|| kflops::cached(&settings.data_dir, &hardware));
     let system =
         System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     NodeFacts {
@@ -24,7 +23,7 @@ pub fn gather(settings: &Settings) -> NodeFacts {
         machine: None,
         hardware,
         cores: system.cpus().len().max(1) as u32,
-        kflops: kflops.map(|kflops| (kflops, KflopsSource::Benchmark)),
+        kflops: None,
         full_load: Watts::default(),
         interfaces: interfaces(),
         interval: settings.interval,
@@ -33,17 +32,14 @@ pub fn gather(settings: &Settings) -> NodeFacts {
 
 /// The interfaces that have a MAC address, those with an IPv4 address first.
 pub fn interfaces() -> Vec<Interface> {
-    let networks = Networks::new_with_refreshed_list();
-    let real = networks.iter().filter(|(_, data)| !data.mac_address().is_unspecified());
-    let mut interfaces: Vec<Interface> = real
-        .map(|(name, data)| {
-            let mut networks: Vec<_> =
-                data.ip_networks().iter().map(|net| (net.addr, net.prefix)).collect();
-            networks.sort();
-            networks.truncate(MAX_ADDRESSES);
-            Interface { name: name.clone(), mac: MacAddress(data.mac_address().0), networks }
-        })
-        .collect();
+    let real = |found: pnet_datalink::NetworkInterface| {
+        let mac = MacAddress(found.mac.filter(|mac| !mac.is_zero())?.octets());
+        let mut networks: Vec<_> = found.ips.iter().map(|net| (net.ip(), net.prefix())).collect();
+        networks.sort();
+        networks.truncate(MAX_ADDRESSES);
+        Some(Interface { name: found.name, mac, networks })
+    };
+    let mut interfaces: Vec<_> = pnet_datalink::interfaces().into_iter().filter_map(real).collect();
     interfaces.sort_by_key(|interface| {
         (!interface.networks.iter().any(|(ip, _)| ip.is_ipv4()), interface.name.clone())
     });

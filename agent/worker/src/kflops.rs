@@ -3,10 +3,12 @@
 
 use std::hint::black_box;
 use std::path::Path;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use roost_program::files;
 
+use crate::alarm::Nudge;
 use crate::clock::thread_cpu;
 
 const FILE: &str = "kflops";
@@ -16,8 +18,22 @@ const RUN_TIME: Duration = Duration::from_millis(400);
 
 type Matrix = [[f64; ORDER]; ORDER];
 
-/// The figure from the last benchmark on this hardware, else from a new one.
-pub fn cached(data_dir: &Path, hardware: &str) -> u64 {
+/// The figure from the last benchmark on this hardware, else from a new one. On a busy machine
+/// that takes seconds, so it has a thread of its own.
+pub fn find(data_dir: &Path, hardware: &str, nudge: Nudge) -> Receiver<u64> {
+    let (data_dir, hardware, (found, figure)) =
+        (data_dir.to_owned(), hardware.to_owned(), channel());
+    let finding = std::thread::Builder::new().name("benchmark".into()).spawn(move || {
+        let _ = found.send(cached(&data_dir, &hardware));
+        nudge.send();
+    });
+    if let Err(error) = finding {
+        tracing::warn!("cannot run the benchmark: {error}");
+    }
+    figure
+}
+
+fn cached(data_dir: &Path, hardware: &str) -> u64 {
     let path = data_dir.join(FILE);
     let saved = std::fs::read_to_string(&path).unwrap_or_default();
     let saved = saved.split_once('\n').filter(|(_, on)| on.trim_end() == hardware);

@@ -1,7 +1,8 @@
 //! The agent that meters one HTCondor worker.
 //!
 //! A sampler thread reads the meters, watches for attempts and writes records to the spool. The
-//! uplink task sends them on. Neither waits for the other.
+//! uplink task sends them on. Neither waits for the other. A third part takes the collector's
+//! orders to sleep.
 
 mod agent;
 mod alarm;
@@ -19,6 +20,7 @@ mod local;
 mod outbox;
 mod readings;
 mod sampler;
+mod sleep;
 mod source;
 mod spool;
 mod uplink;

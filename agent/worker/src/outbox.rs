@@ -1,12 +1,43 @@
-//! What the sampler and the uplink share.
+//! What the agent's parts share.
 
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use roost_link::Settings;
 use roost_model::NodeFacts;
+use roost_model::power::PowerStatus;
 use tokio::sync::watch::Sender;
 
+use crate::clock;
+use crate::sleep::Activity;
 use crate::spool::Spool;
+
+/// How long an agent that stops or sleeps waits for the collector to take what is left. The spool
+/// keeps the rest.
+pub const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// What the uplink is to do. Any word ends the connection that it has.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Line {
+    Dial,
+    Silent,
+    Ended,
+}
+
+/// A status that stays true while the node is idle.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PowerReport {
+    pub status: PowerStatus,
+    /// On the boot clock.
+    pub idle_since: Option<Duration>,
+}
+
+impl PowerReport {
+    pub fn now(self) -> PowerStatus {
+        let idle_for = self.idle_since.map(|since| clock::uptime().saturating_sub(since));
+        PowerStatus { idle_for: idle_for.unwrap_or_default(), ..self.status }
+    }
+}
 
 pub struct Outbox {
     spool: Mutex<Spool>,
@@ -17,6 +48,11 @@ pub struct Outbox {
     pub link: Sender<Option<u64>>,
     /// The collector's latest word, once it has been reached.
     pub settings: Sender<Option<Settings>>,
+    pub line: Sender<Line>,
+    /// Sent with every reading.
+    pub activity: Sender<Activity>,
+    /// `None` in an agent that never sleeps.
+    pub power: Sender<Option<PowerReport>>,
 }
 
 impl Outbox {
@@ -27,7 +63,18 @@ impl Outbox {
             facts: Sender::new(facts),
             link: Sender::new(None),
             settings: Sender::new(None),
+            line: Sender::new(Line::Dial),
+            activity: Sender::new(Activity::default()),
+            power: Sender::new(None),
         }
+    }
+
+    /// If connected, waits for the collector to store all that is in the spool. Says whether it did.
+    pub async fn flush(&self, patience: Duration) -> bool {
+        let (last, mut link) = (*self.written.borrow(), self.link.subscribe());
+        let done = link.wait_for(|stored| stored.is_none_or(|stored| stored >= last));
+        let _ = tokio::time::timeout(patience, done).await;
+        self.link.borrow().is_some_and(|stored| stored >= last)
     }
 
     /// Blocks for at most one commit.

@@ -1,5 +1,6 @@
 //! Turns the time between two readings of the machine into intervals of the ledger.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use roost_meters::{Interval, Meters};
@@ -7,12 +8,15 @@ use roost_model::{Ledger, Moment, Power};
 use serde::{Deserialize, Serialize};
 
 use crate::clock;
+use crate::sleep::Absence;
 
 /// The longest outage of the agent that is estimated afterwards. One mean load says too little
 /// about a longer time, and about which hours it fell in.
 const MAX_ESTIMATE: Duration = Duration::from_secs(24 * 3600);
+/// A longer time switched off is likelier to be a wrong clock, or a machine in a store room.
+const MAX_OFF: Duration = Duration::from_secs(366 * 24 * 3600);
 /// A smaller growth of the time suspended is the jitter of reading two clocks.
-const SHORTEST_SUSPEND: Duration = Duration::from_millis(100);
+pub const SHORTEST_SUSPEND: Duration = Duration::from_millis(100);
 
 /// The kernel's counters, which run on while the agent is down.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -26,6 +30,8 @@ pub struct Reading {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Coverage {
     Metered,
+    /// It was, but the suspend command was running and no attempt was.
+    Napping,
     /// It was down, in this same boot.
     Missed,
     /// Nothing is known of the interval.
@@ -50,18 +56,44 @@ impl Reading {
         let asleep = if asleep < SHORTEST_SUSPEND { Duration::ZERO } else { asleep };
         let (awake, busy) = (length - asleep, self.busy.saturating_sub(earlier.busy));
         let draw = match coverage {
-            Coverage::Metered => {
+            Coverage::Metered | Coverage::Napping => {
                 meters.read(Interval { awake, busy, suspended: !asleep.is_zero() })
             }
             Coverage::Missed if length <= MAX_ESTIMATE => meters.estimate(awake, busy),
             Coverage::Missed | Coverage::Unknown => return,
         };
         // The sampler's alarm rings on resume, so a suspend comes at the end of its interval.
-        let fell_asleep = earlier.at + awake;
+        let fell_asleep =
+            if coverage == Coverage::Napping { earlier.at } else { earlier.at + awake };
         ledger.add(earlier.at..fell_asleep, Power::Awake(draw));
-        let (watts, quality) = meters.asleep();
-        ledger.add(fell_asleep..self.at, Power::Asleep(watts * asleep, quality));
+        add_asleep(fell_asleep..self.at, meters, ledger);
     }
+
+    /// Adds the time from this, the last reading before a clean shutdown, to the next `boot`.
+    /// Gives the reading that the kernel began with.
+    pub fn bridge(
+        &self,
+        absence: Absence,
+        boot: Moment,
+        meters: &Meters,
+        ledger: &mut Ledger,
+    ) -> Self {
+        let length = boot.since(self.at);
+        match absence {
+            Absence::Off if length <= MAX_OFF => add_asleep(self.at..boot, meters, ledger),
+            Absence::Rebooting if length <= MAX_ESTIMATE => {
+                ledger.add(self.at..boot, Power::Awake(meters.estimate(length, Duration::ZERO)));
+            }
+            Absence::Off | Absence::Rebooting => {}
+        }
+        Self { at: boot, suspended: Duration::ZERO, busy: Duration::ZERO }
+    }
+}
+
+fn add_asleep(during: Range<Moment>, meters: &Meters, ledger: &mut Ledger) {
+    let (watts, quality) = meters.asleep();
+    let energy = watts * during.end.since(during.start);
+    ledger.add(during, Power::Asleep(energy, quality));
 }
 
 #[cfg(test)]
@@ -99,6 +131,12 @@ mod tests {
     #[test]
     fn a_suspend_is_charged_at_the_draw_asleep() {
         assert_eq!(accounted(3600, 3595, Coverage::Metered), (3600, 500.0, 7190.0));
+    }
+
+    #[test]
+    fn the_suspend_commands_time_is_asleep_whether_or_not_the_kernel_suspended() {
+        assert_eq!(accounted(5, 0, Coverage::Napping), (5, 0.0, 10.0));
+        assert_eq!(accounted(60, 58, Coverage::Napping), (60, 0.0, 120.0));
     }
 
     #[test]

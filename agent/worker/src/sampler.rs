@@ -5,10 +5,11 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use roost_meters::Meters;
-use roost_model::{AttemptId, Entry, Exit, Ledger, Moment};
+use roost_model::{AttemptId, Entry, Exit, KflopsSource, Ledger, Moment};
 use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
 use roost_program::service::Watchdog;
@@ -21,10 +22,11 @@ use crate::cpu::Processes;
 use crate::local::{self, Local};
 use crate::outbox::Outbox;
 use crate::readings::{Coverage, Reading};
+use crate::sleep::{Absence, LoadWatch, Rest, RestRequests};
 use crate::source::Source;
 use crate::spool::Spool;
 use crate::warning::Warning;
-use crate::{Settings, facts};
+use crate::{Settings, facts, kflops};
 
 /// Covers the moment between a short attempt's starter exiting and its ad being written.
 const SETTLE_DELAY: Duration = Duration::from_millis(300);
@@ -43,6 +45,7 @@ struct Checkpoint<'a> {
     ledger: Cow<'a, Ledger>,
     condor: Option<Cow<'a, condor::Saved>>,
     local: Option<AttemptId>,
+    absence: Option<Absence>,
 }
 
 pub struct Sampler {
@@ -57,8 +60,11 @@ pub struct Sampler {
     interval: Duration,
     /// The last reading, and how the time since then is known.
     reading: (Reading, Coverage),
+    rest: Rest,
+    load: LoadWatch,
     next_sample: Moment,
     next_interfaces: Moment,
+    benchmark: Option<Receiver<u64>>,
     /// Settled entries that the spool could not yet take.
     unsaved: Vec<Entry>,
     warning: Warning,
@@ -66,12 +72,13 @@ pub struct Sampler {
 
 impl Sampler {
     /// Takes up from the spool's checkpoint, and has taken its first reading when it returns.
+    /// Also gives what the machine did before this boot, where that is known.
     pub fn start(
         settings: &Settings,
         spool: Spool,
         alarm: Alarm,
         local: Option<local::Events>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<(Self, Option<Absence>), Failure> {
         let saved = spool
             .checkpoint()
             .map_err(|error| Failure::failed(format!("cannot read the spool: {error}")))?;
@@ -85,7 +92,8 @@ impl Sampler {
             })?;
         let mut clock = Clock::start().map_err(proc_failure)?;
         let (mut condor, mut coverage) = (condor::Saved::default(), Coverage::Unknown);
-        let (ledger, reading) = match saved {
+        let mut absence = None;
+        let (mut ledger, mut reading) = match saved {
             None => (
                 Ledger::new(clock.now(), wall_clock()),
                 Reading::take(clock.now()).map_err(proc_failure)?,
@@ -97,7 +105,10 @@ impl Sampler {
                     // An embedded agent is not meant to be there between its commands.
                     true if local.is_none() => coverage = Coverage::Missed,
                     true => {}
-                    false => condor.rebooted(),
+                    false => {
+                        condor.rebooted();
+                        absence = saved.absence;
+                    }
                 }
                 clock = clock.after(&saved.clock, saved.reading.at, ledger.moment(wall_clock()));
                 saved.local.into_iter().for_each(|id| ledger.end(id, saved.reading.at, Exit::Lost));
@@ -109,10 +120,24 @@ impl Sampler {
             None => Source::Condor(Box::new(Worker::new(condor, clock.now()))),
         };
         let mut facts = facts::gather(settings);
+        let benchmark = settings
+            .benchmark
+            .then(|| kflops::find(&settings.data_dir, &facts.hardware, alarm.nudge()));
+        if source.local().is_some() {
+            // It must not run beside the one command that is being metered.
+            facts.kflops = benchmark
+                .iter()
+                .find_map(|found| found.recv().ok())
+                .map(|figure| (figure, KflopsSource::Benchmark));
+        }
         source.correct(&mut facts);
         // Last, since the meters count from when they are opened.
         let meters = Meters::open(&settings.meters, Some(&settings.data_dir), settings.interval)?;
         facts.full_load = meters.full_load();
+        if let Some(absence) = absence {
+            reading = reading.bridge(absence, clock.at(Duration::ZERO), &meters, &mut ledger);
+            coverage = Coverage::Missed;
+        }
         let mut sampler = Self {
             outbox: Arc::new(Outbox::new(spool, facts)),
             alarm,
@@ -123,22 +148,30 @@ impl Sampler {
             ledger,
             interval: settings.interval,
             reading: (reading, coverage),
+            rest: Rest::default(),
+            load: LoadWatch::default(),
             next_sample: clock.now() + FIRST_SAMPLE.min(settings.interval),
             next_interfaces: clock.now() + facts::INTERFACE_REFRESH,
             clock,
+            benchmark,
             unsaved: Vec::new(),
             warning: Warning::default(),
         };
         sampler.look(true).map_err(proc_failure)?;
         sampler.save();
-        Ok(sampler)
+        Ok((sampler, absence))
     }
 
     pub fn outbox(&self) -> Arc<Outbox> {
         self.outbox.clone()
     }
 
-    pub fn run(mut self, stop: &AtomicBool, mut watchdog: Watchdog) -> Result<(), Failure> {
+    pub fn run(
+        mut self,
+        stop: &AtomicBool,
+        requests: &RestRequests,
+        mut watchdog: Watchdog,
+    ) -> Result<(), Failure> {
         while !stop.load(Ordering::Acquire) {
             watchdog.feed();
             let now = self.clock.now();
@@ -154,6 +187,9 @@ impl Sampler {
                 .fold(look, Moment::min);
             let has_news =
                 self.alarm.wait_until(self.clock.uptime_at(due)).map_err(Failure::failed)?;
+            if self.follow(requests).map_err(proc_failure)? {
+                continue;
+            }
             let (now, cpu) = (self.clock.now(), clock::thread_cpu());
             // Also before settling, for a starter that was only half born at the last look.
             self.look(now >= self.next_sample).map_err(proc_failure)?;
@@ -175,6 +211,35 @@ impl Sampler {
         }
     }
 
+    /// Cuts a sample at each change of [`Rest`]. Says whether there was one.
+    fn follow(&mut self, requests: &RestRequests) -> io::Result<bool> {
+        let mut any = false;
+        for (rest, done) in requests.try_iter() {
+            self.look(true)?;
+            (self.rest, any) = (rest, true);
+            self.reading.1 = self.coverage();
+            // A node that is closed, or shutting down, has no new attempt to wait for.
+            let delay = if rest.absence.is_some() { Duration::ZERO } else { SETTLE_DELAY };
+            self.settle(self.clock.now() - delay);
+            self.save();
+            let _ = done.send(());
+        }
+        Ok(any)
+    }
+
+    fn has_attempts(&self) -> bool {
+        self.source.worker().is_some_and(Worker::has_attempts)
+    }
+
+    /// How the time from now on is known. A machine that runs an attempt is not asleep.
+    fn coverage(&self) -> Coverage {
+        if self.rest.is_napping && !self.has_attempts() {
+            Coverage::Napping
+        } else {
+            Coverage::Metered
+        }
+    }
+
     /// Looks for attempts, and takes a reading if one is due or an attempt started or ended.
     fn look(&mut self, must_read: bool) -> io::Result<()> {
         if self.source.listen(&self.alarm) {
@@ -187,8 +252,12 @@ impl Sampler {
         if changed || must_read {
             self.source.read_cpu(&view, &mut self.ledger);
             let (reading, (earlier, coverage)) = (Reading::take(now)?, self.reading);
+            let was_disturbed = changed && coverage == Coverage::Napping;
+            let coverage = if was_disturbed { Coverage::Metered } else { coverage };
             reading.account(&earlier, coverage, &mut self.meters, &mut self.ledger);
-            self.reading = (reading, Coverage::Metered);
+            self.reading = (reading, self.coverage());
+            let activity = self.load.note(reading, self.has_attempts(), changed, &self.meters);
+            self.outbox.activity.send_replace(activity);
         }
         if now >= self.next_sample {
             let interval = self.interval.min(self.meters.longest_interval());
@@ -201,6 +270,9 @@ impl Sampler {
 
     fn refresh_facts(&mut self, now: Moment) {
         let mut facts = self.outbox.facts.borrow().clone();
+        if let Some(figure) = self.benchmark.iter().find_map(|found| found.try_recv().ok()) {
+            facts.kflops = Some((figure, KflopsSource::Benchmark));
+        }
         self.source.correct(&mut facts);
         facts.full_load = self.meters.full_load();
         if now >= self.next_interfaces {
@@ -233,6 +305,7 @@ impl Sampler {
             ledger: Cow::Borrowed(&self.ledger),
             condor: self.source.worker().map(|worker| Cow::Borrowed(&worker.saved)),
             local: self.source.local().and_then(Local::running),
+            absence: self.rest.absence,
         };
         let checkpoint = match serde_json::to_string(&checkpoint) {
             Ok(text) => text,

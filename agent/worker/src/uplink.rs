@@ -9,12 +9,14 @@ use roost_link::{
     Sender,
 };
 use roost_model::StreamId;
+use roost_model::power::{MagicPacket, SleepEvent};
 use roost_program::Failure;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::enrolment::Enrolment;
-use crate::outbox::Outbox;
+use crate::outbox::{Line, Outbox};
 use crate::spool::SpoolError;
 use crate::warning::Warning;
 
@@ -28,6 +30,7 @@ const WELCOME_TIMEOUT: Duration = Duration::from_secs(60);
 const BATCH_BYTES: usize = 64 << 10;
 
 type AgentLink = Link<AgentMessage, CollectorMessage>;
+type Orders = mpsc::UnboundedSender<SleepEvent>;
 
 #[derive(Debug, thiserror::Error)]
 enum Break {
@@ -49,33 +52,55 @@ pub struct Uplink {
     collector: CollectorAddress,
     enrolment: Enrolment,
     outbox: Arc<Outbox>,
+    orders: Orders,
     warning: Warning,
     back_off: Duration,
 }
 
 impl Uplink {
-    pub fn new(collector: CollectorAddress, enrolment: Enrolment, outbox: Arc<Outbox>) -> Self {
-        Self { collector, enrolment, outbox, warning: Warning::default(), back_off: FIRST_BACK_OFF }
+    pub fn new(
+        collector: CollectorAddress,
+        enrolment: Enrolment,
+        outbox: Arc<Outbox>,
+        orders: Orders,
+    ) -> Self {
+        let (warning, back_off) = (Warning::default(), FIRST_BACK_OFF);
+        Self { collector, enrolment, outbox, orders, warning, back_off }
     }
 
-    /// Runs until `hang_up` turns true, or until the collector refuses to enrol the node.
-    pub async fn run(mut self, mut hang_up: watch::Receiver<bool>) -> Result<(), Failure> {
-        let mut link = None;
-        let ended = tokio::select! {
-            failure = self.keep_connected(&mut link) => Err(failure),
-            _ = hang_up.wait_for(|now| *now) => Ok(()),
-        };
-        if let Some(link) = link {
-            link.close().await;
+    /// Runs until the line is ended, or until the collector refuses to enrol the node.
+    pub async fn run(mut self) -> Result<(), Failure> {
+        let mut line = self.outbox.line.subscribe();
+        loop {
+            let (wanted, mut link) = (*line.borrow_and_update(), None);
+            if wanted == Line::Ended {
+                return Ok(());
+            }
+            self.back_off = FIRST_BACK_OFF;
+            tokio::select! {
+                failure = self.keep_connected(&mut link), if wanted == Line::Dial => {
+                    return Err(failure);
+                }
+                _ = line.changed() => {}
+            }
+            if let Some(link) = link {
+                link.close().await;
+            }
+            self.note_disconnected();
         }
-        ended
+    }
+
+    fn note_disconnected(&self) {
+        if self.outbox.link.send_replace(None).is_some() {
+            pass_on(&self.orders, SleepEvent::Disconnected);
+        }
     }
 
     async fn keep_connected(&mut self, link: &mut Option<AgentLink>) -> Failure {
         loop {
             let Err(cause) = self.converse(link).await;
             *link = None;
-            self.outbox.link.send_replace(None);
+            self.note_disconnected();
             match &cause {
                 Break::Link(error) if !self.enrolment.is_enrolled() && is_final(error) => {
                     return Failure::failed(format!("cannot join {}: {error}", self.collector));
@@ -125,7 +150,7 @@ impl Uplink {
         let connected = Instant::now();
         let ended = tokio::select! {
             ended = send(outbox, stream, welcome.stored, facts, &mut link.sender) => ended,
-            ended = listen(outbox, stream, &mut link.receiver) => ended,
+            ended = listen(outbox, &self.orders, stream, &mut link.receiver) => ended,
         };
         if connected.elapsed() >= STEADY {
             self.back_off = FIRST_BACK_OFF;
@@ -150,7 +175,16 @@ async fn send(
     sender: &mut Sender<AgentMessage>,
 ) -> Result<Infallible, Break> {
     let mut written = outbox.written.subscribe();
+    let mut power = outbox.power.subscribe();
+    power.mark_changed();
     loop {
+        // Ahead of the records, of which there may be a week's.
+        if power.has_changed().unwrap_or(false) {
+            let report = power.borrow_and_update().clone();
+            if let Some(report) = report {
+                sender.send(&AgentMessage::Power(report.now())).await?;
+            }
+        }
         written.mark_unchanged();
         let records = {
             let spool = outbox.spool();
@@ -166,6 +200,10 @@ async fn send(
             }
             None => tokio::select! {
                 _ = written.changed() => continue,
+                _ = power.changed() => {
+                    power.mark_changed();
+                    continue;
+                }
                 _ = facts.changed() => AgentMessage::Facts(facts.borrow_and_update().clone()),
             },
         };
@@ -175,6 +213,7 @@ async fn send(
 
 async fn listen(
     outbox: &Outbox,
+    orders: &Orders,
     stream: StreamId,
     receiver: &mut Receiver<CollectorMessage>,
 ) -> Result<Infallible, Break> {
@@ -184,8 +223,24 @@ async fn listen(
             CollectorMessage::Settings(settings) => {
                 outbox.settings.send_replace(Some(settings));
             }
-            _ => return Err(Break::OutOfTurn),
+            CollectorMessage::Sleep(order) => pass_on(orders, SleepEvent::Order(order)),
+            CollectorMessage::Cleared(order) => pass_on(orders, SleepEvent::Cleared(order)),
+            CollectorMessage::StayAwake => pass_on(orders, SleepEvent::StayAwake),
+            CollectorMessage::Relay(packet) => drop(spawn_blocking(move || relay(&packet))),
+            CollectorMessage::Welcome(_) => return Err(Break::OutOfTurn),
         }
+    }
+}
+
+fn pass_on(orders: &Orders, event: SleepEvent) {
+    // Nothing listens in an embedded agent, which never sleeps.
+    let _ = orders.send(event);
+}
+
+fn relay(packet: &MagicPacket) {
+    match roost_link::wake::send(packet) {
+        Ok(sent) => tracing::info!("waking {}: {sent}", packet.mac),
+        Err(error) => tracing::warn!("cannot wake {}: {error}", packet.mac),
     }
 }
 

@@ -10,7 +10,8 @@ const MAX_NAME_CHARS: usize = 255;
 const MAX_GPUS: usize = 256;
 
 pub const SLOT_ATTRIBUTES: &str = "Name,Machine,TotalCpus,KFlops,RoostStartdPid,Cpus,JobId,\
-    GlobalJobId,RemoteScheddName,User,RemoteUser,AcctGroup,AccountingGroup,QDate,AssignedGPUs";
+    GlobalJobId,RemoteScheddName,User,RemoteUser,AcctGroup,AcctGroupUser,AccountingGroup,QDate,\
+    AssignedGPUs,State";
 
 /// What the startd says of itself and of the jobs that it is running.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -22,6 +23,8 @@ pub struct Slots {
     pub startd_pid: Option<u32>,
     /// By slot.
     pub jobs: Vec<(String, Job)>,
+    /// The slots whose claims are being ended.
+    pub preempting: Vec<String>,
 }
 
 impl Slots {
@@ -38,6 +41,11 @@ impl Slots {
             kflops: positive("KFlops").map(|kflops| kflops as u64),
             startd_pid: positive("RoostStartdPid").map(|pid| pid as u32),
             jobs: ads.iter().filter_map(running).collect(),
+            preempting: (ads
+                .iter()
+                .filter(|ad| ad.string("State").as_deref() == Some("Preempting")))
+            .filter_map(|ad| slot(ad, "Name"))
+            .collect(),
         }
     }
 }
@@ -116,16 +124,24 @@ fn job(ad: &Ad, id: JobId, cores: &str) -> Option<Job> {
         id,
         submitted: submitted.filter(|time| (Timestamp::MIN..Timestamp::MAX).contains(time)),
         user: ["User", "RemoteUser", "Owner"].into_iter().find_map(|name| text(ad, name))?,
-        group: text(ad, "AcctGroup").or_else(|| group_of(&text(ad, "AccountingGroup")?)),
+        group: text(ad, "AcctGroup").or_else(|| group_of(ad)),
         cores: ad.real(cores).map_or(1, |cores| cores.ceil() as u32),
         gpus: gpus.take(MAX_GPUS).map(clipped).collect(),
     })
 }
 
 /// `AccountingGroup` is `group.user`, with `@domain` in a slot's ad.
-fn group_of(accounting_group: &str) -> Option<String> {
-    let name = accounting_group.split('@').next()?;
-    Some(name.rsplit_once('.').map_or(name, |(group, _)| group).to_owned())
+fn group_of(ad: &Ad) -> Option<String> {
+    let whole = text(ad, "AccountingGroup")?;
+    let name = whole.split('@').next()?;
+    // A user's name may have dots of its own, and may stand there with no group.
+    let owner = ["AcctGroupUser", "User", "RemoteUser"].into_iter().find_map(|name| text(ad, name));
+    let user = owner.as_deref().and_then(|owner| owner.split('@').next()).unwrap_or_default();
+    if name == user {
+        return None;
+    }
+    let group = name.strip_suffix(user).and_then(|rest| rest.strip_suffix('.'));
+    Some(group.or(name.rsplit_once('.').map(|(group, _)| group)).unwrap_or(name).to_owned())
 }
 
 fn slot(ad: &Ad, name: &str) -> Option<String> {
@@ -175,5 +191,16 @@ mod tests {
         assert_eq!(ended("JobDuration = 5.5").duration.as_millis(), 5500);
         assert_eq!(ended("JobDuration = 0.01").duration.as_millis(), 5000);
         assert_eq!(ended("AssignedGPUs = \"GPU-aa\"\nGpusProvisioned = 0").job.gpus, [""; 0]);
+    }
+
+    #[test]
+    fn a_dot_in_a_users_name_makes_no_group() {
+        let group = |name: &str| {
+            group_of(&Ad::parse(&format!(
+                "AcctGroupUser = \"j.doe\"\nAccountingGroup = \"{name}\""
+            )))
+        };
+        assert_eq!(group("j.doe"), None);
+        assert_eq!(group("physics.j.doe@pool.test").as_deref(), Some("physics"));
     }
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use roost_condor::Ad;
+use roost_model::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// Longer lines are a job's own text, such as its environment, which the agent has no use for.
@@ -16,7 +17,7 @@ const MAX_AD_BYTES: usize = 4 << 20;
 const BANNER: &[u8] = b"*** ";
 
 /// The end of the last ad read. Files are known by that ad's banner, since inodes are reused.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     offset: u64,
     banner: Vec<u8>,
@@ -24,16 +25,9 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    /// Skips what the history already holds: that work was done before the node was metered.
-    pub fn at_end(path: &Path) -> io::Result<Self> {
-        let mut cursor = Self::default();
-        for file in all_files(path, open(path)?)?.into_iter().rev() {
-            cursor.read_file(file, 0, |_| {})?;
-            if cursor.offset > 0 {
-                break;
-            }
-        }
-        Ok(cursor)
+    /// Skips the work that ended before the second of `start`, when the node was not yet metered.
+    pub fn since(start: Timestamp) -> Self {
+        Self { offset: 0, banner: Vec::new(), completed: start.seconds() - 1 }
     }
 
     /// Passes each new ad to `take`, oldest first. An ad still being written is left for later.
@@ -48,7 +42,7 @@ impl Cursor {
                 files.drain(..index);
                 (self.offset, i64::MIN)
             }
-            // The file was rotated away or edited, and only the time says what is new.
+            // Nothing was read yet, or its file is gone or edited: only the time says what is new.
             None => (0, self.completed),
         };
         for file in files {
@@ -147,10 +141,12 @@ mod tests {
     }
 
     impl History {
+        /// The history of an agent that first ran at 2 s, and has read it once.
         fn holding(text: &str) -> Self {
-            let mut history = Self(tempfile::tempdir().unwrap(), Cursor::default());
+            let cursor = Cursor::since(Timestamp::from_seconds(2));
+            let mut history = Self(tempfile::tempdir().unwrap(), cursor);
             history.append(text);
-            history.1 = Cursor::at_end(&history.path()).unwrap();
+            history.news();
             history
         }
 
@@ -213,7 +209,14 @@ mod tests {
         let mut history = History::holding("");
         let long_line = format!("Args = \"{}\"\n", "*** ".repeat(20_000));
         let many_lines = format!("Aa = \"{}\"\n", "x".repeat(10_000)).repeat(500);
-        history.append(&(long_line + &many_lines + &ad(1) + &ad(2)));
-        assert_eq!(history.news(), [1, 2]);
+        history.append(&(long_line + &many_lines + &ad(2) + &ad(3)));
+        assert_eq!(history.news(), [2, 3]);
+    }
+
+    #[test]
+    fn a_first_read_takes_what_ended_since_the_agent_started_and_nothing_older() {
+        let mut history = History::holding("");
+        history.append(&(ad(1) + &ad(2)));
+        assert_eq!(history.news(), [2]);
     }
 }

@@ -2,9 +2,11 @@
 //! startd's passes them on, so the agent needs no right over HTCondor.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
+use roost_condor::Tool;
 use roost_model::{NodeFacts, Pue};
 use roost_program::files;
 
@@ -12,6 +14,8 @@ use crate::alarm::Alarm;
 use crate::clock;
 
 const FILE: &str = "machine.ad";
+pub const CLOSED_UNTIL: &str = "RoostClosedUntil";
+const ANNOUNCED: &str = "RoostAnnounced";
 /// How often the feed looks for a data directory that does not exist yet.
 const RETRY: Duration = Duration::from_secs(5);
 
@@ -25,8 +29,62 @@ fn attributes(facts: &NodeFacts, pue: Pue) -> String {
     text
 }
 
-pub fn write(data_dir: &Path, facts: &NodeFacts, pue: Pue) -> io::Result<()> {
-    files::replace(&data_dir.join(FILE), attributes(facts, pue).as_bytes(), 0o644)
+/// The agent's side of the file.
+pub struct MachineAd {
+    file: PathBuf,
+    contents: Mutex<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    figures: String,
+    closed_until: i64,
+    announced: i64,
+}
+
+impl MachineAd {
+    /// Keeps the figures that an earlier agent wrote, and ends its lease.
+    pub fn open(data_dir: &Path) -> Self {
+        let file = data_dir.join(FILE);
+        let earlier = std::fs::read_to_string(&file).unwrap_or_default();
+        let figures = without(&earlier, &[CLOSED_UNTIL, ANNOUNCED]);
+        let ad = Self { file, contents: Mutex::new(Contents { figures, ..Contents::default() }) };
+        if value(&earlier, CLOSED_UNTIL).is_some_and(|until| until != "0")
+            && let Err(error) = ad.announce()
+        {
+            tracing::warn!("the node stays closed until its lease ends: {error}");
+        }
+        ad
+    }
+
+    pub fn set_figures(&self, facts: &NodeFacts, pue: Pue) -> io::Result<()> {
+        self.change(|contents| contents.figures = attributes(facts, pue))
+    }
+
+    /// Closes the node until this many seconds after 1970; 0 opens it. The pool is not told: an
+    /// update sent now could replace the offline ad that stands for the node while it sleeps.
+    pub fn close_until(&self, seconds: i64) -> io::Result<()> {
+        self.change(|contents| contents.closed_until = seconds)
+    }
+
+    /// Has the startd send its ads to the pool at once.
+    pub fn announce(&self) -> io::Result<()> {
+        let now = roost_program::clock::now().seconds();
+        self.change(|contents| contents.announced = now.max(contents.announced + 1))
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Contents)) -> io::Result<()> {
+        let mut contents = self.contents.lock().expect("no thread panics while it holds the ad");
+        change(&mut contents);
+        let Contents { figures, closed_until, announced } = &*contents;
+        let mut text = format!("{figures}{CLOSED_UNTIL} = {closed_until}\n");
+        if *announced != 0 {
+            text += &format!("{ANNOUNCED} = {announced}\n");
+        }
+        files::replace(&self.file, text.as_bytes(), 0o644).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write {}: {error}", self.file.display()))
+        })
+    }
 }
 
 /// Prints the attributes whenever they change, until the startd goes away.
@@ -36,18 +94,41 @@ pub fn feed(data_dir: &Path) -> io::Result<()> {
     while std::os::unix::process::parent_id() == startd {
         alarm.watch_folder(data_dir);
         let text = std::fs::read_to_string(data_dir.join(FILE)).unwrap_or_default();
+        // Whoever can write the file may close the node, and has no other say in its policy.
+        let text: String =
+            text.lines().filter(|line| is_ours(line)).flat_map(|line| [line, "\n"]).collect();
         if text != printed {
-            let mut out = io::stdout().lock();
-            // Whoever can write the file must not gain a say in the startd's policy.
-            text.lines()
-                .filter(|line| is_ours(line))
-                .try_for_each(|line| writeln!(out, "{line}"))?;
-            writeln!(out, "- update:true")?;
+            let is_news = without(&text, &[CLOSED_UNTIL]) != without(&printed, &[CLOSED_UNTIL]);
+            writeln!(io::stdout().lock(), "{text}- update:{is_news}")?;
+            let announced = value(&text, ANNOUNCED);
+            if let Some(time) = announced.filter(|_| announced != value(&printed, ANNOUNCED)) {
+                force_update(format!("{ANNOUNCED} = {time}\n\n"));
+            }
             printed = text;
         }
         alarm.wait_until(clock::uptime() + RETRY)?;
     }
     Ok(())
+}
+
+/// Before 24.0.18 and 25.0.8 the startd ignores `update:true`. Any change made by this tool has it
+/// update the pool, with none of a reconfiguration's effects. It needs the WRITE right.
+fn force_update(attribute: String) {
+    // On a thread, so that a slow tool never delays a closing.
+    let _ = std::thread::Builder::new().spawn(|| {
+        if let Err(error) = Tool::new("condor_update_machine_ad").stdin(attribute).run() {
+            tracing::warn!("the pool may not see this node until its next update: {error}");
+        }
+    });
+}
+
+fn value<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" = "))
+}
+
+fn without(text: &str, names: &[&str]) -> String {
+    let is_kept = |line: &&str| names.iter().all(|name| value(line, name).is_none());
+    text.split_inclusive('\n').filter(is_kept).collect()
 }
 
 fn is_ours(line: &str) -> bool {
@@ -80,5 +161,16 @@ mod tests {
         assert_eq!(text, "RoostWatts = 160.0\nRoostPue = 1.5\nRoostKflopsPerWatt = 25000.0\n");
         assert!(text.lines().all(is_ours));
         assert!(!is_ours("Start = 1") && !is_ours("RoostPue = Start"));
+    }
+
+    #[test]
+    fn a_new_agent_ends_the_lease_of_one_that_crashed_and_keeps_its_figures() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join(FILE);
+        std::fs::write(&file, "RoostWatts = 160.0\nRoostClosedUntil = 4000000000\n").unwrap();
+        MachineAd::open(folder.path());
+        let text = std::fs::read_to_string(&file).unwrap();
+        assert!(text.starts_with("RoostWatts = 160.0\nRoostClosedUntil = 0\nRoostAnnounced = "));
+        assert!(text.lines().all(is_ours));
     }
 }

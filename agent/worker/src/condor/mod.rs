@@ -2,6 +2,7 @@
 
 mod ads;
 pub mod drop_in;
+pub mod gate;
 mod history;
 pub mod machine_ad;
 mod starters;

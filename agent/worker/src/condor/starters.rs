@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::cpu::{Process, ProcessId, Processes};
 
-const STARTD: &str = "condor_startd";
-const STARTER: &str = "condor_starter";
+pub const STARTD: &str = "condor_startd";
+pub const STARTER: &str = "condor_starter";
 
 /// This worker's startd. Others may run beside it, and inside the jobs of a glidein.
 pub fn find_startd(
@@ -21,6 +21,12 @@ pub fn find_startd(
     };
     let published = published.and_then(|pid| processes.get(pid)).filter(is_startd);
     Some(published.or_else(|| processes.all().filter(is_startd).find(has_our_starter))?.id)
+}
+
+/// The machine's only startd, which is this worker's if this worker's has just answered.
+pub fn only_startd(processes: &Processes) -> Option<ProcessId> {
+    let mut startds = processes.all().filter(|process| process.name == STARTD);
+    startds.next().filter(|_| startds.next().is_none()).map(|startd| startd.id)
 }
 
 /// Only the startd can give a process the startd as its parent, so no job can forge one.

@@ -13,6 +13,7 @@ use crate::cpu::{ProcessId, Processes, Usage};
 
 /// How long the ledger waits to hear whose a starter is, or for its history ad once it is gone.
 const PATIENCE: Duration = Duration::from_secs(15);
+const LINGER: Duration = Duration::from_secs(3);
 /// How long a starter that left no ad is remembered, so that a late ad is not a second attempt.
 const MEMORY: Duration = Duration::from_secs(3600);
 /// HTCondor's dates are whole seconds, and a start is the difference of two.
@@ -43,7 +44,9 @@ struct Seen {
     first_seen: Moment,
     last_seen: Moment,
     gone: Option<Moment>,
-    /// Ended in the ledger as lost, for want of a history ad.
+    /// Since when the starter has had no process under it.
+    alone: Option<Moment>,
+    /// Ended in the ledger without its history ad.
     given_up: bool,
 }
 
@@ -58,6 +61,10 @@ pub struct View<'a> {
 impl Tracker {
     pub fn startd(&self) -> Option<ProcessId> {
         self.startd
+    }
+
+    pub fn has_attempts(&self) -> bool {
+        self.seen.iter().any(|seen| seen.gone.is_none())
     }
 
     /// Every process of the earlier boot is gone, whatever has its pid now.
@@ -98,7 +105,10 @@ impl Tracker {
             }
         }
         self.seen.retain(|seen| {
-            !seen.given_up || view.now.since(seen.gone.unwrap_or(view.now)) < MEMORY
+            let is_recent = view.now.since(seen.gone.unwrap_or(view.now)) < MEMORY;
+            !seen.given_up
+                || is_recent
+                || seen.starter.is_some_and(|id| view.processes.reread(id).is_some())
         });
         changed
     }
@@ -116,7 +126,11 @@ impl Tracker {
         let mut any = false;
         for seen in self.seen.iter_mut().filter(|seen| seen.gone.is_none()) {
             match seen.starter.and_then(|id| view.processes.reread(id)) {
-                Some(starter) if !starter.is_zombie => seen.last_seen = view.now,
+                Some(starter) if !starter.is_zombie => {
+                    let is_alone = view.processes.kin(starter.id).next().is_none();
+                    seen.alone = is_alone.then(|| seen.alone.unwrap_or(view.now));
+                    seen.last_seen = view.now;
+                }
                 _ => (seen.gone, any) = (Some(view.now), true),
             }
         }
@@ -145,6 +159,7 @@ impl Tracker {
                 first_seen: view.now,
                 last_seen: view.now,
                 gone: None,
+                alone: None,
                 given_up: false,
             });
         }
@@ -179,7 +194,8 @@ impl Tracker {
                 let freed = earlier.iter().filter(|end| end.slot == slot).map(|end| end.at).max();
                 let start = freed.map_or(at - ad.duration, |freed| freed.max(at - ad.duration));
                 ledger.start(id, slot.clone(), start);
-                (id, slot, None, at.max(start + Duration::from_millis(1)).min(view.now), None)
+                let latest = self.next_start(&slot, start).unwrap_or(view.now);
+                (id, slot, None, latest.min(start + ad.duration), None)
             }
         };
         let job = match slot_job {
@@ -281,8 +297,40 @@ impl Tracker {
         }
     }
 
+    /// Ends the attempts that HTCondor has ended but whose starters stay on, as one does for
+    /// minutes after failing to send a job's output. Says whether there were any.
+    pub fn end_lingering(
+        &mut self,
+        preempting: &[String],
+        asked: Moment,
+        now: Moment,
+        ledger: &mut Ledger,
+    ) -> bool {
+        let mut any = false;
+        for seen in self.seen.iter_mut().filter(|seen| preempting.contains(&seen.slot)) {
+            if let Some(alone) =
+                seen.alone.filter(|_| seen.lingering().is_some_and(|since| since <= asked))
+            {
+                // Past the ledger's patience, the time since then has been charged already.
+                ledger.end(
+                    seen.id,
+                    if now < alone + PATIENCE { alone } else { now },
+                    Exit::Interrupted,
+                );
+                (seen.gone, seen.given_up, any) = (Some(now), true, true);
+            }
+        }
+        any
+    }
+
+    /// The latest moment at which a reason arose to ask the startd about its slots, if one stands.
+    pub fn newest_doubt(&self, now: Moment) -> Option<Moment> {
+        let lingering = self.seen.iter().filter_map(Seen::lingering).filter(|&since| since <= now);
+        lingering.chain(self.newest_nameless()).max()
+    }
+
     /// When the newest running attempt whose job is unknown was first seen.
-    pub fn newest_nameless(&self) -> Option<Moment> {
+    fn newest_nameless(&self) -> Option<Moment> {
         self.seen.iter().filter(|seen| seen.is_nameless()).map(|seen| seen.first_seen).max()
     }
 
@@ -290,13 +338,20 @@ impl Tracker {
     pub fn hold(&self, now: Moment) -> Option<Moment> {
         let waits = |seen: &Seen| match seen.gone {
             Some(gone) => (!seen.given_up && now < gone + PATIENCE * 2).then_some(seen.last_seen),
-            None => (seen.job.is_none() && now < seen.first_seen + PATIENCE).then_some(seen.start),
+            None => (seen.job.is_none() && now < seen.first_seen + PATIENCE)
+                .then_some(seen.start)
+                .or(seen.alone.filter(|&alone| now < alone + PATIENCE)),
         };
         self.seen.iter().filter_map(waits).min()
     }
 }
 
 impl Seen {
+    /// When its starter will have been alone for too long to be merely starting or finishing.
+    fn lingering(&self) -> Option<Moment> {
+        self.alone.filter(|_| self.gone.is_none() && self.job.is_some()).map(|alone| alone + LINGER)
+    }
+
     fn is_nameless(&self) -> bool {
         self.job.is_none() && self.gone.is_none()
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ads::{Ended, Slots};
 use super::history::Cursor;
-use super::starters::find_startd;
+use super::starters::{find_startd, only_startd};
 use super::survey::{self, Paths, Question};
 use super::tracker::{Tracker, View};
 use crate::alarm::Alarm;
@@ -39,6 +39,7 @@ impl Saved {
 
 pub struct Worker {
     pub saved: Saved,
+    started: Timestamp,
     paths: Asking<Paths>,
     slots: Asking<Slots>,
     /// The startd that last answered: its address, and its pid where the drop-in publishes it.
@@ -97,6 +98,7 @@ impl Worker {
     pub fn new(saved: Saved, now: Moment) -> Self {
         let mut worker = Self {
             saved,
+            started: roost_program::clock::now(),
             paths: Asking { asked: Some(now), retry: LAST_RETRY, ..Asking::new() },
             slots: Asking::new(),
             answered: None,
@@ -147,10 +149,8 @@ impl Worker {
             }
             return;
         };
-        let read = match &mut self.saved.cursor {
-            Some(cursor) => cursor.read(path, |ad| self.ended.extend(Ended::from_ad(ad))),
-            None => Cursor::at_end(path).map(|cursor| self.saved.cursor = Some(cursor)),
-        };
+        let cursor = self.saved.cursor.get_or_insert_with(|| Cursor::since(self.started));
+        let read = cursor.read(path, |ad| self.ended.extend(Ended::from_ad(ad)));
         if !self.ended.is_empty()
             && let Ok(modified) = std::fs::metadata(path).and_then(|file| file.modified())
         {
@@ -164,6 +164,10 @@ impl Worker {
                 path.display()
             )),
         }
+    }
+
+    pub fn has_attempts(&self) -> bool {
+        self.saved.tracker.has_attempts()
     }
 
     pub fn is_installed(&self) -> bool {
@@ -184,16 +188,18 @@ impl Worker {
         let known = tracker.startd().filter(|&startd| view.processes.reread(startd).is_some());
         let execute = self.saved.paths.execute.as_deref();
         let startd = known.or_else(|| find_startd(view.processes, published, execute));
+        let startd = startd.or_else(|| answer.as_ref().and_then(|_| only_startd(view.processes)));
         if tracker.startd().is_some() && known.is_none() {
             // A startd that its master restarts keeps its address.
             self.answered = None;
         }
-        let changed = tracker.update(view, startd, std::mem::take(&mut self.ended), ledger);
+        let mut changed = tracker.update(view, startd, std::mem::take(&mut self.ended), ledger);
         if let Some((asked, slots)) = answer {
-            if startd.is_none() && (published.is_some() || !slots.jobs.is_empty()) {
-                self.hidden_warning.raise("cannot see the startd's processes, so attempts are seen only when they end: if /proc is mounted with hidepid, add the agent's user to its gid= group");
+            if startd.is_none() {
+                self.hidden_warning.raise("cannot tell which process is the startd, so attempts may be seen only when they end: install the drop-in that `roost-agent condor-config` prints, and if /proc is mounted with hidepid, add the agent's user to its gid= group");
             }
             tracker.identify(slots.jobs, asked, ledger);
+            changed |= tracker.end_lingering(&slots.preempting, asked, view.now, ledger);
         }
         self.ask(view.now, alarm);
         changed
@@ -201,12 +207,12 @@ impl Worker {
 
     fn ask(&mut self, now: Moment, alarm: &Alarm) {
         let address = self.saved.paths.startd_address();
-        if address != self.address || self.saved.tracker.newest_nameless() > self.slots.asked {
+        if address != self.address || self.saved.tracker.newest_doubt(now) > self.slots.asked {
             self.slots.start_over();
         }
         self.address = address;
         if let Some(address) =
-            self.address.clone().filter(|_| self.slots_due().is_some_and(|due| due <= now))
+            self.address.clone().filter(|_| self.slots_due(now).is_some_and(|due| due <= now))
         {
             self.slots.ask(now, alarm, move || survey::slots(&address));
         }
@@ -215,17 +221,17 @@ impl Worker {
         }
     }
 
-    fn slots_due(&self) -> Option<Moment> {
+    fn slots_due(&self, now: Moment) -> Option<Moment> {
         let is_stranger =
             self.answered.as_ref().map(|(address, _)| address) != self.address.as_ref();
         self.address.as_ref()?;
-        self.slots.due(is_stranger || self.saved.tracker.newest_nameless().is_some())
+        self.slots.due(is_stranger || self.saved.tracker.newest_doubt(now).is_some())
     }
 
     /// When to look again, if that must be sooner than the next sample.
     pub fn next_look(&self, now: Moment) -> Option<Moment> {
         let waiting = self.saved.tracker.hold(now).map(|_| now + Duration::from_secs(1));
-        self.slots_due().into_iter().chain(waiting).min()
+        self.slots_due(now).into_iter().chain(waiting).min()
     }
 
     /// The moment beyond which the ledger should not yet settle.

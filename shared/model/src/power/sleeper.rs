@@ -325,3 +325,6 @@ impl Sleeper {
 fn cannot(why: &str) -> Hindrance {
     Hindrance::CannotSleep(why.to_owned())
 }
+
+#[cfg(test)]
+mod tests;

@@ -243,3 +243,36 @@ fn an_attempt_ends_when_its_ad_was_written_and_before_its_slot_is_used_again() {
     ];
     assert_eq!(ended, expected);
 }
+
+#[test]
+fn a_starter_that_lingers_after_its_claim_ended_is_not_billed() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1", 9, 0);
+    worker.machine.process(11, "job").parent(10).started(9).write();
+    worker.look(10, vec![]);
+    worker.identify("slot1", 7, 10);
+    let ends = |worker: &mut Worker, now| {
+        worker.look(now, vec![]);
+        worker.tracker.end_lingering(&["slot1".into()], at(now), at(now), &mut worker.ledger)
+    };
+    assert!(!ends(&mut worker, 20), "a job that is being vacated still runs");
+    worker.machine.exit(11);
+    assert!(!ends(&mut worker, 30) && ends(&mut worker, 34));
+    worker.look(5000, vec![]);
+    worker.reap(10, 0);
+    worker.look(5010, vec![ad(7, "slot1", 9, 5010)]);
+    assert_eq!(worker.ended(), ["submit 7.0 from 9 for 21s, 0ns CPU, Interrupted"]);
+}
+
+#[test]
+fn attempts_known_from_the_history_alone_keep_their_length_back_to_back() {
+    let mut worker = Worker::new();
+    worker.look(100, vec![ad(1, "slot1", 10, 12), ad(2, "slot1", 11, 13)]);
+    let mut ended = worker.ended();
+    ended.sort();
+    let expected = [
+        "edited 1.0 from 10 for 2s, 0ns CPU, Code(0)",
+        "edited 2.0 from 12 for 2s, 0ns CPU, Code(0)",
+    ];
+    assert_eq!(ended, expected);
+}

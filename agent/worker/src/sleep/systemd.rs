@@ -1,0 +1,30 @@
+//! What the agent asks of systemd itself. Everything here blocks.
+
+use std::path::Path;
+use std::time::Duration;
+
+use roost_condor::{Tool, ToolError};
+
+use super::Absence;
+
+const START_TIMEOUT: Duration = Duration::from_secs(40);
+/// A stopping agent must not hold up a shutdown.
+const LIST_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Returns when the one-shot unit has run.
+pub fn run_unit(unit: &str) -> Result<(), ToolError> {
+    let start = Tool::new("systemctl").args(["--no-ask-password", "start", unit]);
+    start.timeout(START_TIMEOUT).run().map(drop)
+}
+
+/// Where the machine is going, if it is shutting down and not merely stopping the agent.
+pub fn shutdown(run_dir: &Path) -> Option<Absence> {
+    run_dir.join("systemd/system").exists().then_some(())?;
+    let list = Tool::new("systemctl").args(["--no-legend", "--full", "list-jobs"]);
+    list.timeout(LIST_TIMEOUT).run().ok()?.split_whitespace().find_map(|unit| match unit {
+        "poweroff.target" => Some(Absence::Off),
+
+        "reboot.target" | "kexec.target" => Some(Absence::Rebooting),
+        _ => None,
+    })
+}

@@ -1,0 +1,8 @@
+//! The agent's binary against a collector played by the test. It gets scratch trees for `/sys` and
+//! `/run`, and a `PATH` with nothing that could reach the machine's own systemd.
+
+mod command;
+mod ledger;
+mod logind;
+mod rig;
+mod root;
