@@ -1,0 +1,74 @@
+// One node: what it is, where its energy went, and each time it slept or woke.
+
+import { all, exactly, sum } from "../api.js";
+import { fill, h } from "../dom.js";
+import * as format from "../format.js";
+import { orderButton } from "../orders.js";
+import { card, charges, csv, heading, keepFresh, later, mark, sentence, tiles, warnings } from "../parts.js";
+import { periodPicker } from "../period.js";
+import { link } from "../route.js";
+import { served, table } from "../table.js";
+import { withPowerNow } from "./nodes.js";
+
+/** @param {import("../api.js").Row} node */
+function facts(node) {
+  /** @type {[string, import("../dom.js").Child][]} */
+  const lines = [
+    ["State", mark(node.state)],
+    ["Reason", sentence(node.reason)],
+    ["Since", format.time(node.since)],
+    ["Hold", node.hold],
+    ["Power", node.watts != null && `${format.watts(node.watts)}, ${node.quality}`],
+    ["PUE", format.precise(node.pue)],
+    ["Last heard", format.ago(node.last_seen)],
+    ["Time to wake", node.wake_seconds != null && format.duration(node.wake_seconds)],
+    ["Hardware", node.hardware],
+    ["Cores", format.number(node.cores)],
+    ["kflops per facility watt", format.number(node.kflops_per_facility_watt)],
+    ["Groups", node.groups],
+    ["MAC addresses", node.macs],
+    ["Agent", node.agent_version],
+  ];
+  return lines.filter(([, value]) => value).map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value)));
+}
+
+/** @param {import("../parts.js").View} view */
+export function node({ caller, choices: { name = "" }, period, signal }) {
+  const content = later(async () => {
+    const [now, order] = [h("dl", { class: "facts" }), h("div")];
+    async function look() {
+      const found = (await all("nodes", {}, signal)).rows.find((row) => row.node === name);
+      if (!found) throw new Error("No node has this name.");
+      fill(now, ...facts(withPowerNow(found)));
+      fill(order, caller.role === "admin" && orderButton(found, () => refresh()));
+    }
+    await look();
+    const events = { ...period, nodes: exactly(name) };
+    const history = await table({
+      label: "History",
+      source: served("history", events, signal),
+      sort: "-time",
+      none: "Nothing happened in this period.",
+      columns: [
+        { label: "Time", key: "time", show: (row) => format.time(row.time) },
+        { label: "State", key: "state", show: (row) => mark(row.state) },
+        { label: "Event", kind: "prose", show: (row) => sentence(row.event) },
+        { label: "By", key: "by" },
+      ],
+    });
+    const { status, refresh } = keepFresh(signal, () => Promise.all([look(), history.draw()]));
+    const energy = later(async () => {
+      const report = await all("reports", { ...period, by: "node", node: exactly(name) }, signal);
+      const [it, jobs] = [sum(report.rows, "it_joules"), sum(report.rows, "job_joules") ?? 0];
+      return [
+        tiles(
+          ["Energy", format.energy(sum(report.rows, "facility_joules")), "with PUE"],
+          ...charges(report.rows),
+          ["Used by jobs", format.percent(it ? jobs / it : null), h("a", { href: link("jobs", { node: name }) }, "Its jobs")]),
+        ...warnings(report),
+      ];
+    });
+    return [status, card("Now", order, now), energy, card("History", csv("history", "history", events), history.element)];
+  });
+  return [heading(name || "Node", periodPicker()), content];
+}

@@ -1,0 +1,127 @@
+// The pool at a glance: its power by use, what it saved, what is asleep and what is wrong.
+
+import { all, get, sum } from "../api.js";
+import { chart, thinned } from "../chart.js";
+import { fill, h } from "../dom.js";
+import * as format from "../format.js";
+import { card, charges, csv, empty, heading, keepFresh, later, mark, nodeLink, note } from "../parts.js";
+import { partsBar, qualityCard, sentence, tiles, warnings } from "../parts.js";
+import { periodPicker, stepFor } from "../period.js";
+import { link } from "../route.js";
+import { TROUBLES, stateCounts } from "./nodes.js";
+
+/** @typedef {import("../api.js").Row} Row */
+/** @typedef {import("../parts.js").View} View */
+
+const USES = [
+  { label: "Jobs", tone: "jobs", key: "job_watts" },
+  { label: "Idle", tone: "idle", key: "idle_watts" },
+  { label: "Other processes", tone: "other", key: "other_watts" },
+  { label: "Asleep", tone: "sleep", key: "sleep_watts" },
+];
+const FACILITY = { label: "With PUE", tone: "trace", key: "facility_watts" };
+/** Up to these many nodes each has a large square, then a small one. More share a bar. */
+const [ROOMY_MAP, LARGEST_MAP] = [100, 500];
+const LISTED_TROUBLES = 4;
+
+/** @param {View} view */
+export function overview(view) {
+  const { period, signal } = view;
+  const power = { ...period, step: stepFor(period) };
+  const byNode = all("reports", { ...period, by: "node" }, signal);
+  const [states, troubles] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
+  const update = async () => {
+    const { rows } = await all("nodes", {}, signal);
+    fill(states, ...statesNow(rows));
+    fill(troubles, ...troublesNow(rows, view));
+  };
+  const firstLook = update();
+  const { status } = keepFresh(signal, update);
+  return [
+    heading("Overview", periodPicker()),
+    status,
+    later(async () => {
+      const [report, saved] = await Promise.all([byNode, all("savings", period, signal)]);
+      return [totals(report.rows, saved.rows.at(-1)?.saved_facility_joules)];
+    }),
+    card("Power by use", csv("power", "power", power), later(async () => [powerChart((await get("power", { ...power, limit: 10_000 }, signal)).rows)])),
+    h("div", { class: "columns" },
+      card("Nodes now", h("a", { href: link("nodes") }, "All nodes"), later(() => firstLook.then(() => [states]))),
+      card("Needs attention", null, later(() => firstLook.then(() => [troubles]))),
+      later(async () => [qualityCard((await byNode).rows)])),
+    later(() => byNode.then((report) => warnings({ warnings: report.warnings.filter((text) => !text.includes("unknown_seconds")) }), () => [])),
+  ];
+}
+
+/** @param {Row[]} nodes @param {number | undefined} saved */
+function totals(nodes, saved) {
+  const [facility, it] = [sum(nodes, "facility_joules"), sum(nodes, "it_joules")];
+  const part = (/** @type {string} */ column) => format.percent(it ? (sum(nodes, column) ?? 0) / it : null);
+  return tiles(
+    ["Energy", format.energy(facility), it && facility ? `with a PUE of ${format.number(facility / it)}` : "nothing metered"],
+    ...charges(nodes),
+    ["Used by jobs", part("job_joules"), it ? `${part("idle_joules")} went on idle cores` : null],
+    ["Saved by sleep", format.energy(saved), saved && facility ? `${format.percent(saved / (saved + facility))} less than always on` : "no node slept"]);
+}
+
+/** @param {Row[]} steps */
+function powerChart(steps) {
+  const metered = steps.filter((step) => step.it_watts != null);
+  if (!metered.length) return empty("No node reported its power in this period.");
+  const seconds = sum(metered, "seconds") ?? 0;
+  const means = [...USES, FACILITY].map(({ key }) => [key, metered.reduce((joules, step) => joules + step[key] * step.seconds, 0) / seconds]);
+  return chart({
+    label: "The pool’s power by use",
+    steps,
+    layers: USES,
+    trace: FACILITY,
+    show: format.watts,
+    name: (step) => format.time(step.time),
+    ticks: (most) => timeTicks(steps, most),
+    summary: ["Mean", Object.fromEntries(means)],
+  });
+}
+
+/** Marks the steps that begin a day, and round hours where there is room. @param {Row[]} steps @param {number} most */
+function timeTicks(steps, most) {
+  const times = steps.map((step) => format.civil(Date.parse(step.time)));
+  const every = (/** @type {number} */ hours) => {
+    const slots = times.map(({ date, clock }) => `${date} ${Math.floor(parseInt(clock, 10) / hours)}`);
+    return times.flatMap(({ date, clock }, index) => {
+      const tick = /** @type {[number, string]} */ ([index, date === times[index - 1]?.date ? clock : format.day(date)]);
+      return index > 0 && slots[index] !== slots[index - 1] ? [tick] : [];
+    });
+  };
+  return [1, 3, 6, 12].map(every).find((ticks) => ticks.length <= most) ?? thinned(every(24), most);
+}
+
+/** @param {Row[]} nodes */
+function statesNow(nodes) {
+  if (!nodes.length) {
+    return [empty("No node has joined yet. Make a token with ", h("code", {}, "roost token create"), ", and start ", h("code", {}, "roost-agent"), " with it.")];
+  }
+  const counts = stateCounts(nodes).filter(([, count]) => count > 0);
+  const square = (/** @type {Row} */ { node, state }) =>
+    h("a", { href: link("node", { name: node }), title: `${node}: ${state}`, "data-tone": state, tabindex: -1 });
+  const entries = counts.map(([state, count]) =>
+    h("a", { href: link("nodes", { state }), "data-key": state }, mark(state, `${format.number(count)} ${state}`)));
+  const drawing = nodes.filter(({ state }) => !TROUBLES.includes(state));
+  return [
+    nodes.length > LARGEST_MAP ? partsBar(counts) : h("div", { class: nodes.length > ROOMY_MAP ? "map dense" : "map", "aria-hidden": "true" }, ...nodes.map(square)),
+    h("div", { class: "legend" }, ...entries),
+    drawing.length > 0 && note(`They draw ${format.watts(sum(drawing, "watts"))} now, before PUE.`),
+  ];
+}
+
+/** @param {Row[]} nodes @param {View} view */
+function troublesNow(nodes, { caller }) {
+  const troubled = nodes.filter(({ state }) => TROUBLES.includes(state));
+  if (!troubled.length) return [empty("No node is unreachable, and none has failed to wake.")];
+  troubled.sort((a, b) => (Date.parse(b.since) || 0) - (Date.parse(a.since) || 0));
+  const items = troubled.slice(0, LISTED_TROUBLES).map(({ node, state, reason, since }) =>
+    h("li", {}, h("div", { class: "row spread" }, nodeLink(node, caller), mark(state)), note(sentence(reason), since && `, ${format.ago(since)}`)));
+  return [
+    h("ul", { class: "list" }, ...items),
+    troubled.length > items.length && h("a", { href: link("nodes", { state: TROUBLES.join() }), "data-key": "more" }, `All ${format.number(troubled.length)}`),
+  ];
+}

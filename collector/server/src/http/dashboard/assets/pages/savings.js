@@ -1,0 +1,39 @@
+// What sleeping saved, against leaving every node on.
+
+import { all } from "../api.js";
+import * as format from "../format.js";
+import { card, csv, heading, later, nodeLink, note, sentence, shareBar, tiles } from "../parts.js";
+import { periodPicker } from "../period.js";
+import { figure, held, table } from "../table.js";
+
+/** @param {import("../parts.js").View} view */
+export function savings({ caller, period, signal }) {
+  const content = later(async () => {
+    const { rows, notes } = await all("savings", period, signal);
+    const total = rows.pop() ?? {};
+    const most = Math.max(...rows.map((row) => row.saved_facility_joules));
+    const list = await table({
+      label: "Savings",
+      source: held(() => rows),
+      sort: "-saved_facility_joules",
+      none: "No node slept in this period.",
+      columns: [
+        { label: "Node", key: "node", show: (row) => nodeLink(row.node, caller) },
+        { label: "Against the most", show: (row) => shareBar(row.saved_facility_joules / most, "sleep") },
+        figure("Time asleep", "asleep_seconds", format.duration),
+        figure("Idle", "idle_watts", format.watts),
+        figure("Asleep", "asleep_watts", format.watts),
+        figure("Saved", "saved_facility_joules", format.kwh),
+      ],
+    });
+    return [
+      tiles(
+        ["Saved by sleep", format.energy(total.saved_facility_joules), "with PUE"],
+        ["Time asleep", format.duration(total.asleep_seconds), `over ${format.count(rows.length, "node")}`],
+        ["Draw when idle", format.watts(total.idle_watts), "the mean of the nodes that slept"],
+        ["Draw when asleep", format.watts(total.asleep_watts), "the mean of the same"]),
+      card("By node", csv("savings", "savings", period), list.element, ...notes.map((text) => note(sentence(text), "."))),
+    ];
+  });
+  return [heading("Savings", periodPicker()), content];
+}

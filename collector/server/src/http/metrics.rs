@@ -1,0 +1,114 @@
+//! `/metrics`: each node's power and state, and the collector's health, for Prometheus.
+
+use axum::Router;
+use axum::extract::State as Extract;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use prometheus::{Counter, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
+use roost_core::power::State;
+use roost_model::{Quality, Timestamp, Watts};
+use roost_program::{Failure, clock};
+use roost_store::{Store, StoreError};
+
+use super::{Problem, Site};
+use crate::ledger_failure;
+use crate::power::Standing;
+
+const STATES: [State; 6] = [
+    State::Awake,
+    State::Draining,
+    State::Asleep,
+    State::Waking,
+    State::Unreachable,
+    State::WakeFailed,
+];
+const SOUND: &str = "each metric has a valid name of its own";
+
+pub(super) fn routes() -> Router<Site> {
+    Router::new().route("/metrics", get(serve))
+}
+
+async fn serve(Extract(site): Extract<Site>) -> Result<impl IntoResponse, Problem> {
+    let (is_writable, ledger) = (site.ledger.fault().is_none(), Store::path(&site.data_dir));
+    let text = site.read(move |store| {
+        let scrape = Scrape::default();
+        scrape.collector(is_writable, ledger.metadata().map_err(Failure::failed)?.len());
+        scrape.nodes(store, clock::now()).map_err(ledger_failure)?;
+        scrape.rejections(store).map_err(ledger_failure)?;
+        TextEncoder::new().encode_to_string(&scrape.0.gather()).map_err(Failure::failed)
+    });
+    Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text.await?))
+}
+
+/// Made afresh from the ledger each time, so that no series outlives what it stands for.
+#[derive(Default)]
+struct Scrape(Registry);
+
+impl Scrape {
+    fn gauge(&self, name: &str, labels: &[&str], help: &str) -> impl Fn(&[&str], f64) + use<> {
+        let gauge = GaugeVec::new(Opts::new(name, help), labels).expect(SOUND);
+        self.0.register(Box::new(gauge.clone())).expect(SOUND);
+        move |values, figure| gauge.with_label_values(values).set(figure)
+    }
+
+    fn collector(&self, is_writable: bool, ledger_bytes: u64) {
+        let build = self.gauge("roost_build_info", &["version"], "The collector's version.");
+        build(&[env!("CARGO_PKG_VERSION")], 1.0);
+        let writable = self.gauge("roost_ledger_writable", &[], "1 if the last write succeeded.");
+        writable(&[], is_writable.into());
+        let size = self.gauge("roost_ledger_size_bytes", &[], "The size of the ledger's file.");
+        size(&[], ledger_bytes as f64);
+    }
+
+    fn nodes(&self, store: &Store, now: Timestamp) -> Result<(), StoreError> {
+        let of_node = |name, help| self.gauge(name, &["node"], help);
+        let count = self.gauge("roost_nodes", &["state"], "The number of nodes in each state.");
+        let state = self.gauge("roost_node_state", &["node", "state"], "1 for its present state.");
+        let quality =
+            self.gauge("roost_node_quality", &["node", "quality"], "1 for how its draw is known.");
+        let power = of_node("roost_node_power_watts", "Its draw before PUE, where that is known.");
+        let saved = of_node("roost_node_saved_watts", "Its idle draw less its draw, while asleep.");
+        let pue = of_node("roost_node_pue", "The PUE that applies to it now.");
+        let maintenance = of_node("roost_node_maintenance", "1 while it is in maintenance.");
+        let seen = of_node("roost_node_last_seen_timestamp_seconds", "When it was last heard.");
+        let skew = of_node("roost_node_clock_skew_seconds", "Its clock less the collector's.");
+
+        let (book, mut records) = (store.pue_book()?, store.power_records()?);
+        let mut states = Vec::new();
+        for node in store.nodes()? {
+            let (name, record) = (node.name.as_str(), records.remove(&node.name));
+            let record = record.unwrap_or_default();
+            let standing = Standing::of(&node, &record, true, now);
+            states.push(standing.state);
+            state(&[name, &standing.state.to_string()], 1.0);
+            let is_reporting = matches!(standing.state, State::Awake | State::Draining);
+            let metered = node.watts.zip(node.quality).filter(|_| is_reporting);
+            let asleep = standing.asleep_watts.map(Watts::get);
+            if let Some((watts, how)) = asleep.map(|watts| (watts, Quality::Modelled)).or(metered) {
+                power(&[name], watts);
+                quality(&[name, how.name()], 1.0);
+            }
+            let saving = asleep.zip(record.sleep).map(|(now, sleep)| sleep.idle_watts.get() - now);
+            saved(&[name], saving.unwrap_or(0.0).max(0.0));
+            pue(&[name], book.of(&node.name).at(now).get());
+            maintenance(&[name], record.maintenance.into());
+            node.last_seen.into_iter().for_each(|at| seen(&[name], at.seconds() as f64));
+            node.skew_micros.into_iter().for_each(|micros| skew(&[name], micros as f64 / 1e6));
+        }
+        for one in STATES {
+            count(&[&one.to_string()], states.iter().filter(|&&other| other == one).count() as f64);
+        }
+        Ok(())
+    }
+
+    /// One series, there from the start, so that the first rejection shows as a rise.
+    fn rejections(&self, store: &mut Store) -> Result<(), StoreError> {
+        let help = "Agents' records that were unsound, and so passed over.";
+        let counter = Counter::new("roost_rejected_records_total", help).expect(SOUND);
+        self.0.register(Box::new(counter.clone())).expect(SOUND);
+        let records: u64 = store.snapshot()?.rejected()?.iter().map(|one| one.records).sum();
+        counter.inc_by(records as f64);
+        Ok(())
+    }
+}
