@@ -12,8 +12,8 @@ use tokio::task::spawn_blocking;
 
 use crate::writer::{Ledger, Unavailable};
 
-/// A busy schedd rotates its epoch history within hours, and each reading costs it a process.
-const PAUSE: Duration = Duration::from_secs(5 * 60);
+/// A busy schedd can rotate its epoch history within minutes. A reading costs it one short process.
+const PAUSE: Duration = Duration::from_secs(60);
 /// Keeps a commit to tens of milliseconds, for which the agents' records wait.
 const MAX_JOBS_PER_COMMIT: usize = 500;
 

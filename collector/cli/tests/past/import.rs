@@ -132,6 +132,19 @@ fn time_that_a_node_metered_is_not_charged_again() {
     desk.import(&[started(8, 200, "w2", 1), finished(8, 300)].concat(), "--watts 10");
     let rows = desk.columns("report", "job seconds it_joules");
     assert_eq!(rows, json!([["8.0", 100, null], ["7.0", 200, 5000]]));
+    let note = desk.columns("report --by attempt", "note")[0][0].to_string();
+    assert!(note.contains("its node was metered"), "{note}");
+}
+
+#[test]
+fn an_attempt_that_ran_while_its_agent_was_down_is_listed_as_unmetered() {
+    let desk = Desk::new();
+    desk.agent_reports(0, Exit::Code(0));
+    let mut store = Store::open(&desk.0.path().join("ledger")).unwrap();
+    let w1 = node(&mut store, "w1");
+    send(&mut store, w1, numbered(1, [Entry::Attempt(attempt(1, "ann", 0, 100, Exit::Lost))]));
+    let listed = desk.columns("statement 2026-11 --part unmetered", "job node seconds");
+    assert_eq!(listed, json!([["7.0", "w1", 100]]));
 }
 
 #[test]

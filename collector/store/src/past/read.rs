@@ -4,28 +4,43 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use roost_core::past::{self, Learnt, Recorded, Site};
-use roost_core::{AttemptAccount, Period};
+use roost_core::{AttemptAccount, Evidence, Period};
 use roost_model::{JobId, NodeName};
 use rusqlite::params;
 
 use super::rows;
+use crate::attempts::{self, select_attempts};
 use crate::columns::Int;
 use crate::error::Result;
+use crate::reader::NodeReader;
 use crate::{Node, Snapshot};
 
+const COVERED: &str = "its node was metered, so its energy is in that node's idle and other energy";
+
 impl Snapshot<'_> {
-    /// Visits the attempts in `period` that HTCondor recorded and no agent reported: the imported
-    /// ones, which [`Self::each_attempt`] also visits, and those heard of from a schedd.
+    /// Visits the attempts in `period` that HTCondor recorded and no agent metered: the imported
+    /// ones, those heard of from a schedd, and those that ran while their node's agent was down.
     pub fn each_unmetered(
         &self,
         period: Period,
         mut visit: impl FnMut(AttemptAccount),
     ) -> Result<()> {
-        visit_all(self, unmetered(self, period, false)?, &mut |account| {
+        let mut visit = |account: AttemptAccount| {
             if account.audit(period).is_some() {
                 visit(account);
             }
-        })
+        };
+        let mut missed = self.db.prepare(select_attempts!(
+            "WHERE started < ? AND ended >= ? AND duration > 0 AND schedd IS NOT NULL
+                 AND NOT EXISTS (SELECT 1 FROM attempt_energy WHERE attempt = attempts.id)"
+        ))?;
+        for stored in missed.query_map([Int(period.until), Int(period.since)], attempts::read)? {
+            let stored = stored?;
+            if let Some(node) = self.nodes.iter().find(|node| node.id == stored.node) {
+                visit(NodeReader::new(self, node, period).account(stored)?);
+            }
+        }
+        visit_all(self, unmetered(self, period, false)?, &mut visit)
     }
 
     /// Visits every imported attempt that may have a part in `period`.
@@ -101,18 +116,24 @@ fn visit_all(
     let directory = Directory::new(if by_node.is_empty() { &[] } else { &ledger.nodes });
     for (name, mut attempts) in by_node {
         let enrolled = directory.find(name.as_str());
-        for one in attempts.iter_mut().filter(|one| one.draw.is_some()) {
-            // That energy is in the ledger already, as the node's idle or other energy.
-            if let Some((node, extent)) = enrolled.zip(one.extent())
-                && was_metered(ledger, node, extent)?
-            {
-                one.draw = None;
-            }
+        let mut are_covered = Vec::new();
+        for one in &mut attempts {
+            let within = enrolled.zip(one.extent());
+            let is_covered =
+                within.map_or(Ok(false), |(node, at)| was_metered(ledger, node, at))?;
+            one.draw = one.draw.filter(|_| !is_covered);
+            are_covered.push(is_covered);
         }
         let node = enrolled.map_or(name, |node| node.name.clone());
         let (pue, pricing) = (ledger.pue.of(&node), ledger.pricing.clone());
         let site = Site { node, pue, pricing, shared: past::shared_time(&attempts) };
-        attempts.iter().for_each(|one| visit(one.account(&site)));
+        for (one, is_covered) in attempts.iter().zip(are_covered) {
+            let mut account = one.account(&site);
+            if let (Evidence::Logged(logged), true) = (&mut account.evidence, is_covered) {
+                logged.note = Some(COVERED.to_owned());
+            }
+            visit(account);
+        }
     }
     Ok(())
 }
