@@ -26,7 +26,7 @@ pub struct Sleep {
     /// Close it to new jobs, and let those that are running finish first
     #[arg(long)]
     drain: bool,
-    /// Return only when it has gone to sleep
+    /// Return only when it has gone to sleep, and stayed so for a few seconds
     #[arg(long)]
     wait: bool,
     /// Keep it asleep until this time, or for this long, and then wake it

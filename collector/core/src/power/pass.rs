@@ -98,8 +98,8 @@ impl Pass<'_> {
         free.iter().take(count).for_each(|&(_, index)| self.wants[index].is_spare = true);
     }
 
-    /// With `for_jobs`, sleepers are woken for jobs whatever the mode.
-    pub fn wake(&mut self, for_jobs: bool, turn: &mut Turn<'_>) {
+    /// When someone has told of a match, sleepers are woken for jobs whatever the mode.
+    pub fn wake(&mut self, matched_by: Option<&str>, turn: &mut Turn<'_>) {
         let is_auto = turn.policy.mode == Mode::Auto;
         for &index in self.by_rank {
             let (node, want) = (&mut self.nodes[index], self.wants[index]);
@@ -107,7 +107,10 @@ impl Pass<'_> {
                 continue;
             }
             let (trigger, acts) = match node.due_to_wake(want.hours, turn) {
-                _ if want.jobs > 0 => (Some(Trigger::Jobs(want.jobs)), is_auto || for_jobs),
+                _ if want.jobs > 0 => match matched_by.map(str::to_owned) {
+                    Some(by) => (Some(Trigger::Matched { by, jobs: want.jobs }), true),
+                    None => (Some(Trigger::Jobs(want.jobs)), is_auto),
+                },
                 Some(trigger) if trigger != Trigger::Hours => (Some(trigger), true),
                 hours => (hours.or(want.is_spare.then_some(Trigger::Spare)), is_auto),
             };

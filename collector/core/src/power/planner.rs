@@ -188,7 +188,7 @@ impl Planner {
         if plans {
             pass.keep_hours(policy, now);
         }
-        pass.wake(!matches.is_empty(), turn);
+        pass.wake(matches.first().map(|(_, request)| request.by.as_str()), turn);
         self.needs_pool = pass.sleep(turn) && plans || !self.matches.is_empty();
         waking::drive(nodes, relays, stagger, turn);
 

@@ -20,6 +20,11 @@ pub enum Trigger {
     Idle,
     /// This many idle jobs could use the node, and had no other.
     Jobs(u64),
+    /// The same, seen only because `by` told of a match.
+    Matched {
+        by: String,
+        jobs: u64,
+    },
     Spare,
     Hours,
     Held(Hold),
@@ -41,7 +46,7 @@ impl Trigger {
     /// Who is behind it.
     pub fn author(&self) -> &str {
         match self {
-            Self::Asked { by, .. } => by,
+            Self::Asked { by, .. } | Self::Matched { by, .. } => by,
             Self::Enrolled | Self::Connected | Self::Disconnected => "agent",
             Self::Refused(_) | Self::WokenBy(_) | Self::WokeUnasked => "agent",
             _ => "planner",
@@ -60,6 +65,7 @@ impl fmt::Display for Trigger {
             Self::Idle => f.write_str("it was idle, and no job needed it"),
             Self::Jobs(1) => f.write_str("1 idle job needs it"),
             Self::Jobs(jobs) => write!(f, "{jobs} idle jobs need it"),
+            Self::Matched { by, jobs } => write!(f, "asked by {by}: {}", Self::Jobs(*jobs)),
             Self::Spare => f.write_str("a spare is needed"),
             Self::Hours => f.write_str("its hours begin"),
             Self::Held(hold) => write!(f, "it is held {hold}"),

@@ -62,7 +62,7 @@ impl Node {
             self.report(Stage::Done, format!("asleep, and woken again: {trigger}"), turn);
         }
         let began = stagger.take(turn.now, turn.policy);
-        let for_jobs = matches!(trigger, Trigger::Jobs(_));
+        let for_jobs = matches!(trigger, Trigger::Jobs(_) | Trigger::Matched { .. });
         self.edit().wake = Some(Wake { began, step: 0, step_began: began, for_jobs });
         (self.tried, self.is_doubted) = (None, false);
         if self.link.is_some() {

@@ -143,6 +143,7 @@ fn rooster_wakes_only_what_the_planner_would() {
         bench.reply(replies[0]),
         (Stage::Done, "not needed: other nodes cover the idle jobs")
     );
+    assert_eq!(bench.record("c").reason(), "asked by ann: 2 idle jobs need it");
     assert_eq!(bench.reply(replies[2]), (Stage::Done, "waking"));
 }
 

@@ -11,16 +11,20 @@ use super::pool::Roster;
 
 /// By then a woken startd has reported: it is HTCondor's default `UPDATE_INTERVAL`, and a margin.
 const LATELY: Duration = Duration::from_secs(360);
+/// While no node moves, only the passing of `LATELY` changes the roster.
+const RELIST: Duration = Duration::from_secs(30);
 
 pub(super) struct Ads {
     started: Timestamp,
+    listed: Timestamp,
     kept: BTreeMap<NodeName, Sleeper>,
 }
 
 impl Ads {
     pub fn new(stored: Vec<(NodeName, String)>, now: Timestamp) -> Self {
         let read = |(node, text): (NodeName, String)| Some((node, Sleeper::from_text(&text)?));
-        Self { started: now, kept: stored.into_iter().filter_map(read).collect() }
+        let kept = stored.into_iter().filter_map(read).collect();
+        Self { started: now, listed: Timestamp::MIN, kept }
     }
 
     /// Ads from an earlier sleep would mislead, so they go even if there are no new ones.
@@ -31,7 +35,12 @@ impl Ads {
         };
     }
 
-    pub fn roster(&mut self, planner: &Planner, now: Timestamp) -> Roster {
+    /// `None` if the last one will do.
+    pub fn roster(&mut self, planner: &Planner, has_moves: bool, now: Timestamp) -> Option<Roster> {
+        if !has_moves && now.since(self.listed).max(self.listed.since(now)) < RELIST {
+            return None;
+        }
+        self.listed = now;
         let mut roster = Roster::default();
         self.kept.retain(|node, ads| {
             let Some(record) = planner.record(node) else { return false };
@@ -44,6 +53,6 @@ impl Ads {
             }
             true
         });
-        roster
+        Some(roster)
     }
 }

@@ -150,3 +150,48 @@ impl FromStr for TimeOfDay {
         time.map(Self).ok_or_else(|| InvalidValue::new("a time of day", text, fix))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+
+    fn load(text: &str) -> Result<PowerOptions, String> {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("collector.toml");
+        std::fs::write(&path, text).unwrap();
+        let file = roost_program::config::load(Some(&path)).map_err(|error| error.to_string())?;
+        Ok(Settings::default().over(file).power.unwrap())
+    }
+
+    #[test]
+    fn the_example_file_is_valid_and_shows_the_defaults() {
+        let example = include_str!("../../../../systemd/collector.toml");
+        assert_eq!(load(example), Ok(PowerOptions::default()));
+        let settings = example.lines().filter(|line| !line.starts_with("# "));
+        let settings: Vec<_> = settings.map(|line| line.trim_start_matches('#')).collect();
+        let PowerOptions { policy, poll, bmcs, .. } = load(&settings.join("\n")).unwrap();
+        assert_eq!((policy.hours.len(), bmcs.len(), poll), (1, 1, DEFAULT_POLL));
+        assert_eq!(Policy { hours: Vec::new(), ..policy }, Policy::default());
+    }
+
+    #[test]
+    fn a_slip_is_named_with_its_line_and_its_fix() {
+        let cases = [
+            ("mode = 'on'", "line 2, key `mode`: `on` is not valid as a power mode: give off,"),
+            ("idle_for = 90", "key `idle_for`: `90` is not valid as a duration"),
+            ("poll = '0s'", "key `poll`: give a duration from 100ms to 21d"),
+            ("wakes_per_second = 0", "give a number from 0.001 to 1000"),
+            ("spare = 1", "unknown key `spare`"),
+            ("[[power.hours]]\nfrom = '8am'\nto = '18:00'", "line 3, key `from`: `8am` is not"),
+            ("[[power.hours]]\nfrom = '8:00'", "missing field `to`"),
+            ("[[power.bmc]]\nnodes = '*'", "give either `redfish` or `ipmi`"),
+            ("[[power.bmc]]\nnodes = '*'\nipmi = '{node}'", "`ipmi` needs a `credentials` file"),
+            ("[[power.bmc]]\nnodes = '*'\nredfish = 'https://{name}'", "only {node} and {host}"),
+        ];
+        for (text, expected) in cases {
+            let error = load(&format!("[power]\n{text}\n")).unwrap_err();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}

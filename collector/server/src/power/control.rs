@@ -113,11 +113,12 @@ impl Control {
                 self.news.try_recv().into_iter().for_each(|news| self.take(news));
             }
             let mut plan = self.planner.plan(clock::now());
-            let listed = self.ads.roster(&self.planner, clock::now());
+            let has_moves = !plan.events.is_empty() || !self.new_ads.is_empty();
+            let listed = self.ads.roster(&self.planner, has_moves, clock::now());
             let (cost, actions) = (began.elapsed(), std::mem::take(&mut plan.actions));
             self.commit(&ledger, plan).await;
             actions.into_iter().for_each(|(node, action)| self.carry_out(node, action));
-            set(&roster, listed);
+            listed.into_iter().for_each(|listed| set(&roster, listed));
             set(&needs_pool, self.planner.needs_pool());
             // Planning never takes more than a fifth of a core, however much news there is.
             sleep(GATHER.max(cost * 4)).await;
