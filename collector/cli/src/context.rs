@@ -1,13 +1,12 @@
-//! What every command shares: which ledger, which format, and who is asking.
+//! What every command shares: which collector, which format, and who is asking.
 
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use roost_program::Failure;
 use roost_program::table::Format;
-use roost_program::{Failure, clock};
-use roost_server::{DEFAULT_DATA_DIR, ledger_failure};
-use roost_store::{Author, Store};
+use roost_server::{DEFAULT_DATA_DIR, operations};
 
 #[derive(Debug, clap::Args)]
 #[command(next_display_order = 100)]
@@ -15,46 +14,39 @@ pub struct Context {
     /// The collector's data directory [default: /var/lib/roost]
     #[arg(long, value_name = "DIR", global = true)]
     pub data_dir: Option<PathBuf>,
+    /// A collector's HTTP address, in place of --data-dir. The token is read from ROOST_TOKEN
+    #[arg(long, global = true)]
+    url: Option<String>,
+    /// For --url: trust the authorities in this PEM file, in place of the system's
+    #[arg(long, value_name = "FILE", global = true, env = "ROOST_CA_FILE")]
+    pub ca_file: Option<PathBuf>,
     /// CSV and JSON are not rounded
     #[arg(long, value_enum, default_value_t, global = true)]
     pub format: Format,
 }
 
 impl Context {
-    pub fn ledger_dir(&self) -> &Path {
-        self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR))
-    }
-
-    pub fn open(&self) -> Result<Store, Failure> {
-        Store::open(self.ledger_dir()).map_err(ledger_failure)
-    }
-
-    /// For settings, which may be made before the collector first runs.
-    pub fn open_or_create(&self) -> Result<Store, Failure> {
-        let is_new = !Store::path(self.ledger_dir()).exists();
-        let store = Store::open_or_create(self.ledger_dir()).map_err(ledger_failure)?;
-        if is_new {
-            note(format_args!("made a new ledger in {}", self.ledger_dir().display()));
+    pub fn url(&self) -> Result<Option<&str>, Failure> {
+        // Clap misses a conflict between flags on either side of a subcommand.
+        if self.url.is_some() && self.data_dir.is_some() {
+            return Err(Failure::bad_input("give --url or --data-dir, not both"));
         }
-        Ok(store)
+        Ok(self.url.as_deref())
     }
-}
 
-/// The user's id is the kernel's word; the name beside it is only what the environment says.
-pub fn author() -> Author {
-    let uid = rustix::process::getuid().as_raw();
-    let name = match ["SUDO_USER", "USER"].into_iter().find_map(|name| std::env::var(name).ok()) {
-        Some(name) => format!("uid {uid} ({name})"),
-        None => format!("uid {uid}"),
-    };
-    Author { name, at: clock::now() }
+    /// The user's id is the kernel's word; the name beside it is only what the environment says.
+    pub fn local(&self) -> operations::Context {
+        let uid = rustix::process::getuid().as_raw();
+        let name = match ["SUDO_USER", "USER"].into_iter().find_map(|key| std::env::var(key).ok()) {
+            Some(name) => format!("uid {uid} ({name})"),
+            None => format!("uid {uid}"),
+        };
+        let data_dir = self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR));
+        operations::Context::local(data_dir, self.format, name)
+    }
 }
 
 /// Says something on standard error, which may be closed.
 pub fn note(message: impl Display) {
     let _ = writeln!(std::io::stderr(), "roost: {message}");
-}
-
-pub fn warn(warnings: impl IntoIterator<Item = impl Display>) {
-    warnings.into_iter().for_each(|warning| note(format_args!("warning: {warning}")));
 }

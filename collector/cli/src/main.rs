@@ -1,27 +1,15 @@
 //! The `roost` command.
 
-mod centres;
 mod context;
-mod credit;
-mod group;
-mod past;
-mod power;
-mod pue;
-mod rates;
-mod reports;
+mod demo;
+mod remote;
 mod run;
-mod selection;
-mod statement;
-mod tariff;
-mod timezone;
-mod token;
-mod verify;
-mod words;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use roost_program::Failure;
+use roost_server::operations::Operation;
 
 use crate::context::Context;
 
@@ -44,74 +32,45 @@ struct Arguments {
 #[derive(Debug, Subcommand)]
 enum Command {
     Run(run::Run),
-    Report(reports::Report),
-    Job(reports::Job),
-    Idle(reports::Idle),
-    Efficiency(reports::Efficiency),
-    Statement(statement::Statement),
-    Nodes(reports::Nodes),
+    Demo(demo::Demo),
     #[command(flatten)]
-    Power(power::Command),
-    #[command(flatten)]
-    Past(past::Command),
-    #[command(subcommand)]
-    Token(token::Token),
-    #[command(subcommand)]
-    Pue(pue::PueCommand),
-    #[command(subcommand)]
-    Group(group::Group),
-    #[command(subcommand)]
-    Tariff(tariff::Tariff),
-    #[command(subcommand)]
-    Carbon(tariff::Carbon),
-    #[command(subcommand, alias = "cost-centers")]
-    CostCentres(centres::CostCentres),
-    #[command(subcommand)]
-    Credit(credit::Credit),
-    #[command(subcommand)]
-    Billing(statement::Billing),
-    #[command(subcommand)]
-    Timezone(timezone::Timezone),
-    Changes(reports::Changes),
-    Verify(verify::Verify),
+    Operation(Box<Operation>),
 }
 
 fn main() -> ExitCode {
-    let Arguments { context, command } = Arguments::parse();
-    roost_program::exit_code("roost", dispatch(command, &context))
+    let matches = Arguments::command().get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    roost_program::exit_code("roost", dispatch(arguments, &matches))
 }
 
-fn dispatch(command: Command, context: &Context) -> Result<ExitCode, Failure> {
-    match command {
-        Command::Run(command) => return command.run(context),
-        Command::Report(command) => command.run(context)?,
-        Command::Job(command) => command.run(context)?,
-        Command::Idle(command) => command.run(context)?,
-        Command::Efficiency(command) => command.run(context)?,
-        Command::Nodes(command) => command.run(context)?,
-        Command::Power(command) => command.run(context)?,
-        Command::Past(command) => command.run(context)?,
-        Command::Token(command) => command.run(context)?,
-        Command::Pue(command) => command.run(context)?,
-        Command::Group(command) => command.run(context)?,
-        Command::Tariff(command) => command.run(context)?,
-        Command::Carbon(command) => command.run(context)?,
-        Command::Statement(command) => command.run(context)?,
-        Command::CostCentres(command) => command.run(context)?,
-        Command::Credit(command) => command.run(context)?,
-        Command::Billing(command) => command.run(context)?,
-        Command::Timezone(command) => command.run(context)?,
-        Command::Changes(command) => command.run(context)?,
-        Command::Verify(command) => command.run(context)?,
+fn dispatch(arguments: Arguments, matches: &ArgMatches) -> Result<ExitCode, Failure> {
+    let Arguments { context, command } = arguments;
+    match (context.url()?, command) {
+        (Some(url), _) => remote::run(url, &context, matches)?,
+        (None, Command::Run(command)) => return command.run(&context),
+        (None, Command::Demo(command)) => command.run()?,
+        (None, Command::Operation(operation)) => operation.run(&context.local())?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use roost_server::operations::ROUTES;
 
     use super::*;
+
+    #[test]
+    fn every_operation_has_a_route_but_the_audit_of_files() {
+        let all = Operation::augment_subcommands(clap::Command::new("roost"));
+        let lines = all.get_subcommands().flat_map(|command| {
+            let name = command.get_name();
+            let inner = command.get_subcommands().map(move |c| format!("{name} {}", c.get_name()));
+            inner.chain((!command.has_subcommands()).then(|| name.to_owned()))
+        });
+        let unserved = lines.filter(|line| ROUTES.iter().all(|route| route.command != line));
+        assert_eq!(unserved.collect::<Vec<_>>(), ["audit"]);
+    }
 
     #[test]
     fn every_help_has_an_example_of_its_own_command() {

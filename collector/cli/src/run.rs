@@ -103,6 +103,7 @@ impl Run {
             http: None,
             pue: self.pue,
             split: Some(self.split),
+            web: Default::default(),
             ask_schedds: false,
             power: None,
         })?;

@@ -42,8 +42,8 @@ impl Collector {
         let listener = Listener::bind(options.listen, &authority)
             .map_err(|error| cannot_bind("--listen", options.listen, &error))?;
         let address = listener.address().map_err(Failure::failed)?;
-        let http = options.http.map(|at| bind_http(at).map_err(|e| cannot_bind("--http", at, &e)));
-        let http = http.transpose()?;
+        let bind = |at| http::Server::bind(at, &options.web, &options.data_dir, &authority);
+        let http = options.http.map(bind).transpose()?;
         // Only now, so that a start that fails changes no bill.
         let book = configure(&mut store, &options).map_err(ledger_failure)?;
         let power = options.power.map(|power| Control::load(&store, power));
@@ -62,10 +62,9 @@ impl Collector {
             tasks.spawn(crate::reconcile::follow(ledger.clone()));
         }
         tracing::info!("listening for agents on {address}");
-        let http_address = http.map(|(socket, address)| {
-            let routes = http::routes(ledger.clone());
-            tasks.spawn(async move { drop(axum::serve(socket, routes).await) });
-            tracing::info!("serving HTTP on {address}");
+        let http_address = http.map(|server| {
+            let address = server.address;
+            tasks.spawn(server.serve(ledger.clone()));
             address
         });
         let (data_dir, ledger_closed) = (options.data_dir, Some(ledger_closed));
@@ -122,13 +121,6 @@ impl Collector {
 
 fn cannot_bind(flag: &str, address: SocketAddr, error: &dyn std::error::Error) -> Failure {
     Failure::failed(format!("cannot listen on {address}: {error}; give a different {flag}"))
-}
-
-fn bind_http(address: SocketAddr) -> std::io::Result<(tokio::net::TcpListener, SocketAddr)> {
-    let socket = std::net::TcpListener::bind(address)?;
-    socket.set_nonblocking(true)?;
-    let address = socket.local_addr()?;
-    Ok((tokio::net::TcpListener::from_std(socket)?, address))
 }
 
 fn configure(store: &mut Store, options: &Options) -> Result<PueBook, StoreError> {

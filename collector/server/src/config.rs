@@ -7,6 +7,7 @@ use roost_core::power::Mode;
 use roost_model::{Pue, Split};
 use serde::Deserialize;
 
+use crate::WebSettings;
 use crate::power::PowerOptions;
 
 pub const DEFAULT_DATA_DIR: &str = "/var/lib/roost";
@@ -19,6 +20,7 @@ pub struct Options {
     /// Port 0 takes a free one.
     pub listen: SocketAddr,
     pub http: Option<SocketAddr>,
+    pub web: WebSettings,
     /// The pool's PUE. `None` leaves the ledger's as it is.
     pub pue: Option<Pue>,
     /// `None` leaves the ledger's as it is, which at first is `share`.
@@ -29,7 +31,7 @@ pub struct Options {
     pub power: Option<PowerOptions>,
 }
 
-/// Each is both a flag and a key of the file, but for the `[power]` table and its mode.
+/// Each is both a flag and a key of the file, but for the tables and the power mode.
 #[derive(Debug, Clone, Default, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
@@ -40,7 +42,8 @@ pub(crate) struct Settings {
     /// The UDP address for agents [default: 0.0.0.0:7445]
     #[arg(long, value_name = "ADDR:PORT")]
     listen: Option<SocketAddr>,
-    /// The TCP address for /healthz [default: 127.0.0.1:7446]
+    /// The TCP address for the API and the dashboard; TLS unless it is loopback
+    /// [default: 127.0.0.1:7446]
     #[arg(long, value_name = "ADDR:PORT")]
     http: Option<SocketAddr>,
     /// The pool's PUE. The first value holds from the beginning, and a changed one from now
@@ -56,6 +59,9 @@ pub(crate) struct Settings {
     #[arg(skip)]
     #[serde(default)]
     power: PowerOptions,
+    #[arg(skip)]
+    #[serde(default)]
+    web: WebSettings,
 }
 
 impl Settings {
@@ -68,6 +74,7 @@ impl Settings {
             data_dir: self.data_dir.or(file.data_dir).unwrap_or_else(|| DEFAULT_DATA_DIR.into()),
             listen: self.listen.or(file.listen).unwrap_or(listen),
             http: Some(self.http.or(file.http).unwrap_or(http)),
+            web: file.web,
             pue: self.pue.or(file.pue),
             split: Some(self.split.or(file.split).unwrap_or_default()),
             ask_schedds: true,

@@ -6,6 +6,7 @@ mod daemon;
 mod enrolment;
 mod http;
 mod lock;
+pub mod operations;
 mod outcomes;
 pub mod power;
 mod reconcile;
@@ -20,13 +21,15 @@ pub use collector::Collector;
 pub use config::{DEFAULT_DATA_DIR, Options};
 pub use daemon::main;
 pub use enrolment::create_token;
+pub use http::{ProxySettings, WebSettings};
 pub use lock::is_running;
+pub use operations::create_api_token;
 pub use reconcile::recorded;
 
 /// A fault of the ledger as a program's failure. A wrong directory is bad input.
 pub fn ledger_failure(error: StoreError) -> Failure {
     match error {
         StoreError::Missing(_) | StoreError::Foreign(_) | StoreError::Refused(_) => Failure::bad_input(error),
-        _ => Failure::failed(error),
+        _ => Failure::Unavailable(error.to_string()),
     }
 }

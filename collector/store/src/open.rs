@@ -13,11 +13,12 @@ use crate::error::Result;
 use crate::{Store, StoreError};
 
 /// The nth brings the schema to version n. A released one never changes.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("../migrations/001_ledger.sql"),
     include_str!("../migrations/002_power.sql"),
     include_str!("../migrations/003_billing.sql"),
     include_str!("../migrations/004_past.sql"),
+    include_str!("../migrations/005_access.sql"),
 ];
 /// "Roos", in the file's header.
 const APPLICATION_ID: i32 = 0x526f_6f73;
@@ -87,7 +88,7 @@ impl Store {
         if version < MIGRATIONS.len() {
             migrate(&mut db, path)?;
         }
-        Ok(Self { db })
+        Ok(Self { db, visible: Default::default() })
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
     Issuer, KeyPair, KeyUsagePurpose, PublicKeyData,
@@ -37,6 +39,11 @@ pub struct Certificate(pub Vec<u8>);
 impl Certificate {
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(&self.0)
+    }
+
+    pub fn to_pem(&self) -> String {
+        let lines: String = self.0.chunks(48).map(|line| STANDARD.encode(line) + "\n").collect();
+        format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
     }
 
     pub(crate) fn der(&self) -> CertificateDer<'static> {
@@ -88,6 +95,16 @@ impl Authority {
         let name = COLLECTOR_NAME.try_into().map_err(LinkError::credentials)?;
         params.subject_alt_names = vec![rcgen::SanType::DnsName(name)];
         Ok((self.sign(params, ExtendedKeyUsagePurpose::ServerAuth, &key.public())?, key))
+    }
+
+    /// A certificate for HTTPS at these host names and addresses, and its key in PKCS #8.
+    pub fn issue_for_web(&self, names: &[String]) -> Result<(Certificate, Vec<u8>), LinkError> {
+        let key = KeyPair::generate().map_err(LinkError::credentials)?;
+        let mut params = CertificateParams::new(names).map_err(LinkError::credentials)?;
+        params.distinguished_name = named("Roost collector").distinguished_name;
+        // OpenSSL's strict mode, which Python uses, demands it.
+        params.use_authority_key_identifier_extension = true;
+        Ok((self.sign(params, ExtendedKeyUsagePurpose::ServerAuth, &key)?, key.serialize_der()))
     }
 
     fn sign(

@@ -24,7 +24,8 @@ pub use error::{LinkError, Refusal};
 pub use identity::{Credentials, NodeKey, PublicKey};
 pub use listener::{Caller, Incoming, JoinCall, Listener, NodeCall};
 pub use message::{AgentMessage, CollectorMessage, Hello, JoinRequest, Settings, Welcome};
-pub use token::{JoinToken, Secret};
+pub use token::{ApiToken, JoinToken, Secret};
+pub use transport::provider as tls_provider;
 
 /// The collector's UDP port, unless it is told otherwise.
 pub const DEFAULT_PORT: u16 = 7445;

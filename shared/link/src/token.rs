@@ -1,4 +1,5 @@
-//! Join tokens: one line of text that lets a node and its collector recognise each other.
+//! Tokens: lines of text by which a node and its collector recognise each other, and by which the
+//! collector recognises a caller of its API.
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Fingerprint;
 
 const PREFIX: &str = "roost1_";
+const API_PREFIX: &str = "roostapi1_";
 
 /// The part of a token that proves its holder may join.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +80,42 @@ impl TryFrom<String> for JoinToken {
     type Error = InvalidValue;
     fn try_from(text: String) -> Result<Self, InvalidValue> {
         text.parse()
+    }
+}
+
+/// A bearer token for the collector's HTTP API.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ApiToken(Secret);
+
+impl ApiToken {
+    pub fn generate() -> Self {
+        Self(Secret::generate())
+    }
+
+    pub fn digest(&self) -> [u8; 32] {
+        self.0.digest()
+    }
+}
+
+impl fmt::Display for ApiToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{API_PREFIX}{}", URL_SAFE_NO_PAD.encode(self.0.0))
+    }
+}
+
+impl FromStr for ApiToken {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.trim().starts_with(PREFIX) {
+            return Err(
+                "that is a join token, for agents: make one with `roost token create --role …`",
+            );
+        }
+        let bytes = text.trim().strip_prefix(API_PREFIX).map(|rest| URL_SAFE_NO_PAD.decode(rest));
+        let secret = bytes.and_then(|bytes| bytes.ok()?.try_into().ok());
+        let fix =
+            "that is not a token: give the whole line that `roost token create --role …` printed";
+        secret.map(|secret| Self(Secret(secret))).ok_or(fix)
     }
 }
 

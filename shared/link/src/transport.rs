@@ -29,7 +29,7 @@ pub(crate) const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// ring has no post-quantum key exchange, but the alternative would double the agent's size.
 #[allow(deprecated)]
-pub(crate) fn provider() -> Arc<CryptoProvider> {
+pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 

@@ -6,12 +6,21 @@ use std::process::ExitCode;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
-    /// The action failed or a right was denied: status 1.
+    /// The action failed: status 1.
     #[error("{0}")]
     Failed(String),
     /// Bad usage or bad input: status 2.
     #[error("{0}")]
     BadInput(String),
+    /// The caller's role does not allow it: status 1.
+    #[error("{0}")]
+    Denied(String),
+    /// What was asked about is not there: status 1.
+    #[error("{0}")]
+    Missing(String),
+    /// The fault is the ledger's, and not the request's: status 1.
+    #[error("{0}")]
+    Unavailable(String),
 }
 
 impl Failure {
@@ -36,8 +45,8 @@ pub fn exit_code(program: &str, result: Result<ExitCode, Failure>) -> ExitCode {
         // With standard error gone, the status is all that is left to say it with.
         let _ = writeln!(std::io::stderr(), "{program}: {failure}");
         ExitCode::from(match failure {
-            Failure::Failed(_) => 1,
             Failure::BadInput(_) => 2,
+            _ => 1,
         })
     })
 }

@@ -17,13 +17,15 @@ pub fn read_text(path: &Path) -> Result<String, Failure> {
     match read {
         Ok(length) if length as u64 <= MAX_TEXT_BYTES => Ok(decode(&bytes)),
         Ok(_) => Err(Failure::bad_input(format!("{} is over 64 MiB", path.display()))),
-        Err(error) => {
-            let message = format!("cannot read {}: {error}", path.display());
-            Err(match error.kind() {
-                io::ErrorKind::PermissionDenied => Failure::Failed(message),
-                _ => Failure::BadInput(message),
-            })
-        }
+        Err(error) => Err(unreadable(path, &error)),
+    }
+}
+
+pub fn unreadable(path: &Path, error: &io::Error) -> Failure {
+    let message = format!("cannot read {}: {error}", path.display());
+    match error.kind() {
+        io::ErrorKind::PermissionDenied => Failure::Failed(message),
+        _ => Failure::BadInput(message),
     }
 }
 

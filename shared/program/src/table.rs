@@ -1,6 +1,7 @@
 //! Writes rows as an aligned table, as CSV or as JSON.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::time::Duration;
 
 use roost_model::Timestamp;
@@ -42,6 +43,28 @@ impl Table {
         let row = row.into();
         assert_eq!(row.len(), self.columns.len(), "a row has one cell for each column");
         self.rows.push(row);
+    }
+
+    pub fn columns(&self) -> &[&'static str] {
+        &self.columns
+    }
+
+    pub fn rows(&self) -> &[Vec<Cell>] {
+        &self.rows
+    }
+
+    pub fn part(&self, rows: Range<usize>) -> Self {
+        Self { columns: self.columns.clone(), rows: self.rows[rows].to_vec() }
+    }
+
+    /// Unknowns come last either way, and equal rows keep their order.
+    pub fn sort_by_column(&mut self, column: usize, is_falling: bool) {
+        self.rows.sort_by(|a, b| {
+            let ((a_number, a_text), (b_number, b_text)) = (a[column].rank(), b[column].rank());
+            let order = a_number.total_cmp(&b_number).then(a_text.cmp(b_text));
+            let unknowns = (a[column] == Cell::Unknown).cmp(&(b[column] == Cell::Unknown));
+            unknowns.then(if is_falling { order.reverse() } else { order })
+        });
     }
 
     /// Writes to standard output. A reader that stops early, as `head` does, is no failure.
@@ -117,6 +140,17 @@ fn printed(result: io::Result<()>) -> Result<(), Failure> {
 impl Cell {
     pub fn text(value: impl ToString) -> Self {
         Self::Text(value.to_string())
+    }
+
+    fn rank(&self) -> (f64, &str) {
+        match self {
+            Self::Unknown => (0.0, ""),
+            Self::Text(text) => (f64::INFINITY, text),
+            Self::Count(count) => (*count as f64, ""),
+            Self::Number(number) => (*number, ""),
+            Self::Decimal(text) => (text.parse().unwrap_or_default(), ""),
+            Self::Time(time) => (time.micros() as f64, ""),
+        }
     }
 
     fn is_number(&self) -> bool {

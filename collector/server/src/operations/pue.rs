@@ -1,13 +1,13 @@
 //! `roost pue`.
 
+use crate::ledger_failure;
 use roost_core::{GroupName, PueSetting, Scope, When};
 use roost_model::{NodeName, Pue, Timestamp};
 use roost_program::Failure;
 use roost_program::table::Table;
-use roost_server::ledger_failure;
 use roost_store::{Store, StoreError};
 
-use crate::context::{Context, author, note, warn};
+use super::Context;
 
 /// Set, list and remove the PUE of the pool, of groups and of nodes
 #[derive(Debug, clap::Subcommand)]
@@ -74,25 +74,30 @@ impl PueCommand {
                 let mut store = context.open_or_create()?;
                 let zone = store.time_zone().map_err(ledger_failure)?;
                 let from = set.from.map(|from| from.in_zone(&zone)).transpose()?;
-                set.apply(&mut store, from).map_err(ledger_failure)
+                set.apply(context, &mut store, from).map_err(ledger_failure)
             }
             Self::Remove { scope, from } => {
                 let mut store = context.open()?;
                 let zone = store.time_zone().map_err(ledger_failure)?;
                 let from = from.map(|from| from.in_zone(&zone)).transpose()?;
-                store.remove_pue(&scope.scope(), from, &author()).map_err(ledger_failure)
+                store.remove_pue(&scope.scope(), from, &context.author()).map_err(ledger_failure)
             }
             Self::List => {
-                list(&context.open()?.pue_settings().map_err(ledger_failure)?).print(context.format)
+                context.rows(list(&context.open()?.pue_settings().map_err(ledger_failure)?))
             }
         }
     }
 }
 
 impl Set {
-    fn apply(self, store: &mut Store, from: Option<Timestamp>) -> Result<(), StoreError> {
+    fn apply(
+        self,
+        context: &Context,
+        store: &mut Store,
+        from: Option<Timestamp>,
+    ) -> Result<(), StoreError> {
         let scope = self.scope.scope();
-        let from = store.set_pue(&scope, self.value, from, &author())?;
+        let from = store.set_pue(&scope, self.value, from, &context.author())?;
         let since = match (from, self.from) {
             (Timestamp::MIN, _) => "the beginning".to_owned(),
             (now, None) => format!("now ({now})"),
@@ -101,12 +106,12 @@ impl Set {
         let settings = store.pue_settings()?;
         let next = settings.iter().find(|other| other.scope == scope && other.from > from);
         let until = next.map(|next| format!(" until {}, when {} takes over", next.from, next.pue));
-        note(format_args!(
+        context.note(format_args!(
             "the PUE of {scope} is {} from {since}{}",
             self.value,
             until.unwrap_or_default()
         ));
-        warn(match &scope {
+        context.warn(match &scope {
             Scope::Node(name) if !store.nodes()?.iter().any(|node| node.name == *name) => {
                 Some(format!("no node named {name} is enrolled yet"))
             }

@@ -1,14 +1,14 @@
 //! The commands that show what the ledger holds.
 
+use crate::report::{self, By, JobReport};
+use crate::{is_running, ledger_failure};
 use roost_model::JobId;
-use roost_program::table::{self, Table};
+use roost_program::table::{Format, Table};
 use roost_program::{Failure, clock};
-use roost_server::report::{self, JobReport};
-use roost_server::{is_running, ledger_failure};
-use roost_store::Snapshot;
+use roost_store::{Role, Snapshot};
 
-use crate::context::{Context, warn};
-use crate::selection::{NodeFlags, PeriodFlags, Selection};
+use super::Context;
+use super::selection::{NodeFlags, PeriodFlags, Selection};
 
 /// Add up energy, cost and carbon by job, user, node or date
 #[derive(Debug, clap::Args)]
@@ -23,6 +23,11 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
+        if self.selection.by == By::Node && matches!(context.caller.role, Role::Own(_)) {
+            let cause = "a node's energy is that of everyone's jobs, and you may see only your \
+                         own: the report by attempt names their nodes";
+            return Err(Failure::Denied(cause.to_owned()));
+        }
         show(context, |ledger| {
             let query = self.selection.query(ledger.time_zone(), context.format)?;
             report::report(ledger, query, clock::now()).map_err(ledger_failure)
@@ -75,8 +80,8 @@ fn show(
     make: impl FnOnce(&Snapshot<'_>) -> Result<report::Report, Failure>,
 ) -> Result<(), Failure> {
     let report = make(&context.open()?.snapshot().map_err(ledger_failure)?)?;
-    report.table.print(context.format)?;
-    warn(report.warnings);
+    context.rows(report.table)?;
+    context.warn(report.warnings);
     Ok(())
 }
 
@@ -99,10 +104,14 @@ impl Job {
         let mut store = context.open()?;
         let ledger = store.snapshot().map_err(ledger_failure)?;
         let job = JobReport::find(&ledger, self.id, self.schedd.as_deref())?;
-        let mut page = Vec::new();
-        job.write(context.format, &mut page).map_err(Failure::failed)?;
-        table::print_text(&String::from_utf8_lossy(&page))?;
-        warn(job.warnings());
+        if context.format == Format::Table {
+            let mut page = Vec::new();
+            job.write(Format::Table, &mut page).map_err(Failure::failed)?;
+            context.text(String::from_utf8_lossy(&page).into_owned())?;
+        } else {
+            context.rows(job.by_term())?;
+        }
+        context.warn(job.warnings());
         Ok(())
     }
 }
@@ -116,10 +125,10 @@ pub struct Nodes {}
 
 impl Nodes {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let (store, collector_runs) = (context.open()?, is_running(context.ledger_dir()));
+        let (store, collector_runs) = (context.open()?, is_running(&context.data_dir));
         let nodes = report::nodes(&store, collector_runs, clock::now()).map_err(ledger_failure)?;
-        nodes.print(context.format)?;
-        warn((!collector_runs).then_some("no collector is running on this ledger"));
+        context.rows(nodes)?;
+        context.warn((!collector_runs).then_some("no collector is running on this ledger"));
         Ok(())
     }
 }
@@ -137,6 +146,6 @@ impl Changes {
         for change in context.open()?.changes().map_err(ledger_failure)? {
             table.push([change.by.at.into(), change.by.name.into(), change.what.into()]);
         }
-        table.print(context.format)
+        context.rows(table)
     }
 }

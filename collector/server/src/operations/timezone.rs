@@ -1,10 +1,10 @@
 //! `roost timezone`.
 
+use crate::ledger_failure;
 use roost_program::Failure;
 use roost_program::table::Table;
-use roost_server::ledger_failure;
 
-use crate::context::{Context, author, note};
+use super::Context;
 
 /// Set and show the site's time zone, by which days, months and tariffs' hours are told
 #[derive(Debug, clap::Subcommand)]
@@ -31,16 +31,16 @@ impl Timezone {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Set { zone } => {
-                let set = context.open_or_create()?.set_time_zone(zone.trim(), &author());
+                let set = context.open_or_create()?.set_time_zone(zone.trim(), &context.author());
                 let set = set.map_err(ledger_failure)?;
-                note(format_args!("the time zone is {}", set.iana_name().unwrap_or(&zone)));
+                context.note(format_args!("the time zone is {}", set.iana_name().unwrap_or(&zone)));
                 Ok(())
             }
             Self::Show => {
                 let zone = context.open()?.time_zone().map_err(ledger_failure)?;
                 let mut table = Table::new(["timezone"]);
                 table.push([zone.iana_name().into()]);
-                table.print(context.format)
+                context.rows(table)
             }
         }
     }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
+use crate::ledger_failure;
 use jiff::tz::TimeZone;
 use roost_core::{Assignment, Payer};
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
-use roost_server::ledger_failure;
 use roost_sheets::{Column, Row, Sheet};
 
-use crate::context::{Context, author, note};
+use super::Context;
 
 const COLUMNS: [Column; 6] = [
     Column::text("cost centre").aliases(&[
@@ -63,9 +63,9 @@ impl CostCentres {
         match self {
             Self::Load { file } => {
                 let mut store = context.open_or_create()?;
-                let table = read(&file, &store.time_zone().map_err(ledger_failure)?)?;
-                store.set_cost_centres(&table, &author()).map_err(ledger_failure)?;
-                note(format_args!("rows in the table of cost centres: {}", table.len()));
+                let table = read(context, &file, &store.time_zone().map_err(ledger_failure)?)?;
+                store.set_cost_centres(&table, &context.author()).map_err(ledger_failure)?;
+                context.note(format_args!("rows in the table of cost centres: {}", table.len()));
                 Ok(())
             }
             Self::List => {
@@ -75,15 +75,15 @@ impl CostCentres {
                     let (user, group, payer) = (row.user, row.group, Cell::text(row.payer));
                     table.push([user.into(), group.into(), payer, from.into(), to.into()]);
                 }
-                table.print(context.format)
+                context.rows(table)
             }
         }
     }
 }
 
-fn read(file: &Path, zone: &TimeZone) -> Result<Vec<Assignment>, Failure> {
+fn read(context: &Context, file: &Path, zone: &TimeZone) -> Result<Vec<Assignment>, Failure> {
     let sheet = Sheet::read(file, &COLUMNS, zone)?;
-    sheet.notes.iter().for_each(note);
+    sheet.notes.iter().for_each(|note| context.note(note));
     let (mut spellings, mut seen) = (BTreeMap::<String, Payer>::new(), BTreeMap::new());
     let mut table: Vec<Assignment> = Vec::new();
     for row in &sheet.rows {

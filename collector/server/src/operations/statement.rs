@@ -1,12 +1,12 @@
 //! `roost statement` and `roost billing`.
 
+use crate::ledger_failure;
+use crate::report::{Part, StatementReport};
 use roost_core::NamedPeriod;
-use roost_program::table::{self, Cell, Format, Table};
+use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, clock};
-use roost_server::ledger_failure;
-use roost_server::report::{Part, StatementReport};
 
-use crate::context::{Context, author, note, warn};
+use super::Context;
 
 /// Show a month's bill by cost centre, or close the month
 #[derive(Debug, clap::Args)]
@@ -43,21 +43,25 @@ impl Statement {
             Failure::bad_input("a statement is for a month: give one such as 2026-11 or last-month")
         })?;
         let statement = match self.close {
-            true => store.close_month(month, self.partial, &author()),
+            true => store.close_month(month, self.partial, &context.author()),
             false => store.snapshot().and_then(|ledger| ledger.statement(month, now)),
         };
         let report = StatementReport(statement.map_err(ledger_failure)?);
         if self.close {
-            note(format_args!("closed {month}; later changes to it show in the next open month"));
+            context.note(format_args!(
+                "closed {month}; later changes to it show in the next open month"
+            ));
         }
         if self.html {
-            table::print_text(&report.page())?;
-        } else {
+            context.text(report.page())?;
+        } else if self.part.is_none() && context.format == Format::Table {
             let mut text = Vec::new();
-            report.write(self.part, context.format, &mut text).map_err(Failure::failed)?;
-            table::print_text(&String::from_utf8_lossy(&text))?;
+            report.write(None, Format::Table, &mut text).map_err(Failure::failed)?;
+            context.text(String::from_utf8_lossy(&text).into_owned())?;
+        } else {
+            context.rows(report.table(self.part.unwrap_or(Part::Lines), context.format))?;
         }
-        warn(report.warnings());
+        context.warn(report.warnings());
         Ok(())
     }
 }
@@ -108,7 +112,7 @@ impl Billing {
                 let spreads_idle = idle.map(|who| who == Carrier::Users);
                 let forgives_evictions = evicted.map(|who| who == Carrier::Pool);
                 (context.open_or_create()?)
-                    .set_billing_policy(spreads_idle, forgives_evictions, &author())
+                    .set_billing_policy(spreads_idle, forgives_evictions, &context.author())
                     .map_err(ledger_failure)
             }
             Self::Show => {
@@ -116,7 +120,7 @@ impl Billing {
                 let mut table = Table::new(["idle", "evicted"]);
                 let by_users = [policy.spreads_idle, !policy.forgives_evictions];
                 table.push(by_users.map(|users| if users { "users" } else { "pool" }.into()));
-                table.print(context.format)
+                context.rows(table)
             }
             Self::Months => {
                 let all = context.open()?.snapshot().and_then(|ledger| ledger.closed_statements());
@@ -132,7 +136,7 @@ impl Billing {
                         one.closed.map(|closed| closed.by).into(),
                     ]);
                 }
-                table.print(context.format)
+                context.rows(table)
             }
         }
     }

@@ -1,11 +1,11 @@
 //! `roost verify`.
 
+use crate::ledger_failure;
 use roost_program::Failure;
 use roost_program::table::Table;
-use roost_server::ledger_failure;
 use roost_store::Rejected;
 
-use crate::context::{Context, note, warn};
+use super::Context;
 
 /// Recheck the ledger's file, conservation, sums and closed statements. Exits 0 if it is sound
 #[derive(Debug, clap::Args)]
@@ -23,9 +23,9 @@ impl Verify {
         for check in &checks {
             table.push([check.name.into(), check.checked.into(), check.failed.into()]);
         }
-        table.print(context.format)?;
-        checks.iter().flat_map(|check| &check.faults).for_each(note);
-        warn(rejected.iter().map(|Rejected { node, reason, records, last_at }| {
+        context.rows(table)?;
+        checks.iter().flat_map(|check| &check.faults).for_each(|note| context.note(note));
+        context.warn(rejected.iter().map(|Rejected { node, reason, records, last_at }| {
             format!(
                 "{records} of {node}'s records were passed over, the last at {last_at}: {reason}"
             )

@@ -1,13 +1,13 @@
 //! `roost credit`.
 
+use crate::ledger_failure;
 use roost_core::{Month, Payer};
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
-use roost_server::ledger_failure;
 use roost_store::{NewCredit, Store, StoreError};
 
-use crate::context::{Context, author, note};
-use crate::words::words;
+use super::Context;
+use super::words::words;
 
 /// Take sums off a cost centre's bill
 #[derive(Debug, clap::Subcommand)]
@@ -57,12 +57,17 @@ impl Credit {
         match self {
             Self::Add { amount, centre, user, reason, month } => {
                 let new = NewCredit { month, payer: centre, user, amount, reason };
-                let credit = store.add_credit(new, &author()).map_err(ledger_failure)?;
-                note(format_args!("credit {} is on the statement of {}", credit.id, credit.month));
+                let credit = store.add_credit(new, &context.author()).map_err(ledger_failure)?;
+                context.note(format_args!(
+                    "credit {} is on the statement of {}",
+                    credit.id, credit.month
+                ));
                 Ok(())
             }
-            Self::List => list(&store).map_err(ledger_failure)?.print(context.format),
-            Self::Remove { id } => store.remove_credit(id, &author()).map_err(ledger_failure),
+            Self::List => context.rows(list(&store).map_err(ledger_failure)?),
+            Self::Remove { id } => {
+                store.remove_credit(id, &context.author()).map_err(ledger_failure)
+            }
         }
     }
 }

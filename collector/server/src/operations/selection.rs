@@ -1,11 +1,11 @@
 //! The flags that say what a report is about.
 
+use crate::report::{By, Query};
 use jiff::tz::TimeZone;
 use roost_core::{Filter, NamedPeriod, NodePattern, Period, When};
 use roost_model::{Outcome, Timestamp};
 use roost_program::table::Format;
 use roost_program::{Failure, clock};
-use roost_server::report::{By, Query};
 
 #[derive(Debug, clap::Args)]
 pub struct Selection {

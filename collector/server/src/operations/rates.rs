@@ -9,7 +9,7 @@ use roost_model::{InvalidValue, Timestamp};
 use roost_program::{Failure, duration};
 use roost_sheets::{Column, Measure, Row, Sheet};
 
-use crate::context::{note, warn};
+use super::Context;
 
 const START: Column = Column::time("start").aliases(&[
     "from",
@@ -66,13 +66,13 @@ pub struct RateFlags {
 }
 
 impl RateFlags {
-    pub fn pricing(&self, zone: TimeZone) -> Result<Pricing, Failure> {
+    pub fn pricing(&self, context: &Context, zone: TimeZone) -> Result<Pricing, Failure> {
         let (tariff, currency) = match (self.price, &self.tariff) {
             (Some(price), _) => {
                 (Some(Plan::Weekly(Week::new(price, self.band.clone())?)), self.currency)
             }
             (None, Some(file)) => {
-                let (plan, currency) = read_tariff(file, self.currency, &zone)?;
+                let (plan, currency) = read_tariff(context, file, self.currency, &zone)?;
                 (Some(plan), currency)
             }
             (None, None) => (None, None),
@@ -81,7 +81,7 @@ impl RateFlags {
             return Err(Failure::bad_input("prices need --currency, such as EUR"));
         }
         let carbon = match &self.carbon_series {
-            Some(file) => Some(read_carbon(file, self.carbon_basis, &zone)?.0),
+            Some(file) => Some(read_carbon(context, file, self.carbon_basis, &zone)?.0),
             None => self.carbon.map(|intensity| Plan::Weekly(Week::flat(intensity))),
         };
         Ok(Pricing::new(zone, currency, always(tariff), always(carbon)))
@@ -94,6 +94,7 @@ fn always<U>(plan: Option<Plan<U>>) -> Vec<RateSetting<U>> {
 
 /// A series of prices, and its currency: `expected`, or else the one that the table names.
 pub fn read_tariff(
+    context: &Context,
     file: &Path,
     expected: Option<Currency>,
     zone: &TimeZone,
@@ -108,11 +109,12 @@ pub fn read_tariff(
         )));
     }
     let currency = expected.or(sheet.currency.and_then(|code| code.parse().ok()));
-    Ok((series(&sheet, "price", zone)?, currency))
+    Ok((series(context, &sheet, "price", zone)?, currency))
 }
 
 /// A series of intensities, and the heading of the column that gave them.
 pub fn read_carbon(
+    context: &Context,
     file: &Path,
     basis: Option<Basis>,
     zone: &TimeZone,
@@ -143,13 +145,22 @@ pub fn read_carbon(
     let column = Column::number(name, Measure::GramsPerKwh).aliases(aliases).with_blanks();
     let sheet = Sheet::read(file, &[START, END, column], zone)?;
     let heading = sheet.heading(name).unwrap_or(name).to_owned();
-    note(format_args!("{}: intensities are from `{}`", file.display(), heading.escape_debug()));
-    Ok((series(&sheet, name, zone)?, heading))
+    context.note(format_args!(
+        "{}: intensities are from `{}`",
+        file.display(),
+        heading.escape_debug()
+    ));
+    Ok((series(context, &sheet, name, zone)?, heading))
 }
 
 /// Without an end, each row lasts for the table's step, so a missing row is a gap.
-fn series<U: Unit>(sheet: &Sheet, column: &str, zone: &TimeZone) -> Result<Plan<U>, Failure> {
-    sheet.notes.iter().for_each(note);
+fn series<U: Unit>(
+    context: &Context,
+    sheet: &Sheet,
+    column: &str,
+    zone: &TimeZone,
+) -> Result<Plan<U>, Failure> {
+    sheet.notes.iter().for_each(|note| context.note(note));
     let mut rows: Vec<(Timestamp, &Row)> =
         sheet.rows.iter().filter_map(|row| Some((row.time("start")?, row))).collect();
     rows.sort_by_key(|&(start, _)| start);
@@ -187,7 +198,7 @@ fn series<U: Unit>(sheet: &Sheet, column: &str, zone: &TimeZone) -> Result<Plan<
     }
     let gaps = series.windows(2).map(|pair| Period::new(pair[0].0.until, pair[1].0.since));
     let gaps: Vec<Period> = gaps.filter(|gap| !gap.length().is_zero()).collect();
-    warn(gaps.first().map(|gap| {
+    context.warn(gaps.first().map(|gap| {
         let missing = duration::show(gaps.iter().map(|gap| gap.length()).sum());
         format!("the table has no {} for {missing}, first from {}", U::NAME, gap.since)
     }));

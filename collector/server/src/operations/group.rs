@@ -1,12 +1,12 @@
 //! `roost group`.
 
+use crate::ledger_failure;
 use roost_core::{GroupName, NodePattern};
 use roost_program::Failure;
 use roost_program::table::Table;
-use roost_server::ledger_failure;
 use roost_store::{Node, Store, StoreError};
 
-use crate::context::{Context, author, warn};
+use super::Context;
 
 /// Keep groups of nodes, such as the machines of one room
 #[derive(Debug, clap::Subcommand)]
@@ -47,10 +47,11 @@ impl Group {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Add { group, members } => {
-                add(&mut context.open_or_create()?, &group, &members).map_err(ledger_failure)
+                add(context, &mut context.open_or_create()?, &group, &members)
+                    .map_err(ledger_failure)
             }
             Self::Remove { group, members } => {
-                let absent = context.open()?.remove_from_group(&group, &members, &author());
+                let absent = context.open()?.remove_from_group(&group, &members, &context.author());
                 match absent.map_err(ledger_failure)? {
                     None => Ok(()),
                     Some(absent) => Err(Failure::bad_input(format!(
@@ -59,16 +60,21 @@ impl Group {
                     ))),
                 }
             }
-            Self::List => list(&context.open()?).map_err(ledger_failure)?.print(context.format),
+            Self::List => context.rows(list(&context.open()?).map_err(ledger_failure)?),
         }
     }
 }
 
-fn add(store: &mut Store, group: &GroupName, members: &[NodePattern]) -> Result<(), StoreError> {
-    store.add_to_group(group, members, &author())?;
+fn add(
+    context: &Context,
+    store: &mut Store,
+    group: &GroupName,
+    members: &[NodePattern],
+) -> Result<(), StoreError> {
+    store.add_to_group(group, members, &context.author())?;
     let nodes = store.nodes()?;
     let unmatched = members.iter().filter(|member| matched(member, &nodes) == 0);
-    warn(unmatched.map(|member| format!("{member} matches no enrolled node yet")));
+    context.warn(unmatched.map(|member| format!("{member} matches no enrolled node yet")));
     Ok(())
 }
 

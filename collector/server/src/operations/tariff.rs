@@ -1,18 +1,18 @@
 //! `roost tariff` and `roost carbon`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::ledger_failure;
 use roost_core::{Band, Cash, Co2e, Currency, Intensity, Plan, Price, Schedule, Unit, Week, When};
 use roost_core::{Period, Pricing, Rate, RateSetting};
 use roost_model::Timestamp;
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
-use roost_server::ledger_failure;
 use roost_store::{NewRate, Store};
 
-use crate::context::{Context, author, note, warn};
-use crate::rates::{self, Basis};
-use crate::words::words;
+use super::Context;
+use super::rates::{self, Basis};
+use super::words::words;
 
 /// Set, list and remove the prices of electricity
 #[derive(Debug, clap::Subcommand)]
@@ -134,25 +134,29 @@ impl Tariff {
             Self::Load { file, currency } => {
                 let (store, pricing) = open()?;
                 let expected = currency.or(pricing.currency);
-                let (plan, currency) = rates::read_tariff(&file, expected, &pricing.zone)?;
-                (store, NewRate { plan, from: None, source: Some(file_name(&file)) }, currency)
+                let (plan, currency) = rates::read_tariff(context, &file, expected, &pricing.zone)?;
+                (
+                    store,
+                    NewRate { plan, from: None, source: Some(context.file_name(&file)) },
+                    currency,
+                )
             }
             Self::List => {
                 let (_, pricing) = with_pricing(context.open()?)?;
                 let unit = pricing.currency.map(|currency| format!("{currency}/kWh"));
-                return list(&pricing.tariff, "price", unit.as_deref()).print(context.format);
+                return context.rows(list(&pricing.tariff, "price", unit.as_deref()));
             }
             Self::Remove(remove) => return remove.run::<Cash>(context),
         };
         let plan = new.plan.clone();
-        let from = store.set_tariff(new, currency, &author()).map_err(ledger_failure)?;
+        let from = store.set_tariff(new, currency, &context.author()).map_err(ledger_failure)?;
         let (_, pricing) = with_pricing(store)?;
-        confirm(&pricing.tariff, &plan, from);
+        confirm(context, &pricing.tariff, &plan, from);
         if let Plan::Weekly(week) = &plan
             && !week.bands().is_empty()
         {
             let zone = pricing.zone.iana_name().unwrap_or_default();
-            note(format_args!("its hours are those of {zone}: see `roost timezone`"));
+            context.note(format_args!("its hours are those of {zone}: see `roost timezone`"));
         }
         Ok(())
     }
@@ -170,19 +174,20 @@ impl Carbon {
             }
             Self::Load { file, source, basis } => {
                 let (store, pricing) = open()?;
-                let (plan, heading) = rates::read_carbon(&file, basis, &pricing.zone)?;
-                let source = format!("{}: {heading}", source.unwrap_or_else(|| file_name(&file)));
+                let (plan, heading) = rates::read_carbon(context, &file, basis, &pricing.zone)?;
+                let source =
+                    format!("{}: {heading}", source.unwrap_or_else(|| context.file_name(&file)));
                 (store, NewRate { plan, from: None, source: Some(source) })
             }
             Self::List => {
                 let (_, pricing) = with_pricing(context.open()?)?;
-                return list(&pricing.carbon, "intensity", Some("g/kWh")).print(context.format);
+                return context.rows(list(&pricing.carbon, "intensity", Some("g/kWh")));
             }
             Self::Remove(remove) => return remove.run::<Co2e>(context),
         };
         let plan = new.plan.clone();
-        let from = store.set_intensity(new, &author()).map_err(ledger_failure)?;
-        confirm(&with_pricing(store)?.1.carbon, &plan, from);
+        let from = store.set_intensity(new, &context.author()).map_err(ledger_failure)?;
+        confirm(context, &with_pricing(store)?.1.carbon, &plan, from);
         Ok(())
     }
 }
@@ -191,7 +196,7 @@ impl Remove {
     fn run<U: Unit>(self, context: &Context) -> Result<(), Failure> {
         let mut store = context.open()?;
         let from = self.from.in_zone(&store.time_zone().map_err(ledger_failure)?)?;
-        store.remove_rate::<U>(from, &author()).map_err(ledger_failure)
+        store.remove_rate::<U>(from, &context.author()).map_err(ledger_failure)
     }
 }
 
@@ -200,16 +205,14 @@ fn with_pricing(store: Store) -> Result<(Store, Pricing), Failure> {
     Ok((store, pricing))
 }
 
-fn file_name(file: &Path) -> String {
-    file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned()
-}
-
-fn confirm<U: Unit>(schedule: &Schedule<U>, plan: &Plan<U>, from: Timestamp) {
+fn confirm<U: Unit>(context: &Context, schedule: &Schedule<U>, plan: &Plan<U>, from: Timestamp) {
     let (name, end) = (U::NAME, schedule.end_of(from, plan));
     let since = if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() };
     let until = end.map(|end| format!(" until {end}")).unwrap_or_default();
-    note(format_args!("the {name} is {plan} from {since}{until}"));
-    warn((end < plan.end()).then(|| format!("another {name} takes over before the table ends")));
+    context.note(format_args!("the {name} is {plan} from {since}{until}"));
+    context.warn(
+        (end < plan.end()).then(|| format!("another {name} takes over before the table ends")),
+    );
 }
 
 /// A row for each flat rate and band, and one for each series with the range of its values.

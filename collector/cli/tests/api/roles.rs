@@ -1,0 +1,196 @@
+//! Who may call what, and what a token limited to its own jobs can see.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use roost_server::create_api_token;
+use roost_store::{Author, Role};
+use serde_json::json;
+
+use crate::fixture::at;
+use crate::site::Site;
+
+/// Every route, with the least role that may call it.
+const ROUTES: &str = "
+    own     GET /reports
+    own     GET /jobs/{id}
+    own     GET /timezone
+    own     GET /whoami
+    viewer  GET /power
+    viewer  GET /idle
+    viewer  GET /efficiency
+    viewer  GET /savings
+    viewer  GET /history
+    viewer  GET /nodes
+    viewer  GET /nodes/why
+    viewer  GET /groups
+    viewer  GET /pue
+    viewer  GET /tariffs
+    viewer  GET /carbon
+    viewer  GET /statements
+    viewer  GET /statements/{month}
+    viewer  GET /billing
+    viewer  GET /cost-centres
+    viewer  GET /credits
+    viewer  GET /changes
+    viewer  GET /verify
+    viewer  GET /certificate
+    admin   GET /tokens
+    admin   POST /tokens
+    admin   DELETE /tokens/{id}
+    admin   POST /nodes/sleep
+    admin   POST /nodes/wake
+    admin   POST /nodes/maintenance
+    admin   POST /groups/{group}/members
+    admin   DELETE /groups/{group}/members
+    admin   POST /pue
+    admin   DELETE /pue
+    admin   PUT /timezone
+    admin   POST /tariffs
+    admin   DELETE /tariffs
+    admin   POST /tariffs/series
+    admin   POST /carbon
+    admin   DELETE /carbon
+    admin   POST /carbon/series
+    admin   POST /statements/{month}/close
+    admin   POST /billing
+    admin   PUT /cost-centres
+    admin   POST /credits
+    admin   DELETE /credits/{id}
+    admin   POST /imports";
+
+#[test]
+fn every_route_admits_its_roles_and_no_others() {
+    let site = Site::new();
+    let table = ROUTES.trim().lines().map(|line| line.trim().split_once(' ').unwrap());
+    let table: Vec<(&str, &str)> = table.map(|(least, route)| (least, route.trim())).collect();
+    let description = site.send("GET /openapi.json", &[], "").json();
+    let described = description["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
+        let path = path.strip_prefix("/api/v1");
+        let methods = methods.as_object().unwrap().keys();
+        methods.filter_map(move |method| Some(format!("{} {}", method.to_uppercase(), path?)))
+    });
+    let listed: BTreeSet<String> = table.iter().map(|(_, route)| route.to_string()).collect();
+    assert_eq!(described.collect::<BTreeSet<_>>(), listed);
+
+    let (by, minute) = (Author { name: "test".into(), at: at(0) }, Duration::from_secs(60));
+    let expired =
+        create_api_token(&mut site.store(), Role::Admin, None, Some(minute), &by).unwrap();
+    let callers: [(String, Option<&[&str]>); 9] = [
+        (String::new(), None),
+        ("roostapi1_nonsense".to_owned(), None),
+        (Site::new().admin, None),
+        (site.token(""), None),
+        (expired, None),
+        (site.token("--role user --user ann@a.example"), Some(&["own"])),
+        (site.token("--role group --group physics"), Some(&["own"])),
+        (site.token("--role viewer"), Some(&["own", "viewer"])),
+        (site.admin.clone(), Some(&["own", "viewer", "admin"])),
+    ];
+    let changes = site.store().changes().unwrap();
+    for (number, (token, may)) in callers.iter().enumerate() {
+        assert_eq!(site.store().changes().unwrap(), changes, "only an admin changes anything");
+        for (least, route) in &table {
+            let request = route.replacen(' ', " /api/v1", 1).replace("{month}", "2026-11");
+            let request = request.replace("{id}", "7.0").replace("{group}", "lab");
+            let status = match token.as_str() {
+                "" => site.send(&request, &[], "").status,
+                token => site.call(&request, token, "").status,
+            };
+            let expected: &[u16] = match may {
+                None => &[401],
+                Some(may) if may.contains(least) => &[200, 400, 404, 422],
+                Some(_) => &[403],
+            };
+            assert!(expected.contains(&status), "caller {number}, {route}: {status}");
+        }
+    }
+    site.send("GET nothing", &[], "").is_refused(401, "needs a token");
+}
+
+#[test]
+fn a_limited_token_learns_nothing_of_other_jobs() {
+    let site = Site::new();
+    let log = "001 (020.000.000) 2026-11-02 00:00:00 Job executing on host: <10.0.1.1:9618>\n...\n";
+    site.write("log", log);
+    assert_eq!(site.local("import log --watts 10").status, 0);
+    let ann = site.token("--role user --user ann@a.example");
+    let get = |target: &str| site.call(&format!("GET {target}"), &ann, "");
+    for by in ["attempt", "job", "submission", "user", "group", "day", "month", "year"] {
+        assert_eq!(get(&format!("reports?by={by}")).column("it_joules"), json!([30000]), "{by}");
+    }
+    assert_eq!(get("reports?user=ann&user=bob").column("user"), json!(["ann@a.example"]));
+    for (others, nobodys) in [
+        ("reports?user=bob", "reports?user=zed"),
+        ("reports?user=ann@b.example", "reports?user=ann@c.example"),
+        ("reports?group=physicsx", "reports?group=none"),
+        ("reports?node=w2", "reports?node=w9"),
+        ("reports?schedd=other", "reports?schedd=none"),
+        ("reports?period=2026-11-02", "reports?period=2026-11-03"),
+    ] {
+        let (others, nobodys) = (get(others), get(nobodys));
+        assert_eq!((others.column("job"), others.text), (json!([]), nobodys.text));
+    }
+    get("reports?by=node").is_refused(403, "only your own");
+    get("reports?by=node&wasted=true").is_refused(403, "only your own");
+    site.get("jobs/7.0").is_refused(422, "several schedds");
+    assert_eq!(get("jobs/7.0").column("schedd"), json!(["submit"]));
+    for job in ["8.0", "20.0", "99.0"] {
+        get(&format!("jobs/{job}")).is_refused(404, &format!("attempt of job {job}"));
+    }
+    let next = site.get("reports?limit=1").json()["next"].take();
+    get(next.as_str().unwrap()).is_refused(404, "not kept");
+
+    let physics = site.token("--role group --group Physics");
+    let users = site.call("GET reports?by=user", &physics, "").column("user");
+    assert_eq!(users, json!(["ann@a.example", "bob@a.example"]));
+}
+
+#[test]
+fn a_token_is_kept_hashed_logged_by_name_and_revoked_at_once() {
+    let site = Site::new();
+    let made = site.call("POST tokens", &site.admin, r#"{"role":"viewer","name":"wall"}"#);
+    let token = made.column("token")[0].as_str().unwrap().to_owned();
+    assert_eq!(site.call("GET whoami", &token, "").column("role"), json!(["viewer"]));
+    let list = site.get("tokens?sort=-created&limit=1");
+    assert_eq!((list.column("name"), list.column("expires")), (json!(["wall"]), json!([null])));
+    let id = list.column("id")[0].as_str().unwrap().to_owned();
+    let db = rusqlite::Connection::open(site.dir.path().join("ledger/ledger.sqlite")).unwrap();
+    let stored: Vec<u8> = db
+        .query_row("SELECT digest FROM api_tokens WHERE name = 'wall'", [], |r| r.get(0))
+        .unwrap();
+    assert_eq!(stored, token.parse::<roost_link::ApiToken>().unwrap().digest());
+
+    assert_eq!(site.remote(&format!("token revoke {id}"), &site.admin).status, 0);
+    site.call("GET whoami", &token, "").is_refused(401, "revoked");
+    let last = site.store().changes().unwrap().pop().unwrap();
+    assert_eq!(last.what, format!("revoked token {id} (wall) for viewer"));
+    assert!(last.by.name.starts_with("token ") && last.by.name.ends_with(" (ops)"), "{last:?}");
+}
+
+#[test]
+fn a_join_token_is_listed_and_revoked_like_any_other() {
+    let site = Site::new();
+    let token: roost_link::JoinToken = site.token("").parse().unwrap();
+    let list = site.get("tokens?sort=-created&limit=1");
+    assert_eq!((list.column("role"), list.column("state")), (json!(["join"]), json!(["valid"])));
+    let revoke = format!("DELETE tokens/{}", list.column("id")[0].as_str().unwrap());
+    assert_eq!(site.call(&revoke, &site.admin, "").status, 200);
+    let applicant = crate::fixture::applicant("w9");
+    let applicant = roost_store::Applicant { token_digest: token.secret.digest(), ..applicant };
+    let outcome = site.store().enrol(&applicant, at(0)).unwrap();
+    assert_eq!(outcome, roost_store::Enrolment::UnknownToken);
+}
+
+#[test]
+fn an_order_is_logged_under_its_caller() {
+    let site = Site::new();
+    let order = r#"{"switch":"on","nodes":["w1"],"reason":"--fans"}"#;
+    assert_eq!(
+        site.call("POST nodes/maintenance", &site.admin, order).column("node"),
+        json!(["w1"])
+    );
+    let history = site.get("history?nodes=w1&sort=-time&limit=1");
+    assert!(history.column("by")[0].as_str().unwrap().ends_with("(ops)"), "{}", history.text);
+    assert!(history.text.contains("--fans"), "{}", history.text);
+}

@@ -1,0 +1,118 @@
+//! Accepts connections, within the limits, and speaks HTTP on them.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::HttpBody;
+use axum::extract::Request;
+use axum::http::{HeaderValue, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use axum::{Extension, Router};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+use tower_layer::Layer;
+
+use super::tls::Tls;
+use super::{Site, limits};
+
+/// The first byte of every TLS connection.
+const TLS_HANDSHAKE: u8 = 22;
+const USE_TLS: &[u8] = b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\n\
+    connection: close\r\n\r\n{\"error\":\"this port speaks TLS: use https://\"}\n";
+
+/// The address that a request came from.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Peer(pub IpAddr);
+
+pub(super) async fn serve(socket: TcpListener, mut tls: Option<Tls>, site: Site, routes: Router) {
+    let mut connections = JoinSet::new();
+    // Each of an address's connections holds a clone of its entry.
+    let mut open: HashMap<IpAddr, Arc<()>> = HashMap::new();
+    loop {
+        while connections.try_join_next().is_some() {}
+        if connections.len() >= limits::CONNECTIONS {
+            connections.join_next().await;
+        }
+        let Ok((stream, peer)) = socket.accept().await else {
+            // Out of descriptors, or the peer has already gone.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let peer = peer.ip().to_canonical();
+        open.retain(|_, held| Arc::strong_count(held) > 1);
+        let held = open.entry(peer).or_default().clone();
+        let is_shared = peer.is_loopback() || site.proxy.as_ref().is_some_and(|p| p.is_at(peer));
+        if !is_shared && Arc::strong_count(&held) - 1 > limits::CONNECTIONS_PER_ADDRESS {
+            continue;
+        }
+        let _ = stream.set_nodelay(true);
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(limits::SILENCE));
+        let (acceptor, routes) = (tls.as_mut().map(Tls::acceptor), routes.clone());
+        connections.spawn(async move {
+            let _held = held;
+            match acceptor {
+                None => speak(stream, peer, routes).await,
+                Some(acceptor) => {
+                    if let Ok(Some(stream)) =
+                        timeout(limits::SILENCE, greet(stream, acceptor)).await
+                    {
+                        speak(stream, peer, routes).await;
+                    }
+                }
+            }
+        });
+    }
+}
+
+async fn greet(
+    mut stream: TcpStream,
+    acceptor: TlsAcceptor,
+) -> Option<tokio_rustls::server::TlsStream<TcpStream>> {
+    let mut first = [0];
+    stream.peek(&mut first).await.ok()?;
+    if first == [TLS_HANDSHAKE] {
+        return acceptor.accept(stream).await.ok();
+    }
+    stream.write_all(USE_TLS).await.ok()?;
+    linger(stream).await;
+    None
+}
+
+async fn speak(mut stream: impl AsyncRead + AsyncWrite + Unpin, peer: IpAddr, routes: Router) {
+    let service = TowerToHyperService::new(Extension(Peer(peer)).layer(routes));
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(limits::SILENCE);
+    http.max_buf_size(limits::HEAD_BYTES);
+    if let Err(error) = http.serve_connection(TokioIo::new(&mut stream), service).await {
+        tracing::debug!(%peer, "an HTTP connection ended: {error}");
+    }
+    linger(stream).await;
+}
+
+/// Closing with a part of the request unread would reset the connection, and lose the answer.
+async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) {
+    let drain = async {
+        stream.shutdown().await?;
+        tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
+    };
+    let _ = timeout(limits::LINGER, drain).await;
+}
+
+/// A refused request's body may be unread, and then its connection cannot be used again.
+pub(super) async fn close_after_refusal(request: Request, next: Next) -> Response {
+    let has_body = !request.body().is_end_stream();
+    let mut response = next.run(request).await;
+    if has_body && !response.status().is_success() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}

@@ -1,0 +1,142 @@
+//! Writes an operation's answer in the form that was asked for.
+
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::response::Response;
+use clap::ValueEnum;
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use roost_program::table::{Format, Table};
+use serde_json::{Value, json};
+
+use super::Problem;
+use super::paging::Page;
+use super::problem::with_status;
+use super::request::Controls;
+use crate::operations::context::{Answer, Remark};
+use crate::operations::{Route, TRANSCRIPT};
+
+/// Proxies refuse a response whose head is over a few kilobytes.
+const MAX_WARNING_HEADERS: usize = 5;
+const MAX_WARNING_CHARS: usize = 300;
+
+/// A page to print carries its own styles, and needs nothing else.
+const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; \
+                           form-action 'none'; frame-ancestors 'none'";
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Shape {
+    pub format: Format,
+    /// Whether the command's own output is wanted, with its remarks beside it.
+    is_transcript: bool,
+    is_page: bool,
+}
+
+impl Shape {
+    pub(super) fn asked(
+        controls: &Controls,
+        headers: &HeaderMap,
+        is_page: bool,
+    ) -> Result<Self, Problem> {
+        let accept = headers.get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
+        let format = match controls.get("format") {
+            Some(name) => Format::from_str(name, false)
+                .map_err(|_| Problem::malformed("format must be one of json, csv, table"))?,
+            None if is_page => Format::Table,
+            None if accept.is_some_and(|accept| accept.starts_with("text/csv")) => Format::Csv,
+            None => Format::Json,
+        };
+        Ok(Self { format, is_transcript: accept == Some(TRANSCRIPT), is_page })
+    }
+
+    /// Whether the rows come in the API's own JSON object.
+    pub(super) fn is_envelope(self) -> bool {
+        self.format == Format::Json && !self.is_transcript
+    }
+}
+
+/// `result` is the id under which the answer is kept for its later pages.
+pub(super) fn response(
+    route: &Route,
+    answer: &Answer,
+    problem: Option<Problem>,
+    shape: Shape,
+    page: &Page,
+    result: Option<&str>,
+) -> Response {
+    let status = problem.as_ref().map_or(StatusCode::OK, |problem| problem.status);
+    let error = problem.map(|problem| problem.cause);
+    let total = answer.table.as_ref().map_or(0, |table| table.rows().len());
+    let rows = |format| answer.table.as_ref().map(|table| written(table, page, format));
+    let output = || answer.text.clone().or_else(|| rows(shape.format)).unwrap_or_default();
+    let next = page.next(total, result);
+    if shape.is_transcript {
+        let remarks: Vec<String> = answer.remarks.iter().map(Remark::to_string).collect();
+        let body = json!({ "output": output(), "remarks": remarks, "error": error });
+        return with_status(status, TRANSCRIPT, body.to_string());
+    }
+    let (mut notes, mut warnings) = (Vec::new(), Vec::new());
+    for remark in &answer.remarks {
+        match remark {
+            Remark::Note(note) => notes.push(note.as_str()),
+            Remark::Warning(warning) => warnings.push(warning.as_str()),
+        }
+    }
+    let mut response = if error.is_some() && answer.table.is_none() && answer.remarks.is_empty() {
+        with_status(status, "application/json", format!("{}\n", json!({ "error": error })))
+    } else if shape.is_envelope() || error.is_some() {
+        // By hand, so that the rows keep their columns' order and their exact decimals.
+        let body = format!(
+            "{{{}\"columns\":{},\"total\":{total},\"next\":{},\"notes\":{},\"warnings\":{},\
+             \"rows\":{}}}\n",
+            error.map(|cause| format!("\"error\":{},", Value::from(cause))).unwrap_or_default(),
+            json!(answer.table.as_ref().map(Table::columns).unwrap_or_default()),
+            json!(next),
+            json!(notes),
+            json!(warnings),
+            rows(Format::Json).as_deref().unwrap_or("[]").trim_end(),
+        );
+        with_status(status, "application/json", body)
+    } else {
+        let mut response = match shape.format {
+            Format::Csv => download(route, rows(Format::Csv).unwrap_or_default()),
+            _ if shape.is_page => {
+                let mut page = with_status(status, "text/html; charset=utf-8", output());
+                append(&mut page, "content-security-policy", PAGE_POLICY);
+                page
+            }
+            _ => with_status(status, "text/plain; charset=utf-8", output()),
+        };
+        for warning in warnings.iter().take(MAX_WARNING_HEADERS) {
+            let start: String = warning.chars().take(MAX_WARNING_CHARS).collect();
+            append(&mut response, "roost-warning", &start);
+        }
+        response
+    };
+    if let Some(next) = next {
+        append(&mut response, "link", &format!("<{next}>; rel=\"next\""));
+    }
+    response
+}
+
+fn written(table: &Table, page: &Page, format: Format) -> String {
+    let (mut bytes, rows) = (Vec::new(), page.rows(table.rows().len()));
+    let written = match rows.len() == table.rows().len() {
+        true => table.write(format, &mut bytes),
+        false => table.part(rows).write(format, &mut bytes),
+    };
+    written.expect("memory can be written");
+    String::from_utf8(bytes).expect("a table is written as UTF-8")
+}
+
+fn download(route: &Route, csv: String) -> Response {
+    let mut response = with_status(StatusCode::OK, "text/csv; charset=utf-8", csv);
+    let name = route.command.replace(' ', "-");
+    append(&mut response, "content-disposition", &format!("attachment; filename=\"{name}.csv\""));
+    response
+}
+
+fn append(response: &mut Response, name: &'static str, text: &str) {
+    let ascii = utf8_percent_encode(text, CONTROLS).to_string();
+    if let Ok(value) = HeaderValue::from_str(&ascii) {
+        response.headers_mut().append(name, value);
+    }
+}

@@ -1,0 +1,67 @@
+//! Finds out who is calling, and whether they may.
+
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use roost_link::ApiToken;
+use roost_program::clock;
+
+use super::listener::Peer;
+use super::{Problem, Site};
+use crate::operations::context::Caller;
+use crate::operations::routes::Access;
+
+const HOW: &str = "send `Authorization: Bearer TOKEN`, with a token from \
+                   `roost token create --role viewer`";
+
+fn unknown(cause: impl std::fmt::Display) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, cause)
+}
+
+/// A bearer token outranks the proxy's word. Another scheme may be the proxy's own.
+pub(super) async fn caller(site: &Site, request: &Parts) -> Result<Caller, Problem> {
+    let Some(token) = request.headers.get(header::AUTHORIZATION).and_then(bearer) else {
+        let signed_on = match (&site.proxy, request.extensions.get::<Peer>()) {
+            (Some(proxy), Some(&Peer(address))) => proxy.caller(address, &request.headers)?,
+            _ => None,
+        };
+        return signed_on.ok_or_else(|| unknown(format_args!("this needs a token: {HOW}")));
+    };
+    let token: ApiToken = token.parse().map_err(unknown)?;
+    let found = site.api_token(token.digest()).await?;
+    match found.as_ref().and_then(|token| Some((token, token.role.clone()?))) {
+        Some((token, _)) if token.has_expired(clock::now()) => {
+            Err(unknown("the token has expired: ask the admin for a new one"))
+        }
+        Some((token, role)) => Ok(Caller { name: token.to_string(), role }),
+        None => Err(unknown("the token was revoked, or is not this collector's")),
+    }
+}
+
+fn bearer(value: &HeaderValue) -> Option<&str> {
+    let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token)
+}
+
+pub(super) fn admit(caller: &Caller, access: Access) -> Result<(), Problem> {
+    if access.admits(&caller.role) {
+        return Ok(());
+    }
+    let cause = format!("this needs {}, and yours is {}", access.roles(), caller.role);
+    Err(Problem::new(StatusCode::FORBIDDEN, cause))
+}
+
+/// Guards the routes that are open on loopback and need a viewer elsewhere.
+pub(super) async fn viewer_off_loopback(
+    State(site): State<Site>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let (head, body) = request.into_parts();
+    if !site.is_loopback {
+        admit(&caller(&site, &head).await?, Access::Viewer)?;
+    }
+    Ok(next.run(Request::from_parts(head, body)).await)
+}

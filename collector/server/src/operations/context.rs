@@ -1,0 +1,171 @@
+//! What every operation is given: which ledger, who is asking, and where its answer goes.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use roost_program::table::{self, Format, Table};
+use roost_program::{Failure, clock};
+use roost_store::{Author, Role, Store};
+
+use crate::ledger_failure;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Caller {
+    /// As the logs of orders and changes give it.
+    pub name: String,
+    pub role: Role,
+}
+
+/// Something said beside the result, on standard error.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Remark {
+    Note(String),
+    Warning(String),
+}
+
+impl Display for Remark {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Note(note) => f.write_str(note),
+            Self::Warning(warning) => write!(f, "warning: {warning}"),
+        }
+    }
+}
+
+/// All that an operation gave, kept for a caller at the other end of a connection.
+#[derive(Debug, Default)]
+pub(crate) struct Answer {
+    pub table: Option<Table>,
+    /// What the command prints in place of the table.
+    pub text: Option<String>,
+    pub remarks: Vec<Remark>,
+}
+
+/// A caller's file, saved on the collector.
+#[derive(Debug, Clone)]
+pub(crate) struct Upload {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+#[derive(Debug)]
+pub(crate) struct Remote {
+    pub answer: RefCell<Answer>,
+    pub uploads: Vec<Upload>,
+    /// Set once nobody waits for the answer.
+    pub abandoned: Arc<AtomicBool>,
+    /// A change runs to its end even then.
+    pub is_read: bool,
+}
+
+#[derive(Debug)]
+pub struct Context {
+    pub(crate) data_dir: PathBuf,
+    pub(crate) format: Format,
+    pub(crate) caller: Caller,
+    /// `None` when the caller is this process, and the answer is printed as it comes.
+    pub(crate) remote: Option<Remote>,
+}
+
+impl Context {
+    /// For whoever can open the ledger's file, and so can do anything with it.
+    pub fn local(data_dir: &Path, format: Format, name: String) -> Self {
+        let caller = Caller { name, role: Role::Admin };
+        Self { data_dir: data_dir.to_owned(), format, caller, remote: None }
+    }
+
+    pub(crate) fn open(&self) -> Result<Store, Failure> {
+        let mut store = Store::open(&self.data_dir).map_err(ledger_failure)?;
+        if let Role::Own(owner) = &self.caller.role {
+            store.confine(owner);
+        }
+        if let Some(remote) = self.remote.as_ref().filter(|remote| remote.is_read) {
+            store.cancel_when(remote.abandoned.clone());
+        }
+        Ok(store)
+    }
+
+    /// For settings, which may be made before the collector first runs.
+    pub(crate) fn open_or_create(&self) -> Result<Store, Failure> {
+        if self.remote.is_some() {
+            return self.open();
+        }
+        let is_new = !Store::path(&self.data_dir).exists();
+        let store = Store::open_or_create(&self.data_dir).map_err(ledger_failure)?;
+        if is_new {
+            self.note(format_args!("made a new ledger in {}", self.data_dir.display()));
+        }
+        Ok(store)
+    }
+
+    pub(crate) fn author(&self) -> Author {
+        Author { name: self.caller.name.clone(), at: clock::now() }
+    }
+
+    pub(crate) fn rows(&self, table: Table) -> Result<(), Failure> {
+        match &self.remote {
+            None => return table.print(self.format),
+            Some(remote) => remote.answer.borrow_mut().table = Some(table),
+        }
+        Ok(())
+    }
+
+    /// Gives a result that is no table, such as a page.
+    pub(crate) fn text(&self, text: String) -> Result<(), Failure> {
+        match &self.remote {
+            None => return table::print_text(&text),
+            Some(remote) => remote.answer.borrow_mut().text = Some(text),
+        }
+        Ok(())
+    }
+
+    /// Gives one value, which the command prints bare and the API as a row.
+    pub(crate) fn value(&self, column: &'static str, value: &str) -> Result<(), Failure> {
+        if self.remote.is_some() {
+            let mut table = Table::new([column]);
+            table.push([value.into()]);
+            self.rows(table)?;
+        }
+        self.text(format!("{}\n", value.trim_end()))
+    }
+
+    pub(crate) fn note(&self, message: impl Display) {
+        self.remark(Remark::Note(self.with_names(message)));
+    }
+
+    pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = impl Display>) {
+        for warning in warnings {
+            self.remark(Remark::Warning(self.with_names(warning)));
+        }
+    }
+
+    /// `text`, with each uploaded file called what its sender calls it.
+    pub(crate) fn with_names(&self, text: impl Display) -> String {
+        let uploads = self.remote.iter().flat_map(|remote| &remote.uploads);
+        uploads.fold(text.to_string(), |text, Upload { name, path }| {
+            text.replace(&*path.to_string_lossy(), name)
+        })
+    }
+
+    /// What its sender calls a file, without its folder.
+    pub(crate) fn file_name(&self, file: &Path) -> String {
+        let called = PathBuf::from(self.with_names(file.display()));
+        called.file_name().unwrap_or(called.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn is_abandoned(&self) -> bool {
+        self.remote.as_ref().is_some_and(|remote| remote.abandoned.load(Ordering::Relaxed))
+    }
+
+    fn remark(&self, remark: Remark) {
+        match &self.remote {
+            // Standard error may be closed.
+            None => drop(writeln!(std::io::stderr(), "roost: {remark}")),
+            Some(remote) => remote.answer.borrow_mut().remarks.push(remark),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! All that can be asked or ordered of a collector.
+//!
+//! An operation is written once, as a command: clap's definition gives its parameters, and it
+//! answers through a [`Context`]. A line in [`ROUTES`] then serves it over HTTP, describes it in
+//! OpenAPI, and lets `roost --url` call it.
+
+mod centres;
+pub(crate) mod context;
+mod credit;
+mod draw;
+mod group;
+mod identity;
+mod parameters;
+mod past;
+mod power;
+mod pue;
+mod rates;
+mod reports;
+pub(crate) mod routes;
+mod selection;
+mod statement;
+mod tariff;
+mod timezone;
+pub(crate) mod token;
+mod verify;
+mod words;
+
+use roost_program::Failure;
+
+pub use context::Context;
+pub use parameters::{Kind, Parameter};
+pub use routes::{Method, PREFIX, ROUTES, Route, TRANSCRIPT};
+pub use token::create_api_token;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Operation {
+    Report(reports::Report),
+    Job(reports::Job),
+    Power(draw::Draw),
+    Idle(reports::Idle),
+    Efficiency(reports::Efficiency),
+    Nodes(reports::Nodes),
+    #[command(flatten)]
+    SleepAndWake(power::Command),
+    #[command(flatten)]
+    Past(past::Command),
+    #[command(subcommand)]
+    Pue(pue::PueCommand),
+    #[command(subcommand)]
+    Group(group::Group),
+    #[command(subcommand)]
+    Tariff(tariff::Tariff),
+    #[command(subcommand)]
+    Carbon(tariff::Carbon),
+    #[command(subcommand)]
+    Timezone(timezone::Timezone),
+    Statement(statement::Statement),
+    #[command(subcommand, alias = "cost-centers")]
+    CostCentres(centres::CostCentres),
+    #[command(subcommand)]
+    Billing(statement::Billing),
+    #[command(subcommand)]
+    Credit(credit::Credit),
+    Changes(reports::Changes),
+    Verify(verify::Verify),
+    #[command(subcommand)]
+    Token(token::TokenCommand),
+    Whoami(identity::Whoami),
+    Certificate(identity::Certificate),
+}
+
+impl Operation {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        match self {
+            Self::Report(command) => command.run(context),
+            Self::Job(command) => command.run(context),
+            Self::Power(command) => command.run(context),
+            Self::Idle(command) => command.run(context),
+            Self::Efficiency(command) => command.run(context),
+            Self::Nodes(command) => command.run(context),
+            Self::SleepAndWake(command) => command.run(context),
+            Self::Past(command) => command.run(context),
+            Self::Pue(command) => command.run(context),
+            Self::Group(command) => command.run(context),
+            Self::Tariff(command) => command.run(context),
+            Self::Carbon(command) => command.run(context),
+            Self::Timezone(command) => command.run(context),
+            Self::Statement(command) => command.run(context),
+            Self::CostCentres(command) => command.run(context),
+            Self::Billing(command) => command.run(context),
+            Self::Credit(command) => command.run(context),
+            Self::Changes(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
+            Self::Token(command) => command.run(context),
+            Self::Whoami(command) => command.run(context),
+            Self::Certificate(command) => command.run(context),
+        }
+    }
+}

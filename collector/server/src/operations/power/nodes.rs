@@ -1,0 +1,43 @@
+//! Which nodes a command is about.
+
+use crate::ledger_failure;
+use roost_core::{GroupName, NodePattern};
+use roost_program::Failure;
+use roost_store::{Node, Store};
+
+#[derive(Debug, clap::Args)]
+#[group(id = "targets")]
+pub struct Targets {
+    /// Names, or globs with *, ? and […]
+    #[arg(value_name = "NODE-OR-GLOB")]
+    nodes: Vec<NodePattern>,
+    /// The nodes of a group, as `roost group` keeps them
+    #[arg(long, value_name = "GROUP")]
+    group: Vec<GroupName>,
+}
+
+impl Targets {
+    /// In order of name, and all if none is named. What names no node is an error, since the rest
+    /// of a command with a slip in it should not be carried out either.
+    pub fn find(&self, store: &Store) -> Result<Vec<Node>, Failure> {
+        let mut nodes = store.nodes().map_err(ledger_failure)?;
+        if self.nodes.is_empty() && self.group.is_empty() {
+            return Ok(nodes);
+        }
+        let book = store.pue_book().map_err(ledger_failure)?;
+        let is_in = |node: &Node, group| book.groups().of(&node.name).contains(group);
+        if let Some(lost) = self.nodes.iter().find(|p| !nodes.iter().any(|n| p.matches(&n.name))) {
+            return Err(Failure::bad_input(format!("no node matches {lost}: see `roost nodes`")));
+        }
+        if let Some(lost) = self.group.iter().find(|group| !nodes.iter().any(|n| is_in(n, *group)))
+        {
+            let fix = "see `roost group list`";
+            return Err(Failure::bad_input(format!("no node is in group {lost}: {fix}")));
+        }
+        nodes.retain(|node| {
+            self.nodes.iter().any(|pattern| pattern.matches(&node.name))
+                || self.group.iter().any(|group| is_in(node, group))
+        });
+        Ok(nodes)
+    }
+}

@@ -1,0 +1,189 @@
+//! `roost token`.
+
+use std::time::Duration;
+
+use roost_link::{ApiToken, JoinToken};
+use roost_model::Timestamp;
+use roost_program::table::Table;
+use roost_program::{Failure, clock, duration};
+use roost_store::{Author, Owner, Role, Store, Token};
+
+use super::Context;
+use crate::{enrolment, ledger_failure};
+
+const JOIN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+/// Above any name that HTCondor or a sign-on service gives.
+pub(crate) const MAX_NAME_BYTES: usize = 256;
+
+/// Make, list and revoke the tokens with which agents join and people call the API
+#[derive(Debug, clap::Subcommand)]
+#[command(after_help = "\
+Example:
+  roost token create --role viewer --name grafana")]
+pub enum TokenCommand {
+    Create(Create),
+    /// List the tokens, without their secrets
+    #[command(after_help = "\
+Example:
+  roost token list")]
+    List,
+    /// Make a token useless at once. Nodes that joined with it stay enrolled
+    #[command(after_help = "\
+Example:
+  roost token revoke 3f9a01c27b54")]
+    Revoke {
+        /// As the list of tokens gives it
+        id: String,
+    },
+}
+
+/// Make a token and show it, this once. With no role it enrols any number of nodes
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  roost token create --expires 7d
+  roost token create --role user --user ann@example.org --expires 90d")]
+pub struct Create {
+    /// What its holder may do through the API
+    #[arg(long, value_enum)]
+    role: Option<RoleName>,
+    /// For the user role: HTCondor's name for the user, as reports show it
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    user: Option<String>,
+    /// For the group role: an accounting group, which includes its subgroups
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    group: Option<String>,
+    /// Who or what holds it, for the list of tokens and the logs of changes and orders
+    #[arg(long, value_name = "TEXT", value_parser = name, requires = "role")]
+    name: Option<String>,
+    /// How long it is good for [default: 24h for a join token; otherwise until it is revoked]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    expires: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum RoleName {
+    /// Sees and changes everything
+    Admin,
+    /// Sees everything but tokens, and changes nothing
+    Viewer,
+    /// Sees one user's jobs
+    User,
+    /// Sees one accounting group's jobs
+    Group,
+}
+
+fn name(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    match (1..=MAX_NAME_BYTES).contains(&text.len()) && !text.contains(char::is_control) {
+        true => Ok(text.to_owned()),
+        false => Err(format!("give 1 to {MAX_NAME_BYTES} bytes with no control character")),
+    }
+}
+
+impl TokenCommand {
+    pub(super) fn run(self, context: &Context) -> Result<(), Failure> {
+        match self {
+            Self::Create(create) => create.run(context),
+            Self::List => context.rows(list(&context.open()?.tokens().map_err(ledger_failure)?)),
+            Self::Revoke { id } => {
+                let mut store = context.open()?;
+                let tokens = store.tokens().map_err(ledger_failure)?;
+                // Not echoed, in case it is the token itself.
+                let token = tokens.iter().find(|token| token.id().eq_ignore_ascii_case(id.trim()));
+                let token = token.ok_or_else(|| {
+                    Failure::Missing("no token has that id: see `roost token list`".to_owned())
+                })?;
+                store.revoke_token(token, &context.author()).map_err(ledger_failure)?;
+                context.note(format_args!("revoked {token}"));
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Create {
+    fn run(self, context: &Context) -> Result<(), Failure> {
+        if self.expires.is_some_and(|lifetime| lifetime.is_zero()) {
+            return Err(Failure::bad_input("--expires must be more than zero, such as 24h"));
+        }
+        let role = match (self.role, self.user, self.group) {
+            (None, None, None) => None,
+            (Some(RoleName::Admin), None, None) => Some(Role::Admin),
+            (Some(RoleName::Viewer), None, None) => Some(Role::Viewer),
+            (Some(RoleName::User), Some(user), None) => Some(Role::Own(Owner::User(user))),
+            (Some(RoleName::Group), None, Some(group)) => Some(Role::Own(Owner::Group(group))),
+            _ => {
+                return Err(Failure::bad_input(
+                    "--role user needs --user, --role group needs --group, and no other token \
+                     takes either",
+                ));
+            }
+        };
+        let (mut store, by) = (context.open_or_create()?, context.author());
+        let token = match role {
+            None => join_token(&mut store, self.expires.unwrap_or(JOIN_LIFETIME), &by)?,
+            Some(role) => {
+                context.warn(role.user().filter(|user| !user.contains('@')).map(|user| {
+                    format!(
+                        "{user} has no @domain, so the token shows the jobs of every {user}, \
+                         also from other pools"
+                    )
+                }));
+                create_api_token(&mut store, role, self.name.as_deref(), self.expires, &by)?
+            }
+        };
+        context.value("token", &token)
+    }
+}
+
+fn join_token(store: &mut Store, lifetime: Duration, by: &Author) -> Result<String, Failure> {
+    let token = JoinToken::generate(enrolment::authority(store)?.fingerprint());
+    let (digest, expires) = (token.secret.digest(), Some(expiry(by, lifetime)));
+    let record = Token { digest, name: None, role: None, created: by.at, expires };
+    store.issue_token(&record, by).map_err(ledger_failure)?;
+    Ok(token.to_string())
+}
+
+/// A bearer token for the HTTP API. With no `lifetime` it is good until it is revoked.
+pub fn create_api_token(
+    store: &mut Store,
+    role: Role,
+    name: Option<&str>,
+    lifetime: Option<Duration>,
+    by: &Author,
+) -> Result<String, Failure> {
+    let token = ApiToken::generate();
+    let record = Token {
+        digest: token.digest(),
+        name: name.map(str::to_owned),
+        role: Some(role),
+        created: by.at,
+        expires: lifetime.map(|lifetime| expiry(by, lifetime)),
+    };
+    store.issue_token(&record, by).map_err(ledger_failure)?;
+    Ok(token.to_string())
+}
+
+fn expiry(by: &Author, lifetime: Duration) -> Timestamp {
+    (by.at + lifetime).min(Timestamp::MAX)
+}
+
+fn list(tokens: &[Token]) -> Table {
+    let mut table =
+        Table::new(["id", "name", "role", "user", "group", "created", "expires", "state"]);
+    for token in tokens {
+        let role = token.role.as_ref();
+        table.push([
+            token.id().into(),
+            token.name.as_deref().into(),
+            role.map_or("join", Role::name).into(),
+            role.and_then(Role::user).into(),
+            role.and_then(Role::group).into(),
+            token.created.into(),
+            token.expires.into(),
+            if token.has_expired(clock::now()) { "expired" } else { "valid" }.into(),
+        ]);
+    }
+    table
+}
