@@ -34,7 +34,7 @@ pub fn runnable(
     judged_since: Timestamp,
     now: Timestamp,
 ) -> u64 {
-    if group.limited_at >= Some(judged_since) {
+    if group.limited_at.is_some_and(|at| judged_since.since(at) < SLACK) {
         return 0;
     }
     let was_seen = |since: Timestamp| judged_since.since(since) >= SLACK;

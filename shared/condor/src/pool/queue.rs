@@ -1,7 +1,7 @@
 //! Reads the schedds' idle jobs, in groups that are alike to the negotiator.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use roost_model::Timestamp;
 use roost_model::power::Resources;
@@ -14,11 +14,8 @@ use crate::{Ad, Tool};
 const MAX_IDLE_JOBS: usize = 100_000;
 /// Each group costs a run of `condor_q` over every free slot.
 const MAX_GROUPS: usize = 128;
-/// A queue that is read faster than this is read at every survey.
-const QUICK: Duration = Duration::from_secs(2);
-/// A slower one is left alone for this many times as long as it took.
+/// A schedd that failed is left alone for this many times as long as that took.
 const REST_FACTOR: u32 = 5;
-const MAX_REST: Duration = Duration::from_secs(120);
 
 /// Scheduler (7), grid (9) and local (12) jobs need no worker.
 const IDLE: &str = "JobStatus == 1 && !member(JobUniverse, {7, 9, 12})";
@@ -47,42 +44,39 @@ pub struct Group {
     pub example: Ad,
 }
 
-/// Remembers each schedd's last answer, so that a large or hung one is asked less often.
-#[derive(Debug, Default)]
-pub struct Queues(BTreeMap<String, Reading>);
-
-#[derive(Debug)]
-struct Reading {
-    groups: Result<Vec<Group>, String>,
-    good_until: Instant,
+/// As for the negotiator, a schedd has work if one of its submitters says so.
+pub fn schedds_with_work() -> Result<BTreeSet<String>, PoolError> {
+    let submitters = status::ads(Some("-submitters"), "IdleJobs > 0", ["ScheddName"])?;
+    let names = submitters.iter().filter_map(|ad| ad.string("ScheddName"));
+    Ok(names.filter(|name| !name.starts_with('-')).collect())
 }
+
+/// Remembers why a schedd could not be read and until when it is left alone, so that one that
+/// hangs does not delay every survey.
+#[derive(Debug, Default)]
+pub struct Queues(BTreeMap<String, (String, Instant)>);
 
 impl Queues {
-    pub fn read(&mut self, problems: &mut Vec<String>) -> Result<Vec<Group>, PoolError> {
-        // As for the negotiator, a schedd has work if one of its submitters says so.
-        let submitters = status::ads(Some("-submitters"), "IdleJobs > 0", ["ScheddName"])?;
-        let schedds: BTreeSet<String> = (submitters.iter())
-            .filter_map(|ad| ad.string("ScheddName").filter(|name| !name.starts_with('-')))
-            .collect();
-        self.0.retain(|name, last| schedds.contains(name) && Instant::now() < last.good_until);
+    /// Also says which queues are missing, and why.
+    pub fn read(&mut self, schedds: &BTreeSet<String>) -> (Vec<Group>, Vec<String>) {
+        self.0.retain(|name, (_, until)| schedds.contains(name) && Instant::now() < *until);
         let mut all = Vec::new();
         for name in schedds {
-            match &self.0.entry(name.clone()).or_insert_with(|| Reading::of(&name)).groups {
-                Ok(groups) => all.extend_from_slice(groups),
-                Err(why) => problems.push(format!("cannot read the queue of {name}: {why}")),
+            if self.0.contains_key(name) {
+                continue;
+            }
+            let started = Instant::now();
+            match read_queue(name) {
+                Ok(groups) => all.extend(groups),
+                Err(error) => {
+                    let why = format!("cannot read the queue of {name}: {error}");
+                    let until = Instant::now() + started.elapsed() * REST_FACTOR;
+                    self.0.insert(name.clone(), (why, until));
+                }
             }
         }
-        Ok(oldest_and_newest(all, |group| group.since))
-    }
-}
-
-impl Reading {
-    fn of(schedd: &str) -> Self {
-        let started = Instant::now();
-        let groups = read_queue(schedd).map_err(|error| error.to_string());
-        let took = started.elapsed();
-        let rest = if took < QUICK { Duration::ZERO } else { MAX_REST.min(took * REST_FACTOR) };
-        Self { groups, good_until: Instant::now() + rest }
+        let problems = self.0.values().map(|(why, _)| why.clone()).collect();
+        (oldest_and_newest(all, |group| group.since), problems)
     }
 }
 

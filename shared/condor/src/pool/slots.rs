@@ -4,12 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use roost_model::power::{Capacity, Resources};
 
-use super::relevant::{self, Names};
+use super::relevant::Names;
 use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, status};
 use crate::Ad;
-
-/// Each round follows the references one step further. Policies are not as deep as this.
-const MAX_ROUNDS: usize = 12;
 
 /// What Roost itself reads of a slot.
 const READ: [&str; 14] = [
@@ -44,22 +41,13 @@ pub struct Slots {
 }
 
 impl Slots {
-    /// Fetches as much of each slot as `jobs` need. `names` is what they needed the last time, and
-    /// becomes what they need now.
-    pub fn read(sleepers: &[Sleeper], jobs: &[&Ad], names: &mut Names) -> Result<Self, PoolError> {
-        let mut rounds = 1..MAX_ROUNDS;
-        *names = names.union(&relevant::names(&[], jobs)).cloned().collect();
-        loop {
-            let fetched: Names =
-                names.iter().cloned().chain(READ.map(str::to_ascii_lowercase)).collect();
-            let wanted = WANTED.replace('\n', "");
-            let shown = status::ads(status::SLOTS, &wanted, fetched.iter().map(String::as_str))?;
-            let slots = Self::new(shown, sleepers, &fetched);
-            *names = relevant::names(&slots.free.values().flatten().collect::<Vec<_>>(), jobs);
-            if names.is_subset(&fetched) || rounds.next().is_none() {
-                return Ok(slots);
-            }
-        }
+    /// Fetches the attributes in `names`, besides those that Roost reads.
+    pub fn read(sleepers: &[Sleeper], names: &Names) -> Result<Self, PoolError> {
+        let fetched: Names =
+            names.iter().cloned().chain(READ.map(str::to_ascii_lowercase)).collect();
+        let wanted = WANTED.replace('\n', "");
+        let shown = status::ads(status::SLOTS, &wanted, fetched.iter().map(String::as_str))?;
+        Ok(Self::new(shown, sleepers, &fetched))
     }
 
     fn new(shown: Vec<Ad>, sleepers: &[Sleeper], fetched: &Names) -> Self {

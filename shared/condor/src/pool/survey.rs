@@ -1,13 +1,21 @@
 //! One look at the pool: what its idle jobs need, and which machines could serve them.
 
+use std::time::{Duration, Instant};
+
 use roost_model::power::{Capacity, Demand};
 
 use super::matching::Matcher;
-use super::queue::Queues;
-use super::relevant::Names;
+use super::queue::{self, Queues};
+use super::relevant::{self, Names};
 use super::slots::Slots;
 use super::{PoolError, Sleeper, negotiator, now};
 use crate::Ad;
+
+/// Each round follows the references in the ads one step further. No policy is as deep as this.
+const MAX_ROUNDS: usize = 12;
+/// A survey that takes longer stands for as long again, to spare a large pool's daemons.
+const QUICK: Duration = Duration::from_secs(5);
+const MAX_REST: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Survey {
@@ -23,23 +31,53 @@ pub struct Survey {
 #[derive(Debug, Default)]
 pub struct Surveyor {
     queues: Queues,
+    /// The attributes that decided a match the last time.
     names: Names,
     matcher: Matcher,
+    standing: Option<(Survey, Instant)>,
 }
 
 impl Surveyor {
     /// `sleepers` stand in for whatever the pool shows of them, until it hears that they are open.
     /// Whether a machine is closed for sleep is ignored.
     pub fn survey(&mut self, sleepers: &[Sleeper]) -> Result<Survey, PoolError> {
-        let mut survey = Survey::default();
-        let groups = self.queues.read(&mut survey.problems)?;
-        if groups.is_empty() {
-            return Ok(survey);
+        let started = Instant::now();
+        if let Some((survey, _)) = self.standing.as_ref().filter(|(_, until)| started < *until) {
+            return Ok(survey.clone());
         }
-        // Before the slots, so that they show the matches of these cycles.
-        let judged_since = if sleepers.is_empty() { None } else { negotiator::judged_since()? };
+        let survey = self.look(sleepers)?;
+        let took = started.elapsed();
+        self.standing =
+            (took > QUICK).then(|| (survey.clone(), Instant::now() + took.min(MAX_REST)));
+        Ok(survey)
+    }
+
+    /// The order of the questions matters. The slots must show the matches of the judged cycles.
+    /// And a job that starts between the slots and the queue is then missed once, whereas the other
+    /// way round it would count both as idle and as using a slot, and wake a machine for nothing.
+    fn look(&mut self, sleepers: &[Sleeper]) -> Result<Survey, PoolError> {
+        let schedds = queue::schedds_with_work()?;
+        if schedds.is_empty() {
+            return Ok(Survey::default());
+        }
+        let judged_since = negotiator::judged_since()?;
+        let mut rounds = 1..MAX_ROUNDS;
+        let (slots, groups, problems) = loop {
+            let slots = Slots::read(sleepers, &self.names)?;
+            let (groups, problems) = self.queues.read(&schedds);
+            if groups.is_empty() {
+                return Ok(Survey { problems, ..Survey::default() });
+            }
+            let jobs: Vec<&Ad> = groups.iter().map(|group| &group.example).collect();
+            let needed = relevant::names(&Vec::from_iter(slots.free.values().flatten()), &jobs);
+            let fetched = std::mem::replace(&mut self.names, needed);
+            if self.names.is_subset(&fetched) || rounds.next().is_none() {
+                break (slots, groups, problems);
+            }
+        };
+
+        let mut survey = Survey { problems, ..Survey::default() };
         let jobs: Vec<&Ad> = groups.iter().map(|group| &group.example).collect();
-        let slots = Slots::read(sleepers, &jobs, &mut self.names)?;
         for (group, answer) in
             groups.iter().zip(self.matcher.machines(&jobs, &slots, &self.names)?)
         {
