@@ -6,6 +6,7 @@
 
 mod agent;
 mod alarm;
+mod checkpoint;
 pub mod cli;
 mod clock;
 mod condor;

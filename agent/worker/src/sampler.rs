@@ -9,13 +9,13 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use roost_meters::Meters;
-use roost_model::{AttemptId, Entry, Exit, KflopsSource, Ledger, Moment};
+use roost_model::{Entry, Exit, KflopsSource, Ledger, Moment};
 use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
 use roost_program::service::Watchdog;
-use serde::{Deserialize, Serialize};
 
 use crate::alarm::Alarm;
+use crate::checkpoint::Checkpoint;
 use crate::clock::{self, Clock};
 use crate::condor::{self, View, Worker};
 use crate::cpu::Processes;
@@ -36,17 +36,6 @@ const FIRST_SAMPLE: Duration = Duration::from_secs(1);
 /// holds it to about 5% of a core however fast jobs come and go.
 const REST: u32 = 20;
 const LONGEST_REST: Duration = Duration::from_secs(1);
-
-/// All that a restart needs in order to go on from the spool's last record.
-#[derive(Serialize, Deserialize)]
-struct Checkpoint<'a> {
-    clock: Cow<'a, Clock>,
-    reading: Reading,
-    ledger: Cow<'a, Ledger>,
-    condor: Option<Cow<'a, condor::Saved>>,
-    local: Option<AttemptId>,
-    absence: Option<Absence>,
-}
 
 pub struct Sampler {
     outbox: Arc<Outbox>,
@@ -79,17 +68,7 @@ impl Sampler {
         alarm: Alarm,
         local: Option<local::Events>,
     ) -> Result<(Self, Option<Absence>), Failure> {
-        let saved = spool
-            .checkpoint()
-            .map_err(|error| Failure::failed(format!("cannot read the spool: {error}")))?;
-        let saved: Option<Checkpoint<'_>> =
-            saved.map(|text| serde_json::from_str(&text)).transpose().map_err(|error| {
-                let path = Spool::path(&settings.data_dir);
-                Failure::failed(format!(
-                    "cannot read the checkpoint in {}: {error}",
-                    path.display()
-                ))
-            })?;
+        let saved = Checkpoint::load(&spool, &settings.data_dir)?;
         let mut clock = Clock::start().map_err(proc_failure)?;
         let (mut condor, mut coverage) = (condor::Saved::default(), Coverage::Unknown);
         let mut absence = None;

@@ -1,0 +1,36 @@
+//! All that a restart needs in order to go on from the spool's last record.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use roost_model::{AttemptId, Ledger};
+use roost_program::Failure;
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Clock;
+use crate::condor;
+use crate::readings::Reading;
+use crate::sleep::Absence;
+use crate::spool::Spool;
+
+#[derive(Serialize, Deserialize)]
+pub struct Checkpoint<'a> {
+    pub clock: Cow<'a, Clock>,
+    pub reading: Reading,
+    pub ledger: Cow<'a, Ledger>,
+    pub condor: Option<Cow<'a, condor::Saved>>,
+    pub local: Option<AttemptId>,
+    pub absence: Option<Absence>,
+}
+
+impl Checkpoint<'_> {
+    pub fn load(spool: &Spool, data_dir: &Path) -> Result<Option<Self>, Failure> {
+        let saved = spool
+            .checkpoint()
+            .map_err(|error| Failure::failed(format!("cannot read the spool: {error}")))?;
+        saved.map(|text| serde_json::from_str(&text)).transpose().map_err(|error| {
+            let path = Spool::path(data_dir);
+            Failure::failed(format!("cannot read the checkpoint in {}: {error}", path.display()))
+        })
+    }
+}
