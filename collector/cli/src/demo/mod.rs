@@ -147,10 +147,9 @@ fn options(dir: &Path, power: Option<PowerOptions>) -> Options {
         data_dir: dir.to_owned(),
         listen: ANY_PORT,
         http: power.is_some().then_some(ANY_PORT),
-        web: WebSettings::default(),
         pue: None,
         split: None,
-        web: Default::default(),
+        web: WebSettings::default(),
         ask_schedds: false,
         power,
     }

@@ -67,12 +67,13 @@ impl Pool {
             for index in self.wanted_sleepers() {
                 self.machines[index].resume(now);
             }
-            self.advance((now.quarter_hour() + QUARTER_HOUR).min(end));
-            for machine in self.machines.iter_mut().filter(|_| self.now < end) {
-                if machine.status == Status::Up && machine.hindrances().is_empty() {
+            for machine in self.machines.iter_mut().filter(|machine| machine.since < now) {
+                let is_needed = !self.queue.is_empty() && machine.model != DESK;
+                if machine.status == Status::Up && !is_needed && machine.hindrances().is_empty() {
                     machine.leave(Status::Asleep);
                 }
             }
+            self.advance((now.quarter_hour() + QUARTER_HOUR).min(end));
         }
     }
 

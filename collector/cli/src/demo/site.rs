@@ -70,6 +70,7 @@ pub fn memory(machines: &[Machine], now: Timestamp) -> Effects {
     for (index, machine) in machines.iter().enumerate() {
         let mut record = Record::default();
         record.wake_on_lan = Some(models::wake_on_lan(index));
+        record.quarantine = (machine.status == Status::Stuck).then_some(now + HOUR * 24);
         let mut enter = |state, at, trigger: Trigger, sleep: Option<Sleep>| {
             let (by, what) = (trigger.author().to_owned(), trigger.to_string());
             effects.events.push(Event { at, node: machine.name.clone(), state, by, what });

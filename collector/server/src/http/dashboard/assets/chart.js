@@ -22,10 +22,10 @@ const MARGIN = { top: 8, left: 58, bottom: 24 };
 const TICK_WIDTH = 76;
 const WIDEST_BAR = 72;
 
-/** The round step that divides an axis up to `most` in four or five. @param {number} most */
+/** The round step that divides an axis up to `most` in at most six. @param {number} most */
 function gridStep(most) {
-  const power = 10 ** Math.floor(Math.log10(most / 5));
-  return power * ([1, 2, 5].find((factor) => factor * power * 5 >= most) ?? 10);
+  const power = 10 ** Math.floor(Math.log10(most / 6));
+  return power * ([1, 2, 2.5, 5].find((factor) => factor * power * 6 >= most) ?? 10);
 }
 
 /** @param {Chart} chart @param {number} width @param {number} height */

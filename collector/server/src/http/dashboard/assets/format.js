@@ -4,10 +4,12 @@
 
 export const UNKNOWN = "–";
 const JOULES_PER_KWH = 3.6e6;
+const DAY_SECONDS = 86_400;
 
 const significant = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });
 const whole = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
-const tenDigits = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 10 });
+const threePlaces = new Intl.NumberFormat(undefined, { minimumFractionDigits: 3, maximumFractionDigits: 3 });
+const eightDigits = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 8 });
 
 /** @param {(value: number) => string} show @returns {(value: Figure) => string} */
 const known = (show) => (value) => (value == null || !Number.isFinite(value) ? UNKNOWN : show(value));
@@ -15,7 +17,7 @@ const known = (show) => (value) => (value == null || !Number.isFinite(value) ? U
 /** Three significant digits, but never fewer than the whole number has. */
 export const number = known((value) => (Math.abs(value) >= 100 ? whole : significant).format(value));
 /** Enough digits for a calculator to agree. */
-export const precise = known((value) => tenDigits.format(value));
+export const precise = known((value) => eightDigits.format(value));
 export const percent = known((ratio) => (ratio > 0 && ratio < 0.005 ? "<1%" : `${whole.format(ratio * 100)}%`));
 
 /** @param {number} value @param {string[]} units Each a thousand times the one before. */
@@ -28,17 +30,23 @@ export const watts = known((value) => scaled(value, ["W", "kW", "MW"]));
 export const energy = known((joules) => scaled(joules / 3600, ["Wh", "kWh", "MWh", "GWh"]));
 /** One unit throughout, for a column of a table. */
 export const kwh = known((joules) => `${number(joules / JOULES_PER_KWH)} kWh`);
+/** @param {Figure} amount In kWh, and to the Wh, so that a statement's column adds up. */
+export const billedKwh = (amount) => (amount == null ? UNKNOWN : `${threePlaces.format(amount)} kWh`);
 export const carbon = known((kg) => scaled(kg * 1000, ["g", "kg", "t"]));
 
 /** @type {Map<string, Intl.NumberFormat>} */
 const currencies = new Map();
 
-/** @param {Figure} amount @param {string | null | undefined} currency */
-export function money(amount, currency) {
+/**
+ * @param {Figure} amount @param {string | null | undefined} currency
+ * @param {boolean} isBilled Whether the collector has rounded it, so that every digit counts.
+ */
+export function money(amount, currency, isBilled = false) {
   if (amount == null || !currency) return UNKNOWN;
-  const small = amount !== 0 && Math.abs(amount) < 0.01 ? { maximumSignificantDigits: 2 } : null;
-  const key = `${currency} ${Boolean(small)}`;
-  const style = currencies.get(key) ?? new Intl.NumberFormat(undefined, { style: "currency", currency, ...small });
+  const isSmall = amount !== 0 && Math.abs(amount) < 0.01;
+  const digits = isBilled ? { maximumFractionDigits: 4 } : isSmall ? { maximumSignificantDigits: 2 } : {};
+  const key = `${currency} ${isBilled} ${isSmall}`;
+  const style = currencies.get(key) ?? new Intl.NumberFormat(undefined, { style: "currency", currency, ...digits });
   currencies.set(key, style);
   return style.format(amount);
 }
@@ -107,5 +115,6 @@ export const month = (date) => monthNames.format(new Date(date));
 export function ago(when) {
   if (when == null) return UNKNOWN;
   const seconds = (Date.now() - Date.parse(when)) / 1000;
+  if (seconds >= 2 * DAY_SECONDS) return `${count(Math.floor(seconds / DAY_SECONDS), "day")} ago`;
   return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
 }

@@ -102,7 +102,7 @@ async function signIn() {
     return fill(main, failure(error), h("div", {}, button("Try again", signIn)));
   }
   useZone(caller.timezone);
-  fill(byId("account"), `${caller.name} · ${caller.role}`, token.get() && button("Sign out", () => showSignIn()));
+  fill(byId("account"), h("span", { title: caller.name }, token.get() ? caller.role : caller.name), token.get() && button("Sign out", () => showSignIn()));
   showPage(caller);
   if (seesPool(caller)) {
     const first = await get("nodes", { limit: 1 }).catch(() => null);

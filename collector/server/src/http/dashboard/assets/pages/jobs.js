@@ -50,7 +50,7 @@ export function jobs({ caller, choices: { user, group, node }, period, signal })
   const owner = user ?? group ?? caller.user ?? caller.group;
   const summary = later(async () => {
     const days = await all("reports", { ...question, by: "day" }, signal);
-    const charts = days.rows.length > 0 && h("div", { class: "columns" }, card("Energy by day", null, dailyChart(days.rows)), qualityCard(days.rows));
+    const charts = days.rows.length > 0 && h("div", { class: "columns uneven" }, card("Energy by day", null, dailyChart(days.rows)), qualityCard(days.rows));
     return [jobTotals(days.rows), ...warnings(days), charts];
   });
   const list = later(async () => {

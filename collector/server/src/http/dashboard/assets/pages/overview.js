@@ -5,7 +5,7 @@ import { chart, thinned } from "../chart.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { card, charges, csv, empty, heading, keepFresh, later, mark, nodeLink, note } from "../parts.js";
-import { partsBar, qualityCard, sentence, tiles, warnings } from "../parts.js";
+import { partsBar, qualityCard, tiles, warnings } from "../parts.js";
 import { periodPicker, stepFor } from "../period.js";
 import { link } from "../route.js";
 import { TROUBLES, stateCounts } from "./nodes.js";
@@ -119,7 +119,7 @@ function troublesNow(nodes, { caller }) {
   if (!troubled.length) return [empty("No node is unreachable, and none has failed to wake.")];
   troubled.sort((a, b) => (Date.parse(b.since) || 0) - (Date.parse(a.since) || 0));
   const items = troubled.slice(0, LISTED_TROUBLES).map(({ node, state, reason, since }) =>
-    h("li", {}, h("div", { class: "row spread" }, nodeLink(node, caller), mark(state)), note(sentence(reason), since && `, ${format.ago(since)}`)));
+    h("li", {}, h("div", { class: "row spread" }, nodeLink(node, caller), mark(state)), note(since && `${format.ago(since)}: `, reason)));
   return [
     h("ul", { class: "list" }, ...items),
     troubled.length > items.length && h("a", { href: link("nodes", { state: TROUBLES.join() }), "data-key": "more" }, `All ${format.number(troubled.length)}`),

@@ -14,7 +14,7 @@ import { REPORT_COLUMNS, figure, held, table } from "../table.js";
 export function jobTotals(rows) {
   const [energy, wasted] = [sum(rows, "facility_joules"), sum(rows, "wasted_facility_joules")];
   return tiles(
-    ["Energy", format.energy(energy), "of jobs, with PUE"],
+    ["Energy", format.energy(energy), "with PUE"],
     ...charges(rows),
     ["Wasted", format.energy(wasted), energy ? `${format.percent((wasted ?? 0) / energy)} went on work that was thrown away` : null]);
 }

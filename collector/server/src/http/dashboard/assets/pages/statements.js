@@ -13,8 +13,8 @@ import { figure, held, served, table } from "../table.js";
 const LISTED_MONTHS = 36;
 
 /** @param {string} label @param {string} key */
-const amount = (label, key) => figure(label, key, (value, row) => format.money(value, row.currency));
-const ENERGY = figure("Energy", "facility_kwh", (kwh) => (kwh == null ? format.UNKNOWN : `${format.precise(kwh)} kWh`));
+const amount = (label, key) => figure(label, key, (value, row) => format.money(value, row.currency, true));
+const ENERGY = figure("Energy", "facility_kwh", format.billedKwh);
 const CARBON = figure("CO₂e", "co2e_kg", format.carbon);
 /** @type {Column} */
 const CENTRE = { label: "Cost centre", key: "cost_centre", show: (row) => (row.kind === "total" ? "Total" : row.cost_centre) };
@@ -41,7 +41,7 @@ const PARTS = [
   {
     part: "reconciliation",
     title: "From the pool’s energy to the total",
-    columns: [{ label: "Item", show: (row) => row.item }, ...[ENERGY, CARBON, amount("Amount", "amount")].map((column) => ({ ...column, key: undefined }))],
+    columns: [{ label: "Item", show: (row) => (row.item === "total" ? "Total" : row.item) }, ...[ENERGY, CARBON, amount("Amount", "amount")].map((column) => ({ ...column, key: undefined }))],
   },
 ];
 
@@ -91,7 +91,7 @@ export function statements({ choices, signal }) {
     });
     return [
       tiles(
-        ["Total", format.money(total.amount, total.currency), total.currency ? null : "no tariff is set"],
+        ["Total", format.money(total.amount, total.currency, true), total.currency ? null : "no tariff is set"],
         ["Energy", format.energy(total.facility_kwh == null ? null : total.facility_kwh * 3.6e6), "with PUE"],
         ["Carbon", format.carbon(total.co2e_kg), "of CO₂ equivalent"],
         ["Status", isClosed ? "Closed" : "Draft", isClosed ? "late data goes into the next" : "may change until it is closed"]),
