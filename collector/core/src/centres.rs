@@ -26,12 +26,13 @@ pub enum Payer {
 impl FromStr for Payer {
     type Err = InvalidValue;
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let name = text.trim();
+        // A no-break space or a wrapped cell must not make a second centre of the same name.
+        let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
         match name.to_lowercase().as_str() {
             "unassigned" => Ok(Self::Unassigned),
             "pool" => Ok(Self::Pool),
             _ if (1..=200).contains(&name.chars().count()) && !name.contains(char::is_control) => {
-                Ok(Self::Centre(name.to_owned()))
+                Ok(Self::Centre(name))
             }
             _ => Err(InvalidValue::new(
                 "a cost centre",
@@ -64,9 +65,12 @@ pub struct Assignment {
     pub payer: Payer,
 }
 
+/// A user and a group, in lower case.
+type Subject = (Option<String>, Option<String>);
+
 impl Assignment {
     /// Whom it is about. Letter case does not count.
-    pub fn subject(&self) -> (Option<String>, Option<String>) {
+    pub fn subject(&self) -> Subject {
         (self.user.as_deref().map(str::to_lowercase), self.group.as_deref().map(str::to_lowercase))
     }
 }
@@ -74,7 +78,7 @@ impl Assignment {
 /// A user's row outranks a group's, a name with its domain outranks one without, and a subgroup's
 /// row outranks its parent's. Among rows about the same subject, the last to start wins.
 #[derive(Debug, Clone)]
-pub struct CostCentres(BTreeMap<(Option<String>, Option<String>), Vec<(Period, Payer)>>);
+pub struct CostCentres(BTreeMap<Subject, Vec<(Period, Payer)>>);
 
 impl CostCentres {
     pub fn new(mut table: Vec<Assignment>, zone: &TimeZone) -> Self {

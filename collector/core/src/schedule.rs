@@ -39,8 +39,11 @@ impl<U: Unit> fmt::Display for Plan<U> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Weekly(week) => {
-                write!(f, "{}", week.base())?;
-                week.bands().iter().try_for_each(|band| write!(f, ", {band}"))
+                for band in week.bands() {
+                    write!(f, "{} on {}, ", band.rate, band.hours())?;
+                }
+                let other = if week.bands().is_empty() { "" } else { " at other times" };
+                write!(f, "{}{other}", week.base())
             }
             Self::Series(rows) => write!(f, "a series of {} values", rows.len()),
         }

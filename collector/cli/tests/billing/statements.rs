@@ -1,16 +1,16 @@
-//! Statements, their closing and their adjustments.
+//! What a statement charges to whom, and how it is written.
 
 use roost_core::past::Recorded;
 use roost_model::{Exit, Split};
 use roost_store::{Author, Store};
 use serde_json::{Value, json};
 
-use super::{DONE, Pool, at, recorded};
+use super::{DONE, Pool, at, recorded, time};
 
-const CENTRES: &str = "user,group,cost centre\nann,,Physics\n,bio,Biology\n";
+pub const CENTRES: &str = "user,group,cost centre\nann,,Physics\n,bio,Biology\n";
 
 /// Three attempts and the idle cores each draw 0.1 kWh in September, which costs 1.2345 EUR.
-fn pool() -> Pool {
+pub fn pool() -> Pool {
     let pool = Pool::empty();
     let jobs =
         [(1, "ann@a.org/bio", DONE), (2, "=cmd()", DONE), (3, "bob/bio.rna", Exit::Interrupted)];
@@ -21,16 +21,8 @@ fn pool() -> Pool {
 }
 
 impl Pool {
-    fn lines(&self, month: &str) -> Value {
+    pub fn lines(&self, month: &str) -> Value {
         self.columns(&format!("statement {month}"), "cost_centre user item amount")
-    }
-
-    /// The adjustments and credits of a month in which nothing ran, and its total.
-    fn corrections(&self, month: &str) -> Value {
-        let lines =
-            self.columns(&format!("statement {month}"), "cost_centre item for_month amount");
-        let lines = lines.as_array().unwrap().iter();
-        lines.filter(|line| line[2] != month.split(' ').next().unwrap()).cloned().collect()
     }
 }
 
@@ -109,104 +101,6 @@ fn an_attempt_is_divided_where_its_user_changes_cost_centre() {
 }
 
 #[test]
-fn each_change_to_a_closed_month_is_billed_exactly_once() {
-    let pool = pool();
-    let september = pool.ok("statement 2024-09 --close --html").out;
-
-    pool.ok("pue set 2");
-    pool.ok("credit add 1.50 --centre physics --reason Outage");
-    assert_eq!(pool.corrections("2024-11"), json!([[null, null, null, 0.0]]));
-    assert_eq!(
-        pool.corrections("2024-10 --close"),
-        json!([
-            ["Biology", "evicted", "2024-09", 1.24],
-            ["Physics", "jobs", "2024-09", 1.24],
-            ["Physics", null, null, -1.5],
-            ["unassigned", "jobs", "2024-09", 1.24],
-            ["pool", "idle", "2024-09", 1.24],
-            [null, null, null, 3.46],
-        ])
-    );
-    assert_eq!(pool.corrections("2024-11"), json!([[null, null, null, 0.0]]));
-
-    // A node reports late, on four hours in each of the two closed months.
-    pool.meter("w2", "2024-09-30T20:00:00Z", 8, &[(4, "ann@a.org", DONE)]);
-    assert_eq!(
-        pool.corrections("2024-11 --close"),
-        json!([
-            ["Physics", "jobs", "2024-09", 2.47],
-            ["Physics", "jobs", "2024-10", 2.47],
-            ["pool", "idle", "2024-09", 7.41],
-            ["pool", "idle", "2024-10", 7.41],
-            [null, null, null, 19.76],
-        ])
-    );
-
-    pool.ok(&format!("cost-centres load {}", pool.file(CENTRES.replace("Physics", "Optics"))));
-    pool.ok("tariff set 10 --from 2024-10-01");
-    assert_eq!(
-        pool.corrections("2024-12 --close"),
-        json!([
-            ["Optics", "jobs", "2024-09", 4.94],
-            ["Optics", "jobs", "2024-10", 2.0],
-            ["Physics", "jobs", "2024-09", -4.94],
-            ["Physics", "jobs", "2024-10", -2.47],
-            ["pool", "idle", "2024-10", -1.41],
-            [null, null, null, -1.88],
-        ])
-    );
-    assert_eq!(pool.corrections("2025-01"), json!([[null, null, null, 0.0]]));
-    assert_eq!(pool.ok("statement 2024-09 --html").out, september);
-    // September as it stands is 19.76, October 8.00, and the credit 1.50: 26.26 in all.
-    assert_eq!(pool.columns("billing months", "amount"), json!([[4.92], [3.46], [19.76], [-1.88]]));
-    assert_eq!(pool.columns("verify", "check checked failed")[4], json!(["statements", 4, 0]));
-}
-
-#[test]
-fn a_change_of_time_zone_bills_no_hour_twice() {
-    let pool = Pool::empty();
-    pool.meter("w1", "2024-09-30T20:00:00Z", 8, &[]);
-    pool.ok("tariff set 100 --currency JPY");
-    assert_eq!(pool.lines("2024-09 --close")[2], json!([null, null, null, 40]));
-    pool.ok("timezone set Asia/Tokyo");
-    assert_eq!(pool.lines("2024-10 --close")[2], json!([null, null, null, 40]));
-    pool.ok("statement 2024-08 --close");
-    pool.ok("verify");
-}
-
-#[test]
-fn a_month_closes_only_once_in_order_after_its_end_and_with_a_price() {
-    let pool = pool();
-    pool.refuses("statement 2999-01 --close", "does not end until");
-    pool.refuses("statement 2024", "for a month");
-    pool.ok("tariff set 1 --from 2024-09-11");
-    pool.ok("tariff remove --from 1970-01-01");
-    pool.refuses("statement 2024-09 --close", "no tariff covers");
-    assert!(
-        pool.ok("statement 2024-09 --close --partial").said.contains("no tariff covers 0.2 kWh")
-    );
-    pool.refuses("statement 2024-09 --close", "already closed");
-    pool.refuses("statement 2024-11 --close", "close 2024-10 first");
-    pool.ok("tariff set 2 --from 1970-01-01");
-    assert_eq!(pool.corrections("2024-10")[4], json!([null, null, null, 0.4]));
-}
-
-#[test]
-fn a_credit_needs_a_known_centre_and_an_open_month() {
-    let pool = pool();
-    pool.ok("credit add 1 --centre Physics --reason Slip --month 2024-09");
-    pool.ok("credit add -0.08 --centre Biology --reason Fee --month 2024-09");
-    pool.ok("credit remove 1");
-    assert_eq!(pool.lines("2024-09 --close")[5], json!([null, null, null, 5.0]));
-    pool.refuses("credit remove 2", "closed statement of 2024-09");
-    pool.refuses("credit add 1 --centre Physics --reason x --month 2024-09", "is closed");
-    pool.refuses("credit add 1 --centre Fysics --reason x", "no cost centre `Fysics`");
-    pool.refuses("credit add 1.001 --centre Physics --reason x", "no more decimals");
-    pool.refuses("credit add 1 --centre Physics --reason ' '", "1 to 500 characters");
-    assert_eq!(pool.columns("credit list", "id amount reason"), json!([[2, -0.08, "Fee"]]));
-}
-
-#[test]
 fn imported_attempts_are_billed_as_such_and_unmetered_ones_are_listed() {
     let pool = pool();
     let life = ["2024-09-02T00:00:00Z", "2024-09-02T02:00:00Z"];
@@ -256,19 +150,16 @@ fn users_text_stays_text_on_the_page_and_the_terminal() {
 }
 
 #[test]
-fn verify_finds_a_closed_statement_that_was_changed_or_lost() {
-    let faults = [
-        ("UPDATE statements SET body = replace(body, 'Physics', 'Optics')", "has changed since"),
-        ("UPDATE statements SET until = until + 1", "other dates"),
-        ("UPDATE credits SET amount = 200", "credits are not the ledger's"),
-        ("DELETE FROM statements", "the log has 1, the ledger 0"),
-    ];
-    for (sql, cause) in faults {
-        let pool = pool();
-        pool.ok("credit add 1 --centre Physics --reason Outage --month 2024-09");
-        pool.ok("statement 2024-09 --close");
-        rusqlite::Connection::open(Store::path(pool.0.path())).unwrap().execute(sql, []).unwrap();
-        let output = pool.run("verify");
-        assert!(output.status == 1 && output.said.contains(cause), "{sql}: {}", output.said);
-    }
+fn a_sleeping_node_is_estimated_and_not_unknown() {
+    let pool = pool();
+    let [since, until] =
+        ["2024-09-11T02:00:00Z", "2024-10-02T00:00:00Z"].map(|at| time(at).micros());
+    let db = rusqlite::Connection::open(Store::path(pool.0.path())).unwrap();
+    db.execute("INSERT INTO sleeps SELECT id, ?, ?, 2, 50 FROM nodes", [since, until]).unwrap();
+    // 2 W for the month's last 478 hours.
+    assert_eq!(pool.lines("2024-09")[4], json!(["pool", null, "sleep", 11.8]));
+    assert_eq!(
+        pool.columns("report --by node --period 2024-09", "unknown_seconds sleep_joules quality"),
+        json!([[0, 2 * 478 * 3600, "modelled"]])
+    );
 }

@@ -110,7 +110,8 @@ fn rates_are_listed_logged_and_removed() {
         [&log[1][0], &log[3][0], &log[6][0]],
         [
             "removed the tariff from the beginning",
-            "set the tariff to 0.1, mon,fri-sun 22:00-06:00=0.05 (EUR/kWh) from 2024-01-01T00:00:00Z",
+            "set the tariff to 0.05 on mon,fri-sun 22:00-06:00, 0.1 at other times (EUR/kWh) from \
+             2024-01-01T00:00:00Z",
             "removed the PUE of the pool, 1.2 from 2024-01-01T00:00:00Z",
         ]
     );

@@ -29,7 +29,7 @@ pub(super) fn terms(statement: &Statement) -> Vec<(&'static str, String)> {
             format!("{rate}{from}{source}")
         });
         let each: Vec<String> = each.collect();
-        if each.is_empty() { "none".to_owned() } else { format!("in {unit}, {}", each.join("; ")) }
+        if each.is_empty() { "none".to_owned() } else { format!("in {unit}: {}", each.join("; ")) }
     };
     let currency = statement.currency.map(|currency| currency.to_string()).unwrap_or_default();
     let idle = match statement.policy.spreads_idle {
