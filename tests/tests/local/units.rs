@@ -9,9 +9,10 @@ use tempfile::TempDir;
 
 const SHIPPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../systemd");
 const DAEMONS: [&str; 2] = ["roost-agent", "roost-collector"];
+const UNITS: [&str; 3] = ["roost-agent", "roost-arm@", "roost-collector"];
 
-fn unit(daemon: &str) -> String {
-    fs::read_to_string(format!("{SHIPPED}/{daemon}.service")).unwrap()
+fn unit(name: &str) -> String {
+    fs::read_to_string(format!("{SHIPPED}/{name}.service")).unwrap()
 }
 
 /// All that a command printed. It must succeed.
@@ -52,8 +53,10 @@ fn the_units_are_clean_under_systemd_analyze_verify() {
     install(Path::new("/bin/sh"), &root, "bin/sh");
     for daemon in DAEMONS {
         install(&binary(daemon), &root, &format!("usr/local/bin/{daemon}"));
-        let service = format!("{daemon}.service");
-        fs::write(units.join(&service), unit(daemon)).unwrap();
+    }
+    for name in UNITS {
+        let service = format!("{name}.service");
+        fs::write(units.join(&service), unit(name)).unwrap();
         let mut verify = Command::new("systemd-analyze");
         assert_eq!(said(verify.arg("verify").arg("--root").arg(root.path()).arg(service)), "");
     }
@@ -62,12 +65,10 @@ fn the_units_are_clean_under_systemd_analyze_verify() {
 #[test]
 #[ignore = "needs systemd's tools"]
 fn the_units_stay_confined() {
-    for daemon in DAEMONS {
+    for name in UNITS {
         // An exposure of 3.0, on a scale on which a unit with no sandbox has 9.6.
         let check = ["security", "--offline=true", "--threshold=30"];
-        said(
-            Command::new("systemd-analyze").args(check).arg(format!("{SHIPPED}/{daemon}.service")),
-        );
+        said(Command::new("systemd-analyze").args(check).arg(format!("{SHIPPED}/{name}.service")));
     }
 }
 
