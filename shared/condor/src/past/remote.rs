@@ -78,7 +78,7 @@ pub fn schedds() -> Result<Vec<String>, ToolError> {
 pub fn read(schedd: &str, bookmark: Bookmark, earliest: Timestamp) -> Result<Reading, RemoteError> {
     read_through(bookmark, earliest, |arguments| {
         let attributes = record::wanted().collect::<Vec<_>>().join(",");
-        Tool::new("condor_history")
+        crate::schedd::history()
             // The tool refuses -epochs unless its own host keeps them, even for another's schedd.
             .variable("_CONDOR_JOB_EPOCH_HISTORY", "/dev/null")
             .args(["-name", schedd, "-long", "-attributes", &attributes])

@@ -30,6 +30,8 @@ use crate::ending::Verdict;
 use decide::{MAX_SKEW, decide};
 use query::{Query, QueryError};
 
+#[cfg(feature = "past")]
+pub(crate) use query::history;
 pub use query::{MAX_JOBS_PER_QUERY, MAX_SCANNED_ADS};
 
 /// An attempt that has ended, as its worker saw it.

@@ -55,8 +55,7 @@ impl Query {
 
     fn tool(self, jobs: &BTreeSet<JobId>) -> Tool {
         let wanted = constraint(jobs);
-        let history =
-            Tool::new("condor_history").args(["-scanlimit", &MAX_SCANNED_ADS.to_string()]);
+        let history = history().args(["-scanlimit", &MAX_SCANNED_ADS.to_string()]);
         match self {
             Self::Queue => Tool::new("condor_q").args(["-allusers", "-constraint", &wanted]),
             // No date in these ads follows the file's order, so -since could stop too soon.
@@ -75,6 +74,12 @@ impl Query {
             }
         }
     }
+}
+
+/// Without `-debug` this tool does not say that it failed to authenticate, which is how [`Tool`]
+/// knows to ask again without a token.
+pub(crate) fn history() -> Tool {
+    Tool::new("condor_history").args(["-debug"])
 }
 
 /// One flat list, since a chain of a thousand `||` would be evaluated by recursion as deep.
