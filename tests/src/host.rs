@@ -90,10 +90,19 @@ impl Host {
     }
 
     pub fn login(&self, user: User) -> Login {
+        self.enter(user, "")
+    }
+
+    /// The same with `CAP_NET_RAW`, which the units give Roost's daemons.
+    pub(crate) fn service_login(&self, user: User) -> Login {
+        self.enter(user, "--inh-caps +net_raw --ambient-caps +net_raw")
+    }
+
+    fn enter(&self, user: User, rights: &str) -> Login {
         let (pid, id) = (self.init_pid(), user.id());
         let entry = format!(
             "nsenter --target {pid} --mount --pid --net --uts --ipc --root --wd \
-             setpriv --reuid {id} --regid {id} --clear-groups --no-new-privs"
+             setpriv --reuid {id} --regid {id} --clear-groups --no-new-privs {rights}"
         );
         let entry: Vec<&str> = entry.split_whitespace().collect();
         Login::new(&entry, self.pool.join("logs").join(&self.name))

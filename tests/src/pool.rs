@@ -138,7 +138,7 @@ impl Pool {
         masters.extend(self.hosts[1..].iter().map(start));
         self.masters = masters;
         for host in &self.hosts {
-            let kind = if self.is_worker(host) { "-startd" } else { "-schedd" };
+            let kind = if self.is_worker(host) { "-slots" } else { "-schedd" };
             eventually(&format!("{} has joined the pool", host.name()), || {
                 let machines = tools.try_run(&["condor_status", kind, "-af", "Machine"])?;
                 let joined = machines.lines().any(|name| name == host.full_name());
@@ -159,10 +159,14 @@ impl Pool {
 
     /// Puts the binaries under test on every host's `PATH`.
     pub fn install_roost(&self) {
+        self.install(&PROGRAMS.map(binary));
+    }
+
+    pub(crate) fn install(&self, programs: &[PathBuf]) {
         // A copy, so that a build can go on beside the tests; by another process, so that no
         // child of this one inherits it open for writing, which would make it "text file busy".
         let mut install = Command::new("install");
-        install.args(PROGRAMS.map(binary)).arg(self.scratch.path().join("bin"));
+        install.args(programs).arg(self.scratch.path().join("bin"));
         assert!(install.status().unwrap().success(), "{install:?} failed");
     }
 

@@ -24,7 +24,11 @@ pub struct Site {
 
 impl Site {
     /// Installs the drop-ins, starts or reconfigures HTCondor, and starts the collector.
-    pub fn without_agents(mut pool: Pool) -> Self {
+    pub fn without_agents(pool: Pool) -> Self {
+        Self::with_collector(pool, &[])
+    }
+
+    pub(crate) fn with_collector(mut pool: Pool, flags: &[&str]) -> Self {
         pool.install_roost();
         let install = |host: &Host, print: &[&str]| {
             host.configure_condor("60-roost.conf", &host.login(User::Root).run(print));
@@ -40,7 +44,9 @@ impl Site {
         pool.start_or_reconfigure_condor();
 
         let login = pool.manager().login(User::Collector);
-        let mut collector = start(&login, "roost-collector", &["--data-dir", COLLECTOR_DIR]);
+        let (service, usual) =
+            (pool.manager().service_login(User::Collector), ["--data-dir", COLLECTOR_DIR]);
+        let mut collector = start(&service, "roost-collector", &[&usual, flags].concat());
         let listening = ["bash", "-c", ": </dev/tcp/127.0.0.1/7446"];
         collector.serves("the collector listens", || login.try_run(&listening));
         let roost = Reports::new(login, "roost", COLLECTOR_DIR);
@@ -59,13 +65,18 @@ impl Site {
 
     /// Enrols a worker, and returns when its first sample is in the ledger. It samples every second.
     pub fn start_agent(&mut self, worker: &str, flags: &[&str]) {
+        self.spawn_agent(worker, flags);
+        let (roost, name) = (self.roost.clone(), self.pool.host(worker).full_name());
+        self.agent(worker).serves("the agent reports", || roost.has_sampled(&name));
+    }
+
+    pub(crate) fn spawn_agent(&mut self, worker: &str, flags: &[&str]) {
         let host = self.pool.host(worker);
         let token = self.roost.run(&["token", "create"]);
         host.write(JOIN_FILE, &token, User::Agent, 0o600);
         let usual = ["--data-dir", AGENT_DIR, "--collector", COLLECTOR, "--join-file", JOIN_FILE];
         let flags = [&usual[..], &["--interval", "1s"], flags].concat();
-        let mut agent = start(&host.login(User::Agent), "roost-agent", &flags);
-        agent.serves("the agent reports", || self.roost.has_sampled(&host.full_name()));
+        let agent = start(&host.service_login(User::Agent), "roost-agent", &flags);
         self.agents.insert(worker.to_owned(), agent);
     }
 

@@ -5,5 +5,7 @@ mod crashes;
 mod drop_in;
 mod harness;
 mod outcomes;
+mod past;
+mod power;
 mod split;
 mod units;
