@@ -5,7 +5,7 @@ use std::fmt;
 
 use roost_model::{NodeName, Pue, Timestamp};
 
-use crate::{GroupName, Groups, Period, Series};
+use crate::{GroupName, Groups, Series};
 
 /// The nodes to which a setting applies.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,11 +102,6 @@ impl NodePue {
 
     pub fn at(&self, time: Timestamp) -> Pue {
         self.0.at(time).map_or(Pue::ONE, |(_, pue)| pue)
-    }
-
-    /// `period` in parts that each have one PUE.
-    pub fn steady_parts(&self, period: Period) -> Vec<Period> {
-        period.cut_at(self.0.dates())
     }
 
     /// When the value next changes after `time`, if ever.

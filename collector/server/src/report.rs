@@ -4,6 +4,7 @@ mod columns;
 mod job;
 mod machines;
 mod nodes;
+mod savings;
 mod sheet;
 mod statement;
 mod tally;
@@ -17,6 +18,7 @@ use roost_store::{Snapshot, StoreError};
 pub use job::JobReport;
 pub use machines::{efficiency, idle};
 pub use nodes::nodes;
+pub use savings::{SAVINGS_METHOD, savings};
 pub use statement::{Part, StatementReport};
 pub use tally::Tally;
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use roost_core::power::{Effects, Sleep};
 use roost_link::{AgentMessage, CollectorMessage};
 use roost_model::*;
 use roost_program::clock;
@@ -62,4 +63,32 @@ async fn the_estimate_asleep_is_replaced_by_the_agents_own_record_and_never_doub
     assert!((3.0..asleep.as_secs_f64()).contains(&figure("asleep_seconds")));
     assert!((figure("saved_facility_joules") - figure("asleep_seconds") * 60.0 * 1.5).abs() < 1e-6);
     assert!(savings.error.contains("(idle watts − asleep watts) × PUE"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_saving_has_the_price_and_the_carbon_of_the_hours_in_which_it_was_made() {
+    let mut site = Site::new(|_, _| {});
+    drop(site.agent("w1", |_| {}).await);
+    site.stop().await;
+    // From 05:00 to 09:00 on Monday, 2 March 2020.
+    let at = |hour: i64| Timestamp::from_seconds(1_583_107_200 + hour * 3600);
+    let (since, until) = (at(5), Some(at(9)));
+    let (asleep_watts, idle_watts) = (Watts::whole(4), Watts::whole(104));
+    let mut record = roost_core::power::Record::default();
+    record.sleep = Some(Sleep { since, until, asleep_watts, idle_watts });
+    let plan = Effects { records: vec![("w1".parse().unwrap(), record)], ..Effects::default() };
+    roost_store::Store::open(site.dir.path()).unwrap().save_plan(&plan, &[]).unwrap();
+    assert!(site.roost(&["savings"]).rows[0]["cost"].is_null());
+
+    let set = |args: &[&str]| assert!(site.spawn(args).wait().unwrap().success());
+    set(&["tariff", "set", "0.1", "--currency", "GBP", "--band", "mon-fri 08:00-19:00=0.3"]);
+    set(&["carbon", "set", "200", "--source", "the supplier", "--from", &at(7).to_string()]);
+    let savings = site.roost(&["savings"]);
+    assert_eq!(savings.column("currency"), ["GBP", "GBP"]);
+    for row in savings.rows.as_array().unwrap() {
+        // 0.15 kWh an hour: three hours at 0.1 and one at 0.3, and the last two at 200 g.
+        let columns = ["saved_facility_kwh", "cost", "co2e_kg", "no_price_kwh", "no_carbon_kwh"];
+        assert_eq!(columns.map(|c| row[c].as_f64().unwrap()), [0.6, 0.09, 0.06, 0.0, 0.3]);
+    }
+    assert!(savings.error.contains("no carbon intensity covers 0.3"), "{}", savings.error);
 }

@@ -19,7 +19,7 @@ use tokio::sync::mpsc;
 pub use bmc::BmcRule;
 pub use config::PowerOptions;
 pub(crate) use control::Control;
-pub use tables::{SAVINGS_METHOD, Standing, history, savings, why};
+pub use tables::{Standing, history, why};
 
 /// When it is full, the agents are held back.
 const NEWS_QUEUE: usize = 4096;

@@ -1,14 +1,10 @@
 //! What is shown of sleeping and waking, for every program that shows it.
 
-use roost_core::power::{Record, Saving, State, Trigger};
+use roost_core::power::{Record, State, Trigger};
 use roost_core::{Period, silence_limit};
 use roost_model::{Timestamp, Watts};
 use roost_program::table::{Cell, Table};
-use roost_store::{Node, Snapshot, Store, StoreError};
-
-pub const SAVINGS_METHOD: &str = "saved = time asleep × (idle watts − asleep watts) × PUE, \
-    against the same nodes left on and idle. The watts are those that each agent gave as it went \
-    to sleep, and the time runs from its clearance to the start of its wake";
+use roost_store::{Node, Store, StoreError};
 
 /// A node's state as it truly is. The planner's record may be behind, or left by a collector
 /// that is no longer running.
@@ -95,36 +91,5 @@ pub fn history(store: &Store, nodes: &[Node], period: Period) -> Result<Table, S
         let (at, node) = (event.at.into(), node.name.as_str().into());
         table.push([at, node, event.state.into(), event.by.into(), event.what.into()]);
     }
-    Ok(table)
-}
-
-/// One row for each node that slept, and then their total.
-pub fn savings(ledger: &Snapshot<'_>, period: Period, now: Timestamp) -> Result<Table, StoreError> {
-    let mut table = Table::new([
-        "node",
-        "asleep_seconds",
-        "idle_watts",
-        "asleep_watts",
-        "saved_it_joules",
-        "saved_facility_joules",
-        "saved_facility_kwh",
-    ]);
-    let row = |name: &str, saving: Saving| -> [Cell; 7] {
-        [
-            name.into(),
-            saving.asleep.into(),
-            saving.idle.mean_watts(saving.asleep).map(Watts::get).into(),
-            saving.drawn.mean_watts(saving.asleep).map(Watts::get).into(),
-            saving.it().joules().into(),
-            saving.facility.joules().into(),
-            saving.facility.kwh().into(),
-        ]
-    };
-    let mut total = Saving::default();
-    for (node, saving) in ledger.savings(period, now)? {
-        table.push(row(node.name.as_str(), saving));
-        total += saving;
-    }
-    table.push(row("total", total));
     Ok(table)
 }

@@ -66,9 +66,9 @@ impl Snapshot<'_> {
             let (pue, mut saving) = (self.pue.of(&node.name), Saving::default());
             let bounds = params![node.id.0, Int(period.until), Int(period.since)];
             for sleep in query.query_map(bounds, read)? {
-                saving.add_sleep(&sleep?, period, &pue, now);
+                saving.add_sleep(&sleep?, period, &pue, self.pricing(), now);
             }
-            savings.extend((!saving.asleep.is_zero()).then_some((node, saving)));
+            savings.extend((!saving.saved.metered.is_zero()).then_some((node, saving)));
         }
         Ok(savings)
     }

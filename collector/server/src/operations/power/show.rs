@@ -1,6 +1,6 @@
 //! The commands that show why nodes slept and woke, and what that saved.
 
-use crate::{is_running, ledger_failure, power};
+use crate::{is_running, ledger_failure, power, report};
 use roost_program::{Failure, clock};
 
 use super::nodes::Targets;
@@ -60,9 +60,12 @@ impl Savings {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         let mut store = context.open()?;
         let ledger = store.snapshot().map_err(ledger_failure)?;
-        let table = power::savings(&ledger, self.period.in_zone(ledger.time_zone())?, clock::now());
-        context.rows(table.map_err(ledger_failure)?)?;
-        context.note(power::SAVINGS_METHOD);
+        let period = self.period.in_zone(ledger.time_zone())?;
+        let savings = report::savings(&ledger, period, context.format, clock::now());
+        let savings = savings.map_err(ledger_failure)?;
+        context.rows(savings.table)?;
+        context.note(report::SAVINGS_METHOD);
+        context.warn(savings.warnings);
         Ok(())
     }
 }
