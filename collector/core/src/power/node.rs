@@ -226,7 +226,10 @@ impl Node {
         }
         let wake = self.record.wake.filter(|_| state == State::Waking && self.tried.is_some());
         let means = wake.and_then(|wake| self.means().get(wake.step).copied());
-        self.end_sleep(wake.map_or(now, |wake| wake.step_began));
+        // Its idle time restarts on resume, so it has been up at least that long, if out of reach.
+        let slept = self.record.sleep.map(|sleep| sleep.since);
+        let up = self.link.as_ref().map(|link| link.idle_since).filter(|&up| Some(up) > slept);
+        self.end_sleep(wake.map_or(now, |wake| wake.step_began).min(up.unwrap_or(now)));
         self.edit().woke = now;
         if let Some((wake, means)) = wake.zip(means) {
             self.learn(now.since(wake.step_began));

@@ -120,3 +120,14 @@ fn time_asleep_ends_when_the_wake_begins() {
     let Sleep { since, until, .. } = bench.record("a").sleep.unwrap();
     assert_eq!((since, until), (START + seconds(302), Some(START + seconds(311))));
 }
+
+#[test]
+fn a_sleep_ends_at_the_resume_even_if_the_collector_hears_of_it_much_later() {
+    let mut bench = Bench::asleep(auto(), &["a"]);
+    bench.pass(1000);
+    bench.node("a").status.idle_for = seconds(600);
+    let resumed = bench.now - seconds(600);
+    bench.connect("a");
+    bench.pass(1);
+    assert_eq!(bench.record("a").sleep.unwrap().until, Some(resumed));
+}
