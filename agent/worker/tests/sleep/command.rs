@@ -20,6 +20,11 @@ async fn asleep(rig: &mut Rig) {
     until("the command runs", || rig.read("asleep").ends_with(" 3600\n")).await;
 }
 
+fn command_runs(rig: &Rig) -> bool {
+    let stat = format!("/proc/{}/stat", rig.read("asleep").split(' ').next().unwrap());
+    std::fs::read_to_string(stat).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
 #[tokio::test]
 async fn a_node_is_closed_and_silent_while_the_command_runs_and_that_time_is_asleep() {
     let mut rig = Rig::new("");
@@ -61,9 +66,17 @@ async fn a_sleeping_agent_stops_on_sigterm_and_takes_its_command_along() {
     asleep(&mut rig).await;
     rig.stop().await;
     assert!(!rig.is_closed());
-    let stat = format!("/proc/{}/stat", rig.read("asleep").split(' ').next().unwrap());
-    let runs = || std::fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z "));
-    until("the command has ended", || !runs()).await;
+    until("the command has ended", || !command_runs(&rig)).await;
+}
+
+#[tokio::test]
+async fn a_killed_agent_leaves_no_command_that_could_suspend_the_node_later() {
+    let mut rig = Rig::new("");
+    rig.start(&UNTIL_WOKEN).await;
+    asleep(&mut rig).await;
+    assert!(command_runs(&rig));
+    rig.kill();
+    until("the command has ended", || !command_runs(&rig)).await;
 }
 
 #[tokio::test]
