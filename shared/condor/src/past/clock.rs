@@ -36,6 +36,27 @@ pub(super) struct Stamp {
     repeated: bool,
 }
 
+/// A date with no year that falls back by months, and not just over New Year. The log was silent
+/// for most of a year, or another was joined to it.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Leap {
+    NextYear,
+    SameYear,
+}
+
+impl Leap {
+    pub fn warning(self) -> String {
+        let year = match self {
+            Self::NextYear => "next",
+            Self::SameYear => "same",
+        };
+        format!(
+            "the dates fall back by months here, and are taken to be in the {year} year; \
+             if logs were joined, give them as separate files"
+        )
+    }
+}
+
 impl Stamp {
     /// `12/25 05:48:48` or `2026-12-25 05:48:48`, with a `T`, a fraction or a `Z` if any.
     fn parse(text: &str) -> Option<Self> {
@@ -64,11 +85,13 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub fn read(&mut self, text: &str) -> Option<Stamp> {
+    /// `is_older_job` if the event submits a job with a lower number than the last to be submitted.
+    pub fn read(&mut self, text: &str, is_older_job: bool) -> Option<(Stamp, Option<Leap>)> {
         let mut stamp = Stamp::parse(text)?;
-        if let Year::Counted(_) = stamp.year {
-            self.count_year(&mut stamp);
-        }
+        let leap = match stamp.year {
+            Year::Counted(_) => self.count_year(&mut stamp, is_older_job),
+            Year::Written(_) => None,
+        };
         let back_from = |from: Stamp| {
             ((from.year, from.day) == (stamp.year, stamp.day))
                 .then(|| from.time.duration_since(stamp.time))
@@ -81,13 +104,18 @@ impl Clock {
             .and_then(back_from)
             .is_some_and(|back| back.abs() <= *PUT_BACK.end());
         self.previous = Some(stamp);
-        Some(stamp)
+        Some((stamp, leap))
     }
 
-    fn count_year(&mut self, stamp: &mut Stamp) {
+    fn count_year(&mut self, stamp: &mut Stamp, is_older_job: bool) -> Option<Leap> {
+        let mut leap = None;
         if let Some(Stamp { year: Year::Counted(years), day, .. }) = self.last_without_year {
             let days = stamp.day.day_of_year() - day.day_of_year();
-            let step = i16::from(days < -MAX_DAYS_BACK) - i16::from(days >= 366 - SLACK_DAYS);
+            leap = (MAX_DAYS_BACK - 366..-MAX_DAYS_BACK)
+                .contains(&days)
+                .then_some(if is_older_job { Leap::SameYear } else { Leap::NextYear });
+            let is_next = days < -MAX_DAYS_BACK && !matches!(leap, Some(Leap::SameYear));
+            let step = i16::from(is_next) - i16::from(days >= 366 - SLACK_DAYS);
             stamp.year = Year::Counted(years.saturating_add(step));
         }
         self.last_without_year = Some(*stamp);
@@ -97,6 +125,7 @@ impl Clock {
         if let Some((_, next @ None)) = &mut self.landmark {
             *next = Some(*stamp);
         }
+        leap
     }
 
     /// Notes that the next event happened at this moment or later, but within a year.

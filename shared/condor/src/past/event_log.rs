@@ -43,6 +43,8 @@ pub(super) struct EventLog {
     past: BTreeMap<(JobId, Run), u64>,
     /// An event's date, and the same moment as the event gives it in UTC.
     zone_check: Option<(Stamp, Timestamp)>,
+    /// The cluster of the latest submit event.
+    last_submitted: u32,
 }
 
 impl EventLog {
@@ -59,12 +61,23 @@ impl EventLog {
         }
         let exit_time = event::exit_time(record);
         exit_time.inspect(|&moment| self.clock.note_landmark(moment));
-        let Some(stamp) = record.string("EventTime").and_then(|text| self.clock.read(&text)) else {
+        let event = event::job(record).zip(Event::read(record, whole, names));
+        let is_older_job = match &event {
+            Some((job, Event::Submitted(_))) => {
+                job.cluster < std::mem::replace(&mut self.last_submitted, job.cluster)
+            }
+            _ => false,
+        };
+        let date = record.string("EventTime").and_then(|text| self.clock.read(&text, is_older_job));
+        let Some((stamp, leap)) = date else {
             return warnings
                 .add(Some(line), "this event's date cannot be read, and it is left out");
         };
+        if let Some(leap) = leap {
+            warnings.add(Some(line), leap.warning());
+        }
         self.zone_check = self.zone_check.or(exit_time.map(|moment| (stamp, moment)));
-        if let Some((job, event)) = event::job(record).zip(Event::read(record, whole, names)) {
+        if let Some((job, event)) = event {
             self.apply(job, stamp, event, line);
         }
     }

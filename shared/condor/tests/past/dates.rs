@@ -107,3 +107,28 @@ fn an_exit_time_gives_the_year_and_shows_a_wrong_zone() {
         ["input0: its dates are 120 minutes out: give the time zone it was written in"]
     );
 }
+
+#[test]
+fn logs_that_were_joined_out_of_order_stay_in_their_year() {
+    let job = |cluster: &str, day: &str| {
+        let [submit, start, end] = ["10", "11", "12"].map(|hour| format!("{day} {hour}:00:00"));
+        log(&[(0, &submit), (1, &start), (5, &end)]).replace("(001.", &format!("({cluster}."))
+    };
+    let read = |jobs: &[String]| {
+        let past = in_berlin(Some(2020), &jobs.concat());
+        let days: Vec<_> = past.attempts.iter().map(|one| one.start.to_string()).collect();
+        let days: Vec<_> = days.iter().map(|day| &day[..10]).collect();
+        (days.join(" "), warnings(&past).concat())
+    };
+    let (days, said) = read(&[job("300", "02/11"), job("900", "07/30"), job("300", "02/11")]);
+    assert_eq!(days, "2020-02-11 2020-07-30");
+    assert!(said.starts_with("input0:13: ") && said.contains("in the same year"), "{said}");
+
+    let (days, said) = read(&[job("300", "07/30"), job("900", "02/11")]);
+    assert_eq!(days, "2020-07-30 2021-02-11");
+    assert!(said.contains("in the next year"), "{said}");
+
+    // Late materialisation submits an older cluster's job at any time.
+    let over_new_year = read(&[job("900", "12/31"), job("300", "01/01")]);
+    assert_eq!(over_new_year, ("2021-01-01 2020-12-31".into(), String::new()));
+}
