@@ -152,12 +152,45 @@ fn a_log_read_in_the_wrong_zone_is_not_a_second_set_of_attempts() {
     let desk = Desk::new();
     desk.import(&story().concat(), "--watts 10 --timezone Asia/Kolkata");
     assert!(desk.ok("import file --watts 10").said.contains("check --timezone"));
+    let as_first = json!([["2026-10-31T18:30:00Z"], ["2026-10-31T18:32:30Z"]]);
+    assert_eq!(desk.columns("report --by attempt", "start"), as_first);
+    desk.ok("import --remove file");
+    desk.ok("import file --watts 10");
     let starts = json!([["2026-11-01T00:00:00Z"], ["2026-11-01T00:02:30Z"]]);
     assert_eq!(desk.columns("report --by attempt", "start"), starts);
 
     let desk = Desk::new();
     desk.agent_reports(0, Exit::Code(0));
     assert_eq!(desk.import(&story().concat(), "--timezone Europe/Madrid"), json!([1, 0, 0, 1]));
+}
+
+#[test]
+fn importing_again_without_the_year_moves_nothing_to_another_year() {
+    let desk = Desk::new();
+    desk.import(
+        &story().concat().replace("2026-11-01", "11/01").replace("2026-10-31", "10/31"),
+        "--watts 10 --year 2020",
+    );
+    assert!(desk.ok("import file --watts 10").said.contains("roost import --remove"));
+    assert_eq!(desk.columns("report --by month", "month it_joules"), json!([["2020-11", 3000]]));
+}
+
+#[test]
+fn a_statement_of_energy_that_no_intensity_covers_has_unknown_carbon() {
+    let desk = Desk::new();
+    desk.import(&story().concat(), "--watts 3600");
+    desk.ok("carbon set 200 --source Supplier --from 2026-12-01");
+    desk.write("centres.csv", "user,cost centre\nann,Physics\n");
+    desk.ok("cost-centres load centres.csv");
+    desk.write("history", history());
+    desk.ok("import history --watts 3600");
+    let total = |part: &str| {
+        let line = format!("statement 2026-11 --part {part}");
+        desk.columns(&line, "co2e_kg no_carbon_kwh").as_array().unwrap().last().cloned()
+    };
+    for part in ["lines", "centres", "reconciliation"] {
+        assert_eq!(total(part), Some(json!([null, 0.3])), "{part}");
+    }
 }
 
 #[test]

@@ -128,8 +128,9 @@ fn with_told(one: &Recorded, all: &[Recorded]) -> Recorded {
 
 fn absorb(old: &mut Recorded, new: &Recorded, is_misdated: bool) {
     let is_later_ad = new.untold.map(|it| it.before) > old.untold.map(|it| it.before);
-    // An ad's dates are beyond doubt, and of two readings of a log the later is the correction.
-    let is_redated = is_misdated && (new.user.is_some() || old.user.is_none());
+    // An ad's dates are beyond doubt. A log's never replace any, since they may have been billed
+    // and a forgotten flag would move them to another month.
+    let is_redated = is_misdated && new.user.is_some();
     if is_later_ad || is_redated {
         (old.submitted, old.start, old.end) = (new.submitted, new.start, new.end);
         (old.untold, old.checkpoint) = (new.untold, new.checkpoint);

@@ -75,8 +75,11 @@ impl Figures {
         self.no_carbon_picojoules as f64 / PICOJOULES_PER_KWH
     }
 
+    /// Unknown if no intensity covers any of the energy, though a sum may hold empty lines' zeros.
     pub fn carbon(&self) -> Option<Carbon> {
-        self.co2e_micrograms.map(Carbon::from_billionths)
+        let is_uncovered = self.picojoules != 0 && self.no_carbon_picojoules == self.picojoules;
+        let known = self.co2e_micrograms.filter(|&micrograms| micrograms != 0 || !is_uncovered);
+        known.map(Carbon::from_billionths)
     }
 
     /// Whether a difference is worth a line: any money, a joule, or a milligram. Less is what

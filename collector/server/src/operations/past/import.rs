@@ -44,7 +44,8 @@ impl Import {
         context.warn((tally.misdated > 0).then(|| {
             format!(
                 "attempts are dated a time zone or whole years from the ledger's record of them \
-                 ({} here); check --timezone and --year",
+                 ({} here); check --timezone and --year. For a log to replace the dates of an \
+                 earlier import, run `roost import --remove` first",
                 tally.misdated
             )
         }));
