@@ -138,3 +138,20 @@ fn bad_input_is_named_and_prints_no_report() {
     }
     assert!(!desk.0.path().join("ledger").exists());
 }
+
+#[test]
+fn a_table_leaves_out_the_details_that_say_nothing() {
+    let desk = desk();
+    let heading = |flags: &str| {
+        let out = desk.ok(&format!("audit job.log --watts 10 --by user{flags}")).out;
+        out.lines().next().unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let totals = "user attempts seconds it_joules facility_joules facility_kwh \
+                  wasted_facility_joules quality";
+    assert_eq!(heading(""), format!("{totals} unknown_seconds"));
+    assert_eq!(
+        heading(" --price 0.2 --currency EUR --carbon 200"),
+        format!("{totals} cost currency co2e_kg unknown_seconds")
+    );
+    assert!(heading(" --format csv").contains(",declared_joules,"));
+}

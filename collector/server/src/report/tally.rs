@@ -6,7 +6,7 @@ use roost_core::past::known;
 use roost_core::{AttemptAccount, Audit, Calendar, Grouping, Key, NodeAudit, Pricing};
 use roost_core::{Total, Totals};
 use roost_model::{FacilityEnergy, Timestamp};
-use roost_program::table::Cell;
+use roost_program::table::{Cell, Format};
 use roost_store::Node;
 
 use super::columns::Columns;
@@ -70,6 +70,15 @@ impl Tally {
 
     /// For the report by node: puts whole nodes before the rows of attempts that no agent saw.
     pub(super) fn finish_after(self, nodes: &[(&Node, NodeAudit)]) -> Report {
+        let format = self.query.format;
+        let mut report = self.with_every_column(nodes);
+        if format == Format::Table {
+            report.table = sheet::abridged(&report.table);
+        }
+        report
+    }
+
+    fn with_every_column(self, nodes: &[(&Node, NodeAudit)]) -> Report {
         let Self { query, columns, rows } = self;
         let (grouping, totals) = match rows {
             Rows::Totals(grouping, totals) => (grouping, totals),
