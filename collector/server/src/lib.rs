@@ -29,7 +29,9 @@ pub use reconcile::recorded;
 /// A fault of the ledger as a program's failure. A wrong directory is bad input.
 pub fn ledger_failure(error: StoreError) -> Failure {
     match error {
-        StoreError::Missing(_) | StoreError::Foreign(_) | StoreError::Refused(_) => Failure::bad_input(error),
+        StoreError::Missing(_) | StoreError::Foreign(_) | StoreError::Refused(_) => {
+            Failure::bad_input(error)
+        }
         _ => Failure::Unavailable(error.to_string()),
     }
 }

@@ -17,6 +17,8 @@ const CHANGES: &[(i32, &str)] = &[
     (2, "group remove lab~1/é w9"),
     (0, "pue set 2 --group lab~1/é --from 2026-11-01T00:15:00Z"),
     (2, "pue set 0.5"),
+    (0, "pue set 3 --node w4"),
+    (0, "pue remove --node w4"),
     (0, "tariff set 0.2 --currency EUR --band mon-fri~07:00-19:00=0.3 --band sat=0.1"),
     (0, "tariff set -0.01 --from 2027-01-01"),
     (0, "tariff remove --from 2027-01-01"),
@@ -171,6 +173,7 @@ fn what_cannot_be_done_from_afar_says_so() {
     let viewer = site.token("--role viewer");
     for (status, line, token, cause) in [
         (2, "run -- true", &*viewer, "`roost run` works only on this machine"),
+        (2, "demo", &viewer, "`roost demo` works only on this machine"),
         (2, "audit log", &viewer, "`roost audit` works only on this machine"),
         (2, "wake --rooster", &viewer, "`roost wake --rooster` works only on this machine"),
         (2, "nodes --data-dir ledger", &viewer, "not both"),

@@ -1,5 +1,8 @@
 //! Bad requests, limits, pages, and what browsers are kept from.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use roost_model::{Entry, Exit};
 use serde_json::json;
 
@@ -59,6 +62,38 @@ fn a_bad_request_is_refused_with_its_cause() {
     assert_eq!(site.get("changes").json()["total"], 2);
     assert_eq!(typed("PUT cost-centres", form, &format!("{cut}\r\n--b--")).status, 200);
     assert_eq!(site.get("cost-centres").column("cost_centre"), json!(["A"]));
+}
+
+#[test]
+fn a_refusal_reaches_a_client_that_sends_too_much_without_asking() {
+    let site = Site::new();
+    let (padding, chunk) = ("x".repeat(100 << 10), "x".repeat(2 << 20));
+    let put = format!("PUT /api/v1/timezone HTTP/1.1\r\nAuthorization: Bearer {}", site.admin);
+    for (request, status) in [
+        (format!("GET /healthz HTTP/1.1\r\nCookie: {padding}\r\n\r\n"), "431"),
+        (
+            format!("{put}\r\nTransfer-Encoding: chunked\r\n\r\n200000\r\n{chunk}\r\n0\r\n\r\n"),
+            "413",
+        ),
+        (format!("{put}\r\nContent-Length: 99999999999\r\n\r\n"), "413"),
+    ] {
+        let mut socket = TcpStream::connect(site.url.trim_start_matches("http://")).unwrap();
+        socket.write_all(request.as_bytes()).unwrap();
+        let mut reply = String::new();
+        socket.read_to_string(&mut reply).unwrap();
+        assert_eq!(reply.split(' ').nth(1), Some(status), "{reply}");
+    }
+}
+
+#[test]
+fn a_locked_ledger_is_no_fault_of_the_request_and_can_still_be_read() {
+    let site = Site::new();
+    let db = rusqlite::Connection::open(site.dir.path().join("ledger/ledger.sqlite")).unwrap();
+    db.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let reply = site.call("POST pue", &site.admin, r#"{"value":2}"#);
+    reply.is_refused(503, "locked");
+    assert!(reply.headers.contains_key("retry-after"));
+    assert_eq!(site.get("pue").column("pue"), json!([1.5]));
 }
 
 #[test]

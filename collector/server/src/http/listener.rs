@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::body::HttpBody;
 use axum::extract::Request;
-use axum::http::{HeaderValue, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use axum::{Extension, Router};
@@ -22,7 +22,7 @@ use tokio_rustls::TlsAcceptor;
 use tower_layer::Layer;
 
 use super::tls::Tls;
-use super::{Site, limits};
+use super::{Problem, Site, limits};
 
 /// The first byte of every TLS connection.
 const TLS_HANDSHAKE: u8 = 22;
@@ -105,6 +105,17 @@ async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) {
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     };
     let _ = timeout(limits::LINGER, drain).await;
+}
+
+/// The limit on hyper's buffer bounds memory, but lets a head of up to twice its size through.
+pub(super) async fn limit_head(request: Request, next: Next) -> Result<Response, Problem> {
+    let headers = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+    let target = request.uri().path_and_query().map_or(0, |target| target.as_str().len());
+    if target + headers.sum::<usize>() > limits::HEAD_BYTES {
+        let cause = format!("the request line and headers are over {} bytes", limits::HEAD_BYTES);
+        return Err(Problem::new(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, cause));
+    }
+    Ok(next.run(request).await)
 }
 
 /// A refused request's body may be unread, and then its connection cannot be used again.

@@ -10,7 +10,7 @@ use super::limits;
 use super::request::{self, PAGE};
 use crate::operations::{Kind, PREFIX, Parameter, ROUTES, Route};
 
-const ERRORS: [(u16, &str); 12] = [
+const ERRORS: [(u16, &str); 13] = [
     (400, "The request does not fit this description"),
     (401, "There is no token, or it is unknown, expired or revoked"),
     (403, "The caller's role does not allow it, or another site's page sent it"),
@@ -22,6 +22,7 @@ const ERRORS: [(u16, &str); 12] = [
     (421, "The collector is not known by that host name"),
     (422, "A value cannot be used, and nothing was changed"),
     (429, "The collector is busy with other requests"),
+    (431, "The request line and headers are over the limit"),
     (503, "The ledger cannot be used just now, or the time limit has passed"),
 ];
 

@@ -106,13 +106,14 @@ impl Results {
         caller: &Caller,
         page: &Page,
     ) -> Option<String> {
+        // First, so that any request frees the results that have lapsed.
+        let mut kept = self.current();
         let table = answer.table.as_ref()?;
         let total = table.rows().len();
         let cells = total * table.columns().len();
         if page.rows(total).end == total || cells > limits::RESULT_CELLS {
             return None;
         }
-        let mut kept = self.current();
         let own: Vec<usize> = (0..kept.len()).filter(|&at| kept[at].caller == *caller).collect();
         if own.len() >= limits::RESULTS_PER_CALLER {
             kept.remove(own[0]);

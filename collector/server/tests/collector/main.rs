@@ -23,7 +23,16 @@ fn options(dir: &Path) -> Options {
     let listen = ([127, 0, 0, 1], 0).into();
     let data_dir = dir.to_owned();
     let (pue, split, power) = (None, None, Some(PowerOptions::default()));
-    Options { data_dir, listen, http: Some(listen), pue, split, web: Default::default(), ask_schedds: false, power }
+    Options {
+        data_dir,
+        listen,
+        http: Some(listen),
+        pue,
+        split,
+        web: Default::default(),
+        ask_schedds: false,
+        power,
+    }
 }
 
 fn start(dir: &Path) -> Collector {
