@@ -20,15 +20,17 @@ use super::machine::{Machine, Status, moment};
 use super::models;
 use super::pool::Pool;
 
-/// Far below the size limit of a message.
-const BATCH_RECORDS: usize = 512;
+/// Small, since other nodes' handshakes wait on the ledger behind it.
+const BATCH_RECORDS: usize = 128;
 const RESUME_TIME: Duration = Duration::from_secs(2);
 /// A node that has just woken waits about this long for HTCondor's negotiator.
 const NEGOTIATION: Duration = Duration::from_secs(120);
 const ORDER_TICK: Duration = Duration::from_millis(200);
 const REDIAL_PAUSE: Duration = Duration::from_secs(1);
 /// More handshakes at once than this would time out behind each other.
-const HANDSHAKES: usize = 32;
+const HANDSHAKES: usize = 16;
+/// On a busy machine a handshake can time out even so.
+const TRIES: u32 = 10;
 
 type Uplink = Link<AgentMessage, CollectorMessage>;
 
@@ -73,13 +75,18 @@ impl Agent {
     ) -> Result<Self, LinkError> {
         let _turn = world.handshakes.acquire().await;
         let (key, name) = (NodeKey::generate()?, world.pool().machines[index].name.clone());
-        let credentials = roost_link::join(&collector, &token, &name, &key).await?;
+        let credentials = persist(|| roost_link::join(&collector, &token, &name, &key)).await?;
         let (sleeper, world) = (Sleeper::new(moment(clock::now())), world.clone());
         let agent = Self { world, index, key, credentials, sleeper, gate: Gate::Open };
-        let mut link = agent.connect(&collector).await?;
-        agent.flush(&mut link).await?;
-        tokio::spawn(link.close());
+        persist(|| agent.send_past(&collector)).await?;
         Ok(agent)
+    }
+
+    async fn send_past(&self, collector: &CollectorAddress) -> Result<(), LinkError> {
+        let mut link = self.connect(collector).await?;
+        self.flush(&mut link).await?;
+        tokio::spawn(link.close());
+        Ok(())
     }
 
     pub async fn run(mut self, collector: CollectorAddress) {
@@ -223,4 +230,17 @@ impl Agent {
             }
         }
     }
+}
+
+async fn persist<T, F>(attempt: impl Fn() -> F) -> Result<T, LinkError>
+where
+    F: Future<Output = Result<T, LinkError>>,
+{
+    for _ in 1..TRIES {
+        if let Ok(done) = attempt().await {
+            return Ok(done);
+        }
+        sleep(REDIAL_PAUSE).await;
+    }
+    attempt().await
 }
