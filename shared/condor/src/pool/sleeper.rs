@@ -14,7 +14,7 @@ const CAPTURED_AT: &str = "RoostCapturedAt";
 const LIFETIME_SECONDS: &str = "2592000";
 
 /// What a machine at rest reports. HTCondor's own hibernation assumes the same.
-const AT_REST: [(&str, &str); 11] = [
+const AT_REST: [(&str, &str); 12] = [
     ("Offline", "true"),
     ("ClassAdLifetime", LIFETIME_SECONDS),
     ("State", "\"Unclaimed\""),
@@ -26,6 +26,9 @@ const AT_REST: [(&str, &str); 11] = [
     ("KeyboardIdle", "2147483647"),
     ("ConsoleIdle", "2147483647"),
     ("CurrentRank", "0.0"),
+    // The negotiator's default ranking would else give a small sleeper a job in every cycle, and
+    // never a larger machine that is awake and free.
+    ("Rank", "-1000"),
 ];
 
 /// What belongs to a claim, to the closing of the node, or to the ad's stay in the pool.
@@ -210,6 +213,7 @@ Unhibernate = false
         assert_eq!(fixed.string("State").unwrap(), "Unclaimed");
         assert_eq!(fixed.expression("RemoteOwner"), None);
         assert_eq!(fixed.boolean("Offline"), Some(true));
+        assert_eq!([&partitionable, &fixed].map(|ad| ad.integer("Rank")), [Some(-1000); 2]);
         assert_eq!(fixed.boolean("Unhibernate"), Some(false));
         assert_eq!(Sleeper::from_text(sleeper.text()), Some(sleeper));
     }
