@@ -1,6 +1,6 @@
 //! An attempt that did not run to its own exit says why.
 
-use roost_tests::{HostSpec, Job, JobSpec, Pool, Site};
+use roost_tests::{HostSpec, Job, JobSpec, Pool, Site, eventually};
 
 #[test]
 #[ignore = "needs root"]
@@ -75,4 +75,20 @@ fn a_schedd_on_another_host_explains_a_hold() {
     assert_eq!(remote.history(), ["held on worker1"]);
     assert_eq!(remote.id(), namesake.id());
     assert_eq!(site.roost.by("job").len(), 2, "one number at two schedds is two jobs");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_job_held_for_a_missing_output_file_stops_being_charged() {
+    let site = Site::new(Pool::boot(&Pool::usual_hosts()));
+    let spec = JobSpec::script("sleep 3").with("should_transfer_files = YES");
+    let job = site.pool.submit(&spec.with("transfer_output_files = missing"));
+    job.wait_for_event("Job was held");
+    // HTCondor's starter stays for minutes, waiting for a shadow that has gone.
+    eventually("the attempt ends as held", || match &site.roost.attempts(job.id())[..] {
+        [row] if row.text("outcome") == "held" => Ok(()),
+        rows => Err(format!("{rows:#?}")),
+    });
+    let attempt = site.roost.one_attempt(job.id());
+    assert!(attempt.number("seconds") < 30.0, "{attempt:?}");
 }

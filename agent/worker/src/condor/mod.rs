@@ -4,6 +4,7 @@ mod ads;
 pub mod drop_in;
 pub mod gate;
 mod history;
+mod inheritance;
 pub mod machine_ad;
 mod starters;
 mod survey;

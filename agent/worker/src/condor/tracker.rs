@@ -3,16 +3,18 @@
 use std::path::Path;
 use std::time::Duration;
 
-use roost_model::{AttemptId, Exit, Job, Ledger, Moment, Timestamp, apportion};
+use roost_model::{AttemptId, Exit, Job, Ledger, Moment, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::ads::Ended;
+use super::inheritance::{End, Inheritance};
 use super::starters::{slot_of, starters};
 use crate::clock::Clock;
 use crate::cpu::{ProcessId, Processes, Usage};
 
 /// How long the ledger waits to hear whose a starter is, or for its history ad once it is gone.
 const PATIENCE: Duration = Duration::from_secs(15);
+/// A starter with no process under it for this long may have outlived its attempt.
 const LINGER: Duration = Duration::from_secs(3);
 /// How long a starter that left no ad is remembered, so that a late ad is not a second attempt.
 const MEMORY: Duration = Duration::from_secs(3600);
@@ -22,11 +24,7 @@ const DATE_SLACK: Duration = Duration::from_millis(2500);
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tracker {
     seen: Vec<Seen>,
-    startd: Option<ProcessId>,
-    /// The CPU time that the startd had inherited from its children at the last look.
-    inherited: Duration,
-    /// The part of it that no attempt has yet claimed.
-    unclaimed: Duration,
+    inheritance: Inheritance,
 }
 
 /// An attempt whose starter was seen alive.
@@ -60,7 +58,7 @@ pub struct View<'a> {
 
 impl Tracker {
     pub fn startd(&self) -> Option<ProcessId> {
-        self.startd
+        self.inheritance.startd()
     }
 
     pub fn has_attempts(&self) -> bool {
@@ -69,7 +67,7 @@ impl Tracker {
 
     /// Every process of the earlier boot is gone, whatever has its pid now.
     pub fn rebooted(&mut self) {
-        (self.startd, self.unclaimed) = (None, Duration::ZERO);
+        self.inheritance = Inheritance::default();
         self.seen.iter_mut().for_each(|seen| seen.starter = None);
     }
 
@@ -82,7 +80,7 @@ impl Tracker {
         ads: Vec<Ended>,
         ledger: &mut Ledger,
     ) -> bool {
-        self.follow_startd(view, startd);
+        self.inheritance.follow(view, startd);
         let mut changed =
             !ads.is_empty() | self.note_departures(view) | self.note_arrivals(view, ledger);
         let mut ends = Vec::new();
@@ -90,7 +88,9 @@ impl Tracker {
             let end = self.end_by_ad(ad, &ends, view, ledger);
             ends.extend(end);
         }
-        self.settle_cpu(&ends, view, ledger);
+        let awaited = self.seen.iter().filter(|seen| seen.gone.is_some() && !seen.given_up);
+        let awaited = awaited.map(|seen| seen.usage.heritable()).reduce(|a, b| a + b);
+        self.inheritance.settle(&ends, awaited, view, ledger);
         for seen in &mut self.seen {
             // A zombie's ad is only waiting for the startd to get round to it.
             let is_reaped = || seen.starter.is_none_or(|id| view.processes.reread(id).is_none());
@@ -113,15 +113,6 @@ impl Tracker {
         changed
     }
 
-    fn follow_startd(&mut self, view: &View<'_>, startd: Option<ProcessId>) {
-        let inherited = startd.and_then(|id| view.processes.reread(id)).map(|p| p.reaped_cpu);
-        let Some(inherited) = inherited else { return self.startd = None };
-        if self.startd == startd {
-            self.unclaimed += inherited.saturating_sub(self.inherited);
-        }
-        (self.startd, self.inherited) = (startd, inherited);
-    }
-
     fn note_departures(&mut self, view: &View<'_>) -> bool {
         let mut any = false;
         for seen in self.seen.iter_mut().filter(|seen| seen.gone.is_none()) {
@@ -139,7 +130,8 @@ impl Tracker {
 
     fn note_arrivals(&mut self, view: &View<'_>, ledger: &mut Ledger) -> bool {
         let known = self.seen.len();
-        for starter in self.startd.into_iter().flat_map(|startd| starters(view.processes, startd)) {
+        for starter in self.startd().into_iter().flat_map(|startd| starters(view.processes, startd))
+        {
             if self.seen.iter().any(|seen| seen.starter == Some(starter)) {
                 continue;
             }
@@ -247,35 +239,6 @@ impl Tracker {
         Some(self.seen.remove(index))
     }
 
-    /// An ended attempt's processes can no longer be read, but the startd inherited their time.
-    fn settle_cpu(&mut self, ends: &[End], view: &View<'_>, ledger: &mut Ledger) {
-        let accounted: Duration =
-            ends.iter().flat_map(|end| &end.usage).map(Usage::heritable).sum();
-        let awaited = self.seen.iter().filter(|seen| seen.gone.is_some() && !seen.given_up);
-        let awaited: Option<Duration> =
-            awaited.map(|seen| seen.usage.heritable()).reduce(|a, b| a + b);
-        let held_back = awaited.unwrap_or_default().min(self.unclaimed.saturating_sub(accounted));
-        // Less than was already read means that processes were killed with nobody waiting for them.
-        let unread = (self.unclaimed - held_back).checked_sub(accounted);
-        let weights: Vec<u128> = ends.iter().map(|end| end.reserved.as_micros()).collect();
-        let shares = unread.and_then(|unread| apportion(unread.as_micros(), &weights));
-        for (index, end) in ends.iter().enumerate() {
-            let inherited =
-                shares.as_ref().map(|shares| Duration::from_micros(shares[index] as u64));
-            let (read, projected) = end.usage.as_ref().map_or_else(Default::default, |usage| {
-                (usage.total(), usage.projected(view.clock.uptime_at(end.at)))
-            });
-            let inherited =
-                inherited.filter(|_| !end.usage.as_ref().is_some_and(Usage::is_in_container));
-            let more = inherited.unwrap_or(projected).max(end.reported.saturating_sub(read));
-            // The startd's other children add to its count, so it is believed only so far.
-            ledger.note_cpu(end.id, end.at, read + more.min(end.reserved.max(projected)));
-        }
-        if !ends.is_empty() || awaited.is_none() {
-            self.unclaimed = held_back;
-        }
-    }
-
     pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Ledger) {
         for seen in self.seen.iter_mut().filter(|seen| seen.gone.is_none()) {
             let total = seen.usage.read(view.processes, view.sysfs, view.clock.uptime_at(view.now));
@@ -355,17 +318,6 @@ impl Seen {
     fn is_nameless(&self) -> bool {
         self.job.is_none() && self.gone.is_none()
     }
-}
-
-/// An attempt that has just ended, and whose last CPU time is still to be worked out.
-struct End {
-    id: AttemptId,
-    slot: String,
-    at: Moment,
-    usage: Option<Usage>,
-    /// The core time that it had reserved since its CPU time was last read.
-    reserved: Duration,
-    reported: Duration,
 }
 
 #[cfg(test)]
