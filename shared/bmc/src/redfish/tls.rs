@@ -129,7 +129,7 @@ impl ServerCertVerifier for Verifier {
         };
         Err(Error::General(format!(
             "the certificate is not trusted ({cause}); if it is the BMC's own, \
-             set fingerprint = \"{shown}\""
+             set fingerprint = \"{shown}\" in [meters.redfish] or [[power.bmc]]"
         )))
     }
 
