@@ -8,8 +8,9 @@ use roost_condor::{Tool, ToolError};
 use super::Absence;
 
 const START_TIMEOUT: Duration = Duration::from_secs(40);
-/// A stopping agent must not hold up a shutdown.
-const LIST_TIMEOUT: Duration = Duration::from_secs(2);
+/// A machine that is stopping all its services answers slowly, and with no answer its time off
+/// is unknown. This is well inside the 90 s that systemd gives a service to stop.
+const LIST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Returns when the one-shot unit has run.
 pub fn run_unit(unit: &str) -> Result<(), ToolError> {
@@ -21,9 +22,11 @@ pub fn run_unit(unit: &str) -> Result<(), ToolError> {
 pub fn shutdown(run_dir: &Path) -> Option<Absence> {
     run_dir.join("systemd/system").exists().then_some(())?;
     let list = Tool::new("systemctl").args(["--no-legend", "--full", "list-jobs"]);
-    list.timeout(LIST_TIMEOUT).run().ok()?.split_whitespace().find_map(|unit| match unit {
+    let jobs = list.timeout(LIST_TIMEOUT).run();
+    let jobs =
+        jobs.inspect_err(|error| tracing::warn!("cannot tell whether this is a shutdown: {error}"));
+    jobs.ok()?.split_whitespace().find_map(|unit| match unit {
         "poweroff.target" => Some(Absence::Off),
-
         "reboot.target" | "kexec.target" => Some(Absence::Rebooting),
         _ => None,
     })
