@@ -70,6 +70,9 @@ fn system() -> (Box<Matrix>, [f64; ORDER]) {
 
 /// Gaussian elimination with partial pivoting.
 fn solve(matrix: &mut Matrix, mut values: [f64; ORDER]) -> [f64; ORDER] {
+    // A stride that the compiler cannot see keeps the loop scalar, like HTCondor's. With vector
+    // instructions the figure is twice as high, and would outrank nodes that HTCondor measured.
+    let stride = black_box(1);
     for column in 0..ORDER {
         let size = |row: &usize| matrix[*row][column].abs();
         let largest = (column..ORDER).max_by(|a, b| size(a).total_cmp(&size(b))).unwrap_or(column);
@@ -79,8 +82,8 @@ fn solve(matrix: &mut Matrix, mut values: [f64; ORDER]) -> [f64; ORDER] {
         let (pivot, pivot_value) = (&above[column], values[column]);
         for (row, value) in below.iter_mut().zip(&mut values[column + 1..]) {
             let factor = row[column] / pivot[column];
-            for (cell, by) in row[column + 1..].iter_mut().zip(&pivot[column + 1..]) {
-                *cell -= factor * by;
+            for cell in (column + 1..ORDER).step_by(stride) {
+                row[cell] -= factor * pivot[cell];
             }
             *value -= factor * pivot_value;
         }
