@@ -97,6 +97,8 @@ test("the overview, its chart and the savings show the figures of the API and th
   await shows(page, "Savings");
   const shown = await rowsOf(page, "Savings");
   assert.equal(shown.length, saved.length - 1);
+  assertShows(await tile(page, "Money saved"), saved.at(-1).cost);
+  assertShows(await tile(page, "Carbon saved"), saved.at(-1).co2e_kg);
   for (const row of shown) assertShows(row.Saved, saved.find(({ node }) => node === row.Node).saved_facility_joules);
 });
 

@@ -29,9 +29,10 @@ export function savings({ caller, period, signal }) {
     return [
       tiles(
         ["Saved by sleep", format.energy(total.saved_facility_joules), "with PUE"],
+        ["Money saved", format.money(total.cost, total.currency), "at the tariff of those hours"],
+        ["Carbon saved", format.carbon(total.co2e_kg), "of CO₂ equivalent"],
         ["Time asleep", format.duration(total.asleep_seconds), `over ${format.count(rows.length, "node")}`],
-        ["Draw when idle", format.watts(total.idle_watts), "the mean of the nodes that slept"],
-        ["Draw when asleep", format.watts(total.asleep_watts), "the mean of the same"]),
+        ["Draw when asleep", format.watts(total.asleep_watts), `against ${format.watts(total.idle_watts)} when idle`]),
       card("By node", csv("savings", "savings", period), list.element, ...notes.map((text) => note(sentence(text), "."))),
     ];
   });
