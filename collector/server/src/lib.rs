@@ -1,5 +1,6 @@
 //! The collector: enrols agents, stores what they report, and defines the reports made from it.
 
+mod agreements;
 mod collector;
 mod config;
 mod daemon;

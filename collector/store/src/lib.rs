@@ -3,6 +3,7 @@
 //! A [`Store`] is one connection. Several programs may each hold one on the same ledger.
 
 mod abandoned;
+pub mod agreements;
 mod attempts;
 mod cancel;
 mod centres;
@@ -23,6 +24,7 @@ mod rates;
 mod reader;
 mod samples;
 mod snapshot;
+mod sql;
 mod statements;
 mod tokens;
 mod verify;

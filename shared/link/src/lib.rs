@@ -4,6 +4,7 @@
 //! From then on it [`connect`]s with mutual TLS. The collector's side is a [`Listener`].
 
 mod authority;
+pub mod broker;
 mod channel;
 mod client;
 mod codec;

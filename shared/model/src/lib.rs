@@ -1,5 +1,6 @@
 //! Units, ledger records and the energy split. Nothing here reads a clock, a file or a socket.
 
+pub mod agreement;
 mod apportion;
 mod attempt;
 mod draw;

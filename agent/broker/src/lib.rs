@@ -1,0 +1,1 @@
+//! The submit host's party to agreements.

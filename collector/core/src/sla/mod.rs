@@ -1,0 +1,1 @@
+//! Service-level terms, their allocation and their prices.

@@ -1,0 +1,4 @@
+//! What if: replays traces and generated workloads through the planner and allocator of the pool.
+
+pub mod sla;
+pub mod trace;

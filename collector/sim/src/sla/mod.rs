@@ -1,0 +1,1 @@
+//! Workloads of service agreements, and their simulation.

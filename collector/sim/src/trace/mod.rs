@@ -1,0 +1,1 @@
+//! Traces of real jobs, and their replay.

@@ -1,0 +1,1 @@
+//! One way to run SQL on either database.

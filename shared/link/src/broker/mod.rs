@@ -1,0 +1,1 @@
+//! What brokers and the collector say to each other.

@@ -1,0 +1,1 @@
+//! Service agreements, and the votes that change them.
