@@ -1,1 +1,142 @@
-//! What brokers and the collector say to each other.
+//! What a submit host's broker and the collector say to each other.
+//!
+//! Three things share the link. A [`Question`] is answered at once or not at all. [`Report`]s and
+//! [`Notice`]s are numbered, kept by their sender until they are acknowledged, and sent again on
+//! the next connection, so either side may be down for any time.
+
+use std::time::Duration;
+
+use roost_model::agreement::{
+    AgreementId, JobEnergy, JobRange, JobState, Negotiation, Rules, Task,
+};
+use roost_model::{JobId, NodeName, StreamId, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// The ALPN name of this version of the protocol.
+pub const PROTOCOL: &[u8] = b"roost-broker/1";
+/// The jobs in one [`Progress::Queued`], one [`Question::Energy`] or one [`Notice::Energy`].
+pub const MAX_JOBS: usize = 10_000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum BrokerMessage {
+    /// First on every connection, and answered by [`PoolMessage::Welcome`].
+    Hello(Hello),
+    /// The number comes back with the answer.
+    Ask(u64, Question),
+    /// In rising order of number, from 1.
+    Reports(Vec<(u64, Report)>),
+    /// The notices with these numbers have been acted on, durably.
+    Noted(Vec<u64>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum PoolMessage {
+    Welcome(Welcome),
+    /// In place of a welcome: the reason, for the broker's log.
+    Unwelcome(String),
+    /// The rules have changed.
+    Rules(Rules),
+    Answer(u64, Answer),
+    /// Every report up to this number is durable.
+    Stored(u64),
+    Notice(u64, Notice),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hello {
+    /// Numbers the reports. It changes if the broker's own records are lost.
+    pub stream: StreamId,
+    /// The name of the host's schedd. It belongs to the first broker that gives it.
+    pub schedd: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Welcome {
+    /// The name under which the collector knows the submit host.
+    pub name: NodeName,
+    /// The last report that the collector has of the stream, or 0.
+    pub stored: u64,
+    pub rules: Rules,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Question {
+    /// Asks the pool to take its turn, and is answered by [`Answer::Turn`]. A dry run keeps and
+    /// reserves nothing.
+    Turn { negotiation: Box<Negotiation>, is_dry_run: bool },
+    /// Answered by [`Answer::Energy`], which leaves out the jobs that have no metered attempt.
+    Energy(Vec<JobId>),
+    /// Answered by any number of [`Answer::Text`]s and then [`Answer::Done`].
+    Print {
+        /// Whose agreements the asker may see, or `None` for all of this host's.
+        user: Option<String>,
+        what: Printout,
+        /// `table`, `csv` or `json`.
+        format: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Printout {
+    List,
+    /// By the agreement's id or a job's.
+    History(String),
+    Jobs(String),
+    /// As WS-Agreement XML.
+    Export(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Turn(Box<Negotiation>),
+    Energy(Vec<JobEnergy>),
+    Text(String),
+    Done,
+    /// The question is at fault.
+    Invalid(String),
+    /// The collector is: treat it as down.
+    Failed(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Report {
+    /// One in which the broker took both parties' turns, or its turn in one that the pool began.
+    Negotiation(Box<Negotiation>),
+    Progress {
+        agreement: AgreementId,
+        at: Timestamp,
+        trigger: String,
+        progress: Progress,
+    },
+}
+
+/// What the broker saw in the queue.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Progress {
+    /// Makes a Job agreement for each job. Jobs that have one already keep it.
+    Queued {
+        jobs: JobRange,
+        /// The cluster's `QDate`.
+        submitted: Timestamp,
+        /// The DAG node's name, or empty. `None` for a job that needs no worker, such as DAGMan.
+        task: Option<String>,
+    },
+    /// `ran` is how long the last attempt of a job that has ended took.
+    Jobs { jobs: JobRange, state: JobState, ran: Option<Duration> },
+    /// The user answered a warning.
+    Kept { jobs: JobRange, until: Timestamp },
+    /// A running DAG has gained nodes: all of its tasks, with the new ones last.
+    Tasks(Vec<Task>),
+    /// No job is left and none will come. An agreement that never had one is abandoned.
+    Closed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Notice {
+    /// It is the broker's turn in a negotiation that the pool began, unless that is over.
+    Negotiation(Box<Negotiation>),
+    /// The totals of jobs that have ended, as added to their agreements.
+    Energy(AgreementId, Vec<JobEnergy>),
+    /// Why the deadline is in doubt, or `None` once it no longer is.
+    AtRisk(AgreementId, Option<String>),
+}

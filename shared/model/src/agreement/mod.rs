@@ -1,1 +1,24 @@
-//! Service agreements, and the votes that change them.
+//! Service agreements between a submit host and the pool: Relationship → Submission → Job.
+//!
+//! Either party proposes a [`Change`], every [`Policy`] on both sides votes, and the change holds
+//! only if neither party rejects it. All of that is kept as [`Event`]s, which are only appended.
+
+mod change;
+mod deadline;
+mod event;
+mod job;
+mod negotiation;
+mod relationship;
+mod rules;
+mod submission;
+mod words;
+
+pub use change::{Change, Party, Policy, Proposal, Vote};
+pub use deadline::{Deadline, Goal, MAX_TASKS, Offer, Outlay, Plan, Task, Window};
+pub use event::{Event, EventKind};
+pub use job::{JobEnergy, JobRange, JobState, Offence, Sanction};
+pub use negotiation::{MAX_ROUNDS, Negotiation, Verdict};
+pub use relationship::{Relationship, Subject};
+pub use rules::{RogueRules, Rules, WhenDown};
+pub use submission::{AgreementId, Origin, Priority, Ranking, State, Submission, Terms, Waking};
+pub use words::spoken;
