@@ -7,7 +7,8 @@ use std::path::PathBuf;
 pub fn binary(name: &str) -> PathBuf {
     let folder = env::var_os("ROOST_BIN_DIR").map(PathBuf::from).unwrap_or_else(|| {
         let test = env::current_exe().expect("the test's own path");
-        test.ancestors().nth(2).expect("the test runs from PROFILE/deps").to_owned()
+        let mut folders = test.ancestors().skip(1);
+        folders.find(|folder| !folder.ends_with("deps")).expect("a profile's folder").to_owned()
     });
     let path = folder.join(name);
     path.canonicalize().unwrap_or_else(|error| {

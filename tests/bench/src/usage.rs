@@ -1,0 +1,70 @@
+//! What processes use, as the kernel counts it.
+
+use std::fs;
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+/// How often a running command's peak memory is read. It is gone once the command has ended.
+const MEMORY_POLL: Duration = Duration::from_millis(20);
+
+/// The fields of `/proc/PID/stat` after the name, so that the third is first.
+fn stat(pid: u32) -> Option<Vec<String>> {
+    let text = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+}
+
+/// The CPU time of a process's threads, to the nanosecond, and of the children it has reaped.
+pub fn cpu(pid: u32) -> Duration {
+    let stat = stat(pid).unwrap_or_else(|| panic!("process {pid} has gone"));
+    let ticks = |fields: &[String]| {
+        let count: u64 = fields.iter().map(|field| field.parse::<u64>().unwrap()).sum();
+        Duration::from_secs(count) / rustix::param::clock_ticks_per_second() as u32
+    };
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let running = threads.filter_map(|thread| {
+        let text = fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        Some(Duration::from_nanos(text.split(' ').next()?.parse().ok()?))
+    });
+    // Only the count in ticks includes the threads that have ended.
+    running.sum::<Duration>().max(ticks(&stat[11..13])) + ticks(&stat[13..15])
+}
+
+/// A line of `/proc/PID/status` that is in kB, such as `VmRSS`, in megabytes.
+pub fn megabytes(pid: u32, line: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let value = status.lines().find_map(|text| text.strip_prefix(line)?.strip_prefix(':'))?;
+    Some(value.trim().strip_suffix(" kB")?.parse::<f64>().ok()? * 1024.0 / 1e6)
+}
+
+/// A command that ran to its end, and succeeded.
+pub struct Finished {
+    pub output: String,
+    pub wall: Duration,
+    pub cpu: Duration,
+    /// Zero for a command that was too brief to be seen.
+    pub peak_megabytes: f64,
+}
+
+pub fn finish(command: &mut Command) -> Finished {
+    let started = Instant::now();
+    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
+    let mut child = child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let (pid, mut pipe) = (child.id(), child.stdout.take().unwrap());
+    let watcher = std::thread::spawn(move || {
+        let peaks = std::iter::from_fn(|| megabytes(pid, "VmHWM"));
+        peaks.inspect(|_| std::thread::sleep(MEMORY_POLL)).last()
+    });
+    let mut output = String::new();
+    pipe.read_to_string(&mut output).unwrap();
+    // Left unreaped, so that its times can still be read.
+    let ended = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    waitid(WaitId::Pid(Pid::from_child(&child)), ended).unwrap();
+    let (wall, cpu) = (started.elapsed(), cpu(pid));
+    let peak_megabytes = watcher.join().unwrap().unwrap_or(0.0);
+    let status = child.wait().unwrap();
+    assert!(status.success(), "{command:?} ended with {status}");
+    Finished { output, wall, cpu, peak_megabytes }
+}
