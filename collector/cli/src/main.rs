@@ -4,6 +4,7 @@ mod context;
 mod demo;
 mod remote;
 mod run;
+mod simulate;
 
 use std::process::ExitCode;
 
@@ -33,6 +34,8 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Demo(demo::Demo),
+    #[command(subcommand)]
+    Simulate(simulate::Simulate),
     #[command(flatten)]
     Operation(Box<Operation>),
 }
@@ -49,6 +52,7 @@ fn dispatch(arguments: Arguments, matches: &ArgMatches) -> Result<ExitCode, Fail
         (Some(url), _) => remote::run(url, &context, matches)?,
         (None, Command::Run(command)) => return command.run(&context),
         (None, Command::Demo(command)) => command.run()?,
+        (None, Command::Simulate(command)) => command.run(&context)?,
         (None, Command::Operation(operation)) => operation.run(&context.local())?,
     }
     Ok(ExitCode::SUCCESS)

@@ -17,7 +17,12 @@ pub(super) fn open<'a>(
     source: impl Read + 'a,
     count: &'a Cell<u64>,
 ) -> io::Result<Box<dyn Read + 'a>> {
-    let (mut head, mut source) = peek(Counted { source, count })?;
+    unpack(Counted { source, count })
+}
+
+/// The text in `source`, whether that is gzipped or not, and in UTF-8 or UTF-16.
+pub fn unpack<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    let (mut head, mut source) = peek(source)?;
     if head.starts_with(&GZIP) {
         (head, source) = peek(MultiGzDecoder::new(source))?;
     }

@@ -37,6 +37,7 @@ use merge::Sightings;
 use sighting::Names;
 use warning::Warnings;
 
+pub use input::unpack;
 pub use stream::{MAX_PREAMBLE_BYTES, MAX_RECORD_BYTES, MAX_UNPACK_RATIO};
 pub use warning::{MAX_WARNINGS_PER_FILE, Warning};
 
@@ -137,6 +138,7 @@ pub struct Reader {
     sightings: Sightings,
     /// One for each input.
     warnings: Vec<Warnings>,
+    left_out: u64,
 }
 
 impl Reader {
@@ -146,7 +148,13 @@ impl Reader {
             names: Names::default(),
             sightings: Sightings::default(),
             warnings: Vec::new(),
+            left_out: 0,
         }
+    }
+
+    /// How many records so far were damaged, or of a job that did not run on a worker.
+    pub fn left_out(&self) -> u64 {
+        self.left_out
     }
 
     /// `progress` is told how many of the file's own bytes have been read. After an error the
@@ -178,39 +186,47 @@ impl Reader {
     ) -> Result<(), ReadError> {
         let (mut warnings, mut log, mut off_workers) =
             (Warnings::new(name), EventLog::default(), 0);
-        stream::read(source, &mut progress, &mut warnings, |record, line, whole, warnings| {
-            if event::is_event(record) {
-                log.take(record, line, whole, &mut self.names, warnings);
-                return true;
-            }
-            let Some(job) = record.job_id() else {
-                // An epoch history's other records need not name their job.
-                let known = record.expression("EpochAdType").is_some();
-                if whole && !known {
-                    warnings
-                        .add(Some(line), "this ad has no ClusterId and ProcId, and is left out");
+        let damaged =
+            stream::read(source, &mut progress, &mut warnings, |record, line, whole, warnings| {
+                if event::is_event(record) {
+                    log.take(record, line, whole, &mut self.names, warnings);
+                    return true;
                 }
-                return known;
-            };
-            match job_ad::read(record, &mut self.names) {
-                Reading::Attempt(kind, seen) => self.sightings.add(job, kind, seen),
-                Reading::EarlierOnly(identity, ad) => {
-                    self.sightings.add_earlier_only(job, identity, ad)
+                let Some(job) = record.job_id() else {
+                    // An epoch history's other records need not name their job.
+                    let known = record.expression("EpochAdType").is_some();
+                    if whole && !known {
+                        self.left_out += 1;
+                        warnings.add(
+                            Some(line),
+                            "this ad has no ClusterId and ProcId, and is left out",
+                        );
+                    }
+                    return known;
+                };
+                match job_ad::read(record, &mut self.names) {
+                    Reading::Attempt(kind, seen) => self.sightings.add(job, kind, seen),
+                    Reading::EarlierOnly(identity, ad) => {
+                        self.sightings.add_earlier_only(job, identity, ad)
+                    }
+                    Reading::Undated => {
+                        self.left_out += 1;
+                        let problem = "left out, since its ad has no JobCurrentStartDate";
+                        warnings.add(Some(line), format_args!("job {job}: {problem}"));
+                    }
+                    Reading::OffWorkers => off_workers += 1,
+                    Reading::Nothing => {
+                        self.left_out += u64::from(record.expression("EpochAdType").is_none());
+                    }
                 }
-                Reading::Undated => {
-                    let problem = "left out, since its ad has no JobCurrentStartDate";
-                    warnings.add(Some(line), format_args!("job {job}: {problem}"));
-                }
-                Reading::OffWorkers => off_workers += 1,
-                Reading::Nothing => {}
-            }
-            true
-        })
-        .map_err(|problem| ReadError { file: name.to_owned(), problem })?;
+                true
+            })
+            .map_err(|problem| ReadError { file: name.to_owned(), problem })?;
         let written =
             Timestamp::MIN + written.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let file = self.warnings.len();
         off_workers += log.finish(&self.options, written, file, &mut self.sightings, &mut warnings);
+        self.left_out += damaged + off_workers;
         if off_workers > 0 {
             let message =
                 "jobs that ran on the submit host, as DAGMan does, or on a grid are left out";

@@ -18,19 +18,19 @@ pub const MAX_PREAMBLE_BYTES: usize = 1 << 20;
 const FIRST_BUFFER_BYTES: usize = 256 << 10;
 
 /// Hands each record to `take` with its line, and whether it is whole. `take` says whether the
-/// record was a job's ad or an event.
+/// record was a job's ad or an event. Gives the number of damaged records.
 pub(super) fn read(
     source: impl Read,
     progress: &mut dyn FnMut(u64),
     warnings: &mut Warnings,
     mut take: impl FnMut(&Record, u64, bool, &mut Warnings) -> bool,
-) -> Result<(), Problem> {
+) -> Result<u64, Problem> {
     let count = Cell::new(0);
     let mut source = input::open(source, &count)?;
     let (mut buffer, mut record) = (Vec::new(), Record::new());
     let (mut line, mut unpacked, mut foreign_bytes) = (1, 0, 0);
     let (mut recognised, mut in_damage, mut habits) = (false, false, Habits::default());
-    let mut at_end = false;
+    let (mut at_end, mut damaged) = (false, 0);
     while !at_end {
         let kept = buffer.len();
         let wanted = FIRST_BUFFER_BYTES.max(kept);
@@ -65,6 +65,7 @@ pub(super) fn read(
                     take(&record, line, false, warnings)
                 }
                 Found::Unfinished | Found::Broken => {
+                    damaged += 1;
                     warnings.add(Some(line), "this record is cut off or damaged, and is left out");
                     false
                 }
@@ -91,7 +92,7 @@ pub(super) fn read(
         buffer.drain(..buffer.len() - rest.len());
         progress(count.get());
     }
-    if foreign_bytes > 0 && !recognised { Err(Problem::UnknownKind) } else { Ok(()) }
+    if foreign_bytes > 0 && !recognised { Err(Problem::UnknownKind) } else { Ok(damaged) }
 }
 
 /// How this input's whole ads end.

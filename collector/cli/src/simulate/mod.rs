@@ -1,0 +1,30 @@
+//! `roost simulate`: what would have happened under another policy.
+
+mod html;
+mod schedule;
+mod source;
+
+use roost_program::Failure;
+
+use crate::context::Context;
+pub use html::Html;
+use source::Source;
+
+/// Replay past or generated jobs under another policy
+#[derive(Debug, clap::Subcommand)]
+#[command(after_help = "\
+Examples:
+  roost simulate schedule trace.swf.gz --cpus 100 --policy easy
+  condor_history -long | roost simulate power - --cpus 512 --cores-per-node 32 \\
+      --idle-watts 120 --max-watts 450 --sleep-watts 8")]
+pub enum Simulate {
+    Schedule(schedule::Schedule),
+}
+
+impl Simulate {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        match self {
+            Self::Schedule(command) => command.run(context),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! A simulation's report: one HTML page with tables and SVG plots, which loads nothing.
+
+mod axis;
+mod drawing;
+mod plot;
+
+use askama::Template;
+use roost_program::table::{Cell, Table};
+
+pub use axis::Axis;
+pub use plot::Plot;
+
+#[derive(Debug, Clone, Template)]
+#[template(path = "report.html")]
+#[must_use]
+pub struct Report {
+    title: String,
+    lead: String,
+    headlines: Vec<(String, String)>,
+    sections: Vec<Section>,
+}
+
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Section {
+    heading: String,
+    paragraphs: Vec<String>,
+    tables: Vec<Table>,
+    plots: Vec<Plot>,
+}
+
+impl Report {
+    pub fn new(title: impl Into<String>, lead: impl Into<String>) -> Self {
+        Self { title: title.into(), lead: lead.into(), headlines: Vec::new(), sections: Vec::new() }
+    }
+
+    /// A figure in large type, above the sections.
+    pub fn headline(mut self, label: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headlines.push((label.into(), value.into()));
+        self
+    }
+
+    pub fn section(mut self, section: Section) -> Self {
+        self.sections.push(section);
+        self
+    }
+
+    pub fn html(&self) -> String {
+        self.render().expect("nothing in the template can fail")
+    }
+}
+
+impl Section {
+    /// It shows its text, then its tables, then its plots.
+    pub fn new(heading: impl Into<String>) -> Self {
+        let (paragraphs, tables, plots) = Default::default();
+        Self { heading: heading.into(), paragraphs, tables, plots }
+    }
+
+    pub fn text(mut self, paragraph: impl Into<String>) -> Self {
+        self.paragraphs.push(paragraph.into());
+        self
+    }
+
+    pub fn table(mut self, table: Table) -> Self {
+        self.tables.push(table);
+        self
+    }
+
+    pub fn plot(mut self, plot: Plot) -> Self {
+        self.plots.push(plot);
+        self
+    }
+}
+
+/// The class that aligns a table's column.
+fn alignment(table: &Table, column: &usize) -> &'static str {
+    let is_text = table.rows().iter().any(|row| matches!(row[*column], Cell::Text(_)));
+    if is_text { "text" } else { "number" }
+}
