@@ -72,6 +72,23 @@ impl Negotiation {
         Self::begin(id, agreement, Proposal { party, policy: None, change, trigger })
     }
 
+    /// Puts a proposal of the broker's ahead of those on which the pool has yet to vote.
+    pub fn interject(&mut self, proposal: Proposal, now: Timestamp) {
+        if self.next == Party::Broker {
+            return self.fresh.insert(0, proposal);
+        }
+        let turn = Turn { party: Party::Broker, policies: &mut [], now, queue: VecDeque::new() };
+        let detail = proposal.change.describe(&self.agreement);
+        self.note(&turn, EventKind::Proposed, proposal.policy.as_deref(), &proposal, detail);
+        self.offered.insert(0, proposal);
+    }
+
+    /// Whether it is the one that puts its agreement in place, or fails to.
+    pub fn is_opening(&self) -> bool {
+        matches!(self.agreement.state, State::Proposed | State::Refused)
+            || self.held.iter().any(|proposal| proposal.change == Change::Open)
+    }
+
     /// Whose turn it is, or `None` once it is over.
     pub fn next(&self) -> Option<Party> {
         let lists = self.fresh.len() + self.offered.len() + self.decided.len();
@@ -81,11 +98,6 @@ impl Negotiation {
     /// `None` until it is over.
     pub fn verdict(&self) -> Option<&Verdict> {
         self.verdict.as_ref().filter(|_| self.next().is_none())
-    }
-
-    /// The proposals that wait for the next party's vote.
-    pub fn offered(&self) -> &[Proposal] {
-        &self.offered
     }
 
     /// Takes the turn of the party that is next, whose modules `policies` are.
@@ -152,7 +164,9 @@ impl Negotiation {
         }
         let kind = if held { EventKind::Changed } else { EventKind::Failed };
         self.note(turn, kind, proposal.policy.as_deref(), &proposal, detail);
-        self.verdict.get_or_insert(refusal.unwrap_or(Verdict::Agreed));
+        if self.verdict.is_none() || proposal.change == Change::Open {
+            self.verdict = Some(refusal.unwrap_or(Verdict::Agreed));
+        }
         self.follow(&proposal, held, turn);
         self.decided.push((proposal, held));
     }
@@ -178,7 +192,7 @@ impl Negotiation {
 
     fn give_up(&mut self, last: &Proposal, turn: &Turn<'_, '_>) {
         let verdict = Verdict::Unsettled { policy: last.policy.clone().unwrap_or_default() };
-        if self.held.iter().any(|proposal| proposal.change == Change::Open) {
+        if self.is_opening() {
             self.agreement.state = State::Refused;
         }
         self.note(turn, EventKind::Failed, last.policy.as_deref(), last, verdict.to_string());
