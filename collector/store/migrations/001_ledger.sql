@@ -31,7 +31,7 @@ CREATE TABLE nodes (
 -- Apart from `nodes` because it changes with every sample.
 CREATE TABLE node_status (
     node          INTEGER PRIMARY KEY REFERENCES nodes,
-    connected     INTEGER NOT NULL DEFAULT 0,
+    connected     INTEGER NOT NULL DEFAULT 0, -- 0, or the id of the collector that it is on
     last_seen     INTEGER, -- by the collector's clock
     skew          INTEGER, -- the node's clock less the collector's
     sampled_since INTEGER,
@@ -45,6 +45,7 @@ CREATE TABLE streams (
     node        INTEGER NOT NULL REFERENCES nodes,
     stream      INTEGER NOT NULL,
     last_number INTEGER NOT NULL DEFAULT 0,
+    sampled_until INTEGER, -- the end of its last sample, even one that was passed over
     UNIQUE (node, stream)
 ) STRICT;
 

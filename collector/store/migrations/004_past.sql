@@ -29,7 +29,7 @@ CREATE TABLE recorded_attempts (
     pue           TEXT,
     is_imported   INTEGER NOT NULL,
     from_schedd   INTEGER NOT NULL,
-    CHECK (is_imported OR from_schedd)
+    CHECK (is_imported = 1 OR from_schedd = 1)
 ) STRICT;
 CREATE INDEX recorded_attempts_by_job ON recorded_attempts (cluster, proc);
 CREATE INDEX recorded_attempts_by_end ON recorded_attempts (coalesce(ended, started), started);

@@ -2,11 +2,10 @@
 
 use roost_core::{Namesake, Place, places};
 use roost_model::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, Timestamp};
-use rusqlite::types::Type;
-use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::{Int, Text, int, maybe};
 use crate::error::Result;
+use crate::sql::{self, Connection, OptionalExtension, Row, params};
 use crate::{NodeId, questions};
 
 /// A query whose rows [`read`] understands.
@@ -30,11 +29,9 @@ pub(crate) struct Stored {
     pub verdict: Option<Outcome>,
 }
 
-pub(crate) fn read(row: &Row<'_>) -> rusqlite::Result<Stored> {
-    let job = |schedd| -> rusqlite::Result<Job> {
-        let gpus = serde_json::from_str(&row.get::<_, String>(12)?).map_err(|error| {
-            rusqlite::Error::FromSqlConversionFailure(12, Type::Text, error.into())
-        })?;
+pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
+    let job = |schedd| -> sql::Result<Job> {
+        let gpus = serde_json::from_str(&row.get::<String>(12)?).map_err(sql::Error::unreadable)?;
         Ok(Job {
             schedd,
             id: JobId { cluster: row.get(6)?, proc: row.get(7)? },
@@ -45,8 +42,8 @@ pub(crate) fn read(row: &Row<'_>) -> rusqlite::Result<Stored> {
             gpus,
         })
     };
-    let end = |at| -> rusqlite::Result<AttemptEnd> {
-        let exit = match row.get::<_, String>(15)?.as_str() {
+    let end = |at| -> sql::Result<AttemptEnd> {
+        let exit = match row.get::<String>(15)?.as_str() {
             "code" => Exit::Code(row.get(16)?),
             "signal" => Exit::Signal(row.get(16)?),
             "interrupted" => Exit::Interrupted,
@@ -58,10 +55,10 @@ pub(crate) fn read(row: &Row<'_>) -> rusqlite::Result<Stored> {
         id: AttemptId(int(row, 2)?),
         slot: row.get(3)?,
         start: int(row, 4)?,
-        job: row.get::<_, Option<String>>(5)?.map(job).transpose()?,
+        job: row.get::<Option<String>>(5)?.map(job).transpose()?,
         end: maybe(row, 13)?.map(end).transpose()?,
     };
-    let verdict = row.get::<_, Option<Text<Outcome>>>(17)?.map(|text| text.0);
+    let verdict = row.get::<Option<Text<Outcome>>>(17)?.map(|text| text.0);
     Ok(Stored { row: row.get(0)?, node: NodeId(row.get(1)?), attempt, verdict })
 }
 
@@ -72,23 +69,25 @@ pub(crate) fn find_or_add(
     attempt: AttemptId,
     start: Timestamp,
 ) -> Result<i64> {
-    let found = (db.prepare_cached("SELECT id FROM attempts WHERE node = ? AND attempt = ?")?)
+    let found = (db.prepare("SELECT id FROM attempts WHERE node = ? AND attempt = ?")?)
         .query_row(params![node.0, Int(attempt.0)], |row| row.get(0));
     if let Some(row) = found.optional()? {
         return Ok(row);
     }
     let sql = "INSERT INTO attempts (node, attempt, slot, started) VALUES (?, ?, '', ?)";
-    Ok(db.prepare_cached(sql)?.insert(params![node.0, Int(attempt.0), Int(start)])?)
+    Ok(db.prepare(sql)?.insert(params![node.0, Int(attempt.0), Int(start)])?)
 }
 
 /// Replaces what was known, except that a job or an end is never forgotten: an agent that lost its
 /// spool tells of an attempt again from the beginning.
 pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestamp) -> Result<()> {
     let row = find_or_add(db, node, told.id, told.start)?;
-    let known =
-        db.prepare_cached(select_attempts!("WHERE id = ?"))?.query_row([row], read)?.attempt;
+    let known = db.prepare(select_attempts!("WHERE id = ?"))?.query_row([row], read)?.attempt;
     let job = told.job.as_ref().or(known.job.as_ref());
-    let end = told.end.as_ref().or(known.end.as_ref());
+    // An agent whose spool went back in time takes for lost what it has already seen end.
+    let seen = known.end.as_ref().filter(|end| end.exit != Exit::Lost);
+    let end = told.end.as_ref().filter(|end| end.exit != Exit::Lost || seen.is_none());
+    let end = end.or(known.end.as_ref());
     let (exit_kind, exit_value) = match end.map(|end| end.exit) {
         Some(Exit::Code(code)) => (Some("code"), Some(code)),
         Some(Exit::Signal(signal)) => (Some("signal"), Some(signal)),
@@ -96,13 +95,13 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
         Some(Exit::Lost) => (Some("lost"), None),
         None => (None, None),
     };
-    let mut update = db.prepare_cached(
+    let mut update = db.prepare(
         "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?,
              submitted = ?, user_name = ?, group_name = ?, cores = ?, gpus = ?, ended = ?,
              duration = ?, exit_kind = ?, exit_value = ?
          WHERE id = ?",
     )?;
-    update.execute(params![
+    update.send(params![
         told.slot,
         Int(told.start),
         job.map(|job| &job.schedd),
@@ -127,15 +126,15 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
 
 /// Which job the attempt in `row` belongs to, and which of its attempts it is.
 pub(crate) fn place(db: &Connection, row: i64, job: &Job) -> Result<Option<Place>> {
-    let mut query = db.prepare_cached(
+    let mut query = db.prepare(
         "SELECT id, started, submitted FROM attempts
          WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? ORDER BY started, id",
     )?;
-    let found =
-        query.query_map(params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
-            Ok((row.get::<_, i64>(0)?, Namesake { start: int(row, 1)?, submitted: maybe(row, 2)? }))
+    let found = query
+        .query_map(params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
+            Ok((row.get::<i64>(0)?, Namesake { start: int(row, 1)?, submitted: maybe(row, 2)? }))
         })?;
-    let (rows, namesakes): (Vec<_>, Vec<_>) = found.collect::<rusqlite::Result<_>>()?;
+    let (rows, namesakes): (Vec<_>, Vec<_>) = found.collect::<sql::Result<_>>()?;
     Ok(rows.into_iter().zip(places(&namesakes)).find(|(id, _)| *id == row).map(|(_, place)| place))
 }
 

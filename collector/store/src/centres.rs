@@ -2,11 +2,12 @@
 
 use roost_core::Assignment;
 use roost_core::statement::Policy;
-use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{Text, text};
 use crate::error::Result;
 use crate::pricing::log;
+use crate::settings;
+use crate::sql::{self, Connection, OptionalExtension, params};
 use crate::{Author, Store};
 
 impl Store {
@@ -24,8 +25,10 @@ impl Store {
         tx.execute("DELETE FROM cost_centres", [])?;
         for Assignment { user, group, first_day, last_day, payer } in table {
             let [first, last] = [first_day, last_day].map(|day| day.map(|day| day.to_string()));
-            tx.prepare_cached("INSERT INTO cost_centres VALUES (NULL, ?, ?, ?, ?, ?)")?
-                .execute(params![user, group, first, last, payer.to_string()])?;
+            let sql =
+                "INSERT INTO cost_centres (user_name, group_name, first_day, last_day, centre)
+                       VALUES (?, ?, ?, ?, ?)";
+            tx.prepare(sql)?.send(params![user, group, first, last, payer.to_string()])?;
         }
         Ok(tx.commit()?)
     }
@@ -53,7 +56,7 @@ impl Store {
         ];
         for (name, value, what, carriers) in parts {
             if let Some(value) = value.filter(|&value| flag(&tx, name).ok() != Some(value)) {
-                tx.execute("REPLACE INTO settings VALUES (?, ?)", [name, &value.to_string()])?;
+                settings::set(&tx, name, &value.to_string())?;
                 log(&tx, by, &format!("made {} carry {what}", carriers[usize::from(value)]))?;
             }
         }
@@ -74,11 +77,11 @@ pub(crate) fn assignments(db: &Connection) -> Result<Vec<Assignment>> {
         "SELECT user_name, group_name, first_day, last_day, centre FROM cost_centres ORDER BY id",
     )?;
     let table = query.query_map([], |row| {
-        let day = |column| row.get::<_, Option<Text<_>>>(column).map(|day| day.map(|day| day.0));
+        let day = |column| row.get::<Option<Text<_>>>(column).map(|day| day.map(|day| day.0));
         let (user, group, payer) = (row.get(0)?, row.get(1)?, text(row, 4)?);
         Ok(Assignment { user, group, first_day: day(2)?, last_day: day(3)?, payer })
     })?;
-    Ok(table.collect::<rusqlite::Result<_>>()?)
+    Ok(table.collect::<sql::Result<_>>()?)
 }
 
 pub(crate) fn policy(db: &Connection) -> Result<Policy> {

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use roost_model::{Energy, Quality, Timestamp};
-use rusqlite::Row;
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+
+use crate::sql::{self, FromSql, Kind, Row, ToSql, Value};
 
 /// A value kept as one integer. One too large for a column is kept as the largest that fits.
 pub(crate) struct Int<T>(pub T);
@@ -63,15 +63,18 @@ impl Integer for u64 {
 }
 
 impl<T: Integer> ToSql for Int<T> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(self.0.to_integer().into())
+    const KIND: Kind = Kind::Integer;
+    fn to_sql(&self) -> Value<'_> {
+        Value::Integer(self.0.to_integer())
     }
 }
 
 impl<T: Integer> FromSql for Int<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+    fn from_sql(value: Value<'_>) -> sql::Result<Self> {
         let integer = value.as_i64()?;
-        T::from_integer(integer).map(Self).ok_or(FromSqlError::OutOfRange(integer))
+        T::from_integer(integer)
+            .map(Self)
+            .ok_or_else(|| sql::Error::Unreadable(format!("{integer} is out of range")))
     }
 }
 
@@ -79,20 +82,20 @@ impl<T: Integer> FromSql for Int<T> {
 pub(crate) struct Text<T>(pub T);
 
 impl<T: FromStr<Err: Display>> FromSql for Text<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+    fn from_sql(value: Value<'_>) -> sql::Result<Self> {
         let parsed = value.as_str()?.parse();
-        parsed.map(Self).map_err(|error: T::Err| FromSqlError::Other(error.to_string().into()))
+        parsed.map(Self).map_err(sql::Error::unreadable)
     }
 }
 
-pub(crate) fn int<T: Integer>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
-    Ok(row.get::<_, Int<T>>(column)?.0)
+pub(crate) fn int<T: Integer>(row: &Row<'_>, column: usize) -> sql::Result<T> {
+    Ok(row.get::<Int<T>>(column)?.0)
 }
 
-pub(crate) fn maybe<T: Integer>(row: &Row<'_>, column: usize) -> rusqlite::Result<Option<T>> {
-    Ok(row.get::<_, Option<Int<T>>>(column)?.map(|value| value.0))
+pub(crate) fn maybe<T: Integer>(row: &Row<'_>, column: usize) -> sql::Result<Option<T>> {
+    Ok(row.get::<Option<Int<T>>>(column)?.map(|value| value.0))
 }
 
-pub(crate) fn text<T: FromStr<Err: Display>>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
-    Ok(row.get::<_, Text<T>>(column)?.0)
+pub(crate) fn text<T: FromStr<Err: Display>>(row: &Row<'_>, column: usize) -> sql::Result<T> {
+    Ok(row.get::<Text<T>>(column)?.0)
 }

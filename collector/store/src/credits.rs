@@ -2,11 +2,11 @@
 
 use roost_core::statement::Credit;
 use roost_core::{Currency, Money, Month, Payer};
-use rusqlite::{Connection, params};
 
 use crate::columns::text;
 use crate::error::Result;
 use crate::pricing::log;
+use crate::sql::{self, Connection, params};
 use crate::{Author, Store, StoreError, centres, rates, statements, zone};
 
 #[derive(Debug, Clone)]
@@ -36,14 +36,15 @@ impl Store {
         if let Some(next) = next.filter(|_| closed.iter().any(|&(closed, _)| closed == month)) {
             return Err(refused(format_args!("{month} is closed; the next open month is {next}")));
         }
-        let id =
-            tx.prepare("INSERT INTO credits VALUES (NULL, ?, ?, ?, ?, ?)")?.insert(params![
-                month.to_string(),
-                payer.to_string(),
-                user,
-                i64::try_from(amount.0).map_err(refused)?,
-                reason
-            ])?;
+        let sql = "INSERT INTO credits (month, centre, user_name, amount, reason)
+                   VALUES (?, ?, ?, ?, ?)";
+        let id = tx.prepare(sql)?.insert(params![
+            month.to_string(),
+            payer.to_string(),
+            user,
+            i64::try_from(amount.0).map_err(refused)?,
+            reason
+        ])?;
         let credit = Credit { id: id.cast_unsigned(), month, payer, user, amount, reason };
         log(&tx, by, &format!("gave {}", describe(&credit, currency)))?;
         tx.commit()?;
@@ -104,10 +105,10 @@ pub(crate) fn all(db: &Connection) -> Result<Vec<Credit>> {
         db.prepare("SELECT id, month, centre, user_name, amount, reason FROM credits ORDER BY id")?;
     let credits = query.query_map([], |row| {
         let (month, payer) = (text(row, 1)?, text(row, 2)?);
-        let amount = Money(row.get::<_, i64>(4)?.into());
+        let amount = Money(row.get::<i64>(4)?.into());
         Ok(Credit { id: row.get(0)?, month, payer, user: row.get(3)?, amount, reason: row.get(5)? })
     })?;
-    Ok(credits.collect::<rusqlite::Result<_>>()?)
+    Ok(credits.collect::<sql::Result<_>>()?)
 }
 
 pub(crate) fn of_month(db: &Connection, month: Month) -> Result<Vec<Credit>> {

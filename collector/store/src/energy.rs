@@ -2,10 +2,10 @@
 
 use roost_core::{AttemptUsage, Metered, NodeUsage, Period, Piece, Quarter};
 use roost_model::{AttemptId, Energy, Timestamp};
-use rusqlite::{Connection, Row, params};
 
 use crate::columns::{Int, int};
 use crate::error::Result;
+use crate::sql::{self, Connection, Row, params};
 use crate::{NodeId, samples};
 
 /// Ten times the greatest draw for a quarter-hour. Spans overlap after a clock steps back, so
@@ -19,12 +19,13 @@ pub(crate) fn add_to_node(
     quarter: Timestamp,
     &Piece { extent, quality, usage }: &Piece<NodeUsage>,
 ) -> Result<bool> {
-    let mut add = db.prepare_cached(
-        "INSERT INTO node_energy VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-         ON CONFLICT DO UPDATE SET since = min(since, ?4), until = max(until, ?5),
-             metered = metered + ?6, jobs = jobs + ?7, idle = idle + ?8, other = other + ?9,
-             sleep = sleep + ?10, total = total + ?11
-         WHERE total + ?11 <= ?12",
+    let mut add = db.prepare(
+        "INSERT INTO node_energy AS e VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+         ON CONFLICT (node, quarter, quality) DO UPDATE SET
+             since = min(e.since, ?4), until = max(e.until, ?5),
+             metered = e.metered + ?6, jobs = e.jobs + ?7, idle = e.idle + ?8, other = e.other + ?9,
+             sleep = e.sleep + ?10, total = e.total + ?11
+         WHERE e.total + ?11 <= ?12",
     )?;
     let added = add.execute(params![
         node.0,
@@ -50,13 +51,16 @@ pub(crate) fn add_to_attempt(
     quarter: Timestamp,
     &Piece { extent, quality, usage }: &Piece<AttemptUsage>,
 ) -> Result<()> {
-    let mut add = db.prepare_cached(
-        "INSERT INTO attempt_energy VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
-         ON CONFLICT DO UPDATE SET since = min(since, ?5), until = max(until, ?6),
-             metered = metered + ?7, idle = idle + ?8, active = active + ?9, gpu = gpu + ?10,
-             cpu = cpu + ?11, node_alone = node_alone + ?12, node_shared = node_shared + ?13",
+    let mut add = db.prepare(
+        "INSERT INTO attempt_energy AS e
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+         ON CONFLICT (attempt, quarter, quality) DO UPDATE SET
+             since = min(e.since, ?5), until = max(e.until, ?6),
+             metered = e.metered + ?7, idle = e.idle + ?8, active = e.active + ?9, gpu = e.gpu + ?10,
+             cpu = e.cpu + ?11,
+             node_alone = e.node_alone + ?12, node_shared = e.node_shared + ?13",
     )?;
-    add.execute(params![
+    add.send(params![
         attempt_row,
         Int(quarter),
         Int(quality),
@@ -74,11 +78,11 @@ pub(crate) fn add_to_attempt(
     Ok(())
 }
 
-fn piece<U>(row: &Row<'_>, usage: U) -> rusqlite::Result<Piece<U>> {
+fn piece<U>(row: &Row<'_>, usage: U) -> sql::Result<Piece<U>> {
     Ok(Piece { quality: int(row, 0)?, extent: Period::new(int(row, 1)?, int(row, 2)?), usage })
 }
 
-fn attempt_piece(row: &Row<'_>) -> rusqlite::Result<Piece<AttemptUsage>> {
+fn attempt_piece(row: &Row<'_>) -> sql::Result<Piece<AttemptUsage>> {
     let usage = AttemptUsage {
         metered: int(row, 3)?,
         idle: int(row, 4)?,
@@ -98,12 +102,13 @@ pub(crate) fn each_of_node(
     quarters: Period,
     mut visit: impl FnMut(Piece<NodeUsage>) -> Result<()>,
 ) -> Result<()> {
-    let mut query = db.prepare_cached(
+    let mut query = db.prepare(
         "SELECT quality, since, until, metered, jobs, idle, other, sleep FROM node_energy
          WHERE node = ? AND quarter >= ? AND quarter < ? ORDER BY quarter, quality",
     )?;
     let mut rows = query.query(params![node.0, Int(quarters.since), Int(quarters.until)])?;
     while let Some(row) = rows.next()? {
+        let row = &row;
         let usage = NodeUsage {
             metered: int(row, 3)?,
             jobs: int(row, 4)?,
@@ -117,15 +122,15 @@ pub(crate) fn each_of_node(
 }
 
 pub(crate) fn of_attempt(db: &Connection, attempt_row: i64) -> Result<Vec<Piece<AttemptUsage>>> {
-    let mut query = db.prepare_cached(
+    let mut query = db.prepare(
         "SELECT quality, since, until, metered, idle, active, gpu, cpu, node_alone, node_shared
          FROM attempt_energy WHERE attempt = ? ORDER BY quarter, quality",
     )?;
-    Ok(query.query_map([attempt_row], attempt_piece)?.collect::<rusqlite::Result<_>>()?)
+    Ok(query.query_map([attempt_row], attempt_piece)?.collect::<sql::Result<_>>()?)
 }
 
 pub(crate) fn quarter(db: &Connection, node: NodeId, start: Timestamp) -> Result<Quarter> {
-    let mut query = db.prepare_cached(
+    let mut query = db.prepare(
         "SELECT quality, since, until, metered, idle, active, gpu, cpu, node_alone, node_shared,
              attempts.attempt
          FROM attempt_energy AS energy JOIN attempts ON attempts.id = energy.attempt
@@ -134,8 +139,7 @@ pub(crate) fn quarter(db: &Connection, node: NodeId, start: Timestamp) -> Result
     let attempts = query.query_map(params![node.0, Int(start)], |row| {
         Ok((AttemptId(int(row, 10)?), attempt_piece(row)?))
     })?;
-    let mut sums =
-        Metered { node: Vec::new(), attempts: attempts.collect::<rusqlite::Result<_>>()? };
+    let mut sums = Metered { node: Vec::new(), attempts: attempts.collect::<sql::Result<_>>()? };
     each_of_node(db, node, Period::new(start, start + roost_model::QUARTER_HOUR), |piece| {
         sums.node.push(piece);
         Ok(())

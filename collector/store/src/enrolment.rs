@@ -1,10 +1,10 @@
 //! The certificate authority, join tokens, and which certificate is which node's.
 
 use roost_model::{NodeName, Timestamp};
-use rusqlite::{OptionalExtension, params};
 
 use crate::columns::{Int, int, text};
 use crate::error::Result;
+use crate::sql::{OptionalExtension, params};
 use crate::{NodeId, Store};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -67,25 +67,25 @@ impl Store {
         let tx = self.write()?;
         let sql = "SELECT public_key, certificate FROM nodes WHERE name = ?";
         let holder: Option<(Vec<u8>, Vec<u8>)> =
-            tx.query_row(sql, [name.as_str()], |row| row.try_into()).optional()?;
+            tx.query_row(sql, [name.as_str()], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
         match holder {
             Some((key, first)) if key == *public_key => return Ok(Enrolment::Enrolled(first)),
             Some(_) => return Ok(Enrolment::NameTaken),
             None => {}
         }
-        tx.execute(
-            "INSERT INTO nodes (name, public_key, certificate, fingerprint, enrolled)
+        let node = tx
+            .prepare(
+                "INSERT INTO nodes (name, public_key, certificate, fingerprint, enrolled)
              VALUES (?, ?, ?, ?, ?)",
-            params![name.as_str(), public_key, certificate, fingerprint, Int(now)],
-        )?;
-        tx.execute("INSERT INTO node_status (node) VALUES (?)", [tx.last_insert_rowid()])?;
+            )?
+            .insert(params![name.as_str(), public_key, certificate, fingerprint, Int(now)])?;
+        tx.execute("INSERT INTO node_status (node) VALUES (?)", [node])?;
         tx.commit()?;
         Ok(Enrolment::Enrolled(certificate.clone()))
     }
 
     pub fn node_with(&self, fingerprint: [u8; 32]) -> Result<Option<(NodeId, NodeName)>> {
-        let mut query =
-            self.db.prepare_cached("SELECT id, name FROM nodes WHERE fingerprint = ?")?;
+        let mut query = self.db.prepare("SELECT id, name FROM nodes WHERE fingerprint = ?")?;
         Ok(query
             .query_row([fingerprint], |row| Ok((NodeId(row.get(0)?), text(row, 1)?)))
             .optional()?)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rusqlite::ErrorCode;
+use crate::sql;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -10,11 +10,10 @@ pub enum StoreError {
     Missing(PathBuf),
     #[error("{} is not a Roost ledger: give the collector's --data-dir", .0.display())]
     Foreign(PathBuf),
-    #[error(
-        "{} has schema {found}, and this Roost knows only up to {known}: upgrade Roost",
-        path.display()
-    )]
-    Newer { path: PathBuf, found: usize, known: usize },
+    #[error("cannot connect to {database}: {cause}")]
+    Unreachable { database: String, cause: sql::Error },
+    #[error("{place} has schema {found}, and this Roost knows only up to {known}: upgrade Roost")]
+    Newer { place: String, found: usize, known: usize },
     #[error(
         "no permission for {}: run this as the collector's user or as root", .0.display()
     )]
@@ -27,26 +26,19 @@ pub enum StoreError {
     #[error("the ledger is damaged: {0}")]
     Damaged(String),
     #[error("the ledger: {0}")]
-    Sql(#[from] rusqlite::Error),
+    Sql(#[from] sql::Error),
 }
 
 impl StoreError {
     /// Whether the fault is the whole database's, such as a lock or a full disk, and may pass.
     pub fn is_outage(&self) -> bool {
-        let Self::Sql(error) = self else { return false };
-        matches!(
-            error.sqlite_error_code(),
-            Some(
-                ErrorCode::DatabaseBusy
-                    | ErrorCode::DatabaseLocked
-                    | ErrorCode::DiskFull
-                    | ErrorCode::SystemIoFailure
-                    | ErrorCode::ReadOnly
-                    | ErrorCode::CannotOpen
-                    | ErrorCode::OutOfMemory
-                    | ErrorCode::FileLockingProtocolFailed
-            )
-        )
+        matches!(self, Self::Sql(cause) | Self::Unreachable { cause, .. } if cause.is_outage())
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sql(error.into())
     }
 }
 

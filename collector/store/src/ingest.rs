@@ -4,10 +4,10 @@ use roost_core::{Contradiction, Period, growth};
 use roost_model::{
     Entry, NodeFacts, Quality, Record, Sample, StreamId, Timestamp, UnsoundRecord, Watts,
 };
-use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::columns::{Int, int};
+use crate::columns::{Int, int, maybe};
 use crate::error::Result;
+use crate::sql::{Connection, OptionalExtension, params};
 use crate::{NodeId, Store, abandoned, attempts, energy, samples};
 
 /// One message of one node's connection.
@@ -32,6 +32,8 @@ pub enum News {
 pub struct Receipt {
     /// The stream's last record number, or 0.
     pub stored: u64,
+    /// The end of the stream's last sample, even one that was passed over.
+    pub sampled_until: Option<Timestamp>,
     /// Records that were passed over, by number. They count as stored, so the stream goes on.
     pub rejected: Vec<(u64, Rejection)>,
 }
@@ -48,14 +50,15 @@ impl Store {
     /// Stores `deliveries` in order, durably. Each has its own result, so that one node's fault
     /// costs no other its records. After an error of the whole, nothing was stored.
     pub fn ingest(&mut self, deliveries: &[Delivery]) -> Result<Vec<Result<Receipt>>> {
-        let mut tx = self.write()?;
+        let collector = self.collector;
+        let tx = self.write()?;
         let mut results = Vec::with_capacity(deliveries.len());
         for delivery in deliveries {
             let savepoint = tx.savepoint()?;
-            let result = deliver(&savepoint, delivery);
+            let result = deliver(&savepoint, collector, delivery);
             match result {
                 Err(error) if error.is_outage() => return Err(error),
-                Err(_) => savepoint.finish()?,
+                Err(_) => savepoint.rollback()?,
                 Ok(_) => savepoint.commit()?,
             }
             results.push(result);
@@ -65,16 +68,15 @@ impl Store {
     }
 }
 
-fn deliver(db: &Connection, delivery: &Delivery) -> Result<Receipt> {
+fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Receipt> {
     let &Delivery { node, at, .. } = delivery;
-    let (stream, stored) = find_stream(db, node, delivery.stream)?;
-    let mut receipt = Receipt { stored, rejected: Vec::new() };
+    let (stream, stored, sampled_until) = find_stream(db, node, delivery.stream)?;
+    let mut receipt = Receipt { stored, sampled_until, rejected: Vec::new() };
     match &delivery.news {
         News::Connected { facts, clock } => {
             store_facts(db, node, facts)?;
             let skew = clock.micros().saturating_sub(at.micros());
-            db.prepare_cached("UPDATE node_status SET skew = ? WHERE node = ?")?
-                .execute([skew, node.0])?;
+            db.prepare("UPDATE node_status SET skew = ? WHERE node = ?")?.send([skew, node.0])?;
         }
         News::Facts(facts) => store_facts(db, node, facts)?,
         News::Records(records) => {
@@ -82,34 +84,40 @@ fn deliver(db: &Connection, delivery: &Delivery) -> Result<Receipt> {
             intake.take_all(records, &mut receipt)?;
         }
         News::Disconnected => {
-            db.prepare_cached("UPDATE node_status SET connected = 0 WHERE node = ?")?
-                .execute([node.0])?;
+            // It may have moved on to another collector.
+            db.prepare("UPDATE node_status SET connected = 0 WHERE node = ? AND connected = ?")?
+                .send([node.0, collector])?;
             return Ok(receipt);
         }
     }
-    db.prepare_cached("UPDATE node_status SET connected = 1, last_seen = ? WHERE node = ?")?
-        .execute(params![Int(at), node.0])?;
+    db.prepare("UPDATE node_status SET connected = ?, last_seen = ? WHERE node = ?")?
+        .send(params![collector, Int(at), node.0])?;
     Ok(receipt)
 }
 
-/// The stream's row, and its last record number.
-fn find_stream(db: &Connection, node: NodeId, stream: StreamId) -> Result<(i64, u64)> {
+/// The stream's row, its last record number, and the end of its last sample.
+fn find_stream(
+    db: &Connection,
+    node: NodeId,
+    stream: StreamId,
+) -> Result<(i64, u64, Option<Timestamp>)> {
     let key = params![node.0, Int(stream.0)];
     let found = db
-        .prepare_cached("SELECT id, last_number FROM streams WHERE node = ? AND stream = ?")?
-        .query_row(key, |row| Ok((row.get(0)?, int(row, 1)?)));
+        .prepare(
+            "SELECT id, last_number, sampled_until FROM streams WHERE node = ? AND stream = ?",
+        )?
+        .query_row(key, |row| Ok((row.get(0)?, int(row, 1)?, maybe(row, 2)?)));
     Ok(match found.optional()? {
         Some(found) => found,
-        None => (
-            db.prepare_cached("INSERT INTO streams (node, stream) VALUES (?, ?)")?.insert(key)?,
-            0,
-        ),
+        None => {
+            (db.prepare("INSERT INTO streams (node, stream) VALUES (?, ?)")?.insert(key)?, 0, None)
+        }
     })
 }
 
 fn store_facts(db: &Connection, node: NodeId, facts: &NodeFacts) -> Result<()> {
     let json = serde_json::to_string(facts).expect("facts are plain data");
-    db.prepare_cached("UPDATE nodes SET facts = ? WHERE id = ?")?.execute(params![json, node.0])?;
+    db.prepare("UPDATE nodes SET facts = ? WHERE id = ?")?.send(params![json, node.0])?;
     Ok(())
 }
 
@@ -130,22 +138,25 @@ impl Intake<'_> {
                 continue;
             }
             receipt.stored = *number;
+            if let Entry::Sample(sample) = entry {
+                receipt.sampled_until = Some(sample.end());
+            }
             if let Err(rejection) = self.take(entry)? {
                 self.count(rejection)?;
                 receipt.rejected.push((*number, rejection));
             }
         }
-        (self.db.prepare_cached("UPDATE streams SET last_number = ? WHERE id = ?")?)
-            .execute(params![Int(receipt.stored), self.stream])?;
+        (self.db.prepare("UPDATE streams SET last_number = ?, sampled_until = ? WHERE id = ?")?)
+            .send(params![Int(receipt.stored), receipt.sampled_until.map(Int), self.stream])?;
         let Some((extent, watts, quality)) = self.sampled else { return Ok(()) };
         self.db
-            .prepare_cached(
+            .prepare(
                 "UPDATE node_status SET sampled_since = min(?2, coalesce(sampled_since, ?2)),
                      sampled_until = max(?3, coalesce(sampled_until, ?3)),
                      watts = coalesce(?4, watts), quality = ?5
                  WHERE node = ?1",
             )?
-            .execute(params![
+            .send(params![
                 self.node.0,
                 Int(extent.since),
                 Int(extent.until),
@@ -199,11 +210,12 @@ impl Intake<'_> {
 
     fn count(&self, rejection: Rejection) -> Result<()> {
         self.db
-            .prepare_cached(
+            .prepare(
                 "INSERT INTO rejections VALUES (?, ?, 1, ?)
-                 ON CONFLICT DO UPDATE SET records = records + 1, last_at = excluded.last_at",
+                 ON CONFLICT (node, reason) DO UPDATE
+                 SET records = rejections.records + 1, last_at = excluded.last_at",
             )?
-            .execute(params![self.node.0, rejection.to_string(), Int(self.at)])?;
+            .send(params![self.node.0, rejection.to_string(), Int(self.at)])?;
         Ok(())
     }
 }

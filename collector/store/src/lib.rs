@@ -1,4 +1,4 @@
-//! The collector's ledger in SQLite. All of Roost's SQL is in this crate.
+//! The collector's ledger in SQLite or PostgreSQL. All of Roost's SQL is in this crate.
 //!
 //! A [`Store`] is one connection. Several programs may each hold one on the same ledger.
 
@@ -16,6 +16,7 @@ mod error;
 mod ingest;
 mod nodes;
 mod open;
+mod partitions;
 pub mod past;
 pub mod power;
 mod pricing;
@@ -23,14 +24,16 @@ mod questions;
 mod rates;
 mod reader;
 mod samples;
+mod schema;
+mod settings;
 mod snapshot;
-mod sql;
+pub mod sql;
 mod statements;
 mod tokens;
 mod verify;
 mod zone;
 
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use sql::{Connection, Transaction};
 
 pub use credits::NewCredit;
 pub use enrolment::{Applicant, AuthorityKeys, Enrolment};
@@ -41,6 +44,7 @@ pub use pricing::{Author, Change};
 pub use questions::{Answer, Question, QuestionId};
 pub use rates::NewRate;
 pub use snapshot::Snapshot;
+pub use sql::postgres::Database;
 pub use tokens::{Owner, Role, Token};
 pub use verify::{Check, Rejected};
 
@@ -49,11 +53,12 @@ pub struct Store {
     db: Connection,
     /// The attempts that its snapshots show.
     visible: roost_core::Filter,
+    /// Whose connections its deliveries come on: the value of `node_status.connected`.
+    collector: i64,
 }
 
 impl Store {
-    /// Takes the write lock at once: SQLite waits for it only at the start of a transaction.
     fn write(&mut self) -> error::Result<Transaction<'_>> {
-        Ok(self.db.transaction_with_behavior(TransactionBehavior::Immediate)?)
+        Ok(self.db.write()?)
     }
 }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use roost_core::Period;
 use roost_model::{NodeFacts, NodeName, Quality, Timestamp};
-use rusqlite::{Connection, Row};
 
 use crate::Store;
-use crate::columns::{Int, int, maybe, text};
+use crate::columns::{int, maybe, text};
 use crate::error::Result;
+use crate::settings;
+use crate::sql::{self, Connection, Row};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) i64);
@@ -40,14 +41,12 @@ impl Node {
     }
 }
 
-fn read(row: &Row<'_>) -> rusqlite::Result<Node> {
-    // Facts in a form this release cannot read are replaced at the node's next connection.
-    let facts = row.get::<_, Option<String>>(3)?.and_then(|json| serde_json::from_str(&json).ok());
+fn read(row: &Row<'_>) -> sql::Result<Node> {
     Ok(Node {
         id: NodeId(row.get(0)?),
         name: text(row, 1)?,
         enrolled: int(row, 2)?,
-        facts,
+        facts: facts(row, 3)?,
         connected: row.get(4)?,
         last_seen: maybe(row, 5)?,
         skew_micros: row.get(6)?,
@@ -57,13 +56,23 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Node> {
     })
 }
 
+/// HTCondor's name for the node whose stored facts are in `column`.
+pub(crate) fn machine(row: &Row<'_>, column: usize) -> sql::Result<Option<String>> {
+    Ok(facts(row, column)?.and_then(|facts| facts.machine))
+}
+
+/// Facts in a form this release cannot read are replaced at the node's next connection.
+fn facts(row: &Row<'_>, column: usize) -> sql::Result<Option<NodeFacts>> {
+    Ok(row.get::<Option<String>>(column)?.and_then(|json| serde_json::from_str(&json).ok()))
+}
+
 pub(crate) fn all(db: &Connection) -> Result<Vec<Node>> {
-    let mut query = db.prepare_cached(
+    let mut query = db.prepare(
         "SELECT id, name, enrolled, facts, connected, last_seen, skew, sampled_since,
              sampled_until, watts, quality
          FROM nodes JOIN node_status ON node = id ORDER BY name",
     )?;
-    Ok(query.query_map([], read)?.collect::<rusqlite::Result<_>>()?)
+    Ok(query.query_map([], read)?.collect::<sql::Result<_>>()?)
 }
 
 impl Store {
@@ -72,15 +81,17 @@ impl Store {
         all(&self.db)
     }
 
-    /// For a collector that is starting or stopping.
+    /// For a collector that is starting or stopping. Other collectors' nodes stay connected.
     pub fn disconnect_all(&mut self) -> Result<()> {
-        self.db.execute("UPDATE node_status SET connected = 0 WHERE connected", [])?;
-        Ok(())
+        let (collector, tx) = (self.collector, self.write()?);
+        tx.execute("UPDATE node_status SET connected = 0 WHERE connected = ?", [collector])?;
+        Ok(tx.commit()?)
     }
 
     /// Makes a durable write, to learn whether one can be made.
     pub fn heartbeat(&mut self, now: Timestamp) -> Result<()> {
-        self.db.execute("REPLACE INTO settings VALUES ('heartbeat', ?)", [Int(now)])?;
-        Ok(())
+        let tx = self.write()?;
+        settings::set(&tx, "heartbeat", &now.micros().to_string())?;
+        Ok(tx.commit()?)
     }
 }

@@ -2,10 +2,11 @@
 
 use roost_core::{GroupName, NodePattern, PueBook, PueSetting, Scope};
 use roost_model::{Pue, Split, Timestamp};
-use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{Int, int, text};
 use crate::error::Result;
+use crate::settings;
+use crate::sql::{self, Connection, OptionalExtension, params};
 use crate::{Store, StoreError};
 
 /// Who makes a change, and when.
@@ -25,7 +26,7 @@ impl Store {
     pub fn set_split(&mut self, new: Split, by: &Author) -> Result<()> {
         let tx = self.write()?;
         if split(&tx)? != new {
-            tx.execute("REPLACE INTO settings VALUES ('split', ?)", [new.to_string()])?;
+            settings::set(&tx, "split", &new.to_string())?;
             log(&tx, by, &format!("set the split to {new}"))?;
         }
         Ok(tx.commit()?)
@@ -80,7 +81,7 @@ impl Store {
         if tx.query_row(sql, [], |row| text::<Pue>(row, 0)).optional()? == Some(pue) {
             return Ok(None);
         }
-        tx.execute("REPLACE INTO settings VALUES ('configured_pue', ?)", [pue.to_string()])?;
+        settings::set(&tx, "configured_pue", &pue.to_string())?;
         let from = set_pue(&tx, &Scope::Pool, pue, None, by)?;
         tx.commit()?;
         Ok(Some(from))
@@ -92,7 +93,7 @@ impl Store {
     }
 
     pub fn pue_book(&self) -> Result<PueBook> {
-        let snapshot = self.db.unchecked_transaction()?;
+        let snapshot = self.db.read()?;
         pue_book(&snapshot)
     }
 
@@ -142,7 +143,7 @@ impl Store {
         let changes = query.query_map([], |row| {
             Ok(Change { by: Author { name: row.get(0)?, at: int(row, 1)? }, what: row.get(2)? })
         })?;
-        Ok(changes.collect::<rusqlite::Result<_>>()?)
+        Ok(changes.collect::<sql::Result<_>>()?)
     }
 
     /// A number that rises with every change, whichever program made it.
@@ -152,7 +153,7 @@ impl Store {
 }
 
 pub(crate) fn revision(db: &Connection) -> Result<i64> {
-    let mut query = db.prepare_cached("SELECT coalesce(max(id), 0) FROM changes")?;
+    let mut query = db.prepare("SELECT coalesce(max(id), 0) FROM changes")?;
     Ok(query.query_row([], |row| row.get(0))?)
 }
 
@@ -178,7 +179,8 @@ fn set_pue(
     let is_first =
         !db.prepare("SELECT 1 FROM pue WHERE scope = ? AND name = ?")?.exists([kind, name])?;
     let from = from.unwrap_or(if is_first { Timestamp::MIN } else { by.at });
-    let sql = "REPLACE INTO pue VALUES (?, ?, ?, ?)";
+    let sql = "INSERT INTO pue VALUES (?, ?, ?, ?)
+               ON CONFLICT (scope, name, holds_from) DO UPDATE SET millionths = excluded.millionths";
     db.execute(sql, params![kind, name, Int(from), pue.millionths()])?;
     log(db, by, &format!("set the PUE of {scope} to {pue} from {}", date(from)))?;
     Ok(from)
@@ -196,12 +198,12 @@ pub(crate) fn pue_book(db: &Connection) -> Result<PueBook> {
 fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
     let mut query = db.prepare("SELECT scope, name, holds_from, millionths FROM pue")?;
     let settings = query.query_and_then([], |row| -> Result<PueSetting> {
-        let scope = match row.get::<_, String>(0)?.as_str() {
+        let scope = match row.get::<String>(0)?.as_str() {
             "node" => Scope::Node(text(row, 1)?),
             "group" => Scope::Group(text(row, 1)?),
             _ => Scope::Pool,
         };
-        let pue = Pue::new(row.get::<_, f64>(3)? / 1e6)
+        let pue = Pue::new(row.get::<f64>(3)? / 1e6)
             .map_err(|error| StoreError::Damaged(error.to_string()))?;
         Ok(PueSetting { scope, from: int(row, 2)?, pue })
     })?;
@@ -213,5 +215,5 @@ fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
 fn group_members(db: &Connection) -> Result<Vec<(GroupName, NodePattern)>> {
     let mut query = db.prepare("SELECT group_name, pattern FROM group_members ORDER BY 1, 2")?;
     let members = query.query_map([], |row| Ok((text(row, 0)?, text(row, 1)?)))?;
-    Ok(members.collect::<rusqlite::Result<_>>()?)
+    Ok(members.collect::<sql::Result<_>>()?)
 }

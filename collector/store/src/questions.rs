@@ -1,12 +1,12 @@
 //! The queue of ended attempts about which their schedds are still to be asked.
 
 use roost_model::{AttemptEnd, Job, NodeName, Outcome, Timestamp};
-use rusqlite::{Connection, params};
 
 use crate::attempts::{self, select_attempts};
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
-use crate::{Store, StoreError};
+use crate::sql::{self, Connection, params};
+use crate::{Store, StoreError, nodes};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct QuestionId {
@@ -42,50 +42,50 @@ pub enum Answer {
 /// Takes note of news of the attempt in `row`. It puts in question that attempt, and the earlier
 /// ones of its job that have no verdict: one that seemed to finish cannot have, if the job ran on.
 pub(crate) fn raise(db: &Connection, row: i64, job: &Job, now: Timestamp) -> Result<()> {
-    db.prepare_cached("UPDATE attempts SET verdict = NULL WHERE id = ?")?.execute([row])?;
-    let mut raise = db.prepare_cached(
+    db.prepare("UPDATE attempts SET verdict = NULL WHERE id = ?")?.send([row])?;
+    let mut raise = db.prepare(
         "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
          WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
              AND started <= (SELECT started FROM attempts WHERE id = ?6)
              AND ended IS NOT NULL AND verdict IS NULL
-         ON CONFLICT DO UPDATE SET raised = ?1, due = ?1, round = round + 1",
+         ON CONFLICT (attempt) DO UPDATE SET raised = ?1, due = ?1, round = questions.round + 1",
     )?;
-    raise.execute(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user, row])?;
+    raise.send(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user, row])?;
     Ok(())
 }
 
 impl Store {
     /// The schedds that have a question due.
     pub fn schedds_to_ask(&self, now: Timestamp) -> Result<Vec<String>> {
-        let mut query = self.db.prepare_cached(
+        let mut query = self.db.prepare(
             "SELECT schedd FROM questions CROSS JOIN attempts ON attempts.id = questions.attempt
              WHERE due <= ? GROUP BY schedd ORDER BY min(due)",
         )?;
-        Ok(query.query_map([Int(now)], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        Ok(query.query_map([Int(now)], |row| row.get(0))?.collect::<sql::Result<_>>()?)
     }
 
     /// Up to `limit` due questions for `schedd`, the newest first, so that a backlog delays no
     /// attempt that has just ended.
     pub fn questions(&self, schedd: &str, now: Timestamp, limit: usize) -> Result<Vec<Question>> {
-        let mut due = self.db.prepare_cached(
-            "SELECT attempts.id, raised, name, facts ->> 'machine', round,
+        let mut due = self.db.prepare(
+            "SELECT attempts.id, raised, name, facts, round,
                  (SELECT min(started) FROM attempts AS next
                   WHERE (next.cluster, next.proc, next.schedd, next.user_name)
                           = (attempts.cluster, attempts.proc, attempts.schedd, attempts.user_name)
                       AND next.started > attempts.started
-                      AND coalesce(next.submitted = attempts.submitted, 1))
+                      AND coalesce(next.submitted = attempts.submitted, TRUE))
              FROM questions CROSS JOIN attempts ON attempts.id = questions.attempt
                  CROSS JOIN nodes ON nodes.id = attempts.node
              WHERE due <= ? AND schedd = ? ORDER BY raised DESC LIMIT ?",
         )?;
-        let mut by_id = self.db.prepare_cached(select_attempts!("WHERE id = ?"))?;
-        let question = |row: &rusqlite::Row<'_>| -> Result<Question> {
+        let mut by_id = self.db.prepare(select_attempts!("WHERE id = ?"))?;
+        let question = |row: &sql::Row<'_>| -> Result<Question> {
             let id = QuestionId { attempt: row.get(0)?, round: row.get(4)? };
             let attempt = by_id.query_row([id.attempt], attempts::read)?.attempt;
             let (job, end) = attempt.job.zip(attempt.end).ok_or_else(|| {
                 StoreError::Damaged("a question is about an attempt with no job or end".into())
             })?;
-            let (raised, node, machine) = (int(row, 1)?, text(row, 2)?, row.get(3)?);
+            let (raised, node, machine) = (int(row, 1)?, text(row, 2)?, nodes::machine(row, 3)?);
             let (slot, start, next_start) = (attempt.slot, attempt.start, maybe(row, 5)?);
             Ok(Question { id, raised, node, machine, slot, start, job, end, next_start })
         };
@@ -96,20 +96,20 @@ impl Store {
         let tx = self.write()?;
         for &(QuestionId { attempt, round }, answer) in answers {
             let sql = "SELECT 1 FROM questions WHERE attempt = ? AND round = ?";
-            if !tx.prepare_cached(sql)?.exists([attempt, round])? {
+            if !tx.prepare(sql)?.exists([attempt, round])? {
                 continue;
             }
             if let Answer::Verdict(outcome) = answer {
-                tx.prepare_cached("UPDATE attempts SET verdict = ? WHERE id = ?")?
-                    .execute(params![outcome.name(), attempt])?;
+                tx.prepare("UPDATE attempts SET verdict = ? WHERE id = ?")?
+                    .send(params![outcome.name(), attempt])?;
             }
             match answer {
                 Answer::AskAgainAt(due) => tx
-                    .prepare_cached("UPDATE questions SET due = ? WHERE attempt = ?")?
-                    .execute(params![Int(due), attempt])?,
-                Answer::Verdict(_) | Answer::Close => tx
-                    .prepare_cached("DELETE FROM questions WHERE attempt = ?")?
-                    .execute([attempt])?,
+                    .prepare("UPDATE questions SET due = ? WHERE attempt = ?")?
+                    .send(params![Int(due), attempt])?,
+                Answer::Verdict(_) | Answer::Close => {
+                    tx.prepare("DELETE FROM questions WHERE attempt = ?")?.send([attempt])?
+                }
             };
         }
         Ok(tx.commit()?)

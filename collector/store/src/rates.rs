@@ -2,11 +2,12 @@
 
 use roost_core::{Cash, Co2e, Currency, Period, Plan, Pricing, Rate, RateSetting, Unit, Week};
 use roost_model::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::{Int, int, text};
 use crate::error::Result;
 use crate::pricing::{date, log};
+use crate::settings;
+use crate::sql::{Connection, OptionalExtension, Row, params};
 use crate::{Author, Store, StoreError, zone};
 
 /// A setting to be made.
@@ -39,7 +40,7 @@ impl Store {
                 StoreError::Refused("the first tariff needs --currency, such as EUR".into())
             })?,
         };
-        tx.execute("REPLACE INTO settings VALUES ('currency', ?)", [currency.to_string()])?;
+        settings::set(&tx, "currency", &currency.to_string())?;
         let from = set(&tx, new, &format!("{currency}/kWh"), by)?;
         tx.commit()?;
         Ok(from)
@@ -69,7 +70,7 @@ impl Store {
     }
 
     pub fn pricing(&self) -> Result<Pricing> {
-        pricing(&*self.db.unchecked_transaction()?)
+        pricing(&*self.db.read()?)
     }
 }
 
@@ -93,16 +94,12 @@ fn set<U: Unit>(db: &Connection, new: NewRate<U>, unit: &str, by: &Author) -> Re
     )?;
     let bands: Vec<_> = week.iter().flat_map(|week| week.bands()).map(|b| b.to_string()).collect();
     let base = week.map(|week| week.base().billionths());
-    let id = (db.prepare("INSERT INTO rates VALUES (NULL, ?, ?, ?, ?, ?)")?).insert(params![
-        U::NAME,
-        Int(from),
-        base,
-        bands.join("\n"),
-        source
-    ])?;
+    let sql = "INSERT INTO rates (kind, holds_from, base, bands, source) VALUES (?, ?, ?, ?, ?)";
+    let id =
+        db.prepare(sql)?.insert(params![U::NAME, Int(from), base, bands.join("\n"), source])?;
     let mut insert = db.prepare("INSERT INTO rate_rows VALUES (?, ?, ?, ?)")?;
     for (period, rate) in rows {
-        insert.execute(params![id, Int(period.since), Int(period.until), rate.billionths()])?;
+        insert.send(params![id, Int(period.since), Int(period.until), rate.billionths()])?;
     }
     let until = plan.end().map(|end| format!(" until {end}")).unwrap_or_default();
     let source = source.map(|source| format!(", source: {source}")).unwrap_or_default();
@@ -137,9 +134,9 @@ fn settings<U: Unit>(db: &Connection) -> Result<Vec<RateSetting<U>>> {
         "SELECT id, holds_from, base, bands, source FROM rates WHERE kind = ? ORDER BY id",
     )?;
     let settings = query.query_and_then([U::NAME], |row| {
-        let plan = match row.get::<_, Option<i64>>(2)? {
+        let plan = match row.get::<Option<i64>>(2)? {
             Some(base) => {
-                let (base, bands) = (rate(base)?, row.get::<_, String>(3)?);
+                let (base, bands) = (rate(base)?, row.get::<String>(3)?);
                 let bands = bands.lines().map(str::parse).collect::<std::result::Result<_, _>>();
                 let week = bands.and_then(|bands| Week::new(base, bands));
                 Plan::Weekly(week.map_err(|error| damaged(&error))?)

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use roost_core::Span;
 use roost_model::{AttemptId, Energy, Inputs, QUARTER_HOUR, Sample, Share, Timestamp};
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::{Int, Integer, int, maybe};
 use crate::error::Result;
+use crate::sql::{self, Connection, FromSql, OptionalExtension, Row, Value, params};
 use crate::{NodeId, StoreError};
 
 macro_rules! select {
@@ -29,7 +28,7 @@ pub(crate) struct Stored {
     pub sample: Sample,
 }
 
-fn read(row: &Row<'_>) -> rusqlite::Result<Stored> {
+fn read(row: &Row<'_>) -> sql::Result<Stored> {
     let inputs = Inputs {
         meter: row.get(11)?,
         interval: int(row, 12)?,
@@ -47,7 +46,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Stored> {
         idle: int(row, 7)?,
         other: int(row, 8)?,
         sleep: int(row, 9)?,
-        shares: row.get::<_, Shares>(10)?.0,
+        shares: row.get::<Shares>(10)?.0,
         inputs,
     };
     Ok(Stored { span_row: row.get(0)?, position: row.get(1)?, sample })
@@ -55,7 +54,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Stored> {
 
 pub(crate) fn last_of_span(db: &Connection, stream: i64, span: u64) -> Result<Option<Stored>> {
     let sql = select!("WHERE stream = ? AND spans.span = ? ORDER BY position DESC LIMIT 1");
-    Ok(db.prepare_cached(sql)?.query_row(params![stream, Int(span)], read).optional()?)
+    Ok(db.prepare(sql)?.query_row(params![stream, Int(span)], read).optional()?)
 }
 
 /// Adds `sample` after `last`, or as the first of its span.
@@ -73,12 +72,12 @@ pub(crate) fn append(
                        VALUES (?, ?, ?, ?, ?)";
             let span =
                 params![stream, Int(sample.span), node.0, Int(sample.start), Int(sample.quality)];
-            (db.prepare_cached(sql)?.insert(span)?, 1)
+            (db.prepare(sql)?.insert(span)?, 1)
         }
     };
     let inputs = &sample.inputs;
     let sql = "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    db.prepare_cached(sql)?.execute(params![
+    db.prepare(sql)?.send(params![
         span_row,
         position,
         Int(sample.elapsed),
@@ -99,7 +98,7 @@ pub(crate) fn append(
 
 /// The spans of one node's quarter-hour, checked as they were when they arrived.
 pub(crate) fn spans(db: &Connection, node: NodeId, quarter: Timestamp) -> Result<Vec<Span>> {
-    let mut query = db.prepare_cached(select!(
+    let mut query = db.prepare(select!(
         "WHERE node = ? AND started >= ? AND started < ? ORDER BY started, spans.id, position"
     ))?;
     let mut spans: Vec<Span> = Vec::new();
@@ -135,11 +134,11 @@ fn pack(shares: &[Share]) -> Vec<u8> {
 struct Shares(Vec<Share>);
 
 impl FromSql for Shares {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+    fn from_sql(value: Value<'_>) -> sql::Result<Self> {
         let (fields, odd_bytes) = value.as_blob()?.as_chunks::<8>();
         let (shares, odd_fields) = fields.as_chunks::<SHARE_FIELDS>();
         if !odd_bytes.is_empty() || !odd_fields.is_empty() {
-            return Err(FromSqlError::InvalidType);
+            return Err(sql::Error::unreadable("a sample's shares are cut short"));
         }
         let share = |fields: &[[u8; 8]; SHARE_FIELDS]| {
             let [attempt, idle, active, gpu, cpu] = fields.map(u64::from_le_bytes);

@@ -6,12 +6,12 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use roost_core::{AttemptAccount, Filter, NodeAudit, Period, Presence, Pricing, PueBook};
 use roost_model::{JobId, Split, Timestamp, Watts};
-use rusqlite::{Transaction, params};
 
 use crate::attempts::{self, select_attempts};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::reader::NodeReader;
+use crate::sql::{Transaction, params};
 use crate::{Node, Store, nodes, past, pricing, rates};
 
 /// Ingest goes on beside it, unseen.
@@ -30,7 +30,7 @@ pub(crate) type Accountable<'a> = (&'a Node, Period, Option<(Period, Watts)>);
 
 impl Store {
     pub fn snapshot(&mut self) -> Result<Snapshot<'_>> {
-        let db = self.db.transaction()?;
+        let db = self.db.read()?;
         let (nodes, pue, split) = (nodes::all(&db)?, pricing::pue_book(&db)?, pricing::split(&db)?);
         let pricing = Arc::new(rates::pricing(&db)?);
         Ok(Snapshot { db, nodes, pue, split, pricing, visible: &self.visible })

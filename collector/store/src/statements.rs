@@ -3,11 +3,11 @@
 use roost_core::statement::{Closing, Draft, Policy, Statement, adjustments};
 use roost_core::{CostCentres, Month, Period};
 use roost_model::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{Int, int, text};
 use crate::error::Result;
 use crate::pricing::{log, revision};
+use crate::sql::{self, Connection, OptionalExtension, params};
 use crate::{Author, Check, Snapshot, Store, StoreError, centres, credits};
 
 impl Snapshot<'_> {
@@ -84,9 +84,9 @@ impl Snapshot<'_> {
             check.note(fault.is_none(), || fault.unwrap_or_default());
         }
         // Nothing follows the last statement to miss it, but the log remembers.
-        let sql = "SELECT count(*) FROM changes WHERE what GLOB 'closed ????-?? *'";
-        let (logged, kept) =
-            (self.db.query_row(sql, [], |row| row.get::<_, u64>(0))?, check.checked);
+        let sql = "SELECT count(*) FROM changes WHERE substr(what, 1, 7) = 'closed '
+                   AND substr(what, 12, 1) = '-' AND substr(what, 15, 1) = ' '";
+        let (logged, kept) = (self.db.query_row(sql, [], |row| row.get::<u64>(0))?, check.checked);
         if logged != kept {
             check.note(false, || {
                 format!("of closed months, the log has {logged}, the ledger {kept}")
@@ -161,7 +161,7 @@ pub(crate) fn closed_months(db: &Connection) -> Result<Vec<(Month, Period)>> {
     let mut query = db.prepare("SELECT month, since, until FROM statements ORDER BY month")?;
     let months =
         query.query_map([], |row| Ok((text(row, 0)?, Period::new(int(row, 1)?, int(row, 2)?))))?;
-    Ok(months.collect::<rusqlite::Result<_>>()?)
+    Ok(months.collect::<sql::Result<_>>()?)
 }
 
 pub(crate) fn all_closed(db: &Connection) -> Result<Vec<Statement>> {
@@ -170,7 +170,9 @@ pub(crate) fn all_closed(db: &Connection) -> Result<Vec<Statement>> {
 
 fn closed(db: &Connection, month: Month) -> Result<Option<Statement>> {
     let sql = "SELECT digest, body FROM statements WHERE month = ?";
-    let found = db.query_row(sql, [month.to_string()], |row| <(String, String)>::try_from(row));
+    let found = db.query_row(sql, [month.to_string()], |row| {
+        Ok((row.get::<String>(0)?, row.get::<String>(1)?))
+    });
     let Some((kept, body)) = found.optional()? else { return Ok(None) };
     let damaged = |cause: &str| StoreError::Damaged(format!("the statement of {month}: {cause}"));
     if kept != digest(&body) {

@@ -4,11 +4,11 @@ use std::fmt;
 
 use roost_core::Filter;
 use roost_model::Timestamp;
-use rusqlite::{OptionalExtension, Row, params};
 
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
 use crate::pricing::log;
+use crate::sql::{self, OptionalExtension, Row, params};
 use crate::{Author, Store};
 
 /// What a caller of the API may do.
@@ -124,7 +124,7 @@ impl Store {
 
     /// Expired ones too.
     pub fn api_token(&self, digest: [u8; 32]) -> Result<Option<Token>> {
-        let mut query = self.db.prepare_cached("SELECT * FROM api_tokens WHERE digest = ?")?;
+        let mut query = self.db.prepare("SELECT * FROM api_tokens WHERE digest = ?")?;
         Ok(query.query_row([digest], read).optional()?)
     }
 
@@ -135,7 +135,7 @@ impl Store {
              UNION ALL SELECT digest, NULL, NULL, NULL, created, expires FROM tokens
              ORDER BY created, digest",
         )?;
-        Ok(query.query_map([], read)?.collect::<rusqlite::Result<_>>()?)
+        Ok(query.query_map([], read)?.collect::<sql::Result<_>>()?)
     }
 
     pub fn revoke_token(&mut self, token: &Token, by: &Author) -> Result<()> {
@@ -147,8 +147,8 @@ impl Store {
     }
 }
 
-fn read(row: &Row<'_>) -> rusqlite::Result<Token> {
-    let role = match row.get::<_, Option<String>>(2)?.as_deref() {
+fn read(row: &Row<'_>) -> sql::Result<Token> {
+    let role = match row.get::<Option<String>>(2)?.as_deref() {
         Some("admin") => Some(Role::Admin),
         Some("viewer") => Some(Role::Viewer),
         Some("user") => Some(Role::Own(Owner::User(row.get(3)?))),

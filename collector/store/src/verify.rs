@@ -8,6 +8,7 @@ use roost_model::{Energy, NodeName, Split, Timestamp};
 
 use crate::columns::{int, text};
 use crate::error::Result;
+use crate::sql::{self};
 use crate::{Node, Snapshot, StoreError, energy};
 
 /// Enough to see the pattern in a ledger that is damaged throughout.
@@ -64,17 +65,21 @@ impl Snapshot<'_> {
             let (node, reason) = (text(row, 0)?, row.get(1)?);
             Ok(Rejected { node, reason, records: row.get(2)?, last_at: int(row, 3)? })
         })?;
-        Ok(rejected.collect::<rusqlite::Result<_>>()?)
+        Ok(rejected.collect::<sql::Result<_>>()?)
     }
 
     fn check_file(&self) -> Result<Check> {
         let mut check = Check::new("file");
+        // PostgreSQL looks after its own files, and enforces every reference.
+        if self.db.sqlite().is_none() {
+            return Ok(check);
+        }
         let mut query = self.db.prepare(
             "SELECT integrity_check FROM pragma_integrity_check UNION ALL
              SELECT 'a row of ' || \"table\" || ' refers to a missing row of ' || parent
              FROM pragma_foreign_key_check",
         )?;
-        for finding in query.query_map([], |row| row.get::<_, String>(0))? {
+        for finding in query.query_map([], |row| row.get::<String>(0))? {
             let finding = finding?;
             check.note(finding == "ok", || finding.clone());
         }
@@ -82,12 +87,13 @@ impl Snapshot<'_> {
     }
 
     fn check_node(&self, node: &Node, [conserved, summed, raw]: &mut [Check; 3]) -> Result<()> {
-        let mut quarters = self.db.prepare_cached(
+        let mut quarters = self.db.prepare(
             "SELECT quarter FROM node_energy WHERE node = ?1
              UNION SELECT quarter FROM attempt_energy WHERE node = ?1
-             UNION SELECT started - started % 900000000 FROM spans WHERE node = ?1",
+             UNION SELECT started - started % 900000000 FROM spans WHERE node = ?1
+             ORDER BY 1",
         )?;
-        let mut unbalanced = self.db.prepare_cached(
+        let mut unbalanced = self.db.prepare(
             "SELECT 1 FROM node_energy
              WHERE node = ? AND quarter = ? AND jobs + idle + other + sleep != total",
         )?;

@@ -1,10 +1,11 @@
 //! The site's time zone, by which days, months and tariffs' hours are told.
 
 use jiff::tz::TimeZone;
-use rusqlite::{Connection, OptionalExtension};
 
 use crate::error::Result;
 use crate::pricing::log;
+use crate::settings;
+use crate::sql::{Connection, OptionalExtension};
 use crate::{Author, Store, StoreError};
 
 impl Store {
@@ -19,7 +20,7 @@ impl Store {
         let name = zone.iana_name().unwrap_or(name);
         let tx = self.write()?;
         if stored_name(&tx)? != name {
-            tx.execute("REPLACE INTO settings VALUES ('time_zone', ?)", [name])?;
+            settings::set(&tx, "time_zone", name)?;
             log(&tx, by, &format!("set the time zone to {name}"))?;
         }
         tx.commit()?;
@@ -32,7 +33,7 @@ pub(crate) fn time_zone(db: &Connection) -> Result<TimeZone> {
 }
 
 fn stored_name(db: &Connection) -> Result<String> {
-    let mut query = db.prepare_cached("SELECT value FROM settings WHERE name = 'time_zone'")?;
+    let mut query = db.prepare("SELECT value FROM settings WHERE name = 'time_zone'")?;
     Ok(query.query_row([], |row| row.get(0)).optional()?.unwrap_or_else(|| "UTC".to_owned()))
 }
 

@@ -6,13 +6,13 @@ use std::net::IpAddr;
 use roost_core::past::{self, Learnt, Recorded, Site};
 use roost_core::{AttemptAccount, Evidence, Period};
 use roost_model::{JobId, NodeName};
-use rusqlite::params;
 
 use super::rows;
 use crate::attempts::{self, select_attempts};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::reader::NodeReader;
+use crate::sql::params;
 use crate::{Node, Snapshot};
 
 const COVERED: &str = "its node was metered, so its energy is in that node's idle and other energy";
@@ -91,7 +91,7 @@ fn of_job(ledger: &Snapshot<'_>, job: JobId) -> Result<Vec<Recorded>> {
 }
 
 fn unmetered(ledger: &Snapshot<'_>, period: Period, imported_only: bool) -> Result<Vec<Recorded>> {
-    let mut query = ledger.db.prepare_cached(
+    let mut query = ledger.db.prepare(
         "SELECT DISTINCT cluster, proc FROM recorded_attempts INDEXED BY recorded_attempts_by_end
          WHERE coalesce(ended, started) >= ? AND started < ? AND is_imported >= ?",
     )?;
@@ -173,9 +173,10 @@ impl<'a> Directory<'a> {
 }
 
 fn was_metered(ledger: &Snapshot<'_>, node: &Node, extent: Period) -> Result<bool> {
-    let mut query = ledger.db.prepare_cached(
+    let mut query = ledger.db.prepare(
         "SELECT 1 FROM node_energy
-         WHERE node = ?1 AND quarter >= ?2 AND quarter < ?4 AND until > ?3 AND since < ?4",
+         WHERE node = ?1 AND quarter >= ?2 AND quarter < ?4 AND until > ?3 AND since < ?4
+         LIMIT 1",
     )?;
     let Period { since, until } = extent;
     Ok(query.exists(params![node.id.0, Int(since.quarter_hour()), Int(since), Int(until)])?)

@@ -2,30 +2,28 @@
 
 use roost_core::past::{Draw, Recorded, Untold};
 use roost_model::{JobId, Pue, Watts};
-use rusqlite::types::Type;
-use rusqlite::{Connection, Row, params};
 
 use crate::attempts::{self, select_attempts};
 use crate::columns::{Int, Text, int, maybe, text};
 use crate::error::Result;
+use crate::sql::{self, Connection, Row, params};
 
 /// In the order in which they were stored.
 pub(super) fn load(db: &Connection, job: JobId) -> Result<Vec<Recorded>> {
-    let mut query = db.prepare_cached(
+    let mut query = db.prepare(
         "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
              ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
              machine_cores, pue, is_imported, from_schedd
          FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id",
     )?;
     let rows = query.query_map([job.cluster, job.proc], |row| read(job, row))?;
-    Ok(rows.collect::<rusqlite::Result<_>>()?)
+    Ok(rows.collect::<sql::Result<_>>()?)
 }
 
-fn read(job: JobId, row: &Row<'_>) -> rusqlite::Result<Recorded> {
-    let untold = row.get::<_, Option<u32>>(15)?.zip(maybe(row, 16)?);
-    let watts = row.get::<_, Option<f64>>(17)?.map(Watts::new).transpose();
-    let watts = watts
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(17, Type::Real, error.into()))?;
+fn read(job: JobId, row: &Row<'_>) -> sql::Result<Recorded> {
+    let untold = row.get::<Option<u32>>(15)?.zip(maybe(row, 16)?);
+    let watts = row.get::<Option<f64>>(17)?.map(Watts::new).transpose();
+    let watts = watts.map_err(sql::Error::unreadable)?;
     let machine_cores = row.get(18)?;
     Ok(Recorded {
         job,
@@ -46,7 +44,7 @@ fn read(job: JobId, row: &Row<'_>) -> rusqlite::Result<Recorded> {
         checkpoint: maybe(row, 14)?,
         untold: untold.map(|(attempts, before)| Untold { attempts, before }),
         draw: watts.map(|watts| Draw { watts, cores: machine_cores }),
-        pue: row.get::<_, Option<Text<Pue>>>(19)?.map(|pue| pue.0),
+        pue: row.get::<Option<Text<Pue>>>(19)?.map(|pue| pue.0),
         is_imported: row.get(20)?,
         is_from_schedd: row.get(21)?,
         skew_micros: 0,
@@ -54,14 +52,16 @@ fn read(job: JobId, row: &Row<'_>) -> rusqlite::Result<Recorded> {
 }
 
 pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()> {
-    db.prepare_cached("DELETE FROM recorded_attempts WHERE cluster = ? AND proc = ?")?
-        .execute([job.cluster, job.proc])?;
-    let mut insert = db.prepare_cached(
-        "INSERT INTO recorded_attempts
-         VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    db.prepare("DELETE FROM recorded_attempts WHERE cluster = ? AND proc = ?")?
+        .send([job.cluster, job.proc])?;
+    let mut insert = db.prepare(
+        "INSERT INTO recorded_attempts (cluster, proc, schedd, submitted, user_name, group_name,
+             number, node, address, slot, started, ended, outcome, is_certain, cores, cpu,
+             checkpoint, runs, runs_before, watts, machine_cores, pue, is_imported, from_schedd)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     for one in all {
-        insert.execute(params![
+        insert.send(params![
             job.cluster,
             job.proc,
             one.schedd,
@@ -93,16 +93,16 @@ pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<(
 
 /// The agents' attempts of `job`: their rows, and themselves as records.
 pub(super) fn metered(db: &Connection, job: JobId) -> Result<(Vec<i64>, Vec<Recorded>)> {
-    let mut query = db.prepare_cached(select_attempts!("WHERE cluster = ? AND proc = ?"))?;
-    let mut of_node = db.prepare_cached(
-        "SELECT facts ->> 'machine', coalesce(skew, 0)
+    let mut query = db.prepare(select_attempts!("WHERE cluster = ? AND proc = ?"))?;
+    let mut of_node = db.prepare(
+        "SELECT facts, coalesce(skew, 0)
          FROM nodes JOIN node_status ON node = id WHERE id = ?",
     )?;
     let mut found = Vec::new();
     for stored in query.query_map([job.cluster, job.proc], attempts::read)? {
         let stored = stored?;
-        let (machine, skew): (Option<String>, i64) =
-            of_node.query_row([stored.node.0], |row| row.try_into())?;
+        let (machine, skew): (Option<String>, i64) = of_node
+            .query_row([stored.node.0], |row| Ok((crate::nodes::machine(row, 0)?, row.get(1)?)))?;
         let one = Recorded::of_agent(&stored.attempt, machine.as_deref(), skew);
         found.extend(one.map(|one| (stored.row, one)));
     }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use roost_core::past::{self, Recorded, Tally};
 use roost_model::JobId;
-use rusqlite::{Connection, OptionalExtension, params};
 
 use super::rows;
 use crate::error::Result;
+use crate::sql::{Connection, OptionalExtension, params};
 use crate::{Author, Store, pricing};
 
 /// Keeps a commit to a fraction of a second, for which a running collector waits.
@@ -58,7 +58,7 @@ impl Store {
                 (None, _) => {}
                 (Some(done), None) => {
                     pricing::log(&tx, by, &done)?;
-                    entry = Some(tx.last_insert_rowid());
+                    entry = Some(pricing::revision(&tx)?);
                 }
                 (Some(done), Some(id)) => {
                     tx.execute("UPDATE changes SET what = ? WHERE id = ?", params![done, id])?;
@@ -89,8 +89,11 @@ impl Store {
     }
 
     pub fn set_bookmark(&mut self, schedd: &str, bookmark: &str) -> Result<()> {
-        self.db.execute("REPLACE INTO schedd_bookmarks VALUES (?, ?)", [schedd, bookmark])?;
-        Ok(())
+        let sql = "INSERT INTO schedd_bookmarks VALUES (?, ?)
+                   ON CONFLICT (schedd) DO UPDATE SET bookmark = excluded.bookmark";
+        let tx = self.write()?;
+        tx.execute(sql, [schedd, bookmark])?;
+        Ok(tx.commit()?)
     }
 }
 

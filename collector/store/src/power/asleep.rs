@@ -3,27 +3,25 @@
 use roost_core::power::{Saving, Sleep};
 use roost_core::{Period, silence_limit};
 use roost_model::{NodeName, Timestamp, Watts};
-use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
+use crate::sql::{self, Connection, OptionalExtension, Row, params};
 use crate::{Node, Snapshot};
 
 pub(super) fn store(db: &Connection, node: &NodeName, sleep: &Sleep) -> Result<()> {
     let (since, until) = (Int(sleep.since), sleep.until.map(Int));
     let (asleep, idle) = (sleep.asleep_watts.get(), sleep.idle_watts.get());
-    db.prepare_cached("REPLACE INTO sleeps SELECT id, ?, ?, ?, ? FROM nodes WHERE name = ?")?
-        .execute(params![since, until, asleep, idle, node.as_str()])?;
+    db.prepare(
+        "INSERT INTO sleeps SELECT id, ?1, ?2, ?3, ?4 FROM nodes WHERE name = ?5
+         ON CONFLICT (node, since) DO UPDATE SET until = ?2, asleep_watts = ?3, idle_watts = ?4",
+    )?
+    .send(params![since, until, asleep, idle, node.as_str()])?;
     Ok(())
 }
 
-fn read(row: &Row<'_>) -> rusqlite::Result<Sleep> {
-    let watts = |column| {
-        Watts::new(row.get(column)?).map_err(|error| {
-            let kind = rusqlite::types::Type::Real;
-            rusqlite::Error::FromSqlConversionFailure(column, kind, error.into())
-        })
-    };
+fn read(row: &Row<'_>) -> sql::Result<Sleep> {
+    let watts = |column| Watts::new(row.get(column)?).map_err(sql::Error::unreadable);
     let (since, until) = (int(row, 0)?, maybe(row, 1)?);
     Ok(Sleep { since, until, asleep_watts: watts(2)?, idle_watts: watts(3)? })
 }
@@ -37,7 +35,7 @@ impl Snapshot<'_> {
         period: Period,
         now: Timestamp,
     ) -> Result<Option<(Period, Watts)>> {
-        let mut query = self.db.prepare_cached(
+        let mut query = self.db.prepare(
             "SELECT since, until, asleep_watts, idle_watts FROM sleeps
              WHERE node = ? ORDER BY since DESC LIMIT 1",
         )?;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use roost_core::Period;
 use roost_core::power::{Effects, Record};
 use roost_model::{NodeName, Timestamp};
-use rusqlite::params;
 
 use super::{asleep, requests};
 use crate::columns::{Int, int, text};
 use crate::error::Result;
+use crate::sql::{self, params};
 use crate::{NodeId, Store, StoreError};
 
 /// A line of a node's history.
@@ -29,22 +29,28 @@ impl Store {
         let tx = self.write()?;
         for (node, record) in &plan.records {
             let json = serde_json::to_string(record).expect("a record is plain data");
-            tx.prepare_cached("REPLACE INTO power_records SELECT id, ? FROM nodes WHERE name = ?")?
-                .execute([&json, node.as_str()])?;
+            tx.prepare(
+                "INSERT INTO power_records SELECT id, ? FROM nodes WHERE name = ?
+                 ON CONFLICT (node) DO UPDATE SET record = excluded.record",
+            )?
+            .send([&json, node.as_str()])?;
             record.sleep.iter().try_for_each(|sleep| asleep::store(&tx, node, sleep))?;
         }
         for event in &plan.events {
             let (state, node) = (event.state.to_string(), event.node.as_str());
-            tx.prepare_cached(
+            tx.prepare(
                 "INSERT INTO power_events (node, at, state, author, what)
                  SELECT id, ?, ?, ?, ? FROM nodes WHERE name = ?",
             )?
-            .execute(params![Int(event.at), state, event.by, event.what, node])?;
+            .send(params![Int(event.at), state, event.by, event.what, node])?;
         }
         plan.replies.iter().try_for_each(|reply| requests::answer(&tx, reply))?;
         for (node, ads) in ads {
-            tx.prepare_cached("REPLACE INTO offline_ads SELECT id, ? FROM nodes WHERE name = ?")?
-                .execute([ads, node.as_str()])?;
+            tx.prepare(
+                "INSERT INTO offline_ads SELECT id, ? FROM nodes WHERE name = ?
+                 ON CONFLICT (node) DO UPDATE SET ads = excluded.ads",
+            )?
+            .send([ads, node.as_str()])?;
         }
         Ok(tx.commit()?)
     }
@@ -55,7 +61,7 @@ impl Store {
             self.db.prepare("SELECT name, record FROM power_records JOIN nodes ON id = node")?;
         let records = query.query_and_then([], |row| {
             let node: NodeName = text(row, 0)?;
-            match serde_json::from_str(&row.get::<_, String>(1)?) {
+            match serde_json::from_str(&row.get::<String>(1)?) {
                 Ok(record) => Ok((node, record)),
                 Err(error) => Err(StoreError::Damaged(format!("the state of {node}: {error}"))),
             }
@@ -67,12 +73,12 @@ impl Store {
         let mut query =
             self.db.prepare("SELECT name, ads FROM offline_ads JOIN nodes ON id = node")?;
         let ads = query.query_map([], |row| Ok((text(row, 0)?, row.get(1)?)))?;
-        Ok(ads.collect::<rusqlite::Result<_>>()?)
+        Ok(ads.collect::<sql::Result<_>>()?)
     }
 
     /// A node's events in `period`, oldest first.
     pub fn power_history(&self, node: NodeId, period: Period) -> Result<Vec<PastEvent>> {
-        let mut query = self.db.prepare_cached(
+        let mut query = self.db.prepare(
             "SELECT id, at, state, author, what FROM power_events
              WHERE node = ? AND at >= ? AND at < ? ORDER BY id",
         )?;
@@ -81,6 +87,6 @@ impl Store {
                 let (state, by, what) = (row.get(2)?, row.get(3)?, row.get(4)?);
                 Ok(PastEvent { number: row.get(0)?, at: int(row, 1)?, state, by, what })
             })?;
-        Ok(events.collect::<rusqlite::Result<_>>()?)
+        Ok(events.collect::<sql::Result<_>>()?)
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use roost_core::power::{Command, Reply, Request, RequestId, Stage};
 use roost_model::NodeName;
-use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{Int, Integer, int, text};
 use crate::error::Result;
+use crate::sql::{Connection, OptionalExtension, params};
 use crate::{Author, NodeId, Store, StoreError};
 
 /// Nobody waits for a reply any longer, and the node's history has the order.
@@ -41,7 +41,7 @@ impl Store {
         let sql = "DELETE FROM power_requests WHERE stage >= ? AND at < ?";
         tx.execute(sql, params![Int(Stage::Done), Int(by.at - REPLY_LIFETIME)])?;
         let add = |node: &NodeId| -> Result<RequestId> {
-            let mut add = tx.prepare_cached(
+            let mut add = tx.prepare(
                 "INSERT INTO power_requests (node, at, author, reason, command, dry_run)
                  VALUES (?, ?, ?, ?, ?, ?)",
             )?;
@@ -55,13 +55,13 @@ impl Store {
 
     /// Those that have had no reply yet, oldest first.
     pub fn new_requests(&self) -> Result<Vec<(NodeName, Request)>> {
-        let mut query = self.db.prepare_cached(
+        let mut query = self.db.prepare(
             "SELECT name, request.id, command, at, author, reason, dry_run
              FROM power_requests AS request JOIN nodes ON nodes.id = node
              WHERE stage IS NULL ORDER BY request.id",
         )?;
         let requests = query.query_and_then([], |row| {
-            let command = serde_json::from_str(&row.get::<_, String>(2)?)
+            let command = serde_json::from_str(&row.get::<String>(2)?)
                 .map_err(|error| StoreError::Damaged(format!("an order: {error}")))?;
             let (id, at, by) = (RequestId(int(row, 1)?), int(row, 3)?, row.get(4)?);
             let (reason, dry_run) = (row.get(5)?, row.get(6)?);
@@ -72,7 +72,7 @@ impl Store {
 
     /// The latest reply, once a collector has taken the request.
     pub fn reply(&self, request: RequestId) -> Result<Option<Reply>> {
-        let mut query = self.db.prepare_cached(
+        let mut query = self.db.prepare(
             "SELECT stage, reply FROM power_requests WHERE id = ? AND stage IS NOT NULL",
         )?;
         let reply = query.query_row([Int(request.0)], |row| {
@@ -84,13 +84,17 @@ impl Store {
     /// Takes back a request that no collector has taken.
     pub fn cancel_request(&mut self, request: RequestId) -> Result<()> {
         let sql = "DELETE FROM power_requests WHERE id = ? AND stage IS NULL";
-        self.db.execute(sql, [Int(request.0)])?;
-        Ok(())
+        let tx = self.write()?;
+        tx.execute(sql, [Int(request.0)])?;
+        Ok(tx.commit()?)
     }
 }
 
 pub(super) fn answer(db: &Connection, reply: &Reply) -> Result<()> {
-    db.prepare_cached("UPDATE power_requests SET stage = ?, reply = ? WHERE id = ?")?
-        .execute(params![Int(reply.stage), reply.text, Int(reply.request.0)])?;
+    db.prepare("UPDATE power_requests SET stage = ?, reply = ? WHERE id = ?")?.execute(params![
+        Int(reply.stage),
+        reply.text,
+        Int(reply.request.0)
+    ])?;
     Ok(())
 }

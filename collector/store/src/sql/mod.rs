@@ -1,1 +1,22 @@
-//! One way to run SQL on either database.
+//! Runs one SQL text on SQLite or on PostgreSQL.
+//!
+//! The text is SQLite's, within the rules in `docs/postgresql.md`. SQLite gets it as written, and
+//! PostgreSQL a translation.
+
+mod connection;
+mod error;
+pub(crate) mod postgres;
+mod rows;
+mod statement;
+mod transaction;
+mod value;
+
+pub use connection::Connection;
+pub use error::{Error, OptionalExtension, Result};
+pub use rows::{Row, Rows};
+pub use statement::{Mapped, Statement};
+pub use transaction::Transaction;
+pub use value::{FromSql, Kind, Param, Params, ToSql, Value, list};
+
+pub use crate::open::connect as open;
+pub use crate::params;

@@ -23,7 +23,7 @@ fn replays_skips_and_restarts_neither_lose_nor_double_energy() {
     drop(store);
     let mut store = Store::open(dir.path()).unwrap();
     let replay = send(&mut store, w1, numbered(1, span(&[10, 20, 30])));
-    assert_eq!(replay, Receipt { stored: 3, rejected: vec![] });
+    assert_eq!(replay, Receipt { stored: 3, sampled_until: Some(at(30)), rejected: vec![] });
     assert_eq!(send(&mut store, w1, numbered(9, span(&[90]))).stored, 9);
     assert_eq!(send(&mut store, w1, numbered(4, span(&[40]))).stored, 9);
     assert_eq!(joules(&mut store), [9000.0]);
@@ -58,7 +58,7 @@ fn unsound_records_are_passed_over_and_the_stream_goes_on() {
         (4, Contradiction::SpanChanged.into()),
     ];
     let receipt = send(&mut store, w1, numbered(1, entries.map(Entry::Sample)));
-    assert_eq!(receipt, Receipt { stored: 5, rejected });
+    assert_eq!(receipt, Receipt { stored: 5, sampled_until: Some(at(50)), rejected });
     assert_eq!(joules(&mut store), [5000.0]);
     assert_eq!(store.snapshot().unwrap().rejected().unwrap().len(), 3);
     assert_eq!(failed_checks(&mut store), [""; 0]);
@@ -80,7 +80,7 @@ fn a_fault_in_one_delivery_undoes_it_alone() {
     let (dir, mut store) = ledger();
     let (w1, w2) = (node(&mut store, "w1"), node(&mut store, "w2"));
     send(&mut store, w1, numbered(1, span(&[10])));
-    raw(&dir).execute("UPDATE samples SET shares = x'00'", []).unwrap();
+    raw(&dir).execute("UPDATE samples SET shares = ?", [[0_u8]]).unwrap();
     let entries = [sample(2, 100, 10, &[]), sample(1, 0, 20, &[1])].map(Entry::Sample);
     let batch = [delivery(w1, numbered(2, entries)), delivery(w2, numbered(1, span(&[30])))];
     let results = store.ingest(&batch).unwrap();
@@ -108,11 +108,13 @@ fn verify_finds_each_kind_of_damage() {
         ("DELETE FROM node_energy", &["attempt-sums", "raw-samples"]),
         ("PRAGMA foreign_keys = 0; DELETE FROM streams", &["file"]),
     ];
-    for (damage, expected) in cases {
+    // PostgreSQL lets no ordinary user break a reference.
+    for (damage, expected) in &cases[..cases.len() - usize::from(crate::postgres::is_switched_on())]
+    {
         let (dir, mut store) = ledger();
         let w1 = node(&mut store, "w1");
         send(&mut store, w1, numbered(1, span(&[10, 20])));
         raw(&dir).execute_batch(damage).unwrap();
-        assert_eq!(failed_checks(&mut store), expected, "{damage}");
+        assert_eq!(failed_checks(&mut store), *expected, "{damage}");
     }
 }

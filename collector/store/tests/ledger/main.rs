@@ -1,27 +1,36 @@
-//! The store, through its public interface, on real files.
+//! The store, through its public interface, on each database.
 
 mod abandoned;
 mod audits;
 mod fixture;
 mod ingest;
-mod opening;
+#[path = "../postgres/mod.rs"]
+mod postgres;
 mod questions;
 mod settings;
+mod sql;
+mod sqlite;
 
 use fixture::at;
 use roost_core::{AttemptAccount, NodeAudit, Period};
 use roost_store::{Author, Store};
 use tempfile::TempDir;
 
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_same_tests_pass_on_postgresql() {
+    postgres::run_again(&[]);
+}
+
 fn ledger() -> (TempDir, Store) {
     let dir = tempfile::tempdir().unwrap();
-    let store = Store::open_or_create(dir.path()).unwrap();
+    let store = postgres::create_ledger(dir.path());
     (dir, store)
 }
 
 /// A connection that goes round the store, as a fault or another program would.
-fn raw(dir: &TempDir) -> rusqlite::Connection {
-    rusqlite::Connection::open(Store::path(dir.path())).unwrap()
+fn raw(dir: &TempDir) -> roost_store::sql::Connection {
+    roost_store::sql::open(dir.path()).unwrap()
 }
 
 fn admin(seconds: i64) -> Author {

@@ -1,4 +1,4 @@
-//! Opening a ledger that is missing, new, foreign or from the future.
+//! Opening a file that is missing, new, foreign or from the future.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, chown};

@@ -1,0 +1,10 @@
+//! The ledger's tables, written once for both databases.
+
+/// The nth brings the schema to version n. A released one never changes.
+pub(crate) const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001_ledger.sql"),
+    include_str!("../migrations/002_power.sql"),
+    include_str!("../migrations/003_billing.sql"),
+    include_str!("../migrations/004_past.sql"),
+    include_str!("../migrations/005_access.sql"),
+];

@@ -1,0 +1,87 @@
+//! Why a statement failed, on either database.
+
+use std::error::Error as _;
+
+use rusqlite::ErrorCode;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    /// PostgreSQL's answer, with its SQLSTATE.
+    #[error("{message}")]
+    Postgres { code: String, message: String },
+    /// PostgreSQL gave no answer, so whether it acted is unknown.
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("a query found no row")]
+    NoRows,
+    #[error("a stored value cannot be read: {0}")]
+    Unreadable(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Connection, read-only standby, idle too long, rollback, resources, lock, shutdown, and I/O.
+const PASSING_STATES: [&str; 8] = ["08", "25006", "25P03", "40", "53", "55P03", "57", "58"];
+
+impl Error {
+    pub fn unreadable(cause: impl ToString) -> Self {
+        Self::Unreadable(cause.to_string())
+    }
+
+    /// Whether the fault is the whole database's, such as a lock or a full disk, and may pass.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Sqlite(error) => matches!(
+                error.sqlite_error_code(),
+                Some(
+                    ErrorCode::DatabaseBusy
+                        | ErrorCode::DatabaseLocked
+                        | ErrorCode::DiskFull
+                        | ErrorCode::SystemIoFailure
+                        | ErrorCode::ReadOnly
+                        | ErrorCode::CannotOpen
+                        | ErrorCode::OutOfMemory
+                        | ErrorCode::FileLockingProtocolFailed
+                )
+            ),
+            Self::Postgres { code, .. } => {
+                PASSING_STATES.iter().any(|state| code.starts_with(state))
+            }
+            Self::Unreachable(_) => true,
+            Self::NoRows | Self::Unreadable(_) => false,
+        }
+    }
+
+    pub fn sqlite_error_code(&self) -> Option<ErrorCode> {
+        if let Self::Sqlite(error) = self { error.sqlite_error_code() } else { None }
+    }
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        match (error.as_db_error(), error.source()) {
+            (Some(answer), _) => Self::Postgres {
+                code: answer.code().code().to_owned(),
+                message: answer.message().to_owned(),
+            },
+            (None, Some(cause)) => Self::Unreachable(format!("{error}: {cause}")),
+            (None, None) => Self::Unreachable(error.to_string()),
+        }
+    }
+}
+
+pub trait OptionalExtension<T> {
+    /// `None` in place of [`Error::NoRows`].
+    fn optional(self) -> Result<Option<T>>;
+}
+
+impl<T> OptionalExtension<T> for Result<T> {
+    fn optional(self) -> Result<Option<T>> {
+        match self {
+            Err(Error::NoRows) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+}

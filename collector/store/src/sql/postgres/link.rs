@@ -1,0 +1,240 @@
+//! One socket to the server, driven by the thread that waits for an answer.
+//!
+//! It blocks on its own, without a runtime's help, so it can be called from any thread.
+
+use std::collections::{HashMap, VecDeque};
+use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use futures_util::{FutureExt, StreamExt};
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::unconstrained;
+use tokio_postgres::{Client, Config, Row, RowStream, Statement};
+
+use super::tls::Tls;
+use super::values::{Sent, type_of};
+use crate::sql::{Error, Kind, Param, Result};
+
+/// Bounds the memory of a bulk write.
+const MAX_UNANSWERED: usize = 1024;
+const MAX_STATEMENTS: usize = 1024;
+const CANCEL_POLL: Duration = Duration::from_millis(50);
+/// For the socket, TLS and the login together: a server that is stopped still accepts sockets.
+const CONNECT_LIMIT: Duration = Duration::from_secs(15);
+
+/// Only tells the waiting threads when their sockets are ready.
+static REACTOR: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread().worker_threads(1).thread_name("postgres").enable_all().build()
+});
+
+type Answer<T> = std::result::Result<T, tokio_postgres::Error>;
+type Job = Pin<Box<dyn Future<Output = Answer<()>> + Send>>;
+
+pub(super) struct Link {
+    pub client: Arc<Client>,
+    /// Moves the bytes. `None` once the socket has closed.
+    driver: Option<Job>,
+    tls: Tls,
+    statements: HashMap<String, Vec<(Vec<Kind>, Statement)>>,
+    /// Writes that have been sent, oldest first.
+    unanswered: VecDeque<Job>,
+    /// The first failure among them, or the socket's.
+    failure: Option<Error>,
+    /// The query whose rows may still be on their way.
+    reading: Weak<Mutex<Stream>>,
+    pub cancel: Option<Arc<AtomicBool>>,
+}
+
+/// A query's rows. They stay in the socket until they are read, or until another query needs it.
+pub(crate) struct Cursor(Arc<Mutex<Stream>>);
+
+struct Stream {
+    fetched: VecDeque<Result<Row>>,
+    rest: Option<Pin<Box<RowStream>>>,
+}
+
+impl Cursor {
+    fn lock(&self) -> MutexGuard<'_, Stream> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Link {
+    pub fn connect(config: Config, tls: Tls) -> Result<Self> {
+        let reactor = REACTOR.as_ref().map_err(|error| Error::Unreachable(error.to_string()))?;
+        let (done, result) = std::sync::mpsc::channel();
+        let connector = tls.clone();
+        reactor.spawn(async move {
+            if let Ok(answer) = tokio::time::timeout(CONNECT_LIMIT, config.connect(connector)).await
+            {
+                let _ = done.send(answer);
+            }
+        });
+        let silent = |_| Error::Unreachable("the server does not answer".into());
+        let (client, driver) = result.recv().map_err(silent)??;
+        Ok(Self {
+            client: Arc::new(client),
+            // A caller's runtime would ration the socket's reads, and wait for it to yield.
+            driver: Some(Box::pin(unconstrained(driver))),
+            tls,
+            statements: HashMap::new(),
+            unanswered: VecDeque::new(),
+            failure: None,
+            reading: Weak::new(),
+            cancel: None,
+        })
+    }
+
+    /// Whether the server has not closed it, as far as this machine has heard.
+    pub fn is_open(&mut self) -> bool {
+        self.drive(&mut Context::from_waker(Waker::noop()));
+        self.driver.is_some()
+    }
+
+    /// Runs `sql` as it is written. It may hold several statements.
+    pub fn batch(&mut self, sql: &str) -> Result<()> {
+        self.set_rows_aside();
+        let client = self.client.clone();
+        self.wait(client.batch_execute(sql))
+    }
+
+    /// Waits for the writes that have been sent.
+    pub fn flush(&mut self) -> Result<()> {
+        self.set_rows_aside();
+        self.wait(async { Ok(()) })
+    }
+
+    pub fn execute(&mut self, sql: &str, params: &[&dyn Param]) -> Result<u64> {
+        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
+        self.wait(client.execute_raw(&statement, params.iter().map(Sent::of)))
+    }
+
+    pub fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
+        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
+        let params: Vec<_> = params.iter().map(Sent::of).collect();
+        let mut job: Job =
+            Box::pin(async move { client.execute_raw(&statement, params).await.map(drop) });
+        // The first poll puts it in the socket's queue, and so fixes its place in the order.
+        match job.as_mut().now_or_never() {
+            Some(answer) => answer?,
+            None => self.unanswered.push_back(job),
+        }
+        if self.unanswered.len() < MAX_UNANSWERED { Ok(()) } else { self.flush() }
+    }
+
+    pub fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
+        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
+        let rows = self.wait(client.query_raw(&statement, params.iter().map(Sent::of)))?;
+        let stream = Stream { fetched: VecDeque::new(), rest: Some(Box::pin(rows)) };
+        let cursor = Cursor(Arc::new(Mutex::new(stream)));
+        self.reading = Arc::downgrade(&cursor.0);
+        Ok(cursor)
+    }
+
+    pub fn next(&mut self, cursor: &Cursor) -> Result<Option<Row>> {
+        let mut stream = cursor.lock();
+        stream.fetched.pop_front().or_else(|| self.fetch(&mut stream)).transpose()
+    }
+
+    fn fetch(&mut self, stream: &mut Stream) -> Option<Result<Row>> {
+        let rest = stream.rest.as_mut()?;
+        let row = match rest.next().now_or_never() {
+            Some(row) => row.map(|row| row.map_err(Error::from)),
+            None => self.wait(rest.next().map(Option::transpose)).transpose(),
+        };
+        if !matches!(row, Some(Ok(_))) {
+            stream.rest = None;
+        }
+        row
+    }
+
+    /// Answers come in order, so the next one is behind the rest of the last query's rows.
+    fn set_rows_aside(&mut self) {
+        if let Some(cursor) = std::mem::take(&mut self.reading).upgrade().map(Cursor) {
+            let mut stream = cursor.lock();
+            while let Some(row) = self.fetch(&mut stream) {
+                stream.fetched.push_back(row);
+            }
+        }
+    }
+
+    fn prepare(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Statement> {
+        self.set_rows_aside();
+        let kinds = || params.iter().map(|param| param.kind());
+        let mut known = self.statements.get(sql).into_iter().flatten();
+        if let Some((_, statement)) = known.find(|(theirs, _)| kinds().eq(theirs.iter().copied())) {
+            return Ok(statement.clone());
+        }
+        let (client, types) = (self.client.clone(), kinds().map(type_of).collect::<Vec<_>>());
+        let statement = self.wait(client.prepare_typed(&super::translate(sql), &types))?;
+        if self.statements.len() >= MAX_STATEMENTS {
+            self.statements.clear();
+        }
+        let known = self.statements.entry(sql.to_owned()).or_default();
+        known.push((kinds().collect(), statement.clone()));
+        Ok(statement)
+    }
+
+    /// Blocks until `request` and every write before it have their answers.
+    fn wait<T>(&mut self, request: impl Future<Output = Answer<T>>) -> Result<T> {
+        let (mut request, mut answer) = (pin!(request), None);
+        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        let cx = &mut Context::from_waker(&waker);
+        loop {
+            if self.cancel.take_if(|flag| flag.load(Ordering::Relaxed)).is_some() {
+                self.abandon();
+            }
+            if answer.is_none()
+                && let Poll::Ready(ready) = request.as_mut().poll(cx)
+            {
+                answer = Some(ready);
+            }
+            while let Some(Poll::Ready(ready)) =
+                self.unanswered.front_mut().map(|job| job.poll_unpin(cx))
+            {
+                self.unanswered.pop_front();
+                self.note(ready);
+            }
+            if let Some(answer) = answer.take_if(|_| self.unanswered.is_empty()) {
+                return self.failure.take().map_or_else(|| Ok(answer?), Err);
+            }
+            self.drive(cx);
+            thread::park_timeout(CANCEL_POLL);
+        }
+    }
+
+    fn drive(&mut self, cx: &mut Context<'_>) {
+        if let Some(Poll::Ready(end)) = self.driver.as_mut().map(|driver| driver.poll_unpin(cx)) {
+            self.driver = None;
+            self.note(end);
+        }
+    }
+
+    fn note(&mut self, answer: Answer<()>) {
+        if let Err(error) = answer {
+            self.failure.get_or_insert(error.into());
+        }
+    }
+
+    /// Closes the socket, and asks the server to stop, since it would not notice for itself.
+    fn abandon(&mut self) {
+        let (token, tls) = (self.client.cancel_token(), self.tls.clone());
+        if let Ok(reactor) = &*REACTOR {
+            reactor.spawn(async move { token.cancel_query(tls).await });
+        }
+        self.driver = None;
+        self.failure = Some(Error::Unreachable("interrupted".into()));
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
