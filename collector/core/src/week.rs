@@ -10,7 +10,7 @@ use roost_model::{InvalidValue, Timestamp};
 
 use crate::{Rate, Unit};
 
-const DAYS: [&str; 7] =
+pub(crate) const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const DAY: u32 = 24 * 60;
 const WEEK: u32 = 7 * DAY;

@@ -1,1 +1,42 @@
-//! Service-level terms, their allocation and their prices.
+//! Service-level agreements: their terms, allocation and prices, for the live pool and the simulator.
+
+mod confidence;
+mod cpus;
+mod deadline;
+mod draft;
+mod error;
+mod expression;
+mod number;
+mod prices;
+mod profile;
+mod quote;
+mod risk;
+mod scope;
+mod terms;
+mod variable;
+mod workflow;
+mod ws_agreement;
+
+use std::time::Duration;
+
+pub use confidence::{Confidence, RECORD_LENGTH};
+pub use cpus::{Cpus, MAX_CPU_CHOICES};
+pub use deadline::{deadline, in_full};
+pub use draft::{Draft, MAX_DOCUMENT_SIZE};
+pub use error::SlaError;
+pub use expression::{Expression, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH};
+pub use number::Number;
+pub use prices::{PriceList, Run, Settlement, Verdict};
+pub use profile::Profile;
+pub use quote::{
+    Answer, Booked, Footprint, MAX_TASKS, Node, Pool, Quote, Request, Reservation, Size, Task,
+};
+pub use risk::{Margin, Progress, Risk, risk};
+pub use scope::{Conditions, Lengths, Scope};
+pub use terms::{Prefer, Terms};
+pub use variable::Variable;
+pub use workflow::{Step, Windows, windows};
+pub use ws_agreement::{MAX_XML_DEPTH, MAX_XML_NODES, Offer, Template, offer_xml, template_xml};
+
+/// No deadline, plan or run time reaches further. Beyond it a date is more likely a slip.
+pub const HORIZON: Duration = Duration::from_secs(366 * 24 * 3600);

@@ -1,0 +1,172 @@
+//! Lays a request's jobs into the free capacity, each at its earliest fit from a given start.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use roost_model::Timestamp;
+
+use super::outlook::Load;
+use super::{Booked, Pool, Request, Reservation, Size, Task, capacity};
+use crate::Period;
+use crate::sla::workflow::parents_first;
+use crate::sla::{Conditions, Confidence, HORIZON, Lengths, Number, Profile, SlaError};
+
+/// Jobs of more different sizes than this are all planned at the largest, to bound the work.
+const MOST_SIZES: usize = 16;
+
+/// One way to run a request.
+#[derive(Debug, Clone)]
+pub(super) struct Plan {
+    pub cpus: Option<u32>,
+    /// When the jobs were let into the plan.
+    pub from: Timestamp,
+    /// From the first job's start to the end of the last one's allowance.
+    pub period: Period,
+    pub conditions: Conditions,
+    /// The terms' own.
+    pub lengths: Lengths,
+    pub tasks: Vec<Booked>,
+    pub reservations: Vec<Reservation>,
+    /// If each job runs as long as expected.
+    pub loads: Vec<Load>,
+    pub satisfaction: Number,
+}
+
+pub(super) struct Planner<'a> {
+    pool: &'a Pool<'a>,
+    request: &'a Request<'a>,
+    order: Vec<usize>,
+    places: BTreeMap<Size, Profile>,
+    /// The size at which every job is planned, if there are too many.
+    largest: Option<Size>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(
+        pool: &'a Pool<'a>,
+        request: &'a Request<'a>,
+        choices: &[Option<u32>],
+    ) -> Result<Self, SlaError> {
+        let tasks = request.tasks.iter();
+        let order = parents_first(tasks.clone().map(|it| (&*it.name, &*it.parents)).collect())?;
+        let sizes: BTreeSet<Size> = tasks.map(|task| task.size).collect();
+        let hull = sizes.iter().copied().reduce(Size::hull);
+        let largest = hull.filter(|_| sizes.len() > MOST_SIZES);
+        let sizes = largest.map_or(sizes, |size| BTreeSet::from([size]));
+        let sizes = choices.iter().flat_map(|&cpus| sizes.iter().map(move |&it| with(it, cpus)));
+        let Pool { nodes, reservations, now, .. } = *pool;
+        let places = capacity::places(nodes, reservations, request.only_on, &sizes.collect(), now);
+        Ok(Self { pool, request, order, places, largest })
+    }
+
+    /// Roughly the steps that one plan takes.
+    pub fn effort(&self) -> usize {
+        let changes = self.places.values().map(Profile::changes).max().unwrap_or(0);
+        self.order.len() + changes + self.pool.reservations.len()
+    }
+
+    /// `None` if the jobs cannot all end within [`HORIZON`].
+    pub fn plan(
+        &self,
+        cpus: Option<u32>,
+        from: Timestamp,
+        confidence: Confidence,
+    ) -> Result<Option<Plan>, SlaError> {
+        let Request { terms, tasks, .. } = *self.request;
+        let planned = |task: &Task| with(self.largest.unwrap_or(task.size), cpus);
+        let sizes: BTreeSet<Size> = tasks.iter().map(planned).collect();
+        let mut places: BTreeMap<_, _> =
+            sizes.into_iter().map(|size| (size, self.places[&size].clone())).collect();
+        let conditions = Conditions {
+            now: self.pool.now,
+            start: from,
+            cpus: with(tasks[0].size, cpus).cpus,
+            load: self.pool.load_at(from),
+            bandwidth: None,
+        };
+        let lengths_of = |task: &Task| {
+            let cpus = with(task.size, cpus).cpus;
+            let shared = terms.under(Conditions { cpus, ..conditions }).lengths()?;
+            let maximum = task.maximum.or(shared.maximum());
+            // The workflow's estimate cannot contradict one node's own maximum.
+            let capped = shared.estimate().map(|it| it.min(maximum.unwrap_or(it)));
+            Lengths::new(task.estimate.or(capped), maximum)
+        };
+        let lengths: Vec<Lengths> = tasks.iter().map(lengths_of).collect::<Result<_, _>>()?;
+        let (mut reservations, mut loads) = (Vec::new(), Vec::new());
+        let mut spans = vec![Period::new(from, from); tasks.len()];
+        for &index in &self.order {
+            let (task, allowed) = (&tasks[index], confidence.allow(lengths[index]));
+            let (size, mut left) = (with(task.size, cpus), u64::from(task.count));
+            let mut start = task.parents.iter().fold(from, |start, &it| start.max(spans[it].until));
+            let (ready, mut span) = (start, None);
+            while left > 0 {
+                let window = Period::new(start, self.pool.now + HORIZON);
+                let Some((period, count, rounds)) =
+                    wave(&places[&planned(task)], window, allowed, left)
+                else {
+                    return Ok(None);
+                };
+                for (&other, profile) in &mut places {
+                    profile.take(period, planned(task).displaces(count, other));
+                }
+                let expected = lengths[index].expected() * rounds;
+                let busy = Period::new(period.since, period.since + expected);
+                loads.push((busy, count * u64::from(size.cpus)));
+                reservations.push(Reservation {
+                    period,
+                    size,
+                    count: count as u32,
+                    only_on: vec![],
+                });
+                (start, span) = (period.since, Some(period.hull(span.unwrap_or(period))));
+                left -= count * u64::from(rounds);
+            }
+            spans[index] = span.unwrap_or(Period::new(ready, ready));
+        }
+        let Some(period) = reservations.iter().map(|it| it.period).reduce(Period::hull) else {
+            return Ok(None);
+        };
+        let shared = terms.under(conditions).lengths()?;
+        // Soft terms are about when the last job ends.
+        let end = loads.iter().fold(from, |end, (busy, _)| end.max(busy.until));
+        let start = (end - shared.expected()).max(period.since);
+        let conditions = Conditions { start, load: self.pool.load_at(start), ..conditions };
+        let booked = tasks.iter().zip(lengths).zip(spans).map(|((task, lengths), period)| Booked {
+            period,
+            cpus: with(task.size, cpus).cpus,
+            lengths,
+            allowed: confidence.allow(lengths),
+        });
+        Ok(Some(Plan {
+            cpus,
+            from,
+            period,
+            conditions,
+            lengths: shared,
+            tasks: booked.collect(),
+            reservations,
+            loads,
+            satisfaction: terms.under(conditions).satisfaction()?,
+        }))
+    }
+}
+
+pub(super) fn with(size: Size, cpus: Option<u32>) -> Size {
+    Size { cpus: cpus.unwrap_or(size.cpus).max(1), ..size }
+}
+
+/// The next of `left` jobs: their period, how many run at once, and how many times over.
+fn wave(
+    places: &Profile,
+    window: Period,
+    length: Duration,
+    left: u64,
+) -> Option<(Period, u64, u32)> {
+    let start = places.earliest_fit(window, length, 1)?;
+    let count = places.least_free(Period::new(start, start + length)).min(left);
+    // While nothing changes, rounds follow each other. Taking them together bounds the work.
+    let steady = places.next_change(start).unwrap_or(window.until).min(window.until).since(start);
+    let rounds = (steady.as_micros() / length.as_micros()).clamp(1, (left / count).into()) as u32;
+    Some((Period::new(start, start + length * rounds), count, rounds))
+}
