@@ -95,8 +95,18 @@ impl CostCentres {
 
     /// `period` in parts, each with the one who pays for `job` then.
     pub fn payers(&self, job: Option<&Job>, period: Period) -> Vec<(Period, Payer)> {
-        let user = job.map(|job| job.user.to_lowercase()).unwrap_or_default();
-        let group = job.and_then(|job| job.group.as_deref()).map(str::to_lowercase);
+        let user = job.map_or("", |job| &job.user);
+        self.payers_of(user, job.and_then(|job| job.group.as_deref()), period)
+    }
+
+    /// Who pays for a user's work in an accounting group at one moment.
+    pub fn payer(&self, user: &str, group: Option<&str>, at: Timestamp) -> Payer {
+        let moment = Period::new(at, at + std::time::Duration::from_micros(1));
+        self.payers_of(user, group, moment).pop().map_or(Payer::Unassigned, |(_, payer)| payer)
+    }
+
+    fn payers_of(&self, user: &str, group: Option<&str>, period: Period) -> Vec<(Period, Payer)> {
+        let (user, group) = (user.to_lowercase(), group.map(str::to_lowercase));
         let mut rows = Vec::new();
         for user in [Some(user.as_str()), Some(split_user(&user).0), None] {
             for group in group.iter().flat_map(|group| lineage(group)).map(Some).chain([None]) {

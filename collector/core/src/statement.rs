@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use draft::Draft;
 pub use lines::{Figures, Item, Line, adjustments};
 
-use crate::{Currency, Money, Month, Payer, Period};
+use crate::{Cost, Currency, Money, Month, Payer, Period};
 
 /// Who carries what no finished job can be said to have used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +34,18 @@ pub struct Credit {
     /// Taken off the bill. A negative one adds to it.
     pub amount: Money,
     pub reason: String,
+}
+
+/// What a job with a deadline came to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Settled {
+    pub job: JobId,
+    /// When it ended.
+    pub at: Timestamp,
+    pub user: String,
+    pub group: Option<String>,
+    /// A penalty is negative.
+    pub amount: Cost,
 }
 
 /// An attempt that HTCondor knows and no agent metered.
@@ -90,7 +102,7 @@ pub struct Statement {
     pub currency: Option<Currency>,
     pub policy: Policy,
     pub closed: Option<Closing>,
-    /// This month's energy.
+    /// This month's energy and deadlines.
     pub charges: Vec<Line>,
     /// What earlier months come to now, less what has been billed for them.
     pub adjustments: Vec<Line>,
@@ -156,9 +168,16 @@ impl Statement {
         self.pool.iter().map(|&(_, figures)| figures).sum()
     }
 
+    /// What the month's deadlines come to, less the penalties, if any was settled.
+    pub fn settled(&self) -> Option<Money> {
+        let lines = self.charges.iter().filter(|line| !line.item.is_energy());
+        lines.filter_map(|line| line.figures.amount).reduce(|sum, more| sum + more)
+    }
+
     /// What rounding each line adds to the cost of the pool's energy.
     pub fn rounding(&self) -> Money {
-        (self.due().charges - self.pool_total()).amount.unwrap_or_default()
+        let beyond = (self.due().charges - self.pool_total()).amount.unwrap_or_default();
+        beyond - self.settled().unwrap_or_default()
     }
 
     /// The first way in which it does not add up.

@@ -12,7 +12,7 @@ impl Policy for Consent {
     }
 
     fn change_proposed(&mut self, agreement: &Submission, proposal: &Proposal) -> Vote {
-        let terms = &agreement.terms;
+        let (terms, seconds) = (&agreement.terms, roost_model::Timestamp::seconds);
         let objection = match &proposal.change {
             Change::Priority(priority) if *priority > terms.priority => {
                 format!("the user asked for no more than {} priority", terms.priority)
@@ -25,7 +25,7 @@ impl Policy for Consent {
                 Some(asked) if asked.tasks.len() != plan.windows.len() => {
                     "the plan must have one window for each task".to_owned()
                 }
-                Some(asked) if plan.start() < asked.earliest => {
+                Some(asked) if plan.start().map(seconds) < asked.earliest.map(seconds) => {
                     "the plan starts earlier than the user allows".to_owned()
                 }
                 // A later plan may be late: it tells the truth about work that is behind.

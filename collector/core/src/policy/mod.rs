@@ -1,20 +1,33 @@
 //! The policy modules of both parties to an agreement, one to a file.
 
+mod account;
 mod backlog;
+mod booking;
 mod consent;
+mod deadline;
+mod demand;
 mod efficient;
 mod priority;
 mod rights;
 mod rogue;
+mod settings;
+mod settlement;
 mod surcharge;
+mod workflow;
 
 use roost_model::Timestamp;
 use roost_model::agreement::{
     Change, Negotiation, Origin, Party, Policy, Priority, Proposal, Rules, State,
 };
 
+pub use account::{Account, Ending};
 pub use backlog::BacklogRule;
+pub use booking::{Booking, Market};
+pub use deadline::{Deadlines, NAME as DEADLINE};
+pub use demand::{Lot, waiting};
 pub use rights::{NAME as RELATIONSHIP, Rights, rights};
+pub use settings::Settings;
+pub use settlement::Finished;
 pub use surcharge::{Surcharge, Surcharges};
 
 pub type Policies<'a> = Vec<Box<dyn Policy + 'a>>;

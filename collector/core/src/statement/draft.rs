@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use roost_model::{FacilityEnergy, Outcome, Quality, Split, Timestamp, apportion};
 
-use super::{Basis, Figures, Item, Knowledge, Line, Policy, Statement, Unmetered};
+use super::{Basis, Figures, Item, Knowledge, Line, Policy, Settled, Statement, Unmetered};
 use crate::past::known;
+use crate::policy::Surcharges;
 use crate::{Amount, AttemptAccount, Audit, CostCentres, Money, Month, NodeAudit, Payer, Period};
-use crate::{Pricing, Rated, Schedule, Unit};
+use crate::{Cost, Pricing, Rated, Schedule, Unit};
 
 /// A payer, and the user whose line it is.
 type Who = (Payer, Option<String>);
@@ -23,6 +24,8 @@ pub struct Draft<'a> {
     nodes: NodeAudit,
     imported: Audit,
     unmetered: Vec<Unmetered>,
+    surcharges: Surcharges,
+    settled: BTreeMap<(Who, Item), Cost>,
 }
 
 impl<'a> Draft<'a> {
@@ -33,7 +36,31 @@ impl<'a> Draft<'a> {
         pricing: &'a Pricing,
     ) -> Self {
         let (lines, nodes, imported, unmetered) = Default::default();
-        Self { month, period, policy, centres, pricing, lines, nodes, imported, unmetered }
+        let (surcharges, settled) = Default::default();
+        Self {
+            month,
+            period,
+            policy,
+            centres,
+            pricing,
+            lines,
+            nodes,
+            imported,
+            unmetered,
+            surcharges,
+            settled,
+        }
+    }
+
+    /// What agreements add. Call it before adding any attempt.
+    pub fn add_agreements(&mut self, surcharges: Surcharges, settled: Vec<Settled>) {
+        self.surcharges = surcharges;
+        for Settled { at, user, group, amount, .. } in settled {
+            let payer = self.centres.payer(&user, group.as_deref(), at);
+            let is_penalty = amount.rounded(Cost::PLACES) < 0;
+            let item = if is_penalty { Item::Penalties } else { Item::Deadlines };
+            *self.settled.entry(((payer, named(&user)), item)).or_default() += amount;
+        }
     }
 
     pub fn add_node(&mut self, node: NodeAudit) {
@@ -58,7 +85,15 @@ impl<'a> Draft<'a> {
             let lost = account.wasted_part(part).filter(|_| account.outcome() == Outcome::Evicted);
             let kept = Period::new(part.since, lost.map_or(part.until, |lost| lost.since));
             let who = (payer, user.clone());
-            self.charge(who.clone(), kept_item, account.audit(kept));
+            let whole = account.audit(kept);
+            let surcharge = whole.zip(self.surcharges.on(&account));
+            match surcharge.and_then(|(whole, part)| shares(&whole, &part.weights())).as_deref() {
+                Some(&[rest, extra]) => {
+                    self.charge(who.clone(), kept_item, Some(rest));
+                    self.charge(who.clone(), Item::Surcharge, Some(extra));
+                }
+                _ => self.charge(who.clone(), kept_item, whole),
+            }
             let carrier = if self.policy.forgives_evictions { (Payer::Pool, None) } else { who };
             self.charge(carrier, lost_item, lost.and_then(|lost| account.audit(lost)));
         }
@@ -125,6 +160,12 @@ impl<'a> Draft<'a> {
             item,
             figures: figures(&audit),
         });
+        let settled = self.settled.into_iter().map(|(((payer, user), item), cost)| {
+            let amount = currency.map(|currency| currency.round(cost));
+            Line { month, payer, user, item, figures: Figures { amount, ..Figures::default() } }
+        });
+        let mut charges: Vec<Line> = charges.chain(settled).collect();
+        charges.sort_by(|a, b| (&a.payer, &a.user, a.item).cmp(&(&b.payer, &b.user, b.item)));
         let parts = [(Item::Jobs, jobs), (Item::Idle, idle), (Item::Sleep, sleep)];
         let parts =
             parts.into_iter().chain([(Item::Other, other), (Item::Imported, self.imported)]);
@@ -143,7 +184,7 @@ impl<'a> Draft<'a> {
             currency,
             policy: self.policy,
             closed: None,
-            charges: charges.collect(),
+            charges,
             adjustments: Vec::new(),
             credits: Vec::new(),
             total: Money(0),
@@ -161,7 +202,9 @@ impl<'a> Draft<'a> {
     fn usage(&self) -> (Vec<Who>, Vec<u128>) {
         let mut usage = BTreeMap::<Who, FacilityEnergy>::new();
         for ((who, item), audit) in &self.lines {
-            if matches!(item, Item::Jobs | Item::Evicted) && *who != (Payer::Pool, None) {
+            if matches!(item, Item::Jobs | Item::Surcharge | Item::Evicted)
+                && *who != (Payer::Pool, None)
+            {
                 *usage.entry(who.clone()).or_default() += audit.facility;
             }
         }

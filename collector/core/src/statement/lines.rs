@@ -12,6 +12,8 @@ use crate::{Audit, Carbon, Currency, Money, Month, Payer};
 #[serde(rename_all = "kebab-case")]
 pub enum Item {
     Jobs,
+    /// What jobs at the highest priority drew beyond the same work on the most efficient worker.
+    Surcharge,
     /// What evicted attempts drew since their last checkpoint.
     Evicted,
     /// Attempts that no agent metered, at their machines' declared draw.
@@ -21,6 +23,9 @@ pub enum Item {
     Sleep,
     /// Processes outside HTCondor.
     Other,
+    /// No energy: the price of deadlines, and the pool's penalties for those that it missed.
+    Deadlines,
+    Penalties,
 }
 
 impl Item {
@@ -33,7 +38,14 @@ impl Item {
             Self::Idle => "idle",
             Self::Sleep => "sleep",
             Self::Other => "other",
+            Self::Surcharge => "surcharge",
+            Self::Deadlines => "deadlines",
+            Self::Penalties => "penalties",
         }
+    }
+
+    pub const fn is_energy(self) -> bool {
+        !matches!(self, Self::Deadlines | Self::Penalties)
     }
 }
 

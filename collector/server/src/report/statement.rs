@@ -42,6 +42,12 @@ struct Entry<'a> {
     reason: Option<&'a str>,
 }
 
+impl Entry<'_> {
+    fn has_energy(&self) -> bool {
+        self.energy.is_some_and(|(item, _)| item.is_energy())
+    }
+}
+
 impl StatementReport {
     /// Without a part: the lines in CSV and JSON, and in a table the whole statement.
     pub fn write(
@@ -127,13 +133,14 @@ impl StatementReport {
             false => ("adjustments", due.adjustments, true),
         };
         let steps = [
-            ("pool", statement.pool_total(), true),
-            ("rounding", money(statement.rounding()), false),
-            adjustments,
-            ("credits", money(due.credits), false),
-            ("total", due.total(), true),
+            Some(("pool", statement.pool_total(), true)),
+            Some(("rounding", money(statement.rounding()), false)),
+            statement.settled().map(|settled| ("deadlines", money(settled), false)),
+            Some(adjustments),
+            Some(("credits", money(due.credits), false)),
+            Some(("total", due.total(), true)),
         ];
-        parts.chain(steps).collect()
+        parts.chain(steps.into_iter().flatten()).collect()
     }
 }
 

@@ -64,7 +64,7 @@ impl Cells<'_> {
         };
         let lines = entries
             .iter()
-            .map(|entry| row(Some(entry), self.figures(&entry.figures, entry.energy.is_some())));
+            .map(|entry| row(Some(entry), self.figures(&entry.figures, entry.has_energy())));
         lines.chain([row(None, self.figures(&self.statement.due().total(), true))]).collect()
     }
 

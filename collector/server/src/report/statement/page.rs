@@ -112,6 +112,9 @@ impl Page<'_> {
             Item::Idle => "Idle machines",
             Item::Sleep => "Sleeping machines",
             Item::Other => "Work outside HTCondor",
+            Item::Surcharge => "Highest priority: energy beyond the most efficient worker’s",
+            Item::Deadlines => "Deadlines",
+            Item::Penalties => "Penalties for deadlines that the pool missed",
         };
         if month == self.statement.month {
             return item.to_owned();
@@ -128,6 +131,7 @@ impl Page<'_> {
             "imported" => "Jobs that no agent metered, estimated from logs",
             "pool" => "The pool’s energy this month",
             "rounding" => "Rounding of each line",
+            "deadlines" => "Deadlines, less penalties",
             "adjustments" => "Adjustments for closed months",
             "credits" => "Credits",
             _ => "Total",
