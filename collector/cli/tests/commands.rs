@@ -174,7 +174,7 @@ fn exit_statuses_tell_bad_input_from_failure() {
     }
     pool.ok("verify");
     let db = rusqlite::Connection::open(Store::path(pool.0.path())).unwrap();
-    db.execute("UPDATE node_energy SET idle = idle - 1", []).unwrap();
+    db.execute("UPDATE energy SET total = total - 1", []).unwrap();
     assert_eq!(pool.run("verify").status, 1);
 }
 

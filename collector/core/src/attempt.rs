@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_model::{Attempt, NodeName, Outcome, Quality, Split, Timestamp, Watts};
+use roost_model::{Attempt, NodeName, Outcome, QUARTER_HOUR, Quality, Split, Timestamp, Watts};
 
 use crate::span::Fraction;
 use crate::{AttemptUsage, Audit, Factors, JobKey, NodePue, Period, Piece, Place, Pricing};
@@ -206,8 +206,18 @@ impl AttemptAccount {
         if time >= extent.until {
             return duration;
         }
+        let gaps = |time: Timestamp, known| time.since(self.attempt.start).saturating_sub(known);
+        // A clock that steps back must not take back the gaps of earlier quarter-hours, or the
+        // unknown time of adjacent days would not add up.
+        let (quarter, mut so_far, mut least) =
+            (time.quarter_hour(), Duration::ZERO, Duration::ZERO);
+        for piece in pieces.iter().filter(|piece| piece.extent.since < quarter) {
+            least = least.max(gaps(piece.extent.since.quarter_hour(), so_far));
+            so_far += piece.usage.metered;
+        }
+        let (least, next) = (least.max(gaps(quarter, so_far)), quarter + QUARTER_HOUR);
         let known = metered_before(time);
-        let gaps = time.since(self.attempt.start).saturating_sub(known);
+        let gaps = gaps(time, known).min(gaps(next, metered_before(next))).max(least);
         duration.min(known + gaps.min(duration.saturating_sub(metered)))
     }
 }

@@ -5,11 +5,12 @@ use std::ops::AddAssign;
 use std::time::Duration;
 
 use roost_model::{Energy, FacilityEnergy, Quality, Watts};
+use serde::{Deserialize, Serialize};
 
 use crate::{Cash, Co2e, Factors, Rated};
 
 /// A sum of terms, for an attempt, a node or any set of them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Audit {
     /// Includes the time that was not metered.
     pub seconds: Duration,
@@ -17,6 +18,7 @@ pub struct Audit {
     pub unknown: Duration,
     pub metered: Duration,
     pub it: Energy,
+    #[serde(with = "picojoules")]
     pub facility: FacilityEnergy,
     pub cost: Rated<Cash>,
     pub carbon: Rated<Co2e>,
@@ -81,5 +83,19 @@ impl std::iter::Sum for Audit {
         let mut sum = Self::default();
         terms.for_each(|term| sum += term);
         sum
+    }
+}
+
+/// Facility energy as roll-ups keep it.
+pub(crate) mod picojoules {
+    use roost_model::FacilityEnergy;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(energy: &FacilityEnergy, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_u128(energy.picojoules())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<FacilityEnergy, D::Error> {
+        u128::deserialize(input).map(FacilityEnergy::from_picojoules)
     }
 }

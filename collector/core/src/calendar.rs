@@ -43,6 +43,11 @@ impl Calendar {
         Period::new(midnight(first, zone), midnight(first.saturating_add(self.step()), zone))
     }
 
+    /// The day, month or year that holds `time`.
+    pub fn holding(self, time: Timestamp, zone: &TimeZone) -> Period {
+        self.period(date_of(time, zone), zone)
+    }
+
     /// Each day, month or year that holds a moment from `first` to `last`, with its first date.
     pub fn covering(
         self,

@@ -1,7 +1,8 @@
 //! Which attempts a report is about.
 
-use roost_model::{NodeName, Outcome};
+use roost_model::{Job, NodeName, Outcome};
 
+use crate::rollup::Labels;
 use crate::{AttemptAccount, NodePattern};
 
 /// An attempt must match one value of each list that has any.
@@ -18,13 +19,25 @@ pub struct Filter {
 
 impl Filter {
     pub fn admits(&self, account: &AttemptAccount) -> bool {
-        let job = account.attempt.job.as_ref();
-        let group = job.and_then(|job| job.group.as_deref());
-        self.admits_node(&account.node)
-            && any(&self.outcomes, |&outcome| outcome == account.outcome())
-            && any(&self.users, |name| job.is_some_and(|job| is_user(&job.user, name)))
+        self.admits_node(&account.node) && self.admits_labels(Labels::of(account))
+    }
+
+    pub fn admits_job(&self, job: Option<&Job>, outcome: Outcome) -> bool {
+        self.admits_labels(Labels::of_job(job, outcome))
+    }
+
+    pub(crate) fn admits_labels(&self, labels: Labels<&str>) -> bool {
+        let Labels { user, group, schedd, outcome } = labels;
+        any(&self.outcomes, |&wanted| wanted == outcome)
+            && any(&self.users, |name| user.is_some_and(|user| is_user(user, name)))
             && any(&self.groups, |name| group.is_some_and(|group| is_within(group, name)))
-            && any(&self.schedds, |name| job.is_some_and(|j| j.schedd.eq_ignore_ascii_case(name)))
+            && any(&self.schedds, |name| schedd.is_some_and(|own| own.eq_ignore_ascii_case(name)))
+    }
+
+    /// For what has an owner but no attempt, such as an agreement.
+    pub fn admits_owner(&self, user: &str, group: Option<&str>) -> bool {
+        any(&self.users, |name| is_user(user, name))
+            && any(&self.groups, |name| group.is_some_and(|group| is_within(group, name)))
     }
 
     pub fn admits_node(&self, node: &NodeName) -> bool {
@@ -47,7 +60,7 @@ pub(crate) fn split_user(user: &str) -> (&str, Option<&str>) {
     user.rsplit_once('@').map_or((user, None), |(name, domain)| (name, Some(domain)))
 }
 
-fn is_user(user: &str, wanted: &str) -> bool {
+pub(crate) fn is_user(user: &str, wanted: &str) -> bool {
     let ((name, domain), (wanted_name, wanted_domain)) = (split_user(user), split_user(wanted));
     name == wanted_name && domain.zip(wanted_domain).is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
 }

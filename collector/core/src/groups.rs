@@ -35,7 +35,7 @@ impl fmt::Display for GroupName {
 }
 
 /// A node's name, or a glob with `*`, `?` or `[…]`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodePattern(glob::Pattern);
 
 impl NodePattern {
@@ -80,6 +80,13 @@ impl Groups {
         let globs = self.globs.iter().filter(|(_, pattern)| pattern.matches(node));
         let named = self.named.get(node.as_str()).into_iter().flatten();
         globs.map(|(group, _)| group).chain(named).collect()
+    }
+
+    /// Each name or glob, with its group.
+    pub(crate) fn members(&self) -> impl Iterator<Item = (&GroupName, &str)> {
+        let named = self.named.iter();
+        let named = named.flat_map(|(node, groups)| groups.iter().map(move |g| (g, node.as_str())));
+        named.chain(self.globs.iter().map(|(group, pattern)| (group, pattern.as_str())))
     }
 }
 

@@ -61,7 +61,8 @@ impl Pricing {
         }
     }
 
-    fn holding(&self, pue: &NodePue, time: Timestamp) -> (Factors, Timestamp) {
+    /// The factors at `time`, and a later time until which they certainly hold.
+    pub fn holding(&self, pue: &NodePue, time: Timestamp) -> (Factors, Timestamp) {
         let (price, price_until) = self.tariff.at(time, &self.zone);
         let (intensity, intensity_until) = self.carbon.at(time, &self.zone);
         let until = price_until.min(intensity_until).min(pue.next_change(time));

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use roost_model::{NodeName, Pue, Timestamp};
 
-use crate::{GroupName, Groups, Series};
+use crate::{GroupName, Groups, Period, Series};
 
 /// The nodes to which a setting applies.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,6 +87,24 @@ impl PueBook {
             }
         }
         resolved
+    }
+
+    /// Hashes all that decides any node's PUE in `period`.
+    pub(crate) fn hash_during(&self, period: Period, hasher: &mut impl Hasher) {
+        let mut groups = BTreeSet::new();
+        for (scope, series) in &self.scopes {
+            let changes = series.dates().filter(|&date| period.contains(date));
+            for (from, pue) in [period.since].into_iter().chain(changes).flat_map(|t| series.at(t))
+            {
+                (scope.kind(), scope.name(), from, pue.millionths()).hash(hasher);
+                if let Scope::Group(group) = scope {
+                    groups.insert(group);
+                }
+            }
+        }
+        for (group, member) in self.groups.members().filter(|(group, _)| groups.contains(group)) {
+            (group.as_str(), member).hash(hasher);
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::{AddAssign, Mul};
 use std::str::FromStr;
 
 use roost_model::{FacilityEnergy, InvalidValue};
+use serde::{Deserialize, Serialize};
 
 use crate::decimal;
 
@@ -87,7 +88,7 @@ const PICOJOULES_PER_KWH: i128 = 3_600_000_000_000_000_000;
 ///
 /// It is a 192-bit count of billionths per kWh × picojoules: 128 bits would not hold a large
 /// pool's year in a currency of small units.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Amount<U> {
     high: i128,
     low: u64,
@@ -146,11 +147,13 @@ impl<U> AddAssign for Amount<U> {
 }
 
 /// The amount for some energy, as far as rates cover it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(bound = "")]
 pub struct Rated<U> {
     /// `None` if no rate covered any of it: the amount is then unknown, not zero.
     pub amount: Option<Amount<U>>,
     /// The energy that is not in `amount`.
+    #[serde(with = "crate::audit::picojoules")]
     pub uncovered: FacilityEnergy,
 }
 

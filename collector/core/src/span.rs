@@ -13,6 +13,8 @@ pub enum Contradiction {
     SpanChanged,
     #[error("one of its counters went backwards")]
     Backwards,
+    #[error("a later span has already closed its own")]
+    SpanClosed,
 }
 
 /// What `later` adds to `earlier`, the sample before it in its span if there is one.
@@ -96,6 +98,18 @@ impl Span {
         growth(self.0.last(), &next)?;
         self.0.push(next);
         Ok(())
+    }
+
+    pub fn samples(&self) -> &[Sample] {
+        &self.0[1..]
+    }
+
+    /// The fewest samples that give the same usage between any two of `cuts`, which rise.
+    pub fn thinned(&self, cuts: &[Timestamp]) -> Self {
+        let (first, last) = (&self.0[0], &self.0[self.0.len() - 1]);
+        let inside = cuts.iter().filter(|&&cut| first.start < cut && cut < last.end());
+        let at_cuts = inside.map(|&cut| self.counters_at(cut));
+        Self([first.clone()].into_iter().chain(at_cuts).chain([last.clone()]).collect())
     }
 
     /// The usage inside `window`. Adjacent windows add up exactly, since each is a difference of

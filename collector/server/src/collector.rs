@@ -9,12 +9,14 @@ use roost_core::PueBook;
 use roost_link::{JoinToken, Listener};
 use roost_model::Timestamp;
 use roost_program::{Failure, clock};
+use roost_store::collectors::Term;
 use roost_store::{Author, Store, StoreError};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 
+use crate::lead::Membership;
 use crate::lock::Lock;
-use crate::power::Control;
+use crate::power::{Control, shared};
 use crate::session::Sessions;
 use crate::writer::Ledger;
 use crate::{Options, enrolment, http, ledger_failure, outcomes};
@@ -30,6 +32,7 @@ pub struct Collector {
     ledger: Ledger,
     ledger_closed: Option<oneshot::Receiver<()>>,
     tasks: JoinSet<()>,
+    membership: Membership,
     _lock: Lock,
 }
 
@@ -44,22 +47,31 @@ impl Collector {
         let address = listener.address().map_err(Failure::failed)?;
         let bind = |at| http::Server::bind(at, &options.web, &options.data_dir, &authority);
         let http = options.http.map(bind).transpose()?;
+        let (membership, lead) = Membership::begin(&options.data_dir, &mut store, address)?;
         // Only now, so that a start that fails changes no bill.
         let book = configure(&mut store, &options).map_err(ledger_failure)?;
-        let power = options.power.map(|power| Control::load(&store, power));
-        let (control, power) = power.transpose().map_err(ledger_failure)?.unzip();
+        let alone = options.power.clone().filter(|_| membership.id().is_none());
+        let power = alone.map(|power| Control::load(&store, power, Term::ALONE));
+        let (control, mut power) = power.transpose().map_err(ledger_failure)?.unzip();
         let (ledger, ledger_closed) = Ledger::start(store).map_err(Failure::failed)?;
 
         let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
         let mut tasks = JoinSet::new();
         if let Some(control) = control {
             tasks.spawn(control.run(ledger.clone(), pue.clone()));
+        } else if let Some((id, options)) = membership.id().zip(options.power) {
+            let seat = (id, lead.clone());
+            power = Some(shared::start(&mut tasks, seat, options, ledger.clone(), pue.clone()));
         }
         tasks.spawn(accept(listener.clone(), Sessions::new(authority, ledger.clone(), pue, power)));
         tasks.spawn(follow_pue(ledger.clone(), publish));
+        if let Some(keep) = options.keep_samples {
+            tasks.spawn(crate::upkeep::follow(options.data_dir.clone(), keep));
+        }
         if options.ask_schedds {
-            tasks.spawn(outcomes::follow(ledger.clone()));
-            tasks.spawn(crate::reconcile::follow(ledger.clone()));
+            let (asking, reading) = (ledger.clone(), ledger.clone());
+            tasks.spawn(lead.clone().while_held(move || outcomes::follow(asking.clone())));
+            tasks.spawn(lead.clone().while_held(move || crate::reconcile::follow(reading.clone())));
         }
         tracing::info!("listening for agents on {address}");
         let http_address = http.map(|server| {
@@ -76,6 +88,7 @@ impl Collector {
             ledger,
             ledger_closed,
             tasks,
+            membership,
             _lock: lock,
         })
     }
@@ -101,6 +114,7 @@ impl Collector {
         if let Some(closed) = self.ledger_closed.take() {
             let _ = closed.await;
         }
+        self.membership.end().await;
     }
 
     pub(crate) fn is_responsive(&self) -> bool {

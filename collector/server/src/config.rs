@@ -1,10 +1,12 @@
 //! The collector's settings: flags over an optional TOML file over defaults.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use roost_core::power::Mode;
 use roost_model::{Pue, Split};
+use roost_program::Failure;
+use roost_store::Database;
 use serde::Deserialize;
 
 use crate::WebSettings;
@@ -27,6 +29,8 @@ pub struct Options {
     pub split: Option<Split>,
     /// Whether to ask HTCondor's schedds why attempts ended.
     pub ask_schedds: bool,
+    /// For how long raw samples are kept. `None` keeps them all, and makes no roll-ups.
+    pub keep_samples: Option<std::time::Duration>,
     /// `None` neither sleeps nor wakes a node, even when ordered to.
     pub power: Option<PowerOptions>,
 }
@@ -39,6 +43,14 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "DIR", global = true)]
     #[serde(alias = "data-dir")]
     data_dir: Option<PathBuf>,
+    /// Keep the ledger in PostgreSQL, which several collectors can share [default: the data
+    /// directory's]
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+    /// A file whose first line is the database's password [default: PGPASSWORD]
+    #[arg(long, value_name = "FILE")]
+    #[serde(alias = "database-password-file")]
+    database_password_file: Option<PathBuf>,
     /// The UDP address for agents [default: 0.0.0.0:7445]
     #[arg(long, value_name = "ADDR:PORT")]
     listen: Option<SocketAddr>,
@@ -52,6 +64,10 @@ pub(crate) struct Settings {
     /// How reports charge a node's energy to its attempts [default: share]
     #[arg(long, value_name = "share|whole-node")]
     split: Option<Split>,
+    /// For how long raw samples are kept; their quarter-hours are kept for good [default: 2d]
+    #[arg(long, value_name = "DURATION", value_parser = roost_program::duration::parse)]
+    #[serde(default, alias = "keep-samples", deserialize_with = "roost_program::duration::optional")]
+    keep_samples: Option<std::time::Duration>,
     /// Whether idle nodes are put to sleep and woken for jobs [default: off]
     #[arg(long = "power", value_name = "off|observe|auto", global = true)]
     #[serde(skip)]
@@ -64,7 +80,23 @@ pub(crate) struct Settings {
     web: WebSettings,
 }
 
+/// The `[power]` table of the collector's file at `path`, or with none the defaults.
+pub fn power_options(path: Option<&Path>) -> Result<PowerOptions, Failure> {
+    Ok(roost_program::config::load::<Settings>(path)?.power)
+}
+
 impl Settings {
+    pub(crate) fn database(&self, file: &Self) -> Result<Option<Database>, Failure> {
+        let password_file = [self, file].iter().find_map(|one| one.database_password_file.as_deref());
+        match self.database.as_ref().or(file.database.as_ref()) {
+            Some(url) => Database::new(url, password_file).map(Some).map_err(Failure::bad_input),
+            None if password_file.is_some() => {
+                Err(Failure::bad_input("--database-password-file needs --database"))
+            }
+            None => Ok(None),
+        }
+    }
+
     pub(crate) fn over(self, file: Self) -> Options {
         let listen = (Ipv4Addr::UNSPECIFIED, roost_link::DEFAULT_PORT).into();
         let http = (Ipv4Addr::LOCALHOST, DEFAULT_HTTP_PORT).into();
@@ -78,6 +110,7 @@ impl Settings {
             pue: self.pue.or(file.pue),
             split: Some(self.split.or(file.split).unwrap_or_default()),
             ask_schedds: true,
+            keep_samples: self.keep_samples.or(file.keep_samples).or(Some(crate::upkeep::DEFAULT_KEEP_SAMPLES)),
             power: Some(power),
         }
     }

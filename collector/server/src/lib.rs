@@ -1,29 +1,34 @@
 //! The collector: enrols agents, stores what they report, and defines the reports made from it.
 
 mod agreements;
+mod checkup;
 mod collector;
 mod config;
 mod daemon;
 mod enrolment;
 mod http;
+mod lead;
 mod lock;
+mod migrate;
 pub mod operations;
 mod outcomes;
 pub mod power;
 mod reconcile;
 pub mod report;
 mod session;
+mod upkeep;
 mod writer;
 
 use roost_program::Failure;
 use roost_store::StoreError;
 
 pub use collector::Collector;
-pub use config::{DEFAULT_DATA_DIR, Options};
-pub use daemon::main;
+pub use config::{DEFAULT_DATA_DIR, Options, power_options};
+pub use daemon::{command, main};
 pub use enrolment::create_token;
 pub use http::{ProxySettings, WebSettings};
 pub use lock::is_running;
+pub use migrate::Migrate;
 pub use operations::create_api_token;
 pub use reconcile::recorded;
 

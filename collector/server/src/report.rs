@@ -65,11 +65,13 @@ pub fn report(ledger: &Snapshot<'_>, query: Query, now: Timestamp) -> Result<Rep
     let mut tally = Tally::new(query.clone(), ledger.pricing());
     let Query { by, period, filter, wasted, .. } = query;
     if by == By::Node && !wasted && !filter.is_about_attempts() {
-        let mut nodes = ledger.node_audits(period, now)?;
-        nodes.retain(|(node, _)| filter.admits_node(&node.name));
+        let nodes = ledger.audits_of(&filter, period, now)?;
         ledger.each_imported(period, |account| tally.add(&account))?;
         return Ok(tally.finish_after(&nodes));
     }
-    ledger.each_attempt(period, |account| tally.add(&account))?;
+    match tally.totals() {
+        Some(totals) => ledger.add_up(totals, &filter)?,
+        None => ledger.each_admitted(period, &filter, |account| tally.add(&account))?,
+    }
     Ok(tally.finish())
 }

@@ -46,6 +46,8 @@ CREATE TABLE streams (
     stream      INTEGER NOT NULL,
     last_number INTEGER NOT NULL DEFAULT 0,
     sampled_until INTEGER, -- the end of its last sample, even one that was passed over
+    open_quarter INTEGER,
+    open_chunk  BLOB, -- its latest raw samples, which are of `open_quarter`
     UNIQUE (node, stream)
 ) STRICT;
 
@@ -79,9 +81,19 @@ CREATE TABLE attempts (
     exit_kind  TEXT CHECK (exit_kind IN ('code', 'signal', 'interrupted', 'lost')),
     exit_value INTEGER,
     verdict    TEXT, -- the schedd's outcome
+    -- The quarter-hours of its labels and of its energy, which disagree after a clock step.
+    first_quarter INTEGER NOT NULL,
+    last_quarter  INTEGER NOT NULL,
+    is_metered    INTEGER NOT NULL DEFAULT 0,
+    -- Whether it is in the roll-ups, and the checkpoint with which it was put there.
+    rolled        INTEGER NOT NULL DEFAULT 0,
+    checkpoint    INTEGER,
     UNIQUE (node, attempt)
 ) STRICT;
-CREATE INDEX attempts_by_job ON attempts (cluster, proc, schedd, user_name);
+CREATE INDEX attempts_by_job ON attempts (cluster, proc);
+CREATE INDEX attempts_unrolled ON attempts (node) WHERE rolled = 0;
+CREATE INDEX attempts_rolled ON attempts (node, last_quarter, first_quarter) WHERE rolled = 1;
+CREATE INDEX attempts_unmetered ON attempts (ended) WHERE is_metered = 0;
 
 -- Ended attempts whose schedd has yet to say why they ended.
 CREATE TABLE questions (
@@ -92,71 +104,55 @@ CREATE TABLE questions (
 ) STRICT;
 CREATE INDEX questions_by_due ON questions (due);
 
--- In both energy tables `quality` runs from 0, measured, to 3, declared, and `since` and `until`
--- bound the metered time inside the quarter-hour.
-CREATE TABLE node_energy (
+-- Kept for good. `pieces` packs the node's parts and its attempts' shares, which add up to `total`.
+CREATE TABLE energy (
     node    INTEGER NOT NULL REFERENCES nodes,
     quarter INTEGER NOT NULL,
-    quality INTEGER NOT NULL,
-    since   INTEGER NOT NULL,
-    until   INTEGER NOT NULL,
-    metered INTEGER NOT NULL,
-    jobs    INTEGER NOT NULL,
-    idle    INTEGER NOT NULL,
-    other   INTEGER NOT NULL,
-    sleep   INTEGER NOT NULL,
     total   INTEGER NOT NULL,
-    PRIMARY KEY (node, quarter, quality)
-) STRICT, WITHOUT ROWID;
+    pieces  BLOB NOT NULL,
+    PRIMARY KEY (node, quarter)
+) STRICT, WITHOUT ROWID /*partition quarter month*/;
 
-CREATE TABLE attempt_energy (
-    attempt     INTEGER NOT NULL REFERENCES attempts,
-    quarter     INTEGER NOT NULL,
-    quality     INTEGER NOT NULL,
-    node        INTEGER NOT NULL,
-    since       INTEGER NOT NULL,
-    until       INTEGER NOT NULL,
-    metered     INTEGER NOT NULL,
-    idle        INTEGER NOT NULL,
-    active      INTEGER NOT NULL,
-    gpu         INTEGER NOT NULL,
-    cpu         INTEGER NOT NULL,
-    node_alone  INTEGER NOT NULL, -- the node's whole draw, with no other attempt on it
-    node_shared INTEGER NOT NULL, -- the same, beside other attempts
-    PRIMARY KEY (attempt, quarter, quality)
-) STRICT, WITHOUT ROWID;
-CREATE INDEX attempt_energy_by_node ON attempt_energy (node, quarter);
-
-CREATE TABLE spans (
-    id      INTEGER PRIMARY KEY,
-    stream  INTEGER NOT NULL REFERENCES streams,
-    span    INTEGER NOT NULL,
-    node    INTEGER NOT NULL,
-    started INTEGER NOT NULL,
-    quality INTEGER NOT NULL,
-    UNIQUE (stream, span)
-) STRICT;
-CREATE INDEX spans_by_node ON spans (node, started);
-
--- Raw samples. Counters run from the start of their span; inputs cover the last interval alone.
+-- Chunks of raw samples, each with the record number of its last. Kept for the retention time.
 CREATE TABLE samples (
-    span           INTEGER NOT NULL REFERENCES spans,
-    position       INTEGER NOT NULL,
-    elapsed        INTEGER NOT NULL,
-    total          INTEGER NOT NULL,
-    idle           INTEGER NOT NULL,
-    other          INTEGER NOT NULL,
-    sleep          INTEGER NOT NULL,
-    -- For each attempt, five little-endian 64-bit integers: its id, idle, active, gpu and cpu.
-    shares         BLOB NOT NULL,
-    input_meter    TEXT NOT NULL,
-    input_interval INTEGER NOT NULL,
-    input_busy     INTEGER NOT NULL,
-    input_machine  INTEGER,
-    input_rapl     INTEGER,
-    input_gpus     INTEGER,
-    PRIMARY KEY (span, position)
+    quarter INTEGER NOT NULL,
+    node    INTEGER NOT NULL,
+    stream  INTEGER NOT NULL REFERENCES streams,
+    number  INTEGER NOT NULL,
+    packed  BLOB NOT NULL,
+    PRIMARY KEY (quarter, node, stream, number)
+) STRICT /*partition quarter day*/;
+
+-- What must stay of them for no total to change.
+CREATE TABLE kept_samples (
+    quarter INTEGER NOT NULL,
+    node    INTEGER NOT NULL,
+    stream  INTEGER NOT NULL REFERENCES streams,
+    number  INTEGER NOT NULL,
+    packed  BLOB NOT NULL,
+    PRIMARY KEY (quarter, node, stream, number)
 ) STRICT, WITHOUT ROWID;
+
+-- The totals of a day or a month. Any may be deleted: the collector makes it again.
+CREATE TABLE rollups (
+    since  INTEGER NOT NULL,
+    until  INTEGER NOT NULL,
+    terms  INTEGER NOT NULL, -- a hash of all that priced it
+    packed BLOB NOT NULL,
+    PRIMARY KEY (since, until)
+) STRICT;
+
+CREATE TABLE upkeep (
+    only_row     INTEGER NOT NULL PRIMARY KEY CHECK (only_row = 1),
+    aged_until   INTEGER NOT NULL,
+    -- Rises when an attempt enters or leaves the roll-ups, which voids one that is being counted.
+    revision     INTEGER NOT NULL,
+    -- The bounds of the rolled attempts' quarter-hours.
+    rolled_since INTEGER,
+    rolled_until INTEGER,
+    longest      INTEGER NOT NULL
+) STRICT;
+INSERT INTO upkeep VALUES (1, 0, 0, NULL, NULL, 0);
 
 CREATE TABLE pue (
     scope      TEXT NOT NULL CHECK (scope IN ('pool', 'group', 'node')),

@@ -33,6 +33,9 @@ CREATE TABLE recorded_attempts (
 ) STRICT;
 CREATE INDEX recorded_attempts_by_job ON recorded_attempts (cluster, proc);
 CREATE INDEX recorded_attempts_by_end ON recorded_attempts (coalesce(ended, started), started);
+-- Every report reads these, which are few beside those heard from the schedds.
+CREATE INDEX imported_attempts ON recorded_attempts (coalesce(ended, started), started)
+    WHERE is_imported = 1;
 
 -- How far each schedd's records have been read.
 CREATE TABLE schedd_bookmarks (

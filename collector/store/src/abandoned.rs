@@ -3,28 +3,54 @@
 //! Each ends as lost where its metering stopped, and its schedd is asked for the true outcome.
 //! Should the agent report the end after all, that replaces this.
 
+use std::time::Duration;
+
 use roost_model::{AttemptEnd, Exit, Job, Sample, Timestamp};
 
-use crate::NodeId;
 use crate::attempts::{self, Stored, select_attempts};
-use crate::columns::{Int, maybe};
+use crate::columns::Int;
 use crate::error::Result;
 use crate::sql::{self, Connection, params};
+use crate::{NodeId, reader};
+
+/// Longer than any outage of an agent under which a job can be expected to run on.
+const LONGEST_SILENCE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+impl crate::Store {
+    /// Closes the attempts of the nodes that seem to have gone for good. Says how many.
+    pub fn close_abandoned(&mut self, now: Timestamp) -> Result<usize> {
+        let open = |db: &Connection| -> Result<Vec<Stored>> {
+            let mut query = db.prepare(select_attempts!(
+                "WHERE node IN (SELECT node FROM node_status WHERE last_seen < ?)
+                     AND rolled = 0 AND ended IS NULL"
+            ))?;
+            let open = query.query_map([Int(now - LONGEST_SILENCE)], attempts::read)?;
+            Ok(open.collect::<sql::Result<_>>()?)
+        };
+        // Nearly always there are none, and the search need not hold up other writers.
+        if open(&self.db)?.is_empty() {
+            return Ok(0);
+        }
+        let tx = self.write()?;
+        let abandoned = open(&tx)?;
+        let count = abandoned.len();
+        abandoned.into_iter().try_for_each(|stored| close(&tx, stored, now))?;
+        tx.commit()?;
+        Ok(count)
+    }
+}
 
 /// A node that lost its spool finds again what still runs, so the rest has ended. `sample` is
-/// about to be stored, and this acts only if it is its stream's first.
+/// its new stream's first, and is about to be stored.
 pub(crate) fn by_new_stream(
     db: &Connection,
     node: NodeId,
-    stream: i64,
     sample: &Sample,
     now: Timestamp,
 ) -> Result<()> {
-    if db.prepare("SELECT 1 FROM spans WHERE stream = ? LIMIT 1")?.exists([stream])? {
-        return Ok(());
-    }
-    let mut open =
-        db.prepare(select_attempts!("WHERE node = ? AND ended IS NULL AND started < ?"))?;
+    let mut open = db.prepare(select_attempts!(
+        "WHERE node = ? AND rolled = 0 AND ended IS NULL AND started < ?"
+    ))?;
     let open = open.query_map(params![node.0, Int(sample.start)], attempts::read)?;
     let mut open: Vec<Stored> = open.collect::<sql::Result<_>>()?;
     open.retain(|stored| sample.shares.iter().all(|share| share.attempt != stored.attempt.id));
@@ -47,13 +73,11 @@ pub(crate) fn by_next_attempt(
     open.into_iter().try_for_each(|stored| close(db, stored, now))
 }
 
-fn close(
-    db: &Connection,
-    Stored { row, node, mut attempt, .. }: Stored,
-    now: Timestamp,
-) -> Result<()> {
-    let mut metered = db.prepare("SELECT max(until) FROM attempt_energy WHERE attempt = ?")?;
-    let at: Timestamp = metered.query_row([row], |row| maybe(row, 0))?.unwrap_or(attempt.start);
+fn close(db: &Connection, stored: Stored, now: Timestamp) -> Result<()> {
+    let metered = reader::pieces(db, stored.node, std::slice::from_ref(&stored))?;
+    let Stored { node, mut attempt, .. } = stored;
+    let ends = metered.values().flatten().map(|piece| piece.extent.until);
+    let at = ends.max().unwrap_or(attempt.start);
     attempt.end = Some(AttemptEnd { at, duration: at.since(attempt.start), exit: Exit::Lost });
     attempts::store(db, node, &attempt, now)
 }

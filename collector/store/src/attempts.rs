@@ -1,12 +1,14 @@
 //! What is known of each attempt, apart from its energy.
 
-use roost_core::{Namesake, Place, places};
-use roost_model::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, Timestamp};
+use roost_core::{Namesake, Period, Place, places};
+use roost_model::{
+    Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, QUARTER_HOUR, Timestamp,
+};
 
 use crate::columns::{Int, Text, int, maybe};
 use crate::error::Result;
 use crate::sql::{self, Connection, OptionalExtension, Row, params};
-use crate::{NodeId, questions};
+use crate::{NodeId, questions, rollups};
 
 /// A query whose rows [`read`] understands.
 macro_rules! select_attempts {
@@ -14,7 +16,7 @@ macro_rules! select_attempts {
         concat!(
             "SELECT attempts.id, attempts.node, attempts.attempt, slot, started, schedd, cluster,
                  proc, submitted, user_name, group_name, cores, gpus, ended, duration, exit_kind,
-                 exit_value, verdict
+                 exit_value, verdict, first_quarter, last_quarter, rolled, checkpoint
              FROM attempts ",
             $rest
         )
@@ -27,6 +29,22 @@ pub(crate) struct Stored {
     pub node: NodeId,
     pub attempt: Attempt,
     pub verdict: Option<Outcome>,
+    /// The whole quarter-hours that hold its labels and its energy.
+    pub quarters: Period,
+    /// If it is in the roll-ups, the checkpoint that it has there.
+    pub rolled: Option<Option<Timestamp>>,
+}
+
+impl Stored {
+    /// Its name in the energy and the raw samples.
+    pub(crate) fn name(&self) -> AttemptId {
+        AttemptId(self.row.cast_unsigned())
+    }
+
+    pub(crate) fn outcome(&self) -> Outcome {
+        let end = self.attempt.end.as_ref();
+        end.map_or(Outcome::Running, |end| self.verdict.unwrap_or(end.exit.into()))
+    }
 }
 
 pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
@@ -59,35 +77,71 @@ pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
         end: maybe(row, 13)?.map(end).transpose()?,
     };
     let verdict = row.get::<Option<Text<Outcome>>>(17)?.map(|text| text.0);
-    Ok(Stored { row: row.get(0)?, node: NodeId(row.get(1)?), attempt, verdict })
+    let quarters = Period::new(int(row, 18)?, int::<Timestamp>(row, 19)? + QUARTER_HOUR);
+    let rolled = row.get::<bool>(20)?.then_some(maybe(row, 21)?);
+    Ok(Stored { row: row.get(0)?, node: NodeId(row.get(1)?), attempt, verdict, quarters, rolled })
 }
 
-/// The attempt's row. If no record has told of it, all that is known is when it was first metered.
-pub(crate) fn find_or_add(
+pub(crate) fn by_row(db: &Connection, row: i64) -> Result<Stored> {
+    Ok(db.prepare(select_attempts!("WHERE id = ?"))?.query_row([row], read)?)
+}
+
+/// If no record has told of the attempt, all that is known is when it was first metered.
+fn find_or_add(db: &Connection, node: NodeId, id: AttemptId, start: Timestamp) -> Result<Stored> {
+    let mut query = db.prepare(select_attempts!("WHERE node = ? AND attempt = ?"))?;
+    if let Some(stored) = query.query_row(params![node.0, Int(id.0)], read).optional()? {
+        return Ok(stored);
+    }
+    let mut add = db.prepare(
+        "INSERT INTO attempts (node, attempt, slot, started, first_quarter, last_quarter)
+         VALUES (?1, ?2, '', ?3, ?4, ?4)",
+    )?;
+    let quarter = start.quarter_hour();
+    let row = add.insert(params![node.0, Int(id.0), Int(start), Int(quarter)])?;
+    let attempt = Attempt { id, slot: String::new(), start, job: None, end: None };
+    let quarters = Period::new(quarter, quarter + QUARTER_HOUR);
+    Ok(Stored { row, node, attempt, verdict: None, quarters, rolled: None })
+}
+
+/// Readies an attempt to be charged more, and gives its [`Stored::name`].
+pub(crate) fn reopen(
     db: &Connection,
     node: NodeId,
-    attempt: AttemptId,
+    id: AttemptId,
     start: Timestamp,
-) -> Result<i64> {
-    let found = (db.prepare("SELECT id FROM attempts WHERE node = ? AND attempt = ?")?)
-        .query_row(params![node.0, Int(attempt.0)], |row| row.get(0));
-    if let Some(row) = found.optional()? {
-        return Ok(row);
-    }
-    let sql = "INSERT INTO attempts (node, attempt, slot, started) VALUES (?, ?, '', ?)";
-    Ok(db.prepare(sql)?.insert(params![node.0, Int(attempt.0), Int(start)])?)
+) -> Result<AttemptId> {
+    let stored = find_or_add(db, node, id, start)?;
+    rollups::unroll(db, &stored)?;
+    Ok(stored.name())
+}
+
+pub(crate) fn note_metered(db: &Connection, name: AttemptId, quarter: Timestamp) -> Result<()> {
+    let mut update = db.prepare(
+        "UPDATE attempts SET first_quarter = min(first_quarter, ?1),
+             last_quarter = max(last_quarter, ?1), is_metered = 1
+         WHERE id = ?2",
+    )?;
+    Ok(update.send(params![Int(quarter), Int(name.0)])?)
 }
 
 /// Replaces what was known, except that a job or an end is never forgotten: an agent that lost its
 /// spool tells of an attempt again from the beginning.
 pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestamp) -> Result<()> {
-    let row = find_or_add(db, node, told.id, told.start)?;
-    let known = db.prepare(select_attempts!("WHERE id = ?"))?.query_row([row], read)?.attempt;
+    let stored = find_or_add(db, node, told.id, told.start)?;
+    let (row, known) = (stored.row, &stored.attempt);
     let job = told.job.as_ref().or(known.job.as_ref());
     // An agent whose spool went back in time takes for lost what it has already seen end.
     let seen = known.end.as_ref().filter(|end| end.exit != Exit::Lost);
     let end = told.end.as_ref().filter(|end| end.exit != Exit::Lost || seen.is_none());
     let end = end.or(known.end.as_ref());
+    let is_news = (job, end) != (known.job.as_ref(), known.end.as_ref());
+    if !is_news && (told.start, &told.slot) == (known.start, &known.slot) {
+        return Ok(());
+    }
+    rollups::unroll(db, &stored)?;
+    let labels = [told.start, end.map_or(told.start, |end| end.at)].map(Timestamp::quarter_hour);
+    let quarters = labels.map(|quarter| Period::new(quarter, quarter + QUARTER_HOUR));
+    let quarters = quarters.into_iter().fold(stored.quarters, Period::hull);
     let (exit_kind, exit_value) = match end.map(|end| end.exit) {
         Some(Exit::Code(code)) => (Some("code"), Some(code)),
         Some(Exit::Signal(signal)) => (Some("signal"), Some(signal)),
@@ -98,7 +152,7 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
     let mut update = db.prepare(
         "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?,
              submitted = ?, user_name = ?, group_name = ?, cores = ?, gpus = ?, ended = ?,
-             duration = ?, exit_kind = ?, exit_value = ?
+             duration = ?, exit_kind = ?, exit_value = ?, first_quarter = ?, last_quarter = ?
          WHERE id = ?",
     )?;
     update.send(params![
@@ -116,12 +170,24 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
         end.map(|end| Int(end.duration)),
         exit_kind,
         exit_value,
+        Int(quarters.since),
+        Int(quarters.until - QUARTER_HOUR),
         row,
     ])?;
-    if let Some(job) = job.filter(|_| (job, end) != (known.job.as_ref(), known.end.as_ref())) {
+    if let Some(job) = job.filter(|_| is_news) {
         questions::raise(db, row, job, now)?;
     }
     Ok(())
+}
+
+/// Takes the schedd's word for why the attempt in `row` ended.
+pub(crate) fn judge(db: &Connection, row: i64, verdict: Outcome) -> Result<()> {
+    let stored = by_row(db, row)?;
+    if stored.outcome() != verdict {
+        rollups::unroll(db, &stored)?;
+    }
+    let mut update = db.prepare("UPDATE attempts SET verdict = ? WHERE id = ?")?;
+    Ok(update.send(params![verdict.name(), row])?)
 }
 
 /// Which job the attempt in `row` belongs to, and which of its attempts it is.

@@ -1,14 +1,13 @@
 //! Stores what agents send: many nodes in one commit, each record exactly once.
 
-use roost_core::{Contradiction, Period, growth};
-use roost_model::{
-    Entry, NodeFacts, Quality, Record, Sample, StreamId, Timestamp, UnsoundRecord, Watts,
-};
+use roost_core::Contradiction;
+use roost_model::{NodeFacts, Record, StreamId, Timestamp, UnsoundRecord, Watts};
 
-use crate::columns::{Int, int, maybe};
+use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension, params};
-use crate::{NodeId, Store, abandoned, attempts, energy, samples};
+use crate::intake::{Intake, Stream};
+use crate::sql::{Connection, params};
+use crate::{NodeId, Store};
 
 /// One message of one node's connection.
 #[derive(Debug, Clone)]
@@ -51,6 +50,14 @@ impl Store {
     /// costs no other its records. After an error of the whole, nothing was stored.
     pub fn ingest(&mut self, deliveries: &[Delivery]) -> Result<Vec<Result<Receipt>>> {
         let collector = self.collector;
+        // A savepoint copies each page that changes, so they are only for a batch with a fault.
+        let tx = self.write()?;
+        let whole = deliveries.iter().map(|delivery| deliver(&tx, collector, delivery).map(Ok));
+        let whole: Result<Vec<_>> = whole.collect();
+        match whole.and_then(|results| Ok(tx.commit().map(|()| results)?)) {
+            Err(error) if !error.is_outage() => {}
+            whole => return whole,
+        }
         let tx = self.write()?;
         let mut results = Vec::with_capacity(deliveries.len());
         for delivery in deliveries {
@@ -70,8 +77,7 @@ impl Store {
 
 fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Receipt> {
     let &Delivery { node, at, .. } = delivery;
-    let (stream, stored, sampled_until) = find_stream(db, node, delivery.stream)?;
-    let mut receipt = Receipt { stored, sampled_until, rejected: Vec::new() };
+    let (mut stream, mut sampled) = (Stream::find(db, node, delivery.stream)?, None);
     match &delivery.news {
         News::Connected { facts, clock } => {
             store_facts(db, node, facts)?;
@@ -79,143 +85,33 @@ fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Recei
             db.prepare("UPDATE node_status SET skew = ? WHERE node = ?")?.send([skew, node.0])?;
         }
         News::Facts(facts) => store_facts(db, node, facts)?,
-        News::Records(records) => {
-            let mut intake = Intake { db, node, stream, at, sampled: None };
-            intake.take_all(records, &mut receipt)?;
-        }
+        News::Records(records) => sampled = Intake::take_all(db, node, &mut stream, at, records)?,
         News::Disconnected => {
             // It may have moved on to another collector.
             db.prepare("UPDATE node_status SET connected = 0 WHERE node = ? AND connected = ?")?
                 .send([node.0, collector])?;
-            return Ok(receipt);
+            return Ok(stream.receipt);
         }
     }
-    db.prepare("UPDATE node_status SET connected = ?, last_seen = ? WHERE node = ?")?
-        .send(params![collector, Int(at), node.0])?;
-    Ok(receipt)
-}
-
-/// The stream's row, its last record number, and the end of its last sample.
-fn find_stream(
-    db: &Connection,
-    node: NodeId,
-    stream: StreamId,
-) -> Result<(i64, u64, Option<Timestamp>)> {
-    let key = params![node.0, Int(stream.0)];
-    let found = db
-        .prepare(
-            "SELECT id, last_number, sampled_until FROM streams WHERE node = ? AND stream = ?",
-        )?
-        .query_row(key, |row| Ok((row.get(0)?, int(row, 1)?, maybe(row, 2)?)));
-    Ok(match found.optional()? {
-        Some(found) => found,
-        None => {
-            (db.prepare("INSERT INTO streams (node, stream) VALUES (?, ?)")?.insert(key)?, 0, None)
-        }
-    })
+    let Some((extent, watts, quality)) = sampled else {
+        db.prepare("UPDATE node_status SET connected = ?, last_seen = ? WHERE node = ?")?
+            .send(params![collector, Int(at), node.0])?;
+        return Ok(stream.receipt);
+    };
+    let mut update = db.prepare(
+        "UPDATE node_status SET connected = ?2, last_seen = ?3,
+             sampled_since = min(?4, coalesce(sampled_since, ?4)),
+             sampled_until = max(?5, coalesce(sampled_until, ?5)),
+             watts = coalesce(?6, watts), quality = ?7
+         WHERE node = ?1",
+    )?;
+    let (since, until, watts) = (Int(extent.since), Int(extent.until), watts.map(Watts::get));
+    update.send(params![node.0, collector, Int(at), since, until, watts, Int(quality)])?;
+    Ok(stream.receipt)
 }
 
 fn store_facts(db: &Connection, node: NodeId, facts: &NodeFacts) -> Result<()> {
     let json = serde_json::to_string(facts).expect("facts are plain data");
     db.prepare("UPDATE nodes SET facts = ? WHERE id = ?")?.send(params![json, node.0])?;
     Ok(())
-}
-
-/// Takes in one delivery's records.
-struct Intake<'a> {
-    db: &'a Connection,
-    node: NodeId,
-    stream: i64,
-    at: Timestamp,
-    /// The time that its samples cover, and the draw in the last of them.
-    sampled: Option<(Period, Option<Watts>, Quality)>,
-}
-
-impl Intake<'_> {
-    fn take_all(&mut self, records: &[Record], receipt: &mut Receipt) -> Result<()> {
-        for Record { number, entry } in records {
-            if *number <= receipt.stored {
-                continue;
-            }
-            receipt.stored = *number;
-            if let Entry::Sample(sample) = entry {
-                receipt.sampled_until = Some(sample.end());
-            }
-            if let Err(rejection) = self.take(entry)? {
-                self.count(rejection)?;
-                receipt.rejected.push((*number, rejection));
-            }
-        }
-        (self.db.prepare("UPDATE streams SET last_number = ?, sampled_until = ? WHERE id = ?")?)
-            .send(params![Int(receipt.stored), receipt.sampled_until.map(Int), self.stream])?;
-        let Some((extent, watts, quality)) = self.sampled else { return Ok(()) };
-        self.db
-            .prepare(
-                "UPDATE node_status SET sampled_since = min(?2, coalesce(sampled_since, ?2)),
-                     sampled_until = max(?3, coalesce(sampled_until, ?3)),
-                     watts = coalesce(?4, watts), quality = ?5
-                 WHERE node = ?1",
-            )?
-            .send(params![
-                self.node.0,
-                Int(extent.since),
-                Int(extent.until),
-                watts.map(Watts::get),
-                Int(quality)
-            ])?;
-        Ok(())
-    }
-
-    /// A rejected entry changes nothing.
-    fn take(&mut self, entry: &Entry) -> Result<std::result::Result<(), Rejection>> {
-        match (entry.check(), entry) {
-            (Err(unsound), _) => Ok(Err(unsound.into())),
-            (Ok(()), Entry::Sample(sample)) => self.take_sample(sample),
-            (Ok(()), Entry::Attempt(attempt)) => {
-                attempts::store(self.db, self.node, attempt, self.at)?;
-                if let Some(job) = &attempt.job {
-                    abandoned::by_next_attempt(self.db, job, attempt.start, self.at)?;
-                }
-                Ok(Ok(()))
-            }
-        }
-    }
-
-    fn take_sample(&mut self, sample: &Sample) -> Result<std::result::Result<(), Rejection>> {
-        let last = samples::last_of_span(self.db, self.stream, sample.span)?;
-        let added = match growth(last.as_ref().map(|last| &last.sample), sample) {
-            Ok(added) => added,
-            Err(contradiction) => return Ok(Err(contradiction.into())),
-        };
-        if last.is_none() {
-            abandoned::by_new_stream(self.db, self.node, self.stream, sample, self.at)?;
-        }
-        let quarter = sample.start.quarter_hour();
-        for piece in &added.node {
-            if !energy::add_to_node(self.db, self.node, quarter, piece)? {
-                return Ok(Err(UnsoundRecord::Impossible.into()));
-            }
-            let extent =
-                self.sampled.map_or(piece.extent, |(so_far, ..)| so_far.hull(piece.extent));
-            let watts = piece.usage.total().mean_watts(piece.usage.metered);
-            self.sampled = Some((extent, watts, piece.quality));
-        }
-        for (attempt, piece) in &added.attempts {
-            let row = attempts::find_or_add(self.db, self.node, *attempt, sample.start)?;
-            energy::add_to_attempt(self.db, self.node, row, quarter, piece)?;
-        }
-        samples::append(self.db, self.node, self.stream, last.as_ref(), sample)?;
-        Ok(Ok(()))
-    }
-
-    fn count(&self, rejection: Rejection) -> Result<()> {
-        self.db
-            .prepare(
-                "INSERT INTO rejections VALUES (?, ?, 1, ?)
-                 ON CONFLICT (node, reason) DO UPDATE
-                 SET records = rejections.records + 1, last_at = excluded.last_at",
-            )?
-            .send(params![self.node.0, rejection.to_string(), Int(self.at)])?;
-        Ok(())
-    }
 }

@@ -3,19 +3,25 @@
 //! A [`Store`] is one connection. Several programs may each hold one on the same ledger.
 
 mod abandoned;
+mod accounts;
 pub mod agreements;
 mod attempts;
+mod backup;
 mod cancel;
 mod centres;
+pub mod collectors;
 mod columns;
 mod credits;
+mod declared;
 mod draw;
 mod energy;
 mod enrolment;
 mod error;
 mod ingest;
+mod intake;
 mod nodes;
 mod open;
+mod packing;
 mod partitions;
 pub mod past;
 pub mod power;
@@ -23,6 +29,7 @@ mod pricing;
 mod questions;
 mod rates;
 mod reader;
+mod rollups;
 mod samples;
 mod schema;
 mod settings;
@@ -30,12 +37,14 @@ mod snapshot;
 pub mod sql;
 mod statements;
 mod tokens;
+mod transfer;
 mod verify;
 mod zone;
 
 use sql::{Connection, Transaction};
 
 pub use credits::NewCredit;
+pub use declared::Declared;
 pub use enrolment::{Applicant, AuthorityKeys, Enrolment};
 pub use error::StoreError;
 pub use ingest::{Delivery, News, Receipt, Rejection};
@@ -46,7 +55,9 @@ pub use rates::NewRate;
 pub use snapshot::Snapshot;
 pub use sql::postgres::Database;
 pub use tokens::{Owner, Role, Token};
+pub use transfer::Moved;
 pub use verify::{Check, Rejected};
+pub use zone::time_zone_named;
 
 #[derive(Debug)]
 pub struct Store {

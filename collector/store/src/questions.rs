@@ -100,8 +100,7 @@ impl Store {
                 continue;
             }
             if let Answer::Verdict(outcome) = answer {
-                tx.prepare("UPDATE attempts SET verdict = ? WHERE id = ?")?
-                    .send(params![outcome.name(), attempt])?;
+                attempts::judge(&tx, attempt, outcome)?;
             }
             match answer {
                 Answer::AskAgainAt(due) => tx

@@ -64,6 +64,14 @@ impl Tally {
         }
     }
 
+    /// Its running totals, unless it lists attempts.
+    pub(super) fn totals(&mut self) -> Option<&mut Totals> {
+        match &mut self.rows {
+            Rows::Totals(_, totals) => Some(totals),
+            Rows::Attempts { .. } => None,
+        }
+    }
+
     pub fn finish(self) -> Report {
         self.finish_after(&[])
     }

@@ -11,9 +11,9 @@ use super::rows;
 use crate::attempts::{self, select_attempts};
 use crate::columns::Int;
 use crate::error::Result;
-use crate::reader::NodeReader;
-use crate::sql::params;
-use crate::{Node, Snapshot};
+use crate::reader::Detail;
+use crate::sql::{self, Connection, params};
+use crate::{Node, Snapshot, energy};
 
 const COVERED: &str = "its node was metered, so its energy is in that node's idle and other energy";
 
@@ -31,15 +31,12 @@ impl Snapshot<'_> {
             }
         };
         let mut missed = self.db.prepare(select_attempts!(
-            "WHERE started < ? AND ended >= ? AND duration > 0 AND schedd IS NOT NULL
-                 AND NOT EXISTS (SELECT 1 FROM attempt_energy WHERE attempt = attempts.id)"
+            "WHERE is_metered = 0 AND started < ? AND ended >= ? AND duration > 0
+                 AND schedd IS NOT NULL
+             ORDER BY id"
         ))?;
-        for stored in missed.query_map([Int(period.until), Int(period.since)], attempts::read)? {
-            let stored = stored?;
-            if let Some(node) = self.nodes.iter().find(|node| node.id == stored.node) {
-                visit(NodeReader::new(self, node, period).account(stored)?);
-            }
-        }
+        let missed = missed.query_map([Int(period.until), Int(period.since)], attempts::read)?;
+        self.read(missed.collect::<sql::Result<_>>()?, period, Detail::Full, |_, one| visit(one))?;
         visit_all(self, unmetered(self, period, false)?, &mut visit)
     }
 
@@ -75,12 +72,12 @@ pub(crate) fn attempts_of(
 }
 
 /// What the records add to the agent's attempt in `row`.
-pub(crate) fn learnt(ledger: &Snapshot<'_>, row: i64, job: JobId) -> Result<Learnt> {
-    let known = rows::load(&ledger.db, job)?;
+pub(crate) fn learnt(db: &Connection, row: i64, job: JobId) -> Result<Learnt> {
+    let known = rows::load(db, job)?;
     if known.is_empty() {
         return Ok(Learnt::default());
     }
-    let (rows, metered) = rows::metered(&ledger.db, job)?;
+    let (rows, metered) = rows::metered(db, job)?;
     let mut all = rows.into_iter().zip(past::resolve(known, &metered).learnt);
     Ok(all.find(|(id, _)| *id == row).map(|(_, learnt)| learnt).unwrap_or_default())
 }
@@ -91,11 +88,14 @@ fn of_job(ledger: &Snapshot<'_>, job: JobId) -> Result<Vec<Recorded>> {
 }
 
 fn unmetered(ledger: &Snapshot<'_>, period: Period, imported_only: bool) -> Result<Vec<Recorded>> {
-    let mut query = ledger.db.prepare(
+    let mut query = ledger.db.prepare(if imported_only {
+        "SELECT DISTINCT cluster, proc FROM recorded_attempts INDEXED BY imported_attempts
+         WHERE coalesce(ended, started) >= ? AND started < ? AND is_imported = 1"
+    } else {
         "SELECT DISTINCT cluster, proc FROM recorded_attempts INDEXED BY recorded_attempts_by_end
-         WHERE coalesce(ended, started) >= ? AND started < ? AND is_imported >= ?",
-    )?;
-    let bounds = params![Int(period.since), Int(period.until), imported_only];
+         WHERE coalesce(ended, started) >= ? AND started < ?"
+    })?;
+    let bounds = params![Int(period.since), Int(period.until)];
     let jobs =
         query.query_map(bounds, |row| Ok(JobId { cluster: row.get(0)?, proc: row.get(1)? }))?;
     let is_wanted = |one: &Recorded| one.touches(period) && (one.is_imported || !imported_only);
@@ -120,7 +120,7 @@ fn visit_all(
         for one in &mut attempts {
             let within = enrolled.zip(one.extent());
             let is_covered =
-                within.map_or(Ok(false), |(node, at)| was_metered(ledger, node, at))?;
+                within.map_or(Ok(false), |(node, at)| energy::covers(&ledger.db, node.id, at))?;
             one.draw = one.draw.filter(|_| !is_covered);
             are_covered.push(is_covered);
         }
@@ -170,14 +170,4 @@ impl<'a> Directory<'a> {
             found.iter().filter(|node| is_address || past::is_same_host(Self::machine(node), name));
         found.next().copied().filter(|first| found.all(|other| other.id == first.id))
     }
-}
-
-fn was_metered(ledger: &Snapshot<'_>, node: &Node, extent: Period) -> Result<bool> {
-    let mut query = ledger.db.prepare(
-        "SELECT 1 FROM node_energy
-         WHERE node = ?1 AND quarter >= ?2 AND quarter < ?4 AND until > ?3 AND since < ?4
-         LIMIT 1",
-    )?;
-    let Period { since, until } = extent;
-    Ok(query.exists(params![node.id.0, Int(since.quarter_hour()), Int(since), Int(until)])?)
 }

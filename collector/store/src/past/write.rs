@@ -8,7 +8,7 @@ use roost_model::JobId;
 use super::rows;
 use crate::error::Result;
 use crate::sql::{Connection, OptionalExtension, params};
-use crate::{Author, Store, pricing};
+use crate::{Author, Store, pricing, rollups};
 
 /// Keeps a commit to a fraction of a second, for which a running collector waits.
 const MAX_JOBS_PER_COMMIT: usize = 5000;
@@ -110,5 +110,8 @@ fn edit<T>(
         return Ok(None);
     }
     rows::replace(db, job, &after)?;
+    if before.iter().chain(&after).any(|one| one.checkpoint.is_some()) {
+        rollups::heed_checkpoints(db, job)?;
+    }
     Ok(Some(result))
 }

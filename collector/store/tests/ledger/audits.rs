@@ -17,6 +17,10 @@ fn attempts_sum(store: &mut Store, period: Period) -> Audit {
     accounts(store, period).iter().filter_map(|account| account.audit(period)).sum()
 }
 
+fn drop_raw_samples(dir: &tempfile::TempDir) {
+    raw(dir).execute_batch("DELETE FROM samples; UPDATE streams SET open_quarter = NULL").unwrap();
+}
+
 /// An attempt that takes 25 W for 10 s, then 125 W for 10 s.
 fn send_rising_draw(store: &mut Store) {
     let w1 = node(store, "w1");
@@ -32,7 +36,7 @@ fn an_edge_inside_a_quarter_hour_is_cut_by_the_raw_samples_or_else_prorated() {
     send_rising_draw(&mut store);
     assert_eq!(attempts_sum(&mut store, period(4, 12)).it.joules(), 6.0 * 25.0 + 2.0 * 125.0);
     assert_eq!(node_audits(&mut store, period(4, 12))[0].audit.it.joules(), 1000.0);
-    raw(&dir).execute_batch("DELETE FROM samples; DELETE FROM spans").unwrap();
+    drop_raw_samples(&dir);
     assert_eq!(attempts_sum(&mut store, period(4, 12)).it.joules(), 8.0 * 75.0);
     assert_eq!(node_audits(&mut store, period(4, 12))[0].audit.it.joules(), 1200.0);
 }
@@ -126,7 +130,7 @@ fn adjacent_periods_add_up_and_conserve_to_the_microjoule() {
         send(&mut store, w1, numbered(1, entries));
         assert_eq!(failed_checks(&mut store), [""; 0], "seed {seed}");
         if seed % 2 == 1 {
-            raw(&dir).execute_batch("DELETE FROM samples; DELETE FROM spans").unwrap();
+            drop_raw_samples(&dir);
         }
         let mut cuts: Vec<_> =
             (0..6).map(|_| at(0) + Duration::from_micros(random.u64(..1_800_000_000))).collect();

@@ -51,16 +51,18 @@ fn unsound_records_are_passed_over_and_the_stream_goes_on() {
         Sample { total: Energy::ZERO, ..sample(1, 0, 30, &[1]) },
         sample(1, 0, 40, &[2]),
         sample(1, 0, 50, &[1]),
+        sample(0, 60, 10, &[1]),
     ];
     let rejected = vec![
         (2, Contradiction::Backwards.into()),
         (3, UnsoundRecord::NotConserved.into()),
         (4, Contradiction::SpanChanged.into()),
+        (6, Contradiction::SpanClosed.into()),
     ];
     let receipt = send(&mut store, w1, numbered(1, entries.map(Entry::Sample)));
-    assert_eq!(receipt, Receipt { stored: 5, sampled_until: Some(at(50)), rejected });
+    assert_eq!(receipt, Receipt { stored: 6, sampled_until: Some(at(70)), rejected });
     assert_eq!(joules(&mut store), [5000.0]);
-    assert_eq!(store.snapshot().unwrap().rejected().unwrap().len(), 3);
+    assert_eq!(store.snapshot().unwrap().rejected().unwrap().len(), 4);
     assert_eq!(failed_checks(&mut store), [""; 0]);
 }
 
@@ -80,12 +82,13 @@ fn a_fault_in_one_delivery_undoes_it_alone() {
     let (dir, mut store) = ledger();
     let (w1, w2) = (node(&mut store, "w1"), node(&mut store, "w2"));
     send(&mut store, w1, numbered(1, span(&[10])));
-    raw(&dir).execute("UPDATE samples SET shares = ?", [[0_u8]]).unwrap();
-    let entries = [sample(2, 100, 10, &[]), sample(1, 0, 20, &[1])].map(Entry::Sample);
+    raw(&dir).execute("UPDATE energy SET pieces = ?", [[0xff_u8]]).unwrap();
+    let entries = [sample(2, 900, 10, &[]), sample(3, 20, 20, &[1])].map(Entry::Sample);
     let batch = [delivery(w1, numbered(2, entries)), delivery(w2, numbered(1, span(&[30])))];
     let results = store.ingest(&batch).unwrap();
     assert!(results[0].is_err() && results[1].is_ok());
-    assert_eq!(joules(&mut store), [1000.0, 3000.0]);
+    raw(&dir).execute("DELETE FROM energy WHERE pieces = ?", [[0xff_u8]]).unwrap();
+    assert_eq!(joules(&mut store), [0.0, 3000.0]);
     assert_eq!(send(&mut store, w1, vec![]).stored, 1);
 }
 
@@ -101,12 +104,13 @@ fn an_attempt_told_again_keeps_its_job_and_its_end() {
 
 #[test]
 fn verify_finds_each_kind_of_damage() {
-    let cases: [(&str, &[&str]); 5] = [
-        ("UPDATE node_energy SET total = total + 1", &["conservation"]),
-        ("UPDATE attempt_energy SET active = active + 1", &["attempt-sums", "raw-samples"]),
-        ("UPDATE samples SET total = total + 1", &["raw-samples"]),
-        ("DELETE FROM node_energy", &["attempt-sums", "raw-samples"]),
-        ("PRAGMA foreign_keys = 0; DELETE FROM streams", &["file"]),
+    let cases: [(&str, &[&str]); 6] = [
+        ("UPDATE energy SET total = total + 1", &["conservation", "raw-samples"]),
+        ("UPDATE energy SET pieces = substr(pieces, 1, 9)", &["conservation", "raw-samples"]),
+        ("UPDATE samples SET packed = substr(packed, 1, 20)", &["raw-samples"]),
+        ("DELETE FROM samples", &["raw-samples"]),
+        ("DELETE FROM energy", &["raw-samples"]),
+        ("PRAGMA foreign_keys = 0; DELETE FROM streams", &["file", "raw-samples"]),
     ];
     // PostgreSQL lets no ordinary user break a reference.
     for (damage, expected) in &cases[..cases.len() - usize::from(crate::postgres::is_switched_on())]
@@ -114,6 +118,7 @@ fn verify_finds_each_kind_of_damage() {
         let (dir, mut store) = ledger();
         let w1 = node(&mut store, "w1");
         send(&mut store, w1, numbered(1, span(&[10, 20])));
+        send(&mut store, w1, numbered(3, [Entry::Sample(sample(2, 20, 10, &[]))]));
         raw(&dir).execute_batch(damage).unwrap();
         assert_eq!(failed_checks(&mut store), *expected, "{damage}");
     }

@@ -10,6 +10,7 @@ mod questions;
 mod settings;
 mod sql;
 mod sqlite;
+mod upkeep;
 
 use fixture::at;
 use roost_core::{AttemptAccount, NodeAudit, Period};

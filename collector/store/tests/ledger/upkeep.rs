@@ -1,0 +1,259 @@
+//! Roll-ups and retention change no total, whatever comes late or is corrected afterwards.
+
+use std::time::Duration;
+
+use roost_core::past::Recorded;
+use roost_core::*;
+use roost_model::*;
+use roost_store::*;
+use tempfile::TempDir;
+
+use crate::fixture::*;
+use crate::{admin, failed_checks, ledger, node_audits, raw};
+
+const DAY: i64 = 86_400;
+const GROUPINGS: [Grouping; 7] = [
+    Grouping::User,
+    Grouping::Group,
+    Grouping::Outcome,
+    Grouping::Node,
+    Grouping::Calendar(Calendar::Day),
+    Grouping::Calendar(Calendar::Month),
+    Grouping::Calendar(Calendar::Year),
+];
+
+fn count(dir: &TempDir, rows: &str) -> i64 {
+    raw(dir).query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0)).unwrap()
+}
+
+fn roll_up(store: &mut Store) {
+    while store.roll_up(at(90 * DAY)).unwrap() || store.mend_rollups().unwrap() {}
+}
+
+fn age(store: &mut Store) {
+    while store.age_samples(at(90 * DAY)).unwrap() {}
+}
+
+/// The totals of `period`, which must be the same by the roll-ups as attempt by attempt.
+#[track_caller]
+fn totals(store: &mut Store, by: Grouping, period: Period, filter: &Filter) -> Vec<(Key, Total)> {
+    let ledger = store.snapshot().unwrap();
+    let mut fast = Totals::new(by, period, ledger.time_zone().clone());
+    let mut slow = fast.clone();
+    ledger.add_up(&mut fast, filter).unwrap();
+    let each = |account| filter.admits(&account).then(|| slow.add(&account)).unwrap_or_default();
+    ledger.each_attempt(period, each).unwrap();
+    let [fast, slow] = [fast, slow].map(|totals| totals.into_rows().collect::<Vec<_>>());
+    assert_eq!(fast, slow, "{by:?} over {period:?}");
+    fast
+}
+
+fn by_user(store: &mut Store) -> Total {
+    totals(store, Grouping::User, Period::ALL, &Filter::default())[0].1
+}
+
+/// Ann's attempt takes 25 W for 10 s, then 125 W for 10 s, and exits. Its node then goes on.
+fn rising_draw() -> Vec<Record> {
+    let mut second = sample(1, 0, 20, &[1]);
+    second.shares[0].active += Energy::from_joules(1000);
+    second.total += Energy::from_joules(1000);
+    let samples = [sample(1, 0, 10, &[1]), second, sample(2, 900, 10, &[])].map(Entry::Sample);
+    numbered(
+        1,
+        samples.into_iter().chain([Entry::Attempt(attempt(1, "ann", 0, 20, Exit::Code(0)))]),
+    )
+}
+
+fn checkpointed(attempt: &Attempt, checkpoint: Timestamp) -> Recorded {
+    let told = Recorded::of_agent(attempt, Some("w.example.org"), 0).unwrap();
+    Recorded { checkpoint: Some(checkpoint), is_from_schedd: true, ..told }
+}
+
+fn judge(store: &mut Store, mut verdict: impl FnMut() -> Outcome) {
+    let questions = store.questions("submit", at(90 * DAY), 1000).unwrap();
+    let answers: Vec<_> =
+        questions.iter().map(|one| (one.id, Answer::Verdict(verdict()))).collect();
+    store.answer(&answers).unwrap();
+}
+
+#[test]
+fn a_report_reads_the_roll_ups_and_verify_finds_one_that_is_wrong() {
+    let (dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    send(&mut store, w1, rising_draw());
+    roll_up(&mut store);
+    assert_eq!((count(&dir, "rollups"), failed_checks(&mut store)), (2, vec![]));
+    raw(&dir).execute("UPDATE attempts SET user_name = 'bob'", []).unwrap();
+    let mut totals = Totals::new(Grouping::User, Period::ALL, jiff::tz::TimeZone::UTC);
+    store.snapshot().unwrap().add_up(&mut totals, &Filter::default()).unwrap();
+    assert_eq!(totals.into_rows().next().unwrap().0, Key::Name("ann".into()));
+    assert_eq!(failed_checks(&mut store), ["roll-ups"]);
+}
+
+#[test]
+fn a_late_verdict_checkpoint_or_pue_counts_at_once_and_outlives_the_raw_samples() {
+    let (dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    send(&mut store, w1, rising_draw());
+    roll_up(&mut store);
+    assert_eq!((by_user(&mut store).audit.it.joules(), by_user(&mut store).wasteful), (1500.0, 0));
+    judge(&mut store, || Outcome::Evicted);
+    assert_eq!(by_user(&mut store).wasted.it.joules(), 1500.0);
+    roll_up(&mut store);
+    store.hear(&[checkpointed(&attempt(1, "ann", 0, 20, Exit::Interrupted), at(8))]).unwrap();
+    assert_eq!(by_user(&mut store).wasted.it.joules(), 1300.0);
+    roll_up(&mut store);
+    store.set_pue(&Scope::Pool, Pue::new(2.0).unwrap(), Some(at(15)), &admin(99)).unwrap();
+    let total = by_user(&mut store);
+    assert_eq!((total.audit.facility.joules(), total.wasted.facility.joules()), (2125.0, 1925.0));
+    roll_up(&mut store);
+    age(&mut store);
+    assert_eq!((count(&dir, "samples"), count(&dir, "kept_samples")), (0, 1));
+    assert_eq!((by_user(&mut store), failed_checks(&mut store)), (total, vec![]));
+}
+
+#[test]
+fn samples_age_only_when_due_and_a_node_that_returns_afterwards_goes_on_with_its_span() {
+    let (dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let samples = [(1, 0, 900), (2, 900, 10), (3, 910, 10), (3, 910, 30), (4, 1800, 10)];
+    let samples = samples.map(|(span, start, long)| Entry::Sample(sample(span, start, long, &[1])));
+    let records = numbered(1, samples);
+    send(&mut store, w1, records[..3].to_vec());
+    assert!(!store.age_samples(at(899)).unwrap());
+    assert_eq!(count(&dir, "samples"), 2);
+    age(&mut store);
+    assert_eq!((count(&dir, "samples"), count(&dir, "kept_samples")), (0, 1));
+    assert_eq!(send(&mut store, w1, records).rejected, []);
+    age(&mut store);
+    assert_eq!((count(&dir, "samples"), count(&dir, "kept_samples")), (0, 0));
+    assert_eq!(node_audits(&mut store, Period::ALL)[0].audit.it.joules(), 95_000.0);
+    assert_eq!(failed_checks(&mut store), [""; 0]);
+}
+
+/// A node's records from the 29th of October on: ragged spans, gaps of up to days, a clock that
+/// steps back, and attempts that run across all of these.
+fn history(random: &mut fastrand::Rng, cluster: u32) -> Vec<Record> {
+    let (mut entries, mut running, mut time) = (Vec::new(), Vec::<Attempt>::new(), -3 * DAY);
+    for span in 1..60 {
+        for mut ended in running.extract_if(.., |_| random.u8(..6) == 0).collect::<Vec<_>>() {
+            let by_labels = at(time).since(ended.start);
+            let duration = by_labels.mul_f64(*random.choice(&[1.0, 1.0, 0.01, 1.5]).unwrap());
+            let exit = random.choice([Exit::Code(0), Exit::Interrupted]).unwrap();
+            ended.end = Some(AttemptEnd { at: at(time), duration, exit });
+            entries.push(Entry::Attempt(ended));
+        }
+        if running.len() < 3 {
+            let user = random.choice(["ann", "bob"]).unwrap();
+            let mut new = Attempt { end: None, ..attempt(span, user, time, 0, Exit::Lost) };
+            new.job = new.job.filter(|_| random.u8(..10) > 0).map(|job| Job {
+                id: JobId { cluster, proc: span as u32 },
+                group: random.bool().then(|| "physics".into()),
+                submitted: Some(at(-4 * DAY)),
+                ..job
+            });
+            entries.push(Entry::Attempt(new.clone()));
+            running.push(new);
+        }
+        let attempts: Vec<u64> = running.iter().map(|one| one.id.0).collect();
+        let quality = Quality::ALL[random.usize(..2)];
+        let mut sample = Sample { quality, ..sample(span, time, 0, &attempts) };
+        for _ in 0..random.u8(1..4) {
+            let seconds = sample.elapsed.as_secs() + random.u64(1..400);
+            sample.elapsed = Duration::from_secs(seconds.min(900 - time.rem_euclid(900) as u64));
+            for part in sample.shares.iter_mut().map(|s| &mut s.active).chain([&mut sample.idle]) {
+                let more = Energy::from_microjoules(random.u128(..999_999_999));
+                (*part, sample.total) = (*part + more, sample.total + more);
+            }
+            entries.push(Entry::Sample(sample.clone()));
+        }
+        time += sample.elapsed.as_secs() as i64;
+        time += random.choice([0, 0, 0, 0, 0, 7, 3000, 20_000, DAY, -5000]).unwrap();
+    }
+    numbered(1, entries)
+}
+
+/// Any moment, but often a midnight in UTC.
+fn moment(random: &mut fastrand::Rng) -> Timestamp {
+    at(random.i64(-4..8) * DAY + if random.bool() { 0 } else { random.i64(0..DAY) })
+}
+
+/// Corrects the past, often from inside one of `records`' samples.
+fn correct(store: &mut Store, random: &mut fastrand::Rng, records: &[Record]) {
+    let (inside, attempt) = match &random.choice(records).unwrap().entry {
+        Entry::Sample(sample) => (sample.start + sample.elapsed / 3, None),
+        Entry::Attempt(one) => (one.start + Duration::from_secs(random.u64(..900)), Some(one)),
+    };
+    let (by, pue) = (admin(0), Pue::new(1.0 + f64::from(random.u8(..3)) / 7.0).unwrap());
+    match (attempt.filter(|one| one.job.is_some()), random.u8(..7)) {
+        (Some(attempt), _) => store.hear(&[checkpointed(attempt, inside)]).unwrap(),
+        (_, 0) => store.set_pue(&Scope::Pool, pue, Some(inside), &by).map(drop).unwrap(),
+        (_, 1) => {
+            let w1 = Scope::Node("w1".parse().unwrap());
+            store.set_pue(&w1, pue, Some(inside), &by).map(drop).unwrap();
+        }
+        (_, 2) => {
+            let zones = ["UTC", "Asia/Kathmandu", "America/New_York"];
+            store.set_time_zone(random.choice(zones).unwrap(), &by).map(drop).unwrap();
+        }
+        (_, 3) => {
+            let plan = Plan::Weekly(Week::flat(Rate::from_billionths(random.i64(1..3)).unwrap()));
+            let new = NewRate { plan, from: Some(inside), source: None };
+            store.set_tariff(new, "EUR".parse().ok(), &by).map(drop).unwrap();
+        }
+        (_, 5) => {
+            let hour = Period::new(inside, inside + Duration::from_secs(3600));
+            let plan = Plan::Series(vec![(hour, Rate::from_billionths(random.i64(1..9)).unwrap())]);
+            store.set_intensity(NewRate { plan, from: None, source: None }, &by).map(drop).unwrap();
+        }
+        (_, 4) => {
+            let split = random.choice([Split::Share, Split::WholeNode]).unwrap();
+            store.set_split(split, &by).map(drop).unwrap();
+        }
+        _ => judge(store, || random.choice([Outcome::Completed, Outcome::Held]).unwrap()),
+    }
+}
+
+#[test]
+fn seeded_histories_give_the_same_totals_with_and_without_roll_ups_and_raw_samples() {
+    let seeds = std::env::var("ROOST_SEEDS").map_or(4, |count| count.parse().unwrap());
+    for seed in 0..seeds {
+        println!("seed {seed}");
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let (dir, mut store) = ledger();
+        let mut nodes =
+            [("w1", 1), ("w2", 2)].map(|(name, n)| (node(&mut store, name), history(random, n), 0));
+        while nodes.iter().any(|(_, records, sent)| *sent < records.len()) {
+            let (node, records, sent) = &mut nodes[random.usize(..2)];
+            let again = sent.saturating_sub(random.usize(..5));
+            *sent = records.len().min(*sent + random.usize(1..50));
+            assert_eq!(send(&mut store, *node, records[again..*sent].to_vec()).rejected, []);
+            (0..random.u8(..3)).for_each(|_| correct(&mut store, random, &records[..*sent]));
+            let whole = |store: &mut Store| {
+                let days = Grouping::Calendar(Calendar::Day);
+                (
+                    totals(store, days, Period::ALL, &Filter::default()),
+                    node_audits(store, Period::ALL),
+                )
+            };
+            let before = whole(&mut store);
+            match random.u8(..4) {
+                0 => drop(store.roll_up(moment(random)).unwrap()),
+                1 => drop(store.mend_rollups().unwrap()),
+                2 => roll_up(&mut store),
+                _ => drop((roll_up(&mut store), age(&mut store))),
+            }
+            assert_eq!(whole(&mut store), before);
+            for by in GROUPINGS {
+                let (a, b) = (moment(random), moment(random));
+                let since = random.choice([a.min(b), a.min(b), Timestamp::MIN]).unwrap();
+                let period = Period::new(since, random.choice([a.max(b), Timestamp::MAX]).unwrap());
+                let users = random.bool().then(|| "ann".to_owned()).into_iter().collect();
+                totals(&mut store, by, period, &Filter { users, ..Filter::default() });
+            }
+        }
+        roll_up(&mut store);
+        assert!(count(&dir, "attempts WHERE rolled = 1") > 20 && count(&dir, "rollups") > 5);
+        assert_eq!(failed_checks(&mut store), [""; 0]);
+    }
+}
