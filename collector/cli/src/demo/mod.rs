@@ -88,6 +88,7 @@ impl Demo {
         let mut power = PowerOptions { wake_packets_to, ..PowerOptions::default() };
         (power.policy.mode, power.policy.min_awake) = (Mode::Auto, CYCLE);
         (power.policy.idle_for, power.policy.wear_delay) = (Duration::ZERO, Duration::ZERO);
+        power.policy.mean_sleeps_per_day = power.policy.sleeps_per_day.into();
         let collector = Collector::start(options(dir, Some(power)))?;
         let mut tasks = JoinSet::new();
         for agent in agents {
@@ -151,6 +152,7 @@ fn options(dir: &Path, power: Option<PowerOptions>) -> Options {
         split: None,
         web: WebSettings::default(),
         ask_schedds: false,
+        keep_samples: None,
         power,
     }
 }

@@ -1,6 +1,7 @@
 //! `roost simulate`: what would have happened under another policy.
 
 mod html;
+mod power;
 mod schedule;
 mod source;
 
@@ -19,12 +20,14 @@ Examples:
       --idle-watts 120 --max-watts 450 --sleep-watts 8")]
 pub enum Simulate {
     Schedule(schedule::Schedule),
+    Power(power::Power),
 }
 
 impl Simulate {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Schedule(command) => command.run(context),
+            Self::Power(command) => command.run(context),
         }
     }
 }

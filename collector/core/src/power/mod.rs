@@ -7,6 +7,7 @@ mod cover;
 mod effects;
 mod hours;
 mod node;
+mod pace;
 mod pass;
 mod planner;
 mod policy;

@@ -6,6 +6,7 @@ use roost_model::Timestamp;
 use roost_model::power::Hindrance;
 
 use super::node::{Node, Turn};
+use super::pace::{Census, Pace};
 use super::pool::Pool;
 use super::relays::Relays;
 use super::sleeping::OrderIds;
@@ -34,10 +35,25 @@ pub(super) struct Pass<'a> {
     pub relays: &'a mut Relays,
     pub ids: &'a mut OrderIds,
     pub stagger: &'a mut Stagger,
+    pub pace: &'a mut Pace,
+}
+
+/// What the pool's past adds to a node's own idle time.
+#[derive(Debug, Clone, Copy)]
+struct Delays {
+    brake: Duration,
+    linger: Duration,
+    /// The nodes that are awake and unused.
+    idle: u32,
 }
 
 fn is_in(node: &Node, group: Option<&GroupName>) -> bool {
     group.is_none_or(|group| node.profile.groups.contains(group))
+}
+
+fn is_idle(node: &Node) -> bool {
+    node.state() == State::Awake
+        && node.status().is_some_and(|status| !status.hindrances.iter().any(Hindrance::is_use))
 }
 
 impl Pass<'_> {
@@ -130,11 +146,13 @@ impl Pass<'_> {
         let mut needs_pool = false;
         let is_draining = |node: &&Node| node.state() == State::Draining && node.task().is_none();
         let mut draining = self.nodes.iter().filter(is_draining).count();
+        let idle = self.nodes.iter().filter(|node| is_idle(node)).count() as u32;
+        let mut delays = Delays { brake: self.pace.brake(), linger: self.pace.linger(), idle };
         for &index in self.by_rank.iter().rev() {
             if !matches!(self.nodes[index].state(), State::Awake | State::Draining) {
                 continue;
             }
-            let stay = self.stay(index, turn);
+            let stay = self.stay(index, delays, turn);
             needs_pool |= self.nodes[index].profile.machine.is_some()
                 && matches!(stay, None | Some(Stay::Needed | Stay::PoolUnknown));
             match self.nodes[index].state() {
@@ -143,7 +161,9 @@ impl Pass<'_> {
                 }
                 State::Awake => {
                     self.rest(index, stay, turn);
-                    draining += usize::from(self.nodes[index].state() == State::Draining);
+                    if self.nodes[index].state() == State::Draining {
+                        (draining, delays.idle) = (draining + 1, delays.idle.saturating_sub(1));
+                    }
                 }
                 _ => self.finish_draining(index, stay, turn),
             }
@@ -151,7 +171,23 @@ impl Pass<'_> {
         needs_pool
     }
 
-    fn stay(&self, index: usize, turn: &Turn<'_>) -> Option<Stay> {
+    /// What the nodes are doing, once the pass is over.
+    pub fn census(&self) -> Census {
+        let mut census = Census::default();
+        for (node, want) in self.nodes.iter().zip(&self.wants) {
+            match (node.state(), node.record()) {
+                (State::Asleep, record) if record.is_automatic => census.asleep += 1,
+                (State::Awake, record) if record.stay == Some(Stay::Lingering) => {
+                    census.lingering += 1;
+                }
+                (State::Waking, _) => census.jobs_waiting += want.jobs,
+                _ => {}
+            }
+        }
+        census
+    }
+
+    fn stay(&self, index: usize, delays: Delays, turn: &Turn<'_>) -> Option<Stay> {
         let (node, want) = (&self.nodes[index], self.wants[index]);
         let (policy, now, record) = (turn.policy, turn.now, node.record());
         let is_draining = node.state() == State::Draining;
@@ -166,11 +202,21 @@ impl Pass<'_> {
         let is_blind = is_planned
             && node.profile.machine.is_some()
             && !self.pool.is_fresh(now, policy.view_lifetime);
+        let delayed = || {
+            let beyond = node.idle_for(now).saturating_sub(node.idle_needed(policy, now));
+            match beyond.checked_sub(delays.brake) {
+                None => Some(Stay::PoolWorn),
+                Some(left) => {
+                    (left < delays.linger / delays.idle.max(1)).then_some(Stay::Lingering)
+                }
+            }
+        };
         (node.own_stay(want.hours.is_some(), policy, now))
             .or((is_planned && want.jobs > 0).then_some(Stay::Needed))
             .or(want.is_spare.then_some(Stay::Spare))
             .or_else(|| node.timer_stay(policy, now).filter(|_| !is_draining))
             .or_else(|| self.relays.objection(node))
+            .or_else(|| (is_planned && !is_draining).then(delayed).flatten())
             .or(is_blind.then_some(Stay::PoolUnknown))
     }
 
@@ -197,6 +243,7 @@ impl Pass<'_> {
     }
 
     fn finish_draining(&mut self, index: usize, stay: Option<Stay>, turn: &mut Turn<'_>) {
+        let nodes = self.nodes.len();
         let node = &mut self.nodes[index];
         match (stay, node.ready_for()) {
             _ if node.link.is_none() => {}
@@ -205,7 +252,12 @@ impl Pass<'_> {
                 node.withdraw(Trigger::Withdrawn(stay), turn);
                 self.relays.join(index, node);
             }
-            (None, Some(order)) => node.finish(order.id, turn),
+            (None, Some(order)) => {
+                node.finish(order.id, turn);
+                if node.state() == State::Asleep && node.record().is_automatic {
+                    self.pace.count_sleep(nodes);
+                }
+            }
             (None, None) => {}
         }
     }

@@ -8,6 +8,7 @@ use roost_model::{NodeName, Timestamp};
 
 use super::cover::cover;
 use super::node::{Ads, Node, Turn};
+use super::pace::Pace;
 use super::pass::{Pass, Want};
 use super::pool::Pool;
 use super::record::Wake;
@@ -36,12 +37,14 @@ pub struct Planner {
     matches: Vec<(usize, Request)>,
     ids: OrderIds,
     stagger: Stagger,
+    pace: Pace,
     out: Effects,
 }
 
 impl Planner {
     pub fn new(policy: Policy) -> Self {
         Self {
+            pace: Pace::new(&policy),
             policy,
             nodes: Vec::new(),
             by_name: HashMap::new(),
@@ -151,17 +154,23 @@ impl Planner {
         }
     }
 
+    /// Says how many attempts have started in the pool since it was last called. Every few minutes
+    /// is often enough: it only tells how long the average job has waited for a wake.
+    pub fn count_attempts(&mut self, started: u64) {
+        self.pace.count_attempts(started);
+    }
+
     /// Whether, at the last plan, anything hung on a fresh view of the pool.
     pub fn needs_pool(&self) -> bool {
         self.needs_pool
     }
 
-    /// Call it after any news, and about once a second. Its cost is near linear in the nodes and
-    /// in the machines that the idle jobs list.
+    /// Call it after any news, and about once a second. Its cost is near linear in the nodes, in
+    /// the classes of idle jobs, and in the machines of the different lists that those have.
     pub fn plan(&mut self, now: Timestamp) -> Effects {
         let ranks = self.rank(now);
         let matches = self.take_matches(now);
-        let Self { policy, nodes, pool, ids, stagger, out, .. } = self;
+        let Self { policy, nodes, pool, ids, stagger, pace, out, .. } = self;
         let turn = &mut Turn { now, policy, out };
         for node in nodes.iter_mut() {
             node.keep_time(turn);
@@ -180,16 +189,20 @@ impl Planner {
 
         let mut wants = vec![Want::default(); nodes.len()];
         let plans = policy.mode != Mode::Off;
-        if (plans || !matches.is_empty()) && pool.is_fresh(now, policy.view_lifetime) {
+        let has_jobs = pool.is_fresh(now, policy.view_lifetime) && !pool.classes.is_empty();
+        if has_jobs && (plans || !matches.is_empty()) {
             let jobs = cover(pool, nodes, &ranks, relays, policy, now);
             wants.iter_mut().zip(jobs).for_each(|(want, jobs)| want.jobs = jobs);
         }
-        let mut pass = Pass { nodes, by_rank: &self.by_rank, wants, pool, relays, ids, stagger };
+        pace.advance(now, policy);
+        let by_rank = &self.by_rank;
+        let mut pass = Pass { nodes, by_rank, wants, pool, relays, ids, stagger, pace };
         if plans {
             pass.keep_hours(policy, now);
         }
         pass.wake(matches.first().map(|(_, request)| request.by.as_str()), turn);
         self.needs_pool = pass.sleep(turn) && plans || !self.matches.is_empty();
+        pass.pace.census = pass.census();
         waking::drive(nodes, relays, stagger, turn);
 
         for (index, request) in matches {

@@ -54,7 +54,12 @@ pub struct Policy {
     /// Added to `idle_for` for each sleep in the last 24 hours, so that fresher nodes go first.
     pub wear_delay: Duration,
     pub min_awake: Duration,
+    /// The most for one node in any 24 hours.
     pub sleeps_per_day: u32,
+    /// The most for the pool's average node, in the long run.
+    pub mean_sleeps_per_day: f64,
+    /// The share of the time asleep that may be spent on keeping the last idle nodes awake.
+    pub linger_percent: f64,
     /// Idle nodes kept awake at all hours.
     pub spares: u32,
     pub hours: Vec<Hours>,
@@ -78,14 +83,16 @@ impl Default for Policy {
         let seconds = Duration::from_secs;
         Self {
             mode: Mode::Off,
-            idle_for: seconds(90),
-            wear_delay: seconds(10),
-            min_awake: seconds(300),
+            idle_for: seconds(30),
+            wear_delay: seconds(2),
+            min_awake: seconds(120),
             sleeps_per_day: 24,
+            mean_sleeps_per_day: 5.7,
+            linger_percent: 3.3,
             spares: 0,
             hours: Vec::new(),
             zone: TimeZone::UTC,
-            alarm: seconds(12 * 3600),
+            alarm: seconds(24 * 3600),
             wake_timeout: seconds(120),
             wake_gap: Duration::from_millis(500),
             quarantine: seconds(3600),

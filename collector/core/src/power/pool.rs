@@ -1,6 +1,7 @@
 //! The planner's picture of the pool: the room on each machine, and the jobs that wait for it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::Timestamp;
@@ -32,6 +33,16 @@ pub(super) struct Room {
 }
 
 impl Room {
+    /// The most of each resource in any one slot.
+    pub fn largest(&self) -> Resources {
+        let slots = self.partitionable.iter().chain(&self.fixed).filter(|slot| slot.cores > 0);
+        slots.fold(Resources::default(), |most, &slot| most.most(slot))
+    }
+
+    pub fn could_hold(slot: Resources, request: Resources) -> bool {
+        slot.cores > 0 && slot.most(request) == slot
+    }
+
     /// Places as many of `jobs` as fit, and gives their number.
     pub fn take(&mut self, request: Resources, jobs: u64) -> u64 {
         let request = Resources { cores: request.cores.max(1), ..request };
@@ -72,7 +83,8 @@ pub(super) struct Class {
     pub request: Resources,
     pub since: Timestamp,
     pub may_wake_from: Timestamp,
-    pub machines: Vec<usize>,
+    /// Which of the pool's lists has the machines that match them.
+    pub list: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -81,7 +93,9 @@ pub(super) struct Pool {
     pub asked: Option<Timestamp>,
     pub machines: Vec<Machine>,
     by_name: HashMap<String, usize>,
+    pub lists: Vec<Vec<usize>>,
     /// Those with the fewest machines first, since the others can make do with what is left.
+    /// Those that share a list are together, the oldest first.
     pub classes: Vec<Class>,
 }
 
@@ -94,6 +108,8 @@ impl Pool {
         let now = view.asked;
         let before = std::mem::take(self);
         let follows = before.is_fresh(now, policy.view_lifetime);
+        self.by_name.reserve(view.capacity.len());
+        self.machines.reserve(view.capacity.len());
         for Capacity { machine: name, partitionable, fixed } in view.capacity {
             let (node, room) = (nodes.get(&name).copied(), Room { partitionable, fixed });
             let old = before.by_name.get(&name).map(|&at| &before.machines[at]);
@@ -102,13 +118,22 @@ impl Pool {
             self.by_name.insert(name, self.machines.len());
             self.machines.push(Machine { node, room, steady_since });
         }
-        for Waiting { demand, may_wake_from } in view.waiting {
-            let Demand { jobs, request, since, machines } = demand;
-            let machines = machines.iter().filter_map(|name| self.by_name.get(name).copied());
-            let machines = machines.collect();
-            self.classes.push(Class { jobs, request, since, may_wake_from, machines });
+        let mut waiting = view.waiting;
+        waiting.sort_by_key(|waiting| waiting.demand.since);
+        let mut known = HashMap::new();
+        for &Waiting { ref demand, may_wake_from } in &waiting {
+            let &Demand { jobs, request, since, ref machines } = demand;
+            let list = *known.entry(Arc::as_ptr(machines)).or_insert_with(|| {
+                let listed = machines.iter().filter_map(|name| self.by_name.get(name).copied());
+                self.lists.push(listed.collect());
+                self.lists.len() - 1
+            });
+            self.classes.push(Class { jobs, request, since, may_wake_from, list });
         }
-        self.classes.sort_by_key(|class| (class.machines.len(), class.since));
+        // Otherwise jobs that may not wake would take each woken node from those that may.
+        let order =
+            |class: &Class| (class.may_wake_from > now, self.lists[class.list].len(), class.list);
+        self.classes.sort_by_key(order);
         self.asked = Some(now);
     }
 }

@@ -149,7 +149,8 @@ impl Default for Record {
 impl Record {
     /// How often it slept in the 24 hours up to `now`.
     pub fn sleeps_in_day(&self, now: Timestamp) -> u32 {
-        self.sleeps.iter().filter(|&&at| now.since(at) < DAY).count() as u32
+        let day_ago = now - DAY;
+        self.sleeps.iter().filter(|&&at| at > day_ago).count() as u32
     }
 
     pub(super) fn count_sleep(&mut self, now: Timestamp) {

@@ -47,7 +47,7 @@ impl Node {
         self.link.as_ref().map_or(Duration::ZERO, |link| now.since(link.idle_since))
     }
 
-    fn idle_needed(&self, policy: &Policy, now: Timestamp) -> Duration {
+    pub fn idle_needed(&self, policy: &Policy, now: Timestamp) -> Duration {
         let wear = policy.wear_delay.saturating_mul(self.record().sleeps_in_day(now));
         policy.idle_for.saturating_add(wear)
     }
@@ -78,6 +78,7 @@ impl Node {
 
     /// Orders it to sleep: for its task if it has one, else for its hold, else unasked.
     pub fn order_sleep(&mut self, ids: &mut OrderIds, turn: &mut Turn<'_>) {
+        self.judge_wake(turn);
         let (now, policy, record) = (turn.now, turn.policy, self.record());
         let trigger = match (&record.task, record.hold) {
             (Some(task), _) => task.trigger(),

@@ -124,15 +124,16 @@ impl Node {
                 _ => self.log("planner", Trigger::HoldEnded.to_string(), turn),
             }
         }
-        if self.state() == State::Awake
-            && now.since(self.record().woke) >= turn.policy.match_wait
-            && self.record().wake.is_some_and(|wake| wake.for_jobs)
-        {
+        if now.since(self.record().woke) >= turn.policy.match_wait {
             self.judge_wake(turn);
         }
     }
 
-    fn judge_wake(&mut self, turn: &mut Turn<'_>) {
+    /// For a node that has had its time to get a job, or is going back to sleep.
+    pub fn judge_wake(&mut self, turn: &mut Turn<'_>) {
+        if self.state() != State::Awake || !self.record().wake.is_some_and(|wake| wake.for_jobs) {
+            return;
+        }
         let woke = self.record().woke;
         // The agent counts from its resume, which came before its return.
         let is_unused = |since| since <= woke + Duration::from_secs(1);

@@ -20,8 +20,18 @@ pub fn name(text: &str) -> NodeName {
     text.parse().unwrap()
 }
 
+/// With timers of its own, so that tuning the defaults moves no test of a rule.
 pub fn auto() -> Policy {
-    Policy { mode: Mode::Auto, ..Policy::default() }
+    Policy {
+        mode: Mode::Auto,
+        idle_for: seconds(90),
+        wear_delay: seconds(10),
+        min_awake: seconds(300),
+        mean_sleeps_per_day: 24.0,
+        linger_percent: 0.0,
+        alarm: seconds(12 * 3600),
+        ..Policy::default()
+    }
 }
 
 /// Subnet 0 is the collector's.

@@ -49,6 +49,7 @@ impl World {
             idle_for: seconds(rng.u64(..30)),
             min_awake: seconds(rng.u64(..30)),
             wear_delay: seconds(1),
+            mean_sleeps_per_day: 24.0,
             spares: rng.u32(..4) / 3,
             wake_timeout: seconds(45),
             quarantine: seconds(30),

@@ -50,6 +50,10 @@ struct Table {
     #[serde(deserialize_with = "duration::optional")]
     min_awake: Option<Duration>,
     sleeps_per_day: Option<u32>,
+    #[serde(deserialize_with = "sleeps")]
+    mean_sleeps_per_day: Option<f64>,
+    #[serde(deserialize_with = "percent")]
+    linger_percent: Option<f64>,
     spares: u32,
     #[serde(deserialize_with = "wait")]
     alarm: Option<Duration>,
@@ -95,6 +99,8 @@ impl From<Table> for PowerOptions {
             wear_delay: table.wear_delay.unwrap_or(usual.wear_delay),
             min_awake: table.min_awake.unwrap_or(usual.min_awake),
             sleeps_per_day: table.sleeps_per_day.unwrap_or(usual.sleeps_per_day),
+            mean_sleeps_per_day: table.mean_sleeps_per_day.unwrap_or(usual.mean_sleeps_per_day),
+            linger_percent: table.linger_percent.unwrap_or(usual.linger_percent),
             spares: table.spares,
             hours: hours.collect(),
             alarm: table.alarm.unwrap_or(usual.alarm),
@@ -121,9 +127,25 @@ fn wait<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Erro
 
 /// Reads a rate as the time between two of its events.
 fn gap<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    Ok(number(input, 0.001, 1000.0)?.map(|rate| Duration::from_secs_f64(1.0 / rate)))
+}
+
+fn sleeps<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    number(input, 0.1, 10_000.0)
+}
+
+fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    number(input, 0.0, 100.0)
+}
+
+fn number<'de, D: Deserializer<'de>>(
+    input: D,
+    low: f64,
+    top: f64,
+) -> Result<Option<f64>, D::Error> {
     match f64::deserialize(input)? {
-        rate if (0.001..=1000.0).contains(&rate) => Ok(Some(Duration::from_secs_f64(1.0 / rate))),
-        _ => Err(D::Error::custom("give a number from 0.001 to 1000")),
+        number if (low..=top).contains(&number) => Ok(Some(number)),
+        _ => Err(D::Error::custom(format!("give a number from {low} to {top}"))),
     }
 }
 
@@ -182,6 +204,7 @@ mod tests {
             ("idle_for = 90", "key `idle_for`: `90` is not valid as a duration"),
             ("poll = '0s'", "key `poll`: give a duration from 100ms to 21d"),
             ("wakes_per_second = 0", "give a number from 0.001 to 1000"),
+            ("linger_percent = nan", "give a number from 0 to 100"),
             ("spare = 1", "unknown key `spare`"),
             ("[[power.hours]]\nfrom = '8am'\nto = '18:00'", "line 3, key `from`: `8am` is not"),
             ("[[power.hours]]\nfrom = '8:00'", "missing field `to`"),

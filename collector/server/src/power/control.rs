@@ -9,6 +9,7 @@ use roost_core::power::{Action, Effects, Event, Means, Planner, State};
 use roost_link::CollectorMessage;
 use roost_model::NodeName;
 use roost_program::clock;
+use roost_store::collectors::Term;
 use roost_store::{Store, StoreError};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::{JoinSet, spawn_blocking};
@@ -33,6 +34,7 @@ const CAPTURES_AT_ONCE: usize = 8;
 
 pub(crate) struct Control {
     options: PowerOptions,
+    term: Term,
     planner: Planner,
     directory: Directory,
     ads: Ads,
@@ -47,7 +49,7 @@ pub(crate) struct Control {
 
 impl Control {
     /// Takes up where the last collector on this ledger left off.
-    pub(crate) fn load(store: &Store, options: PowerOptions) -> Result<(Self, Power), StoreError> {
+    pub(crate) fn load(store: &Store, options: PowerOptions, term: Term) -> Result<(Self, Power), StoreError> {
         let (now, mut records) = (clock::now(), store.power_records()?);
         let (mut planner, mut directory) =
             (Planner::new(options.policy.clone()), Directory::default());
@@ -62,6 +64,7 @@ impl Control {
         let power = Power(sender);
         let control = Self {
             options,
+            term,
             planner,
             directory,
             ads: Ads::new(store.offline_ads()?, now),
@@ -95,6 +98,7 @@ impl Control {
         roster: watch::Sender<Roster>,
     ) {
         let mut described: Option<Instant> = None;
+        let mut counted = roost_store::power::Counted::default();
         loop {
             while self.errands.try_join_next().is_some() {}
             let is_stale = book.has_changed().unwrap_or(false)
@@ -103,7 +107,9 @@ impl Control {
                 self.directory.book = book.borrow_and_update().clone();
                 self.directory.describe_all(&self.options, &mut self.planner);
                 self.planner.set_zone(insist(&ledger, |store| store.time_zone()).await);
-                described = Some(Instant::now());
+                let (started, so_far) = insist(&ledger, move |s| s.new_attempts(counted)).await;
+                self.planner.count_attempts(started);
+                (described, counted) = (Some(Instant::now()), so_far);
             }
             for (node, request) in insist(&ledger, |store| store.new_requests()).await {
                 self.planner.request(&node, request);
@@ -176,8 +182,8 @@ impl Control {
             return;
         }
         let saved = Arc::new((plan, std::mem::take(&mut self.new_ads)));
-        let saving = saved.clone();
-        insist(ledger, move |store| store.save_plan(&saving.0, &saving.1)).await;
+        let (saving, term) = (saved.clone(), self.term);
+        insist(ledger, move |store| store.save_plan_of(term, &saving.0, &saving.1)).await;
         saved.0.events.iter().for_each(log);
     }
 
@@ -244,7 +250,7 @@ impl Control {
 }
 
 /// Repeats `work` until the ledger has done it. Nothing is planned meanwhile, so no node sleeps.
-async fn insist<T: Send + 'static>(
+pub(super) async fn insist<T: Send + 'static>(
     ledger: &Ledger,
     work: impl Fn(&mut Store) -> Result<T, StoreError> + Clone + Send + 'static,
 ) -> T {

@@ -1,9 +1,9 @@
 //! Traces of real jobs, and their replay.
 
 mod attempts;
-mod backlog;
 mod curve;
 mod kind;
+pub mod power;
 mod schedule;
 pub mod swf;
 

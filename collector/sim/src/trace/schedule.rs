@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::time::Duration;
 
+use roost_core::{Bound, FirstFit};
+
 use super::Job;
-use super::backlog::Backlog;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Discipline {
@@ -30,7 +31,8 @@ impl<'a> Schedule<'a> {
             jobs,
             free: cpus,
             starts: vec![Duration::ZERO; jobs.len()],
-            queue: Backlog::new(jobs.len()),
+            queue: FirstFit::new(jobs.len()),
+            head: 0,
             ends: BinaryHeap::new(),
             promised: BTreeMap::new(),
         };
@@ -42,10 +44,10 @@ impl<'a> Schedule<'a> {
             pool.complete(now);
             while let Some(job) = jobs.get(arrived).filter(|job| job.submit <= now) {
                 assert!(job.cpus <= cpus, "a job that is wider than the pool would never start");
-                pool.queue.add(arrived, job.cpus, estimate(job));
+                pool.queue.set(arrived, Some(Need { cpus: job.cpus, time: estimate(job) }));
                 arrived += 1;
             }
-            while let Some(head) = pool.queue.head().filter(|&head| jobs[head].cpus <= pool.free) {
+            while let Some(head) = pool.head().filter(|&head| jobs[head].cpus <= pool.free) {
                 pool.start(head, now);
             }
             if discipline == Discipline::Easy {
@@ -81,20 +83,40 @@ fn estimate(job: &Job) -> Duration {
     job.estimate.unwrap_or(job.run)
 }
 
+/// The fewest processors and the shortest estimate among some waiting jobs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Need {
+    cpus: u32,
+    time: Duration,
+}
+
+impl Bound for Need {
+    fn with(self, other: Self) -> Self {
+        Self { cpus: self.cpus.min(other.cpus), time: self.time.min(other.time) }
+    }
+}
+
 struct Pool<'a> {
     jobs: &'a [Job],
     free: u32,
     starts: Vec<Duration>,
-    queue: Backlog,
+    /// The waiting jobs, by their numbers. None is before `head`.
+    queue: FirstFit<Need>,
+    head: usize,
     ends: BinaryHeap<Reverse<(Duration, usize)>>,
     /// The processors of the running jobs, by their estimated ends.
     promised: BTreeMap<(Duration, usize), u32>,
 }
 
 impl Pool<'_> {
+    fn head(&mut self) -> Option<usize> {
+        self.head = self.queue.find(self.head, |_| true)?;
+        Some(self.head)
+    }
+
     fn start(&mut self, index: usize, now: Duration) {
         let job = &self.jobs[index];
-        self.queue.remove(index);
+        self.queue.set(index, None);
         (self.starts[index], self.free) = (now, self.free - job.cpus);
         self.ends.push(Reverse((now + job.run, index)));
         self.promised.insert((now + estimate(job), index), job.cpus);
@@ -109,11 +131,11 @@ impl Pool<'_> {
     }
 
     fn backfill(&mut self, now: Duration) {
-        let Some(head) = self.queue.head().filter(|_| self.free > 0) else { return };
+        let Some(head) = self.head().filter(|_| self.free > 0) else { return };
         let (shadow, mut extra) = self.shadow(self.jobs[head].cpus, now);
         let (gap, mut after) = (shadow - now, head);
-        while let Some(index) = self.queue.next_after(after, |cpus, estimate| {
-            cpus <= self.free && (estimate <= gap || cpus <= extra)
+        while let Some(index) = self.queue.find(after + 1, |Need { cpus, time }| {
+            cpus <= self.free && (time <= gap || cpus <= extra)
         }) {
             if estimate(&self.jobs[index]) > gap {
                 extra -= self.jobs[index].cpus;

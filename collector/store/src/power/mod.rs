@@ -3,6 +3,8 @@
 mod asleep;
 mod records;
 mod requests;
+mod starts;
 
 pub use records::PastEvent;
 pub use requests::Order;
+pub use starts::Counted;

@@ -1,5 +1,7 @@
 //! One look at the pool: what its idle jobs need, and which machines could serve them.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use roost_model::power::{Capacity, Demand};
@@ -77,6 +79,7 @@ impl Surveyor {
         };
 
         let mut survey = Survey { problems, ..Survey::default() };
+        let mut lists = HashMap::<Vec<String>, Arc<[String]>>::new();
         let jobs: Vec<&Ad> = groups.iter().map(|group| &group.example).collect();
         for (group, answer) in
             groups.iter().zip(self.matcher.machines(&jobs, &slots, &self.names)?)
@@ -94,7 +97,8 @@ impl Surveyor {
             });
             if jobs > 0 {
                 let (request, since) = (group.request, group.since);
-                survey.demand.push(Demand { jobs, request, since, machines });
+                let list = lists.entry(machines).or_insert_with_key(|list| list[..].into());
+                survey.demand.push(Demand { jobs, request, since, machines: list.clone() });
             }
         }
         survey.problems.dedup();

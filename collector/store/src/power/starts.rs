@@ -1,0 +1,19 @@
+//! Counts the attempts as they come, for the planner's mean wait.
+
+use crate::Store;
+use crate::error::Result;
+
+/// How far the attempts have been counted. The default is not at all.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Counted(Option<i64>);
+
+impl Store {
+    /// How many attempts have been stored since `counted`. The first count is none.
+    pub fn new_attempts(&self, counted: Counted) -> Result<(u64, Counted)> {
+        let sql = "SELECT coalesce(max(id), 0) FROM attempts";
+        let last: i64 = self.db.query_row(sql, [], |row| row.get(0))?;
+        let sql = "SELECT count(*) FROM attempts WHERE id > ? AND id <= ?";
+        let count = self.db.query_row(sql, [counted.0.unwrap_or(last), last], |row| row.get(0))?;
+        Ok((count, Counted(Some(last))))
+    }
+}
