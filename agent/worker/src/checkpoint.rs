@@ -24,13 +24,9 @@ pub struct Checkpoint<'a> {
 }
 
 impl Checkpoint<'_> {
-    pub fn load(spool: &Spool, data_dir: &Path) -> Result<Option<Self>, Failure> {
-        let saved = spool
-            .checkpoint()
-            .map_err(|error| Failure::failed(format!("cannot read the spool: {error}")))?;
-        saved.map(|text| serde_json::from_str(&text)).transpose().map_err(|error| {
-            let path = Spool::path(data_dir);
-            Failure::failed(format!("cannot read the checkpoint in {}: {error}", path.display()))
+    pub fn load(spool: &mut Spool, data_dir: &Path) -> Result<Option<Self>, Failure> {
+        spool.checkpoint().map_err(|error| {
+            Failure::failed(format!("cannot read {}: {error}", Spool::path(data_dir).display()))
         })
     }
 }

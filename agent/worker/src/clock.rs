@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use roost_model::Moment;
+use roost_model::{Ledger, Moment, Timestamp};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
@@ -16,16 +16,28 @@ pub struct Clock {
 impl Clock {
     pub fn start() -> io::Result<Self> {
         let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
-        Ok(Self { boot_id: boot_id.trim().to_owned(), boot: Moment::ZERO })
+        Ok(Self::of_boot(boot_id.trim().to_owned()))
+    }
+
+    pub fn of_boot(boot_id: String) -> Self {
+        Self { boot_id, boot: Moment::ZERO }
     }
 
     /// Continues an earlier clock, last read at `last`. After a reboot only the wall clock can say
-    /// how much time has passed: it puts the present at `by_wall`.
-    pub fn after(self, earlier: &Self, last: Moment, by_wall: Moment) -> Self {
-        match self.is_same_boot(earlier) {
-            true => earlier.clone(),
-            false => Self { boot: last.max(by_wall - uptime()), ..self },
+    /// how much time has passed: it puts the boot at `booted`, until a collector says otherwise.
+    pub fn after(
+        self,
+        earlier: &Self,
+        last: Moment,
+        booted: Timestamp,
+        ledger: &mut Ledger,
+    ) -> Self {
+        if self.is_same_boot(earlier) {
+            return earlier.clone();
         }
+        let boot = last.max(ledger.moment(booted));
+        ledger.rebooted(last..boot);
+        Self { boot, ..self }
     }
 
     pub fn is_same_boot(&self, other: &Self) -> bool {
@@ -80,12 +92,13 @@ mod tests {
 
     #[test]
     fn after_a_reboot_time_goes_on_by_the_wall_clock_but_never_backwards() {
-        let earlier = Clock { boot_id: "an earlier boot".into(), boot: Moment::ZERO };
         let last = Moment::ZERO + Duration::from_secs(500);
-        let next_year = last + Duration::from_secs(86_400 * 365) + uptime();
-        let clock = Clock::start().unwrap().after(&earlier, last, next_year);
-        assert!(clock.now() >= next_year && clock.now() < next_year + Duration::from_secs(60));
-        let clock = Clock::start().unwrap().after(&earlier, last, Moment::ZERO);
-        assert_eq!(clock.at(Duration::ZERO), last);
+        let boot = |booted| {
+            let mut ledger = Ledger::new(Moment::ZERO, Timestamp::from_seconds(1000));
+            let (earlier, booted) = (Clock::of_boot("one".into()), Timestamp::from_seconds(booted));
+            let clock = Clock::of_boot("two".into()).after(&earlier, last, booted, &mut ledger);
+            clock.at(Duration::ZERO).since(Moment::ZERO).as_secs()
+        };
+        assert_eq!([boot(9000), boot(0)], [8000, 500]);
     }
 }

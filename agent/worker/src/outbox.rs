@@ -8,6 +8,7 @@ use roost_model::NodeFacts;
 use roost_model::power::PowerStatus;
 use tokio::sync::watch::Sender;
 
+use crate::alarm::Nudge;
 use crate::clock;
 use crate::sleep::Activity;
 use crate::spool::Spool;
@@ -41,6 +42,8 @@ impl PowerReport {
 
 pub struct Outbox {
     spool: Mutex<Spool>,
+    /// Wakes the sampler, for a spool that needs saving.
+    pub sampler: Nudge,
     /// The number of the spool's last record.
     pub written: Sender<u64>,
     pub facts: Sender<NodeFacts>,
@@ -56,8 +59,9 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(spool: Spool, facts: NodeFacts) -> Self {
+    pub fn new(spool: Spool, facts: NodeFacts, sampler: Nudge) -> Self {
         Self {
+            sampler,
             written: Sender::new(spool.last()),
             spool: Mutex::new(spool),
             facts: Sender::new(facts),

@@ -9,7 +9,7 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use roost_meters::Meters;
-use roost_model::{Entry, Exit, KflopsSource, Ledger, Moment};
+use roost_model::{Exit, KflopsSource, Ledger, Moment};
 use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
 use roost_program::service::Watchdog;
@@ -24,7 +24,7 @@ use crate::outbox::Outbox;
 use crate::readings::{Coverage, Reading};
 use crate::sleep::{Absence, LoadWatch, Rest, RestRequests};
 use crate::source::Source;
-use crate::spool::Spool;
+use crate::spool::{Journal, Spool};
 use crate::warning::Warning;
 use crate::{Settings, facts, kflops};
 
@@ -54,8 +54,7 @@ pub struct Sampler {
     next_sample: Moment,
     next_interfaces: Moment,
     benchmark: Option<Receiver<u64>>,
-    /// Settled entries that the spool could not yet take.
-    unsaved: Vec<Entry>,
+    journal: Journal,
     warning: Warning,
 }
 
@@ -64,11 +63,11 @@ impl Sampler {
     /// Also gives what the machine did before this boot, where that is known.
     pub fn start(
         settings: &Settings,
-        spool: Spool,
+        mut spool: Spool,
         alarm: Alarm,
         local: Option<local::Events>,
     ) -> Result<(Self, Option<Absence>), Failure> {
-        let saved = Checkpoint::load(&spool, &settings.data_dir)?;
+        let saved = Checkpoint::load(&mut spool, &settings.data_dir)?;
         let mut clock = Clock::start().map_err(proc_failure)?;
         let (mut condor, mut coverage) = (condor::Saved::default(), Coverage::Unknown);
         let mut absence = None;
@@ -89,7 +88,8 @@ impl Sampler {
                         absence = saved.absence;
                     }
                 }
-                clock = clock.after(&saved.clock, saved.reading.at, ledger.moment(wall_clock()));
+                let booted = wall_clock() - clock::uptime();
+                clock = clock.after(&saved.clock, saved.reading.at, booted, &mut ledger);
                 saved.local.into_iter().for_each(|id| ledger.end(id, saved.reading.at, Exit::Lost));
                 (ledger, saved.reading)
             }
@@ -118,7 +118,7 @@ impl Sampler {
             coverage = Coverage::Missed;
         }
         let mut sampler = Self {
-            outbox: Arc::new(Outbox::new(spool, facts)),
+            outbox: Arc::new(Outbox::new(spool, facts, alarm.nudge())),
             alarm,
             meters,
             processes: Processes::new("/proc"),
@@ -133,7 +133,7 @@ impl Sampler {
             next_interfaces: clock.now() + facts::INTERFACE_REFRESH,
             clock,
             benchmark,
-            unsaved: Vec::new(),
+            journal: Journal::default(),
             warning: Warning::default(),
         };
         sampler.look(true).map_err(proc_failure)?;
@@ -173,7 +173,7 @@ impl Sampler {
             // Also before settling, for a starter that was only half born at the last look.
             self.look(now >= self.next_sample).map_err(proc_failure)?;
             let rest = (clock::thread_cpu() - cpu) * REST;
-            if self.settle(now - SETTLE_DELAY) {
+            if self.settle(now - SETTLE_DELAY) || self.outbox.spool().needs_saving() {
                 self.save();
             }
             if has_news && self.source.worker().is_some() {
@@ -184,7 +184,7 @@ impl Sampler {
         self.settle(self.clock.now());
         self.save();
         self.meters.save();
-        match self.unsaved.is_empty() {
+        match self.journal.is_saved() {
             true => Ok(()),
             false => Err(Failure::failed("the last samples could not be written to the spool")),
         }
@@ -266,45 +266,26 @@ impl Sampler {
         let until = self.source.hold(self.clock.now()).map_or(until, |hold| hold.min(until));
         let entries = self.ledger.settle(until, self.outbox.facts.borrow().cores);
         let any = !entries.is_empty();
-        // While the disk is full, a span's later sample stands in for its earlier ones.
-        if let (Some(Entry::Sample(old)), Some(Entry::Sample(new))) =
-            (self.unsaved.last(), entries.first())
-            && old.span == new.span
-        {
-            self.unsaved.pop();
-        }
-        self.unsaved.extend(entries);
+        self.journal.add(entries);
         any
     }
 
     fn save(&mut self) {
-        let checkpoint = Checkpoint {
-            clock: Cow::Borrowed(&self.clock),
-            reading: self.reading.0,
-            ledger: Cow::Borrowed(&self.ledger),
-            condor: self.source.worker().map(|worker| Cow::Borrowed(&worker.saved)),
-            local: self.source.local().and_then(Local::running),
-            absence: self.rest.absence,
-        };
-        let checkpoint = match serde_json::to_string(&checkpoint) {
-            Ok(text) => text,
-            Err(error) => {
-                return self.warning.raise(format_args!("cannot write a checkpoint: {error}"));
-            }
+        let checkpoint = |ledger: &Ledger| {
+            serde_json::to_string(&Checkpoint {
+                clock: Cow::Borrowed(&self.clock),
+                reading: self.reading.0,
+                ledger: Cow::Borrowed(ledger),
+                condor: self.source.worker().map(|worker| Cow::Borrowed(&worker.saved)),
+                local: self.source.local().and_then(Local::running),
+                absence: self.rest.absence,
+            })
         };
         let mut spool = self.outbox.spool();
-        let saved = match spool.append(&self.unsaved, &checkpoint) {
-            Err(error) if error.is_corruption() => {
-                spool.recover(&error).and_then(|()| spool.append(&self.unsaved, &checkpoint))
-            }
-            saved => saved,
-        };
+        let saved = self.journal.save(&mut spool, &mut self.ledger, &self.clock, checkpoint);
+        self.outbox.written.send_replace(spool.last());
         match saved {
-            Ok(()) => {
-                self.unsaved = Vec::new();
-                self.warning.clear("the spool can be written again");
-                self.outbox.written.send_replace(spool.last());
-            }
+            Ok(()) => self.warning.clear("the spool can be written again"),
             Err(error) => self.warning.raise(format_args!(
                 "keeping samples in memory, since the spool cannot be written: {error}"
             )),

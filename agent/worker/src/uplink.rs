@@ -1,33 +1,29 @@
 //! Keeps a connection to the collector, and sends it the spool's records.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use roost_link::{
-    AgentMessage, CollectorAddress, CollectorMessage, Hello, Link, LinkError, Receiver, Refusal,
-    Sender,
+    AgentMessage, CollectorMessage, Collectors, Hello, Link, LinkError, Receiver, Refusal, Sender,
 };
-use roost_model::StreamId;
+use roost_model::CLOCK_TOLERANCE;
 use roost_model::power::{MagicPacket, SleepEvent};
 use roost_program::Failure;
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
+use crate::clock::uptime;
 use crate::enrolment::Enrolment;
 use crate::outbox::{Line, Outbox};
-use crate::spool::SpoolError;
+use crate::spool::{ANSWER_TIMEOUT, Resend, ResendError};
 use crate::warning::Warning;
 
-/// The bounds of the longest wait between tries. Each wait is drawn at random below the present
-/// bound, so that a fleet which lost its collector together does not return together.
-const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
-const LAST_BACK_OFF: Duration = Duration::from_secs(60);
 /// A connection that lasted this long was a success, and the back-off starts again.
 const STEADY: Duration = Duration::from_secs(5);
-const WELCOME_TIMEOUT: Duration = Duration::from_secs(60);
-const BATCH_BYTES: usize = 64 << 10;
+/// How often a node that goes by the collector's clock asks for it again, since either may be set.
+const CLOCK_REFRESH: Duration = Duration::from_secs(3600);
 
 type AgentLink = Link<AgentMessage, CollectorMessage>;
 type Orders = mpsc::UnboundedSender<SleepEvent>;
@@ -36,36 +32,30 @@ type Orders = mpsc::UnboundedSender<SleepEvent>;
 enum Break {
     #[error(transparent)]
     Link(#[from] LinkError),
-    #[error("cannot read the spool: {0}")]
-    Spool(#[from] SpoolError),
-    #[error(
-        "the collector holds records that this spool never wrote, as after a restore of this machine: beginning a new stream"
-    )]
-    Forked,
-    #[error("the spool was replaced")]
-    Replaced,
+    #[error(transparent)]
+    Resend(#[from] ResendError),
+    #[error("its clock is far from this machine's, and is to be read again: check NTP on both")]
+    ClockRefresh,
     #[error("the collector sent a message out of turn")]
     OutOfTurn,
 }
 
 pub struct Uplink {
-    collector: CollectorAddress,
+    collectors: Collectors,
     enrolment: Enrolment,
     outbox: Arc<Outbox>,
     orders: Orders,
     warning: Warning,
-    back_off: Duration,
 }
 
 impl Uplink {
     pub fn new(
-        collector: CollectorAddress,
+        collectors: Collectors,
         enrolment: Enrolment,
         outbox: Arc<Outbox>,
         orders: Orders,
     ) -> Self {
-        let (warning, back_off) = (Warning::default(), FIRST_BACK_OFF);
-        Self { collector, enrolment, outbox, orders, warning, back_off }
+        Self { collectors, enrolment, outbox, orders, warning: Warning::default() }
     }
 
     /// Runs until the line is ended, or until the collector refuses to enrol the node.
@@ -76,7 +66,7 @@ impl Uplink {
             if wanted == Line::Ended {
                 return Ok(());
             }
-            self.back_off = FIRST_BACK_OFF;
+            self.collectors.reset();
             tokio::select! {
                 failure = self.keep_connected(&mut link), if wanted == Line::Dial => {
                     return Err(failure);
@@ -103,29 +93,26 @@ impl Uplink {
             self.note_disconnected();
             match &cause {
                 Break::Link(error) if !self.enrolment.is_enrolled() && is_final(error) => {
-                    return Failure::failed(format!("cannot join {}: {error}", self.collector));
-                }
-                Break::Spool(error) if error.is_corruption() => {
-                    if let Err(error) = self.outbox.spool().recover(error) {
-                        return Failure::failed(format!(
-                            "cannot replace the damaged spool: {error}"
-                        ));
-                    }
+                    return Failure::failed(format!(
+                        "cannot join {}: {error}",
+                        self.collectors.current()
+                    ));
                 }
                 _ => self.warning.raise(format_args!(
                     "spooling while not connected to {}: {cause}",
-                    self.collector
+                    self.collectors.current()
                 )),
             }
-            sleep(self.back_off.mul_f64(fastrand::f64())).await;
-            self.back_off = LAST_BACK_OFF.min(self.back_off * 2);
+            sleep(self.collectors.move_on()).await;
         }
     }
 
     async fn converse(&mut self, link: &mut Option<AgentLink>) -> Result<Infallible, Break> {
-        let credentials = self.enrolment.credentials(&self.collector).await?;
-        let link = link
-            .insert(roost_link::connect(&self.collector, &credentials, &self.enrolment.key).await?);
+        let credentials = self.enrolment.credentials(self.collectors.current()).await?;
+        let link = link.insert(
+            roost_link::connect(self.collectors.current(), &credentials, &self.enrolment.key)
+                .await?,
+        );
         let outbox = &*self.outbox;
         let mut facts = outbox.facts.subscribe();
         let stream = outbox.spool().stream();
@@ -134,26 +121,29 @@ impl Uplink {
             facts: facts.borrow_and_update().clone(),
             now: roost_program::clock::now(),
         };
+        let asked = uptime();
         link.sender.send(&AgentMessage::Hello(hello)).await?;
-        let answer =
-            timeout(WELCOME_TIMEOUT, link.receiver.receive()).await.or(Err(LinkError::TimedOut))?;
-        let CollectorMessage::Welcome(welcome) = answer? else { return Err(Break::OutOfTurn) };
-        if welcome.stored > outbox.spool().last() {
-            outbox.spool().fork()?;
-            return Err(Break::Forked);
-        }
+        let answer = timeout(ANSWER_TIMEOUT, link.receiver.receive()).await;
+        let CollectorMessage::Welcome(welcome) = answer.or(Err(ResendError::Unanswered))?? else {
+            return Err(Break::OutOfTurn);
+        };
+        let resend = Resend::begin(&mut outbox.spool(), stream, &welcome, asked..uptime());
+        outbox.sampler.send();
+        let resend = Mutex::new(resend?);
         self.warning = Warning::default();
-        tracing::info!("connected to {} as {}", self.collector, welcome.name);
+        tracing::info!("connected to {} as {}", self.collectors.current(), welcome.name);
         outbox.settings.send_replace(Some(welcome.settings));
-        note_stored(outbox, stream, welcome.stored)?;
+        outbox.link.send_replace(Some(welcome.stored));
 
+        let is_skewed = roost_program::clock::now().distance(welcome.now) > CLOCK_TOLERANCE;
         let connected = Instant::now();
         let ended = tokio::select! {
-            ended = send(outbox, stream, welcome.stored, facts, &mut link.sender) => ended,
-            ended = listen(outbox, &self.orders, stream, &mut link.receiver) => ended,
+            ended = send(outbox, &resend, facts, &mut link.sender) => ended,
+            ended = listen(outbox, &self.orders, &resend, &mut link.receiver) => ended,
+            () = sleep(CLOCK_REFRESH), if is_skewed => Err(Break::ClockRefresh),
         };
         if connected.elapsed() >= STEADY {
-            self.back_off = FIRST_BACK_OFF;
+            self.collectors.reset();
         }
         ended
     }
@@ -169,12 +159,11 @@ fn is_final(error: &LinkError) -> bool {
 
 async fn send(
     outbox: &Outbox,
-    stream: StreamId,
-    mut sent: u64,
+    resend: &Mutex<Resend>,
     mut facts: watch::Receiver<roost_model::NodeFacts>,
     sender: &mut Sender<AgentMessage>,
 ) -> Result<Infallible, Break> {
-    let mut written = outbox.written.subscribe();
+    let (mut written, mut stored) = (outbox.written.subscribe(), outbox.link.subscribe());
     let mut power = outbox.power.subscribe();
     power.mark_changed();
     loop {
@@ -186,20 +175,13 @@ async fn send(
             }
         }
         written.mark_unchanged();
-        let records = {
-            let spool = outbox.spool();
-            if spool.stream() != stream {
-                return Err(Break::Replaced);
-            }
-            spool.after(sent, BATCH_BYTES)?
-        };
-        let message = match records.last() {
-            Some(last) => {
-                sent = last.number;
-                AgentMessage::Records(records)
-            }
+        stored.mark_unchanged();
+        let records = lock(resend).next(&mut outbox.spool(), uptime())?;
+        let message = match records {
+            Some(records) => AgentMessage::Records(records),
             None => tokio::select! {
                 _ = written.changed() => continue,
+                _ = stored.changed() => continue,
                 _ = power.changed() => {
                     power.mark_changed();
                     continue;
@@ -214,12 +196,15 @@ async fn send(
 async fn listen(
     outbox: &Outbox,
     orders: &Orders,
-    stream: StreamId,
+    resend: &Mutex<Resend>,
     receiver: &mut Receiver<CollectorMessage>,
 ) -> Result<Infallible, Break> {
     loop {
         match receiver.receive().await? {
-            CollectorMessage::Stored(number) => note_stored(outbox, stream, number)?,
+            CollectorMessage::Stored(number) => {
+                lock(resend).acknowledged(&mut outbox.spool(), number, uptime())?;
+                outbox.link.send_replace(Some(number));
+            }
             CollectorMessage::Settings(settings) => {
                 outbox.settings.send_replace(Some(settings));
             }
@@ -244,12 +229,6 @@ fn relay(packet: &MagicPacket) {
     }
 }
 
-fn note_stored(outbox: &Outbox, stream: StreamId, number: u64) -> Result<(), Break> {
-    let mut spool = outbox.spool();
-    if spool.stream() != stream {
-        return Err(Break::Replaced);
-    }
-    spool.note_stored(number);
-    outbox.link.send_replace(Some(number));
-    Ok(())
+fn lock(resend: &Mutex<Resend>) -> MutexGuard<'_, Resend> {
+    resend.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -49,6 +49,10 @@ pub struct Welcome {
     pub name: NodeName,
     /// The last record that the collector has of the stream, or 0.
     pub stored: u64,
+    /// The end of that stream's last sample, by which the agent knows the records for its own.
+    pub sampled_until: Option<Timestamp>,
+    /// The collector's clock, which an agent goes by if its own is far out.
+    pub now: Timestamp,
     pub settings: Settings,
 }
 

@@ -6,18 +6,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::labels::{Labels, Relabelling};
 use crate::split::{Presence, split};
-use crate::{Attempt, AttemptEnd, AttemptId, Entry, Exit, Job, Moment, Power, Sample, Timestamp};
-
-/// Less than this between the wall clock and its expected value is jitter, not a step.
-const CLOCK_STEP: Duration = Duration::from_millis(250);
+use crate::{
+    Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Job, Moment, Power, Sample, Timestamp,
+};
 
 /// An interval waits here until it is settled, so that an attempt which is learnt of a little
 /// late is still charged for it. Saved with the entries that it gave, it resumes exactly.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ledger {
-    /// One moment and its wall-clock label, from which all labels follow.
-    anchor: (Moment, Timestamp),
+    labels: Labels,
     pending: VecDeque<Interval>,
     attempts: BTreeMap<AttemptId, Open>,
     spans: u64,
@@ -46,36 +45,67 @@ struct Open {
 impl Ledger {
     pub fn new(now: Moment, wall: Timestamp) -> Self {
         let (pending, attempts) = Default::default();
-        Self { anchor: (now, wall), pending, attempts, spans: 0, span: None }
+        Self { labels: Labels::new(now, wall), pending, attempts, spans: 0, span: None }
     }
 
-    /// Follows a step of the wall clock. Only labels given from now on change.
+    /// Notes a step of the wall clock. Records from now on follow it only if it is small.
     pub fn set_clock(&mut self, now: Moment, wall: Timestamp) {
-        let expected = self.label(now);
-        if wall.since(expected).max(expected.since(wall)) > CLOCK_STEP {
-            self.anchor = (now, wall);
-        }
+        self.labels.set_wall(now, wall);
     }
 
+    /// By the node's wall clock, right or wrong, as HTCondor's dates on this node are.
     pub fn label(&self, moment: Moment) -> Timestamp {
-        let (anchor, wall) = self.anchor;
-        wall + moment.since(anchor) - anchor.since(moment)
+        self.labels.wall(moment)
     }
 
     pub fn moment(&self, label: Timestamp) -> Moment {
-        let (anchor, wall) = self.anchor;
-        anchor + label.since(wall) - wall.since(label)
+        self.labels.moment(label)
+    }
+
+    /// Takes the time from an earlier boot's last reading to this boot, by the wall clock alone.
+    pub fn rebooted(&mut self, between_boots: Range<Moment>) {
+        self.labels.doubt_after(self.spans, between_boots);
+    }
+
+    /// Whether [`Self::confirm_clock`] may yet change the times of entries already given.
+    pub fn is_clock_in_doubt(&self) -> bool {
+        self.labels.is_in_doubt()
+    }
+
+    /// Takes the collector's word for the time `at`. Gives what must then be done to the entries
+    /// already given, if their times were far out.
+    pub fn confirm_clock(&mut self, at: Moment, collector: Timestamp) -> Option<Relabelling> {
+        let relabelling = self.labels.confirm(at, collector)?;
+        self.span = None;
+        self.pending.retain_mut(|interval| match relabelling.invented(interval.label) {
+            Duration::ZERO => {
+                interval.label = relabelling.time(interval.label);
+                true
+            }
+            invented => interval.shorten(invented),
+        });
+        self.attempts.values_mut().for_each(|open| relabelling.apply_to_attempt(&mut open.attempt));
+        Some(relabelling)
+    }
+
+    /// Makes the entries from now on stand alone, and leaves out the time before `counted_until`,
+    /// which another stream holds.
+    pub fn begin_stream(&mut self, counted_until: Timestamp) {
+        self.span = None;
+        self.pending.retain(|interval| interval.label >= counted_until);
+        self.attempts.values_mut().for_each(|open| open.announced = false);
     }
 
     /// Adds the next interval. Time in no interval is unknown.
     pub fn add(&mut self, during: Range<Moment>, power: Power) {
         if !during.is_empty() {
-            self.pending.push_back(Interval { label: self.label(during.start), during, power });
+            let label = self.labels.label(during.start);
+            self.pending.push_back(Interval { label, during, power });
         }
     }
 
     pub fn start(&mut self, id: AttemptId, slot: String, start: Moment) {
-        let attempt = Attempt { id, slot, start: self.label(start), job: None, end: None };
+        let attempt = Attempt { id, slot, start: self.labels.label(start), job: None, end: None };
         let cpu = vec![(start, Duration::ZERO)];
         self.attempts.entry(id).or_insert(Open {
             attempt,
@@ -102,13 +132,11 @@ impl Ledger {
     }
 
     pub fn end(&mut self, id: AttemptId, end: Moment, exit: Exit) {
-        let Some(start) = self.attempts.get(&id).map(|open| open.start) else { return };
-        let end = end.max(start);
-        let ended = AttemptEnd { at: self.label(end), duration: end.since(start), exit };
-        self.attempts.entry(id).and_modify(|open| {
-            open.end = Some(end);
-            open.attempt.end = Some(ended);
-        });
+        let Some(open) = self.attempts.get_mut(&id) else { return };
+        let end = end.max(open.start);
+        let at = self.labels.label(end).max(open.attempt.start);
+        open.end = Some(end);
+        open.attempt.end = Some(AttemptEnd { at, duration: end.since(open.start), exit });
     }
 
     /// The end of the first interval that is not yet settled.
@@ -152,6 +180,18 @@ impl Ledger {
             }
         }
         self.span.insert(piece).clone()
+    }
+}
+
+impl Interval {
+    /// Says whether any of it is left. Only the draw asleep is steady enough to be scaled.
+    fn shorten(&mut self, by: Duration) -> bool {
+        let length = self.during.end.since(self.during.start);
+        let Power::Asleep(energy, _) = &mut self.power else { return false };
+        let left = energy.microjoules() * length.saturating_sub(by).as_micros();
+        *energy = Energy::from_microjoules(left / length.as_micros());
+        self.during.start = self.during.start + by;
+        !self.during.is_empty()
     }
 }
 
@@ -213,73 +253,24 @@ impl Sample {
             share.cpu += before.cpu;
         }
     }
+
+    /// The same span, had it begun where its sample `earlier` ends.
+    pub fn after(mut self, earlier: &Self) -> Self {
+        self.start = earlier.end();
+        self.elapsed = self.elapsed.saturating_sub(earlier.elapsed);
+        self.total = self.total.saturating_sub(earlier.total);
+        self.idle = self.idle.saturating_sub(earlier.idle);
+        self.other = self.other.saturating_sub(earlier.other);
+        self.sleep = self.sleep.saturating_sub(earlier.sleep);
+        for (share, before) in self.shares.iter_mut().zip(&earlier.shares) {
+            share.idle = share.idle.saturating_sub(before.idle);
+            share.active = share.active.saturating_sub(before.active);
+            share.gpu = share.gpu.saturating_sub(before.gpu);
+            share.cpu = share.cpu.saturating_sub(before.cpu);
+        }
+        self
+    }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Draw, Inputs, Quality, Watts};
-
-    const JOB: AttemptId = AttemptId(1);
-
-    fn at(seconds: u64) -> Moment {
-        Moment::ZERO + Duration::from_secs(seconds)
-    }
-
-    fn draw_100_watts(ledger: &mut Ledger, during: Range<u64>) {
-        let total = Watts::whole(100) * Duration::from_secs(during.end - during.start);
-        let (quality, inputs) = (Quality::Declared, Inputs::default());
-        let draw = Draw { total, idle: total, gpus: vec![], quality, inputs };
-        ledger.add(at(during.start)..at(during.end), Power::Awake(draw));
-    }
-
-    fn told(entries: &[Entry]) -> Vec<String> {
-        let tell = |entry: &Entry| match entry {
-            Entry::Sample(s) => {
-                let (start, seconds) = (s.start.seconds(), s.elapsed.as_secs());
-                format!("span {} at {start} for {seconds}: job {}", s.span, s.jobs().joules())
-            }
-            Entry::Attempt(Attempt { end: Some(end), .. }) => {
-                format!("end at {} after {}", end.at.seconds(), end.duration.as_secs())
-            }
-            Entry::Attempt(attempt) => format!("start at {}", attempt.start.seconds()),
-        };
-        entries.iter().map(tell).collect()
-    }
-
-    #[test]
-    fn an_attempt_learnt_of_late_is_charged_if_its_interval_is_unsettled() {
-        let mut ledger = Ledger::new(at(0), Timestamp::from_seconds(1000));
-        draw_100_watts(&mut ledger, 0..10);
-        assert_eq!(ledger.settle(at(9), 2), []);
-        ledger.start(JOB, "slot1".into(), at(3));
-        ledger.end(JOB, at(5), Exit::Code(0));
-        let expected = [
-            "start at 1003",
-            "span 1 at 1000 for 3: job 0",
-            "span 2 at 1003 for 2: job 100",
-            "span 3 at 1005 for 5: job 0",
-            "end at 1005 after 2",
-        ];
-        assert_eq!(told(&ledger.settle(at(10), 2)), expected);
-    }
-
-    #[test]
-    fn a_step_of_the_wall_clock_changes_neither_duration_nor_energy() {
-        let mut ledger = Ledger::new(at(0), Timestamp::from_seconds(9000));
-        ledger.start(JOB, "slot1".into(), at(0));
-        draw_100_watts(&mut ledger, 0..10);
-        draw_100_watts(&mut ledger, 10..20);
-        ledger.set_clock(at(30), Timestamp::from_seconds(9030 - 3600));
-        draw_100_watts(&mut ledger, 20..30);
-        ledger.end(JOB, at(30), Exit::Code(0));
-        let expected = [
-            "start at 9000",
-            "span 1 at 9000 for 10: job 1000",
-            "span 1 at 9000 for 20: job 2000",
-            "span 2 at 5420 for 10: job 1000",
-            "end at 5430 after 30",
-        ];
-        assert_eq!(told(&ledger.settle(at(30), 1)), expected);
-    }
-}
+mod tests;

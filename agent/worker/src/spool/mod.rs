@@ -1,126 +1,98 @@
 //! The bounded, numbered queue of records on disk, with the checkpoint that they were made from.
+//!
+//! A [`Journal`] writes to it, and a [`Resend`] reads from it. None of them reads a clock or a
+//! socket, so the simulation runs them as the agent does.
 
-use std::fs::{self, OpenOptions};
-use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+mod file;
+mod journal;
+mod overlap;
+mod records;
+mod resend;
+
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use roost_link::CodecError;
-use roost_model::{Entry, Record, StreamId};
-use rusqlite::{Connection, ErrorCode, params};
+use roost_model::{Entry, Record, StreamId, Timestamp};
+use rusqlite::{Connection, params};
+use serde::de::DeserializeOwned;
 
-const FILE: &str = "spool.db";
-const VERSION: i64 = 1;
-/// Records are dropped this many at a time, so that making room is seldom needed.
-const DROP_BATCH: i64 = 256;
+pub use file::SpoolError;
+pub use journal::Journal;
+use records::Tail;
+pub use resend::{ANSWER_TIMEOUT, Resend, ResendError};
 
-/// How much a record is worth keeping, as the schema numbers it.
-const REPLACED: i64 = 0;
-const SPAN_TOTAL: i64 = 1;
-const ATTEMPT: i64 = 2;
-
-#[derive(Debug, thiserror::Error)]
-pub enum SpoolError {
-    #[error("it was written by a newer roost-agent (format {0}): upgrade this one")]
-    Newer(i64),
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Codec(#[from] CodecError),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
-
-impl SpoolError {
-    pub fn is_corruption(&self) -> bool {
-        let Self::Sqlite(error) = self else { return false };
-        matches!(
-            error.sqlite_error_code(),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
-        )
-    }
-}
+/// Holds a week of a 64-core node that runs hour-long jobs, with every sample.
+pub const DEFAULT_MIB: u32 = 256;
 
 pub struct Spool {
     path: PathBuf,
     database: Connection,
+    condition: Condition,
     limit_bytes: u64,
     stream: StreamId,
-    last: u64,
-    /// The last record that an earlier run of the agent wrote.
-    inherited: u64,
-    /// The last record that the collector has said it holds, in this run.
+    tail: Tail,
+    /// The last record that the collector has said it holds.
     stored: u64,
-    /// The span and the number of the last sample written.
-    open_span: Option<(u64, u64)>,
+    /// What the collector said on connecting, until the journal has acted on it.
+    greeting: Option<Greeting>,
+    /// Whether the records' times may yet change, so that none may be sent.
+    is_held: bool,
+}
+
+enum Condition {
+    Sound,
+    Damaged(String),
+    /// The damaged file has gone, but a new one could not yet be made.
+    SetAside,
+}
+
+#[derive(Clone, Copy)]
+struct Greeting {
+    uptime: Duration,
+    /// The longest that its word for the time can have been on its way.
+    delay: Duration,
+    collector_time: Timestamp,
+    stored: u64,
+    /// If the collector's records of this stream are not this spool's, the end of their time.
+    forked_at: Option<Timestamp>,
+}
+
+enum Rewrite {
+    After(u64),
+    AsNewStream,
 }
 
 impl Spool {
     pub fn path(data_dir: &Path) -> PathBuf {
-        data_dir.join(FILE)
+        data_dir.join("spool.db")
     }
 
     pub fn open(data_dir: &Path, limit_bytes: u64) -> Result<Self, SpoolError> {
         let path = Self::path(data_dir);
         match Self::open_file(&path, limit_bytes) {
-            Err(error) if error.is_corruption() => Self::replace_file(&path, limit_bytes, &error),
+            Err(error) if error.is_damage() => {
+                file::set_aside(&path, &error.to_string())?;
+                Self::open_file(&path, limit_bytes)
+            }
             opened => opened,
         }
     }
 
-    /// Begins a new stream after `error` showed the file to be damaged.
-    pub fn recover(&mut self, error: &SpoolError) -> Result<(), SpoolError> {
-        // Closing the old connection later would delete the new file's log.
-        self.database = Connection::open_in_memory()?;
-        *self = Self::replace_file(&self.path, self.limit_bytes, error)?;
-        Ok(())
-    }
-
-    fn replace_file(path: &Path, limit_bytes: u64, error: &SpoolError) -> Result<Self, SpoolError> {
-        let aside = path.with_extension("damaged");
-        tracing::error!(
-            "the spool is damaged ({error}) and is kept as {}; what it had not yet sent will show as unknown",
-            aside.display()
-        );
-        fs::rename(path, &aside)?;
-        let _ = fs::rename(path.with_extension("db-wal"), path.with_extension("damaged-wal"));
-        Self::open_file(path, limit_bytes)
-    }
-
     fn open_file(path: &Path, limit_bytes: u64) -> Result<Self, SpoolError> {
-        // It names users' jobs. SQLite gives its log the mode of the file.
-        OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
-        let mut database = Connection::open(path)?;
-        database.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-        let version = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version > VERSION {
-            return Err(SpoolError::Newer(version));
-        }
-        // FULL, because a record that was sent and then lost would have its number used again.
-        database.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -128;
-             PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152;",
-        )?;
-        if version == 0 {
-            let transaction = database.transaction()?;
-            transaction.execute_batch(include_str!("schema.sql"))?;
-            transaction
-                .execute("INSERT INTO state VALUES (1, ?, 0, NULL)", [fastrand::i64(0..)])?;
-            transaction.commit()?;
-        }
-        let (stream, last) = database.query_row("SELECT stream, last FROM state", [], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })?;
-        let (path, stream) = (path.to_owned(), StreamId(stream));
+        let database = file::open(path)?;
+        let (stream, last, stored) =
+            database
+                .query_row("SELECT stream, last, stored FROM state", [], |row| row.try_into())?;
         Ok(Self {
-            path,
+            path: path.to_owned(),
             database,
+            condition: Condition::Sound,
             limit_bytes,
-            stream,
-            last,
-            inherited: last,
-            stored: 0,
-            open_span: None,
+            stream: StreamId(stream),
+            tail: Tail::at(last),
+            stored,
+            greeting: None,
+            is_held: true,
         })
     }
 
@@ -129,108 +101,109 @@ impl Spool {
     }
 
     pub fn last(&self) -> u64 {
-        self.last
+        self.tail.last
     }
 
-    pub fn checkpoint(&self) -> Result<Option<String>, SpoolError> {
-        Ok(self.database.query_row("SELECT checkpoint FROM state", [], |row| row.get(0))?)
+    /// Whether [`Journal::save`] has work to do even with no new entry.
+    pub fn needs_saving(&self) -> bool {
+        self.greeting.is_some() || !matches!(self.condition, Condition::Sound)
     }
 
-    /// Stores the entries and the checkpoint together and durably, or neither.
-    pub fn append(&mut self, entries: &[Entry], checkpoint: &str) -> Result<(), SpoolError> {
-        let (mut last, mut open_span) = (self.last, self.open_span);
-        let transaction = self.database.transaction()?;
-        for entry in entries {
-            last += 1;
-            let worth = match entry {
-                Entry::Attempt(_) => ATTEMPT,
-                Entry::Sample(sample) => {
-                    if let Some((_, number)) = open_span.filter(|&(span, _)| span == sample.span) {
-                        let mut replace = transaction
-                            .prepare_cached("UPDATE records SET worth = ? WHERE number = ?")?;
-                        replace.execute(params![REPLACED, number])?;
-                    }
-                    open_span = Some((sample.span, last));
-                    SPAN_TOTAL
-                }
-            };
-            let mut insert = transaction.prepare_cached("INSERT INTO records VALUES (?, ?, ?)")?;
-            insert.execute(params![last, worth, roost_link::encode(entry)?])?;
+    /// One that cannot be read costs the spool, since nothing else says how its records go on.
+    pub fn checkpoint<T: DeserializeOwned>(&mut self) -> Result<Option<T>, SpoolError> {
+        let read = || -> Result<Option<T>, SpoolError> {
+            let text: Option<String> =
+                self.database.query_row("SELECT checkpoint FROM state", [], |row| row.get(0))?;
+            Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
+        };
+        match read() {
+            Err(error) if self.note_failure(&error) => self.replace_if_damaged().map(|_| None),
+            read => read,
         }
-        transaction
-            .prepare_cached("UPDATE state SET last = ?, checkpoint = ?")?
-            .execute(params![last, checkpoint])?;
-        make_room(&transaction, self.limit_bytes, self.stored)?;
-        transaction.commit()?;
-        (self.last, self.open_span) = (last, open_span);
-        Ok(())
     }
 
     /// The next records after `number`: at least one if there is any, and about `bytes` at most.
     pub fn after(&self, number: u64, bytes: usize) -> Result<Vec<Record>, SpoolError> {
-        let mut select = self
-            .database
-            .prepare_cached("SELECT number, entry FROM records WHERE number > ? ORDER BY number")?;
-        let mut rows = select.query([number])?;
-        let (mut records, mut size) = (Vec::new(), 0);
-        while size < bytes
-            && let Some(row) = rows.next()?
-        {
-            let (number, entry): (u64, Vec<u8>) = (row.get(0)?, row.get(1)?);
-            size += entry.len();
-            match roost_link::decode(&entry) {
-                Ok(entry) => records.push(Record { number, entry }),
-                Err(error) => tracing::error!("skipping record {number} of the spool: {error}"),
-            }
-        }
-        Ok(records)
+        records::after(&self.database, number, bytes)
     }
 
-    pub fn note_stored(&mut self, number: u64) {
+    /// Whether a stream that has reached `number`, with a last sample that ends at `until`, can be
+    /// this spool's. A spool that lost its end, or is a copy, gives the same numbers to others.
+    fn wrote(&self, number: u64, until: Option<Timestamp>) -> Result<bool, SpoolError> {
+        let own = records::sampled_until(&self.database, number)?;
+        Ok(number <= self.last() && own.is_none_or(|own| Some(own) == until))
+    }
+
+    fn note_stored(&mut self, number: u64) {
         self.stored = number;
     }
 
-    /// Begins a new stream, when the collector holds numbers that this spool never gave: the
-    /// spool is then an old copy, and the records it came with have been sent before.
-    pub fn fork(&mut self) -> Result<(), SpoolError> {
-        let stream = fastrand::i64(0..);
+    /// Says whether `error` shows the file to be damaged.
+    fn note_failure(&mut self, error: &SpoolError) -> bool {
+        if error.is_damage() && matches!(self.condition, Condition::Sound) {
+            self.condition = Condition::Damaged(error.to_string());
+        }
+        error.is_damage()
+    }
+
+    /// Says whether a new stream began.
+    fn replace_if_damaged(&mut self) -> Result<bool, SpoolError> {
+        match &self.condition {
+            Condition::Sound => return Ok(false),
+            Condition::Damaged(cause) => {
+                self.database = Connection::open_in_memory()?;
+                file::set_aside(&self.path, cause)?;
+                self.condition = Condition::SetAside;
+            }
+            Condition::SetAside => {}
+        }
+        *self = Self::open_file(&self.path, self.limit_bytes)?;
+        Ok(true)
+    }
+
+    /// Stores the entries and the checkpoint together and durably, or neither.
+    fn append(&mut self, entries: &[Entry], checkpoint: &str) -> Result<(), SpoolError> {
         let transaction = self.database.transaction()?;
-        transaction.execute("DELETE FROM records WHERE number <= ?", [self.inherited])?;
-        transaction.execute("UPDATE state SET stream = ?", [stream])?;
-        transaction.commit()?;
-        (self.stream, self.stored) = (StreamId(stream as u64), 0);
+        let tail = self.tail.append(&transaction, entries)?;
+        finish(transaction, tail, (self.stored, self.limit_bytes), checkpoint)?;
+        self.tail = tail;
+        Ok(())
+    }
+
+    /// The same, but first each record and each of the entries is changed, or left out.
+    fn rewrite(
+        &mut self,
+        rewrite: Rewrite,
+        change: &mut dyn FnMut(Entry) -> Option<Entry>,
+        entries: &[Entry],
+        checkpoint: &str,
+    ) -> Result<(), SpoolError> {
+        let (stream, stored) = match rewrite {
+            Rewrite::After(stored) => (self.stream, stored),
+            Rewrite::AsNewStream => (StreamId(file::new_stream() as u64), 0),
+        };
+        let transaction = self.database.transaction()?;
+        records::rewrite(&transaction, stored, change)?;
+        let entries: Vec<Entry> = entries.iter().cloned().filter_map(change).collect();
+        let tail = self.tail.append(&transaction, &entries)?;
+        transaction.execute("UPDATE state SET stream = ?", [stream.0])?;
+        finish(transaction, tail, (stored, self.limit_bytes), checkpoint)?;
+        (self.stream, self.stored, self.tail) = (stream, stored, tail);
         Ok(())
     }
 }
 
-/// Drops records, least valuable and oldest first, until the file is within its limit.
-fn make_room(database: &Connection, limit_bytes: u64, stored: u64) -> Result<(), SpoolError> {
-    const USED: &str = "SELECT (page_count - freelist_count) * page_size
-        FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    const DROP: &str = "DELETE FROM records WHERE number IN
-        (SELECT number FROM records WHERE number <= ? AND worth <= ? ORDER BY number LIMIT ?)";
-    let is_full = || -> rusqlite::Result<bool> {
-        Ok(database.prepare_cached(USED)?.query_row([], |row| row.get::<_, u64>(0))? > limit_bytes)
-    };
-    let any = i64::MAX as u64;
-    let order =
-        [(stored, REPLACED), (stored, ATTEMPT), (any, REPLACED), (any, SPAN_TOTAL), (any, ATTEMPT)];
-    for (up_to, worth) in order {
-        loop {
-            if !is_full()? {
-                return Ok(());
-            }
-            if database.execute(DROP, params![up_to, worth, DROP_BATCH])? == 0 {
-                break;
-            }
-            if up_to == any && worth > REPLACED {
-                tracing::error!(
-                    "the spool is full, and its oldest unsent records are lost: reach the collector, or raise spool_mib"
-                );
-            }
-        }
-    }
-    Ok(())
+fn finish(
+    transaction: rusqlite::Transaction<'_>,
+    tail: Tail,
+    (stored, limit_bytes): (u64, u64),
+    checkpoint: &str,
+) -> Result<(), SpoolError> {
+    transaction
+        .prepare_cached("UPDATE state SET last = ?, stored = ?, checkpoint = ?")?
+        .execute(params![tail.last, stored, checkpoint])?;
+    records::make_room(&transaction, limit_bytes, stored)?;
+    Ok(transaction.commit()?)
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@ CREATE TABLE state (
     stream     INTEGER NOT NULL,
     -- The number of the last record written, which may since have been dropped.
     last       INTEGER NOT NULL,
+    -- The last that a collector has acknowledged. Such records are the first to go.
+    stored     INTEGER NOT NULL,
     checkpoint TEXT
 ) STRICT;
 

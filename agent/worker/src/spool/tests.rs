@@ -1,6 +1,6 @@
-use std::time::Duration;
+use std::fs;
 
-use roost_model::{Attempt, AttemptId, Energy, Inputs, Quality, Sample, Timestamp};
+use roost_model::{Attempt, AttemptId, Energy, Inputs, Quality, Sample, Share};
 
 use super::*;
 
@@ -30,12 +30,12 @@ fn all(spool: &Spool) -> Vec<Record> {
 fn records_checkpoint_and_stream_survive_a_restart() {
     let dir = tempfile::tempdir().unwrap();
     let mut spool = Spool::open(dir.path(), ROOMY).unwrap();
-    spool.append(&[sample(1, 10), sample(1, 20)], "here").unwrap();
+    spool.append(&[sample(1, 10), sample(1, 20)], "1").unwrap();
     let stream = spool.stream();
     drop(spool);
     let mut spool = Spool::open(dir.path(), ROOMY).unwrap();
-    assert_eq!((spool.stream(), spool.checkpoint().unwrap()), (stream, Some("here".into())));
-    spool.append(&[sample(2, 10)], "there").unwrap();
+    assert_eq!((spool.stream(), spool.checkpoint().unwrap()), (stream, Some(1)));
+    spool.append(&[sample(2, 10)], "2").unwrap();
     let expected =
         [Record { number: 2, entry: sample(1, 20) }, Record { number: 3, entry: sample(2, 10) }];
     assert_eq!(spool.after(1, usize::MAX).unwrap(), expected);
@@ -44,7 +44,7 @@ fn records_checkpoint_and_stream_survive_a_restart() {
 #[test]
 fn a_full_spool_drops_records_without_losing_energy_or_attempts() {
     let dir = tempfile::tempdir().unwrap();
-    let mut spool = Spool::open(dir.path(), 64 << 10).unwrap();
+    let mut spool = Spool::open(dir.path(), 80 << 10).unwrap();
     let attempt = |id| {
         Entry::Attempt(Attempt {
             id: AttemptId(id),
@@ -60,7 +60,7 @@ fn a_full_spool_drops_records_without_losing_energy_or_attempts() {
         spool.append(&entries, "").unwrap();
     }
     let kept: Vec<Entry> = all(&spool).into_iter().map(|record| record.entry).collect();
-    assert!(kept.len() < 2000, "{} records were kept", kept.len());
+    assert!(kept.len() < 2500, "{} records were kept", kept.len());
     assert!(
         (1..=100).all(|span| kept.contains(&sample(span, 90)) && kept.contains(&attempt(span)))
     );
@@ -69,7 +69,7 @@ fn a_full_spool_drops_records_without_losing_energy_or_attempts() {
 #[test]
 fn acknowledged_records_stay_until_their_room_is_needed_and_then_go_first() {
     let dir = tempfile::tempdir().unwrap();
-    let mut spool = Spool::open(dir.path(), 64 << 10).unwrap();
+    let mut spool = Spool::open(dir.path(), 80 << 10).unwrap();
     spool.append(&(1..=900).map(|span| sample(span, 1)).collect::<Vec<_>>(), "").unwrap();
     spool.note_stored(900);
     spool.append(&[sample(901, 1)], "").unwrap();
@@ -89,15 +89,63 @@ fn a_damaged_spool_is_set_aside_and_a_new_stream_begins() {
 }
 
 #[test]
-fn an_old_copy_of_a_spool_resends_only_what_is_new() {
+fn an_unreadable_checkpoint_costs_the_spool_and_not_the_agent() {
     let dir = tempfile::tempdir().unwrap();
-    Spool::open(dir.path(), ROOMY).unwrap().append(&[sample(1, 1)], "").unwrap();
     let mut spool = Spool::open(dir.path(), ROOMY).unwrap();
-    spool.append(&[sample(2, 1)], "").unwrap();
+    spool.append(&[sample(1, 1)], "{ torn").unwrap();
     let stream = spool.stream();
-    spool.fork().unwrap();
+    assert_eq!(spool.checkpoint::<u8>().unwrap(), None);
     assert_ne!(spool.stream(), stream);
-    assert_eq!(all(&spool), [Record { number: 2, entry: sample(2, 1) }]);
+    assert!(dir.path().join("spool.damaged").exists());
+}
+
+#[test]
+fn a_spool_knows_whether_the_collectors_records_are_its_own() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut spool = Spool::open(dir.path(), ROOMY).unwrap();
+    spool.append(&[sample(1, 10), sample(1, 20)], "").unwrap();
+    let wrote = |number, until| spool.wrote(number, Some(Timestamp::from_seconds(until))).unwrap();
+    assert_eq!(
+        [wrote(1, 10), wrote(2, 20), wrote(2, 19), wrote(3, 30)],
+        [true, true, false, false]
+    );
+}
+
+#[test]
+#[ignore = "writes 200 MB"]
+fn a_week_of_a_busy_64_core_node_fits_the_default_spool_with_every_sample() {
+    const SAMPLES: u64 = 7 * 24 * 360;
+    let dir = tempfile::tempdir().unwrap();
+    let mut spool = Spool::open(dir.path(), u64::from(DEFAULT_MIB) << 20).unwrap();
+    // Each counter is as wide as at the end of a quarter-hour, and a job ends every minute.
+    let (energy, cpu) = (Energy::from_joules(5000), Duration::from_micros(899_999_999));
+    let attempt = AttemptId(u64::MAX);
+    let share = Share { attempt, idle: energy, active: energy, gpu: Energy::ZERO, cpu };
+    let Entry::Sample(idle) = sample(0, 900) else { unreachable!() };
+    let job = roost_model::Job {
+        schedd: "submit-01.cluster.example.org".into(),
+        id: roost_model::JobId { cluster: 1_234_567, proc: 999 },
+        submitted: Some(Timestamp::MAX),
+        user: "a.researcher@cluster.example.org".into(),
+        group: Some("group_physics.theory".into()),
+        cores: 1,
+        gpus: vec![],
+    };
+    let (slot, start) = ("slot1_64".into(), Timestamp::MAX);
+    let told = Entry::Attempt(Attempt { id: attempt, slot, start, job: Some(job), end: None });
+    let minute = |span| {
+        let sample = Entry::Sample(Sample { span, shares: vec![share; 64], ..idle.clone() });
+        // The end and the start each cut one more sample.
+        [vec![sample; 6 + 2], vec![told.clone(); 3]].concat()
+    };
+    for hour in 0..SAMPLES / 360 {
+        let entries: Vec<Entry> = (hour * 60..(hour + 1) * 60).flat_map(minute).collect();
+        spool.append(&entries, "").unwrap();
+    }
+    let count = "SELECT count(*) FROM records";
+    let kept: u64 = spool.database.query_row(count, [], |row| row.get(0)).unwrap();
+    println!("{} MiB", fs::metadata(Spool::path(dir.path())).unwrap().len() >> 20);
+    assert_eq!((kept, spool.last()), (110_880, 110_880));
 }
 
 #[test]
