@@ -2,6 +2,9 @@
 //!
 //! Each connection has at most one delivery here, and reads no more until that is durable. So a
 //! slow or stuck ledger holds the agents back through QUIC's flow control, and order is kept.
+//! Backlogs wait in a lane of their own, so that live nodes and calls wait for one commit at most.
+
+mod lanes;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -10,13 +13,17 @@ use std::time::{Duration, Instant};
 
 use roost_link::Refusal;
 use roost_program::clock;
-use roost_store::{Delivery, News, Receipt, Store, StoreError};
+use roost_store::{Delivery, Receipt, Store, StoreError};
 use tokio::sync::oneshot;
 
-/// Keeps a commit to tens of milliseconds, for which other programs wait on the lock.
-const MAX_BATCH_RECORDS: usize = 2048;
+use self::lanes::{Lanes, Parcel};
+
 /// With nothing to store, a write this often keeps `/healthz` true.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+/// Also the time that nodes get to return to a collector that was itself away.
+const SWEEP_PERIOD: Duration = Duration::from_secs(3600);
+/// A stream of calls, as from a fleet that is connecting, holds up a commit for no longer.
+const LONGEST_CALLS: Duration = Duration::from_millis(50);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// Several times the longest wait for a lock: beyond it the thread, or its disk, has hung.
 const STALL: Duration = Duration::from_secs(30);
@@ -32,7 +39,7 @@ impl From<Unavailable> for Refusal {
 }
 
 enum Job {
-    Deliver(Delivery, oneshot::Sender<Receipt>),
+    Deliver(Parcel),
     Call(Box<dyn FnOnce(&mut Store) + Send>),
     Stop,
 }
@@ -79,7 +86,7 @@ impl Ledger {
     /// Ends once the delivery is durable, however long the ledger is locked or full.
     pub(crate) async fn deliver(&self, delivery: Delivery) -> Result<Receipt, Unavailable> {
         let (reply, receipt) = oneshot::channel();
-        self.jobs.send(Job::Deliver(delivery, reply)).or(Err(Unavailable))?;
+        self.jobs.send(Job::Deliver(Parcel { delivery, reply })).or(Err(Unavailable))?;
         receipt.await.or(Err(Unavailable))
     }
 
@@ -128,40 +135,52 @@ struct Writer {
 
 impl Writer {
     fn run(mut self) {
-        let mut held = None;
-        while !self.is_giving_up() {
+        let (mut lanes, mut swept, mut is_open) =
+            (Lanes::new(Instant::now()), Instant::now(), true);
+        while (is_open || !lanes.is_empty()) && !self.is_giving_up() {
             let quiet = self.shared.health().tried.elapsed();
             let Some(wait) = HEARTBEAT.checked_sub(quiet) else {
                 self.persist(|store| store.heartbeat(clock::now()));
                 continue;
             };
-            match held.take().map_or_else(|| self.queue.recv_timeout(wait), Ok) {
-                Ok(Job::Deliver(delivery, reply)) => held = self.commit_from(delivery, reply),
-                Ok(Job::Call(work)) => work(&mut self.store),
-                Err(RecvTimeoutError::Timeout) => {}
-                Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return,
+            let wait = lanes.due_in(Instant::now()).unwrap_or(wait);
+            is_open = is_open && self.take_jobs(&mut lanes, wait);
+            let now = Instant::now();
+            if lanes.due_in(now).is_some_and(|wait| wait.is_zero() || !is_open) {
+                self.commit(lanes.next_batch(now));
+                if !lanes.is_empty() {
+                    // A fleet's backlog must not keep `roost` from ever getting the lock.
+                    std::thread::sleep(Store::LOCK_POLL * 2);
+                }
+            }
+            if swept.elapsed() >= SWEEP_PERIOD {
+                swept = Instant::now();
+                self.close_abandoned();
             }
         }
     }
 
-    /// Commits `first` with the deliveries queued behind it. Gives the job that ended the batch.
-    fn commit_from(&mut self, first: Delivery, reply: oneshot::Sender<Receipt>) -> Option<Job> {
-        let weight = |delivery: &Delivery| match &delivery.news {
-            News::Records(records) => records.len().max(1),
-            _ => 1,
-        };
-        let mut records = weight(&first);
-        let (mut batch, mut replies) = (vec![first], vec![reply]);
-        let next = loop {
-            match self.queue.try_recv().ok() {
-                Some(Job::Deliver(delivery, reply)) if records < MAX_BATCH_RECORDS => {
-                    records += weight(&delivery);
-                    batch.push(delivery);
-                    replies.push(reply);
-                }
-                other => break other,
+    /// Sorts the deliveries that have come, and answers the calls. False once it is told to stop.
+    fn take_jobs(&mut self, lanes: &mut Lanes, wait: Duration) -> bool {
+        let mut job = self.queue.recv_timeout(wait);
+        let began = Instant::now();
+        loop {
+            match job {
+                Ok(Job::Deliver(parcel)) => lanes.add(parcel),
+                Ok(Job::Call(work)) => work(&mut self.store),
+                Err(RecvTimeoutError::Timeout) => return true,
+                Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return false,
             }
-        };
+            if began.elapsed() > LONGEST_CALLS {
+                return true;
+            }
+            job = self.queue.recv_timeout(Duration::ZERO);
+        }
+    }
+
+    fn commit(&mut self, parcels: Vec<Parcel>) {
+        let (batch, replies): (Vec<_>, Vec<_>) =
+            parcels.into_iter().map(|Parcel { delivery, reply }| (delivery, reply)).unzip();
         let results = self.persist(|store| store.ingest(&batch)).unwrap_or_default();
         for (result, reply) in results.into_iter().zip(replies) {
             match result {
@@ -169,11 +188,12 @@ impl Writer {
                 Err(error) => tracing::error!("cannot store a node's message: {error}"),
             }
         }
-        if records >= MAX_BATCH_RECORDS {
-            // A fleet's backlog must not keep `roost` from ever getting the lock.
-            std::thread::sleep(Store::LOCK_POLL * 2);
+    }
+
+    fn close_abandoned(&mut self) {
+        if let Some(count @ 1..) = self.persist(|store| store.close_abandoned(clock::now())) {
+            tracing::warn!("{count} attempts count as lost, since their nodes have not returned");
         }
-        next
     }
 
     /// Repeats `write` for as long as the ledger is locked or full.

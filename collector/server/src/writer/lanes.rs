@@ -1,0 +1,96 @@
+//! Which of the waiting deliveries go into the next commit, and when.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use roost_model::{Entry, Record};
+use roost_store::{Delivery, News, Receipt};
+use tokio::sync::oneshot;
+
+/// Keeps a commit to tens of milliseconds, for which other programs wait on the lock.
+const MAX_BATCH_RECORDS: usize = 2048;
+/// Of those, what live nodes leave to backlogs, which would otherwise never end in a busy pool.
+const BACKLOG_RECORDS: usize = MAX_BATCH_RECORDS / 4;
+/// A sample that ended longer before it arrived was waiting in its spool.
+const LIVE: Duration = Duration::from_secs(60);
+/// A large fleet's routine samples wait for each other, since a commit costs more than a sample:
+/// this long for each that came in the last [`RATE_WINDOW`].
+const LINGER: Duration = Duration::from_micros(250);
+const LONGEST_LINGER: Duration = Duration::from_millis(250);
+const RATE_WINDOW: Duration = Duration::from_secs(10);
+/// An interval's samples, with the start or end of an attempt.
+const ROUTINE_RECORDS: usize = 4;
+
+pub(super) struct Parcel {
+    pub delivery: Delivery,
+    pub reply: oneshot::Sender<Receipt>,
+}
+
+impl Parcel {
+    fn records(&self) -> &[Record] {
+        match &self.delivery.news {
+            News::Records(records) => records,
+            _ => &[],
+        }
+    }
+
+    fn is_live(&self) -> bool {
+        self.records().iter().all(|record| match &record.entry {
+            Entry::Sample(sample) => self.delivery.at.since(sample.end()) <= LIVE,
+            Entry::Attempt(_) => true,
+        })
+    }
+}
+
+pub(super) struct Lanes {
+    live: VecDeque<Parcel>,
+    backlog: VecDeque<Parcel>,
+    /// Whether anything waits but routine samples.
+    is_urgent: bool,
+    last_batch: Instant,
+    /// The deliveries of the last [`RATE_WINDOW`], as a decaying count.
+    recent: f64,
+}
+
+impl Lanes {
+    pub(super) fn new(now: Instant) -> Self {
+        let (live, backlog) = Default::default();
+        Self { live, backlog, is_urgent: false, last_batch: now, recent: 0.0 }
+    }
+
+    pub(super) fn add(&mut self, parcel: Parcel) {
+        let is_live = parcel.is_live();
+        self.is_urgent |= !is_live || !(1..=ROUTINE_RECORDS).contains(&parcel.records().len());
+        if is_live { &mut self.live } else { &mut self.backlog }.push_back(parcel);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.live.is_empty() && self.backlog.is_empty()
+    }
+
+    /// How long until the next commit, if anything waits for one.
+    pub(super) fn due_in(&self, now: Instant) -> Option<Duration> {
+        let linger = LINGER.mul_f64(if self.is_urgent { 0.0 } else { self.recent });
+        let due = self.last_batch + linger.min(LONGEST_LINGER);
+        (!self.is_empty()).then(|| due.saturating_duration_since(now))
+    }
+
+    pub(super) fn next_batch(&mut self, now: Instant) -> Vec<Parcel> {
+        // Its connection has ended, and news of that, or the next one's greeting, may overtake it.
+        self.backlog.retain(|parcel| !parcel.reply.is_closed());
+        let reserved = if self.backlog.is_empty() { 0 } else { BACKLOG_RECORDS };
+        let (mut batch, mut records) = (Vec::new(), 0);
+        for (lane, room) in [(&mut self.live, reserved), (&mut self.backlog, 0)] {
+            while records + room < MAX_BATCH_RECORDS
+                && let Some(parcel) = lane.pop_front()
+            {
+                records += parcel.records().len().max(1);
+                batch.push(parcel);
+            }
+        }
+        let decay = (-(now - self.last_batch).div_duration_f64(RATE_WINDOW)).exp();
+        self.recent = self.recent * decay + batch.len() as f64;
+        (self.last_batch, self.is_urgent) = (now, !self.is_empty());
+        batch
+    }
+}
