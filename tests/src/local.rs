@@ -1,8 +1,10 @@
 //! Roost's daemons on this machine's loopback, with no root and no HTCondor.
 
+use std::ffi::OsStr;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use crate::namespace::Namespace;
 use crate::scratch::Scratch;
 use crate::{Daemon, Login, Reports, binary};
 
@@ -10,6 +12,7 @@ use crate::{Daemon, Login, Reports, binary};
 pub struct Local {
     /// Replace it to give the daemons started afterwards another environment.
     pub login: Login,
+    mounts: Option<Namespace>,
     scratch: Scratch,
 }
 
@@ -24,14 +27,27 @@ pub struct LocalCollector {
 impl Default for Local {
     fn default() -> Self {
         let scratch = Scratch::new(&std::env::temp_dir());
-        // An HTCondor that is installed on this machine must not be found.
-        let login = Login::new(&[], scratch.path().join("logs/local"))
-            .env("CONDOR_CONFIG", scratch.path().join("no-condor"));
-        Self { login, scratch }
+        Self { login: login(&[], &scratch), mounts: None, scratch }
     }
 }
 
 impl Local {
+    /// Gives each of these data directories a disk of 8 MiB, which only `login` sees. Needs root.
+    pub fn with_small_disks(names: &[&str]) -> Self {
+        const INIT: &str = r#"for folder; do
+                mkdir "$folder" && mount -t tmpfs -o size=8m small "$folder" || exit
+            done
+            read -r pid _ </proc/self/stat && echo "$pid" && read -r _"#;
+        let mut local = Self::default();
+        let folders: Vec<String> = names.iter().map(|name| local.path(name)).collect();
+        let words =
+            ["sh", "-c", INIT, "init"].into_iter().chain(folders.iter().map(String::as_str));
+        let mounts = Namespace::new(&words.map(OsStr::new).collect::<Vec<_>>());
+        let entry = ["nsenter", &format!("--mount=/proc/{}/ns/mnt", mounts.pid)];
+        (local.login, local.mounts) = (login(&entry, &local.scratch), Some(mounts));
+        local
+    }
+
     /// A path in the test's folder. A daemon's data directory has the daemon's name.
     pub fn path(&self, name: &str) -> String {
         self.scratch.path().join(name).display().to_string()
@@ -39,11 +55,15 @@ impl Local {
 
     /// Starts a collector, and returns when it listens.
     pub fn collector(&self, name: &str) -> LocalCollector {
+        self.collector_with(name, &[])
+    }
+
+    pub fn collector_with(&self, name: &str, more: &[&str]) -> LocalCollector {
         let ip = own_loopback_address();
         let address = UdpSocket::bind((ip, 0)).and_then(|socket| socket.local_addr()).unwrap();
         let http = TcpListener::bind((ip, 0)).and_then(|socket| socket.local_addr()).unwrap();
         let flags = ["--listen", &address.to_string(), "--http", &http.to_string()];
-        let mut daemon = self.start("roost-collector", name, &flags);
+        let mut daemon = self.start("roost-collector", name, &[&flags, more].concat());
         daemon.serves("the collector listens", || {
             TcpStream::connect(http).map_err(|e| e.to_string())
         });
@@ -53,8 +73,12 @@ impl Local {
 
     /// Starts the agent of node `name`, which declares 100 W.
     pub fn agent(&self, name: &str, collector: &LocalCollector, flags: &[&str]) -> Daemon {
-        let address = collector.address.to_string();
-        let usual = ["--name", name, "--collector", &address, "--watts", "100"];
+        self.agent_of(name, &collector.address.to_string(), flags)
+    }
+
+    /// The same, for a relay's address or a list of them.
+    pub fn agent_of(&self, name: &str, collectors: &str, flags: &[&str]) -> Daemon {
+        let usual = ["--name", name, "--collector", collectors, "--watts", "100"];
         self.start("roost-agent", name, &[&usual, flags].concat())
     }
 
@@ -68,6 +92,12 @@ impl LocalCollector {
     pub fn token(&self) -> String {
         self.roost.run(&["token", "create"]).trim().to_owned()
     }
+}
+
+fn login(entry: &[&str], scratch: &Scratch) -> Login {
+    // An HTCondor that is installed on this machine must not be found.
+    Login::new(entry, scratch.path().join("logs/local"))
+        .env("CONDOR_CONFIG", scratch.path().join("no-condor"))
 }
 
 fn program(name: &str) -> String {

@@ -34,8 +34,10 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Demo(demo::Demo),
+    Migrate(roost_server::Migrate),
     #[command(subcommand)]
     Simulate(simulate::Simulate),
+    Workload(simulate::Workload),
     #[command(flatten)]
     Operation(Box<Operation>),
 }
@@ -52,7 +54,9 @@ fn dispatch(arguments: Arguments, matches: &ArgMatches) -> Result<ExitCode, Fail
         (Some(url), _) => remote::run(url, &context, matches)?,
         (None, Command::Run(command)) => return command.run(&context),
         (None, Command::Demo(command)) => command.run()?,
+        (None, Command::Migrate(command)) => command.run(&context.local())?,
         (None, Command::Simulate(command)) => command.run(&context)?,
+        (None, Command::Workload(command)) => command.run(&context)?,
         (None, Command::Operation(operation)) => operation.run(&context.local())?,
     }
     Ok(ExitCode::SUCCESS)
@@ -73,7 +77,7 @@ mod tests {
             inner.chain((!command.has_subcommands()).then(|| name.to_owned()))
         });
         let unserved = lines.filter(|line| ROUTES.iter().all(|route| route.command != line));
-        assert_eq!(unserved.collect::<Vec<_>>(), ["audit"]);
+        assert_eq!(unserved.collect::<Vec<_>>(), ["audit", "backup", "restore"]);
     }
 
     #[test]

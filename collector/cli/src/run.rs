@@ -105,6 +105,7 @@ impl Run {
             split: Some(self.split),
             web: Default::default(),
             ask_schedds: false,
+            keep_samples: None,
             power: None,
         })?;
         let token = collector.create_token(PATIENCE)?;
@@ -136,7 +137,7 @@ impl Run {
 
 /// A run sets its ledger's PUE and split, which would re-price a pool's bills.
 fn refuse_a_pools_ledger(data_dir: &Path) -> Result<(), Failure> {
-    if !Store::path(data_dir).exists() || data_dir.join(AGENT_DIR).exists() {
+    if !Store::exists(data_dir) || data_dir.join(AGENT_DIR).exists() {
         return Ok(());
     }
     match Store::open(data_dir).and_then(|store| store.nodes()).map_err(ledger_failure)?.is_empty()

@@ -3,6 +3,9 @@
 #[path = "../../store/tests/ledger/fixture.rs"]
 mod fixture;
 
+#[path = "../../store/tests/postgres/mod.rs"]
+mod postgres;
+
 mod billing;
 
 use std::process::Command;
@@ -11,6 +14,12 @@ use fixture::*;
 use roost_model::{Entry, Exit, Split};
 use roost_store::{Author, Store};
 use serde_json::{Value, json};
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_same_tests_pass_on_postgresql() {
+    postgres::run_again(&[]);
+}
 
 struct Pool(tempfile::TempDir);
 
@@ -25,7 +34,7 @@ impl Pool {
     /// An attempt that HTCondor never named runs beside it on w1.
     fn new() -> Self {
         let pool = Self(tempfile::tempdir().unwrap());
-        let mut store = Store::open_or_create(pool.0.path()).unwrap();
+        let mut store = postgres::create_ledger(pool.0.path());
         let (w1, w2) = (node(&mut store, "w1"), node(&mut store, "w2"));
         let first = Entry::Attempt(attempt(1, "=ann", 0, 100, Exit::Interrupted));
         send(&mut store, w1, numbered(1, [first, Entry::Sample(sample(1, 0, 100, &[1, 9]))]));
@@ -173,7 +182,7 @@ fn exit_statuses_tell_bad_input_from_failure() {
         assert!(output.said.contains(cause), "{line}: {}", output.said);
     }
     pool.ok("verify");
-    let db = rusqlite::Connection::open(Store::path(pool.0.path())).unwrap();
+    let db = roost_store::sql::open(pool.0.path()).unwrap();
     db.execute("UPDATE energy SET total = total - 1", []).unwrap();
     assert_eq!(pool.run("verify").status, 1);
 }

@@ -23,6 +23,8 @@ use crate::{Options, enrolment, http, ledger_failure, outcomes};
 
 /// How soon a PUE set by `roost`, or one whose date has come, reaches the agents.
 const PUE_POLL: Duration = Duration::from_secs(1);
+/// Partitions are made days ahead, so many tries can give way to reports.
+const PARTITION_POLL: Duration = Duration::from_secs(600);
 
 pub struct Collector {
     data_dir: PathBuf,
@@ -53,6 +55,7 @@ impl Collector {
         let alone = options.power.clone().filter(|_| membership.id().is_none());
         let power = alone.map(|power| Control::load(&store, power, Term::ALONE));
         let (control, mut power) = power.transpose().map_err(ledger_failure)?.unzip();
+        let dismissed = store.last_dismissal().map_err(ledger_failure)?;
         let (ledger, ledger_closed) = Ledger::start(store).map_err(Failure::failed)?;
 
         let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
@@ -63,10 +66,23 @@ impl Collector {
             let seat = (id, lead.clone());
             power = Some(shared::start(&mut tasks, seat, options, ledger.clone(), pue.clone()));
         }
-        tasks.spawn(accept(listener.clone(), Sessions::new(authority, ledger.clone(), pue, power)));
+        let sessions = Arc::new(Sessions::new(
+            authority,
+            options.data_dir.clone(),
+            ledger.clone(),
+            pue,
+            power,
+        ));
+        tasks.spawn(accept(listener.clone(), sessions.clone()));
+        tasks.spawn(async move { sessions.gate().follow(dismissed).await });
+        if membership.id().is_some() {
+            let ledger = ledger.clone();
+            tasks.spawn(lead.clone().while_held(move || add_partitions(ledger.clone())));
+        }
         tasks.spawn(follow_pue(ledger.clone(), publish));
         if let Some(keep) = options.keep_samples {
-            tasks.spawn(crate::upkeep::follow(options.data_dir.clone(), keep));
+            let dir = options.data_dir.clone();
+            tasks.spawn(lead.clone().while_held(move || crate::upkeep::follow(dir.clone(), keep)));
         }
         if options.ask_schedds {
             let (asking, reading) = (ledger.clone(), ledger.clone());
@@ -140,6 +156,7 @@ fn cannot_bind(flag: &str, address: SocketAddr, error: &dyn std::error::Error) -
 fn configure(store: &mut Store, options: &Options) -> Result<PueBook, StoreError> {
     let by = Author { name: "roost-collector".to_owned(), at: clock::now() };
     store.disconnect_all()?;
+    store.add_partitions(by.at)?;
     if let Some(split) = options.split {
         store.set_split(split, &by)?;
     }
@@ -153,13 +170,19 @@ fn configure(store: &mut Store, options: &Options) -> Result<PueBook, StoreError
     store.pue_book()
 }
 
-async fn accept(listener: Arc<Listener>, sessions: Sessions) {
-    let sessions = Arc::new(sessions);
+async fn accept(listener: Arc<Listener>, sessions: Arc<Sessions>) {
     let mut callers = JoinSet::new();
     while let Some(incoming) = listener.accept().await {
         while callers.try_join_next().is_some() {}
         let sessions = sessions.clone();
         callers.spawn(async move { sessions.attend(incoming).await });
+    }
+}
+
+async fn add_partitions(ledger: Ledger) {
+    loop {
+        let _ = ledger.call(|store| store.add_partitions(clock::now())).await;
+        tokio::time::sleep(PARTITION_POLL).await;
     }
 }
 

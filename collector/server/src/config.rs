@@ -66,7 +66,11 @@ pub(crate) struct Settings {
     split: Option<Split>,
     /// For how long raw samples are kept; their quarter-hours are kept for good [default: 2d]
     #[arg(long, value_name = "DURATION", value_parser = roost_program::duration::parse)]
-    #[serde(default, alias = "keep-samples", deserialize_with = "roost_program::duration::optional")]
+    #[serde(
+        default,
+        alias = "keep-samples",
+        deserialize_with = "roost_program::duration::optional"
+    )]
     keep_samples: Option<std::time::Duration>,
     /// Whether idle nodes are put to sleep and woken for jobs [default: off]
     #[arg(long = "power", value_name = "off|observe|auto", global = true)]
@@ -87,7 +91,8 @@ pub fn power_options(path: Option<&Path>) -> Result<PowerOptions, Failure> {
 
 impl Settings {
     pub(crate) fn database(&self, file: &Self) -> Result<Option<Database>, Failure> {
-        let password_file = [self, file].iter().find_map(|one| one.database_password_file.as_deref());
+        let password_file =
+            [self, file].iter().find_map(|one| one.database_password_file.as_deref());
         match self.database.as_ref().or(file.database.as_ref()) {
             Some(url) => Database::new(url, password_file).map(Some).map_err(Failure::bad_input),
             None if password_file.is_some() => {
@@ -110,7 +115,10 @@ impl Settings {
             pue: self.pue.or(file.pue),
             split: Some(self.split.or(file.split).unwrap_or_default()),
             ask_schedds: true,
-            keep_samples: self.keep_samples.or(file.keep_samples).or(Some(crate::upkeep::DEFAULT_KEEP_SAMPLES)),
+            keep_samples: self
+                .keep_samples
+                .or(file.keep_samples)
+                .or(Some(crate::upkeep::DEFAULT_KEEP_SAMPLES)),
             power: Some(power),
         }
     }

@@ -8,9 +8,11 @@ use clap::{Parser, Subcommand};
 use roost_core::power::Mode;
 use roost_program::service::{self, Watchdog};
 use roost_program::{Failure, config, logging, table};
+use roost_store::Store;
 
 use crate::config::Settings;
-use crate::{Collector, DEFAULT_DATA_DIR, Options};
+use crate::lock::Lock;
+use crate::{Collector, DEFAULT_DATA_DIR, Options, ledger_failure};
 
 const CONDOR_CONFIG: &str = include_str!("../../../systemd/condor/60-roost-collector.conf");
 const NEGOTIATOR_CONFIG: &str = include_str!("../../../systemd/condor/60-roost-negotiator.conf");
@@ -49,9 +51,15 @@ Examples:
     },
 }
 
+pub fn command() -> clap::Command {
+    <Arguments as clap::CommandFactory>::command()
+}
+
 pub fn main() -> Result<ExitCode, Failure> {
     let arguments = Arguments::parse();
-    let options = arguments.settings.over(config::load(arguments.config.as_deref())?);
+    let file = config::load(arguments.config.as_deref())?;
+    let database = arguments.settings.database(&file)?;
+    let options = arguments.settings.over(file);
     match arguments.command {
         Some(Command::CondorConfig { negotiator: true }) => table::print_text(NEGOTIATOR_CONFIG)?,
         Some(Command::CondorConfig { negotiator: false }) => {
@@ -62,6 +70,12 @@ pub fn main() -> Result<ExitCode, Failure> {
         }
         None => {
             logging::init(tracing::Level::INFO);
+            if let Some(database) = database {
+                // Not under a collector that is running, whose commands would go astray.
+                let dir = &options.data_dir;
+                let _lock = Store::exists(dir).then(|| Lock::take(dir)).transpose()?;
+                Store::open_in(dir, &database).map_err(ledger_failure)?;
+            }
             let runtime = tokio::runtime::Runtime::new().map_err(Failure::failed)?;
             let served = runtime.block_on(serve(options));
             // A question to a hung schedd may still be out; it is asked again after a restart.

@@ -1,5 +1,6 @@
 //! The collector: enrols agents, stores what they report, and defines the reports made from it.
 
+mod admission;
 mod agreements;
 mod checkup;
 mod collector;
@@ -25,7 +26,7 @@ use roost_store::StoreError;
 pub use collector::Collector;
 pub use config::{DEFAULT_DATA_DIR, Options, power_options};
 pub use daemon::{command, main};
-pub use enrolment::create_token;
+pub use enrolment::{create_broker_token, create_token};
 pub use http::{ProxySettings, WebSettings};
 pub use lock::is_running;
 pub use migrate::Migrate;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use roost_program::Failure;
+use roost_store::Store;
 
 /// Enough to outlast [`is_running`], or the exit of a collector that was just killed.
 const TRIES: u32 = 50;
@@ -40,8 +41,15 @@ impl Drop for Lock {
     }
 }
 
-/// Whether a collector is running on `data_dir`.
+/// Whether a collector is running on `data_dir`, or anywhere on the database that it names.
 pub fn is_running(data_dir: &Path) -> bool {
+    let collectors = || Store::open(data_dir).and_then(|store| store.collectors());
+    is_locked(data_dir)
+        || matches!(Store::database(data_dir), Ok(Some(_)))
+            && collectors().is_ok_and(|running| !running.is_empty())
+}
+
+fn is_locked(data_dir: &Path) -> bool {
     File::open(folder(data_dir))
         .is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

@@ -23,6 +23,8 @@ pub enum StoreError {
     /// What was asked makes no sense for this ledger, and nothing was changed.
     #[error("{0}")]
     Refused(String),
+    #[error("another collector has taken over the planning")]
+    Superseded,
     #[error("the ledger is damaged: {0}")]
     Damaged(String),
     #[error("the ledger: {0}")]

@@ -45,7 +45,7 @@ use sql::{Connection, Transaction};
 
 pub use credits::NewCredit;
 pub use declared::Declared;
-pub use enrolment::{Applicant, AuthorityKeys, Enrolment};
+pub use enrolment::{Applicant, AuthorityKeys, Cause, Dismissal, Enrolment, KeyHolder, Member};
 pub use error::StoreError;
 pub use ingest::{Delivery, News, Receipt, Rejection};
 pub use nodes::{Node, NodeId};

@@ -1,4 +1,4 @@
-//! Keeps PostgreSQL's large tables in partitions by time, so that old rows go a day at a time.
+//! Keeps PostgreSQL's large tables in partitions by time, so that old space is freed by the day.
 //!
 //! A row whose time has no partition goes to its table's catch-all, so no write waits for one.
 
@@ -14,7 +14,6 @@ const DAY: i64 = 86_400_000_000;
 const AHEAD: i64 = 2;
 /// Changing a table's partitions waits for its readers, and ingest waits behind the change.
 const BRIEF_WAIT: &str = "SET LOCAL lock_timeout = '200ms'";
-const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 /// A table that a migration ends with `/*partition COLUMN day*/`, or `month`.
 pub(crate) struct Partitioned {
@@ -40,6 +39,13 @@ pub(crate) fn add_catch_alls(tx: &Connection) -> Result<()> {
         tx.execute_batch(&sql)?;
     }
     Ok(())
+}
+
+fn drop_if_empty(tx: &Connection, partition: &str) -> sql::Result<()> {
+    if tx.prepare(&format!("SELECT 1 FROM {partition} LIMIT 1"))?.exists([])? {
+        return Ok(());
+    }
+    tx.execute_batch(&format!("DROP TABLE {partition}"))
 }
 
 impl Partitioned {
@@ -85,8 +91,8 @@ impl Store {
         Ok(())
     }
 
-    /// Drops the partitions of `table` that end by `before`. Older rows may remain: in the
-    /// catch-all, in a partition that is being read, and always in SQLite.
+    /// Drops the partitions of `table` that end by `before` and have been emptied, which frees
+    /// their space with no vacuum. A late row keeps its partition until it too has been dealt with.
     pub fn drop_partitions(&mut self, table: &str, before: Timestamp) -> Result<()> {
         if self.db.sqlite().is_some() {
             return Ok(());
@@ -94,8 +100,7 @@ impl Store {
         for one in partitioned().filter(|one| one.table == table) {
             for number in one.numbers(&self.db)? {
                 if (number + 1) * one.width <= before.micros() {
-                    let sql = format!("DROP TABLE IF EXISTS {table}_{number}");
-                    self.unless_busy(|tx| tx.execute_batch(&sql))?;
+                    self.unless_busy(|tx| drop_if_empty(tx, &format!("{table}_{number}")))?;
                 }
             }
         }
@@ -107,7 +112,7 @@ impl Store {
         let tx = self.write()?;
         tx.execute_batch(BRIEF_WAIT)?;
         match change(&tx) {
-            Err(sql::Error::Postgres { code, .. }) if code == LOCK_NOT_AVAILABLE => Ok(()),
+            Err(sql::Error::Postgres { code, .. }) if code == sql::LOCKED => Ok(()),
             result => Ok(result.and_then(|()| tx.commit())?),
         }
     }

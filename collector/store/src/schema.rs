@@ -7,4 +7,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/003_billing.sql"),
     include_str!("../migrations/004_past.sql"),
     include_str!("../migrations/005_access.sql"),
+    include_str!("../migrations/006_agreements.sql"),
+    include_str!("../migrations/007_enrolment.sql"),
+    include_str!("../migrations/009_collectors.sql"),
 ];

@@ -4,8 +4,16 @@
 mod fixture;
 mod fuzzing;
 mod parity;
+#[path = "../../../store/tests/postgres/mod.rs"]
+mod postgres;
 mod requests;
 mod roles;
 mod sign_on;
 mod site;
 mod tls;
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_same_tests_pass_on_postgresql() {
+    postgres::run_again(&[]);
+}

@@ -88,8 +88,8 @@ fn a_refusal_reaches_a_client_that_sends_too_much_without_asking() {
 #[test]
 fn a_locked_ledger_is_no_fault_of_the_request_and_can_still_be_read() {
     let site = Site::new();
-    let db = rusqlite::Connection::open(site.dir.path().join("ledger/ledger.sqlite")).unwrap();
-    db.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let db = roost_store::sql::open(&site.dir.path().join("ledger")).unwrap();
+    let _lock = db.write().unwrap();
     let reply = site.call("POST pue", &site.admin, r#"{"value":2}"#);
     reply.is_refused(503, "locked");
     assert!(reply.headers.contains_key("retry-after"));

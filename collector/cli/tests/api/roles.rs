@@ -23,6 +23,8 @@ const ROUTES: &str = "
     viewer  GET /history
     viewer  GET /nodes
     viewer  GET /nodes/why
+    viewer  GET /nodes/enrolments
+    viewer  GET /brokers
     viewer  GET /groups
     viewer  GET /pue
     viewer  GET /tariffs
@@ -34,18 +36,26 @@ const ROUTES: &str = "
     viewer  GET /credits
     viewer  GET /changes
     viewer  GET /verify
+    viewer  GET /collectors
     viewer  GET /certificate
+    admin   GET /doctor
     admin   GET /tokens
     admin   POST /tokens
     admin   DELETE /tokens/{id}
     admin   POST /nodes/sleep
     admin   POST /nodes/wake
     admin   POST /nodes/maintenance
+    admin   POST /nodes/allow
+    admin   POST /nodes/revoke
+    admin   POST /nodes/retire
+    admin   POST /nodes/rename
+    admin   POST /brokers/revoke
     admin   POST /groups/{group}/members
     admin   DELETE /groups/{group}/members
     admin   POST /pue
     admin   DELETE /pue
     admin   PUT /timezone
+    admin   PUT /site
     admin   POST /tariffs
     admin   DELETE /tariffs
     admin   POST /tariffs/series
@@ -76,11 +86,12 @@ fn every_route_admits_its_roles_and_no_others() {
     let (by, minute) = (Author { name: "test".into(), at: at(0) }, Duration::from_secs(60));
     let expired =
         create_api_token(&mut site.store(), Role::Admin, None, Some(minute), &by).unwrap();
-    let callers: [(String, Option<&[&str]>); 9] = [
+    let callers: [(String, Option<&[&str]>); 10] = [
         (String::new(), None),
         ("roostapi1_nonsense".to_owned(), None),
         (Site::new().admin, None),
         (site.token(""), None),
+        (site.token("--role broker"), None),
         (expired, None),
         (site.token("--role user --user ann@a.example"), Some(&["own"])),
         (site.token("--role group --group physics"), Some(&["own"])),
@@ -155,7 +166,7 @@ fn a_token_is_kept_hashed_logged_by_name_and_revoked_at_once() {
     let list = site.get("tokens?sort=-created&limit=1");
     assert_eq!((list.column("name"), list.column("expires")), (json!(["wall"]), json!([null])));
     let id = list.column("id")[0].as_str().unwrap().to_owned();
-    let db = rusqlite::Connection::open(site.dir.path().join("ledger/ledger.sqlite")).unwrap();
+    let db = roost_store::sql::open(&site.dir.path().join("ledger")).unwrap();
     let stored: Vec<u8> = db
         .query_row("SELECT digest FROM api_tokens WHERE name = 'wall'", [], |r| r.get(0))
         .unwrap();

@@ -89,7 +89,7 @@ impl Site {
     pub fn with(adjust: impl FnOnce(&mut Options)) -> Result<Self, Failure> {
         let dir = tempfile::tempdir().unwrap();
         let (data_dir, listen) = (dir.path().join("ledger"), ([127, 0, 0, 1], 0).into());
-        let mut store = Store::open_or_create(&data_dir).unwrap();
+        let mut store = crate::postgres::create_ledger(&data_dir);
         fill(&mut store);
         let by = Author { name: "test".into(), at: at(0) };
         let admin = create_api_token(&mut store, Role::Admin, Some("ops"), None, &by)?;
@@ -101,6 +101,7 @@ impl Site {
             pue: Some(Pue::new(1.5).unwrap()),
             split: None,
             ask_schedds: false,
+            keep_samples: None,
             power: Some(Default::default()),
         };
         adjust(&mut options);

@@ -126,7 +126,7 @@ fn verify_finds_a_closed_statement_that_was_changed_or_lost() {
         let pool = pool();
         pool.ok("credit add 1 --centre Physics --reason Outage --month 2024-09");
         pool.ok("statement 2024-09 --close");
-        rusqlite::Connection::open(Store::path(pool.0.path())).unwrap().execute(sql, []).unwrap();
+        roost_store::sql::open(pool.0.path()).unwrap().execute(sql, []).unwrap();
         let output = pool.run("verify");
         assert!(output.status == 1 && output.said.contains(cause), "{sql}: {}", output.said);
     }

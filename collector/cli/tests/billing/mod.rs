@@ -1,6 +1,7 @@
 //! Tariffs, carbon and statements. Every node draws 100 W, of which each attempt has 25 W.
 
 mod closing;
+mod declared;
 mod reports;
 mod statements;
 mod tables;
@@ -22,7 +23,7 @@ fn time(text: &str) -> Timestamp {
 impl Pool {
     fn empty() -> Self {
         let pool = Self(tempfile::tempdir().unwrap());
-        Store::open_or_create(pool.0.path()).unwrap();
+        crate::postgres::create_ledger(pool.0.path());
         pool
     }
 

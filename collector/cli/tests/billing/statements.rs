@@ -154,7 +154,7 @@ fn a_sleeping_node_is_estimated_and_not_unknown() {
     let pool = pool();
     let [since, until] =
         ["2024-09-11T02:00:00Z", "2024-10-02T00:00:00Z"].map(|at| time(at).micros());
-    let db = rusqlite::Connection::open(Store::path(pool.0.path())).unwrap();
+    let db = roost_store::sql::open(pool.0.path()).unwrap();
     db.execute("INSERT INTO sleeps SELECT id, ?, ?, 2, 50 FROM nodes", [since, until]).unwrap();
     // 2 W for the month's last 478 hours.
     assert_eq!(pool.lines("2024-09")[4], json!(["pool", null, "sleep", 11.8]));

@@ -20,7 +20,7 @@ impl Desk {
 
     /// The agent on w2 reports the job's second attempt, by a clock that is `ahead`.
     fn agent_reports(&self, ahead: i64, exit: Exit) {
-        let mut store = Store::open_or_create(&self.0.path().join("ledger")).unwrap();
+        let mut store = crate::postgres::create_ledger(&self.0.path().join("ledger"));
         let node = node(&mut store, "w2");
         let facts = roost_model::NodeFacts { machine: Some("w2.example.org".into()), ..facts() };
         let news = News::Connected { facts, clock: at(ahead) };
@@ -230,7 +230,7 @@ fn a_schedds_word_gives_checkpoints_and_the_unmetered_list_but_no_energy() {
         is_from_schedd: true,
         ..Recorded::new(roost_model::JobId { cluster, proc: 0 }, at(150))
     };
-    let mut store = Store::open_or_create(&desk.0.path().join("ledger")).unwrap();
+    let mut store = crate::postgres::create_ledger(&desk.0.path().join("ledger"));
     store.hear(&[heard(7, "w2.example.org"), heard(8, "w3.example.org")]).unwrap();
     desk.agent_reports(0, Exit::Interrupted);
     let rows = desk.columns("report", "job facility_joules wasted_facility_joules");

@@ -6,6 +6,8 @@ mod field_data;
 mod fixture;
 mod import;
 mod machines;
+#[path = "../../../store/tests/postgres/mod.rs"]
+mod postgres;
 
 use std::fs::File;
 use std::process::{Command, Stdio};
@@ -108,4 +110,10 @@ fn history() -> String {
         at(150),
         at(350)
     )
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_same_tests_pass_on_postgresql() {
+    postgres::run_again(&["import::"]);
 }

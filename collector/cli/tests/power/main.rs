@@ -1,6 +1,9 @@
 //! `roost sleep`, `roost wake` and their kin, against a running collector.
 
 mod energy;
+#[path = "../../../store/tests/postgres/mod.rs"]
+mod postgres;
+mod shared;
 mod site;
 
 use std::time::Duration;
@@ -150,4 +153,10 @@ fn a_packet_by_mac_needs_no_collector_and_carries_its_password() {
     let mut packet = [0; 200];
     let length = nic.recv(&mut packet).unwrap();
     assert_eq!(packet[..length], [&[0xff; 6][..], &MAC.0.repeat(16), &[1, 2, 3, 4, 5, 6]].concat());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_same_tests_pass_on_postgresql() {
+    postgres::run_again(&[]);
 }

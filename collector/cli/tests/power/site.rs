@@ -32,6 +32,7 @@ impl Site {
         let wake_packets_to = nic.local_addr().ok();
         let mut options = PowerOptions { wake_packets_to, ..PowerOptions::default() };
         change(&mut options, dir.path());
+        crate::postgres::create_ledger(dir.path());
         let mut site = Self { dir, collector: None, options, nic };
         site.start();
         site
@@ -45,6 +46,7 @@ impl Site {
             pue: Pue::new(1.5).ok(),
             split: None,
             ask_schedds: false,
+            keep_samples: None,
             web: Default::default(),
             power: Some(self.options.clone()),
         };

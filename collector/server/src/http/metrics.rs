@@ -30,10 +30,10 @@ pub(super) fn routes() -> Router<Site> {
 }
 
 async fn serve(Extract(site): Extract<Site>) -> Result<impl IntoResponse, Problem> {
-    let (is_writable, ledger) = (site.ledger.fault().is_none(), Store::path(&site.data_dir));
+    let is_writable = site.ledger.fault().is_none();
     let text = site.read(move |store| {
         let scrape = Scrape::default();
-        scrape.collector(is_writable, ledger.metadata().map_err(Failure::failed)?.len());
+        scrape.collector(is_writable, store.size().map_err(ledger_failure)?);
         scrape.nodes(store, clock::now()).map_err(ledger_failure)?;
         scrape.rejections(store).map_err(ledger_failure)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather()).map_err(Failure::failed)
@@ -57,7 +57,7 @@ impl Scrape {
         build(&[env!("CARGO_PKG_VERSION")], 1.0);
         let writable = self.gauge("roost_ledger_writable", &[], "1 if the last write succeeded.");
         writable(&[], is_writable.into());
-        let size = self.gauge("roost_ledger_size_bytes", &[], "The size of the ledger's file.");
+        let size = self.gauge("roost_ledger_size_bytes", &[], "The space that the ledger takes.");
         size(&[], ledger_bytes as f64);
     }
 

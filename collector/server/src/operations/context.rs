@@ -94,7 +94,7 @@ impl Context {
         if self.remote.is_some() {
             return self.open();
         }
-        let is_new = !Store::path(&self.data_dir).exists();
+        let is_new = !Store::exists(&self.data_dir);
         let store = Store::open_or_create(&self.data_dir).map_err(ledger_failure)?;
         if is_new {
             self.note(format_args!("made a new ledger in {}", self.data_dir.display()));

@@ -4,12 +4,17 @@
 //! answers through a [`Context`]. A line in [`ROUTES`] then serves it over HTTP, describes it in
 //! OpenAPI, and lets `roost --url` call it.
 
+mod apply;
+mod backup;
 mod centres;
+mod collectors;
 pub(crate) mod context;
 mod credit;
+mod doctor;
 mod draw;
 mod group;
 mod identity;
+mod members;
 mod parameters;
 mod past;
 mod power;
@@ -54,6 +59,7 @@ pub enum Operation {
     Carbon(tariff::Carbon),
     #[command(subcommand)]
     Timezone(timezone::Timezone),
+    Apply(apply::Apply),
     Statement(statement::Statement),
     #[command(subcommand, alias = "cost-centers")]
     CostCentres(centres::CostCentres),
@@ -62,9 +68,17 @@ pub enum Operation {
     #[command(subcommand)]
     Credit(credit::Credit),
     Changes(reports::Changes),
+    Doctor(doctor::Doctor),
     Verify(verify::Verify),
+    Collectors(collectors::Collectors),
+    Backup(backup::Backup),
+    Restore(backup::Restore),
     #[command(subcommand)]
     Token(token::TokenCommand),
+    #[command(subcommand)]
+    Node(members::NodeCommand),
+    #[command(subcommand)]
+    Broker(members::BrokerCommand),
     Whoami(identity::Whoami),
     Certificate(identity::Certificate),
 }
@@ -85,13 +99,20 @@ impl Operation {
             Self::Tariff(command) => command.run(context),
             Self::Carbon(command) => command.run(context),
             Self::Timezone(command) => command.run(context),
+            Self::Apply(command) => command.run(context),
             Self::Statement(command) => command.run(context),
             Self::CostCentres(command) => command.run(context),
             Self::Billing(command) => command.run(context),
             Self::Credit(command) => command.run(context),
             Self::Changes(command) => command.run(context),
+            Self::Doctor(command) => command.run(context),
             Self::Verify(command) => command.run(context),
+            Self::Collectors(command) => command.run(context),
+            Self::Backup(command) => command.run(context),
+            Self::Restore(command) => command.run(context),
             Self::Token(command) => command.run(context),
+            Self::Node(command) => command.run(context),
+            Self::Broker(command) => command.run(context),
             Self::Whoami(command) => command.run(context),
             Self::Certificate(command) => command.run(context),
         }

@@ -35,6 +35,8 @@ const CAPTURES_AT_ONCE: usize = 8;
 pub(crate) struct Control {
     options: PowerOptions,
     term: Term,
+    /// The last renaming or retirement that the planner knows of.
+    dismissed: i64,
     planner: Planner,
     directory: Directory,
     ads: Ads,
@@ -49,7 +51,12 @@ pub(crate) struct Control {
 
 impl Control {
     /// Takes up where the last collector on this ledger left off.
-    pub(crate) fn load(store: &Store, options: PowerOptions, term: Term) -> Result<(Self, Power), StoreError> {
+    pub(crate) fn load(
+        store: &Store,
+        options: PowerOptions,
+        term: Term,
+    ) -> Result<(Self, Power), StoreError> {
+        let dismissed = store.last_dismissal()?;
         let (now, mut records) = (clock::now(), store.power_records()?);
         let (mut planner, mut directory) =
             (Planner::new(options.policy.clone()), Directory::default());
@@ -65,6 +72,7 @@ impl Control {
         let control = Self {
             options,
             term,
+            dismissed,
             planner,
             directory,
             ads: Ads::new(store.offline_ads()?, now),
@@ -111,7 +119,15 @@ impl Control {
                 self.planner.count_attempts(started);
                 (described, counted) = (Some(Instant::now()), so_far);
             }
-            for (node, request) in insist(&ledger, |store| store.new_requests()).await {
+            let last = self.dismissed;
+            let asked = move |s: &mut Store| Ok((s.new_requests()?, s.dismissals_after(last)?));
+            let (requests, dismissals) = insist(&ledger, asked).await;
+            for dismissal in dismissals {
+                self.dismissed = dismissal.id;
+                let known = (&mut self.planner, &mut self.directory, &mut self.ads);
+                super::dismissals::heed(dismissal, known, &self.options);
+            }
+            for (node, request) in requests {
                 self.planner.request(&node, request);
             }
             let began = Instant::now();

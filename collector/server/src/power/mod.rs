@@ -5,7 +5,9 @@ mod bmc;
 mod config;
 mod control;
 mod directory;
+mod dismissals;
 mod pool;
+pub(crate) mod shared;
 mod tables;
 mod wakers;
 

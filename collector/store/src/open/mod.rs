@@ -48,7 +48,7 @@ impl Store {
         if Self::path(data_dir).exists() && !pointer::path(data_dir).exists() {
             return Err(StoreError::Refused(format!(
                 "{} holds a ledger, which {database} would hide: move it there with \
-                 `roost ledger move`, or give another --data-dir",
+                 `roost migrate`, or give another --data-dir",
                 data_dir.display()
             )));
         }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use roost_program::files;
 use serde::Deserialize;
 
 use super::file::{create_private_file, io_error};
@@ -23,11 +24,11 @@ pub(crate) fn path(data_dir: &Path) -> PathBuf {
 
 pub(crate) fn read(data_dir: &Path) -> Result<Option<Database>> {
     let path = path(data_dir);
-    let text = match fs::read_to_string(&path) {
+    let text = match fs::read(&path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
         }
-        text => text.map_err(|error| io_error(&path, error))?,
+        bytes => files::decode(&bytes.map_err(|error| io_error(&path, error))?),
     };
     let refused = |cause: &str| StoreError::Refused(format!("{}: {cause}", path.display()));
     let Pointer { url, password_file } =

@@ -7,6 +7,7 @@ use roost_core::power::{Effects, Record};
 use roost_model::{NodeName, Timestamp};
 
 use super::{asleep, requests};
+use crate::collectors::Term;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
 use crate::sql::{self, params};
@@ -26,7 +27,27 @@ pub struct PastEvent {
 impl Store {
     /// Stores all of a plan but its actions in one commit, with the ads that came in before it.
     pub fn save_plan(&mut self, plan: &Effects, ads: &[(NodeName, String)]) -> Result<()> {
+        self.save(None, plan, ads)
+    }
+
+    /// The same, unless `term` is over.
+    pub fn save_plan_of(
+        &mut self,
+        term: Term,
+        plan: &Effects,
+        ads: &[(NodeName, String)],
+    ) -> Result<()> {
+        self.save(Some(term), plan, ads)
+    }
+
+    fn save(
+        &mut self,
+        term: Option<Term>,
+        plan: &Effects,
+        ads: &[(NodeName, String)],
+    ) -> Result<()> {
         let tx = self.write()?;
+        term.into_iter().try_for_each(|term| term.check(&tx))?;
         for (node, record) in &plan.records {
             let json = serde_json::to_string(record).expect("a record is plain data");
             tx.prepare(

@@ -22,8 +22,10 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// The wait for a lock ran out.
+pub(crate) const LOCKED: &str = "55P03";
 /// Connection, read-only standby, idle too long, rollback, resources, lock, shutdown, and I/O.
-const PASSING_STATES: [&str; 8] = ["08", "25006", "25P03", "40", "53", "55P03", "57", "58"];
+const PASSING_STATES: [&str; 8] = ["08", "25006", "25P03", "40", "53", LOCKED, "57", "58"];
 
 impl Error {
     pub fn unreadable(cause: impl ToString) -> Self {
@@ -62,6 +64,9 @@ impl Error {
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         match (error.as_db_error(), error.source()) {
+            (Some(answer), _) if answer.code().code() == LOCKED => {
+                Self::Postgres { code: LOCKED.into(), message: "database is locked".into() }
+            }
             (Some(answer), _) => Self::Postgres {
                 code: answer.code().code().to_owned(),
                 message: answer.message().to_owned(),

@@ -12,6 +12,7 @@ mod transaction;
 mod value;
 
 pub use connection::Connection;
+pub(crate) use error::LOCKED;
 pub use error::{Error, OptionalExtension, Result};
 pub use rows::{Row, Rows};
 pub use statement::{Mapped, Statement};

@@ -77,16 +77,6 @@ impl<T: ToSql> Param for T {
     }
 }
 
-/// A value with its column's type, for copying rows whose shape is only known at run time.
-impl Param for (Kind, Value<'_>) {
-    fn kind(&self) -> Kind {
-        self.0
-    }
-    fn value(&self) -> Value<'_> {
-        self.1
-    }
-}
-
 /// Parameters of several types.
 #[macro_export]
 #[doc(hidden)]

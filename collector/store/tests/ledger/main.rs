@@ -2,12 +2,15 @@
 
 mod abandoned;
 mod audits;
+mod connecting;
 mod fixture;
 mod ingest;
+mod moving;
 #[path = "../postgres/mod.rs"]
 mod postgres;
 mod questions;
 mod settings;
+mod shared;
 mod sql;
 mod sqlite;
 mod upkeep;

@@ -3,9 +3,10 @@
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fmt, fs};
+use std::{env, fmt};
 
 use percent_encoding::percent_decode_str;
+use roost_program::files;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 
@@ -56,10 +57,8 @@ impl Database {
 
     fn password(&self) -> Result<Option<String>, String> {
         let Some(file) = &self.password_file else { return Ok(env::var("PGPASSWORD").ok()) };
-        let text = fs::read_to_string(file).map_err(|error| {
-            format!("cannot read the password file {}: {error}", file.display())
-        })?;
-        Ok(text.trim_start_matches('\u{feff}').lines().next().map(str::to_owned))
+        let text = files::read_text(file).map_err(|error| format!("the password file: {error}"))?;
+        Ok(text.lines().next().map(str::to_owned))
     }
 }
 

@@ -180,7 +180,7 @@ impl Link {
     }
 
     /// Blocks until `request` and every write before it have their answers.
-    fn wait<T>(&mut self, request: impl Future<Output = Answer<T>>) -> Result<T> {
+    pub fn wait<T>(&mut self, request: impl Future<Output = Answer<T>>) -> Result<T> {
         let (mut request, mut answer) = (pin!(request), None);
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         let cx = &mut Context::from_waker(&waker);

@@ -1,6 +1,7 @@
 //! PostgreSQL behind the SQL layer.
 
 mod address;
+mod copy;
 mod dialect;
 mod link;
 mod pool;
@@ -11,5 +12,5 @@ mod values;
 pub use address::Database;
 pub(crate) use dialect::translate;
 pub(crate) use link::Cursor;
-pub(crate) use session::Session;
+pub(crate) use session::{LOCK_CLASS, Session};
 pub(crate) use values::column;

@@ -7,7 +7,7 @@ use tokio_postgres::Row;
 
 use super::link::Link;
 use super::{Cursor, Database, pool};
-use crate::sql::{Error, Param, Result};
+use crate::sql::{Error, Kind, Param, Result, Rows};
 
 /// The first half of the key of each of Roost's advisory locks. Locks are the database's, so the
 /// key tells apart ledgers in different schemas.
@@ -26,6 +26,10 @@ impl Session {
     pub fn open(database: &Database) -> Result<Self> {
         let (link, database) = (Some(pool::take(database)?), database.clone());
         Ok(Self { database, link, in_transaction: false, is_pinned: false, cancel: None })
+    }
+
+    pub fn pin(&mut self) {
+        self.is_pinned = true;
     }
 
     pub fn cancel_when(&mut self, flag: Arc<AtomicBool>) {
@@ -65,6 +69,11 @@ impl Session {
 
     pub fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
         self.link()?.query(sql, params)
+    }
+
+    /// Streams another database's `rows` into `target`, a table with its columns.
+    pub fn copy(&mut self, target: &str, kinds: &[Kind], rows: Rows<'_>) -> Result<()> {
+        super::copy::copy(self.link()?, target, kinds, rows)
     }
 
     pub fn next(&mut self, cursor: &Cursor) -> Result<Option<Row>> {

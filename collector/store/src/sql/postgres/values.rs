@@ -31,7 +31,11 @@ pub(super) enum Sent {
 
 impl Sent {
     pub(super) fn of(param: &&dyn Param) -> Self {
-        match param.value() {
+        Self::new(param.value())
+    }
+
+    pub(super) fn new(value: Value<'_>) -> Self {
+        match value {
             Value::Null => Self::Null,
             Value::Integer(integer) => Self::Number(integer.to_be_bytes()),
             Value::Real(real) => Self::Number(real.to_be_bytes()),

@@ -1,0 +1,98 @@
+//! Several collectors on one ledger: who is there, who leads, and the mail between them.
+
+mod mail;
+mod seat;
+
+use roost_model::Timestamp;
+
+pub use mail::{Letter, Recipient};
+pub use seat::{Seat, View};
+
+use crate::columns::int;
+use crate::error::Result;
+use crate::sql::postgres::LOCK_CLASS;
+use crate::sql::{self, Connection};
+use crate::{Store, StoreError};
+
+/// One run of a collector.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CollectorId(i64);
+
+/// One collector's time in the lead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Term(i64);
+
+impl Term {
+    /// That of a collector that shares its ledger with no other.
+    pub const ALONE: Self = Self(0);
+
+    /// Keeps a collector that has lost the lead, and does not know it yet, from acting on it.
+    pub(crate) fn check(self, tx: &Connection) -> Result<()> {
+        let present = tx.query_row("SELECT term FROM leadership", [], |row| row.get(0))?;
+        if self == Self(present) { Ok(()) } else { Err(StoreError::Superseded) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Introduction {
+    pub host: String,
+    pub listen: String,
+    pub started: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Member {
+    pub about: Introduction,
+    pub leads: bool,
+    /// Those that are connected to it.
+    pub nodes: u64,
+}
+
+/// The lock of the lead. A collector's own is its id, and 0 is the lock for writing.
+const LEAD_LOCK: i32 = i32::MAX;
+
+/// A query for the numbers of this ledger's locks that are held.
+fn held_locks() -> String {
+    format!(
+        "SELECT CAST(objid AS INTEGER) FROM pg_locks
+         WHERE locktype = 'advisory' AND granted AND objsubid = 2
+             AND classid = CAST({LOCK_CLASS} AS oid)
+             AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    )
+}
+
+impl Store {
+    /// The collectors that are running on a ledger in PostgreSQL, the oldest first.
+    pub fn collectors(&self) -> Result<Vec<Member>> {
+        if self.db.sqlite().is_some() {
+            return Ok(Vec::new());
+        }
+        let held = held_locks();
+        let sql = format!(
+            "SELECT host, listen, started, id = collector AND {LEAD_LOCK} IN ({held}),
+                 (SELECT count(*) FROM node_status WHERE connected = collectors.id)
+             FROM collectors, leadership WHERE id IN ({held}) ORDER BY id"
+        );
+        let mut query = self.db.prepare(&sql)?;
+        let members = query.query_map([], |row| {
+            let about =
+                Introduction { host: row.get(0)?, listen: row.get(1)?, started: int(row, 2)? };
+            Ok(Member { about, leads: row.get(3)?, nodes: row.get(4)? })
+        })?;
+        Ok(members.collect::<sql::Result<_>>()?)
+    }
+
+    /// From now on, what this connection ingests came through that collector.
+    pub fn serve_as(&mut self, collector: CollectorId) {
+        self.collector = collector.0;
+    }
+
+    /// The bytes that the ledger takes, without its log.
+    pub fn size(&self) -> Result<u64> {
+        let sql = match self.db.sqlite() {
+            Some(_) => "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+            None => "SELECT pg_database_size(current_database())",
+        };
+        Ok(self.db.query_row(sql, [], |row| row.get(0))?)
+    }
+}

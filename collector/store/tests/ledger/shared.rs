@@ -1,0 +1,93 @@
+//! Several collectors on one PostgreSQL ledger.
+
+use std::time::{Duration, Instant};
+
+use roost_core::power::Effects;
+use roost_model::StreamId;
+use roost_store::collectors::{Introduction, Recipient, Seat, View};
+use roost_store::{Delivery, News, Store, StoreError};
+use tempfile::TempDir;
+
+use crate::fixture::{at, facts, node};
+use crate::postgres::Server;
+
+fn collector(server: &Server, host: &str) -> (TempDir, Store, Seat) {
+    let dir = tempfile::tempdir().unwrap();
+    let mut store = Store::open_in(dir.path(), &server.database()).unwrap();
+    let about = Introduction { host: host.into(), listen: String::new(), started: at(0) };
+    let seat = Seat::take(&server.database(), about).unwrap();
+    store.serve_as(seat.id());
+    (dir, store, seat)
+}
+
+fn renew_until(seat: &mut Seat, mut holds: impl FnMut(View) -> bool) -> View {
+    let started = Instant::now();
+    loop {
+        match seat.renew() {
+            Ok(view) if holds(view) => return view,
+            last => assert!(started.elapsed() < Duration::from_secs(60), "{last:?}"),
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn listed(store: &Store) -> Vec<String> {
+    let members = store.collectors().unwrap().into_iter();
+    members.map(|one| format!("{} {} {}", one.about.host, one.leads, one.nodes)).collect()
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn one_collector_leads_and_one_that_has_lost_the_lead_can_neither_plan_nor_order() {
+    let server = Server::start();
+    let (_a, mut a, mut seat_a) = collector(&server, "a");
+    let (_b, mut b, mut seat_b) = collector(&server, "b");
+    let first = seat_a.renew().unwrap();
+    assert_eq!((first.leads, seat_b.renew().unwrap()), (true, View { leads: false, ..first }));
+    assert_eq!(listed(&b), ["a true 0", "b false 0"]);
+    let to_b = Recipient::Collector(seat_b.id());
+    let order = [(to_b, "sleep".to_owned())];
+    a.post(first.term, &order).unwrap();
+    let letters = b.mail(first.term, to_b, 0).unwrap();
+    assert_eq!((letters[0].sender, letters[0].body.as_deref()), (seat_a.id(), Some("sleep")));
+    assert_eq!(b.mail(first.term, to_b, letters[0].number).unwrap(), []);
+    assert_eq!(server.psql("SELECT count(*) FROM mail"), "0");
+    a.post(first.term, &order).unwrap();
+
+    // Its session ends behind its back, as when it is frozen or cut off.
+    server.psql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE objid = 2147483647");
+    let second = renew_until(&mut seat_b, |view| view.leads);
+    let plan = Effects::default();
+    assert!(matches!(a.save_plan_of(first.term, &plan, &[]), Err(StoreError::Superseded)));
+    assert!(matches!(a.post(first.term, &order), Err(StoreError::Superseded)));
+    assert_eq!(b.mail(second.term, to_b, 0).unwrap(), []);
+    b.save_plan_of(second.term, &plan, &[]).unwrap();
+    seat_a.renew().unwrap_err();
+    assert_eq!(seat_a.renew().unwrap(), View { leads: false, sitting: 1, ..second });
+
+    seat_b.leave().unwrap();
+    assert!(seat_a.renew().unwrap().leads);
+    assert_eq!(listed(&a), ["a true 0"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_collector_disconnects_only_its_own_nodes_and_the_leader_those_of_one_that_died() {
+    let server = Server::start();
+    let (_a, mut a, mut seat_a) = collector(&server, "a");
+    let (_b, mut b, seat_b) = collector(&server, "b");
+    let term = seat_a.renew().unwrap().term;
+    let (w1, _) = (node(&mut a, "w1"), node(&mut b, "w2"));
+    let news = |news| [Delivery { node: w1, stream: StreamId(1), at: at(0), news }];
+    b.ingest(&news(News::Connected { facts: facts(), clock: at(0) })).unwrap();
+    a.ingest(&news(News::Disconnected)).unwrap();
+    a.disconnect_all().unwrap();
+    assert_eq!(listed(&a), ["a true 0", "b false 2"]);
+    let (name, dead) = (["w1".parse().unwrap()], seat_b.id());
+    assert_eq!(a.collectors_of(&name).unwrap(), [(name[0].clone(), dead)]);
+
+    drop(seat_b);
+    renew_until(&mut seat_a, |_| a.nodes().unwrap().iter().all(|node| !node.connected));
+    let farewell = a.mail(term, Recipient::Planner, 0).unwrap().remove(0);
+    assert_eq!((farewell.sender, farewell.body), (dead, None));
+}
