@@ -3,13 +3,17 @@
 mod html;
 mod power;
 mod schedule;
+mod sla;
+mod slides;
 mod source;
+mod workload;
 
 use roost_program::Failure;
 
 use crate::context::Context;
 pub use html::Html;
 use source::Source;
+pub use workload::Workload;
 
 /// Replay past or generated jobs under another policy
 #[derive(Debug, clap::Subcommand)]
@@ -21,6 +25,8 @@ Examples:
 pub enum Simulate {
     Schedule(schedule::Schedule),
     Power(power::Power),
+    Sla(sla::Sla),
+    Slides(slides::Slides),
 }
 
 impl Simulate {
@@ -28,6 +34,8 @@ impl Simulate {
         match self {
             Self::Schedule(command) => command.run(context),
             Self::Power(command) => command.run(context),
+            Self::Sla(command) => command.run(context),
+            Self::Slides(command) => command.run(context),
         }
     }
 }

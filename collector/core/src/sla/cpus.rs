@@ -31,10 +31,6 @@ impl Cpus {
     pub fn choices(&self) -> &[u32] {
         &self.0
     }
-
-    pub fn fewest(&self) -> u32 {
-        self.0[0]
-    }
 }
 
 impl FromStr for Cpus {

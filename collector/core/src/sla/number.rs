@@ -80,7 +80,7 @@ impl Number {
     }
 
     /// Rounded up to a whole second. `None` unless it is above zero.
-    pub(super) fn duration(self) -> Option<Duration> {
+    pub fn duration(self) -> Option<Duration> {
         (self.0 > 0).then(|| Duration::from_secs(((self.0 + UNIT - 1) / UNIT) as u64))
     }
 

@@ -45,6 +45,13 @@ impl Profile {
         inside.map(|(_, free)| free).fold(self.free_at(period.since), u64::min)
     }
 
+    /// All that is free in `period`, times the microseconds that it is free for.
+    pub fn core_time(&self, period: Period) -> u128 {
+        let cuts = self.after(period.since).map(|(time, _)| time);
+        let parts = period.cut_at(cuts.take_while(|&time| time < period.until));
+        parts.iter().map(|it| it.length().as_micros() * u128::from(self.free_at(it.since))).sum()
+    }
+
     /// The first start at which `amount` is free for `length`, ending by the end of `window`.
     pub fn earliest_fit(&self, window: Period, length: Duration, amount: u64) -> Option<Timestamp> {
         let latest = window.until - length;

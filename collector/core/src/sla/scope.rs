@@ -70,6 +70,12 @@ pub struct Scope<'a> {
 }
 
 impl Terms {
+    /// A start at `T_S` on an empty resource.
+    pub fn at_rest(&self, cpus: u32) -> Conditions {
+        let start = self.earliest.unwrap_or(Timestamp::MIN);
+        Conditions { now: start, start, cpus, load: Number::ZERO, bandwidth: None }
+    }
+
     pub fn under(&self, conditions: Conditions) -> Scope<'_> {
         Scope { terms: self, conditions, slots: [Slot::Unasked; Variable::ALL.len()] }
     }

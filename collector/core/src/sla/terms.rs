@@ -8,7 +8,7 @@ use roost_model::{InvalidValue, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::error::excerpt;
-use super::{Conditions, Cpus, Expression, Number, SlaError, Variable};
+use super::{Cpus, Expression, SlaError, Variable};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
@@ -95,17 +95,26 @@ impl Terms {
         if self.formulas().any(waits) {
             return Ok(());
         }
-        let start = self.earliest.unwrap_or(Timestamp::MIN);
-        for &cpus in self.cpus.as_ref().map_or(&[1][..], Cpus::choices) {
-            let conditions =
-                Conditions { now: start, start, cpus, load: Number::ZERO, bandwidth: None };
-            let mut scope = self.under(conditions);
+        for &cpus in self.cpu_choices() {
+            let mut scope = self.under(self.at_rest(cpus));
             scope.lengths()?;
             scope.value()?;
             scope.penalty()?;
             scope.satisfaction()?;
         }
         Ok(())
+    }
+
+    /// One processor, where the terms name no number.
+    pub fn cpu_choices(&self) -> &[u32] {
+        self.cpus.as_ref().map_or(&[1], Cpus::choices)
+    }
+
+    /// The choice nearest the geometric middle of them all.
+    pub fn usual_cpus(&self) -> u32 {
+        let choices = self.cpu_choices();
+        let square = u64::from(choices[0]) * u64::from(choices[choices.len() - 1]);
+        choices.iter().copied().min_by_key(|&it| square.abs_diff(u64::from(it).pow(2))).unwrap_or(1)
     }
 
     pub(super) fn formulas(&self) -> impl Iterator<Item = (&'static str, &Expression)> {

@@ -71,6 +71,14 @@ impl Expression {
         Self { text: number.to_string(), root: Node::Number(number) }
     }
 
+    /// Its value, if it is just a number or a duration.
+    pub fn constant(&self) -> Option<Number> {
+        match self.root {
+            Node::Number(number) | Node::Seconds(number) => Some(number),
+            _ => None,
+        }
+    }
+
     pub fn uses(&self, variable: Variable) -> bool {
         self.root.any(&|node| *node == Node::Variable(variable))
     }

@@ -1,17 +1,18 @@
 //! Chooses a start and a number of processors among those that meet the deadline.
 
+use std::time::Duration;
+
 use roost_model::Timestamp;
 
 use super::outlook::{Outlook, core_time};
 use super::plan::{Plan, Planner};
 use super::{Pool, Request};
 use crate::Period;
+use crate::sla::nearly::keep_least;
 use crate::sla::{Number, Prefer, SlaError};
 
 /// Steps of planning for one quote. Past it, only the most promising starts are tried.
 const EFFORT: usize = 500_000;
-/// In per cent. A smaller gain is not worth waiting for, or running slower for.
-const WORTHWHILE: i128 = 1;
 
 /// The plans that wait for a better rate than `at_once` gets, and keep the margin.
 pub(super) fn later_plans(
@@ -47,7 +48,7 @@ pub(super) fn later_plans(
     Ok(plans)
 }
 
-fn busy_span(plan: &Plan) -> std::time::Duration {
+fn busy_span(plan: &Plan) -> Duration {
     plan.loads.iter().map(|&(busy, _)| busy).reduce(Period::hull).unwrap_or(plan.period).length()
 }
 
@@ -70,17 +71,11 @@ pub(super) fn deciding<'a>(
 pub(super) fn best(mut plans: Vec<Plan>, prefer: Prefer, rates: &[&Outlook]) -> Option<Plan> {
     let most = plans.iter().map(|plan| plan.satisfaction).max().filter(|&it| it > Number::ZERO)?;
     plans.retain(|plan| plan.satisfaction == most);
-    let mut keep_least = |measure: &dyn Fn(&Plan) -> Option<i128>| {
-        if let Some(least) = plans.iter().filter_map(measure).min() {
-            let near = least.saturating_add(least.saturating_abs() / 100 * WORTHWHILE);
-            plans.retain(|plan| measure(plan).is_some_and(|it| it <= near));
-        }
-    };
     for rate in rates {
-        keep_least(&|plan| rate.sum(&plan.loads));
+        keep_least(&mut plans, |plan| rate.sum(&plan.loads));
     }
     if prefer != Prefer::Soonest {
-        keep_least(&|plan| Some(core_time(&plan.loads)));
+        keep_least(&mut plans, |plan| Some(core_time(&plan.loads)));
     }
     plans.into_iter().min_by_key(|plan| (plan.period.until, plan.cpus, plan.from))
 }

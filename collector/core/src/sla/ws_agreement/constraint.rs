@@ -1,12 +1,11 @@
 //! A template's limits on the offers that are made from it.
 
-use roost_model::Timestamp;
 use roxmltree::Node;
 
 use super::SCHEMA;
 use super::read::{elements, fault, text, unknown, wsag_name};
 use crate::sla::draft::term_named;
-use crate::sla::{Conditions, Cpus, Expression, Number, SlaError, Terms, Variable};
+use crate::sla::{Expression, Number, SlaError, Terms, Variable};
 
 /// The facets of XML Schema that bound or list one term's values.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,11 +45,8 @@ impl Constraint {
         if self.term == Variable::Cpus && terms.cpus.is_none() {
             return Ok(());
         }
-        let start = terms.earliest.unwrap_or(Timestamp::MIN);
-        for &cpus in terms.cpus.as_ref().map_or(&[1][..], Cpus::choices) {
-            let conditions =
-                Conditions { now: start, start, cpus, load: Number::ZERO, bandwidth: None };
-            let mut scope = terms.under(conditions);
+        for &cpus in terms.cpu_choices() {
+            let mut scope = terms.under(terms.at_rest(cpus));
             let value = match scope.get(self.term) {
                 Err(SlaError::Unset(_)) => return Ok(()),
                 other => other?,

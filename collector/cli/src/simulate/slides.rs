@@ -1,0 +1,97 @@
+//! `roost simulate slides`: the published SLA experiments, over many seeds.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::value_parser;
+use roost_program::Failure;
+use roost_program::table::Table;
+use roost_sim::report::{Axis, Plot, Report, Section};
+use roost_sim::sla::experiments::{Experiment, FEWEST_SEEDS, Finding, Scale};
+
+use super::Html;
+use crate::context::{Context, note};
+
+/// Every seed's workload is in memory at once: at these limits, some 5 GB.
+const MOST_SEEDS: i64 = 200;
+const MOST_JOBS: i64 = 20_000;
+
+/// Repeat the experiments of the slides "SLA Aware Systems", with 95% confidence intervals
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  roost simulate slides --html slides.html
+  roost simulate slides estimates --seeds 50 --format csv")]
+pub struct Slides {
+    /// [default: all]
+    #[arg(value_name = "EXPERIMENT", value_parser = experiment())]
+    experiments: Vec<Experiment>,
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(i64::from(FEWEST_SEEDS)..=MOST_SEEDS))]
+    seeds: u32,
+    /// In each workload
+    #[arg(long, value_name = "N", default_value_t = 2500, value_parser = value_parser!(u32).range(10..=MOST_JOBS))]
+    jobs: u32,
+    #[command(flatten)]
+    html: Html,
+}
+
+fn experiment() -> impl TypedValueParser<Value = Experiment> {
+    let named = |name: String| Experiment::ALL.into_iter().find(|it| it.name() == name);
+    PossibleValuesParser::new(Experiment::ALL.map(Experiment::name))
+        .try_map(move |name| named(name).ok_or("no such experiment"))
+}
+
+impl Slides {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let scale = Scale { seeds: self.seeds, jobs: self.jobs };
+        let chosen = |it: &Experiment| self.experiments.is_empty() || self.experiments.contains(it);
+        let mut results = Vec::new();
+        for experiment in Experiment::ALL.into_iter().filter(chosen) {
+            note(format_args!("running {} on {} seeds", experiment.name(), scale.seeds));
+            results.push((experiment, experiment.run(scale).map_err(Failure::failed)?));
+        }
+        table(&results).print(context.format)?;
+        self.html.write(|| {
+            let Scale { seeds, jobs } = scale;
+            let lead = format!("Means over {seeds} workloads of {jobs} jobs, with 95% intervals.");
+            let sections =
+                results.chunks(1).map(|one| section(one[0].0, &one[0].1).table(table(one)));
+            sections.fold(Report::new("SLA experiments", lead), Report::section)
+        })
+    }
+}
+
+fn table(results: &[(Experiment, Vec<Finding>)]) -> Table {
+    let named = ["experiment", "setting", "case", "measure", "mean", "low", "high"];
+    let mut table = Table::new([&named[..], &["versus", "gain", "gain_low", "gain_high"]].concat());
+    for (experiment, findings) in results {
+        for Finding { setting, case, measure, value, versus } in findings {
+            let gain = versus.as_ref().map(|(_, gain)| gain);
+            table.push([
+                experiment.name().into(),
+                setting.as_str().into(),
+                case.as_str().into(),
+                measure.name().into(),
+                value.mean.into(),
+                value.low.into(),
+                value.high.into(),
+                versus.as_ref().map(|(other, _)| other.as_str()).into(),
+                gain.map(|it| it.mean).into(),
+                gain.map(|it| it.low).into(),
+                gain.map(|it| it.high).into(),
+            ]);
+        }
+    }
+    table
+}
+
+fn section(experiment: Experiment, findings: &[Finding]) -> Section {
+    let alike = |a: &Finding, b: &Finding| (&a.setting, a.measure) == (&b.setting, b.measure);
+    let plots = findings.chunk_by(alike).map(|cases| {
+        let names = Axis::categories("", cases.iter().map(|it| it.case.clone()).collect());
+        let values = || (0..).map(f64::from).zip(cases.iter().map(|it| it.value));
+        Plot::new(&cases[0].setting, names, Axis::linear(cases[0].measure.name()))
+            .points("mean", values().map(|(at, it)| (at, it.mean)))
+            .intervals(values().map(|(at, it)| (at, it.low, it.high)))
+    });
+    let claim = format!("The slides' claim: {}", experiment.claim());
+    plots.fold(Section::new(experiment.name()).text(claim), Section::plot)
+}

@@ -1,0 +1,38 @@
+//! Expressive against traditional terms, with one offer and with several.
+
+use roost_core::sla::{Number, Protocol, SlaError, Wording};
+
+use super::{CPUS, Finding, Measure, Scale, Trials};
+use crate::sla::{Setup, SimulationError, Site, Style, Workload};
+
+const SITES: [&str; 3] = ["32", "16", "16@18:00-08:00"];
+/// The mean of the sites' open processors, over those of the largest.
+const CAPACITY: f64 = (48.0 + 16.0 * 14.0 / 24.0) / 32.0;
+const ROUNDS: u32 = 5;
+/// With a traffic of 1 for each processor after the first, jobs slow down beyond 9 to 17 of them.
+const BANDWIDTH: &str = "16 * (1 - R_ld / 2)";
+
+pub(super) fn run(scale: Scale) -> Result<Vec<Finding>, SimulationError> {
+    let sites = SITES.iter().map(|site| site.parse()).collect::<Result<Vec<Site>, _>>();
+    let base = Setup { sites: sites.map_err(SlaError::from)?, ..Setup::new(CPUS, "T_S".parse()?) };
+    let mut findings = Vec::new();
+    for (setting, traffic) in [("variable CPUs", None), ("variable bandwidth", Some(Number::ONE))] {
+        let style = Style::Expressive { traffic };
+        let workload = Workload { style, load: CAPACITY, ..Workload::new(scale.jobs, 32) };
+        let bandwidth = traffic.map(|_| BANDWIDTH.parse()).transpose()?;
+        let cases = [
+            ("traditional, single", Wording::Traditional, 1, None),
+            ("expressive, single", Wording::Expressive, 1, Some(0)),
+            ("traditional, multiple", Wording::Traditional, ROUNDS, None),
+            ("expressive, multiple", Wording::Expressive, ROUNDS, Some(2)),
+        ];
+        let cases = cases.map(|(name, wording, rounds, versus)| {
+            let (protocol, bandwidth) = (Protocol { wording, rounds }, bandwidth.clone());
+            (name.to_owned(), Setup { protocol, bandwidth, ..base.clone() }, versus)
+        });
+        let measures = [Measure::Accepted, Measure::Cpu, Measure::Offers];
+        findings
+            .extend(Trials::new(&workload, 1, scale.seeds)?.compare(setting, &cases, &measures)?);
+    }
+    Ok(findings)
+}
