@@ -1,1 +1,30 @@
-//! The submit host's party to agreements.
+//! The submit host's party to agreements, and the commands that its users run.
+//!
+//! The daemon agrees submissions with the collector and follows their jobs through the queue. It
+//! never takes a job's ad at its word, and no job waits for it.
+
+mod account;
+mod attributes;
+mod book;
+mod broker;
+mod cli;
+pub mod client;
+mod config;
+mod desk;
+mod drop_in;
+mod mail;
+mod notices;
+mod notify;
+mod protocol;
+mod records;
+mod schedd;
+mod sighting;
+mod socket;
+mod uplink;
+mod watch;
+
+pub use cli::{Args, command};
+pub use protocol::Request;
+pub use sighting::Sighting;
+
+const DEFAULT_DATA_DIR: &str = "/var/lib/roost-broker";

@@ -21,6 +21,7 @@ pub enum Cell {
     Unknown,
     Text(String),
     Count(u64),
+    Flag(bool),
     /// Rounded in a table, whole in CSV and JSON.
     Number(f64),
     /// An exact decimal such as `-12.30`, written as it is in every format.
@@ -147,6 +148,7 @@ impl Cell {
             Self::Unknown => (0.0, ""),
             Self::Text(text) => (f64::INFINITY, text),
             Self::Count(count) => (*count as f64, ""),
+            Self::Flag(flag) => (u8::from(*flag).into(), ""),
             Self::Number(number) => (*number, ""),
             Self::Decimal(text) => (text.parse().unwrap_or_default(), ""),
             Self::Time(time) => (time.micros() as f64, ""),
@@ -166,7 +168,7 @@ impl Cell {
                 .collect(),
             Self::Number(number) => rounded(*number),
             Self::Time(time) => Timestamp::from_seconds(time.seconds()).to_string(),
-            Self::Count(_) | Self::Decimal(_) => self.for_csv(),
+            Self::Count(_) | Self::Flag(_) | Self::Decimal(_) => self.for_csv(),
         }
     }
 
@@ -179,6 +181,7 @@ impl Cell {
             }
             Self::Text(text) | Self::Decimal(text) => text.clone(),
             Self::Count(count) => count.to_string(),
+            Self::Flag(flag) => flag.to_string(),
             Self::Number(number) => number.to_string(),
             Self::Time(time) => time.to_string(),
         }
@@ -189,7 +192,7 @@ impl Cell {
             Self::Unknown => "null".to_owned(),
             Self::Text(text) => serde_json::Value::from(text.as_str()).to_string(),
             Self::Time(time) => format!("\"{time}\""),
-            Self::Count(_) | Self::Number(_) | Self::Decimal(_) => self.for_csv(),
+            Self::Count(_) | Self::Flag(_) | Self::Number(_) | Self::Decimal(_) => self.for_csv(),
         }
     }
 }

@@ -1,0 +1,107 @@
+//! An agreement's terms as the job attributes through which HTCondor carries them out.
+//!
+//! The drop-in makes every job's `Rank` and `Requirements` refer to two of them, so the user's own
+//! expressions are never parsed or rewritten here.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roost_condor::quote;
+use roost_model::agreement::{Origin, Plan, Ranking, Submission, Task, Terms, Waking, Window};
+
+/// ClassAd expressions by name.
+pub type Attributes = BTreeMap<String, String>;
+
+pub const AGREEMENT: &str = "RoostAgreement";
+/// The cluster that `roost submit` wrote the agreement into. A copy of the ad has another.
+pub const CLUSTER: &str = "RoostCluster";
+pub const PRIORITY: &str = "RoostPriority";
+pub const RANK: &str = "RoostRank";
+pub const REQUIREMENTS: &str = "RoostRequirements";
+pub const WARNING: &str = "RoostWarning";
+pub const AT_RISK: &str = "RoostAtRisk";
+pub const JOULES: &str = "RoostFacilityJoules";
+pub const ENERGY_IS_FINAL: &str = "RoostEnergyIsFinal";
+/// HTCondor holds a job that runs for longer. The drop-in says why there are two.
+const MAX_TIME: [&str; 2] = ["RoostMaxTime", "AllowedExecuteDuration"];
+const CORES: &str = "RequestCpus";
+
+/// Every node's ad carries the starts of all. A larger DAG's nodes get theirs from the broker.
+const MAX_INHERITED_STARTS: usize = 32;
+const IS_DAGMAN: &str = "MY.JobUniverse == 7";
+
+/// For the jobs of `task`, which is `None` for those that need no worker.
+pub fn of_task(agreement: &Submission, task: Option<&str>) -> Attributes {
+    let terms = &agreement.terms;
+    let Some(name) = task else { return common(agreement, None) };
+    let (asked, window) = match planned(terms).find(|(task, _)| task.name == name) {
+        Some((task, window)) => (Some(task.cores), Some(window)),
+        None => (None, None),
+    };
+    let start = window.map(|window| window.start).or(terms.plan.as_ref().and_then(Plan::start));
+    let mut attributes = common(agreement, start.map(|start| start.seconds().to_string()));
+    if let Some(most) = window.and_then(|window| window.max_time).or(terms.max_time) {
+        attributes.extend(max_time(most, false));
+    }
+    if let Some(window) = window.filter(|window| Some(window.cores) != asked) {
+        attributes.insert(CORES.into(), window.cores.to_string());
+    }
+    attributes
+}
+
+/// What is submitted. DAGMan hands the same on to its nodes, so for a DAG it must suit them all.
+pub fn of_submission(agreement: &Submission) -> Attributes {
+    if agreement.origin != Origin::Dag {
+        return of_task(agreement, Some(""));
+    }
+    let terms = &agreement.terms;
+    let start = terms.plan.as_ref().and_then(Plan::start).map(|first| {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.+".contains(c);
+        let later = (planned(terms).filter(|(_, window)| window.start > first))
+            .filter(|(task, _)| task.name.chars().all(is_plain))
+            .take(MAX_INHERITED_STARTS);
+        let start = later.fold(first.seconds().to_string(), |others, (task, window)| {
+            let (name, start) = (quote(&task.name), window.start.seconds());
+            format!("ifThenElse(MY.DAGNodeName =?= {name}, {start}, {others})")
+        });
+        format!("ifThenElse({IS_DAGMAN}, 0, {start})")
+    });
+    let mut attributes = common(agreement, start);
+    attributes.extend(terms.max_time.into_iter().flat_map(|most| max_time(most, true)));
+    attributes
+}
+
+pub fn max_time(most: Duration, spares_dagman: bool) -> Attributes {
+    let mut limit = most.as_secs().max(1).to_string();
+    if spares_dagman {
+        limit = format!("ifThenElse({IS_DAGMAN}, undefined, {limit})");
+    }
+    MAX_TIME.map(|name| (name.into(), limit.clone())).into()
+}
+
+fn planned(terms: &Terms) -> impl Iterator<Item = (&Task, &Window)> {
+    let tasks = terms.deadline.iter().flat_map(|deadline| &deadline.tasks);
+    tasks.zip(terms.plan.iter().flat_map(|plan| &plan.windows))
+}
+
+fn common(agreement: &Submission, start: Option<String>) -> Attributes {
+    let terms = &agreement.terms;
+    // A worker with no agent, or no benchmark, ranks last and stays usable.
+    let rank = match terms.ranking {
+        Ranking::AsWritten => "0",
+        Ranking::Efficient => "TARGET.RoostKflopsPerWatt ?: 0",
+        Ranking::Fastest => "TARGET.KFlops ?: 0",
+    };
+    let awake = matches!(terms.waking, Waking::Never | Waking::ForBacklog)
+        .then(|| "TARGET.Offline =!= True".to_owned());
+    let clauses: Vec<String> =
+        awake.into_iter().chain(start.map(|start| format!("time() >= {start}"))).collect();
+    let requirements = if clauses.is_empty() { "true".to_owned() } else { clauses.join(" && ") };
+    let pairs = [
+        (AGREEMENT, quote(&agreement.id.to_string())),
+        (PRIORITY, quote(terms.priority.name())),
+        (RANK, rank.to_owned()),
+        (REQUIREMENTS, requirements),
+    ];
+    pairs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}

@@ -1,0 +1,30 @@
+//! `roost agreement keep`.
+
+use roost_core::sla::in_full;
+use roost_program::Failure;
+use roost_program::table::print_text;
+
+use super::call::{Call, unexpected};
+use super::terms::site_zone;
+use crate::protocol::{Reply, Request};
+
+/// Answers a warning about your jobs, so that they are not held or removed. Run it on the submit host
+#[derive(Debug, Clone, clap::Args)]
+#[command(after_help = "Example:\n  roost agreement keep 12.0")]
+pub struct Keep {
+    /// A job, a cluster or an agreement
+    id: String,
+}
+
+impl Keep {
+    pub fn run(self) -> Result<(), Failure> {
+        match Call::open(&Request::Keep(self.id), false)?.reply()? {
+            Reply::Kept { jobs, until } => {
+                let (noun, until) =
+                    (if jobs == 1 { "job is" } else { "jobs are" }, in_full(until, &site_zone()));
+                print_text(&format!("{jobs} {noun} kept until {until}\n"))
+            }
+            other => Err(unexpected(&other)),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What a submission would put in the queue, as a dry run of HTCondor's own parser has it.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use roost_condor::Ad;
+use roost_model::agreement::Task;
+use roost_program::{Failure, files};
+
+use super::dag::{Dag, Description};
+use super::line::Line;
+use super::terms::length;
+
+/// Lets a DAG's node give its own estimate, as in `+RoostEstimate = "20m"`.
+const ESTIMATE: &str = "RoostEstimate";
+
+pub struct Work {
+    pub line: Line,
+    /// Standard input, once a dry run has had to read it.
+    input: Option<File>,
+}
+
+/// Jobs that differ are all taken to be as large as the largest.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Size {
+    jobs: u32,
+    cores: u32,
+    memory_mib: u64,
+    gpus: u32,
+    estimate: Option<Duration>,
+}
+
+const ONE_JOB: Size = Size { jobs: 1, cores: 1, memory_mib: 0, gpus: 0, estimate: None };
+
+impl Work {
+    pub fn new(line: Line) -> Self {
+        Self { line, input: None }
+    }
+
+    /// `condor_submit` with `lines` added, and with standard input as the user gave it.
+    pub fn command(&self, lines: &[String]) -> Result<Command, Failure> {
+        let mut command = self.line.command(lines)?;
+        if let Some(mut input) = self.input.as_ref() {
+            command
+                .stdin(input.rewind().and_then(|()| input.try_clone()).map_err(Failure::failed)?);
+        }
+        Ok(command)
+    }
+
+    pub fn tasks(
+        &mut self,
+        estimate: Option<Duration>,
+        max_time: Option<Duration>,
+    ) -> Result<Vec<Task>, Failure> {
+        let task = |name: &str, parents, size: Size| Task {
+            name: name.to_owned(),
+            parents,
+            jobs: size.jobs,
+            cores: size.cores,
+            memory_mib: size.memory_mib,
+            gpus: size.gpus,
+            estimate: size.estimate.filter(|_| !name.is_empty()).or(estimate),
+            max_time,
+        };
+        let Some(path) = self.line.dag() else {
+            return Ok(vec![task("", Vec::new(), self.size()?)]);
+        };
+        let dag = Dag::parse(path, &mut files::read_text)?;
+        let mut sizes = BTreeMap::new();
+        let mut tasks = Vec::new();
+        for node in &dag.nodes {
+            let key = (&node.description, &node.folder, &node.variables);
+            // A node's file may be written only when its parents have run.
+            let measure =
+                || node_size(&node.description, &node.folder, &node.variables).unwrap_or(ONE_JOB);
+            tasks.push(task(
+                &node.name,
+                node.parents.clone(),
+                *sizes.entry(key).or_insert_with(measure),
+            ));
+        }
+        if let Some(task) =
+            tasks.iter().find(|task| max_time.is_some_and(|most| task.estimate > Some(most)))
+        {
+            return Err(Failure::bad_input(format!(
+                "node {}'s {ESTIMATE} is above the maximum time",
+                task.name
+            )));
+        }
+        Ok(tasks)
+    }
+
+    /// Has HTCondor check the description, and count its jobs.
+    pub fn jobs(&mut self) -> Result<u32, Failure> {
+        self.size().map(|size| size.jobs)
+    }
+
+    fn size(&mut self) -> Result<Size, Failure> {
+        if self.input.is_none() && self.line.reads_stdin() {
+            let mut copy = tempfile::tempfile().map_err(Failure::failed)?;
+            io::copy(&mut io::stdin(), &mut copy).map_err(Failure::failed)?;
+            self.input = Some(copy);
+        }
+        let size = dry_run(self.command(&[])?)?;
+        (size.jobs > 0).then_some(size).ok_or_else(|| Failure::bad_input("it would queue no job"))
+    }
+}
+
+fn node_size(description: &Description, folder: &Path, variables: &[String]) -> Option<Size> {
+    let mut input = tempfile::tempfile().ok()?;
+    let file = match description {
+        Description::File(file) => file.into(),
+        Description::Inline(text) => {
+            let has_queue =
+                text.lines().any(|line| line.trim().to_lowercase().starts_with("queue"));
+            write!(input, "{text}\n{}", if has_queue { "" } else { "queue\n" }).ok()?;
+            input.rewind().ok()?;
+            "/dev/stdin".into()
+        }
+        Description::Dag => return None,
+    };
+    let mut command = Line::read(vec!["-file".into(), file]).command(variables).ok()?;
+    command.current_dir(Path::new(".").join(folder)).stdin(input);
+    dry_run(command).ok().filter(|size| size.jobs > 0)
+}
+
+fn dry_run(mut condor_submit: Command) -> Result<Size, Failure> {
+    let cannot = |error| Failure::failed(format!("cannot run condor_submit -dry-run: {error}"));
+    let ads = tempfile::NamedTempFile::with_prefix("roost-").map_err(cannot)?;
+    condor_submit.args(["-terse", "-dry-run"]).arg(ads.path()).stderr(Stdio::piped());
+    let output = condor_submit.output().map_err(cannot)?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(Failure::bad_input(format!(
+            "HTCondor refuses the description: {}",
+            said.trim()
+        )));
+    }
+    let mut size = Size { jobs: count(&String::from_utf8_lossy(&output.stdout)), ..ONE_JOB };
+    for line in BufReader::new(ads).split(b'\n') {
+        let line = line.map_err(cannot)?;
+        if !line.first().is_some_and(|first| first.eq_ignore_ascii_case(&b'r')) {
+            continue;
+        }
+        let ad = Ad::parse(&String::from_utf8_lossy(&line));
+        // A request that depends on the machine counts as the least.
+        let request = |name| ad.real(name).unwrap_or(0.0).ceil();
+        size.cores = size.cores.max(request("RequestCpus") as u32);
+        size.memory_mib = size.memory_mib.max(request("RequestMemory") as u64);
+        size.gpus = size.gpus.max(request("RequestGPUs") as u32);
+        size.estimate = size.estimate.max(ad.string(ESTIMATE).and_then(|text| length(&text).ok()));
+    }
+    Ok(size)
+}
+
+/// The jobs in `-terse`'s lines, such as `12.0 - 12.99`.
+fn count(terse: &str) -> u32 {
+    let jobs = |line: &str| {
+        let (first, last) = line.split_once(" - ")?;
+        let proc = |job: &str| job.trim().rsplit_once('.')?.1.parse::<u32>().ok();
+        proc(last)?.checked_sub(proc(first)?)?.checked_add(1)
+    };
+    terse.lines().filter_map(jobs).fold(0, u32::saturating_add)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_are_counted_over_all_clusters() {
+        assert_eq!(count("1.0 - 1.99\n2.0 - 2.0\nWARNING: a - b\n"), 101);
+    }
+}

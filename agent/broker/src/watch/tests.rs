@@ -1,0 +1,1 @@
+//! The watch, on views of the queue that are written out here.
