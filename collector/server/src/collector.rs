@@ -19,7 +19,7 @@ use crate::lock::Lock;
 use crate::power::{Control, shared};
 use crate::session::Sessions;
 use crate::writer::Ledger;
-use crate::{Options, enrolment, http, ledger_failure, outcomes};
+use crate::{Options, agreements, enrolment, http, ledger_failure, outcomes};
 
 /// How soon a PUE set by `roost`, or one whose date has come, reaches the agents.
 const PUE_POLL: Duration = Duration::from_secs(1);
@@ -84,7 +84,14 @@ impl Collector {
             let dir = options.data_dir.clone();
             tasks.spawn(lead.clone().while_held(move || crate::upkeep::follow(dir.clone(), keep)));
         }
+        if options.agreements.is_some() {
+            let data_dir = options.data_dir.clone();
+            tasks.spawn(lead.clone().while_held(move || agreements::follow(data_dir.clone())));
+        }
         if options.ask_schedds {
+            let listing = ledger.clone();
+            let machines = move || agreements::follow_machines(listing.clone());
+            tasks.spawn(lead.clone().while_held(machines));
             let (asking, reading) = (ledger.clone(), ledger.clone());
             tasks.spawn(lead.clone().while_held(move || outcomes::follow(asking.clone())));
             tasks.spawn(lead.clone().while_held(move || crate::reconcile::follow(reading.clone())));
@@ -157,6 +164,7 @@ fn configure(store: &mut Store, options: &Options) -> Result<PueBook, StoreError
     let by = Author { name: "roost-collector".to_owned(), at: clock::now() };
     store.disconnect_all()?;
     store.add_partitions(by.at)?;
+    agreements::configure(store, options)?;
     if let Some(split) = options.split {
         store.set_split(split, &by)?;
     }

@@ -33,6 +33,8 @@ pub struct Options {
     pub keep_samples: Option<std::time::Duration>,
     /// `None` neither sleeps nor wakes a node, even when ordered to.
     pub power: Option<PowerOptions>,
+    /// `None` leaves the ledger's policies as they are, and follows no agreement.
+    pub agreements: Option<crate::AgreementOptions>,
 }
 
 /// Each is both a flag and a key of the file, but for the tables and the power mode.
@@ -82,6 +84,9 @@ pub(crate) struct Settings {
     #[arg(skip)]
     #[serde(default)]
     web: WebSettings,
+    #[arg(skip)]
+    #[serde(default)]
+    agreements: crate::AgreementOptions,
 }
 
 /// The `[power]` table of the collector's file at `path`, or with none the defaults.
@@ -120,6 +125,7 @@ impl Settings {
                 .or(file.keep_samples)
                 .or(Some(crate::upkeep::DEFAULT_KEEP_SAMPLES)),
             power: Some(power),
+            agreements: Some(file.agreements),
         }
     }
 }

@@ -23,6 +23,7 @@ mod writer;
 use roost_program::Failure;
 use roost_store::StoreError;
 
+pub use agreements::AgreementOptions;
 pub use collector::Collector;
 pub use config::{DEFAULT_DATA_DIR, Options, power_options};
 pub use daemon::{command, main};

@@ -1,5 +1,6 @@
 //! The reports' columns, for every program that shows them.
 
+mod agreements;
 mod columns;
 mod job;
 mod machines;
@@ -7,6 +8,7 @@ mod nodes;
 mod savings;
 mod sheet;
 mod statement;
+mod submissions;
 mod tally;
 mod terms;
 
@@ -15,6 +17,7 @@ use roost_model::Timestamp;
 use roost_program::table::{Format, Table};
 use roost_store::{Snapshot, StoreError};
 
+pub use agreements::{AgreementTables, DeadlinesBy};
 pub use job::JobReport;
 pub use machines::{efficiency, idle};
 pub use nodes::nodes;
@@ -63,7 +66,7 @@ pub struct Report {
 /// `now` bounds the time for which a silent or sleeping node is counted.
 pub fn report(ledger: &Snapshot<'_>, query: Query, now: Timestamp) -> Result<Report, StoreError> {
     let mut tally = Tally::new(query.clone(), ledger.pricing());
-    let Query { by, period, filter, wasted, .. } = query;
+    let Query { by, period, filter, wasted, .. } = query.clone();
     if by == By::Node && !wasted && !filter.is_about_attempts() {
         let nodes = ledger.audits_of(&filter, period, now)?;
         ledger.each_imported(period, |account| tally.add(&account))?;
@@ -73,5 +76,6 @@ pub fn report(ledger: &Snapshot<'_>, query: Query, now: Timestamp) -> Result<Rep
         Some(totals) => ledger.add_up(totals, &filter)?,
         None => ledger.each_admitted(period, &filter, |account| tally.add(&account))?,
     }
-    Ok(tally.finish())
+    let Report { table, warnings } = tally.finish();
+    Ok(Report { table: submissions::with_agreements(ledger, &query, table)?, warnings })
 }

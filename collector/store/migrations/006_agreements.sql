@@ -107,3 +107,9 @@ CREATE TABLE settlements (
     PRIMARY KEY (agreement, cluster, proc)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX settlements_by_time ON settlements (ended);
+
+-- Each user's latest estimates beside how long the jobs ran, from which they are trusted.
+CREATE TABLE estimates (
+    user_name TEXT PRIMARY KEY,
+    record    TEXT NOT NULL -- JSON
+) STRICT, WITHOUT ROWID;

@@ -49,6 +49,7 @@ impl Snapshot<'_> {
         now: Timestamp,
     ) -> Result<Draft<'a>> {
         let mut draft = Draft::new((month, period), policy, centres, &self.pricing);
+        draft.add_agreements(self.surcharges(period)?, self.settlements(period)?);
         self.each_attempt(period, |account| draft.add_attempt(account))?;
         self.node_audits(period, now)?.into_iter().for_each(|(_, node)| draft.add_node(node));
         Ok(draft)

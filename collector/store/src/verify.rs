@@ -51,6 +51,7 @@ impl Snapshot<'_> {
             raw,
             self.check_rollups()?,
             self.check_statements()?,
+            self.check_agreements()?,
         ])
     }
 

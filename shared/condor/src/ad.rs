@@ -45,6 +45,12 @@ impl Ad {
         self.0.get(&name.to_ascii_lowercase()).map(String::as_str)
     }
 
+    /// The same ad with another expression for one attribute.
+    pub fn with(mut self, name: &str, expression: String) -> Self {
+        self.0.insert(name.to_ascii_lowercase(), expression);
+        self
+    }
+
     pub fn string(&self, name: &str) -> Option<String> {
         Attributes::string(self, name)
     }

@@ -41,7 +41,9 @@ impl Policy for Deadlines<'_> {
 
     fn on_changed(&mut self, agreement: &Submission, proposal: &Proposal) -> Vec<Change> {
         match (&proposal.change, &self.booking) {
-            (Change::Open, Some(booking)) => vec![Change::Plan(booking.plan.clone())],
+            (Change::Open | Change::AddTasks(_), Some(booking)) => {
+                vec![Change::Plan(booking.plan.clone())]
+            }
             // The plan counts on the sleepers.
             (Change::Plan(_), _) if matches!(agreement.terms.waking, Waking::After(_)) => {
                 vec![Change::Wake(Waking::AtOnce)]

@@ -1,7 +1,8 @@
 //! Finds a user's relationship with the pool, and refuses the priorities that it does not give.
 
 use roost_model::agreement::{
-    Change, Origin, Policy, Priority, Proposal, Relationship, Subject, Submission, Vote,
+    Change, Origin, Party, Policy, Priority, Proposal, Relationship, State, Subject, Submission,
+    Vote,
 };
 
 use crate::filter::is_user;
@@ -61,8 +62,13 @@ impl Policy for Permission<'_> {
     }
 
     fn change_proposed(&mut self, agreement: &Submission, proposal: &Proposal) -> Vote {
-        if proposal.change != Change::Open {
-            return proposal.own_or_ignored(self);
+        let is_late = proposal.party == Party::Broker && agreement.state != State::Proposed;
+        match proposal.change {
+            Change::Open => {}
+            Change::Priority(raised) if is_late && raised > agreement.terms.priority => {
+                return Vote::Reject("an agreed priority cannot be raised".to_owned());
+            }
+            _ => return proposal.own_or_ignored(self),
         }
         let (rights, asked) =
             (rights(self.0, &agreement.user, &agreement.groups), agreement.terms.priority);

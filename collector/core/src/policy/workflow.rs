@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_model::Timestamp;
-use roost_model::agreement::{Plan, Submission, Task, Window};
+use roost_model::agreement::{Plan, Task, Window};
 
 use super::booking::{self, Booking, Market};
 use crate::Pricing;
@@ -70,15 +70,15 @@ impl Booking {
     /// Books what is left of the work as soon as the pool has room, in time or not.
     pub fn rebooked(
         &self,
-        submission: &Submission,
+        tasks: &[Task],
+        max_time: Option<Duration>,
         progress: &[Progress],
         market: &Market,
     ) -> Result<Self, String> {
         let now = market.now;
-        let tasks = submission.terms.deadline.as_ref().map_or(&[][..], |asked| &asked.tasks);
         let longest = self.allowed.iter().copied().max().unwrap_or(LEAST_LEFT);
         let left = tasks.iter().zip(progress).enumerate().map(|(place, (task, progress))| {
-            let mut task = booking::task(task, submission.terms.max_time);
+            let mut task = booking::task(task, max_time);
             let Some(&allowed) = self.allowed.get(place) else {
                 // A new node that says nothing of its length is taken to be as long as any.
                 let unknown = task.estimate.is_none() && task.maximum.is_none();

@@ -4,12 +4,14 @@
 //! answers through a [`Context`]. A line in [`ROUTES`] then serves it over HTTP, describes it in
 //! OpenAPI, and lets `roost --url` call it.
 
+pub(crate) mod agreement;
 mod apply;
 mod backup;
 mod centres;
 mod collectors;
 pub(crate) mod context;
 mod credit;
+mod deadlines;
 mod doctor;
 mod draw;
 mod group;
@@ -20,6 +22,7 @@ mod past;
 mod power;
 mod pue;
 mod rates;
+mod relationship;
 mod reports;
 pub(crate) mod routes;
 mod selection;
@@ -67,6 +70,12 @@ pub enum Operation {
     Billing(statement::Billing),
     #[command(subcommand)]
     Credit(credit::Credit),
+    #[command(subcommand, alias = "agreements")]
+    Agreement(agreement::AgreementCommand),
+    #[command(subcommand, alias = "relationships")]
+    Relationship(relationship::RelationshipCommand),
+    #[command(subcommand)]
+    Deadlines(deadlines::Deadlines),
     Changes(reports::Changes),
     Doctor(doctor::Doctor),
     Verify(verify::Verify),
@@ -104,6 +113,9 @@ impl Operation {
             Self::CostCentres(command) => command.run(context),
             Self::Billing(command) => command.run(context),
             Self::Credit(command) => command.run(context),
+            Self::Agreement(command) => command.run(context),
+            Self::Relationship(command) => command.run(context),
+            Self::Deadlines(command) => command.run(context),
             Self::Changes(command) => command.run(context),
             Self::Doctor(command) => command.run(context),
             Self::Verify(command) => command.run(context),

@@ -92,7 +92,7 @@ impl Control {
         let (roster, listed) = watch::channel(Roster::default());
         let (power, poll) = (self.power.clone(), self.options.poll);
         tokio::select! {
-            () = pool::survey(power, is_needed, listed.clone(), poll) => {}
+            () = pool::survey(power, ledger.clone(), is_needed, listed.clone(), poll) => {}
             () = pool::publish(listed) => {}
             () = self.keep_planning(ledger, book, needs_pool, roster) => {}
         }

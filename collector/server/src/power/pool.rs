@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roost_condor::pool::{self, Sleeper, Survey, Surveyor};
-use roost_core::power::{PoolView, Waiting};
-use roost_model::Timestamp;
-use roost_model::power::Demand;
+use roost_condor::pool::{self, Sleeper, Surveyor};
 use roost_program::clock;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::{News, Power};
+use crate::agreements::view;
+use crate::writer::Ledger;
 
 /// Mends ads that were lost, as when HTCondor's collector restarts.
 const REPUBLISH: Duration = Duration::from_secs(30);
@@ -44,6 +43,7 @@ impl Troubles {
 
 pub(super) async fn survey(
     power: Power,
+    ledger: Ledger,
     mut is_needed: watch::Receiver<bool>,
     roster: watch::Receiver<Roster>,
     poll: Duration,
@@ -59,15 +59,13 @@ pub(super) async fn survey(
             Ok(survey) => survey.problems.clone(),
             Err(error) => vec![format!("no worker sleeps or wakes for jobs while {error}")],
         });
-        power.tell(News::Pool(answer.ok().map(|survey| view(survey, asked)))).await;
+        let view = match answer {
+            Ok(survey) => ledger.call(move |store| view(store, survey, asked)).await.ok(),
+            Err(_) => None,
+        };
+        power.tell(News::Pool(view)).await;
         sleep(poll).await;
     }
-}
-
-fn view(survey: Survey, asked: Timestamp) -> PoolView {
-    let waiting = |demand: Demand| Waiting { may_wake_from: demand.since, demand };
-    let waiting = survey.demand.into_iter().map(waiting).collect();
-    PoolView { asked, waiting, capacity: survey.capacity }
 }
 
 pub(super) async fn publish(mut roster: watch::Receiver<Roster>) {

@@ -2,6 +2,8 @@
 //!
 //! [`publish`] needs `ADVERTISE_STARTD` at the pool's collector. All else needs only `READ`.
 
+mod deferral;
+mod machines;
 mod matching;
 mod negotiator;
 mod publish;
@@ -11,6 +13,7 @@ mod sleeper;
 mod slots;
 mod status;
 mod survey;
+pub mod wiring;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -18,7 +21,9 @@ use roost_model::Timestamp;
 
 use crate::{Ad, ToolError};
 
+pub use machines::machines;
 pub use publish::{Published, publish};
+pub use queue::Owners;
 pub use sleeper::Sleeper;
 pub use survey::{Survey, Surveyor};
 

@@ -62,9 +62,15 @@ mod tests {
     /// Of 10 jobs, idle from `since`, when the judged cycles began at 1000.
     fn count(since: i64, limited_at: Option<i64>, sleeper: &str, now: i64) -> u64 {
         let at = Timestamp::from_seconds;
-        let (request, example) = (Resources::default(), Ad::default());
-        let group =
-            Group { jobs: 10, request, since: at(since), limited_at: limited_at.map(at), example };
+        let (request, example, owners) = (Resources::default(), Ad::default(), Default::default());
+        let group = Group {
+            jobs: 10,
+            request,
+            since: at(since),
+            limited_at: limited_at.map(at),
+            example,
+            owners,
+        };
         let offline = [("w1".to_owned(), Ad::parse_all(sleeper))].into();
         runnable(&group, &["w1".to_owned()], &offline, at(1000), at(now))
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use roost_model::Timestamp;
 use roost_model::power::Resources;
 
-use super::{PoolError, status};
+use super::{PoolError, deferral, status};
 use crate::attributes::Attributes;
 use crate::{Ad, Tool};
 
@@ -42,6 +42,17 @@ pub struct Group {
     pub limited_at: Option<Timestamp>,
     /// The whole ad of one of them.
     pub example: Ad,
+    pub owners: Owners,
+}
+
+/// Whose a group's jobs are.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Owners {
+    pub schedd: String,
+    /// How many each cluster has, and since when they wait. A deferred start may be still to come.
+    pub clusters: BTreeMap<u32, (u64, Timestamp)>,
+    /// What their ads say, which their owner can edit.
+    pub says_low: bool,
 }
 
 /// As for the negotiator, a schedd has work if one of its submitters says so.
@@ -94,7 +105,15 @@ fn read_queue(schedd: &str) -> Result<Vec<Group>, PoolError> {
         .into_iter()
         .filter_map(|ad| Some((ad.job_id().map(|id| key(id.cluster.into(), id.proc.into()))?, ad)))
         .collect();
-    let complete = |(key, group)| Some(Group { example: examples.remove(&key)?, ..group });
+    let complete = |(key, group): (i64, Group)| {
+        let (example, start) = deferral::undeferred(examples.remove(&key)?);
+        let start = start.unwrap_or(Timestamp::MIN);
+        let mut clusters = group.owners.clusters;
+        clusters.values_mut().for_each(|(_, since)| *since = start.max(*since));
+        let says_low = example.string("RoostPriority").as_deref() == Some("low");
+        let owners = Owners { schedd: schedd.to_owned(), clusters, says_low };
+        Some(Group { example, owners, since: start.max(group.since), ..group })
+    };
     Ok(groups.into_iter().filter_map(complete).collect())
 }
 
@@ -120,11 +139,15 @@ fn group(listing: &str) -> Vec<(i64, Group)> {
         // A schedd numbers its autoclusters only once a negotiator has told it what matters.
         let alike = auto.filter(|id| *id >= 0).ok_or(cluster);
         let (example, group) = groups.entry((alike, cores, memory, gpus)).or_insert_with(|| {
-            (0, Group { jobs: 0, request, since, limited_at: None, example: Ad::default() })
+            let (example, owners) = Default::default();
+            (0, Group { jobs: 0, request, since, limited_at: None, example, owners })
         });
         // The last is the least likely to have left by the time its ad is fetched.
         *example = key(cluster, proc).max(*example);
-        group.jobs += u64::from(count(hosts).max(1));
+        let jobs = u64::from(count(hosts).max(1));
+        let own = group.owners.clusters.entry(count(Some(cluster))).or_insert((0, since));
+        *own = (own.0 + jobs, own.1.min(since));
+        group.jobs += jobs;
         group.since = group.since.min(since);
         group.limited_at = group.limited_at.max(limited.and_then(crate::date));
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use roost_model::power::{Capacity, Demand};
 
 use super::matching::Matcher;
-use super::queue::{self, Queues};
+use super::queue::{self, Owners, Queues};
 use super::relevant::{self, Names};
 use super::slots::Slots;
 use super::{PoolError, Sleeper, negotiator, now};
@@ -23,6 +23,8 @@ const MAX_REST: Duration = Duration::from_secs(30);
 pub struct Survey {
     /// The longest wait first. A machine that is awake is listed only if a free slot matches.
     pub demand: Vec<Demand>,
+    /// One for each demand.
+    pub owners: Vec<Owners>,
     /// Empty if no job is idle.
     pub capacity: Vec<Capacity>,
     /// What the survey had to leave out, and why.
@@ -99,6 +101,7 @@ impl Surveyor {
                 let (request, since) = (group.request, group.since);
                 let list = lists.entry(machines).or_insert_with_key(|list| list[..].into());
                 survey.demand.push(Demand { jobs, request, since, machines: list.clone() });
+                survey.owners.push(group.owners.clone());
             }
         }
         survey.problems.dedup();

@@ -76,15 +76,9 @@ pub enum Question {
     },
 }
 
+/// The words that follow `roost agreement` on a command line.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Printout {
-    List,
-    /// By the agreement's id or a job's.
-    History(String),
-    Jobs(String),
-    /// As WS-Agreement XML.
-    Export(String),
-}
+pub struct Printout(pub Vec<String>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Answer {

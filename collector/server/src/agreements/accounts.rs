@@ -1,0 +1,269 @@
+//! Adds each ended job's energy to its agreement, and settles its deadline.
+//!
+//! A worker's records may come late, so a job is added up again until all of it is known.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roost_core::policy::{Account, Finished, Surcharge};
+use roost_core::statement::Settled;
+use roost_core::{AttemptAccount, Cost, Period};
+use roost_link::broker::Notice;
+use roost_model::agreement::{AgreementId, Event, EventKind, JobEnergy, JobRange, JobState};
+use roost_model::{JobId, Outcome, Timestamp};
+use roost_program::table::Cell;
+use roost_store::agreements::{Agreement, Desk, JobAgreement};
+use roost_store::{Snapshot, Store, StoreError};
+
+const JOBS_AT_ONCE: usize = 1000;
+/// How far a worker's clock may be from the schedd's.
+const SKEW: Duration = Duration::from_secs(300);
+const LEAST_PAUSE: Duration = Duration::from_secs(2);
+/// An agent's spool holds days of records. A job that was never seen to run is given up on sooner.
+const PATIENCE: Duration = Duration::from_secs(7 * 24 * 3600);
+const PATIENCE_UNSTARTED: Duration = Duration::from_secs(30);
+
+/// An ended job's attempts, each with the surcharge that it would carry.
+type Attempts = Vec<(AttemptAccount, Surcharge)>;
+
+/// Says whether more are due at once.
+pub(super) fn pass(store: &mut Store, now: Timestamp) -> Result<bool, StoreError> {
+    let desk = store.reading_desk()?;
+    let due = desk.jobs_due(now, JOBS_AT_ONCE)?;
+    if due.is_empty() {
+        return Ok(false);
+    }
+    let mut agreements = BTreeMap::new();
+    for job in &due {
+        if !agreements.contains_key(&job.agreement) {
+            agreements.extend(desk.agreement(job.agreement)?.map(|it| (job.agreement, it)));
+        }
+    }
+    drop(desk);
+
+    let (ledger, has_more) = (store.snapshot()?, due.len() == JOBS_AT_ONCE);
+    let workers = Efficiencies::of(&ledger, now);
+    let mut found = BTreeMap::<AgreementId, Vec<(JobAgreement, Attempts)>>::new();
+    for job in due {
+        let Some(submission) = agreements.get(&job.agreement).map(|it| &it.submission) else {
+            continue;
+        };
+        let life = Period::new(job.submitted - SKEW, job.ended.unwrap_or(now) + SKEW);
+        let mut attempts = ledger.attempts_of(job.job, Some(&submission.schedd))?;
+        attempts.retain(|one| {
+            let is_theirs = one.attempt.job.as_ref().is_some_and(|it| it.user == submission.user);
+            is_theirs && life.contains(one.attempt.start)
+        });
+        let surcharged = attempts.into_iter().map(|one| (workers.surcharge(&one), one));
+        let attempts = surcharged.map(|(surcharge, one)| (one, surcharge)).collect();
+        found.entry(job.agreement).or_default().push((job, attempts));
+    }
+    drop(ledger);
+
+    let desk = store.desk()?;
+    for (id, jobs) in found {
+        if let Some(agreement) = desk.agreement(id)? {
+            Books::open(&desk, agreement, now)?.enter(jobs)?;
+        }
+    }
+    desk.commit()?;
+    Ok(has_more)
+}
+
+/// Each node's cores, and its kflops per facility watt.
+struct Efficiencies(BTreeMap<String, (u32, f64)>);
+
+impl Efficiencies {
+    fn of(ledger: &Snapshot<'_>, now: Timestamp) -> Self {
+        let known = ledger.nodes().iter().filter_map(|node| {
+            let (facts, pue) = (node.facts.as_ref()?, ledger.pue_book().of(&node.name).at(now));
+            Some((node.name.to_string(), (facts.cores, facts.kflops_per_facility_watt(pue)?)))
+        });
+        Self(known.collect())
+    }
+
+    /// Against the best worker that has the cores. Kflops say nothing of work on a GPU.
+    fn surcharge(&self, attempt: &AttemptAccount) -> Surcharge {
+        let job = attempt.attempt.job.as_ref().filter(|job| job.gpus.is_empty());
+        let Some((job, &(_, used))) = job.zip(self.0.get(attempt.node.as_str())) else {
+            return Surcharge { millionths: 0 };
+        };
+        let fitting = self.0.values().filter(|(cores, _)| *cores >= job.cores);
+        Surcharge::between(used, fitting.map(|&(_, ratio)| ratio).fold(used, f64::max))
+    }
+}
+
+struct Books<'a> {
+    desk: &'a Desk<'a>,
+    agreement: Agreement,
+    /// The jobs that were held, or ran for longer than was planned.
+    hindrances: Vec<JobId>,
+    now: Timestamp,
+}
+
+impl<'a> Books<'a> {
+    fn open(desk: &'a Desk<'a>, agreement: Agreement, now: Timestamp) -> Result<Self, StoreError> {
+        let mut books = Self { desk, agreement, hindrances: Vec::new(), now };
+        if let Some(booking) = &books.agreement.booking {
+            let is_hindrance = |job: &JobAgreement| {
+                let allowed = books.task_of(job).and_then(|task| booking.allowed.get(task));
+                job.was_held || job.ran.zip(allowed).is_some_and(|(ran, allowed)| ran > *allowed)
+            };
+            let jobs = desk.jobs(books.agreement.id())?.into_iter();
+            books.hindrances = jobs.filter(is_hindrance).map(|job| job.job).collect();
+        }
+        Ok(books)
+    }
+
+    fn task_of(&self, job: &JobAgreement) -> Option<usize> {
+        let tasks = &self.agreement.submission.terms.deadline.as_ref()?.tasks;
+        tasks.iter().position(|task| Some(&task.name) == job.task.as_ref())
+    }
+
+    fn note(&self, kind: EventKind, jobs: JobRange, detail: String) -> Result<(), StoreError> {
+        let event = self.agreement.event(kind, self.now, detail, "the job left the queue");
+        self.desk.note(self.agreement.id(), &Event { jobs: Some(jobs), ..event })
+    }
+
+    fn enter(mut self, jobs: Vec<(JobAgreement, Attempts)>) -> Result<(), StoreError> {
+        let (id, mut metered, mut estimates) = (self.agreement.id(), BTreeMap::new(), Vec::new());
+        for (mut job, attempts) in jobs {
+            // Another collector may have been quicker.
+            if self.desk.jobs_in(id, job.job.into())?.first() != Some(&job) {
+                continue;
+            }
+            let (old, mut new) = (job.account.unwrap_or_default(), self.energy(&job, &attempts)?);
+            let energy = |it: &Account| (it.attempts, it.facility_picojoules);
+            if energy(&new) != energy(&old) {
+                metered.insert(job.job, (new, terms(&attempts)));
+            }
+            let last = attempts.last().map(|(last, _)| last);
+            let whole = last.filter(|last| match job.state {
+                JobState::Completed => last.outcome() == Outcome::Completed,
+                _ => last.outcome() != Outcome::Running,
+            });
+            // The worker's clock is finer than the schedd's, and a job's owner cannot edit it.
+            job.ran = whole.and_then(|last| Some(last.attempt.end.as_ref()?.duration)).or(job.ran);
+            new += self.settle(&job, last, &old)?;
+            if job.account.is_none() && job.state != JobState::Removed {
+                let window = self.task_of(&job).zip(self.agreement.booking.as_ref());
+                let estimate = window.and_then(|(task, it)| it.plan.windows.get(task)?.estimate);
+                estimates.extend(estimate.zip(job.ran));
+            }
+            let is_running = attempts.iter().any(|(one, _)| one.outcome() == Outcome::Running);
+            job.due = retry(&job, self.now).filter(|_| whole.is_none() || is_running);
+            job.version += u32::from(job.account != Some(new));
+            job.account = Some(new);
+            self.agreement.account -= old;
+            self.agreement.account += new;
+            self.desk.save_job(&job)?;
+        }
+        if !estimates.is_empty() {
+            self.desk.add_estimates(&self.agreement.submission.user, &estimates)?;
+        }
+        self.tell(&metered)?;
+        self.desk.save(&self.agreement)
+    }
+
+    fn energy(&self, job: &JobAgreement, attempts: &Attempts) -> Result<Account, StoreError> {
+        let shift = self.agreement.booking.as_ref().map(|booking| booking.shift);
+        let mut sum = Account::default();
+        for (attempt, surcharge) in attempts {
+            let key = (&attempt.node, attempt.attempt.id);
+            let is_due = self.agreement.submission.terms.surcharge && attempt.logged().is_none();
+            let until = attempt.extent().until.max(job.ended.unwrap_or(self.now));
+            let surcharge = is_due.then(|| self.desk.fix_surcharge(key, until, *surcharge));
+            sum += Account::of(attempt, Period::ALL, surcharge.transpose()?, shift);
+        }
+        Ok(sum)
+    }
+
+    fn settle(
+        &self,
+        job: &JobAgreement,
+        last: Option<&AttemptAccount>,
+        old: &Account,
+    ) -> Result<Account, StoreError> {
+        let ended = job.ended.unwrap_or(self.now);
+        let finished = self.task_of(job).map(|task| Finished {
+            task,
+            state: job.state,
+            ended,
+            ran: job.ran.unwrap_or_default(),
+            was_hindered: job.was_held || self.hindrances.iter().any(|other| *other != job.job),
+        });
+        let booking = self.agreement.booking.as_ref();
+        let Some((new, working)) = booking.zip(finished).and_then(|(it, job)| it.settle(job))
+        else {
+            return Ok(Account::default());
+        };
+        if (new.settled, new.endings) != (old.settled, old.endings) {
+            self.note(EventKind::Settled, job.job.into(), working)?;
+        }
+        if let Some(amount) = new.settled.map(Cost::from_billionths) {
+            let group = last.and_then(|last| last.attempt.job.as_ref()?.group.clone());
+            let user = self.agreement.submission.user.clone();
+            let settled = Settled { job: job.job, at: ended, user, group, amount };
+            self.desk.settle(job.agreement, &settled)?;
+        }
+        Ok(new)
+    }
+
+    /// Puts the energy in the history, and sends it to the broker.
+    fn tell(&self, metered: &BTreeMap<JobId, (Account, String)>) -> Result<(), StoreError> {
+        for range in JobRange::covering(metered.keys().copied()) {
+            let mut sum = Account::default();
+            range.jobs().for_each(|job| sum += metered[&job].0);
+            let only = range.jobs().next().filter(|_| range.count() == 1);
+            let terms =
+                only.map_or(format!("{} attempts", sum.attempts), |it| metered[&it].1.clone());
+            let joules = |energy: roost_model::FacilityEnergy| shown(energy.joules());
+            let extra = sum.surcharge().filter(|_| self.agreement.submission.terms.surcharge);
+            let extra = extra.map(|it| format!(", of which {} J is the surcharge", joules(it)));
+            let total = sum.facility().map(joules).unwrap_or_default();
+            let detail = format!("{terms} = {total} J{}", extra.unwrap_or_default());
+            self.note(EventKind::Energy, range, detail)?;
+        }
+        let energies: Vec<_> =
+            metered.iter().filter_map(|(job, it)| of(*job, &it.0, false)).collect();
+        if energies.is_empty() {
+            return Ok(());
+        }
+        self.desk.post(&self.agreement.broker, &Notice::Energy(self.agreement.id(), energies))
+    }
+}
+
+pub(super) fn of(job: JobId, account: &Account, is_running: bool) -> Option<JobEnergy> {
+    let (attempts, it) = (account.attempts.try_into().ok()?, account.it()?);
+    Some(JobEnergy { job, attempts, is_running, it, facility_joules: account.facility()?.joules() })
+}
+
+fn shown(number: f64) -> String {
+    Cell::from(number).for_people()
+}
+
+/// The audit's sum, one term for each attempt.
+fn terms(attempts: &Attempts) -> String {
+    /// More would make a line that nobody reads. `roost job` has them all.
+    const MOST: usize = 8;
+    if attempts.len() > MOST {
+        return format!("{} attempts", attempts.len());
+    }
+    let term = |(attempt, _): &(AttemptAccount, _)| {
+        let audit = attempt.audit(Period::ALL).unwrap_or_default();
+        let Some((pue, watts)) = audit.pue().zip(audit.watts()) else {
+            return "unknown".to_owned();
+        };
+        let [pue, watts, seconds] = [pue, watts.get(), audit.metered.as_secs_f64()].map(shown);
+        format!("{pue} × {watts} W × {seconds} s on {}", attempt.node)
+    };
+    attempts.iter().map(term).collect::<Vec<_>>().join(" + ")
+}
+
+/// The pause is the time since the job ended, so the back-off needs no state of its own.
+fn retry(job: &JobAgreement, now: Timestamp) -> Option<Timestamp> {
+    let has_run = job.started.is_some() || job.state != JobState::Removed;
+    let age = now.since(job.ended?);
+    let patience = if has_run { PATIENCE } else { PATIENCE_UNSTARTED };
+    (age < patience).then(|| now + age.max(LEAST_PAUSE))
+}

@@ -1,0 +1,222 @@
+//! One broker's connection. It speaks only for the submit host that its certificate names.
+
+use std::convert::Infallible;
+use std::path::Path;
+use std::time::Duration;
+
+use roost_link::broker::{Answer, BrokerMessage, Notice, PoolMessage, Question, Welcome};
+use roost_link::{CodecError, Link, LinkError, Receiver, Refusal, Sender};
+use roost_model::agreement::Rules;
+use roost_model::{NodeName, StreamId};
+use roost_program::clock;
+use roost_store::{Store, StoreError};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{MissedTickBehavior, interval, timeout};
+
+use super::{Host, printing, progress, turns};
+use crate::writer::{Ledger, Unavailable};
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+/// How soon a notice or a change of the rules reaches a broker, whichever collector made it.
+const POLL: Duration = Duration::from_millis(500);
+const NOTICES_AT_ONCE: usize = 64;
+const OUTBOX: usize = 1024;
+/// Questions that read much, each on a thread and a connection of its own.
+const MAX_READINGS: usize = 4;
+
+fn unavailable(_: Unavailable) -> LinkError {
+    LinkError::Refused(Refusal::Unavailable)
+}
+
+fn malformed(what: &str) -> LinkError {
+    CodecError::Malformed(what.to_owned()).into()
+}
+
+/// Serves a broker until its link fails. It may be dropped at any point.
+pub(crate) async fn attend(
+    ledger: &Ledger,
+    data_dir: &Path,
+    broker: &NodeName,
+    link: &mut Link<PoolMessage, BrokerMessage>,
+) -> LinkError {
+    let Err(error) = serve(ledger, data_dir, broker, link).await;
+    error
+}
+
+async fn serve(
+    ledger: &Ledger,
+    data_dir: &Path,
+    broker: &NodeName,
+    link: &mut Link<PoolMessage, BrokerMessage>,
+) -> Result<Infallible, LinkError> {
+    let first = timeout(HELLO_TIMEOUT, link.receiver.receive()).await;
+    let BrokerMessage::Hello(hello) = first.or(Err(LinkError::TimedOut))?? else {
+        return Err(malformed("the first must be a hello"));
+    };
+    hello.schedd.parse::<NodeName>().map_err(|_| malformed("its schedd has no proper name"))?;
+    let (host, stream) = (Host { name: broker.clone(), schedd: hello.schedd }, hello.stream);
+    let greeted = host.clone();
+    let welcome = ledger.call(move |store| greet(store, &greeted, stream)).await;
+    let rules = match welcome.map_err(unavailable)? {
+        Ok(welcome) => {
+            link.sender.send(&PoolMessage::Welcome(welcome.clone())).await?;
+            welcome.rules
+        }
+        Err(why) => {
+            tracing::warn!(%broker, "turned it away: {why}");
+            link.sender.send(&PoolMessage::Unwelcome(why)).await?;
+            // Closing first could discard the reason on its way.
+            let _ = timeout(HELLO_TIMEOUT, link.receiver.receive()).await;
+            return Err(LinkError::Closed);
+        }
+    };
+    // Side by side, so that neither end waits to send while the other does too.
+    let (outbox, outgoing) = mpsc::channel(OUTBOX);
+    let listener = Listener { ledger, data_dir, host: &host, stream, outbox };
+    tokio::select! {
+        ended = listener.listen(&mut link.receiver) => ended,
+        ended = speak(ledger, broker, rules, outgoing, &mut link.sender) => ended,
+    }
+}
+
+fn greet(
+    store: &mut Store,
+    Host { name, schedd }: &Host,
+    stream: StreamId,
+) -> Result<Result<Welcome, String>, StoreError> {
+    let desk = store.desk()?;
+    if let Some(rival) = desk.rival_for(schedd, name)? {
+        return Ok(Err(format!(
+            "the schedd {schedd} has a broker already, {rival}. If that one is gone, revoke it"
+        )));
+    }
+    let stored = desk.greet(name, schedd, stream)?;
+    let welcome = Welcome { name: name.clone(), stored, rules: desk.rules(name)? };
+    desk.commit()?;
+    Ok(Ok(welcome))
+}
+
+async fn speak(
+    ledger: &Ledger,
+    broker: &NodeName,
+    mut rules: Rules,
+    mut outgoing: mpsc::Receiver<PoolMessage>,
+    sender: &mut Sender<PoolMessage>,
+) -> Result<Infallible, LinkError> {
+    let (mut ticks, mut sent) = (interval(POLL), 0);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        tokio::select! {
+            Some(message) = outgoing.recv() => {
+                sender.send(&message).await?;
+                continue;
+            }
+            _ = ticks.tick() => {}
+        }
+        let name = broker.clone();
+        let news = ledger.call(move |store| {
+            let desk = store.reading_desk()?;
+            Ok((desk.rules(&name)?, desk.notices::<Notice>(&name, sent, NOTICES_AT_ONCE)?))
+        });
+        let (latest, notices) = news.await.map_err(unavailable)?;
+        if latest != rules {
+            rules = latest;
+            sender.send(&PoolMessage::Rules(rules.clone())).await?;
+        }
+        if notices.len() == NOTICES_AT_ONCE {
+            ticks.reset_immediately();
+        }
+        for (number, notice) in notices {
+            sender.send(&PoolMessage::Notice(number, notice)).await?;
+            sent = number;
+        }
+    }
+}
+
+struct Listener<'a> {
+    ledger: &'a Ledger,
+    data_dir: &'a Path,
+    host: &'a Host,
+    stream: StreamId,
+    outbox: mpsc::Sender<PoolMessage>,
+}
+
+impl Listener<'_> {
+    async fn listen(self, receiver: &mut Receiver<BrokerMessage>) -> Result<Infallible, LinkError> {
+        let mut readings = JoinSet::new();
+        loop {
+            let (message, host) = (receiver.receive().await?, self.host.clone());
+            let reply = match message {
+                BrokerMessage::Hello(_) => return Err(malformed("it said hello twice")),
+                BrokerMessage::Ask(number, question) => {
+                    let Some(answer) = self.answer(number, question, &mut readings).await else {
+                        continue;
+                    };
+                    PoolMessage::Answer(number, answer)
+                }
+                BrokerMessage::Reports(reports) => {
+                    let stream = self.stream;
+                    let stored = self.ledger.call(move |store| {
+                        progress::store_reports(store, &host, stream, reports, clock::now())
+                    });
+                    let stored = stored.await.map_err(unavailable)?;
+                    PoolMessage::Stored(stored.ok_or(LinkError::Refused(Refusal::Superseded))?)
+                }
+                BrokerMessage::Noted(numbers) => {
+                    let forgotten = self.ledger.call(move |store| {
+                        let desk = store.desk()?;
+                        desk.forget_notices(&host.name, &numbers)?;
+                        desk.commit()
+                    });
+                    forgotten.await.map_err(unavailable)?;
+                    continue;
+                }
+            };
+            self.outbox.send(reply).await.or(Err(LinkError::Closed))?;
+        }
+    }
+
+    /// `None` if the answer is to follow from one of `readings`.
+    async fn answer(
+        &self,
+        number: u64,
+        question: Question,
+        readings: &mut JoinSet<()>,
+    ) -> Option<Answer> {
+        let (host, data_dir) = (self.host.clone(), self.data_dir.to_owned());
+        let read: Box<dyn FnOnce() -> Vec<Answer> + Send> = match question {
+            Question::Turn { .. } if self.ledger.fault().is_some() => {
+                return self.ledger.fault().map(Answer::Failed).or(Some(failed(Unavailable)));
+            }
+            Question::Turn { negotiation, is_dry_run } => {
+                let turn = self.ledger.call(move |store| {
+                    turns::answer(store, &host, *negotiation, is_dry_run, clock::now())
+                });
+                return Some(turn.await.unwrap_or_else(failed));
+            }
+            Question::Energy(jobs) => {
+                Box::new(move || vec![printing::energy(&data_dir, &host, &jobs)])
+            }
+            Question::Print { user, what, format } => {
+                Box::new(move || printing::print(&data_dir, &host, user, what, &format))
+            }
+        };
+        while readings.try_join_next().is_some() {}
+        if readings.len() >= MAX_READINGS {
+            return Some(Answer::Failed("the collector is busy with others: try again".to_owned()));
+        }
+        let outbox = self.outbox.clone();
+        readings.spawn(async move {
+            let answers = tokio::task::spawn_blocking(read).await;
+            for answer in answers.unwrap_or_else(|_| vec![failed(Unavailable)]) {
+                let _ = outbox.send(PoolMessage::Answer(number, answer)).await;
+            }
+        });
+        None
+    }
+}
+
+fn failed(_: Unavailable) -> Answer {
+    Answer::Failed("the collector cannot use its ledger".to_owned())
+}

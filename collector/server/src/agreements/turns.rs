@@ -1,0 +1,212 @@
+//! The pool's turns in negotiations, each taken and stored in one transaction.
+
+use roost_core::policy::{self, Deadlines, RELATIONSHIP};
+use roost_link::broker::{Answer, Notice};
+use roost_model::agreement::{
+    Change, EventKind, Negotiation, Party, Proposal, State, Submission, Verdict,
+};
+use roost_model::{NodeName, Timestamp};
+use roost_store::agreements::{Agreement, Desk};
+use roost_store::{Store, StoreError};
+
+use super::{Host, market};
+
+/// Why a negotiation was not taken up.
+pub(super) enum Fault {
+    /// Perhaps only because the broker's report of it is still on its way.
+    Unknown,
+    Invalid(&'static str),
+}
+
+const TOO_LARGE: Fault = Fault::Invalid("the agreement is too large: give the DAG fewer edges");
+
+pub(super) fn answer(
+    store: &mut Store,
+    host: &Host,
+    mut negotiation: Negotiation,
+    is_dry_run: bool,
+    now: Timestamp,
+) -> Result<Answer, StoreError> {
+    let desk = store.desk()?;
+    Ok(match receive(&desk, host, &mut negotiation, now)? {
+        Err(Fault::Unknown) => Answer::Failed("the pool has yet to hear of it".to_owned()),
+        Err(Fault::Invalid(why)) => Answer::Invalid(why.to_owned()),
+        Ok(()) => {
+            if !is_dry_run {
+                desk.commit()?;
+            }
+            Answer::Turn(Box::new(negotiation))
+        }
+    })
+}
+
+/// Takes a negotiation from a broker, and the pool's turn if it is next.
+pub(super) fn receive(
+    desk: &Desk<'_>,
+    host: &Host,
+    negotiation: &mut Negotiation,
+    now: Timestamp,
+) -> Result<Result<(), Fault>, StoreError> {
+    let (stored, is_opening) =
+        (desk.agreement(negotiation.agreement.id)?, negotiation.is_opening());
+    let is_new = stored.is_none();
+    let given = &negotiation.agreement;
+    let mut agreement = match stored {
+        Some(stored) if stored.broker != host.name || stored.submission.user != given.user => {
+            return Ok(Err(Fault::Invalid("the agreement is another's")));
+        }
+        Some(stored) => stored,
+        None if is_opening => Agreement::new(given.clone(), host.name.clone()),
+        None => return Ok(Err(Fault::Unknown)),
+    };
+    if let Err(fault) = check(given, &agreement.submission, host, is_new) {
+        return Ok(Err(fault));
+    }
+    // A broker that lost its collector halfway has gone ahead on terms of its own.
+    let is_redone = is_opening && negotiation.is_provisional && agreement.jobs == 0;
+    if is_new || is_redone {
+        agreement.negotiating = Some((negotiation.id, now));
+    }
+    let sets_terms = agreement.negotiating.is_some_and(|(id, _)| id == negotiation.id);
+    if !sets_terms && negotiation.next() == Some(Party::Pool) {
+        if is_opening {
+            return Ok(Err(Fault::Invalid("the proposal has lapsed: submit again")));
+        }
+        negotiation.agreement = agreement.submission.clone();
+    }
+    take_turn(desk, &mut agreement, negotiation, now)?;
+    if roost_link::encode(&(&*negotiation, [0u8; 32])).is_err() {
+        return Ok(Err(TOO_LARGE));
+    }
+    keep(desk, &mut agreement, negotiation)?;
+    if sets_terms && is_opening && negotiation.verdict() == Some(&Verdict::Agreed) {
+        review(desk, agreement, negotiation.is_provisional, now)?;
+    }
+    Ok(Ok(()))
+}
+
+fn check(given: &Submission, kept: &Submission, host: &Host, is_new: bool) -> Result<(), Fault> {
+    if given.schedd != if is_new { &host.schedd } else { &kept.schedd }.as_str() {
+        Err(Fault::Invalid("a broker may speak only for its own schedd"))
+    } else if given.user.parse::<NodeName>().is_err() {
+        Err(Fault::Invalid("the user has no proper name"))
+    } else {
+        Ok(())
+    }
+}
+
+fn take_turn(
+    desk: &Desk<'_>,
+    agreement: &mut Agreement,
+    negotiation: &mut Negotiation,
+    now: Timestamp,
+) -> Result<(), StoreError> {
+    if negotiation.next() != Some(Party::Pool) {
+        return Ok(());
+    }
+    let (rules, asked) = (desk.rules(&agreement.broker)?, &mut negotiation.agreement);
+    let mut market = None;
+    if asked.state == State::Proposed {
+        asked.relationship =
+            policy::rights(&rules.relationships, &asked.user, &asked.groups).relationship;
+        market = asked.terms.deadline.as_ref().map(|_| market::of(desk, asked, now)).transpose()?;
+    }
+    let mut policies = policy::pool(&rules);
+    if asked.terms.deadline.is_some() {
+        let booking = &mut agreement.booking;
+        policies.push(Box::new(Deadlines { market: market.as_ref(), booking }));
+    }
+    negotiation.take_turn(&mut policies, now);
+    Ok(())
+}
+
+fn keep(
+    desk: &Desk<'_>,
+    agreement: &mut Agreement,
+    negotiation: &Negotiation,
+) -> Result<(), StoreError> {
+    if agreement.negotiating.is_some_and(|(id, _)| id == negotiation.id) {
+        let verdict = negotiation.verdict();
+        let is_void = matches!(verdict, Some(Verdict::Unsettled { .. }));
+        if negotiation.is_opening() {
+            let state =
+                if agreement.jobs > 0 { &agreement.submission } else { &negotiation.agreement };
+            agreement.submission =
+                Submission { state: state.state, ..negotiation.agreement.clone() };
+        } else if !is_void {
+            agreement.submission.terms = negotiation.agreement.terms.clone();
+            agreement.submission.version = negotiation.agreement.version;
+        }
+        if verdict.is_some() {
+            agreement.negotiating = None;
+            let submission = &agreement.submission;
+            if submission.terms.plan.is_none() || submission.state == State::Refused {
+                agreement.booking = None;
+            }
+        }
+        desk.save(agreement)?;
+    }
+    desk.note_negotiation(negotiation)
+}
+
+/// Holds a new agreement to the relationships as they are, since the broker's may be out of date.
+fn review(
+    desk: &Desk<'_>,
+    agreement: Agreement,
+    is_provisional: bool,
+    now: Timestamp,
+) -> Result<(), StoreError> {
+    let (rules, submission) = (desk.rules(&agreement.broker)?, &agreement.submission);
+    let rights = policy::rights(&rules.relationships, &submission.user, &submission.groups);
+    let (used, allowed) = (submission.terms.priority, rights.nearest(submission.terms.priority));
+    let lapse = (used != allowed).then(|| format!("{} may not use {used}", submission.user));
+    if is_provisional {
+        let detail = match (&lapse, &submission.terms.deadline, &submission.terms.plan) {
+            (Some(lapse), ..) => lapse.clone(),
+            (None, Some(_), None) => "its terms hold, but its deadline is not promised".to_owned(),
+            _ => "its terms hold".to_owned(),
+        };
+        let trigger = "the broker agreed to it alone";
+        desk.note(agreement.id(), &agreement.event(EventKind::Reconciled, now, detail, trigger))?;
+    }
+    let Some(trigger) = lapse else { return Ok(()) };
+    propose(desk, agreement, RELATIONSHIP, Change::Priority(allowed), trigger, now)
+}
+
+/// Begins a negotiation of the pool's, and leaves it for the broker.
+pub(super) fn propose(
+    desk: &Desk<'_>,
+    mut agreement: Agreement,
+    policy: &str,
+    change: Change,
+    trigger: String,
+    now: Timestamp,
+) -> Result<(), StoreError> {
+    let proposal =
+        Proposal { party: Party::Pool, policy: Some(policy.to_owned()), change, trigger };
+    let id = fastrand::u64(..);
+    let mut negotiation = Negotiation::begin(id, agreement.submission.clone(), proposal);
+    agreement.negotiating = Some((id, now));
+    take_turn(desk, &mut agreement, &mut negotiation, now)?;
+    keep(desk, &mut agreement, &negotiation)?;
+    hand_over(desk, &agreement.broker, negotiation)
+}
+
+/// Leaves a negotiation for the broker, if it is the broker's turn.
+pub(super) fn hand_over(
+    desk: &Desk<'_>,
+    broker: &NodeName,
+    negotiation: Negotiation,
+) -> Result<(), StoreError> {
+    if negotiation.next() != Some(Party::Broker) {
+        return Ok(());
+    }
+    let id = negotiation.agreement.id;
+    let notice = Notice::Negotiation(Box::new(negotiation));
+    // One that cannot be sent would hold up all that follow it.
+    if roost_link::encode(&(&notice, [0u8; 32])).is_err() {
+        tracing::warn!(agreement = %id, "it has grown too large to renegotiate");
+        return Ok(());
+    }
+    desk.post(broker, &notice)
+}

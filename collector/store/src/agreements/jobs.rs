@@ -1,0 +1,172 @@
+//! Job agreements: one for each job of a submission.
+
+use std::time::Duration;
+
+use roost_core::policy::Account;
+use roost_core::sla::RECORD_LENGTH;
+use roost_model::agreement::{AgreementId, JobRange, JobState};
+use roost_model::{JobId, NodeName, Timestamp};
+
+use super::{Desk, json, maybe_json, to_json};
+use crate::columns::{Int, int, maybe, text};
+use crate::error::Result;
+use crate::sql::{self, OptionalExtension, Params, Row, params};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct JobAgreement {
+    pub agreement: AgreementId,
+    pub job: JobId,
+    /// `None` for a job that needs no worker.
+    pub task: Option<String>,
+    pub submitted: Timestamp,
+    /// From 1. Each change of state or of its account adds one.
+    pub version: u32,
+    pub state: JobState,
+    pub was_held: bool,
+    /// Its latest attempt, as the broker saw it.
+    pub started: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+    pub ran: Option<Duration>,
+    /// When its energy is next added up.
+    pub due: Option<Timestamp>,
+    pub account: Option<Account>,
+}
+
+impl JobAgreement {
+    pub fn new(
+        agreement: AgreementId,
+        job: JobId,
+        submitted: Timestamp,
+        task: Option<String>,
+    ) -> Self {
+        let (version, state) = (1, JobState::Idle);
+        let (was_held, started, ended, ran, due, account) = Default::default();
+        Self {
+            agreement,
+            job,
+            task,
+            submitted,
+            version,
+            state,
+            was_held,
+            started,
+            ended,
+            ran,
+            due,
+            account,
+        }
+    }
+}
+
+macro_rules! select_jobs {
+    ($rest:literal) => {
+        concat!(
+            "SELECT agreement, cluster, proc, task, submitted, version, state, was_held, started,
+                 ended, ran, due, account
+             FROM job_agreements ",
+            $rest
+        )
+    };
+}
+
+fn read(row: &Row<'_>) -> sql::Result<JobAgreement> {
+    Ok(JobAgreement {
+        agreement: AgreementId::from_number(row.get(0)?),
+        job: JobId { cluster: row.get(1)?, proc: row.get(2)? },
+        task: row.get(3)?,
+        submitted: int(row, 4)?,
+        version: row.get(5)?,
+        state: text(row, 6)?,
+        was_held: row.get(7)?,
+        started: maybe(row, 8)?,
+        ended: maybe(row, 9)?,
+        ran: maybe(row, 10)?,
+        due: maybe(row, 11)?,
+        account: maybe_json(row, 12)?,
+    })
+}
+
+impl Desk<'_> {
+    fn select_jobs(&self, sql: &str, params: impl Params) -> Result<Vec<JobAgreement>> {
+        let mut query = self.db.prepare(sql)?;
+        Ok(query.query_map(params, read)?.collect::<sql::Result<_>>()?)
+    }
+
+    /// In order of number.
+    pub fn jobs(&self, agreement: AgreementId) -> Result<Vec<JobAgreement>> {
+        let sql = select_jobs!("WHERE agreement = ? ORDER BY cluster, proc");
+        self.select_jobs(sql, [agreement.number()])
+    }
+
+    pub fn jobs_in(&self, agreement: AgreementId, jobs: JobRange) -> Result<Vec<JobAgreement>> {
+        let sql = select_jobs!(
+            "WHERE agreement = ? AND cluster = ? AND proc >= ? AND proc <= ? ORDER BY proc"
+        );
+        self.select_jobs(sql, params![agreement.number(), jobs.cluster, jobs.first, jobs.last])
+    }
+
+    /// Ended jobs whose energy is to be added up, those that have waited longest first.
+    pub fn jobs_due(&self, now: Timestamp, most: usize) -> Result<Vec<JobAgreement>> {
+        let sql = select_jobs!("WHERE due IS NOT NULL AND due <= ? ORDER BY due LIMIT ?");
+        self.select_jobs(sql, params![Int(now), most])
+    }
+
+    pub fn save_job(&self, job: &JobAgreement) -> Result<()> {
+        let mut upsert = self.db.prepare(
+            "INSERT INTO job_agreements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (agreement, cluster, proc) DO UPDATE SET version = excluded.version,
+                 state = excluded.state, was_held = excluded.was_held, started = excluded.started,
+                 ended = excluded.ended, ran = excluded.ran, due = excluded.due,
+                 account = excluded.account",
+        )?;
+        Ok(upsert.send(params![
+            job.agreement.number(),
+            job.job.cluster,
+            job.job.proc,
+            job.task,
+            Int(job.submitted),
+            job.version,
+            job.state.name(),
+            job.was_held,
+            job.started.map(Int),
+            job.ended.map(Int),
+            job.ran.map(Int),
+            job.due.map(Int),
+            job.account.as_ref().map(to_json),
+        ])?)
+    }
+
+    /// A user's latest estimates, each with how long the job ran, oldest first.
+    pub fn estimates(&self, user: &str) -> Result<Vec<(Duration, Duration)>> {
+        let sql = "SELECT record FROM estimates WHERE user_name = ?";
+        Ok(self.db.query_row(sql, [user], |row| json(row, 0)).optional()?.unwrap_or_default())
+    }
+
+    pub fn add_estimates(&self, user: &str, new: &[(Duration, Duration)]) -> Result<()> {
+        let all = [&self.estimates(user)?, new].concat();
+        let kept = to_json(&&all[all.len().saturating_sub(RECORD_LENGTH)..]);
+        let sql = "INSERT INTO estimates VALUES (?, ?)
+                   ON CONFLICT (user_name) DO UPDATE SET record = excluded.record";
+        self.db.execute(sql, [user, &kept])?;
+        Ok(())
+    }
+
+    /// The attempts that run now, but for those of the `booked` agreements: each one's node, cores
+    /// and start.
+    pub fn unbooked_attempts(
+        &self,
+        booked: &[AgreementId],
+    ) -> Result<Vec<(NodeName, u32, Timestamp)>> {
+        let mut query = self.db.prepare(
+            "SELECT name, coalesce(cores, 1), started FROM attempts JOIN nodes ON nodes.id = node
+             WHERE ended IS NULL AND NOT EXISTS (
+                 SELECT 1 FROM clusters
+                 WHERE clusters.cluster = attempts.cluster AND clusters.schedd = attempts.schedd
+                     AND agreement IN (SELECT value FROM json_each(?)))",
+        )?;
+        let booked = sql::list(booked.iter().map(|id| id.number()));
+        let running =
+            query.query_map([booked], |row| Ok((text(row, 0)?, row.get(1)?, int(row, 2)?)))?;
+        Ok(running.collect::<sql::Result<_>>()?)
+    }
+}
