@@ -30,6 +30,7 @@ pub(crate) const ATTRIBUTES: [&str; 18] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "past", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Status {
     Idle,
     Running,
@@ -54,6 +55,7 @@ impl Status {
 
 /// Why a run was stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "past", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Stop {
     Was(Outcome),
     /// A hold, a removal or an eviction, which this version records alike.
@@ -77,6 +79,7 @@ impl Stop {
 
 /// An ad describes its job's latest run, and counts what came before.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "past", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Snapshot {
     /// When the schedd began the run, which is before the transfer of input.
     pub start: Timestamp,

@@ -51,7 +51,8 @@ impl Recorded {
             .unwrap_or_else(|| UNKNOWN_NODE.parse().expect("it is a short line of text"))
     }
 
-    fn takes_whole_machine(&self) -> bool {
+    /// Only such attempts have [`shared_time`].
+    pub fn takes_whole_machine(&self) -> bool {
         self.draw.is_some_and(|draw| draw.cores.is_none())
             && (self.node.is_some() || self.address.is_some())
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Attempt, JobId, Outcome, Pue, Timestamp, Watts};
+use serde::{Deserialize, Serialize};
 
 use crate::Period;
 
 /// What the admin declares a machine to draw.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Draw {
     pub watts: Watts,
     /// Without them, an attempt is charged the whole machine.
@@ -17,7 +18,7 @@ pub struct Draw {
 }
 
 /// Runs that a job's ad counts and sums, with no node or times for any one of them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Untold {
     pub attempts: u32,
     /// They all began before this.
@@ -25,7 +26,7 @@ pub struct Untold {
 }
 
 /// What the records do not say is `None`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Recorded {
     pub schedd: Option<Arc<str>>,
     pub job: JobId,

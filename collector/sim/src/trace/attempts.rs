@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use roost_condor::past::Past;
+use roost_condor::past::{Past, Reader, SpillError};
 use roost_core::AttemptAccount;
 use roost_model::{JobId, Timestamp};
 
@@ -41,30 +41,34 @@ impl Numbers {
     }
 }
 
-pub(super) fn of_past(past: Past) -> Trace {
-    let untold = past.untold.iter().map(|untold| u64::from(untold.attempts)).sum();
-    let mut all = Attempts { untold, ..Attempts::default() };
-    for attempt in past.attempts {
-        let (job, start) = (attempt.job, attempt.start);
-        let Some(end) = attempt.end else {
-            all.unfinished += 1;
-            continue;
-        };
-        all.runs.push(Run {
-            job: Some((job.schedd.map(|name| all.schedds.of(&name)), job.id)),
-            submitted: job.submitted,
-            start,
-            duration: end.since(start),
-            cores: attempt.provisioned_cores.or(attempt.requested_cores).unwrap_or(1),
-            user: job.user.map(|name| all.users.of(&name)),
-        });
-    }
+pub(super) fn of_reader(reader: Reader) -> Result<Trace, SpillError> {
+    let mut all = Attempts::default();
+    let warnings = reader.finish_by_job(|past| all.add_past(past))?;
     let mut trace = all.into_trace();
-    trace.warnings.splice(..0, past.warnings.iter().map(ToString::to_string));
-    trace
+    trace.warnings.splice(..0, warnings.iter().map(ToString::to_string));
+    Ok(trace)
 }
 
 impl Attempts {
+    fn add_past(&mut self, past: Past) {
+        self.untold += past.untold.iter().map(|untold| u64::from(untold.attempts)).sum::<u64>();
+        for attempt in past.attempts {
+            let (job, start) = (attempt.job, attempt.start);
+            let Some(end) = attempt.end else {
+                self.unfinished += 1;
+                continue;
+            };
+            self.runs.push(Run {
+                job: Some((job.schedd.map(|name| self.schedds.of(&name)), job.id)),
+                submitted: job.submitted,
+                start,
+                duration: end.since(start),
+                cores: attempt.requested_cores.or(attempt.provisioned_cores).unwrap_or(1),
+                user: job.user.map(|name| self.users.of(&name)),
+            });
+        }
+    }
+
     /// Takes one of a ledger's attempts, metered or imported.
     pub fn add(&mut self, account: &AttemptAccount) {
         let (attempt, job) = (&account.attempt, account.attempt.job.as_ref());

@@ -1,6 +1,6 @@
 //! Tells a trace's format from its first lines.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, ErrorKind, Read};
 
 /// Enough to see past a damaged beginning.
 const SAMPLE_BYTES: u64 = 16 << 10;
@@ -19,11 +19,23 @@ pub enum Kind {
 /// The kind of `source`, and all of its text, unpacked and as UTF-8.
 pub fn sniff<'a>(source: impl Read + 'a) -> io::Result<(Kind, Box<dyn Read + 'a>)> {
     let (mut text, mut sample) = (roost_condor::past::unpack(source)?, Vec::new());
-    text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+    match text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample) {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => text = Box::new(CutOff),
+        read => drop(read?),
+    }
     let head = String::from_utf8_lossy(&sample);
     let lines = head.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
     let kind = lines.filter(|line| !line.is_empty()).take(SAMPLE_LINES).find_map(kind_of);
     Ok((kind.unwrap_or(Kind::Other), Box::new(Cursor::new(sample).chain(text))))
+}
+
+/// Stands for the missing end of gzipped data, for the format's reader to come to in its turn.
+struct CutOff;
+
+impl Read for CutOff {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(ErrorKind::UnexpectedEof.into())
+    }
 }
 
 fn kind_of(line: &str) -> Option<Kind> {

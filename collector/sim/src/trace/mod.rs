@@ -10,7 +10,7 @@ pub mod swf;
 use std::io::{self, Read};
 use std::time::Duration;
 
-use roost_condor::past::{Options, ReadError, Reader};
+use roost_condor::past::{Options, ReadError, Reader, SpillError};
 use roost_model::Timestamp;
 
 pub use attempts::Attempts;
@@ -65,6 +65,8 @@ pub enum TraceError {
     Io(String, io::Error),
     #[error(transparent)]
     Condor(#[from] ReadError),
+    #[error(transparent)]
+    Spill(#[from] SpillError),
     #[error("{0}: neither the Standard Workload Format nor an HTCondor history or event log")]
     UnknownKind(String),
     #[error("{0}:{1}: this line is longer than the limit of {max} bytes", max = swf::MAX_LINE_BYTES)]
@@ -82,7 +84,7 @@ pub fn read(name: &str, source: impl Read) -> Result<Trace, TraceError> {
                 Reader::new(Options { zone: jiff::tz::TimeZone::system(), year: None });
             reader.read(name, text, drop)?;
             let left_out = reader.left_out();
-            let mut trace = attempts::of_past(reader.finish());
+            let mut trace = attempts::of_reader(reader)?;
             trace.skip(left_out, "damaged, or of jobs that never ran on a worker");
             Ok(trace)
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use roost_model::{JobId, Outcome, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use super::record::Record;
 use super::sighting::{Identity, Names, Place, Proof, Usage};
@@ -23,7 +24,7 @@ pub(super) enum Event {
     Owned(Identity),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Ending {
     pub proof: Proof,
     pub outcome: Outcome,

@@ -3,14 +3,16 @@
 //! Sightings are one attempt if they have one job number, ran in one place at one time, and are
 //! not known to be of different jobs.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use roost_model::{JobId, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use super::event::Ending;
 use super::event_log::close;
 use super::sighting::{Identity, JobAd, Kind, Origin, ROUNDING, Sighting, apart};
+use super::sorter::{Sorter, SpillError};
 use crate::ending::{self, Verdict};
 
 /// How many sightings on either side in time are compared with one. Only jobs that share a number
@@ -20,6 +22,7 @@ pub(super) const NEIGHBOURS: usize = 32;
 const MAX_SKEW: Duration = Duration::from_secs(120);
 
 /// The events that ended an attempt which began before their file did.
+#[derive(Serialize, Deserialize)]
 pub(super) struct LooseEnd {
     pub endings: Vec<(Timestamp, Ending)>,
     pub file: usize,
@@ -37,13 +40,56 @@ pub(super) struct Number {
     pub submissions: Vec<Origin>,
 }
 
+/// One thing that a file says of a job number.
+#[derive(Serialize, Deserialize)]
+enum Entry {
+    Seen(Kind, Box<Sighting>),
+    LooseEnd(LooseEnd),
+    Submission(Origin),
+    EarlierOnly(Identity, Box<JobAd>),
+}
+
 #[derive(Default)]
-pub(super) struct Sightings(pub BTreeMap<JobId, Number>);
+pub(super) struct Sightings(Sorter<JobId, Entry>);
 
 impl Sightings {
-    /// Merges at once with a copy from the same kind of file, so that overlaps take no room.
-    pub fn add(&mut self, job: JobId, kind: Kind, mut new: Sighting) {
-        let seen = &mut self.0.entry(job).or_default().seen[kind as usize];
+    pub fn add(&mut self, job: JobId, kind: Kind, seen: Sighting) {
+        self.0.push(job, &Entry::Seen(kind, Box::new(seen)));
+    }
+
+    pub fn add_loose_end(&mut self, job: JobId, end: LooseEnd) {
+        self.0.push(job, &Entry::LooseEnd(end));
+    }
+
+    pub fn add_submission(&mut self, job: JobId, origin: Origin) {
+        self.0.push(job, &Entry::Submission(origin));
+    }
+
+    pub fn add_earlier_only(&mut self, job: JobId, identity: Identity, ad: JobAd) {
+        self.0.push(job, &Entry::EarlierOnly(identity, Box::new(ad)));
+    }
+
+    /// In order of number, with only one in memory at a time.
+    pub fn each_number(self, mut take: impl FnMut(JobId, Number)) -> Result<(), SpillError> {
+        self.0.finish(|job, entries| {
+            let mut number = Number::default();
+            for entry in entries {
+                match entry {
+                    Entry::Seen(kind, seen) => number.add(kind, *seen),
+                    Entry::LooseEnd(end) => number.loose_ends.push(end),
+                    Entry::Submission(origin) => number.add_submission(origin),
+                    Entry::EarlierOnly(identity, ad) => number.add_earlier_only(identity, *ad),
+                }
+            }
+            take(job, number);
+        })
+    }
+}
+
+impl Number {
+    /// Merges at once with a copy from the same kind of file.
+    fn add(&mut self, kind: Kind, mut new: Sighting) {
+        let seen = &mut self.seen[kind as usize];
         let second = new.start.seconds();
         let at = seen.partition_point(|old| old.start.seconds() <= second);
         let before = seen.range_mut(..at).rev().take(NEIGHBOURS);
@@ -63,19 +109,14 @@ impl Sightings {
         }
     }
 
-    pub fn add_loose_end(&mut self, job: JobId, end: LooseEnd) {
-        self.0.entry(job).or_default().loose_ends.push(end);
-    }
-
-    pub fn add_submission(&mut self, job: JobId, origin: Origin) {
-        let submissions = &mut self.0.entry(job).or_default().submissions;
-        if let Err(at) = submissions.binary_search(&origin) {
-            submissions.insert(at, origin);
+    fn add_submission(&mut self, origin: Origin) {
+        if let Err(at) = self.submissions.binary_search(&origin) {
+            self.submissions.insert(at, origin);
         }
     }
 
-    pub fn add_earlier_only(&mut self, job: JobId, identity: Identity, ad: JobAd) {
-        let ads = &mut self.0.entry(job).or_default().earlier_only;
+    fn add_earlier_only(&mut self, identity: Identity, ad: JobAd) {
+        let ads = &mut self.earlier_only;
         let mut recent = ads.iter().rev().take(NEIGHBOURS);
         if !recent.any(|(known, old)| *known == identity && old.snapshot == ad.snapshot) {
             ads.push((identity, ad));

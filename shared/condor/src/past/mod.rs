@@ -18,6 +18,7 @@ mod merge;
 mod record;
 pub mod remote;
 mod sighting;
+mod sorter;
 mod stream;
 mod syntax;
 mod warning;
@@ -38,6 +39,7 @@ use sighting::Names;
 use warning::Warnings;
 
 pub use input::unpack;
+pub use sorter::{Sorter, SpillError};
 pub use stream::{MAX_PREAMBLE_BYTES, MAX_RECORD_BYTES, MAX_UNPACK_RATIO};
 pub use warning::{MAX_WARNINGS_PER_FILE, Warning};
 
@@ -236,17 +238,28 @@ impl Reader {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Past {
-        let mut past = Past::default();
-        for (id, mut number) in self.sightings.0 {
+    pub fn finish(self) -> Result<Past, SpillError> {
+        let mut all = Past::default();
+        all.warnings = self.finish_by_job(|mut one| {
+            all.attempts.append(&mut one.attempts);
+            all.untold.append(&mut one.untold);
+        })?;
+        Ok(all)
+    }
+
+    /// Hands over one job number at a time, in order, so that memory does not grow with a history.
+    pub fn finish_by_job(self, mut take: impl FnMut(Past)) -> Result<Vec<Warning>, SpillError> {
+        let Self { sightings, mut warnings, .. } = self;
+        sightings.each_number(|id, mut number| {
             let (attempts, loose_ends) = number.merge();
             for end in loose_ends {
                 let problem = "an attempt ends here whose start is in no file, and it is left out";
-                self.warnings[end.file].add(Some(end.line), format_args!("job {id}: {problem}"));
+                warnings[end.file].add(Some(end.line), format_args!("job {id}: {problem}"));
             }
+            let mut past = Past::default();
             job::settle(id, attempts, number, &mut past);
-        }
-        past.warnings = self.warnings.into_iter().flat_map(Warnings::finish).collect();
-        past
+            take(past);
+        })?;
+        Ok(warnings.into_iter().flat_map(Warnings::finish).collect())
     }
 }

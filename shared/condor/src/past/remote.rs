@@ -28,6 +28,8 @@ pub enum RemoteError {
     Tool(#[from] ToolError),
     #[error(transparent)]
     Read(#[from] ReadError),
+    #[error(transparent)]
+    Spill(#[from] super::SpillError),
 }
 
 /// The newest record that has been read of each kind.
@@ -123,7 +125,7 @@ fn read_through(
             is_cut_short
         }
     };
-    Ok(Reading { past: reader.finish(), bookmark, is_cut_short })
+    Ok(Reading { past: reader.finish()?, bookmark, is_cut_short })
 }
 
 /// Reads pages, newest first, each up to the `date` at which the last one ended. Gives the newest

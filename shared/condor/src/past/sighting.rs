@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Outcome, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::attributes::Attributes;
 use crate::snapshot::Snapshot;
@@ -27,7 +28,7 @@ impl Names {
 }
 
 /// The kinds of record, from the one whose times are preferred.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Kind {
     Event,
     Epoch,
@@ -36,14 +37,14 @@ pub(super) enum Kind {
 }
 
 /// Where and when a job was submitted, which tells apart jobs with one number.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Origin {
     pub schedd: Option<Arc<str>>,
     pub submitted: Option<Timestamp>,
 }
 
 /// What is known of whose job it is.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Identity {
     /// By `GlobalJobId` and `QDate`.
     pub in_ads: Option<Origin>,
@@ -97,7 +98,7 @@ impl Identity {
 }
 
 /// Where an attempt ran.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Place {
     pub node: Option<Arc<str>>,
     pub address: Option<Arc<str>>,
@@ -135,7 +136,7 @@ fn same_host(one: &str, other: &str) -> bool {
 }
 
 /// What an attempt was given and used.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Usage {
     pub requested_cores: Option<u32>,
     pub provisioned_cores: Option<u32>,
@@ -151,7 +152,7 @@ impl Usage {
 }
 
 /// How far a file's word on an outcome can be trusted, from the least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Proof {
     /// The file knows only that the attempt was interrupted.
     None,
@@ -161,13 +162,13 @@ pub(super) enum Proof {
 }
 
 /// A job's ad, and its count and total time of the runs before the one that it describes.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct JobAd {
     pub snapshot: Snapshot,
     pub earlier: (u32, Duration),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Sighting {
     pub identity: Identity,
     pub place: Place,

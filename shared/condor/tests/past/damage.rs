@@ -54,7 +54,7 @@ fn records_that_straddle_the_buffer_are_whole_and_progress_reaches_the_end() {
         let repeated = once.repeat(600_000 / once.len() + 1);
         let (mut reader, mut progress) = (Reader::new(options("UTC0", None)), Vec::new());
         reader.read("input0", repeated.as_bytes(), |bytes| progress.push(bytes)).unwrap();
-        assert_eq!(reader.finish(), read(&[once]), "{name}");
+        assert_eq!(reader.finish().unwrap(), read(&[once]), "{name}");
         assert!(progress.len() > 2 && progress.last() == Some(&(repeated.len() as u64)));
     }
 }

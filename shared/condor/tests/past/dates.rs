@@ -69,7 +69,7 @@ fn with_no_year_given_the_log_ends_before_its_file_was_last_changed() {
         file.as_file().set_modified(changed.into()).unwrap();
         let mut reader = Reader::new(options("UTC0", None));
         reader.read_file(file.path(), |_| {}).unwrap();
-        let past = reader.finish();
+        let past = reader.finish().unwrap();
         let year = past.attempts[0].start.to_string()[..4].to_owned();
         assert!(past.warnings[0].message.contains(&format!("are taken to begin in {year}")));
         year

@@ -17,7 +17,7 @@ fn try_read(options: Options, inputs: &[impl AsRef<[u8]>]) -> Result<Past, ReadE
     for (index, input) in inputs.iter().enumerate() {
         reader.read(&format!("input{index}"), input.as_ref(), |_| {})?;
     }
-    Ok(reader.finish())
+    Ok(reader.finish().unwrap())
 }
 
 fn read(inputs: &[impl AsRef<[u8]>]) -> Past {

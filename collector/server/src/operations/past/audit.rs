@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use crate::report::Tally;
 use jiff::tz::TimeZone;
+use roost_condor::past::Sorter;
 use roost_core::NodePue;
-use roost_core::past::{Site, shared_time};
+use roost_core::past::{Recorded, Site, shared_time};
+use roost_model::NodeName;
 use roost_program::Failure;
 
-use super::files::{self, Files};
+use super::files::Files;
+use super::shortfalls::Shortfalls;
 use crate::operations::Context;
 use crate::operations::rates::RateFlags;
 use crate::operations::selection::Selection;
@@ -34,22 +37,29 @@ impl Audit {
         let zone = self.files.timezone.clone().unwrap_or_else(TimeZone::system);
         let query = self.selection.query(&zone, context.format)?;
         let pricing = Arc::new(self.rates.pricing(context, zone.clone())?);
-        let attempts = self.files.attempts(context, &zone)?;
-        let mut nodes = files::by_node(&attempts);
-        let mut tally = Tally::new(query.clone(), &pricing);
-        for (node, attempts) in &mut nodes {
-            let (node, shared) = (node.clone(), shared_time(attempts.iter().copied()));
+        let (mut tally, mut shortfalls) =
+            (Tally::new(query.clone(), &pricing), Shortfalls::default());
+        let mut add = |node: NodeName, attempts: &[Recorded]| {
+            let shared = shared_time(attempts);
             let site = Site { node, pue: NodePue::default(), pricing: pricing.clone(), shared };
             // The warnings are about the attempts in the report, and no others.
-            attempts.retain(|one| {
+            let reported = attempts.iter().filter(|one| {
                 let account = one.account(&site);
                 tally.add(&account);
                 one.touches(query.period) && query.filter.admits(&account)
             });
-        }
+            shortfalls.add(&site.node, &reported.collect::<Vec<_>>());
+        };
+        // Whether a machine was charged twice shows only among all of its attempts.
+        let mut by_node = Sorter::default();
+        self.files.each_attempt(context, &zone, |one| match one.takes_whole_machine() {
+            true => by_node.push(one.node_name(), &one),
+            false => add(one.node_name(), &[one]),
+        })?;
+        by_node.finish(|node, attempts| add(node, &attempts)).map_err(Failure::failed)?;
         let report = tally.finish();
         context.rows(report.table)?;
-        context.warn(files::shortfalls(&nodes));
+        context.warn(shortfalls.warnings());
         context.warn(report.warnings);
         Ok(())
     }

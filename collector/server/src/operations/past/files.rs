@@ -1,21 +1,19 @@
 //! The flags that name HTCondor's files and declare the machines' draw, and what they lead to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use roost_condor::past::{Options, Past, Problem, ReadError, Reader};
-use roost_core::past::{Machines, Recorded, shared_time};
-use roost_model::{InvalidValue, NodeName, Pue, Watts};
+use roost_condor::past::{Options, Problem, ReadError, Reader};
+use roost_core::past::{Machines, Recorded};
+use roost_model::{InvalidValue, Pue, Watts};
 use roost_program::Failure;
 
 use super::machines;
 use super::progress::Progress;
+use super::shortfalls::some_of;
 use crate::operations::Context;
-
-/// Enough names to see the pattern.
-const MAX_NAMES_SHOWN: usize = 10;
 
 #[derive(Debug, clap::Args)]
 pub struct Files {
@@ -52,30 +50,37 @@ fn zone(text: &str) -> Result<TimeZone, InvalidValue> {
 }
 
 impl Files {
-    /// The attempts in the files, by job number, each with its machine's declared draw.
-    pub fn attempts(&self, context: &Context, zone: &TimeZone) -> Result<Vec<Recorded>, Failure> {
+    /// Gives the attempts in the files, by job number, each with its machine's declared draw.
+    pub fn each_attempt(
+        &self,
+        context: &Context,
+        zone: &TimeZone,
+        mut take: impl FnMut(Recorded),
+    ) -> Result<(), Failure> {
         let mut machines = Machines::new(self.watts, self.pue);
         if let Some(path) = &self.machines {
             machines::read(context, path, &mut machines)?;
         }
-        let mut past = self.read(context, zone).map_err(|error| match &error.problem {
+        let reader = self.read(context, zone).map_err(|error| match &error.problem {
             Problem::Io(cause) if cause.kind() == ErrorKind::PermissionDenied => {
                 Failure::failed(error)
             }
             _ => Failure::bad_input(error),
         })?;
-        context.warn(std::mem::take(&mut past.warnings));
-        let mut attempts = crate::recorded(past);
-        let mut known = BTreeMap::new();
-        for one in &mut attempts {
-            let place = (one.node.clone(), one.address.clone());
-            let machine = known.entry(place).or_insert_with(|| machines.of(one));
-            (one.draw, one.pue) = (machine.draw(), machine.pue);
-        }
-        Ok(attempts)
+        let mut known = HashMap::new();
+        let warnings = reader.finish_by_job(|past| {
+            for mut one in crate::recorded(past) {
+                let place = (one.node.clone(), one.address.clone());
+                let machine = known.entry(place).or_insert_with(|| machines.of(&one));
+                (one.draw, one.pue) = (machine.draw(), machine.pue);
+                take(one);
+            }
+        });
+        context.warn(warnings.map_err(Failure::failed)?);
+        Ok(())
     }
 
-    fn read(&self, context: &Context, zone: &TimeZone) -> Result<Past, ReadError> {
+    fn read(&self, context: &Context, zone: &TimeZone) -> Result<Reader, ReadError> {
         let is_stdin = |path: &Path| path == Path::new("-");
         let size = |path: &PathBuf| {
             let file = path.metadata().ok().filter(|file| file.is_file() && !is_stdin(path));
@@ -95,67 +100,11 @@ impl Files {
                 false => reader.read_file(path, show)?,
             }
         }
-        Ok(reader.finish())
+        Ok(reader)
     }
 
     /// The files, for the log of changes.
     pub fn describe(&self, context: &Context) -> String {
         some_of(self.files.iter().map(|path| context.with_names(path.display())).collect())
-    }
-}
-
-pub fn by_node(attempts: &[Recorded]) -> BTreeMap<NodeName, Vec<&Recorded>> {
-    let mut nodes = BTreeMap::<_, Vec<_>>::new();
-    attempts.iter().for_each(|one| nodes.entry(one.node_name()).or_default().push(one));
-    nodes
-}
-
-/// What the files and the declared draws leave unknown about `attempts`.
-pub fn shortfalls(nodes: &BTreeMap<NodeName, Vec<&Recorded>>) -> Vec<String> {
-    let count = |is: fn(&Recorded) -> bool| {
-        let attempts = nodes.values().flatten().filter(|one| is(one));
-        Some(attempts.map(|one| u64::from(one.attempts())).sum::<u64>()).filter(|&n| n > 0)
-    };
-    let names = |is: fn(&[&Recorded]) -> bool| {
-        let found = nodes.iter().filter(|(_, attempts)| is(attempts));
-        let names: BTreeSet<String> = found.map(|(name, _)| name.to_string()).collect();
-        (!names.is_empty()).then(|| some_of(names))
-    };
-    let warnings = [
-        nodes.is_empty().then(|| "the files show no attempt".to_owned()),
-        names(|all| all.iter().any(|one| one.draw.is_none())).map(|names| {
-            format!(
-                "no watts are known for {names}, so their energy is unknown and not in the sums; \
-                 list them in --machines, or give --watts"
-            )
-        }),
-        names(|all| !shared_time(all.iter().copied()).is_empty()).map(|names| {
-            format!(
-                "attempts ran side by side on {names}, and each is charged the whole machine; \
-                 give `cores` in --machines to share it"
-            )
-        }),
-        count(|one| one.untold.is_some()).map(|count| {
-            format!(
-                "a history gives only the total time of a job's earlier attempts ({count} here), \
-                 not their nodes or dates; add the event log or the epoch history for those"
-            )
-        }),
-        count(Recorded::has_assumed_cores).map(|count| {
-            format!("attempts whose cores are not recorded are charged one core: {count}")
-        }),
-        count(|one| one.end.is_none()).map(|count| {
-            format!("attempts whose end is in no file have no time or energy: {count}")
-        }),
-    ];
-    warnings.into_iter().flatten().collect()
-}
-
-fn some_of(names: BTreeSet<String>) -> String {
-    let shown = names.iter().take(MAX_NAMES_SHOWN).map(|name| name.escape_debug().to_string());
-    let shown = shown.collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(MAX_NAMES_SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
     }
 }

@@ -1,11 +1,14 @@
 //! Brings past work into a collector's ledger.
 
+use std::collections::BTreeMap;
+
 use crate::ledger_failure;
 use jiff::tz::TimeZone;
 use roost_program::Failure;
 use roost_program::table::Table;
 
-use super::files::{self, Files};
+use super::files::Files;
+use super::shortfalls::Shortfalls;
 use crate::operations::Context;
 
 /// Put past jobs from HTCondor's logs into the ledger, never over what agents measured
@@ -24,7 +27,8 @@ pub struct Import {
 impl Import {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         let zone = self.files.timezone.clone().unwrap_or_else(TimeZone::system);
-        let mut attempts = self.files.attempts(context, &zone)?;
+        let mut attempts = Vec::new();
+        self.files.each_attempt(context, &zone, |one| attempts.push(one))?;
         let (source, by) = (self.files.describe(context), context.author());
         if self.remove {
             let removed = context.open()?.withdraw(&attempts, &source, &by);
@@ -39,7 +43,10 @@ impl Import {
         table.push([tally.added, tally.detailed, tally.unchanged, tally.metered].map(Into::into));
         context.rows(table)?;
         if tally.added + tally.detailed > 0 || attempts.is_empty() {
-            context.warn(files::shortfalls(&files::by_node(&attempts)));
+            let (mut nodes, mut shortfalls) = (BTreeMap::<_, Vec<_>>::new(), Shortfalls::default());
+            attempts.iter().for_each(|one| nodes.entry(one.node_name()).or_default().push(one));
+            nodes.iter().for_each(|(node, attempts)| shortfalls.add(node, attempts));
+            context.warn(shortfalls.warnings());
         }
         context.warn((tally.misdated > 0).then(|| {
             format!(

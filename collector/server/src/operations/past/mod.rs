@@ -5,6 +5,7 @@ mod files;
 mod import;
 mod machines;
 mod progress;
+mod shortfalls;
 
 use roost_program::Failure;
 
