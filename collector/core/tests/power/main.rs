@@ -5,6 +5,7 @@ mod checker;
 mod jobs;
 mod machine;
 mod orders;
+mod pace;
 mod seeded;
 mod sleeping;
 mod waking;
