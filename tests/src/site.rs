@@ -75,7 +75,9 @@ impl Site {
         let token = self.roost.run(&["token", "create"]);
         host.write(JOIN_FILE, &token, User::Agent, 0o600);
         let usual = ["--data-dir", AGENT_DIR, "--collector", COLLECTOR, "--join-file", JOIN_FILE];
-        let flags = [&usual[..], &["--interval", "1s"], flags].concat();
+        let interval: &[&str] =
+            if flags.contains(&"--interval") { &[] } else { &["--interval", "1s"] };
+        let flags = [&usual[..], interval, flags].concat();
         let agent = start(&host.service_login(User::Agent), "roost-agent", &flags);
         self.agents.insert(worker.to_owned(), agent);
     }

@@ -3,7 +3,11 @@
 //! A row panics if it cannot run, or if Roost and its peer disagree. A missed target is a figure
 //! like any other, and no failure.
 
+mod daemon;
 mod figure;
+mod fleet;
+mod machine;
+mod prometheus;
 mod rows;
 mod usage;
 
@@ -31,6 +35,9 @@ struct Arguments {
     /// Run at a tiny size, which checks the results and measures nothing worth reading
     #[arg(long)]
     smoke: bool,
+    /// Watch the daemons for a quarter of an hour, and build a whole year's ledger
+    #[arg(long, conflicts_with = "smoke")]
+    long: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -38,6 +45,7 @@ struct Arguments {
 /// What a row is given.
 pub struct Run<'a> {
     is_smoke: bool,
+    pub is_long: bool,
     /// Empty, on the disk of `TMPDIR` or else of `/var/tmp`, and removed afterwards.
     pub folder: &'a Path,
 }
@@ -56,12 +64,13 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     // `/tmp` is often in memory, where a commit costs nothing.
     let parent = std::env::var_os("TMPDIR").unwrap_or("/var/tmp".into());
-    let is_wanted = |name| arguments.rows.is_empty() || arguments.rows.iter().any(|row| row == name);
+    let is_wanted =
+        |name| arguments.rows.is_empty() || arguments.rows.iter().any(|row| row == name);
     let (mut figures, mut failed) = (Vec::new(), Vec::new());
     for &(name, row) in rows::ALL.iter().filter(|(name, _)| is_wanted(*name)) {
         let folder = tempfile::TempDir::with_prefix_in("roost-bench-", &parent);
         let (folder, started) = (folder.map_err(Failure::failed)?, Instant::now());
-        let run = Run { is_smoke: arguments.smoke, folder: folder.path() };
+        let run = Run { is_smoke: arguments.smoke, is_long: arguments.long, folder: folder.path() };
         match catch_unwind(AssertUnwindSafe(|| row(&run))) {
             Ok(found) => figures.extend(found.into_iter().map(|figure: Figure| (name, figure))),
             Err(_) => failed.push(name),

@@ -1,10 +1,29 @@
 //! The benchmarks, one for each name on the command line.
 
+mod agent;
+mod audit;
+mod collector;
+mod ingest;
+mod outage;
+mod planning;
+mod simulator;
+mod start;
+mod year;
+
 use crate::Run;
 use crate::figure::Figure;
 
 type Row = fn(&Run) -> Vec<Figure>;
 
 pub const ALL: &[(&str, Row)] = &[
-    // rows
+    ("agent", agent::run),
+    ("start", start::run),
+    ("ingest", ingest::run),
+    ("collector", collector::beside_prometheus),
+    ("fleet", collector::ten_times),
+    ("outage", outage::run),
+    ("year", year::run),
+    ("audit", audit::run),
+    ("planning", planning::run),
+    ("simulator", simulator::run),
 ];

@@ -1,0 +1,119 @@
+//! Fills a ledger as its collector would over the months, through the store's own operations.
+
+use std::path::Path;
+
+use roost_core::past::Recorded;
+use roost_core::{Period, Plan, Rate, Scope, Week};
+use roost_model::{Entry, Pue, QUARTER_HOUR, Record, Timestamp};
+use roost_store::{Answer, Author, Delivery, NewRate, News, NodeId, Store};
+
+use super::plain::Plain;
+use super::{DAY, INTERVAL, PUE};
+use crate::daemon::Ledger;
+use crate::fleet::{Fleet, STREAM};
+use crate::machine::Machine;
+
+pub struct History<'a> {
+    store: Store,
+    fleet: &'a Fleet,
+    nodes: Vec<NodeId>,
+    plain: Plain,
+    now: Timestamp,
+    /// What the schedd has yet to tell.
+    ended: Vec<Recorded>,
+}
+
+impl<'a> History<'a> {
+    /// With a PUE, a tariff, and a carbon intensity for each half-hour.
+    pub fn new(ledger: &Ledger, fleet: &'a Fleet, folder: &Path, now: Timestamp) -> Self {
+        let mut store = Store::open(&ledger.0).unwrap();
+        let by = Author { name: "roost-bench".to_owned(), at: now };
+        store.set_pue(&Scope::Pool, Pue::new(PUE).unwrap(), None, &by).unwrap();
+        let plan = Plan::Weekly(Week::flat("0.245".parse().unwrap()));
+        store
+            .set_tariff(NewRate { plan, from: None, source: None }, "EUR".parse().ok(), &by)
+            .unwrap();
+        let half_hours = (0..).map(|n| now + QUARTER_HOUR * 2 * n);
+        let rows = half_hours.take_while(|&since| since < roost_program::clock::now() + DAY).map(
+            |since| {
+                let grams = Rate::from_billionths(fastrand::i64(50..400) * 1_000_000).unwrap();
+                (Period::new(since, since + QUARTER_HOUR * 2), grams)
+            },
+        );
+        let plan = Plan::Series(rows.collect());
+        store.set_intensity(NewRate { plan, from: None, source: None }, &by).unwrap();
+        let nodes: Vec<_> = store.nodes().unwrap().iter().map(|node| node.id).collect();
+        let plain = Plain::new(folder, nodes.len());
+        let mut history = Self { store, fleet, nodes, plain, now, ended: Vec::new() };
+        history.ingest(|_, _, machine| News::Facts(machine.facts(INTERVAL)));
+        history
+    }
+
+    /// Sends each span's last sample alone, since the others would age away. Leaves none raw.
+    pub fn live_through(&mut self, end: Timestamp) {
+        while self.now < end {
+            // An hour at a time keeps the nodes' rows interleaved, and the file as loose as in use.
+            for _ in 0..6 {
+                let until = end.min(self.now + QUARTER_HOUR * 4);
+                self.send(until, |machine| machine.advance(until));
+            }
+            self.settle();
+            while self.store.age_samples(self.now).unwrap() {}
+        }
+    }
+
+    pub fn sample_through(&mut self, end: Timestamp) {
+        while self.now + INTERVAL * 2 < end {
+            self.send(self.now + INTERVAL, |machine| machine.tick(INTERVAL));
+        }
+        self.send(end, |machine| machine.advance(end));
+    }
+
+    pub fn finish(mut self) -> Plain {
+        self.settle();
+        self.plain.finish();
+        self.plain
+    }
+
+    fn send(&mut self, until: Timestamp, records: impl Fn(&mut Machine) -> Vec<Record>) {
+        self.now = until;
+        self.ingest(|history, index, machine| {
+            let records = records(machine);
+            for Record { entry, .. } in &records {
+                history.plain.take(index, entry);
+                if let Entry::Attempt(attempt) = entry
+                    && attempt.end.is_some()
+                {
+                    let name = Machine::name(index as u32);
+                    let told = Recorded::of_agent(attempt, Some(name.as_str()), 0).unwrap();
+                    history.ended.push(Recorded { is_from_schedd: true, ..told });
+                }
+            }
+            News::Records(records)
+        });
+    }
+
+    fn ingest(&mut self, mut news: impl FnMut(&mut Self, usize, &mut Machine) -> News) {
+        let mut batch = Vec::new();
+        for (index, machine) in self.fleet.machines.iter().enumerate() {
+            let news = news(self, index, &mut machine.lock().unwrap());
+            batch.push(Delivery { node: self.nodes[index], stream: STREAM, at: self.now, news });
+        }
+        for receipt in self.store.ingest(&batch).unwrap() {
+            assert_eq!(receipt.unwrap().rejected, []);
+        }
+    }
+
+    /// The schedd gives its own record and its verdict of each ended attempt.
+    fn settle(&mut self) {
+        self.ended.sort_by_key(|one| one.job);
+        self.store.hear(&std::mem::take(&mut self.ended)).unwrap();
+        for schedd in self.store.schedds_to_ask(self.now).unwrap() {
+            let questions = self.store.questions(&schedd, self.now, 1 << 30).unwrap();
+            let verdicts =
+                questions.iter().map(|one| (one.id, Answer::Verdict(one.end.exit.into())));
+            self.store.answer(&verdicts.collect::<Vec<_>>()).unwrap();
+        }
+        while self.store.roll_up(self.now).unwrap() || self.store.mend_rollups().unwrap() {}
+    }
+}
