@@ -7,6 +7,7 @@ use roost_model::InvalidValue;
 use serde::{Deserialize, Serialize};
 
 use super::error::excerpt;
+use crate::decimal;
 use crate::text::written_as_text;
 
 /// Each one is tried, so this bounds the work that one agreement can ask for.
@@ -38,10 +39,11 @@ impl FromStr for Cpus {
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let list = text.trim().trim_start_matches(['{', '[']).trim_end_matches(['}', ']']);
         let list = list.replace("..=", "-").replace("..", "-").replace('–', "-");
+        // Data frames write a column of counts as `2.0`.
+        let whole = |text: &str| u32::try_from(decimal::parse(text, 0)?).ok();
         let range = |part: &str| {
             let (low, high) = part.split_once('-').unwrap_or((part, part));
-            Some(low.trim().parse::<u32>().ok()?..=high.trim().parse().ok()?)
-                .filter(|range| !range.is_empty())
+            Some(whole(low)?..=whole(high)?).filter(|range| !range.is_empty())
         };
         let ranges: Option<Vec<_>> = list.split(',').map(range).collect();
         ranges.and_then(|ranges| Self::any_of(ranges.into_iter().flatten())).ok_or_else(|| {

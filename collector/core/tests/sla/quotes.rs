@@ -160,6 +160,19 @@ fn a_job_needs_its_cores_and_memory_on_one_node() {
 }
 
 #[test]
+fn jobs_of_mixed_sizes_share_a_node_until_its_memory_runs_out() {
+    let finish = |first, second| {
+        let tasks =
+            [first, second].map(|memory_mb| Task::jobs(1, Size { cpus: 1, memory_mb, gpus: 0 }));
+        Site::new(1, "", "").quote("T_F = +9h; t_D = 1h", &tasks).finish
+    };
+    assert_eq!(
+        [finish(2000, 100), finish(5000, 100), finish(5000, 4000)],
+        ["1h", "1h", "2h"].map(after)
+    );
+}
+
+#[test]
 fn sleepers_count_once_awake_and_only_matching_nodes_count() {
     let mut site = Site::new(3, "", "");
     site.nodes[2].ready_in = long("5m");

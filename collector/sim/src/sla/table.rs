@@ -1,7 +1,7 @@
 //! Workloads as tables: a row for each agreement, and a column for each term.
 
 use jiff::tz::TimeZone;
-use roost_core::sla::{Expression, HORIZON, Number, SlaError, Terms};
+use roost_core::sla::{Expression, HORIZON, Number, Terms};
 use roost_model::Timestamp;
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
@@ -10,23 +10,44 @@ use roost_sheets::{Column, Measure, Row, Sheet};
 use super::Agreement;
 
 /// In these a bare number is seconds.
-const LENGTHS: [&str; 3] = ["t_D", "t_max", "t_UP"];
-const OTHERS: [&str; 6] = ["N_CPU", "B_job", "V_pr", "V_pn", "V_tot", "satisfaction"];
+const LENGTHS: [&str; 4] = ["t_D", "t_max", "t_UP", "run"];
+const AMOUNTS: [&str; 5] = ["B_job", "V_pr", "V_pn", "V_tot", "satisfaction"];
 
 /// Also gives notes on what was left out.
 pub fn read(name: &str, text: &str) -> Result<(Vec<Agreement>, Vec<String>), Failure> {
-    let mut columns = vec![
-        Column::number("T_S", Measure::Count),
-        Column::number("T_F", Measure::Count).with_blanks(),
-    ];
-    let optional = LENGTHS.iter().chain(&OTHERS).chain(&["job", "user", "run"]);
-    columns.extend(optional.map(|name| Column::text(name).optional()));
-    let sheet = Sheet::parse(name, text, &columns, &TimeZone::UTC)?;
-    let all = sheet.rows.iter().map(|row| agreement(row).map_err(|fault| row.refuse(fault)));
-    Ok((all.collect::<Result<_, _>>()?, sheet.notes))
+    let parse = |numbers: &[&str]| {
+        let formula = |measure| {
+            move |name| match numbers.contains(&name) {
+                true => Column::number(name, measure).optional(),
+                false => Column::text(name).optional(),
+            }
+        };
+        let mut columns = vec![
+            Column::number("T_S", Measure::Count),
+            Column::number("T_F", Measure::Count).with_blanks(),
+        ];
+        columns.extend(["job", "user", "N_CPU"].map(|name| Column::text(name).optional()));
+        columns.extend(LENGTHS.map(formula(Measure::Count)));
+        columns.extend(AMOUNTS.map(formula(Measure::Ratio)));
+        Sheet::parse(name, text, &columns, &TimeZone::UTC)
+    };
+    let mut sheet = parse(&[])?;
+    // A spreadsheet gives a column of plain numbers its own decimal mark and thousands separator.
+    let is_formatted = |name: &&str| {
+        let cells = || sheet.rows.iter().filter_map(|row| row.text(name));
+        let is_plain = |c: char| c.is_ascii_digit() || (c == '.' && AMOUNTS.contains(name));
+        let is_numeric = |c: char| c.is_ascii_digit() || c.is_whitespace() || ".,'".contains(c);
+        cells().any(|it| !it.chars().all(is_plain)) && cells().all(|it| it.chars().all(is_numeric))
+    };
+    let numbers: Vec<&str> = LENGTHS.into_iter().chain(AMOUNTS).filter(is_formatted).collect();
+    if !numbers.is_empty() {
+        sheet = parse(&numbers)?;
+    }
+    let each = |row: &Row| agreement(row, &numbers).map_err(|fault| row.refuse(fault));
+    Ok((sheet.rows.iter().map(each).collect::<Result<_, _>>()?, sheet.notes))
 }
 
-fn agreement(row: &Row) -> Result<Agreement, String> {
+fn agreement(row: &Row, numbers: &[&str]) -> Result<Agreement, String> {
     let time = |name: &str| {
         let seconds = row.number(name).map(|number| i64::try_from(number.scaled(0)?).ok());
         let last = (Timestamp::MAX - HORIZON * 2).seconds();
@@ -37,15 +58,21 @@ fn agreement(row: &Row) -> Result<Agreement, String> {
     let earliest = time("T_S")?.unwrap_or(Timestamp::MIN);
     let mut terms = Terms::by(time("T_F")?.unwrap_or(earliest + HORIZON));
     terms.earliest = Some(earliest);
-    let length = |name| row.text(name).map(|it| if is_number(&it) { it + "s" } else { it });
-    let lengths = LENGTHS.map(|name| (name, length(name)));
-    for (name, text) in lengths.into_iter().chain(OTHERS.map(|name| (name, row.text(name)))) {
-        let set = text.map_or(Ok(()), |text| terms.set(name, &text));
+    let mut run = None;
+    for name in LENGTHS.into_iter().chain(AMOUNTS).chain(["N_CPU"]) {
+        let cell = match numbers.contains(&name) {
+            true => row.number(name).map(|number| number.to_string()),
+            false => row.text(name),
+        };
+        let Some(cell) = cell else { continue };
+        let text = if LENGTHS.contains(&name) && is_number(&cell) { cell + "s" } else { cell };
+        let set = match name {
+            "run" => text.parse().map(|formula| run = Some(formula)),
+            _ => terms.set(name, &text),
+        };
         set.map_err(|fault| format!("{name}: {fault}"))?;
     }
     terms.check().map_err(|fault| fault.to_string())?;
-    let run = length("run").map(|text| text.parse::<Expression>()).transpose();
-    let run = run.map_err(|fault: SlaError| format!("run: {fault}"))?;
     Ok(Agreement { terms, user: row.text("user").unwrap_or_default(), run })
 }
 

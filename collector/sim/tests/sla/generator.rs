@@ -150,6 +150,14 @@ fn a_seed_fixes_the_workload_and_its_table_reads_back() {
 }
 
 #[test]
+fn a_table_that_a_spreadsheet_formatted_reads_like_a_clean_one() {
+    let clean = read("T_S,T_F,N_CPU,t_D,V_pr\n0,16991,2,6793,0.59\n0,9500,4,987,1200\n");
+    let german = "T_S;T_F;N_CPU;t_D;V_pr\r\n0;16.991;2;6.793;0,59\r\n0;9.500;4;987;1.200,00\r\n";
+    assert_eq!(read(german), clean);
+    assert_eq!(read("T_S,T_F,N_CPU,t_D,V_pr\n0,16991,2.0,6793.0,0.59\n0,9500,4,987,1200\n"), clean);
+}
+
+#[test]
 fn a_malformed_row_is_reported_by_its_line() {
     for (row, cause) in [
         ("0,100,4,soon", "t_D: cannot read the expression `soon`"),

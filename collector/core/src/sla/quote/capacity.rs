@@ -55,13 +55,19 @@ impl Size {
     }
 
     /// How many places for jobs of size `other` are lost to `count` jobs of this size.
-    pub(super) fn displaces(self, count: u64, other: Self) -> u64 {
+    ///
+    /// A core comes with `memory_per_cpu`, so asking for less than that leaves room for no more jobs.
+    pub(super) fn displaces(self, count: u64, other: Self, memory_per_cpu: u64) -> u64 {
+        let parts = |job: Self| {
+            let [cpus, memory_mb, gpus] = job.parts();
+            [cpus, memory_mb.max(cpus * memory_per_cpu.min(u32::MAX.into())), gpus]
+        };
         let lost = |(own, other): (u64, u64)| match (own, other) {
             (0, _) | (_, 0) => 0,
             _ if own >= other => count.saturating_mul(own.div_ceil(other)),
             _ => count.div_ceil(other / own),
         };
-        self.parts().into_iter().zip(other.parts()).map(lost).max().unwrap_or(0)
+        parts(self).into_iter().zip(parts(other)).map(lost).max().unwrap_or(0)
     }
 
     /// The least size that holds either.

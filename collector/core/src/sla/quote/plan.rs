@@ -39,6 +39,8 @@ pub(super) struct Planner<'a> {
     places: BTreeMap<Size, Profile>,
     /// The size at which every job is planned, if there are too many.
     largest: Option<Size>,
+    /// The least that any node has.
+    memory_per_cpu: u64,
 }
 
 impl<'a> Planner<'a> {
@@ -56,7 +58,16 @@ impl<'a> Planner<'a> {
         let sizes = choices.iter().flat_map(|&cpus| sizes.iter().map(move |&it| with(it, cpus)));
         let Pool { nodes, reservations, now, .. } = *pool;
         let places = capacity::places(nodes, reservations, request.only_on, &sizes.collect(), now);
-        Ok(Self { pool, request, order, places, largest })
+        let per_cpu =
+            nodes.iter().filter_map(|it| it.size.memory_mb.checked_div(it.size.cpus.into()));
+        Ok(Self {
+            pool,
+            request,
+            order,
+            places,
+            largest,
+            memory_per_cpu: per_cpu.min().unwrap_or(0),
+        })
     }
 
     /// Roughly the steps that one plan takes.
@@ -108,7 +119,8 @@ impl<'a> Planner<'a> {
                     return Ok(None);
                 };
                 for (&other, profile) in &mut places {
-                    profile.take(period, planned(task).displaces(count, other));
+                    profile
+                        .take(period, planned(task).displaces(count, other, self.memory_per_cpu));
                 }
                 let expected = lengths[index].expected() * rounds;
                 let busy = Period::new(period.since, period.since + expected);
