@@ -28,6 +28,8 @@ const ASSETS: &[(&str, &str)] = assets![
     "icon.svg",
     "main.js",
     "orders.js",
+    "pages/agreement.js",
+    "pages/agreements.js",
     "pages/job.js",
     "pages/jobs.js",
     "pages/node.js",

@@ -3,6 +3,8 @@
 import { Problem, get, session, token } from "./api.js";
 import { button, byId, fill, form, h } from "./dom.js";
 import { useZone } from "./format.js";
+import { agreement } from "./pages/agreement.js";
+import { agreements } from "./pages/agreements.js";
 import { job } from "./pages/job.js";
 import { jobs } from "./pages/jobs.js";
 import { node } from "./pages/node.js";
@@ -36,6 +38,8 @@ const PAGES = [
   { name: "node", under: "nodes", draw: node, isFor: seesPool },
   { name: "jobs", tab: "Jobs", draw: jobs, isFor: anyone },
   { name: "job", under: "jobs", draw: job, isFor: anyone },
+  { name: "agreements", tab: "Agreements", draw: agreements, isFor: anyone },
+  { name: "agreement", under: "agreements", draw: agreement, isFor: anyone },
   { name: "users", tab: "Users", draw: users, isFor: seesOthers },
   { name: "groups", tab: "Groups", draw: groups, isFor: seesOthers },
   { name: "savings", tab: "Savings", draw: savings, isFor: seesPool },

@@ -8,6 +8,7 @@ import { card, charges, csv, empty, heading, keepFresh, later, mark, nodeLink, n
 import { partsBar, qualityCard, tiles, warnings } from "../parts.js";
 import { periodPicker, stepFor } from "../period.js";
 import { link } from "../route.js";
+import { risks } from "./agreements.js";
 import { TROUBLES, stateCounts } from "./nodes.js";
 
 /** @typedef {import("../api.js").Row} Row */
@@ -40,6 +41,7 @@ export function overview(view) {
   return [
     heading("Overview", periodPicker()),
     status,
+    risks(signal),
     later(async () => {
       const [report, saved] = await Promise.all([byNode, all("savings", period, signal)]);
       return [totals(report.rows, saved.rows.at(-1)?.saved_facility_joules)];

@@ -1,0 +1,112 @@
+//! A job's energy in its agreement, and the highest priority's surcharge on the bill.
+
+use std::time::Duration;
+
+use roost_link::broker::*;
+use roost_model::agreement::*;
+use roost_model::{Entry, Exit, JobId, NodeFacts, StreamId, Watts};
+use roost_store::{Delivery, News, NodeId, Owner, Store};
+
+use crate::fixture::*;
+use crate::site::*;
+
+/// Job 7.0 draws 25 W for `seconds`, in the accounting group `physics`.
+fn run(store: &mut Store, on: NodeId, start: i64, seconds: u32, exit: Exit) {
+    let mut attempt = attempt(1, "ann@a.example", start, seconds, exit);
+    attempt.job.as_mut().unwrap().group = Some("physics".into());
+    let sample = Entry::Sample(sample(1, start, seconds.into(), &[1]));
+    send(store, on, numbered(1, [sample, Entry::Attempt(attempt)]));
+}
+
+fn energies(notice: Notice) -> Option<Vec<JobEnergy>> {
+    if let Notice::Energy(_, energies) = notice { Some(energies) } else { None }
+}
+
+#[test]
+fn every_attempt_is_added_even_one_that_comes_late_and_the_broker_is_told_until_it_notes_it() {
+    let site = Site::new();
+    let (mut store, mut broker) = (site.store(), site.broker("submit"));
+    let (w1, w2) = (node(&mut store, "w1"), node(&mut store, "w2"));
+    let id = broker.agree("ann", Terms::asking(Priority::Normal)).id;
+    broker.queue(id, at(-60), job(7), "");
+    run(&mut store, w1, 0, 100, Exit::Interrupted);
+    let Answer::Energy(so_far) = broker.ask(Question::Energy(vec![JobId { cluster: 7, proc: 0 }]))
+    else {
+        panic!()
+    };
+    assert_eq!(so_far[0].facility_joules, 3750.0);
+    broker.complete(id, whole_now(), job(7), Duration::from_secs(200));
+    let (first, _) = broker.notice(energies);
+    broker.noted(first);
+
+    run(&mut store, w2, 200, 200, Exit::Code(0));
+    let (second, told) = broker.notice(energies);
+    assert_eq!(
+        (told[0].attempts, told[0].it.joules(), told[0].facility_joules),
+        (2, 7500.0, 11_250.0)
+    );
+    assert_eq!(site.reconnect(broker).notice(energies), (second, told));
+
+    let history = site.rows("agreement show 7.0", "event detail facility_joules");
+    let sum = "energy 1.5 × 25 W × 100 s on w1 + 1.5 × 25 W × 200 s on w2 = 11250 J null";
+    assert_eq!(history[history.len() - 2..], [sum, "total 1 of 1 jobs have ended 11250"]);
+    assert_eq!(
+        site.rows("agreement jobs 7", "job state attempts facility_joules"),
+        ["7.0 completed 2 11250"]
+    );
+    assert_eq!(
+        site.rows(
+            "report --by submission",
+            "agreement priority facility_joules surcharge_facility_joules"
+        ),
+        [format!("{id} normal 11250 null")]
+    );
+    site.roost("verify");
+
+    let (user, group) =
+        (|name: &str| Owner::User(name.into()), |name: &str| Owner::Group(name.into()));
+    for (owner, sees) in [
+        (user("ann"), true),
+        (user("bob"), false),
+        (group("Physics"), true),
+        (group("staff"), false),
+    ] {
+        store.confine(&owner);
+        assert_eq!(
+            store.reading_desk().unwrap().agreement(id).unwrap().is_some(),
+            sees,
+            "{owner:?}"
+        );
+    }
+}
+
+#[test]
+fn the_surcharge_is_its_own_line_and_is_not_charged_twice() {
+    let site = Site::new();
+    site.roost("relationship set all --priorities highest");
+    site.roost("tariff set 360 --currency EUR");
+    let (mut store, mut broker) = (site.store(), site.broker("submit"));
+    let draws = |store: &mut Store, name, watts| {
+        let node = node(store, name);
+        let facts = NodeFacts { full_load: Watts::whole(watts), ..facts() };
+        let news = News::Connected { facts, clock: at(0) };
+        store.ingest(&[Delivery { node, stream: StreamId(1), at: at(0), news }]).unwrap();
+        node
+    };
+    // The frugal one would have done the same work for three quarters of the energy.
+    let (fast, _) = (draws(&mut store, "fast", 200), draws(&mut store, "frugal", 150));
+    let id = broker.agree("ann", Terms::asking(Priority::Highest)).id;
+    broker.queue(id, at(-60), job(7), "");
+    run(&mut store, fast, 0, 800, Exit::Code(0));
+    broker.complete(id, at(800), job(7), Duration::from_secs(800));
+
+    let columns = "facility_joules cost surcharge_facility_joules surcharge_cost";
+    site.eventually("agreement list", columns, &["30000 3 7500 0.75"]);
+    assert_eq!(site.rows("report --by submission", columns), ["30000 3 7500 0.75"]);
+    draws(&mut store, "newer", 50);
+    let mut lines = site.rows("statement 2026-11", "user item amount");
+    lines.retain(|line| line.starts_with("ann"));
+    assert_eq!(lines, ["ann@a.example jobs 2.25", "ann@a.example surcharge 0.75"]);
+    assert!(site.roost("statement 2026-11 --close --html").contains("Highest priority"));
+    site.roost("verify");
+}
