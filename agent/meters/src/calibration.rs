@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use roost_model::Watts;
-use roost_program::{Failure, config};
+use roost_program::{Failure, config, files};
 use serde::Deserialize;
 
 use crate::math::{Errors, Fit, LoadCurve, Point};
@@ -134,6 +134,28 @@ pub fn find(
         );
     }
     Ok(None)
+}
+
+/// The text of the calibration in a data directory, for the collector to keep.
+pub fn own_calibration(data_dir: &Path) -> Option<String> {
+    files::read_text(&data_dir.join(FILE)).ok()
+}
+
+/// Puts back the calibration that a reinstall wiped, unless a new one has been made since.
+pub fn restore_calibration(data_dir: &Path, text: &str) {
+    let file = data_dir.join(FILE);
+    if file.exists() {
+        return;
+    }
+    let written = files::replace(&file, text.as_bytes(), 0o644).map_err(Failure::failed);
+    match written.and_then(|()| config::load::<Calibration>(Some(&file))) {
+        Ok(_) => tracing::info!("the collector gave this node its calibration back"),
+        Err(failure) => {
+            // A file that cannot be read would stop the agent's next start.
+            let _ = std::fs::remove_file(&file);
+            tracing::warn!("cannot take this node's calibration back: {failure}");
+        }
+    }
 }
 
 #[cfg(test)]

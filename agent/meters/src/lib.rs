@@ -3,6 +3,7 @@
 mod access;
 pub mod calibrate;
 mod calibration;
+mod checkup;
 mod config;
 mod hardware;
 mod load;
@@ -15,6 +16,8 @@ mod source;
 mod stopwatch;
 
 pub use access::grant_access;
+pub use calibration::{own_calibration, restore_calibration};
+pub use checkup::{check, examine};
 pub use config::{MeterConfig, RedfishConfig};
 pub use hardware::hardware_model;
 pub use load::busy_time;

@@ -33,6 +33,8 @@ pub struct Meters {
     pub(crate) sources: Sources,
     pub(crate) load: Load,
     pub(crate) calibration: Option<PathBuf>,
+    /// Where the node's own calibration will be, if it has none yet.
+    awaited: Option<(PathBuf, MeterConfig)>,
     estimator: Estimator,
     memory: Option<Memory>,
     unsaved: Duration,
@@ -57,7 +59,8 @@ impl Meters {
         let load = Load::new();
         let typical = typical_curve(&load);
         let model = hardware_model(config.sysfs());
-        let own = data_dir.map(|dir| dir.join(calibration::FILE)).filter(|file| file.exists());
+        let file = data_dir.map(|dir| dir.join(calibration::FILE));
+        let own = file.clone().filter(|file| file.exists());
         let mut found = None;
         for place in own.iter().chain(&config.calibration) {
             let next = calibration::find(place, &model, config.curve.as_ref().unwrap_or(&typical))?;
@@ -72,6 +75,7 @@ impl Meters {
             sources,
             load,
             calibration,
+            awaited: file.filter(|_| own.is_none()).map(|file| (file, config.clone())),
             estimator: Estimator::new(typical, config.curve.clone(), fit, learnt),
             memory,
             unsaved: Duration::ZERO,
@@ -82,12 +86,28 @@ impl Meters {
     pub fn read(&mut self, interval: Interval) -> Draw {
         let seen = self.observe(interval);
         let draw = self.estimator.observe(seen);
+        self.take_up_calibration();
         self.unsaved += interval.awake;
         if let Some(memory) = self.memory.as_mut().filter(|_| self.unsaved >= SAVE_EVERY) {
             memory.start_saving(self.estimator.histories());
             self.unsaved = Duration::ZERO;
         }
         self.unless_declared(draw)
+    }
+
+    /// A reinstalled node gets its calibration from the collector only once it is running.
+    fn take_up_calibration(&mut self) {
+        let Some((file, config)) = self.awaited.take_if(|(file, _)| file.exists()) else { return };
+        let (typical, model) = (typical_curve(&self.load), hardware_model(config.sysfs()));
+        match calibration::find(&file, &model, config.curve.as_ref().unwrap_or(&typical)) {
+            Ok(Some((file, fit))) => {
+                let learnt = self.estimator.histories().clone();
+                self.estimator = Estimator::new(typical, config.curve, Some(fit), learnt);
+                self.calibration = Some(file);
+            }
+            Ok(None) => {}
+            Err(failure) => tracing::warn!("passing over a calibration: {failure}"),
+        }
     }
 
     pub(crate) fn observe(&mut self, interval: Interval) -> Observation {

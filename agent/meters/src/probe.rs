@@ -14,7 +14,7 @@ use crate::stopwatch::Stopwatch;
 use crate::{Kind, MeterConfig, Meters, RedfishConfig, hardware_model};
 
 /// How long the first row waits for slow meters.
-const FIRST_ANSWER: Duration = Duration::from_secs(3);
+pub(crate) const FIRST_ANSWER: Duration = Duration::from_secs(3);
 
 /// Prints what the meters read, and explains which were found and which passed over
 #[derive(Debug, Clone, clap::Args)]

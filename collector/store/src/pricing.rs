@@ -58,7 +58,7 @@ impl Store {
         let tx = self.write()?;
         let mut settings = pue_settings(&tx)?;
         settings.retain(|one| one.scope == *scope && from.is_none_or(|from| from == one.from));
-        let [PueSetting { from, pue, .. }] = settings[..] else {
+        let [setting] = &settings[..] else {
             let fault = match from {
                 Some(from) => format!("no PUE from {}", date(from)),
                 None => format!("{} PUEs", settings.len()),
@@ -67,9 +67,7 @@ impl Store {
                 "{scope} has {fault}: name one with --from, as `roost pue list` shows it"
             )));
         };
-        let sql = "DELETE FROM pue WHERE scope = ? AND name = ? AND holds_from = ?";
-        tx.execute(sql, params![scope.kind(), scope.name().unwrap_or_default(), Int(from)])?;
-        log(&tx, by, &format!("removed the PUE of {scope}, {pue} from {}", date(from)))?;
+        remove_pue(&tx, setting, by)?;
         Ok(tx.commit()?)
     }
 
@@ -105,10 +103,7 @@ impl Store {
     ) -> Result<()> {
         let tx = self.write()?;
         for member in members {
-            let sql = "INSERT INTO group_members VALUES (?, ?) ON CONFLICT DO NOTHING";
-            if tx.execute(sql, [group.as_str(), member.as_str()])? > 0 {
-                log(&tx, by, &format!("added {member} to group {group}"))?;
-            }
+            add_member(&tx, group, member, by)?;
         }
         Ok(tx.commit()?)
     }
@@ -122,10 +117,7 @@ impl Store {
     ) -> Result<Option<&'a NodePattern>> {
         let tx = self.write()?;
         for (index, member) in members.iter().enumerate() {
-            let sql = "DELETE FROM group_members WHERE group_name = ? AND pattern = ?";
-            if tx.execute(sql, [group.as_str(), member.as_str()])? > 0 {
-                log(&tx, by, &format!("removed {member} from group {group}"))?;
-            } else if !members[..index].contains(member) {
+            if !remove_member(&tx, group, member, by)? && !members[..index].contains(member) {
                 return Ok(Some(member));
             }
         }
@@ -139,11 +131,7 @@ impl Store {
 
     /// Oldest first.
     pub fn changes(&self) -> Result<Vec<Change>> {
-        let mut query = self.db.prepare("SELECT author, at, what FROM changes ORDER BY id")?;
-        let changes = query.query_map([], |row| {
-            Ok(Change { by: Author { name: row.get(0)?, at: int(row, 1)? }, what: row.get(2)? })
-        })?;
-        Ok(changes.collect::<sql::Result<_>>()?)
+        changes_after(&self.db, 0)
     }
 
     /// A number that rises with every change, whichever program made it.
@@ -157,6 +145,14 @@ pub(crate) fn revision(db: &Connection) -> Result<i64> {
     Ok(query.query_row([], |row| row.get(0))?)
 }
 
+pub(crate) fn changes_after(db: &Connection, revision: i64) -> Result<Vec<Change>> {
+    let mut query = db.prepare("SELECT author, at, what FROM changes WHERE id > ? ORDER BY id")?;
+    let changes = query.query_map([revision], |row| {
+        Ok(Change { by: Author { name: row.get(0)?, at: int(row, 1)? }, what: row.get(2)? })
+    })?;
+    Ok(changes.collect::<sql::Result<_>>()?)
+}
+
 pub(crate) fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {
     let sql = "INSERT INTO changes (at, author, what) VALUES (?, ?, ?)";
     db.execute(sql, params![Int(by.at), by.name, what])?;
@@ -168,7 +164,7 @@ pub(crate) fn date(from: Timestamp) -> String {
     if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() }
 }
 
-fn set_pue(
+pub(crate) fn set_pue(
     db: &Connection,
     scope: &Scope,
     pue: Pue,
@@ -186,6 +182,41 @@ fn set_pue(
     Ok(from)
 }
 
+pub(crate) fn remove_pue(db: &Connection, setting: &PueSetting, by: &Author) -> Result<()> {
+    let PueSetting { scope, from, pue } = setting;
+    let sql = "DELETE FROM pue WHERE scope = ? AND name = ? AND holds_from = ?";
+    db.execute(sql, params![scope.kind(), scope.name().unwrap_or_default(), Int(*from)])?;
+    log(db, by, &format!("removed the PUE of {scope}, {pue} from {}", date(*from)))
+}
+
+pub(crate) fn add_member(
+    db: &Connection,
+    group: &GroupName,
+    member: &NodePattern,
+    by: &Author,
+) -> Result<()> {
+    let sql = "INSERT INTO group_members VALUES (?, ?) ON CONFLICT DO NOTHING";
+    if db.execute(sql, [group.as_str(), member.as_str()])? > 0 {
+        log(db, by, &format!("added {member} to group {group}"))?;
+    }
+    Ok(())
+}
+
+/// False if it was not in the group.
+pub(crate) fn remove_member(
+    db: &Connection,
+    group: &GroupName,
+    member: &NodePattern,
+    by: &Author,
+) -> Result<bool> {
+    let sql = "DELETE FROM group_members WHERE group_name = ? AND pattern = ?";
+    let was_there = db.execute(sql, [group.as_str(), member.as_str()])? > 0;
+    if was_there {
+        log(db, by, &format!("removed {member} from group {group}"))?;
+    }
+    Ok(was_there)
+}
+
 pub(crate) fn split(db: &Connection) -> Result<Split> {
     let sql = "SELECT value FROM settings WHERE name = 'split'";
     Ok(db.query_row(sql, [], |row| text(row, 0)).optional()?.unwrap_or_default())
@@ -195,7 +226,7 @@ pub(crate) fn pue_book(db: &Connection) -> Result<PueBook> {
     Ok(PueBook::new(pue_settings(db)?, group_members(db)?.into_iter().collect()))
 }
 
-fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
+pub(crate) fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
     let mut query = db.prepare("SELECT scope, name, holds_from, millionths FROM pue")?;
     let settings = query.query_and_then([], |row| -> Result<PueSetting> {
         let scope = match row.get::<String>(0)?.as_str() {
@@ -212,7 +243,7 @@ fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
     Ok(settings)
 }
 
-fn group_members(db: &Connection) -> Result<Vec<(GroupName, NodePattern)>> {
+pub(crate) fn group_members(db: &Connection) -> Result<Vec<(GroupName, NodePattern)>> {
     let mut query = db.prepare("SELECT group_name, pattern FROM group_members ORDER BY 1, 2")?;
     let members = query.query_map([], |row| Ok((text(row, 0)?, text(row, 1)?)))?;
     Ok(members.collect::<sql::Result<_>>()?)

@@ -29,19 +29,7 @@ impl Store {
         by: &Author,
     ) -> Result<Timestamp> {
         let tx = self.write()?;
-        let currency = match (self::currency(&tx)?, currency) {
-            (Some(kept), Some(other)) if kept != other => {
-                return Err(StoreError::Refused(format!(
-                    "this ledger is kept in {kept}, and holds one currency: convert the {other} \
-                     prices first"
-                )));
-            }
-            (kept, given) => kept.or(given).ok_or_else(|| {
-                StoreError::Refused("the first tariff needs --currency, such as EUR".into())
-            })?,
-        };
-        settings::set(&tx, "currency", &currency.to_string())?;
-        let from = set(&tx, new, &format!("{currency}/kWh"), by)?;
+        let from = set_tariff(&tx, new, currency, by)?;
         tx.commit()?;
         Ok(from)
     }
@@ -49,7 +37,7 @@ impl Store {
     /// Gives the date from which it holds.
     pub fn set_intensity(&mut self, new: NewRate<Co2e>, by: &Author) -> Result<Timestamp> {
         let tx = self.write()?;
-        let from = set(&tx, new, "g/kWh", by)?;
+        let from = set_intensity(&tx, new, by)?;
         tx.commit()?;
         Ok(from)
     }
@@ -57,21 +45,42 @@ impl Store {
     /// Removes the tariff or intensity that was last set to hold from `from`.
     pub fn remove_rate<U: Unit>(&mut self, from: Timestamp, by: &Author) -> Result<()> {
         let tx = self.write()?;
-        let sql = "DELETE FROM rates
-                   WHERE id = (SELECT max(id) FROM rates WHERE kind = ? AND holds_from = ?)";
-        let (name, date) = (U::NAME, date(from));
-        if tx.execute(sql, params![name, Int(from)])? == 0 {
-            return Err(StoreError::Refused(format!(
-                "no {name} starts at {date}: give --from as the list shows it"
-            )));
-        }
-        log(&tx, by, &format!("removed the {name} from {date}"))?;
+        remove::<U>(&tx, from, by)?;
         Ok(tx.commit()?)
     }
 
     pub fn pricing(&self) -> Result<Pricing> {
         pricing(&*self.db.read()?)
     }
+}
+
+pub(crate) fn set_tariff(
+    db: &Connection,
+    new: NewRate<Cash>,
+    currency: Option<Currency>,
+    by: &Author,
+) -> Result<Timestamp> {
+    let currency = agreed_currency(db, currency)?.ok_or_else(|| {
+        StoreError::Refused("the first tariff needs --currency, such as EUR".into())
+    })?;
+    settings::set(db, "currency", &currency.to_string())?;
+    set(db, new, &format!("{currency}/kWh"), by)
+}
+
+pub(crate) fn set_intensity(db: &Connection, new: NewRate<Co2e>, by: &Author) -> Result<Timestamp> {
+    set(db, new, "g/kWh", by)
+}
+
+pub(crate) fn remove<U: Unit>(db: &Connection, from: Timestamp, by: &Author) -> Result<()> {
+    let sql = "DELETE FROM rates
+                   WHERE id = (SELECT max(id) FROM rates WHERE kind = ? AND holds_from = ?)";
+    let (name, date) = (U::NAME, date(from));
+    if db.execute(sql, params![name, Int(from)])? == 0 {
+        return Err(StoreError::Refused(format!(
+            "no {name} starts at {date}: give --from as the list shows it"
+        )));
+    }
+    log(db, by, &format!("removed the {name} from {date}"))
 }
 
 fn set<U: Unit>(db: &Connection, new: NewRate<U>, unit: &str, by: &Author) -> Result<Timestamp> {
@@ -116,11 +125,24 @@ pub(crate) fn currency(db: &Connection) -> Result<Option<Currency>> {
     Ok(db.query_row(sql, [], |row| text(row, 0)).optional()?)
 }
 
+/// The ledger's currency, or else `given`. They must not differ.
+pub(crate) fn agreed_currency(
+    db: &Connection,
+    given: Option<Currency>,
+) -> Result<Option<Currency>> {
+    match (currency(db)?, given) {
+        (Some(kept), Some(other)) if kept != other => Err(StoreError::Refused(format!(
+            "this ledger is kept in {kept}, and holds one currency: convert the {other} prices first"
+        ))),
+        (kept, given) => Ok(kept.or(given)),
+    }
+}
+
 pub(crate) fn pricing(db: &Connection) -> Result<Pricing> {
     Ok(Pricing::new(zone::time_zone(db)?, currency(db)?, settings(db)?, settings(db)?))
 }
 
-fn settings<U: Unit>(db: &Connection) -> Result<Vec<RateSetting<U>>> {
+pub(crate) fn settings<U: Unit>(db: &Connection) -> Result<Vec<RateSetting<U>>> {
     let damaged = |cause: &dyn ToString| StoreError::Damaged(cause.to_string());
     let rate = |billionths| {
         Rate::<U>::from_billionths(billionths).ok_or_else(|| damaged(&"a rate is out of range"))

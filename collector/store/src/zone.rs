@@ -16,20 +16,25 @@ impl Store {
 
     /// Takes an IANA name, such as `Europe/London`.
     pub fn set_time_zone(&mut self, name: &str, by: &Author) -> Result<TimeZone> {
-        let zone = named(name)?;
-        let name = zone.iana_name().unwrap_or(name);
+        let zone = time_zone_named(name)?;
         let tx = self.write()?;
-        if stored_name(&tx)? != name {
-            settings::set(&tx, "time_zone", name)?;
-            log(&tx, by, &format!("set the time zone to {name}"))?;
-        }
+        set(&tx, &zone, by)?;
         tx.commit()?;
         Ok(zone)
     }
 }
 
+pub(crate) fn set(db: &Connection, zone: &TimeZone, by: &Author) -> Result<()> {
+    let name = zone.iana_name().expect("it was found by its name");
+    if stored_name(db)? != name {
+        settings::set(db, "time_zone", name)?;
+        log(db, by, &format!("set the time zone to {name}"))?;
+    }
+    Ok(())
+}
+
 pub(crate) fn time_zone(db: &Connection) -> Result<TimeZone> {
-    named(&stored_name(db)?)
+    time_zone_named(&stored_name(db)?)
 }
 
 fn stored_name(db: &Connection) -> Result<String> {
@@ -37,7 +42,7 @@ fn stored_name(db: &Connection) -> Result<String> {
     Ok(query.query_row([], |row| row.get(0)).optional()?.unwrap_or_else(|| "UTC".to_owned()))
 }
 
-fn named(name: &str) -> Result<TimeZone> {
+pub fn time_zone_named(name: &str) -> Result<TimeZone> {
     if name.eq_ignore_ascii_case("UTC") {
         return Ok(TimeZone::UTC);
     }

@@ -1,6 +1,6 @@
 //! Reads a daemon's TOML file, with errors that name the file, the line and the key.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
@@ -16,6 +16,21 @@ pub fn load<T: DeserializeOwned + Default>(path: Option<&Path>) -> Result<T, Fai
         let place = error.span().map_or_else(String::new, |span| place(&text, span.start));
         let cause = error.message().replace("unknown field", "unknown key");
         Failure::bad_input(format!("{}{place}: {}", path.display(), cause.trim_end()))
+    })
+}
+
+/// The file that a check should read: the one given, or else the one that the daemon's unit names.
+pub fn or_installed(given: Option<PathBuf>, name: &str) -> Option<PathBuf> {
+    // One that cannot be looked for is tried, so that the check says why.
+    let is_there = |path: &PathBuf| path.try_exists().unwrap_or(true);
+    given.or_else(|| Some(Path::new("/etc/roost").join(name)).filter(is_there))
+}
+
+/// What `check-config` prints once the settings have passed.
+pub fn print_valid(path: Option<&Path>) -> Result<(), Failure> {
+    crate::table::print_text(&match path {
+        Some(path) => format!("the settings in {} are valid\n", path.display()),
+        None => "there is no file of settings; the flags and defaults are valid\n".to_owned(),
     })
 }
 

@@ -1,5 +1,6 @@
 //! What Roost's programs share: output formats, configuration files, logging and service signals.
 
+mod checkup;
 pub mod clock;
 pub mod config;
 pub mod duration;
@@ -9,4 +10,5 @@ pub mod logging;
 pub mod service;
 pub mod table;
 
+pub use checkup::Checkup;
 pub use failure::{Failure, exit_code};

@@ -136,6 +136,11 @@ impl Sources {
         Ok(sources)
     }
 
+    /// Looks for the meters whose settings can be wrong, and starts none.
+    pub fn check(config: &MeterConfig) -> Result<(), Failure> {
+        redfish::search(config.redfish.as_ref()).and(hwmon::search(config)).map(drop)
+    }
+
     fn search(&mut self) -> Result<(), Failure> {
         self.since_search = Duration::ZERO;
         for kind in self.kinds.clone() {

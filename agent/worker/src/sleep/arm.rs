@@ -45,10 +45,14 @@ pub fn run(seconds: u64, sysfs: &Path, config: &SleepConfig) -> Result<(), Failu
         .map_err(|error| Failure::failed(format!("cannot write {}: {error}", file.display())))
 }
 
-fn set_alarm(sysfs: &Path, seconds: u64) -> Result<(), String> {
+pub(super) fn alarm_file(sysfs: &Path) -> Result<PathBuf, &'static str> {
     let clocks = fs::read_dir(sysfs.join("class/rtc")).into_iter().flatten().flatten();
     let alarms = clocks.map(|clock| clock.path().join("wakealarm"));
-    let alarm = alarms.filter(|file| file.exists()).min().ok_or("no clock can wake the machine")?;
+    alarms.filter(|file| file.exists()).min().ok_or("no clock can wake the machine")
+}
+
+fn set_alarm(sysfs: &Path, seconds: u64) -> Result<(), String> {
+    let alarm = alarm_file(sysfs)?;
     // A time from now is right even on a clock that keeps local time.
     let set = |seconds| fs::write(&alarm, format!("+{seconds}\n"));
     // The kernel refuses a new alarm while one is set.

@@ -20,33 +20,50 @@ struct WolInfo {
     sopass: [u8; 6],
 }
 
+const READ: WolInfo = WolInfo { cmd: ETHTOOL_GWOL, supported: 0, wolopts: 0, sopass: [0; 6] };
+const UNSUPPORTED: &str = "does not support wake-on-LAN, or the firmware has it off";
+
 pub fn arm(card: &str, secure_on: Option<[u8; 6]>) -> Result<(), String> {
     arm_with(|request| ioctl(card, request), secure_on).map_err(|why| format!("{card} {why}"))
+}
+
+/// Whether the card offers what [`arm`] would ask of it. Nothing is changed.
+pub fn can_arm(card: &str, with_password: bool) -> Result<(), String> {
+    let found = ioctl(card, READ).map_err(explain);
+    let wanted = found.and_then(|found| wanted(found, with_password));
+    wanted.map(drop).map_err(|why| format!("{card} {why}"))
+}
+
+fn explain(error: io::Error) -> String {
+    match error.raw_os_error() {
+        Some(libc::EOPNOTSUPP) => UNSUPPORTED.to_owned(),
+        _ => format!("cannot be armed: {error}"),
+    }
+}
+
+/// The triggers that Roost needs, if the card has them.
+fn wanted(found: WolInfo, with_password: bool) -> Result<u32, String> {
+    let wanted = if with_password { WAKE_MAGIC | WAKE_MAGICSECURE } else { WAKE_MAGIC };
+    if found.supported & WAKE_MAGIC == 0 {
+        Err(UNSUPPORTED.to_owned())
+    } else if found.supported & wanted != wanted {
+        Err("does not support a SecureOn password".to_owned())
+    } else {
+        Ok(wanted)
+    }
 }
 
 fn arm_with(
     mut card: impl FnMut(WolInfo) -> io::Result<WolInfo>,
     secure_on: Option<[u8; 6]>,
 ) -> Result<(), String> {
-    const UNSUPPORTED: &str = "does not support wake-on-LAN, or the firmware has it off";
-    let mut ask = |request| {
-        card(request).map_err(|error| match error.raw_os_error() {
-            Some(libc::EOPNOTSUPP) => UNSUPPORTED.to_owned(),
-            _ => format!("cannot be armed: {error}"),
-        })
-    };
-    let read = WolInfo { cmd: ETHTOOL_GWOL, ..WolInfo::default() };
-    let found = ask(read)?;
-    let wanted = WAKE_MAGIC | secure_on.map_or(0, |_| WAKE_MAGICSECURE);
-    if found.supported & WAKE_MAGIC == 0 {
-        return Err(UNSUPPORTED.to_owned());
-    } else if found.supported & wanted != wanted {
-        return Err("does not support a SecureOn password".to_owned());
-    }
+    let mut ask = |request| card(request).map_err(explain);
+    let found = ask(READ)?;
+    let wanted = wanted(found, secure_on.is_some())?;
     // The admin's other triggers stay. A password that the collector does not know must go.
     let wolopts = found.wolopts & !WAKE_MAGICSECURE | wanted;
     ask(WolInfo { cmd: ETHTOOL_SWOL, wolopts, sopass: secure_on.unwrap_or_default(), ..found })?;
-    match ask(read)?.wolopts & (WAKE_MAGIC | WAKE_MAGICSECURE) == wanted {
+    match ask(READ)?.wolopts & (WAKE_MAGIC | WAKE_MAGICSECURE) == wanted {
         true => Ok(()),
         false => Err("did not keep its wake-on-LAN setting".to_owned()),
     }

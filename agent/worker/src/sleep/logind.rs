@@ -93,12 +93,18 @@ pub fn allows(kind: SleepKind) -> Result<(), String> {
     Err(format!("logind answers {question} with `{answer}`{hint}"))
 }
 
+/// The methods with flags came with systemd 248. An error cannot show one to be missing: the bus
+/// denies a user every method that logind's policy does not list, in the words of any other denial.
+fn lacks(method: &str) -> bool {
+    let object = [MANAGER[0], "org.freedesktop.DBus.Introspectable"];
+    busctl("call", object, &["Introspect"]).is_ok_and(|xml| !xml.concat().contains(method))
+}
+
 /// Returns when `has_slept`, or when the sleep has failed. A power-off that works never returns.
 pub fn sleep(kind: SleepKind, has_slept: impl Fn() -> bool) -> Result<(), String> {
     let with_flags = format!("{}WithFlags", method(kind));
     let asked = match busctl("call", MANAGER, &[&with_flags, "t", CHECK_INHIBITORS]) {
-        // It came with systemd 248.
-        Err(ToolError::Failed { stderr, .. }) if stderr.contains("Unknown method") => {
+        Err(ToolError::Failed { .. }) if lacks(&with_flags) => {
             busctl("call", MANAGER, &[method(kind), "b", "false"])
         }
         asked => asked,

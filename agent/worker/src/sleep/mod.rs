@@ -2,6 +2,7 @@
 
 mod activity;
 pub mod arm;
+pub mod checkup;
 mod command;
 mod config;
 mod driver;

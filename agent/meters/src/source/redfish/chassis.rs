@@ -20,8 +20,8 @@ const PARTS: [&str; 8] = [
     "StorageEnclosure",
     "HeatExchanger",
 ];
-/// Values of `ChassisType` that hold many computers.
-const SHARED: [&str; 4] = ["Rack", "Row", "Pod", "ImmersionTank"];
+/// Values of `ChassisType` that hold or feed many computers.
+const SHARED: [&str; 6] = ["Rack", "RackGroup", "Row", "Pod", "ImmersionTank", "PowerStrip"];
 /// In the name of a `PowerControl` entry that has no `PhysicalContext`.
 const SUBSYSTEMS: [&str; 5] = ["cpu", "processor", "memory", "gpu", "fan"];
 
@@ -194,8 +194,10 @@ mod tests {
 
     #[test]
     fn a_part_a_shared_case_or_a_toss_up_is_never_taken_for_the_node() {
-        let listings: [&[&str]; 6] = [
+        let listings: [&[&str]; 8] = [
             &[],
+            &["all:RackGroup"],
+            &["pdu:PowerStrip"],
             &["nic:Card:host"],
             &["GPU_Tray:RackMount"],
             &["case:Enclosure:a,b", "tray:RackMount"],

@@ -1,0 +1,73 @@
+//! Checks that the pool answers, and has Roost's drop-ins and agents.
+
+use std::collections::HashSet;
+
+use roost_condor::pool::wiring;
+use roost_program::Checkup;
+use roost_store::Node;
+
+use super::some_of;
+
+/// Each is asked on a thread of its own, so that those that hang cost one timeout in all.
+const MAX_SCHEDDS_ASKED: usize = 64;
+
+pub(super) fn examine(nodes: &[Node], checkup: &mut Checkup) {
+    let pool = wiring::workers().and_then(|workers| Ok((workers, wiring::schedds()?)));
+    let (workers, schedds) = match pool {
+        Ok(pool) => pool,
+        Err(error) => {
+            let found = format_args!("{error}; outcomes stay provisional and no job wakes a node");
+            return checkup.warn(
+                "htcondor",
+                found,
+                "give this host the tools, and READ on the pool",
+            );
+        }
+    };
+    let machines = nodes.iter().filter_map(|node| node.facts.as_ref()?.machine.as_ref());
+    let machines: HashSet<&String> = machines.collect();
+    match some_of(workers.iter().filter(|worker| !machines.contains(worker))) {
+        Some(names) => {
+            checkup.warn("workers", format_args!("not metered: {names}"), "install roost-agent");
+        }
+        None => checkup.ok("workers", format_args!("each of the {} has an agent", workers.len())),
+    }
+    examine_schedds(&schedds.iter().take(MAX_SCHEDDS_ASKED).collect::<Vec<_>>(), checkup);
+    match wiring::negotiator_setting("ROOST_ADVERTISER") {
+        Ok(Some(_)) => checkup.ok("negotiator", "it has Roost's drop-in"),
+        Ok(None) => checkup.warn(
+            "negotiator",
+            "it lacks the drop-in that automatic sleep and efficient ranking need",
+            "roost-collector condor-config --negotiator > \
+             /etc/condor/config.d/60-roost-negotiator.conf && condor_reconfig",
+        ),
+        Err(error) => checkup.warn("negotiator", error, "start it, or give this host READ on it"),
+    }
+}
+
+fn examine_schedds(schedds: &[&String], checkup: &mut Checkup) {
+    let answers: Vec<_> = std::thread::scope(|scope| {
+        let ask = |&name| {
+            scope.spawn(move || wiring::schedd_setting(String::as_str(name), "JOB_EPOCH_HISTORY"))
+        };
+        let asked: Vec<_> = schedds.iter().map(ask).collect();
+        asked.into_iter().map(|thread| thread.join().expect("asking does not panic")).collect()
+    });
+    let answers = || schedds.iter().zip(&answers);
+    match some_of(answers().filter(|(_, answer)| answer.is_err()).map(|(name, _)| name)) {
+        Some(names) => checkup.warn(
+            "schedds",
+            format_args!("no answer from {names}, so their outcomes stay provisional"),
+            "give this host READ on them",
+        ),
+        None => checkup.ok("schedds", format_args!("each of the {} answers", schedds.len())),
+    }
+    let lacking = answers().filter(|(_, answer)| matches!(answer, Ok(None)));
+    if let Some(names) = some_of(lacking.map(|(name, _)| name)) {
+        checkup.warn(
+            "epochs",
+            format_args!("not kept on {names}, so a hold may show as an eviction"),
+            "there, set JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history and run condor_reconfig",
+        );
+    }
+}

@@ -1,0 +1,57 @@
+//! What `roost doctor` checks: the collector, its settings, its nodes and the pool.
+
+mod condor;
+mod nodes;
+
+use std::fmt::Display;
+
+use roost_program::Checkup;
+use roost_store::{Store, StoreError};
+
+/// How many of a kind a finding names.
+const NAMED: usize = 3;
+
+pub(crate) fn examine(store: &Store, runs: bool, checkup: &mut Checkup) -> Result<(), StoreError> {
+    match runs {
+        true => checkup.ok("collector", "it is running"),
+        false => checkup.fault(
+            "collector",
+            "it is not running",
+            "systemctl enable --now roost-collector; journalctl -u roost-collector says why",
+        ),
+    }
+    examine_settings(store, checkup)?;
+    let nodes = store.nodes()?;
+    nodes::examine(store, &nodes, runs, checkup)?;
+    condor::examine(&nodes, checkup);
+    Ok(())
+}
+
+fn examine_settings(store: &Store, checkup: &mut Checkup) -> Result<(), StoreError> {
+    match store.pue_settings()?.is_empty() {
+        true => checkup.warn("pue", "none is set, so cooling is not billed", "roost pue set 1.4"),
+        false => checkup.ok("pue", "it is set"),
+    }
+    let pricing = store.pricing()?;
+    let zone = pricing.zone.iana_name().unwrap_or_default();
+    match pricing.currency.filter(|_| !pricing.tariff.settings().is_empty()) {
+        Some(currency) => checkup.ok("tariff", format_args!("in {currency}, by {zone} time")),
+        None => checkup.warn(
+            "tariff",
+            "none is set, so reports have no cost",
+            "roost tariff set PRICE --currency CODE, and roost timezone set ZONE",
+        ),
+    }
+    Ok(())
+}
+
+/// Such as `a, b, c and 7 more`, or `None` if there are none.
+fn some_of(names: impl IntoIterator<Item = impl Display>) -> Option<String> {
+    let mut names = names.into_iter();
+    let first: Vec<String> = names.by_ref().take(NAMED).map(|name| name.to_string()).collect();
+    match names.count() {
+        _ if first.is_empty() => None,
+        0 => Some(first.join(", ")),
+        more => Some(format!("{} and {more} more", first.join(", "))),
+    }
+}

@@ -1,0 +1,30 @@
+//! `roost doctor`.
+
+use roost_program::{Checkup, Failure};
+
+use super::Context;
+use crate::{checkup, is_running, ledger_failure};
+
+/// Check the collector, its nodes and HTCondor's wiring, and give each fix. Exits 1 on a fault
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost doctor")]
+pub struct Doctor {}
+
+impl Doctor {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let mut checkup = Checkup::default();
+        match context.open() {
+            Ok(store) => checkup::examine(&store, is_running(&context.data_dir), &mut checkup)
+                .map_err(ledger_failure)?,
+            Err(failure) => checkup.fault(
+                "ledger",
+                failure,
+                "run this as root where the collector has run, or give --data-dir or --url",
+            ),
+        }
+        context.rows(checkup.table(context.format))?;
+        checkup.verdict()
+    }
+}

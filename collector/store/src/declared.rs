@@ -1,0 +1,105 @@
+//! Brings groups, PUEs and rates to a declared state, by the fewest changes and all at once.
+
+use std::collections::BTreeSet;
+
+use jiff::tz::TimeZone;
+use roost_core::{
+    Cash, Co2e, Currency, GroupName, NodePattern, Plan, PueSetting, RateSetting, Unit,
+};
+use roost_model::Timestamp;
+
+use crate::error::Result;
+use crate::sql::Connection;
+use crate::{Author, Change, NewRate, Store, StoreError, pricing, rates, zone};
+
+/// Each kind that is given replaces all of its kind, except series of rates.
+#[derive(Debug, Clone)]
+pub struct Declared {
+    pub time_zone: Option<TimeZone>,
+    pub currency: Option<Currency>,
+    pub members: Option<BTreeSet<(GroupName, NodePattern)>>,
+    pub pue: Option<Vec<PueSetting>>,
+    pub tariff: Option<Vec<RateSetting<Cash>>>,
+    pub carbon: Option<Vec<RateSetting<Co2e>>>,
+}
+
+impl Store {
+    /// Gives the changes that it took.
+    pub fn declare(&mut self, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
+        let tx = self.write()?;
+        let changes = declare(&tx, declared, by)?;
+        tx.commit()?;
+        Ok(changes)
+    }
+
+    /// Gives the changes that [`Self::declare`] would make.
+    pub fn rehearse(&mut self, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
+        declare(&*self.write()?, declared, by)
+    }
+}
+
+fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
+    let Declared { time_zone, currency, members, pue, tariff, carbon } = declared;
+    let before = pricing::revision(db)?;
+    if let Some(time_zone) = time_zone {
+        zone::set(db, time_zone, by)?;
+    }
+    if let Some(wanted) = members {
+        let present = BTreeSet::from_iter(pricing::group_members(db)?);
+        for (group, member) in wanted.difference(&present) {
+            pricing::add_member(db, group, member, by)?;
+        }
+        for (group, member) in present.difference(wanted) {
+            pricing::remove_member(db, group, member, by)?;
+        }
+    }
+    if let Some(wanted) = pue {
+        declare_pue(db, wanted, by)?;
+    }
+    if let Some(wanted) = tariff {
+        let currency = rates::agreed_currency(db, *currency)?;
+        if currency.is_none() && !wanted.is_empty() {
+            return Err(StoreError::Refused("tariffs need a `currency`, such as \"EUR\"".into()));
+        }
+        declare_rates(db, wanted, by, |new| rates::set_tariff(db, new, currency, by))?;
+    }
+    if let Some(wanted) = carbon {
+        declare_rates(db, wanted, by, |new| rates::set_intensity(db, new, by))?;
+    }
+    pricing::changes_after(db, before)
+}
+
+fn declare_pue(db: &Connection, wanted: &[PueSetting], by: &Author) -> Result<()> {
+    let present = pricing::pue_settings(db)?;
+    for PueSetting { scope, from, pue } in wanted.iter().filter(|one| !present.contains(one)) {
+        pricing::set_pue(db, scope, *pue, Some(*from), by)?;
+    }
+    let is_wanted =
+        |old: &PueSetting| wanted.iter().any(|new| new.scope == old.scope && new.from == old.from);
+    let mut unwanted = present.iter().filter(|old| !is_wanted(old));
+    unwanted.try_for_each(|old| pricing::remove_pue(db, old, by))
+}
+
+fn declare_rates<U: Unit + PartialEq>(
+    db: &Connection,
+    wanted: &[RateSetting<U>],
+    by: &Author,
+    set: impl Fn(NewRate<U>) -> Result<Timestamp>,
+) -> Result<()> {
+    let (series, weekly): (Vec<_>, Vec<_>) =
+        rates::settings::<U>(db)?.into_iter().partition(|old| matches!(old.plan, Plan::Series(_)));
+    let is_wanted = |old: &&RateSetting<U>| wanted.iter().any(|new| new.from == old.from);
+    if let Some(clash) = series.iter().find(is_wanted) {
+        return Err(StoreError::Refused(format!(
+            "a loaded series starts at {}, so the {} declared from then would erase it: change \
+             that `from`, or remove the series",
+            pricing::date(clash.from),
+            U::NAME
+        )));
+    }
+    for RateSetting { from, plan, source } in wanted.iter().filter(|new| !weekly.contains(new)) {
+        set(NewRate { plan: plan.clone(), from: Some(*from), source: source.clone() })?;
+    }
+    let mut unwanted = weekly.iter().filter(|old| !is_wanted(old));
+    unwanted.try_for_each(|old| rates::remove::<U>(db, old.from, by))
+}

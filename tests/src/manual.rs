@@ -1,0 +1,50 @@
+//! The manual's code blocks, so that tests can run what it tells people to type.
+
+use std::fs;
+use std::path::Path;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+#[derive(Debug, Clone)]
+pub struct Block {
+    /// From the top of the source tree.
+    pub page: String,
+    /// The heading above it.
+    pub section: String,
+    /// All that follows its opening fence, such as `sh`.
+    pub language: String,
+    pub text: String,
+}
+
+/// The README and each page under `docs`.
+pub fn pages() -> Vec<String> {
+    let files = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
+    let names = files.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
+    let mut pages: Vec<_> = names.filter(|name| name.ends_with(".md")).collect();
+    pages.push("README.md".to_owned());
+    pages.sort();
+    pages
+}
+
+pub fn read(page: &str) -> String {
+    fs::read_to_string(Path::new(ROOT).join(page)).unwrap_or_else(|e| panic!("{page}: {e}"))
+}
+
+pub fn blocks(page: &str) -> Vec<Block> {
+    let (text, mut section, mut blocks) = (read(page), "", Vec::new());
+    let mut lines = text.lines();
+    while let Some(line) = lines.next() {
+        if line.starts_with('#') {
+            section = line.trim_start_matches('#').trim();
+        } else if let Some(language) = line.strip_prefix("```") {
+            let inside = lines.by_ref().take_while(|line| *line != "```");
+            blocks.push(Block {
+                page: page.to_owned(),
+                section: section.to_owned(),
+                language: language.to_owned(),
+                text: inside.flat_map(|line| [line, "\n"]).collect(),
+            });
+        }
+    }
+    blocks
+}
