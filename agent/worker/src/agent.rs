@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use roost_link::{Enrolment, Kind};
 use roost_program::Failure;
 use roost_program::service::Watchdog;
 use tokio::sync::{mpsc, oneshot};
@@ -15,7 +16,6 @@ use tokio::task::{JoinHandle, JoinSet};
 use crate::Settings;
 use crate::alarm::{Alarm, Nudge};
 use crate::condor::machine_ad::MachineAd;
-use crate::enrolment::Enrolment;
 use crate::local::{self, LocalJobs};
 use crate::outbox::{Line, Outbox};
 use crate::sampler::Sampler;
@@ -57,7 +57,8 @@ impl Agent {
     ) -> Result<Self, Failure> {
         let lock = lock(&settings.data_dir)?;
         let ad = local.is_none().then(|| Arc::new(MachineAd::open(&settings.data_dir)));
-        let enrolment = Enrolment::load(&settings)?;
+        let (name, join) = (settings.name.clone(), settings.join.clone());
+        let enrolment = Enrolment::load(Kind::Node, &settings.data_dir, name, join)?;
         let spool = Spool::open(&settings.data_dir, settings.spool_bytes).map_err(|error| {
             Failure::failed(format!(
                 "cannot open {}: {error}",
@@ -88,7 +89,8 @@ impl Agent {
             .map_err(Failure::failed)?;
 
         let (sampler, mut uplink) = (Some(sampled), JoinSet::new());
-        uplink.spawn(Uplink::new(settings.collector, enrolment, outbox.clone(), orders).run());
+        let Settings { collector, data_dir, .. } = settings;
+        uplink.spawn(Uplink::new(collector, enrolment, data_dir, outbox.clone(), orders).run());
         Ok(Self { outbox, stop_sampling, sampler, uplink, advertiser, sleep, _lock: lock })
     }
 

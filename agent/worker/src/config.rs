@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use roost_link::{CollectorAddress, JoinToken};
+use roost_link::{CollectorAddress, Collectors, Join, JoinToken};
 use roost_meters::MeterConfig;
 use roost_model::{InvalidValue, NodeName};
-use roost_program::{Failure, duration, files};
+use roost_program::{Failure, duration};
 use serde::{Deserialize, Deserializer};
 
 use crate::DEFAULT_DATA_DIR;
@@ -16,15 +16,13 @@ const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
 /// The kernel counts CPU time in 10 ms ticks, and a span never outlasts a quarter-hour.
 const INTERVALS: std::ops::RangeInclusive<Duration> =
     Duration::from_millis(100)..=Duration::from_secs(900);
-/// Holds a week of a 64-core node that runs hour-long jobs several times over.
-const DEFAULT_SPOOL_MIB: u32 = 256;
 
 /// The configuration file's keys.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct File {
     pub data_dir: Option<PathBuf>,
-    pub collector: Option<CollectorAddress>,
+    pub collector: Option<Collectors>,
     pub join_file: Option<PathBuf>,
     pub name: Option<NodeName>,
     #[serde(default, deserialize_with = "interval")]
@@ -50,26 +48,9 @@ fn interval<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::
     duration::optional(input)?.map(check_interval).transpose().map_err(serde::de::Error::custom)
 }
 
-/// Where the join token comes from. It is looked at only while the node is not enrolled.
-#[derive(Clone)]
-pub enum Join {
-    Text(String),
-    File(PathBuf),
-}
-
-impl Join {
-    pub fn token(&self) -> Result<JoinToken, Failure> {
-        match self {
-            Self::Text(text) => Ok(text.parse()?),
-            Self::File(path) => (files::read_text(path)?.parse())
-                .map_err(|error| Failure::bad_input(format!("{}: {error}", path.display()))),
-        }
-    }
-}
-
 pub struct Settings {
     pub data_dir: PathBuf,
-    pub collector: CollectorAddress,
+    pub collector: Collectors,
     pub join: Option<Join>,
     pub name: NodeName,
     pub interval: Duration,
@@ -95,10 +76,11 @@ impl File {
         Ok(Settings {
             data_dir: self.data_dir().to_owned(),
             collector: self.collector.ok_or_else(|| Failure::bad_input(missing))?,
-            join: token.map(Join::Text).or(self.join_file.map(Join::File)),
+            join: Join::from_flags(token, self.join_file),
             name,
             interval: self.interval.unwrap_or(DEFAULT_INTERVAL),
-            spool_bytes: u64::from(self.spool_mib.map_or(DEFAULT_SPOOL_MIB, |mib| mib.get())) << 20,
+            spool_bytes: u64::from(self.spool_mib.map_or(crate::spool::DEFAULT_MIB, Into::into))
+                << 20,
             meters: self.meters,
             sleep: self.sleep,
             benchmark: true,
@@ -113,7 +95,8 @@ impl Settings {
         collector: CollectorAddress,
         token: &JoinToken,
     ) -> Result<Self, Failure> {
-        let file = File { data_dir: Some(data_dir), collector: Some(collector), ..File::default() };
+        let collector = Some(collector.into());
+        let file = File { data_dir: Some(data_dir), collector, ..File::default() };
         file.into_settings(Some(token.to_string()))
     }
 

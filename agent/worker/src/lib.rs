@@ -14,7 +14,7 @@ mod config;
 #[cfg(test)]
 mod conservation;
 mod cpu;
-mod enrolment;
+mod doctor;
 mod facts;
 mod kflops;
 mod local;
@@ -23,11 +23,12 @@ mod readings;
 mod sampler;
 mod sleep;
 mod source;
-mod spool;
+pub mod spool;
 mod uplink;
 mod warning;
 
 pub use agent::Agent;
+pub use clock::Clock;
 pub use config::Settings;
 pub use local::LocalJobs;
 

@@ -1,11 +1,13 @@
 //! Keeps a connection to the collector, and sends it the spool's records.
 
 use std::convert::Infallible;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use roost_link::{
-    AgentMessage, CollectorMessage, Collectors, Hello, Link, LinkError, Receiver, Refusal, Sender,
+    AgentMessage, CollectorMessage, Collectors, Enrolment, Hello, Link, LinkError,
+    MAX_CALIBRATION_BYTES, Receiver, Refusal, Sender,
 };
 use roost_model::CLOCK_TOLERANCE;
 use roost_model::power::{MagicPacket, SleepEvent};
@@ -15,7 +17,6 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::clock::uptime;
-use crate::enrolment::Enrolment;
 use crate::outbox::{Line, Outbox};
 use crate::spool::{ANSWER_TIMEOUT, Resend, ResendError};
 use crate::warning::Warning;
@@ -43,6 +44,7 @@ enum Break {
 pub struct Uplink {
     collectors: Collectors,
     enrolment: Enrolment,
+    data_dir: PathBuf,
     outbox: Arc<Outbox>,
     orders: Orders,
     warning: Warning,
@@ -52,10 +54,11 @@ impl Uplink {
     pub fn new(
         collectors: Collectors,
         enrolment: Enrolment,
+        data_dir: PathBuf,
         outbox: Arc<Outbox>,
         orders: Orders,
     ) -> Self {
-        Self { collectors, enrolment, outbox, orders, warning: Warning::default() }
+        Self { collectors, enrolment, data_dir, outbox, orders, warning: Warning::default() }
     }
 
     /// Runs until the line is ended, or until the collector refuses to enrol the node.
@@ -91,28 +94,22 @@ impl Uplink {
             let Err(cause) = self.converse(link).await;
             *link = None;
             self.note_disconnected();
-            match &cause {
-                Break::Link(error) if !self.enrolment.is_enrolled() && is_final(error) => {
-                    return Failure::failed(format!(
-                        "cannot join {}: {error}",
-                        self.collectors.current()
-                    ));
-                }
-                _ => self.warning.raise(format_args!(
-                    "spooling while not connected to {}: {cause}",
-                    self.collectors.current()
-                )),
+            if let Break::Link(error) = &cause
+                && let Err(failure) = self.enrolment.heed(error)
+            {
+                return failure;
             }
-            sleep(self.collectors.move_on()).await;
+            let collector = self.collectors.current();
+            self.warning
+                .raise(format_args!("spooling while not connected to {collector}: {cause}"));
+            // Another collector would not know that this node's key is in use.
+            let is_copy = matches!(cause, Break::Link(LinkError::Refused(Refusal::InUse)));
+            sleep(if is_copy { self.collectors.stay() } else { self.collectors.move_on() }).await;
         }
     }
 
     async fn converse(&mut self, link: &mut Option<AgentLink>) -> Result<Infallible, Break> {
-        let credentials = self.enrolment.credentials(self.collectors.current()).await?;
-        let link = link.insert(
-            roost_link::connect(self.collectors.current(), &credentials, &self.enrolment.key)
-                .await?,
-        );
+        let link = link.insert(self.enrolment.connect(self.collectors.current()).await?);
         let outbox = &*self.outbox;
         let mut facts = outbox.facts.subscribe();
         let stream = outbox.spool().stream();
@@ -134,26 +131,21 @@ impl Uplink {
         tracing::info!("connected to {} as {}", self.collectors.current(), welcome.name);
         outbox.settings.send_replace(Some(welcome.settings));
         outbox.link.send_replace(Some(welcome.stored));
+        let calibration = roost_meters::own_calibration(&self.data_dir);
+        let calibration = calibration.filter(|text| text.len() <= MAX_CALIBRATION_BYTES);
+        link.sender.send(&AgentMessage::Calibration(calibration)).await?;
 
         let is_skewed = roost_program::clock::now().distance(welcome.now) > CLOCK_TOLERANCE;
         let connected = Instant::now();
         let ended = tokio::select! {
             ended = send(outbox, &resend, facts, &mut link.sender) => ended,
-            ended = listen(outbox, &self.orders, &resend, &mut link.receiver) => ended,
+            ended = listen(outbox, &self.data_dir, &self.orders, &resend, &mut link.receiver) => ended,
             () = sleep(CLOCK_REFRESH), if is_skewed => Err(Break::ClockRefresh),
         };
         if connected.elapsed() >= STEADY {
             self.collectors.reset();
         }
         ended
-    }
-}
-
-/// Whether trying the same token again would get the same answer.
-fn is_final(error: &LinkError) -> bool {
-    match error {
-        LinkError::Refused(refusal) => *refusal != Refusal::Unavailable,
-        other => matches!(other, LinkError::Untrusted(_)),
     }
 }
 
@@ -195,6 +187,7 @@ async fn send(
 
 async fn listen(
     outbox: &Outbox,
+    data_dir: &Path,
     orders: &Orders,
     resend: &Mutex<Resend>,
     receiver: &mut Receiver<CollectorMessage>,
@@ -212,6 +205,9 @@ async fn listen(
             CollectorMessage::Cleared(order) => pass_on(orders, SleepEvent::Cleared(order)),
             CollectorMessage::StayAwake => pass_on(orders, SleepEvent::StayAwake),
             CollectorMessage::Relay(packet) => drop(spawn_blocking(move || relay(&packet))),
+            CollectorMessage::Calibration(text) => {
+                roost_meters::restore_calibration(data_dir, &text);
+            }
             CollectorMessage::Welcome(_) => return Err(Break::OutOfTurn),
         }
     }

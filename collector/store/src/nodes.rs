@@ -19,6 +19,7 @@ pub struct Node {
     pub id: NodeId,
     pub name: NodeName,
     pub enrolled: Timestamp,
+    pub retired: Option<Timestamp>,
     /// `None` until it first connects.
     pub facts: Option<NodeFacts>,
     /// As the collector last knew: one that was killed had no chance to clear it.
@@ -46,6 +47,7 @@ fn read(row: &Row<'_>) -> sql::Result<Node> {
         id: NodeId(row.get(0)?),
         name: text(row, 1)?,
         enrolled: int(row, 2)?,
+        retired: maybe(row, 11)?,
         facts: facts(row, 3)?,
         connected: row.get(4)?,
         last_seen: maybe(row, 5)?,
@@ -69,16 +71,20 @@ fn facts(row: &Row<'_>, column: usize) -> sql::Result<Option<NodeFacts>> {
 pub(crate) fn all(db: &Connection) -> Result<Vec<Node>> {
     let mut query = db.prepare(
         "SELECT id, name, enrolled, facts, connected, last_seen, skew, sampled_since,
-             sampled_until, watts, quality
+             sampled_until, watts, quality, retired
          FROM nodes JOIN node_status ON node = id ORDER BY name",
     )?;
     Ok(query.query_map([], read)?.collect::<sql::Result<_>>()?)
 }
 
+pub(crate) fn in_service(db: &Connection) -> Result<Vec<Node>> {
+    Ok(all(db)?.into_iter().filter(|node| node.retired.is_none()).collect())
+}
+
 impl Store {
-    /// In order of name.
+    /// Those that are not retired, in order of name.
     pub fn nodes(&self) -> Result<Vec<Node>> {
-        all(&self.db)
+        in_service(&self.db)
     }
 
     /// For a collector that is starting or stopping. Other collectors' nodes stay connected.

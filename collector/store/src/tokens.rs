@@ -62,6 +62,8 @@ pub struct Token {
     pub name: Option<String>,
     /// `None` for a join token.
     pub role: Option<Role>,
+    /// Whether it is a join token that enrols brokers, rather than nodes.
+    pub is_for_brokers: bool,
     pub created: Timestamp,
     pub expires: Option<Timestamp>,
 }
@@ -77,7 +79,8 @@ impl Token {
     }
 
     fn described(&self) -> String {
-        let role = self.role.as_ref().map_or_else(|| "joining".to_owned(), Role::to_string);
+        let joining = if self.is_for_brokers { "brokers" } else { "joining" };
+        let role = self.role.as_ref().map_or_else(|| joining.to_owned(), Role::to_string);
         format!("{self} for {role}")
     }
 }
@@ -99,7 +102,7 @@ impl Store {
     }
 
     pub fn issue_token(&mut self, token: &Token, by: &Author) -> Result<()> {
-        let Token { digest, name, role, created, expires } = token;
+        let Token { digest, name, role, is_for_brokers, created, expires } = token;
         let tx = self.write()?;
         match role {
             Some(role) => tx.execute(
@@ -114,8 +117,8 @@ impl Store {
                 ],
             )?,
             None => tx.execute(
-                "INSERT INTO tokens (digest, created, expires) VALUES (?, ?, ?)",
-                params![digest, Int(*created), expires.map(Int)],
+                "INSERT INTO tokens (digest, created, expires, for_brokers) VALUES (?, ?, ?, ?)",
+                params![digest, Int(*created), expires.map(Int), *is_for_brokers],
             )?,
         };
         log(&tx, by, &format!("made {}", token.described()))?;
@@ -124,15 +127,15 @@ impl Store {
 
     /// Expired ones too.
     pub fn api_token(&self, digest: [u8; 32]) -> Result<Option<Token>> {
-        let mut query = self.db.prepare("SELECT * FROM api_tokens WHERE digest = ?")?;
+        let mut query = self.db.prepare("SELECT *, 0 FROM api_tokens WHERE digest = ?")?;
         Ok(query.query_row([digest], read).optional()?)
     }
 
     /// Both kinds, the oldest first.
     pub fn tokens(&self) -> Result<Vec<Token>> {
         let mut query = self.db.prepare(
-            "SELECT * FROM api_tokens
-             UNION ALL SELECT digest, NULL, NULL, NULL, created, expires FROM tokens
+            "SELECT *, 0 FROM api_tokens
+             UNION ALL SELECT digest, NULL, NULL, NULL, created, expires, for_brokers FROM tokens
              ORDER BY created, digest",
         )?;
         Ok(query.query_map([], read)?.collect::<sql::Result<_>>()?)
@@ -155,6 +158,6 @@ fn read(row: &Row<'_>) -> sql::Result<Token> {
         Some("group") => Some(Role::Own(Owner::Group(row.get(3)?))),
         _ => None,
     };
-    let (digest, name) = (row.get(0)?, row.get(1)?);
-    Ok(Token { digest, name, role, created: int(row, 4)?, expires: maybe(row, 5)? })
+    let (digest, name, is_for_brokers) = (row.get(0)?, row.get(1)?, row.get::<i64>(6)? == 1);
+    Ok(Token { digest, name, role, is_for_brokers, created: int(row, 4)?, expires: maybe(row, 5)? })
 }

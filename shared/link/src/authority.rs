@@ -1,6 +1,8 @@
 //! The collector's certificate authority, which signs its own certificate and every node's.
 
 use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -9,14 +11,18 @@ use rcgen::{
     Issuer, KeyPair, KeyUsagePurpose, PublicKeyData,
 };
 use ring::digest::{SHA256, digest};
-use roost_model::NodeName;
-use rustls::pki_types::CertificateDer;
+use roost_model::{NodeName, Timestamp};
+use roost_program::clock;
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::pki_types::{CertificateDer, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, Error, RootCertStore};
 use serde::{Deserialize, Serialize};
 
-use crate::transport::COLLECTOR_NAME;
-use crate::{LinkError, NodeKey, PublicKey};
+use crate::validity::CLOCK_SLACK;
+use crate::{CERTIFICATE_LIFETIME, Holder, LinkError, PublicKey, Secret};
 
-/// The SHA-256 of a certificate.
+/// The SHA-256 of a certificate or of a public key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Fingerprint(pub [u8; 32]);
 
@@ -46,16 +52,41 @@ impl Certificate {
         format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
     }
 
+    /// What it says, whoever signed it.
+    pub fn holder(&self) -> Result<Holder, LinkError> {
+        let der = self.der();
+        let expires = last_valid(&der).map_err(LinkError::credentials)?.as_secs();
+        let parsed = ParsedCertificate::try_from(&der).map_err(LinkError::credentials)?;
+        // A P-256 key's SubjectPublicKeyInfo ends with the point (RFC 5480, section 2.2).
+        let info = parsed.subject_public_key_info();
+        let point = info[info.len().saturating_sub(PublicKey::BYTES)..].to_vec();
+        let key = point.try_into().map_err(LinkError::credentials)?;
+        Ok(Holder { key, expires: Timestamp::from_seconds(expires as i64) })
+    }
+
     pub(crate) fn der(&self) -> CertificateDer<'static> {
         self.0.clone().into()
     }
 }
 
-/// Its certificates do not lapse by date, so no wrong clock locks a node out: a node is let in
-/// for as long as the collector lists its certificate.
+/// A certificate's `notAfter`. webpki tells it only as the reason for a refusal, which spares the
+/// agent a second X.509 parser.
+pub(crate) fn last_valid(certificate: &CertificateDer<'_>) -> Result<UnixTime, Error> {
+    let (parsed, roots) = (ParsedCertificate::try_from(certificate)?, RootCertStore::empty());
+    let end_of_time = UnixTime::since_unix_epoch(Duration::MAX);
+    match verify_server_cert_signed_by_trust_anchor(&parsed, &roots, &[], end_of_time, &[]) {
+        Err(Error::InvalidCertificate(CertificateError::ExpiredContext { not_after, .. })) => {
+            Ok(not_after)
+        }
+        _ => Err(CertificateError::BadEncoding.into()),
+    }
+}
+
+/// Its own certificate never expires, since every token and node is pinned to it.
+#[derive(Clone)]
 pub struct Authority {
     certificate: Certificate,
-    issuer: Issuer<'static, KeyPair>,
+    issuer: Arc<Issuer<'static, KeyPair>>,
 }
 
 impl Authority {
@@ -68,7 +99,7 @@ impl Authority {
     /// Takes back what [`Self::certificate`] and [`Self::key`] gave.
     pub fn from_parts(certificate: Certificate, key: &[u8]) -> Result<Self, LinkError> {
         let key = KeyPair::try_from(key).map_err(LinkError::credentials)?;
-        Ok(Self { certificate, issuer: Issuer::new(Self::params(), key) })
+        Ok(Self { certificate, issuer: Arc::new(Issuer::new(Self::params(), key)) })
     }
 
     pub fn certificate(&self) -> &Certificate {
@@ -86,25 +117,32 @@ impl Authority {
 
     /// A certificate good only for calling the collector, never for posing as it.
     pub fn issue(&self, name: &NodeName, key: &PublicKey) -> Result<Certificate, LinkError> {
-        self.sign(named(name.as_str()), ExtendedKeyUsagePurpose::ClientAuth, key)
+        self.issue_at(name, key, clock::now())
     }
 
-    pub(crate) fn issue_for_collector(&self) -> Result<(Certificate, NodeKey), LinkError> {
-        let key = NodeKey::generate()?;
-        let mut params = named(COLLECTOR_NAME);
-        let name = COLLECTOR_NAME.try_into().map_err(LinkError::credentials)?;
-        params.subject_alt_names = vec![rcgen::SanType::DnsName(name)];
-        Ok((self.sign(params, ExtendedKeyUsagePurpose::ServerAuth, &key.public())?, key))
+    pub fn issue_at(
+        &self,
+        name: &NodeName,
+        key: &PublicKey,
+        now: Timestamp,
+    ) -> Result<Certificate, LinkError> {
+        self.sign(named(name.as_str()), ExtendedKeyUsagePurpose::ClientAuth, key, now)
     }
 
-    /// A certificate for HTTPS at these host names and addresses, and its key in PKCS #8.
-    pub fn issue_for_web(&self, names: &[String]) -> Result<(Certificate, Vec<u8>), LinkError> {
-        let key = KeyPair::generate().map_err(LinkError::credentials)?;
+    /// A certificate for serving at these host names and addresses, and its key in PKCS #8.
+    pub fn issue_for_server(
+        &self,
+        names: &[String],
+        now: Timestamp,
+    ) -> Result<(Certificate, Vec<u8>), LinkError> {
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
+        let key = key.map_err(LinkError::credentials)?;
         let mut params = CertificateParams::new(names).map_err(LinkError::credentials)?;
         params.distinguished_name = named("Roost collector").distinguished_name;
         // OpenSSL's strict mode, which Python uses, demands it.
         params.use_authority_key_identifier_extension = true;
-        Ok((self.sign(params, ExtendedKeyUsagePurpose::ServerAuth, &key)?, key.serialize_der()))
+        let certificate = self.sign(params, ExtendedKeyUsagePurpose::ServerAuth, &key, now)?;
+        Ok((certificate, key.serialize_der()))
     }
 
     fn sign(
@@ -112,7 +150,13 @@ impl Authority {
         mut params: CertificateParams,
         purpose: ExtendedKeyUsagePurpose,
         key: &impl PublicKeyData,
+        now: Timestamp,
     ) -> Result<Certificate, LinkError> {
+        let date = |at: Timestamp| rcgen::date_time_ymd(1970, 1, 1) + at.since(Timestamp::MIN);
+        (params.not_before, params.not_after) =
+            (date(now - CLOCK_SLACK), date(now + CERTIFICATE_LIFETIME));
+        // rcgen would derive it from the key, which a renewal keeps.
+        params.serial_number = Some(Secret::generate().digest()[..16].to_vec().into());
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![purpose];

@@ -80,10 +80,14 @@ pub struct Receiver<T> {
 impl<T: DeserializeOwned> Receiver<T> {
     /// Safe to cancel, as in `select!`: no part of a message is lost.
     pub async fn receive(&mut self) -> Result<T, LinkError> {
+        self.receive_within(MAX_MESSAGE_BYTES).await
+    }
+
+    pub(crate) async fn receive_within(&mut self, limit: usize) -> Result<T, LinkError> {
         loop {
             let body = self.buffer.first_chunk().map(|length| u32::from_be_bytes(*length) as usize);
-            if let Some(length) = body.filter(|&length| length > MAX_MESSAGE_BYTES) {
-                return Err(CodecError::TooLarge(length).into());
+            if let Some(bytes) = body.filter(|&bytes| bytes > limit) {
+                return Err(CodecError::TooLarge { bytes, limit }.into());
             }
             let missing = LENGTH_BYTES + body.unwrap_or(0) - self.buffer.len();
             if missing == 0 {

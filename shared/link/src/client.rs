@@ -1,4 +1,4 @@
-//! A node's side: joining, and connecting once enrolled.
+//! A caller's side: joining, connecting once enrolled, and renewing.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -8,16 +8,21 @@ use std::time::Duration;
 use quinn::{ClientConfig, Connection, Endpoint};
 use roost_model::{InvalidValue, NodeName};
 use rustls::pki_types::CertificateDer;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::transport::{self, COLLECTOR_NAME, GREETING_TIMEOUT, JOIN_PROTOCOL, NODE_PROTOCOL};
+use crate::transport::{
+    self, BROKER_PROTOCOL, COLLECTOR_NAME, GREETING_TIMEOUT, JOIN_PROTOCOL, NODE_PROTOCOL,
+    RENEWAL_PROTOCOL,
+};
 use crate::{
     AgentMessage, Certificate, CollectorMessage, Credentials, DEFAULT_PORT, JoinRequest, JoinToken,
-    Link, LinkError, NodeKey,
+    Kind, Link, LinkError, NodeKey,
 };
 
+/// The collector answers a join or a renewal once its ledger has, which a lock can delay.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 /// The head start that each of a host's addresses gets over the next (RFC 8305).
 const NEXT_ADDRESS_DELAY: Duration = Duration::from_millis(250);
 
@@ -74,7 +79,7 @@ impl fmt::Display for CollectorAddress {
     }
 }
 
-/// Enrols a node. The token's secret is sent only to a collector with the token's authority.
+/// Enrols a node or a broker. The token's secret is sent only to a collector with the token's authority.
 pub async fn join(
     collector: &CollectorAddress,
     token: &JoinToken,
@@ -82,15 +87,34 @@ pub async fn join(
     key: &NodeKey,
 ) -> Result<Credentials, LinkError> {
     let config = transport::client(token.authority, JOIN_PROTOCOL, None)?;
-    let mut link: Link<JoinRequest, Certificate> = open(collector, config).await?;
+    let link: Link<JoinRequest, Certificate> = open(collector, config).await?;
     let authority = (chain(link.connection()).into_iter())
         .find(|certificate| certificate.fingerprint() == token.authority)
         .ok_or_else(|| LinkError::Untrusted("the authority's certificate is missing".to_owned()))?;
     let secret = token.secret.clone();
-    link.sender.send(&JoinRequest { secret, name: name.clone(), key: key.public() }).await?;
-    let certificate = link.receiver.receive().await?;
+    let request = JoinRequest { secret, name: name.clone(), key: key.public() };
+    Ok(Credentials { authority, certificate: petition(link, &request).await? })
+}
+
+/// Exchanges a certificate, expired or not, for a new one for the same key.
+pub async fn renew(
+    collector: &CollectorAddress,
+    kind: Kind,
+    credentials: &Credentials,
+    key: &NodeKey,
+) -> Result<Credentials, LinkError> {
+    let link = open_with(collector, RENEWAL_PROTOCOL, credentials, key).await?;
+    Ok(Credentials { certificate: petition(link, &kind).await?, ..credentials.clone() })
+}
+
+pub(crate) async fn petition<T: Serialize, Answer: serde::de::DeserializeOwned>(
+    mut link: Link<T, Answer>,
+    request: &T,
+) -> Result<Answer, LinkError> {
+    link.sender.send(request).await?;
+    let answer = timeout(ANSWER_TIMEOUT, link.receiver.receive()).await;
     link.close().await;
-    Ok(Credentials { authority, certificate })
+    answer.or(Err(LinkError::TimedOut))?
 }
 
 /// Connects with mutual TLS. The collector's verdict on the node comes with its first message.
@@ -99,8 +123,36 @@ pub async fn connect(
     credentials: &Credentials,
     key: &NodeKey,
 ) -> Result<Link<AgentMessage, CollectorMessage>, LinkError> {
+    connect_as(collector, Kind::Node, credentials, key).await
+}
+
+/// Connects as a broker, which speaks first.
+pub async fn connect_broker<Out, In>(
+    collector: &CollectorAddress,
+    credentials: &Credentials,
+    key: &NodeKey,
+) -> Result<Link<Out, In>, LinkError> {
+    connect_as(collector, Kind::Broker, credentials, key).await
+}
+
+pub(crate) async fn connect_as<Out, In>(
+    collector: &CollectorAddress,
+    kind: Kind,
+    credentials: &Credentials,
+    key: &NodeKey,
+) -> Result<Link<Out, In>, LinkError> {
+    let protocol = if kind == Kind::Broker { BROKER_PROTOCOL } else { NODE_PROTOCOL };
+    open_with(collector, protocol, credentials, key).await
+}
+
+pub(crate) async fn open_with<Out, In>(
+    collector: &CollectorAddress,
+    protocol: &[u8],
+    credentials: &Credentials,
+    key: &NodeKey,
+) -> Result<Link<Out, In>, LinkError> {
     let identity = Some((&credentials.certificate, key));
-    let config = transport::client(credentials.authority.fingerprint(), NODE_PROTOCOL, identity)?;
+    let config = transport::client(credentials.authority.fingerprint(), protocol, identity)?;
     open(collector, config).await
 }
 

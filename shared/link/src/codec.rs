@@ -10,8 +10,8 @@ const DECODE_LIMIT: usize = 16 * MAX_MESSAGE_BYTES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CodecError {
-    #[error("a message of {0} bytes is over the limit of {MAX_MESSAGE_BYTES}")]
-    TooLarge(usize),
+    #[error("a message of {bytes} bytes is over the limit of {limit}")]
+    TooLarge { bytes: usize, limit: usize },
     #[error("a message is malformed: {0}")]
     Malformed(String),
 }
@@ -21,7 +21,7 @@ pub fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, CodecError> {
         .map_err(|error| CodecError::Malformed(error.to_string()))?;
     match bytes.len() {
         ..=MAX_MESSAGE_BYTES => Ok(bytes),
-        length => Err(CodecError::TooLarge(length)),
+        bytes => Err(CodecError::TooLarge { bytes, limit: MAX_MESSAGE_BYTES }),
     }
 }
 

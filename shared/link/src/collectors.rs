@@ -52,6 +52,11 @@ impl Collectors {
         self.longest_wait().mul_f64(fastrand::f64())
     }
 
+    /// The same, but the current one is to be tried again.
+    pub fn stay(&mut self) -> Duration {
+        (0..self.addresses.len()).map(|_| self.move_on()).max().unwrap_or_default()
+    }
+
     /// Begins the back-off again, after a connection that lasted.
     pub fn reset(&mut self) {
         self.failures = 0;

@@ -1,6 +1,6 @@
 //! Why a link failed, or was refused.
 
-use quinn::{ConnectionError, ReadError, VarInt, WriteError};
+use quinn::{ConnectionError, ReadError, TransportErrorCode, VarInt, WriteError};
 
 use crate::CodecError;
 
@@ -10,24 +10,46 @@ use crate::CodecError;
 pub enum Refusal {
     #[error("it showed no certificate: enrol it with --join")]
     NoCertificate = 1,
-    #[error("its certificate is not on the collector's list of nodes")]
+    #[error("the collector does not know its key: give it a join token")]
     UnknownNode = 2,
     #[error("the join token is not one of the collector's: make one with `roost token create`")]
     UnknownToken = 3,
     #[error("the join token has expired: make a new one with `roost token create`")]
     ExpiredToken = 4,
-    #[error("another node has that name: choose a different --name")]
+    #[error(
+        "that name is taken: choose a different --name, or, if this machine was reinstalled, run `roost node allow` (or `roost broker revoke`) on the collector"
+    )]
     NameTaken = 5,
-    #[error("another connection for the same node took over")]
+    #[error("another connection with the same key took over")]
     Superseded = 6,
     #[error("it sent a message that the collector cannot accept")]
     BadMessage = 7,
     #[error("the collector cannot write its ledger at present")]
     Unavailable = 8,
+    #[error("its certificate is due for renewal")]
+    RenewalDue = 9,
+    #[error("its certificate expired over a year ago: give it a join token")]
+    Lapsed = 10,
+    #[error(
+        "its key was revoked: to enrol it anew, delete the key from its data directory, allow its name and give it a join token"
+    )]
+    Revoked = 11,
+    #[error("it was renamed")]
+    Renamed = 12,
+    #[error("too many callers are connecting at once")]
+    Busy = 13,
+    #[error("the collector has enrolled as many as it can: retire some")]
+    Full = 14,
+    #[error("a node's key cannot speak for a broker, nor a broker's for a node")]
+    WrongKind = 15,
+    #[error(
+        "another machine is connected with this one's key, as when an enrolled machine is cloned: on the copy, empty the agent's data directory and join again"
+    )]
+    InUse = 16,
 }
 
 impl Refusal {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 16] = [
         Self::NoCertificate,
         Self::UnknownNode,
         Self::UnknownToken,
@@ -36,7 +58,20 @@ impl Refusal {
         Self::Superseded,
         Self::BadMessage,
         Self::Unavailable,
+        Self::RenewalDue,
+        Self::Lapsed,
+        Self::Revoked,
+        Self::Renamed,
+        Self::Busy,
+        Self::Full,
+        Self::WrongKind,
+        Self::InUse,
     ];
+
+    /// Whether it says nothing of the caller, and will pass by itself.
+    pub(crate) fn is_passing(self) -> bool {
+        matches!(self, Self::Unavailable | Self::Busy)
+    }
 
     pub(crate) fn code(self) -> VarInt {
         VarInt::from_u32(self as u32)
@@ -45,7 +80,7 @@ impl Refusal {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
-    #[error("the collector turned this node away: {0}")]
+    #[error("the collector turned this machine away: {0}")]
     Refused(Refusal),
     /// One side did not accept the other's certificate.
     #[error("the node and the collector belong to different certificate authorities ({0})")]
@@ -92,6 +127,11 @@ impl From<ConnectionError> for LinkError {
             ConnectionError::ApplicationClosed(close) => (Refusal::ALL.into_iter())
                 .find(|refusal| refusal.code() == close.error_code)
                 .map_or(Self::Closed, Self::Refused),
+            ConnectionError::ConnectionClosed(close)
+                if close.error_code == TransportErrorCode::CONNECTION_REFUSED =>
+            {
+                Self::Refused(Refusal::Busy)
+            }
             ConnectionError::ConnectionClosed(close) => {
                 Self::from_transport(close.error_code.into(), cause)
             }

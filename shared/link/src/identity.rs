@@ -1,10 +1,45 @@
-//! A node's key, which never leaves it, and the certificates that it holds once enrolled.
+//! A node's or broker's key, which never leaves it, and the certificates that it holds.
+
+use std::fmt;
 
 use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256, PublicKeyData, SignatureAlgorithm};
+use roost_model::Timestamp;
 use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Certificate, LinkError};
+use crate::{Certificate, Fingerprint, LinkError};
+
+/// What is enrolled. A machine that is both has a key for each, and may use one name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    Node,
+    Broker,
+}
+
+impl Kind {
+    pub(crate) fn token_command(self) -> &'static str {
+        match self {
+            Self::Node => "roost token create",
+            Self::Broker => "roost token create --role broker",
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Node => "node",
+            Self::Broker => "broker",
+        })
+    }
+}
+
+/// What a caller's certificate proves. Whose key that is, only the ledger says.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Holder {
+    pub key: PublicKey,
+    pub expires: Timestamp,
+}
 
 /// An ECDSA P-256 private key.
 pub struct NodeKey(KeyPair);
@@ -37,15 +72,22 @@ impl NodeKey {
 pub struct PublicKey(Vec<u8>);
 
 impl PublicKey {
+    pub(crate) const BYTES: usize = 65;
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// What the ledger knows its holder by, through every renewal.
+    pub fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(&self.0)
     }
 }
 
 impl TryFrom<Vec<u8>> for PublicKey {
     type Error = &'static str;
     fn try_from(bytes: Vec<u8>) -> Result<Self, Self::Error> {
-        let uncompressed = bytes.len() == 65 && bytes[0] == 4;
+        let uncompressed = bytes.len() == Self::BYTES && bytes[0] == 4;
         uncompressed.then_some(Self(bytes)).ok_or("the key is not an uncompressed P-256 point")
     }
 }

@@ -1,32 +1,54 @@
-//! The QUIC link between agents and the collector: messages, certificates and enrolment.
+//! The QUIC link from agents and brokers to the collector: messages, certificates and enrolment.
 //!
-//! A node makes a [`NodeKey`], and [`join`]s once with a [`JoinToken`] to get [`Credentials`].
-//! From then on it [`connect`]s with mutual TLS. The collector's side is a [`Listener`].
+//! Each makes a [`NodeKey`], and [`join`]s once with a [`JoinToken`] to get [`Credentials`]. From
+//! then on it [`connect`]s with mutual TLS, and [`renew`]s when told to. An [`Enrolment`] does all
+//! this for a daemon. The collector's side is a [`Listener`].
 
 mod authority;
 pub mod broker;
+mod callers;
 mod channel;
 mod client;
 mod codec;
+mod collectors;
+mod door;
+mod enrolment;
 mod error;
 mod identity;
+mod inquiry;
+mod join;
 mod listener;
 mod message;
 mod pinned;
+mod pulse;
+mod renewing;
 mod token;
 mod transport;
+mod validity;
 pub mod wake;
 
 pub use authority::{Authority, Certificate, Fingerprint};
 pub use channel::{Link, Receiver, Sender};
-pub use client::{CollectorAddress, connect, join};
+pub use client::{CollectorAddress, connect, connect_broker, join, renew};
 pub use codec::{CodecError, MAX_MESSAGE_BYTES, decode, encode};
+pub use collectors::Collectors;
+pub use door::{MAX_GREETINGS, MAX_GREETINGS_PER_ADDRESS, one_holder};
+pub use enrolment::Enrolment;
 pub use error::{LinkError, Refusal};
-pub use identity::{Credentials, NodeKey, PublicKey};
-pub use listener::{Caller, Incoming, JoinCall, Listener, NodeCall};
-pub use message::{AgentMessage, CollectorMessage, Hello, JoinRequest, Settings, Welcome};
+pub use identity::{Credentials, Holder, Kind, NodeKey, PublicKey};
+pub use inquiry::{Standing, inquire, knock};
+pub use join::Join;
+pub use listener::{
+    BrokerCall, Caller, Incoming, InquiryCall, JoinCall, Listener, NodeCall, Petition, RenewalCall,
+};
+pub use message::{
+    AgentMessage, CollectorMessage, Hello, JoinRequest, MAX_CALIBRATION_BYTES, Settings, Welcome,
+};
+pub use pulse::Pulse;
+pub use renewing::ServerCertificate;
 pub use token::{ApiToken, JoinToken, Secret};
 pub use transport::provider as tls_provider;
+pub use validity::{CERTIFICATE_LIFETIME, RENEWAL_GRACE, RENEWAL_MARGIN, Validity};
 
 /// The collector's UDP port, unless it is told otherwise.
 pub const DEFAULT_PORT: u16 = 7445;

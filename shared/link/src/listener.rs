@@ -1,20 +1,28 @@
-//! The collector's side: accepting callers, and telling enrolled nodes from joining ones.
+//! The collector's side: accepting callers, and telling what each has come for.
 
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 
 use quinn::crypto::rustls::HandshakeData;
-use quinn::{Endpoint, TokioRuntime};
+use quinn::{Connection, Endpoint, RecvStream, SendStream, TokioRuntime};
+use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use crate::client::chain;
-use crate::transport::{self, GREETING_TIMEOUT, JOIN_PROTOCOL};
+use crate::door::{Door, Place};
+use crate::transport::{
+    self, BROKER_PROTOCOL, GREETING_TIMEOUT, INQUIRY_PROTOCOL, JOIN_PROTOCOL, MAX_STRANGER_BYTES,
+    RENEWAL_PROTOCOL,
+};
 use crate::{
-    AgentMessage, Authority, Certificate, CodecError, CollectorMessage, Fingerprint, Hello,
-    JoinRequest, Link, LinkError, Refusal,
+    AgentMessage, Authority, Certificate, CodecError, CollectorMessage, Hello, Holder, JoinRequest,
+    Kind, Link, LinkError, MAX_MESSAGE_BYTES, Refusal, Standing,
 };
 
-pub struct Listener(Endpoint);
+/// Room for the facts of a node with a thousand network interfaces.
+const MAX_HELLO_BYTES: usize = 128 << 10;
+
+pub struct Listener(Endpoint, Door);
 
 impl Listener {
     /// Needs a tokio runtime.
@@ -22,7 +30,8 @@ impl Listener {
         let (endpoint, server) =
             (transport::server_endpoint(authority), transport::server(authority)?);
         let socket = UdpSocket::bind(address)?;
-        Ok(Self(Endpoint::new(endpoint, Some(server), socket, Arc::new(TokioRuntime))?))
+        let endpoint = Endpoint::new(endpoint, Some(server), socket, Arc::new(TokioRuntime))?;
+        Ok(Self(endpoint, Door::default()))
     }
 
     pub fn address(&self) -> Result<SocketAddr, LinkError> {
@@ -31,7 +40,23 @@ impl Listener {
 
     /// The next caller, or `None` once closed. Greet each in a task of its own.
     pub async fn accept(&self) -> Option<Incoming> {
-        self.0.accept().await.map(Incoming)
+        loop {
+            let incoming = self.0.accept().await?;
+            if self.1.is_crowded() && !incoming.remote_address_validated() {
+                // Only a caller that is already validated cannot be asked to retry.
+                let _ = incoming.retry();
+                continue;
+            }
+            match self.1.enter(incoming.remote_address().ip()) {
+                Some(place) => return Some(Incoming(incoming, place)),
+                None => incoming.refuse(),
+            }
+        }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn door(&self) -> &Door {
+        &self.1
     }
 
     /// Closes every connection, and waits briefly so that the agents hear of it.
@@ -41,26 +66,50 @@ impl Listener {
     }
 }
 
-pub struct Incoming(quinn::Incoming);
+pub struct Incoming(quinn::Incoming, Place);
 
+/// Each but a joining one proved that it holds a certificate from this collector's authority. The
+/// certificate may have expired, and its key may be revoked or of the other kind.
 pub enum Caller {
     Node(NodeCall),
+    Broker(BrokerCall),
     Join(JoinCall),
+    Renewal(Holder, RenewalCall),
+    Inquiry(Holder, InquiryCall),
 }
 
-/// A caller that proved it holds a certificate from this collector's authority.
 pub struct NodeCall {
     /// The only thing that says which node this is.
-    pub certificate: Fingerprint,
+    pub holder: Holder,
     pub hello: Hello,
     pub link: Link<CollectorMessage, AgentMessage>,
 }
 
-/// A caller that asks to be enrolled. Its token is not yet checked.
-pub struct JoinCall {
-    pub request: JoinRequest,
-    link: Link<Certificate, JoinRequest>,
+pub struct BrokerCall {
+    /// The only thing that says which broker this is.
+    pub holder: Holder,
+    connection: Connection,
+    streams: (SendStream, RecvStream),
 }
+
+impl BrokerCall {
+    /// The broker's first message is still to be read.
+    pub fn into_link<Out, In>(self) -> Link<Out, In> {
+        Link::new(self.connection, self.streams, None)
+    }
+}
+
+/// A caller that asks for one thing, as a rule a certificate.
+pub struct Petition<T, Answer = Certificate> {
+    pub request: T,
+    link: Link<Answer, T>,
+    _place: Place,
+}
+
+/// Its token is not yet checked.
+pub type JoinCall = Petition<JoinRequest>;
+pub type RenewalCall = Petition<Kind>;
+pub type InquiryCall = Petition<Kind, Standing>;
 
 impl Incoming {
     pub fn peer(&self) -> SocketAddr {
@@ -73,35 +122,66 @@ impl Incoming {
     }
 
     async fn greet_unbounded(self) -> Result<Caller, LinkError> {
-        let connection = self.0.await?;
+        let (connection, place) = (self.0.await?, self.1);
         let handshake = connection.handshake_data();
         let handshake = handshake.and_then(|any| any.downcast::<HandshakeData>().ok());
-        if handshake.and_then(|data| data.protocol).as_deref() == Some(JOIN_PROTOCOL) {
-            let streams = connection.accept_bi().await?;
-            let mut link = Link::new(connection, streams, None);
-            let request = link.receiver.receive().await?;
-            return Ok(Caller::Join(JoinCall { request, link }));
+        let protocol = handshake.and_then(|data| data.protocol).unwrap_or_default();
+        if protocol == JOIN_PROTOCOL {
+            return Ok(Caller::Join(Petition::hear(connection, place).await?));
         }
-        let Some(certificate) = chain(&connection).first().map(Certificate::fingerprint) else {
+        let Some(holder) = chain(&connection).first().map(Certificate::holder).transpose()? else {
             connection.close(Refusal::NoCertificate.code(), b"");
             return Err(LinkError::Refused(Refusal::NoCertificate));
         };
+        if protocol == RENEWAL_PROTOCOL {
+            return Ok(Caller::Renewal(holder, Petition::hear(connection, place).await?));
+        }
+        if protocol == INQUIRY_PROTOCOL {
+            return Ok(Caller::Inquiry(holder, Petition::hear(connection, place).await?));
+        }
+        connection.set_receive_window((MAX_MESSAGE_BYTES as u32).into());
         let streams = connection.accept_bi().await?;
+        if protocol == BROKER_PROTOCOL {
+            return Ok(Caller::Broker(BrokerCall { holder, connection, streams }));
+        }
         let mut link = Link::new(connection, streams, None);
-        let AgentMessage::Hello(hello) = link.receiver.receive().await? else {
-            link.refuse(Refusal::BadMessage);
-            return Err(CodecError::Malformed("the first must be a hello".to_owned()).into());
-        };
-        Ok(Caller::Node(NodeCall { certificate, hello, link }))
+        match first_message(&mut link, MAX_HELLO_BYTES).await? {
+            AgentMessage::Hello(hello) => Ok(Caller::Node(NodeCall { holder, hello, link })),
+            _ => {
+                link.refuse(Refusal::BadMessage);
+                Err(CodecError::Malformed("the first must be a hello".to_owned()).into())
+            }
+        }
     }
 }
 
-impl JoinCall {
-    pub async fn accept(mut self, certificate: &Certificate) -> Result<(), LinkError> {
-        self.link.sender.send(certificate).await?;
-        // Closing first could discard the answer on its way.
-        let _ = timeout(GREETING_TIMEOUT, self.link.connection().closed()).await;
-        Ok(())
+async fn first_message<Out, In: DeserializeOwned>(
+    link: &mut Link<Out, In>,
+    limit: usize,
+) -> Result<In, LinkError> {
+    link.receiver.receive_within(limit).await.inspect_err(|error| {
+        if let LinkError::Codec(_) = error {
+            link.connection().close(Refusal::BadMessage.code(), b"");
+        }
+    })
+}
+
+impl<T: DeserializeOwned, Answer: serde::Serialize> Petition<T, Answer> {
+    async fn hear(connection: Connection, place: Place) -> Result<Self, LinkError> {
+        let streams = connection.accept_bi().await?;
+        let mut link = Link::new(connection, streams, None);
+        let request = first_message(&mut link, MAX_STRANGER_BYTES).await?;
+        Ok(Self { request, link, _place: place })
+    }
+
+    pub async fn accept(mut self, answer: &Answer) -> Result<(), LinkError> {
+        let answer = async {
+            self.link.sender.send(answer).await?;
+            // Closing first could discard the answer on its way.
+            self.link.connection().closed().await;
+            Ok(())
+        };
+        timeout(GREETING_TIMEOUT, answer).await.unwrap_or(Ok(()))
     }
 
     pub fn refuse(self, refusal: Refusal) {

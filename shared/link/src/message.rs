@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PublicKey, Secret};
 
+/// A calibration takes about 1 kB.
+pub const MAX_CALIBRATION_BYTES: usize = 64 << 10;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum AgentMessage {
     /// First on every connection, and answered by [`CollectorMessage::Welcome`].
@@ -17,6 +20,8 @@ pub enum AgentMessage {
     Records(Vec<Record>),
     Facts(NodeFacts),
     Power(PowerStatus),
+    /// The text of the node's own calibration file, of which the collector keeps a copy.
+    Calibration(Option<String>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +38,8 @@ pub enum CollectorMessage {
     StayAwake,
     /// Asks the node to send this packet on its own subnet.
     Relay(MagicPacket),
+    /// Gives a reinstalled node the calibration that it had before.
+    Calibration(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,9 +8,11 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
 use crate::Fingerprint;
+use crate::authority::last_valid;
 
 /// The collector sends its authority's certificate with its own. Once that has the pinned
-/// fingerprint, it is the only root for an otherwise ordinary verification.
+/// fingerprint, it is the only root for an otherwise ordinary verification, but for the date: a
+/// node's clock may be years out.
 #[derive(Debug)]
 pub(crate) struct PinnedAuthority {
     pub fingerprint: Fingerprint,
@@ -24,17 +26,18 @@ impl ServerCertVerifier for PinnedAuthority {
         chain: &[CertificateDer<'_>],
         name: &ServerName<'_>,
         _ocsp: &[u8],
-        now: UnixTime,
+        _now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let authority = chain.iter().find(|der| Fingerprint::of(der) == self.fingerprint);
         let mut roots = RootCertStore::empty();
         roots.add(authority.ok_or(CertificateError::UnknownIssuer)?.clone())?;
+        let in_its_time = last_valid(collector)?;
         let collector = ParsedCertificate::try_from(collector)?;
         verify_server_cert_signed_by_trust_anchor(
             &collector,
             &roots,
             &[],
-            now,
+            in_its_time,
             self.algorithms.all,
         )?;
         verify_server_name(&collector, name)?;

@@ -54,7 +54,7 @@ async fn a_node_joins_and_is_then_known_by_its_certificate() {
         let certificate = authority.issue(&call.request.name, &call.request.key).unwrap();
         call.accept(&certificate).await.unwrap();
         let Ok(Caller::Node(mut call)) = next(&listener).await else { panic!("no node") };
-        assert_eq!(call.certificate, certificate.fingerprint());
+        assert_eq!(call.holder.key, key.public());
         call.link.sender.send(&CollectorMessage::Stored(7)).await.unwrap();
         call
     };
@@ -111,9 +111,14 @@ fn a_node_cannot_pose_as_its_collector() {
         verifier.verify_server_cert(&certificate.der(), &chain, &name, &[], now).is_ok()
     };
     let (name, key) = (transport::COLLECTOR_NAME.parse().unwrap(), NodeKey::generate().unwrap());
-    assert!(trusted(authority.issue_for_collector().unwrap().0));
+    // Long expired, as every certificate is to a node whose clock is years ahead.
+    let of_collector = |authority: &Authority| {
+        let names = [transport::COLLECTOR_NAME.to_owned()];
+        authority.issue_for_server(&names, Timestamp::from_seconds(1 << 30)).unwrap().0
+    };
+    assert!(trusted(of_collector(&authority)));
     assert!(!trusted(authority.issue(&name, &key.public()).unwrap()));
-    assert!(!trusted(Authority::generate().unwrap().issue_for_collector().unwrap().0));
+    assert!(!trusted(of_collector(&Authority::generate().unwrap())));
 }
 
 #[tokio::test]
@@ -130,5 +135,63 @@ async fn an_unknown_protocol_version_says_to_upgrade() {
 fn a_length_that_lies_is_refused_without_allocating_it() {
     let huge_string = [0xfd, 0, 0, 0, 0, 0, 1, 0, 0];
     assert!(matches!(decode::<String>(&huge_string), Err(CodecError::Malformed(_))));
-    assert!(matches!(encode(&vec![0u8; MAX_MESSAGE_BYTES]), Err(CodecError::TooLarge(_))));
+    assert!(matches!(encode(&vec![0u8; MAX_MESSAGE_BYTES]), Err(CodecError::TooLarge { .. })));
+}
+
+#[test]
+fn a_certificate_tells_its_key_and_when_it_expires() {
+    let (authority, key) = (Authority::generate().unwrap(), NodeKey::generate().unwrap().public());
+    let certificate = authority.issue_at(&name(), &key, Timestamp::from_seconds(1_800_000_000));
+    let expires = Timestamp::from_seconds(1_807_776_000);
+    assert_eq!(certificate.unwrap().holder().unwrap(), Holder { key, expires });
+}
+
+#[test]
+fn the_collector_replaces_its_own_certificate_and_key_before_they_expire() {
+    let own = ServerCertificate::new(&Authority::generate().unwrap(), &["cm".into()]).unwrap();
+    let start = roost_program::clock::now();
+    let day = |number: u64| start + Duration::from_secs(number * 86_400);
+    let shown = |number| Certificate(own.at(day(number)).cert[0].to_vec()).holder().unwrap();
+    let first = shown(0);
+    assert_eq!(shown(59), first);
+    let second = shown(61);
+    assert_ne!(second.key, first.key);
+    assert_eq!(second.expires.seconds(), day(151).seconds());
+}
+
+#[tokio::test]
+async fn a_stranger_may_send_no_more_than_a_join_takes() {
+    let authority = Authority::generate().unwrap();
+    let (listener, address) = listen(&authority);
+    let config = transport::client(authority.fingerprint(), transport::JOIN_PROTOCOL, None);
+    let stranger = async {
+        let mut link: Link<Vec<u8>, Certificate> = client::open(&address, config.unwrap()).await?;
+        link.sender.send(&vec![0; 500_000]).await?;
+        link.receiver.receive().await
+    };
+    let (heard, answer) = tokio::join!(next(&listener), stranger);
+    let complaint = heard.err().unwrap().to_string();
+    assert_eq!(complaint, "a message of 500005 bytes is over the limit of 4096");
+    assert!(matches!(answer, Err(LinkError::Refused(Refusal::BadMessage))), "{answer:?}");
+}
+
+#[tokio::test]
+async fn a_caller_beyond_its_addresss_share_is_told_at_once_and_a_crowd_only_costs_a_retry() {
+    let authority = Authority::generate().unwrap();
+    let (listener, address) = listen(&authority);
+    let here = [127, 0, 0, 1].into();
+    let mut crowd: Vec<_> = std::iter::from_fn(|| listener.door().enter(here)).collect();
+    let (token, key) = (JoinToken::generate(authority.fingerprint()), NodeKey::generate().unwrap());
+    let name = name();
+    tokio::select! {
+        _ = listener.accept() => panic!("it was let in"),
+        joined = join(&address, &token, &name, &key) => {
+            assert!(matches!(joined, Err(LinkError::Refused(Refusal::Busy))), "{joined:?}");
+        }
+    }
+    crowd.pop();
+    tokio::select! {
+        heard = next(&listener) => assert!(matches!(heard, Ok(Caller::Join(_)))),
+        joined = join(&address, &token, &name, &key) => panic!("{joined:?}"),
+    }
 }

@@ -10,9 +10,10 @@ use ring::rand::{SystemRandom, generate};
 use roost_model::InvalidValue;
 use serde::{Deserialize, Serialize};
 
-use crate::Fingerprint;
+use crate::{Fingerprint, Kind};
 
 const PREFIX: &str = "roost1_";
+const BROKER_PREFIX: &str = "roostbroker1_";
 const API_PREFIX: &str = "roostapi1_";
 
 /// The part of a token that proves its holder may join.
@@ -40,19 +41,23 @@ impl fmt::Debug for Secret {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct JoinToken {
+    /// For a clear error. The collector goes by its own record of the token.
+    pub kind: Kind,
     pub authority: Fingerprint,
     pub secret: Secret,
 }
 
 impl JoinToken {
+    /// For nodes.
     pub fn generate(authority: Fingerprint) -> Self {
-        Self { authority, secret: Secret::generate() }
+        Self { kind: Kind::Node, authority, secret: Secret::generate() }
     }
 }
 
 impl fmt::Display for JoinToken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{PREFIX}{}", URL_SAFE_NO_PAD.encode([self.authority.0, self.secret.0].concat()))
+        let prefix = if self.kind == Kind::Broker { BROKER_PREFIX } else { PREFIX };
+        write!(f, "{prefix}{}", URL_SAFE_NO_PAD.encode([self.authority.0, self.secret.0].concat()))
     }
 }
 
@@ -60,9 +65,11 @@ impl FromStr for JoinToken {
     type Err = InvalidValue;
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let parsed = || {
-            let bytes = URL_SAFE_NO_PAD.decode(text.trim().strip_prefix(PREFIX)?).ok()?;
+            let (kind, rest) = split_kind(text)?;
+            let bytes = URL_SAFE_NO_PAD.decode(rest).ok()?;
             let (authority, secret) = bytes.split_first_chunk()?;
             Some(Self {
+                kind,
                 authority: Fingerprint(*authority),
                 secret: Secret(secret.try_into().ok()?),
             })
@@ -74,6 +81,12 @@ impl FromStr for JoinToken {
             InvalidValue::new("a join token", start, fix)
         })
     }
+}
+
+fn split_kind(token: &str) -> Option<(Kind, &str)> {
+    [(Kind::Node, PREFIX), (Kind::Broker, BROKER_PREFIX)]
+        .into_iter()
+        .find_map(|(kind, prefix)| Some((kind, token.trim().strip_prefix(prefix)?)))
 }
 
 impl TryFrom<String> for JoinToken {
@@ -106,9 +119,9 @@ impl fmt::Display for ApiToken {
 impl FromStr for ApiToken {
     type Err = &'static str;
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.trim().starts_with(PREFIX) {
+        if split_kind(text).is_some() {
             return Err(
-                "that is a join token, for agents: make one with `roost token create --role …`",
+                "that is a join token, for agents or brokers: make one with `roost token create --role …`",
             );
         }
         let bytes = text.trim().strip_prefix(API_PREFIX).map(|rest| URL_SAFE_NO_PAD.decode(rest));

@@ -8,10 +8,13 @@ use quinn::{ClientConfig, EndpointConfig, ServerConfig, TransportConfig};
 use quinn_proto::HashedConnectionIdGenerator;
 use ring::hmac;
 use rustls::crypto::CryptoProvider;
-use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use rustls::server::NoServerSessionStorage;
 
+use crate::callers::AnyDate;
 use crate::pinned::PinnedAuthority;
-use crate::{Authority, Certificate, Fingerprint, LinkError, MAX_MESSAGE_BYTES, NodeKey};
+use crate::{
+    Authority, Certificate, Fingerprint, LinkError, MAX_MESSAGE_BYTES, NodeKey, ServerCertificate,
+};
 
 /// The name in every collector's certificate. Trust comes from the authority, so a collector
 /// may be reached by any host name or address.
@@ -19,6 +22,15 @@ pub(crate) const COLLECTOR_NAME: &str = "collector.roost.invalid";
 /// The protocols, as ALPN names. A new version is added beside the old, and TLS picks one.
 pub(crate) const NODE_PROTOCOL: &[u8] = b"roost/1";
 pub(crate) const JOIN_PROTOCOL: &[u8] = b"roost-join/1";
+pub(crate) const BROKER_PROTOCOL: &[u8] = b"roost-broker/1";
+pub(crate) const INQUIRY_PROTOCOL: &[u8] = b"roost-inquiry/1";
+pub(crate) const RENEWAL_PROTOCOL: &[u8] = b"roost-renew/1";
+
+/// The most that a caller may send before it has shown a certificate. A join takes under 400 bytes.
+pub(crate) const MAX_STRANGER_BYTES: usize = 4096;
+/// Callers that the collector has not yet looked at, and the packets that it keeps for them.
+const MAX_WAITING_CALLERS: usize = 8192;
+const MAX_WAITING_BYTES: u64 = 16 << 20;
 
 /// Below the 30 s after which common firewalls forget a UDP flow.
 const KEEP_ALIVE: Duration = Duration::from_secs(12);
@@ -33,7 +45,7 @@ pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-fn transport(incoming_streams: u8, keep_alive: Option<Duration>) -> Arc<TransportConfig> {
+fn transport(incoming_streams: u8, keep_alive: Option<Duration>) -> TransportConfig {
     let window = MAX_MESSAGE_BYTES as u32;
     let mut config = TransportConfig::default();
     config
@@ -44,7 +56,7 @@ fn transport(incoming_streams: u8, keep_alive: Option<Duration>) -> Arc<Transpor
         .send_window(window.into())
         .keep_alive_interval(keep_alive)
         .max_idle_timeout(IDLE_TIMEOUT.try_into().ok());
-    Arc::new(config)
+    config
 }
 
 pub(crate) fn client(
@@ -69,33 +81,31 @@ pub(crate) fn client(
     tls.alpn_protocols = vec![protocol.to_vec()];
     let tls = QuicClientConfig::try_from(tls).map_err(LinkError::credentials)?;
     let mut config = ClientConfig::new(Arc::new(tls));
-    config.transport_config(transport(0, Some(KEEP_ALIVE)));
+    config.transport_config(transport(0, Some(KEEP_ALIVE)).into());
     Ok(config)
 }
 
 pub(crate) fn server(authority: &Authority) -> Result<ServerConfig, LinkError> {
-    let provider = provider();
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(authority.certificate().der()).map_err(LinkError::credentials)?;
-    // A joining node has no certificate yet. The listener lets such a caller do nothing else.
-    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
-        .allow_unauthenticated()
-        .build()
-        .map_err(LinkError::credentials)?;
-    let (certificate, key) = authority.issue_for_collector()?;
-    let mut tls = rustls::ServerConfig::builder_with_provider(provider)
+    let certificate = ServerCertificate::new(authority, &[COLLECTOR_NAME.to_owned()])?;
+    let mut tls = rustls::ServerConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .map_err(LinkError::credentials)?
-        .with_client_cert_verifier(verifier)
-        .with_single_cert(vec![certificate.der(), authority.certificate().der()], key.der())
-        .map_err(LinkError::credentials)?;
-    tls.alpn_protocols = vec![NODE_PROTOCOL.to_vec(), JOIN_PROTOCOL.to_vec()];
+        .with_client_cert_verifier(Arc::new(AnyDate::new(authority)?))
+        .with_cert_resolver(Arc::new(certificate));
+    let protocols =
+        [NODE_PROTOCOL, BROKER_PROTOCOL, JOIN_PROTOCOL, RENEWAL_PROTOCOL, INQUIRY_PROTOCOL];
+    tls.alpn_protocols = protocols.map(<[u8]>::to_vec).into();
     // Every connection shows its certificate afresh.
     tls.session_storage = Arc::new(NoServerSessionStorage {});
     tls.send_tls13_tickets = 0;
     let tls = QuicServerConfig::try_from(tls).map_err(LinkError::credentials)?;
     let mut config = ServerConfig::with_crypto(Arc::new(tls));
-    config.transport_config(transport(1, None));
+    let mut transport = transport(1, None);
+    transport.receive_window((MAX_STRANGER_BYTES as u32).into());
+    config
+        .transport_config(transport.into())
+        .max_incoming(MAX_WAITING_CALLERS)
+        .incoming_buffer_size_total(MAX_WAITING_BYTES);
     Ok(config)
 }
 

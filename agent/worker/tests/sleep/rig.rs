@@ -135,11 +135,13 @@ impl Rig {
                     call.accept(&certificate.unwrap()).await.unwrap();
                 }
                 Ok(Caller::Node(call)) => break call.link,
-                Err(_) => {}
+                _ => {}
             }
         });
         let (name, settings) = ("n1".parse().unwrap(), Settings { pue: Pue::new(1.0).unwrap() });
-        self.send(CollectorMessage::Welcome(Welcome { name, stored: self.stored, settings })).await;
+        let (sampled_until, now) = (self.samples.last().map(Sample::end), roost_program::clock::now());
+        let welcome = Welcome { name, stored: self.stored, sampled_until, now, settings };
+        self.send(CollectorMessage::Welcome(welcome)).await;
         self.status(|_| true).await
     }
 

@@ -1,11 +1,19 @@
-//! How much the HTTP server takes on. `docs/api.md` lists these.
+//! How much the HTTP server takes on. `docs/safety.md` lists these.
 
 use std::time::Duration;
 
-/// Half of the usual limit on open files. More wait in the kernel's queue.
+/// Half of the usual limit on open files.
 pub(super) const CONNECTIONS: usize = 512;
 /// So that one machine cannot take them all. This one and a sign-on proxy speak for many.
 pub(super) const CONNECTIONS_PER_ADDRESS: usize = 64;
+/// Those beyond the limits that are being told so. Any more are closed with no answer.
+pub(super) const REFUSALS: usize = 64;
+/// For each caller but an admin, and for each address's failed sign-ins. A page of the dashboard
+/// makes about ten.
+pub(super) const REQUESTS_PER_SECOND: u64 = 20;
+pub(super) const REQUEST_BURST: u32 = 600;
+/// Bounds the memory in which their rates are kept.
+pub(super) const RATED_CALLERS: usize = 20_000;
 /// The request line and headers: room for a sign-on service's cookies and a long list of nodes.
 pub(super) const HEAD_BYTES: usize = 64 << 10;
 /// For the TLS handshake, a request's head, a JSON body, each part of an upload, and a peer that
@@ -18,6 +26,8 @@ pub(super) const JSON_BYTES: usize = 1 << 20;
 /// Years of a large pool's history, gzipped. It goes to disk, not to memory.
 pub(super) const UPLOAD_BYTES: u64 = 1 << 30;
 pub(super) const UPLOAD_PARTS: usize = 1000;
+/// What may come between two pieces of content, such as a part's headers. It is held in memory.
+pub(super) const UPLOAD_FRAMING_BYTES: usize = 4 << 20;
 
 pub(super) const DEFAULT_PAGE_ROWS: usize = 1000;
 pub(super) const MAX_PAGE_ROWS: usize = 10_000;

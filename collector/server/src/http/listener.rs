@@ -1,8 +1,6 @@
 //! Accepts connections, within the limits, and speaks HTTP on them.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::HttpBody;
@@ -21,6 +19,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tower_layer::Layer;
 
+use super::quotas::Connections;
 use super::tls::Tls;
 use super::{Problem, Site, limits};
 
@@ -28,35 +27,36 @@ use super::{Problem, Site, limits};
 const TLS_HANDSHAKE: u8 = 22;
 const USE_TLS: &[u8] = b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\n\
     connection: close\r\n\r\n{\"error\":\"this port speaks TLS: use https://\"}\n";
+const TOO_MANY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/json\r\n\
+    retry-after: 10\r\nconnection: close\r\n\r\n\
+    {\"error\":\"too many connections are open: try again shortly\"}\n";
 
 /// The address that a request came from.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Peer(pub IpAddr);
 
 pub(super) async fn serve(socket: TcpListener, mut tls: Option<Tls>, site: Site, routes: Router) {
-    let mut connections = JoinSet::new();
-    // Each of an address's connections holds a clone of its entry.
-    let mut open: HashMap<IpAddr, Arc<()>> = HashMap::new();
+    let (mut connections, mut refusals) = (JoinSet::new(), JoinSet::new());
+    let mut open = Connections::default();
     loop {
-        while connections.try_join_next().is_some() {}
-        if connections.len() >= limits::CONNECTIONS {
-            connections.join_next().await;
-        }
         let Ok((stream, peer)) = socket.accept().await else {
             // Out of descriptors, or the peer has already gone.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
         let peer = peer.ip().to_canonical();
-        open.retain(|_, held| Arc::strong_count(held) > 1);
-        let held = open.entry(peer).or_default().clone();
-        let is_shared = peer.is_loopback() || site.proxy.as_ref().is_some_and(|p| p.is_at(peer));
-        if !is_shared && Arc::strong_count(&held) - 1 > limits::CONNECTIONS_PER_ADDRESS {
+        while connections.try_join_next().is_some() {}
+        while refusals.try_join_next().is_some() {}
+        let held = if site.is_shared(peer) { Some(Default::default()) } else { open.open(peer) };
+        let (acceptor, routes) = (tls.as_mut().map(Tls::acceptor), routes.clone());
+        let Some(held) = held.filter(|_| connections.len() < limits::CONNECTIONS) else {
+            if refusals.len() < limits::REFUSALS {
+                refusals.spawn(timeout(limits::LINGER, turn_away(stream, acceptor)));
+            }
             continue;
-        }
+        };
         let _ = stream.set_nodelay(true);
         let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(limits::SILENCE));
-        let (acceptor, routes) = (tls.as_mut().map(Tls::acceptor), routes.clone());
         connections.spawn(async move {
             let _held = held;
             match acceptor {
@@ -74,7 +74,7 @@ pub(super) async fn serve(socket: TcpListener, mut tls: Option<Tls>, site: Site,
 }
 
 async fn greet(
-    mut stream: TcpStream,
+    stream: TcpStream,
     acceptor: TlsAcceptor,
 ) -> Option<tokio_rustls::server::TlsStream<TcpStream>> {
     let mut first = [0];
@@ -82,9 +82,22 @@ async fn greet(
     if first == [TLS_HANDSHAKE] {
         return acceptor.accept(stream).await.ok();
     }
-    stream.write_all(USE_TLS).await.ok()?;
-    linger(stream).await;
+    last_word(stream, USE_TLS).await;
     None
+}
+
+async fn turn_away(stream: TcpStream, acceptor: Option<TlsAcceptor>) -> Option<()> {
+    match acceptor {
+        None => last_word(stream, TOO_MANY).await,
+        Some(acceptor) => last_word(greet(stream, acceptor).await?, TOO_MANY).await,
+    }
+    Some(())
+}
+
+async fn last_word(mut stream: impl AsyncRead + AsyncWrite + Unpin, response: &[u8]) {
+    if stream.write_all(response).await.is_ok() {
+        linger(stream).await;
+    }
 }
 
 async fn speak(mut stream: impl AsyncRead + AsyncWrite + Unpin, peer: IpAddr, routes: Router) {

@@ -10,6 +10,7 @@ mod openapi;
 mod paging;
 mod problem;
 mod proxy;
+mod quotas;
 mod reply;
 mod request;
 mod settings;
@@ -76,6 +77,19 @@ pub(crate) struct Server {
     tokens: Store,
 }
 
+const HALF_A_PAIR: &str = "[web]: give both certificate and key, or neither";
+
+/// Finds what [`Server::bind`] would refuse in the settings, without binding.
+pub(crate) fn check(settings: &WebSettings) -> Result<(), Failure> {
+    settings.names.iter().try_for_each(|name| host_name(name).map(drop))?;
+    settings.proxy.as_ref().map(Proxy::new).transpose()?;
+    match (&settings.certificate, &settings.key) {
+        (Some(certificate), Some(key)) => Tls::from_files(certificate, key).map(drop),
+        (None, None) => Ok(()),
+        _ => Err(Failure::bad_input(HALF_A_PAIR)),
+    }
+}
+
 impl Server {
     pub(crate) fn bind(
         address: SocketAddr,
@@ -89,9 +103,7 @@ impl Server {
         let own = ["localhost".to_owned()].into_iter().chain(host_name(&machine).ok());
         let names: Vec<String> = public_names.iter().cloned().chain(own).collect();
         let tls = match (&settings.certificate, &settings.key) {
-            (Some(_), None) | (None, Some(_)) => {
-                return Err(Failure::bad_input("[web]: give both certificate and key, or neither"));
-            }
+            (Some(_), None) | (None, Some(_)) => return Err(Failure::bad_input(HALF_A_PAIR)),
             (certificate, _) if address.ip().to_canonical().is_loopback() => {
                 if certificate.is_some() {
                     tracing::warn!("HTTP on loopback is plain: the certificate is not used");
@@ -124,6 +136,8 @@ impl Server {
             proxy,
             results: paging::Results::default(),
             lanes: site::Lanes::default(),
+            callers: Default::default(),
+            strangers: Default::default(),
             tokens: Arc::new(tokens.into()),
         }));
         let routes = routes(&site);

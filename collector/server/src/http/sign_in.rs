@@ -1,12 +1,15 @@
 //! Finds out who is calling, and whether they may.
 
+use std::time::Instant;
+
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use roost_link::ApiToken;
+use roost_link::{ApiToken, one_holder};
 use roost_program::clock;
+use roost_store::Role;
 
 use super::listener::Peer;
 use super::{Problem, Site};
@@ -20,8 +23,25 @@ fn unknown(cause: impl std::fmt::Display) -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, cause)
 }
 
-/// A bearer token outranks the proxy's word. Another scheme may be the proxy's own.
+/// Who is calling, unless they call too often. An admin can do worse than that, and is not counted.
 pub(super) async fn caller(site: &Site, request: &Parts) -> Result<Caller, Problem> {
+    let (now, peer) = (Instant::now(), request.extensions.get().map(|&Peer(address)| address));
+    let stranger = peer.filter(|&peer| !site.is_shared(peer)).map(one_holder);
+    stranger.iter().try_for_each(|address| site.strangers.check(address, now))?;
+    let caller = identify(site, request).await.inspect_err(|problem| {
+        if let Some(address) = stranger.filter(|_| problem.status == StatusCode::UNAUTHORIZED) {
+            site.strangers.count(address, now);
+        }
+    })?;
+    if caller.role != Role::Admin {
+        site.callers.check(&caller.name, now)?;
+        site.callers.count(caller.name.clone(), now);
+    }
+    Ok(caller)
+}
+
+/// A bearer token outranks the proxy's word. Another scheme may be the proxy's own.
+async fn identify(site: &Site, request: &Parts) -> Result<Caller, Problem> {
     let Some(token) = request.headers.get(header::AUTHORIZATION).and_then(bearer) else {
         let signed_on = match (&site.proxy, request.extensions.get::<Peer>()) {
             (Some(proxy), Some(&Peer(address))) => proxy.caller(address, &request.headers)?,

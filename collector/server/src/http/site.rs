@@ -1,5 +1,6 @@
 //! What the routes share, and the bounded threads on which they use the ledger.
 
+use std::net::IpAddr;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use tokio::time::timeout;
 
 use super::paging::Results;
 use super::proxy::Proxy;
+use super::quotas::Rates;
 use super::{Problem, limits};
 use crate::ledger_failure;
 use crate::writer::Ledger;
@@ -32,6 +34,9 @@ pub(crate) struct Shared {
     pub(super) proxy: Option<Proxy>,
     pub(super) results: Results,
     pub(super) lanes: Lanes,
+    pub(super) callers: Rates<String>,
+    /// Counts failed sign-ins.
+    pub(super) strangers: Rates<IpAddr>,
     /// Apart from the lanes, so that a bad token is refused at once however busy they are.
     pub(super) tokens: Arc<Mutex<Store>>,
 }
@@ -114,6 +119,11 @@ fn panicked(error: JoinError) -> Problem {
 }
 
 impl Site {
+    /// Whether an address speaks for many, who must not suffer for one of them.
+    pub(super) fn is_shared(&self, peer: IpAddr) -> bool {
+        peer.is_loopback() || self.proxy.as_ref().is_some_and(|proxy| proxy.is_at(peer))
+    }
+
     /// Runs `work` on a thread and a connection of its own, within the limits on reads.
     pub(crate) async fn read<T: Send + 'static>(
         &self,

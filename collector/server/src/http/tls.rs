@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use roost_link::Authority;
+use roost_link::{Authority, ServerCertificate};
 use roost_program::Failure;
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::ResolvesServerCert;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::TlsAcceptor;
 
 pub(super) struct Tls {
@@ -20,10 +22,10 @@ pub(super) struct Tls {
 impl Tls {
     /// With a certificate for `names` from the collector's own authority.
     pub(super) fn issued(authority: &Authority, names: &[String]) -> Result<Self, Failure> {
-        let (certificate, key) = authority.issue_for_web(names).map_err(|error| {
+        let certificate = ServerCertificate::new(authority, names).map_err(|error| {
             Failure::bad_input(format!("cannot certify `names` under [web]: {error}"))
         })?;
-        let acceptor = acceptor(vec![certificate.0.into()], PrivatePkcs8KeyDer::from(key).into());
+        let acceptor = acceptor(Arc::new(certificate));
         Ok(Self { acceptor: acceptor.map_err(Failure::failed)?, files: None })
     }
 
@@ -59,7 +61,8 @@ fn load([certificate, key]: &[PathBuf; 2]) -> Result<TlsAcceptor, Failure> {
     let chain = chain.map_err(|error| unreadable("certificate", certificate, error))?;
     let secret =
         PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable("key", key, error))?;
-    acceptor(chain, secret).map_err(|error| {
+    let pair = CertifiedKey::from_der(chain, secret, &roost_link::tls_provider());
+    pair.and_then(|pair| acceptor(Arc::new(SingleCertAndKey::from(pair)))).map_err(|error| {
         let (certificate, key) = (certificate.display(), key.display());
         Failure::bad_input(format!(
             "{certificate} and {key} are not a certificate and its key: {error}"
@@ -67,13 +70,10 @@ fn load([certificate, key]: &[PathBuf; 2]) -> Result<TlsAcceptor, Failure> {
     })
 }
 
-fn acceptor(
-    chain: Vec<CertificateDer<'static>>,
-    key: PrivateKeyDer<'static>,
-) -> Result<TlsAcceptor, rustls::Error> {
+fn acceptor(certificate: Arc<dyn ResolvesServerCert>) -> Result<TlsAcceptor, rustls::Error> {
     let config = ServerConfig::builder_with_provider(roost_link::tls_provider())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_single_cert(chain, key)?;
+        .with_cert_resolver(certificate);
     Ok(Arc::new(config).into())
 }

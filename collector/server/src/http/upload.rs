@@ -2,9 +2,12 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::{StatusCode, header};
+use futures_util::StreamExt;
 use jiff::fmt::rfc2822::DateTimeParser;
 use multer::{Constraints, Field, Multipart, SizeLimit};
 use tokio::task::spawn_blocking;
@@ -42,7 +45,10 @@ pub(super) async fn read(
     }
     let boundary = multer::parse_boundary(media).map_err(unreadable)?;
     let limit = Constraints::new().size_limit(SizeLimit::new().whole_stream(limits::UPLOAD_BYTES));
-    let mut parts = Multipart::with_constraints(body.into_data_stream(), boundary, limit);
+    let backlog = Backlog::default();
+    let counted = backlog.clone();
+    let body = body.into_data_stream().map(move |piece| counted.add(piece?));
+    let mut parts = Multipart::with_constraints(body, boundary, limit);
     let made = std::fs::create_dir_all(folder(data_dir));
     let saved = made.and_then(|()| tempfile::tempdir_in(folder(data_dir))).map_err(unsaved)?;
     let saved = given.folder.insert(saved).path().to_owned();
@@ -56,12 +62,12 @@ pub(super) async fn read(
             let called = part.file_name().unwrap_or(&name).replace(char::is_control, "?");
             // The name is the collector's own, and none is the start of another.
             let path = saved.join(format!("{number:04}"));
-            save(&mut part, &path).await?;
+            save(&mut part, &path, &backlog).await?;
             given.add_file(&name, Upload { name: called, path })?;
             continue;
         }
         let mut text = Vec::new();
-        while let Some(chunk) = in_time(part.chunk()).await?.map_err(unreadable)? {
+        while let Some(chunk) = backlog.next_chunk(&mut part).await? {
             text_left = text_left.checked_sub(chunk.len()).ok_or_else(too_large)?;
             text.extend(chunk);
         }
@@ -74,9 +80,30 @@ pub(super) async fn read(
     Err(too_large())
 }
 
-async fn save(part: &mut Field<'_>, path: &Path) -> Result<(), Problem> {
+/// The bytes that the parser has taken in since it last gave any content. Left alone, it would
+/// keep a whole upload in memory while it looks for a boundary or the end of a header.
+#[derive(Clone, Default)]
+struct Backlog(Arc<AtomicUsize>);
+
+impl Backlog {
+    fn add(&self, piece: Bytes) -> Result<Bytes, axum::BoxError> {
+        if self.0.fetch_add(piece.len(), Ordering::Relaxed) > limits::UPLOAD_FRAMING_BYTES {
+            let mebibytes = limits::UPLOAD_FRAMING_BYTES >> 20;
+            return Err(format!("{mebibytes} MiB of it are in no part's content").into());
+        }
+        Ok(piece)
+    }
+
+    async fn next_chunk(&self, part: &mut Field<'_>) -> Result<Option<Bytes>, Problem> {
+        let chunk = in_time(part.chunk()).await?.map_err(unreadable)?;
+        self.0.store(0, Ordering::Relaxed);
+        Ok(chunk)
+    }
+}
+
+async fn save(part: &mut Field<'_>, path: &Path, backlog: &Backlog) -> Result<(), Problem> {
     let mut file = std::fs::File::create_new(path).map_err(unsaved)?;
-    while let Some(chunk) = in_time(part.chunk()).await?.map_err(unreadable)? {
+    while let Some(chunk) = backlog.next_chunk(part).await? {
         let written = spawn_blocking(move || file.write_all(&chunk).map(|()| file)).await;
         file = written.map_err(std::io::Error::other).flatten().map_err(unsaved)?;
     }
@@ -101,6 +128,9 @@ fn too_large() -> Problem {
 fn unreadable(error: multer::Error) -> Problem {
     match error {
         multer::Error::StreamSizeExceeded { .. } => too_large(),
+        multer::Error::StreamReadFailed(cause) => {
+            Problem::malformed(format!("the multipart body cannot be read: {cause}"))
+        }
         error => Problem::malformed(format!("the multipart body cannot be read: {error}")),
     }
 }

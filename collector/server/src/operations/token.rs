@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roost_link::{ApiToken, JoinToken};
+use roost_link::{ApiToken, Kind};
 use roost_model::Timestamp;
 use roost_program::table::Table;
 use roost_program::{Failure, clock, duration};
@@ -15,7 +15,7 @@ const JOIN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// Above any name that HTCondor or a sign-on service gives.
 pub(crate) const MAX_NAME_BYTES: usize = 256;
 
-/// Make, list and revoke the tokens with which agents join and people call the API
+/// Make, list and revoke the tokens with which agents and brokers join and people call the API
 #[derive(Debug, clap::Subcommand)]
 #[command(after_help = "\
 Example:
@@ -44,7 +44,7 @@ Examples:
   roost token create --expires 7d
   roost token create --role user --user ann@example.org --expires 90d")]
 pub struct Create {
-    /// What its holder may do through the API
+    /// What its holder may do through the API, or `broker` for a join token of submit hosts
     #[arg(long, value_enum)]
     role: Option<RoleName>,
     /// For the user role: HTCondor's name for the user, as reports show it
@@ -71,6 +71,8 @@ enum RoleName {
     User,
     /// Sees one accounting group's jobs
     Group,
+    /// Enrols any number of brokers, and cannot call the API
+    Broker,
 }
 
 fn name(text: &str) -> Result<String, String> {
@@ -107,8 +109,14 @@ impl Create {
         if self.expires.is_some_and(|lifetime| lifetime.is_zero()) {
             return Err(Failure::bad_input("--expires must be more than zero, such as 24h"));
         }
+        let is_for_brokers = matches!(self.role, Some(RoleName::Broker));
+        if is_for_brokers && self.name.is_some() {
+            return Err(Failure::bad_input(
+                "a join token takes no --name: each broker has its own",
+            ));
+        }
         let role = match (self.role, self.user, self.group) {
-            (None, None, None) => None,
+            (None | Some(RoleName::Broker), None, None) => None,
             (Some(RoleName::Admin), None, None) => Some(Role::Admin),
             (Some(RoleName::Viewer), None, None) => Some(Role::Viewer),
             (Some(RoleName::User), Some(user), None) => Some(Role::Own(Owner::User(user))),
@@ -122,7 +130,11 @@ impl Create {
         };
         let (mut store, by) = (context.open_or_create()?, context.author());
         let token = match role {
-            None => join_token(&mut store, self.expires.unwrap_or(JOIN_LIFETIME), &by)?,
+            None => {
+                let kind = if is_for_brokers { Kind::Broker } else { Kind::Node };
+                let expires = expiry(&by, self.expires.unwrap_or(JOIN_LIFETIME));
+                enrolment::issue_token(&mut store, kind, expires, &by)?.to_string()
+            }
             Some(role) => {
                 context.warn(role.user().filter(|user| !user.contains('@')).map(|user| {
                     format!(
@@ -135,14 +147,6 @@ impl Create {
         };
         context.value("token", &token)
     }
-}
-
-fn join_token(store: &mut Store, lifetime: Duration, by: &Author) -> Result<String, Failure> {
-    let token = JoinToken::generate(enrolment::authority(store)?.fingerprint());
-    let (digest, expires) = (token.secret.digest(), Some(expiry(by, lifetime)));
-    let record = Token { digest, name: None, role: None, created: by.at, expires };
-    store.issue_token(&record, by).map_err(ledger_failure)?;
-    Ok(token.to_string())
 }
 
 /// A bearer token for the HTTP API. With no `lifetime` it is good until it is revoked.
@@ -158,6 +162,7 @@ pub fn create_api_token(
         digest: token.digest(),
         name: name.map(str::to_owned),
         role: Some(role),
+        is_for_brokers: false,
         created: by.at,
         expires: lifetime.map(|lifetime| expiry(by, lifetime)),
     };
@@ -177,7 +182,7 @@ fn list(tokens: &[Token]) -> Table {
         table.push([
             token.id().into(),
             token.name.as_deref().into(),
-            role.map_or("join", Role::name).into(),
+            role.map_or(if token.is_for_brokers { "broker" } else { "join" }, Role::name).into(),
             role.and_then(Role::user).into(),
             role.and_then(Role::group).into(),
             token.created.into(),

@@ -35,6 +35,11 @@ impl Ads {
         };
     }
 
+    pub fn rename(&mut self, old: &NodeName, new: &NodeName) {
+        let ads = self.kept.remove(old);
+        self.keep(new.clone(), ads);
+    }
+
     /// `None` if the last one will do.
     pub fn roster(&mut self, planner: &Planner, has_moves: bool, now: Timestamp) -> Option<Roster> {
         if !has_moves && now.since(self.listed).max(self.listed.since(now)) < RELIST {

@@ -13,7 +13,7 @@ async fn a_token_made_before_the_first_start_enrols_a_fleet_but_no_name_twice() 
     Agent::join(to, &token, "w2").await.unwrap();
     assert_eq!(refusal(Agent::join(to, &token, "w1").await), Refusal::NameTaken);
     let again = join(&to.into(), &token, &"w1".parse().unwrap(), &w1.key).await.unwrap();
-    assert_eq!(again, w1.credentials);
+    assert_eq!(again.certificate.holder().unwrap().key, w1.key.public());
     assert_eq!(w1.connect(to).await.unwrap().1.name.as_str(), "w1");
 }
 

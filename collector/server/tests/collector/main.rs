@@ -3,6 +3,7 @@
 mod daemon;
 mod enrolment;
 mod ingest;
+mod members;
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -31,6 +32,8 @@ fn options(dir: &Path) -> Options {
         split,
         web: Default::default(),
         ask_schedds: false,
+        keep_samples: None,
+        agreements: None,
         power,
     }
 }
@@ -60,7 +63,11 @@ impl Agent {
     }
 
     async fn connect(&self, to: SocketAddr) -> Result<(AgentLink, Welcome), LinkError> {
-        let mut link = connect(&to.into(), &self.credentials, &self.key).await?;
+        greet(connect(&to.into(), &self.credentials, &self.key).await?).await
+    }
+}
+
+async fn greet(mut link: AgentLink) -> Result<(AgentLink, Welcome), LinkError> {
         let facts = NodeFacts {
             agent_version: "1.0".into(),
             machine: Some("w1".into()),
@@ -78,7 +85,6 @@ impl Agent {
             other => panic!("{other:?} came before the welcome"),
         }
     }
-}
 
 async fn receive(link: &mut AgentLink) -> Result<CollectorMessage, LinkError> {
     tokio::time::timeout(DEADLINE, link.receiver.receive()).await.expect("a message in time")

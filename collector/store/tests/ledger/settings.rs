@@ -12,12 +12,14 @@ fn a_token_enrols_a_fleet_until_it_expires_and_no_name_twice() {
     let (_dir, mut store) = ledger();
     store.add_token([1; 32], at(0), at(100)).unwrap();
     let with_token = |name| Applicant { token_digest: [1; 32], ..applicant(name) };
+    let enrolled = |name: &str| Enrolment::Enrolled(name.parse().unwrap());
     let mut enrol = |applicant, now| store.enrol(&applicant, at(now)).unwrap();
-    assert_eq!(enrol(with_token("w1"), 1), Enrolment::Enrolled(b"w1".into()));
-    assert_eq!(enrol(with_token("w2"), 99), Enrolment::Enrolled(b"w2".into()));
-    let again = Applicant { certificate: vec![9], fingerprint: [9; 32], ..with_token("w1") };
-    assert_eq!(enrol(again.clone(), 2), Enrolment::Enrolled(b"w1".into()));
-    assert_eq!(enrol(Applicant { public_key: vec![9], ..again }, 2), Enrolment::NameTaken);
+    assert_eq!(enrol(with_token("w1"), 1), enrolled("w1"));
+    assert_eq!(enrol(with_token("w2"), 99), enrolled("w2"));
+    let again = Applicant { name: "new-host-name".parse().unwrap(), ..with_token("w1") };
+    assert_eq!(enrol(again, 2), enrolled("w1"));
+    let other_key = Applicant { fingerprint: [9; 32], ..with_token("w1") };
+    assert_eq!(enrol(other_key, 2), Enrolment::NameTaken);
     assert_eq!(enrol(with_token("w3"), 100), Enrolment::ExpiredToken);
     assert_eq!(enrol(applicant("w3"), 1), Enrolment::UnknownToken);
 }

@@ -1,0 +1,100 @@
+//! A real agent's life: its secrets, a reinstall and a revocation.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use roost_tests::{Daemon, Local, binary, wait_until};
+
+fn files_under(folder: &Path) -> Vec<std::path::PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
+#[track_caller]
+fn says(agent: &mut Daemon, words: &str) {
+    wait_until(&format!("the agent says `{words}`"), || agent.log().contains(words));
+}
+
+#[test]
+fn a_join_token_is_in_no_process_list_log_or_file_and_keys_are_private() {
+    let local = Local::default();
+    let collector = local.collector("collector");
+    let token = collector.token();
+    let mut agent = local.agent("w1", &collector, &[&format!("--join={token}"), "--interval=1s"]);
+    agent.serves("the agent reports", || collector.roost.has_sampled("w1"));
+
+    let secret = &token[token.len() - 40..];
+    let holds_secret = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(secret);
+    let command_line = fs::read_to_string(format!("/proc/{}/cmdline", agent.pid())).unwrap();
+    assert!(
+        command_line.contains("--join=xxx") && !command_line.contains(secret),
+        "{command_line}"
+    );
+    assert!(!agent.log().contains(secret) && !collector.daemon.log().contains(secret));
+    let mut private = 0;
+    for file in ["w1", "collector"].iter().flat_map(|dir| files_under(local.path(dir).as_ref())) {
+        // A draft may be renamed meanwhile.
+        assert!(!holds_secret(&fs::read(&file).unwrap_or_default()), "{file:?}");
+        let name = file.file_name().unwrap().to_str().unwrap();
+        if name == "node.key" || name.starts_with("ledger.sqlite") {
+            assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600, "{name}");
+            private += 1;
+        }
+    }
+    assert!(private >= 3, "the key, the ledger and its log");
+}
+
+#[test]
+fn a_brokers_token_does_not_enrol_a_node() {
+    let local = Local::default();
+    let collector = local.collector("collector");
+    let token = collector.roost.run(&["token", "create", "--role", "broker"]);
+    let mut agent = local.agent("w1", &collector, &["--join", token.trim()]);
+    says(&mut agent, "that join token is for a broker");
+    assert_eq!(agent.wait(), 2);
+}
+
+#[test]
+fn a_reinstalled_node_is_let_back_in_with_its_calibration_and_can_be_revoked() {
+    let local = Local::default();
+    let collector = local.collector("collector");
+    let (program, dir, sysfs) = (binary("roost-agent"), local.path("lab1"), local.path("sys"));
+    let (config, token) = (local.path("agent.toml"), local.path("token"));
+    for folder in [&dir, &sysfs] {
+        fs::create_dir(folder).unwrap();
+    }
+    fs::write(&config, "meters.command = 'echo 240'").unwrap();
+    fs::write(&token, format!("\u{feff}{}\r\n", collector.token())).unwrap();
+    let usual = [program.to_str().unwrap(), "--data-dir", &dir, "--sysfs", &sysfs];
+    local.login.run(&[&usual[..], &["--config", &config, "calibrate", "--step", "100ms"]].concat());
+    let address = collector.address.to_string();
+    let flags =
+        ["--collector", &address, "--name", "lab1", "--interval", "1s", "--join-file", &token];
+    let mut agent = local.login.spawn("lab1", &[&usual[..], &flags].concat());
+    agent.serves("the agent reports", || collector.roost.has_sampled("lab1"));
+    agent.stop();
+    let calibration = Path::new(&dir).join("calibration.toml");
+    let (before, first) =
+        (fs::read(&calibration).unwrap(), collector.roost.rows(&["node", "list"]));
+
+    fs::remove_dir_all(&dir).unwrap();
+    agent.restart();
+    assert_eq!(agent.wait(), 1);
+    says(&mut agent, "roost node allow");
+    collector.roost.run(&["node", "allow", "lab*"]);
+    agent.restart();
+    agent.serves("the node is calibrated again", || {
+        let node = collector.roost.rows(&["nodes"]).remove(0);
+        let is_back = fs::read(&calibration).is_ok_and(|after| after == before);
+        let is_used = node.text("state") == "awake" && (node.number("watts") - 240.0).abs() < 0.5;
+        (is_back && is_used).then_some(()).ok_or(format!("{node:?}"))
+    });
+    let second = collector.roost.rows(&["node", "list"]);
+    assert_eq!(second[0].text("enrolled"), first[0].text("enrolled"));
+    assert_ne!(second[0].text("key"), first[0].text("key"));
+
+    collector.roost.run(&["node", "revoke", "lab1"]);
+    says(&mut agent, "its key was revoked");
+    collector.roost.run(&["verify"]);
+}
