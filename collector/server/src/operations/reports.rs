@@ -121,12 +121,16 @@ impl Job {
 #[command(after_help = "\
 Example:
   roost nodes --format json")]
-pub struct Nodes {}
+pub struct Nodes {
+    #[command(flatten)]
+    nodes: NodeFlags,
+}
 
 impl Nodes {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         let (store, collector_runs) = (context.open()?, is_running(&context.data_dir));
-        let nodes = report::nodes(&store, collector_runs, clock::now()).map_err(ledger_failure)?;
+        let nodes = report::nodes(&store, &self.nodes.filter(), collector_runs, clock::now())
+            .map_err(ledger_failure)?;
         context.rows(nodes)?;
         context.warn((!collector_runs).then_some("no collector is running on this ledger"));
         Ok(())

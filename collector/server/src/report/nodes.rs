@@ -1,5 +1,6 @@
 //! The pool's nodes as they are now.
 
+use roost_core::Filter;
 use roost_model::{KflopsSource, Quality, Timestamp, Watts};
 use roost_program::table::{Cell, Table};
 use roost_store::{Store, StoreError};
@@ -7,7 +8,12 @@ use roost_store::{Store, StoreError};
 use crate::power::Standing;
 
 /// With no collector running, no node can be reached, whatever the ledger last heard.
-pub fn nodes(store: &Store, collector_runs: bool, now: Timestamp) -> Result<Table, StoreError> {
+pub fn nodes(
+    store: &Store,
+    filter: &Filter,
+    collector_runs: bool,
+    now: Timestamp,
+) -> Result<Table, StoreError> {
     let (book, mut records) = (store.pue_book()?, store.power_records()?);
     let mut table = Table::new([
         "node",
@@ -32,7 +38,7 @@ pub fn nodes(store: &Store, collector_runs: bool, now: Timestamp) -> Result<Tabl
         "hardware",
         "agent_version",
     ]);
-    for node in store.nodes()? {
+    for node in store.nodes()?.into_iter().filter(|node| filter.admits_node(&node.name)) {
         let facts = node.facts.as_ref();
         let kflops = facts.and_then(|facts| facts.kflops);
         let macs = facts.iter().flat_map(|facts| &facts.interfaces).map(|interface| interface.mac);

@@ -37,7 +37,8 @@ export function node({ caller, choices: { name = "" }, period, signal }) {
   const content = later(async () => {
     const [now, order] = [h("dl", { class: "facts" }), h("div")];
     async function look() {
-      const found = (await all("nodes", {}, signal)).rows.find((row) => row.node === name);
+      const { rows } = await all("nodes", { node: exactly(name) }, signal);
+      const found = rows.find((row) => row.node === name);
       if (!found) throw new Error("No node has this name.");
       fill(now, ...facts(withPowerNow(found)));
       fill(order, caller.role === "admin" && orderButton(found, () => refresh()));
