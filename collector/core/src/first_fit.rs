@@ -9,18 +9,18 @@ pub trait Bound: Copy + PartialEq {
 /// A row of places, each empty or holding an item, under a binary tree of their bounds.
 #[derive(Debug, Clone)]
 pub struct FirstFit<T> {
-    /// The root is at 1, and the children of n are at 2n and 2n + 1.
+    /// The root is at 1, and the children of n are at 2n and 2n + 1. Empty until it is used.
     tree: Vec<Option<T>>,
     leaves: usize,
 }
 
 impl<T: Bound> FirstFit<T> {
     pub fn new(places: usize) -> Self {
-        let leaves = places.next_power_of_two();
-        Self { tree: vec![None; 2 * leaves], leaves }
+        Self { tree: Vec::new(), leaves: places.next_power_of_two() }
     }
 
     pub fn set(&mut self, place: usize, mut item: Option<T>) {
+        self.tree.resize(2 * self.leaves, None);
         let mut at = self.leaves + place;
         while std::mem::replace(&mut self.tree[at], item) != item && at > 1 {
             item = match (item, self.tree[at ^ 1]) {
@@ -34,7 +34,7 @@ impl<T: Bound> FirstFit<T> {
     /// The first place from `start` whose item `fits`. That must also hold for every bound over it.
     pub fn find(&self, start: usize, fits: impl Fn(T) -> bool) -> Option<usize> {
         let may_hold = |at: usize| self.tree[at].is_some_and(&fits);
-        if start >= self.leaves || !may_hold(1) {
+        if self.tree.is_empty() || start >= self.leaves || !may_hold(1) {
             return None;
         }
         let mut at = self.leaves + start;

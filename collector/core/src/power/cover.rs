@@ -116,7 +116,7 @@ struct Paper<'a> {
 impl Paper<'_> {
     fn shelve(&self, list: usize, are_jobs_old: bool, nodes: &[Node]) -> Shelves {
         let mut machines = self.pool.lists[list].clone();
-        machines.sort_unstable_by_key(|&at| (self.offers[at].rank, at));
+        machines.sort_by_cached_key(|&at| self.offers[at].rank);
         let mut by_effort = EFFORTS.map(|_| FirstFit::new(machines.len()));
         let mut wasted = Vec::new();
         for (place, &at) in machines.iter().enumerate() {
@@ -127,8 +127,10 @@ impl Paper<'_> {
             match offer.effort {
                 Some(Effort::Working | Effort::Idle | Effort::Reopen)
                     if are_jobs_old && offer.is_passed_over && offer.room.is_none() => {}
-                Some(effort) => by_effort[effort as usize].set(place, Some(offer.best)),
-                None => {}
+                Some(effort) if offer.best.slot.cores > 0 => {
+                    by_effort[effort as usize].set(place, Some(offer.best));
+                }
+                _ => {}
             }
         }
         wasted.sort_unstable();

@@ -92,6 +92,24 @@ impl Planner {
         self.nodes[index].profile = profile;
     }
 
+    /// Nothing more is planned or saved for the node. Its place is left as one that never connects.
+    pub fn forget(&mut self, name: &NodeName, now: Timestamp) {
+        if let Some(index) = self.by_name.remove(name) {
+            self.by_machine.retain(|_, holder| *holder != index);
+            self.requests.retain(|(asked, _)| *asked != index);
+            self.nodes[index] = Node::new(name.clone(), Profile::default(), Record::default(), now);
+        }
+    }
+
+    pub fn rename(&mut self, old: &NodeName, new: &NodeName, now: Timestamp) {
+        let Some(index) = self.by_name.remove(old) else { return };
+        self.forget(new, now);
+        self.by_name.insert(new.clone(), index);
+        self.nodes[index].name = new.clone();
+        // What was saved under the old name since the ledger changed it was lost.
+        self.nodes[index].edit();
+    }
+
     pub fn record(&self, name: &NodeName) -> Option<&Record> {
         Some(self.nodes[*self.by_name.get(name)?].record())
     }

@@ -88,7 +88,7 @@ impl Default for Policy {
             min_awake: seconds(120),
             sleeps_per_day: 24,
             mean_sleeps_per_day: 5.7,
-            linger_percent: 3.3,
+            linger_percent: 3.0,
             spares: 0,
             hours: Vec::new(),
             zone: TimeZone::UTC,

@@ -6,6 +6,7 @@ mod collector;
 mod ingest;
 mod outage;
 mod planning;
+mod postgres;
 mod simulator;
 mod start;
 mod year;
@@ -19,6 +20,7 @@ pub const ALL: &[(&str, Row)] = &[
     ("agent", agent::run),
     ("start", start::run),
     ("ingest", ingest::run),
+    ("postgres", postgres::run),
     ("collector", collector::beside_prometheus),
     ("fleet", collector::ten_times),
     ("outage", outage::run),

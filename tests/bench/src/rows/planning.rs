@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fastrand::Rng;
 use roost_core::power::{Mode, Planner, Policy, PoolView, Profile, Record, State, Subnet, Waiting};
@@ -30,7 +30,7 @@ pub fn run(run: &Run) -> Vec<Figure> {
     let (large, small): (Vec<f64>, Vec<f64>) = rounds.unzip::<f64, f64, _, _>();
     vec![Figure {
         what: format!("a plan for {nodes} nodes and {} idle jobs", nodes * JOBS_PER_NODE),
-        unit: "ms",
+        unit: "ms of CPU",
         roost: median(large),
         peer_name: "a tenth of each",
         peer: median(small),
@@ -73,18 +73,23 @@ impl Pool {
         pool
     }
 
-    /// The milliseconds to take in the view of the pool, and to plan on it.
+    /// The milliseconds of CPU time to take in the view of the pool, and to plan on it.
     fn time(&self) -> f64 {
         let (mut planner, view) = (self.planner.clone(), self.view.clone());
-        let started = Instant::now();
+        let started = cpu_time();
         planner.see_pool(Some(view));
         let effects = planner.plan(NOW);
-        let took = started.elapsed();
+        let took = cpu_time() - started;
         let woken = effects.events.iter().filter(|event| event.state == State::Waking).count();
         let share = woken as f64 / self.view.capacity.len() as f64;
         assert!((0.2..0.6).contains(&share), "the jobs need some sleepers, and woke {woken}");
         took.as_secs_f64() * 1e3
     }
+}
+
+/// Other processes interrupt a long plan more often than a short one, which the clock would count.
+fn cpu_time() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap()
 }
 
 /// Gives what it has free.
