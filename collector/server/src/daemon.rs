@@ -49,6 +49,13 @@ Examples:
         #[arg(long)]
         negotiator: bool,
     },
+    /// Check the settings and the files that they name, and start nothing
+    ///
+    /// Without --config it reads /etc/roost/collector.toml, if there is one.
+    #[command(after_help = "\
+Example:
+  roost-collector --config new.toml check-config")]
+    CheckConfig,
 }
 
 pub fn command() -> clap::Command {
@@ -57,7 +64,11 @@ pub fn command() -> clap::Command {
 
 pub fn main() -> Result<ExitCode, Failure> {
     let arguments = Arguments::parse();
-    let file = config::load(arguments.config.as_deref())?;
+    let path = match arguments.command {
+        Some(Command::CheckConfig) => config::or_installed(arguments.config, "collector.toml"),
+        _ => arguments.config,
+    };
+    let file = config::load(path.as_deref())?;
     let database = arguments.settings.database(&file)?;
     let options = arguments.settings.over(file);
     match arguments.command {
@@ -67,6 +78,10 @@ pub fn main() -> Result<ExitCode, Failure> {
             if options.power.is_some_and(|power| power.policy.mode != Mode::Off) {
                 table::print_text(&format!("\n{NEGOTIATOR_CONFIG}"))?;
             }
+        }
+        Some(Command::CheckConfig) => {
+            crate::http::check(&options.web)?;
+            config::print_valid(path.as_deref())?;
         }
         None => {
             logging::init(tracing::Level::INFO);

@@ -52,6 +52,7 @@ impl Store {
         let collector = self.collector;
         // A savepoint copies each page that changes, so they are only for a batch with a fault.
         let tx = self.write()?;
+        deliveries.iter().try_for_each(|delivery| ask_ahead(&tx, delivery))?;
         let whole = deliveries.iter().map(|delivery| deliver(&tx, collector, delivery).map(Ok));
         let whole: Result<Vec<_>> = whole.collect();
         match whole.and_then(|results| Ok(tx.commit().map(|()| results)?)) {
@@ -62,17 +63,31 @@ impl Store {
         let mut results = Vec::with_capacity(deliveries.len());
         for delivery in deliveries {
             let savepoint = tx.savepoint()?;
-            let result = deliver(&savepoint, collector, delivery);
+            let result = match deliver(&savepoint, collector, delivery) {
+                // A write that was only sent may fail as late as this.
+                Ok(receipt) => savepoint.commit().map(|()| receipt).map_err(Into::into),
+                Err(error) if error.is_outage() => Err(error),
+                Err(error) => savepoint.rollback().map(|()| Err(error))?,
+            };
             match result {
                 Err(error) if error.is_outage() => return Err(error),
-                Err(_) => savepoint.rollback()?,
-                Ok(_) => savepoint.commit()?,
+                result => results.push(result),
             }
-            results.push(result);
         }
         tx.commit()?;
         Ok(results)
     }
+}
+
+/// Asks for the rows that the delivery is about to change. Whatever changes one reads it first.
+fn ask_ahead(db: &Connection, delivery: &Delivery) -> Result<()> {
+    Stream::ask_ahead(db, delivery.node, delivery.stream)?;
+    let News::Records(records) = &delivery.news else { return Ok(()) };
+    let quarter = records.iter().find_map(|record| match &record.entry {
+        roost_model::Entry::Sample(sample) => Some(sample.start.quarter_hour()),
+        _ => None,
+    });
+    quarter.map_or(Ok(()), |quarter| crate::energy::Sums::ask_ahead(db, delivery.node, quarter))
 }
 
 fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Receipt> {

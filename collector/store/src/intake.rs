@@ -22,13 +22,18 @@ pub(crate) struct Stream {
     open_chunk: Option<Vec<u8>>,
 }
 
+const FIND_STREAM: &str =
+    "SELECT id, last_number, sampled_until, open_chunk FROM streams WHERE node = ? AND stream = ?";
+
 impl Stream {
+    /// Readies the next [`Self::find`].
+    pub(crate) fn ask_ahead(db: &Connection, node: NodeId, stream: StreamId) -> Result<()> {
+        Ok(db.prepare(FIND_STREAM)?.ask_ahead(params![node.0, Int(stream.0)])?)
+    }
+
     pub(crate) fn find(db: &Connection, node: NodeId, stream: StreamId) -> Result<Self> {
         let key = params![node.0, Int(stream.0)];
-        let mut query = db.prepare(
-            "SELECT id, last_number, sampled_until, open_chunk FROM streams
-             WHERE node = ? AND stream = ?",
-        )?;
+        let mut query = db.prepare(FIND_STREAM)?;
         let found = query
             .query_row(key, |row| Ok((row.get(0)?, int(row, 1)?, maybe(row, 2)?, row.get(3)?)));
         let add = "INSERT INTO streams (node, stream) VALUES (?, ?)";
@@ -127,7 +132,8 @@ impl<'a> Intake<'a> {
             Ok(added) => (earlier.is_none(), added),
             Err(contradiction) => return Ok(Err(contradiction.into())),
         };
-        if self.open.is_none() {
+        if last.is_none_or(|last| sample.start > last.end()) {
+            self.save_sums()?;
             abandoned::by_new_stream(self.db, self.node, sample, self.at)?;
         }
         let mut sums = self.sums_of(sample.start.quarter_hour())?;

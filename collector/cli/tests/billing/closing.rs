@@ -1,6 +1,5 @@
 //! Closed months, their adjustments, and credits.
 
-use roost_store::Store;
 use serde_json::{Value, json};
 
 use super::statements::{CENTRES, pool};

@@ -46,7 +46,7 @@ impl Seat {
         let tx = db.write()?;
         let add = "INSERT INTO collectors (host, listen, started) VALUES (?, ?, ?)";
         let id = tx.prepare(add)?.insert(params![about.host, about.listen, Int(about.started)])?;
-        try_lock(&tx, id)?;
+        lock_seat(&tx, id)?;
         tx.commit()?;
         let (database, id, absent_since) = (database.clone(), CollectorId(id), HashMap::new());
         Ok(Self { database, about, id, db: Some(db), sittings: 0, term: None, absent_since })
@@ -87,10 +87,7 @@ impl Seat {
         self.term = None;
         self.absent_since.clear();
         let db = pinned(&self.database)?;
-        if !try_lock(&db, self.id.0)? {
-            let cause = "the server has yet to end this collector's last session";
-            return Err(sql::Error::Unreachable(cause.into()).into());
-        }
+        lock_seat(&db, self.id.0)?;
         let (tx, Introduction { host, listen, started }) = (db.write()?, &self.about);
         let add = "INSERT INTO collectors VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
         tx.execute(add, params![self.id.0, host, listen, Int(*started)])?;
@@ -129,6 +126,12 @@ fn pinned(database: &Database) -> Result<Connection> {
 fn try_lock(db: &Connection, number: i64) -> Result<bool> {
     let sql = format!("SELECT pg_try_advisory_lock({LOCK_CLASS}, CAST(? AS int4))");
     Ok(db.query_row(&sql, [number], |row| row.get(0))?)
+}
+
+/// The server may have yet to end the last session, or a restore may have set the ids back.
+fn lock_seat(db: &Connection, id: i64) -> Result<()> {
+    let taken = || sql::Error::Unreachable("another session holds this collector's seat".into());
+    Ok(try_lock(db, id)?.then_some(()).ok_or_else(taken)?)
 }
 
 fn begin_term(db: &Connection, leader: CollectorId) -> Result<Term> {

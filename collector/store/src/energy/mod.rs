@@ -22,6 +22,9 @@ const MAX_QUARTER_ENERGY: Energy = Energy::from_joules(9_000_000_000);
 /// Several times what a startd can start in a quarter-hour. Each delivery rewrites them all.
 const MAX_QUARTER_ATTEMPTS: usize = 1 << 15;
 
+const SELECT: &str = "SELECT quarter, total, pieces FROM energy
+                      WHERE node = ? AND quarter >= ? AND quarter < ? ORDER BY quarter";
+
 /// One row.
 pub(crate) struct Sums {
     pub quarter: Timestamp,
@@ -32,6 +35,12 @@ pub(crate) struct Sums {
 }
 
 impl Sums {
+    /// Readies the next [`Self::load`].
+    pub(crate) fn ask_ahead(db: &Connection, node: NodeId, quarter: Timestamp) -> Result<()> {
+        let key = params![node.0, Int(quarter), Int(quarter + QUARTER_HOUR)];
+        Ok(db.prepare(SELECT)?.ask_ahead(key)?)
+    }
+
     /// Empty if there is no such row.
     pub(crate) fn load(db: &Connection, node: NodeId, quarter: Timestamp) -> Result<Self> {
         let mut found = Self { quarter, total: Energy::ZERO, pieces: Metered::default() };
@@ -160,10 +169,7 @@ pub(crate) fn each(
     quarters: Period,
     mut visit: impl FnMut(Sums) -> Result<()>,
 ) -> Result<()> {
-    let mut query = db.prepare(
-        "SELECT quarter, total, pieces FROM energy
-         WHERE node = ? AND quarter >= ? AND quarter < ? ORDER BY quarter",
-    )?;
+    let mut query = db.prepare(SELECT)?;
     let mut rows = query.query(params![node.0, Int(quarters.since), Int(quarters.until)])?;
     while let Some(row) = rows.next()? {
         visit(Sums::unpack(int(&row, 0)?, int(&row, 1)?, &row.get::<Vec<u8>>(2)?)?)?;

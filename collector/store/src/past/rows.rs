@@ -8,14 +8,22 @@ use crate::columns::{Int, Text, int, maybe, text};
 use crate::error::Result;
 use crate::sql::{self, Connection, Row, params};
 
+const RECORDED: &str =
+    "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
+         ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
+         machine_cores, pue, is_imported, from_schedd
+     FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id";
+const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
+
+/// Readies the next [`load`] and [`metered`] of `job`.
+pub(super) fn ask_ahead(db: &Connection, job: JobId) -> Result<()> {
+    let ask = |sql| db.prepare(sql)?.ask_ahead([job.cluster, job.proc]);
+    Ok([RECORDED, METERED].into_iter().try_for_each(ask)?)
+}
+
 /// In the order in which they were stored.
 pub(super) fn load(db: &Connection, job: JobId) -> Result<Vec<Recorded>> {
-    let mut query = db.prepare(
-        "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
-             ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
-             machine_cores, pue, is_imported, from_schedd
-         FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id",
-    )?;
+    let mut query = db.prepare(RECORDED)?;
     let rows = query.query_map([job.cluster, job.proc], |row| read(job, row))?;
     Ok(rows.collect::<sql::Result<_>>()?)
 }
@@ -93,7 +101,7 @@ pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<(
 
 /// The agents' attempts of `job`: their rows, and themselves as records.
 pub(super) fn metered(db: &Connection, job: JobId) -> Result<(Vec<i64>, Vec<Recorded>)> {
-    let mut query = db.prepare(select_attempts!("WHERE cluster = ? AND proc = ?"))?;
+    let mut query = db.prepare(METERED)?;
     let mut of_node = db.prepare(
         "SELECT facts, coalesce(skew, 0)
          FROM nodes JOIN node_status ON node = id WHERE id = ?",

@@ -1,6 +1,6 @@
 //! Takes in HTCondor's records. Doing so again, in whole or in part, changes nothing.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use roost_core::past::{self, Recorded, Tally};
 use roost_model::JobId;
@@ -10,8 +10,9 @@ use crate::error::Result;
 use crate::sql::{Connection, OptionalExtension, params};
 use crate::{Author, Store, pricing, rollups};
 
-/// Keeps a commit to a fraction of a second, for which a running collector waits.
-const MAX_JOBS_PER_COMMIT: usize = 5000;
+/// A running collector waits for each commit.
+const LONGEST_COMMIT: Duration = Duration::from_millis(250);
+const JOBS_PER_BATCH: usize = 250;
 /// SQLite has no queue for its lock, so a long import leaves it free for this long between commits.
 const TURN: Duration = Duration::from_millis(30);
 
@@ -48,11 +49,18 @@ impl Store {
     ) -> Result<()> {
         let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
         let mut entry = None;
-        for batch in jobs.chunks(MAX_JOBS_PER_COMMIT) {
+        let mut batches = jobs.chunks(JOBS_PER_BATCH).peekable();
+        while batches.peek().is_some() {
             let tx = self.write()?;
-            let mut done = None;
-            for new in batch {
-                done = edit(&tx, new[0].job, |known| change(&tx, known, new))?.or(done);
+            let (mut done, began) = (None, Instant::now());
+            for batch in batches.by_ref() {
+                batch.iter().try_for_each(|new| rows::ask_ahead(&tx, new[0].job))?;
+                for new in batch {
+                    done = edit(&tx, new[0].job, |known| change(&tx, known, new))?.or(done);
+                }
+                if began.elapsed() >= LONGEST_COMMIT {
+                    break;
+                }
             }
             match (done, entry) {
                 (None, _) => {}
@@ -65,7 +73,7 @@ impl Store {
                 }
             }
             tx.commit()?;
-            if jobs.len() > MAX_JOBS_PER_COMMIT {
+            if batches.peek().is_some() {
                 std::thread::sleep(TURN);
             }
         }

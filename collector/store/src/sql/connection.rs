@@ -73,7 +73,8 @@ impl Connection {
     pub fn cancel_when(&self, flag: Arc<AtomicBool>) {
         match &self.0 {
             Backend::Sqlite(db) => {
-                db.progress_handler(STEPS, Some(move || flag.load(Ordering::Relaxed)));
+                db.progress_handler(STEPS, Some(move || flag.load(Ordering::Relaxed)))
+                    .expect("it fails only on a borrowed handle");
             }
             Backend::Postgres(session) => session.borrow_mut().cancel_when(flag),
         }

@@ -40,6 +40,17 @@ impl Statement<'_> {
         }
     }
 
+    /// Says that this query is coming later in the transaction, so that many reads share one round
+    /// trip. Its next run gives the rows as they are now, so nothing may change them before that.
+    pub fn ask_ahead(&mut self, params: impl Params) -> Result<()> {
+        match &self.0 {
+            Prepared::Sqlite(..) => Ok(()),
+            Prepared::Postgres(session, sql) => {
+                params.with(|params| session.borrow_mut().ask_ahead(sql, params))
+            }
+        }
+    }
+
     /// Adds one row, and gives its generated `id`.
     pub fn insert(&mut self, params: impl Params) -> Result<i64> {
         match self.0 {

@@ -126,3 +126,19 @@ fn it_can_be_used_inside_an_async_task() {
     let rows = runtime.block_on(async { column::<i64>(&raw(&dir), COUNT_TO, [200_000]).len() });
     assert_eq!(rows, 200_000);
 }
+
+#[test]
+fn an_answer_that_was_asked_for_ahead_serves_once_and_only_in_its_transaction() {
+    let (_dir, db) = table();
+    let (word, set) = ("SELECT word FROM t WHERE n = ?", "UPDATE t SET word = ?");
+    db.execute(ADD, params![1, "a"]).unwrap();
+    db.execute(ADD, params![2, "b"]).unwrap();
+    let tx = db.write().unwrap();
+    [1, 1, 2, 3].into_iter().for_each(|n| tx.prepare(word).unwrap().ask_ahead([n]).unwrap());
+    assert_eq!(column::<String>(&tx, word, [3]), [""; 0]);
+    assert_eq!(column::<String>(&tx, word, [1]), ["a"]);
+    tx.prepare(set).unwrap().send(["c"]).unwrap();
+    assert_eq!(column::<String>(&tx, word, [1]), ["c"]);
+    tx.commit().unwrap();
+    assert_eq!(column::<String>(&db, word, [2]), ["c"]);
+}

@@ -43,6 +43,8 @@ pub fn create_ledger(data_dir: &Path) -> Store {
 pub fn run_again(filters: &[&str]) {
     let server = Server::start();
     let mut tests = Command::new(env::current_exe().unwrap());
+    // What differs between the databases is the SQL, and one seeded history runs all of it.
+    tests.env("ROOST_SEEDS", env::var("ROOST_SEEDS").unwrap_or("1".into()));
     run(tests.args(["--skip", "sqlite"]).args(filters).env(SWITCH, server.url()));
     let ledgers = server.psql("SELECT count(*) FROM pg_tables WHERE tablename = 'roost_schema'");
     assert_ne!(ledgers, "0", "no test used PostgreSQL");

@@ -7,6 +7,7 @@ mod ingest;
 mod outage;
 mod planning;
 mod postgres;
+mod scaling;
 mod simulator;
 mod start;
 mod year;
@@ -26,6 +27,7 @@ pub const ALL: &[(&str, Row)] = &[
     ("outage", outage::run),
     ("year", year::run),
     ("audit", audit::run),
+    ("scaling", scaling::run),
     ("planning", planning::run),
     ("simulator", simulator::run),
 ];

@@ -10,7 +10,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::unconstrained;
 use tokio_postgres::{Client, Config, Row, RowStream, Statement};
@@ -40,7 +40,7 @@ pub(super) struct Link {
     driver: Option<Job>,
     tls: Tls,
     statements: HashMap<String, Vec<(Vec<Kind>, Statement)>>,
-    /// Writes that have been sent, oldest first.
+    /// Requests that have been sent, oldest first.
     unanswered: VecDeque<Job>,
     /// The first failure among them, or the socket's.
     failure: Option<Error>,
@@ -52,12 +52,19 @@ pub(super) struct Link {
 /// A query's rows. They stay in the socket until they are read, or until another query needs it.
 pub(crate) struct Cursor(Arc<Mutex<Stream>>);
 
+#[derive(Default)]
 struct Stream {
     fetched: VecDeque<Result<Row>>,
     rest: Option<Pin<Box<RowStream>>>,
+    /// For a query that was asked ahead: whether its answer has come.
+    is_whole: bool,
 }
 
 impl Cursor {
+    pub fn is_whole(&self) -> bool {
+        self.lock().is_whole
+    }
+
     fn lock(&self) -> MutexGuard<'_, Stream> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -116,8 +123,25 @@ impl Link {
     pub fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
         let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
         let params: Vec<_> = params.iter().map(Sent::of).collect();
-        let mut job: Job =
-            Box::pin(async move { client.execute_raw(&statement, params).await.map(drop) });
+        self.queue(Box::pin(async move { client.execute_raw(&statement, params).await.map(drop) }))
+    }
+
+    /// The cursor is whole once a later request has had its answer, unless the query failed.
+    pub fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
+        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
+        let params: Vec<_> = params.iter().map(Sent::of).collect();
+        let cursor = Cursor(Arc::default());
+        let filled = Cursor(cursor.0.clone());
+        self.queue(Box::pin(async move {
+            let rows: Vec<_> = client.query_raw(&statement, params).await?.try_collect().await?;
+            filled.lock().fetched.extend(rows.into_iter().map(Ok));
+            filled.lock().is_whole = true;
+            Ok(())
+        }))?;
+        Ok(cursor)
+    }
+
+    fn queue(&mut self, mut job: Job) -> Result<()> {
         // The first poll puts it in the socket's queue, and so fixes its place in the order.
         match job.as_mut().now_or_never() {
             Some(answer) => answer?,
@@ -129,7 +153,7 @@ impl Link {
     pub fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
         let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
         let rows = self.wait(client.query_raw(&statement, params.iter().map(Sent::of)))?;
-        let stream = Stream { fetched: VecDeque::new(), rest: Some(Box::pin(rows)) };
+        let stream = Stream { rest: Some(Box::pin(rows)), ..Stream::default() };
         let cursor = Cursor(Arc::new(Mutex::new(stream)));
         self.reading = Arc::downgrade(&cursor.0);
         Ok(cursor)

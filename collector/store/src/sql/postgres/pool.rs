@@ -10,9 +10,11 @@ const MAX_IDLE: usize = 8;
 
 /// - Waits for a lock as long as on SQLite.
 /// - Compiling a query costs more than any of the ledger's gains by it.
+/// - A plan is kept, and one made while a table was small would go on reading all of it.
 /// - A collector that vanishes has its sessions ended within half a minute.
 /// - An acknowledged commit is durable, whatever the server's default.
 const SETTINGS: &str = "SET lock_timeout = '5s'; SET jit = off; SET client_min_messages = warning;
+    SET enable_seqscan = off;
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'on', false)
         WHERE current_setting('synchronous_commit') = 'off'";

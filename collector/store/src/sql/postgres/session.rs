@@ -1,11 +1,13 @@
 //! A connection to PostgreSQL that mends itself between transactions, and never inside one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio_postgres::Row;
 
 use super::link::Link;
+use super::values::Sent;
 use super::{Cursor, Database, pool};
 use crate::sql::{Error, Kind, Param, Result, Rows};
 
@@ -20,12 +22,21 @@ pub(crate) struct Session {
     /// It holds locks that end with its socket, so another socket is no substitute.
     is_pinned: bool,
     cancel: Option<Arc<AtomicBool>>,
+    /// Answers that were asked for ahead in this transaction, and have yet to be read.
+    asked: HashMap<Question, Cursor>,
 }
 
 impl Session {
     pub fn open(database: &Database) -> Result<Self> {
         let (link, database) = (Some(pool::take(database)?), database.clone());
-        Ok(Self { database, link, in_transaction: false, is_pinned: false, cancel: None })
+        Ok(Self {
+            database,
+            link,
+            in_transaction: false,
+            is_pinned: false,
+            cancel: None,
+            asked: HashMap::new(),
+        })
     }
 
     pub fn pin(&mut self) {
@@ -68,7 +79,24 @@ impl Session {
     }
 
     pub fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
-        self.link()?.query(sql, params)
+        let asked = (!self.asked.is_empty()).then(|| self.asked.remove(&question(sql, params)));
+        match asked.flatten() {
+            Some(cursor) if cursor.is_whole() => Ok(cursor),
+            Some(cursor) => self.link()?.flush().and_then(|()| match cursor.is_whole() {
+                true => Ok(cursor),
+                false => self.link()?.query(sql, params),
+            }),
+            None => self.link()?.query(sql, params),
+        }
+    }
+
+    pub fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
+        let question = question(sql, params);
+        if self.in_transaction && !self.asked.contains_key(&question) {
+            let cursor = self.link()?.ask_ahead(sql, params)?;
+            self.asked.insert(question, cursor);
+        }
+        Ok(())
     }
 
     /// Streams another database's `rows` into `target`, a table with its columns.
@@ -102,6 +130,7 @@ impl Session {
     }
 
     pub fn commit(&mut self) -> Result<()> {
+        self.asked.clear();
         // After a failed statement a bare COMMIT would roll back, and report success.
         self.batch("SELECT; COMMIT")?;
         self.in_transaction = false;
@@ -110,6 +139,7 @@ impl Session {
 
     /// Rolls back by `sql`, which `ends` the transaction or only a part of it.
     pub fn undo(&mut self, sql: &str, ends: bool) -> Result<()> {
+        self.asked.clear();
         let undone = self.link().and_then(|link| {
             // What failed among the writes is about to be undone.
             let _ = link.flush();
@@ -121,6 +151,12 @@ impl Session {
         }
         undone
     }
+}
+
+type Question = (String, Vec<Sent>);
+
+fn question(sql: &str, params: &[&dyn Param]) -> Question {
+    (sql.to_owned(), params.iter().map(Sent::of).collect())
 }
 
 fn closed() -> Error {

@@ -22,7 +22,7 @@ pub(super) fn type_of(kind: Kind) -> Type {
 }
 
 /// A parameter that outlives the call that sent it.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) enum Sent {
     Null,
     Number([u8; 8]),
