@@ -40,8 +40,8 @@ impl crate::Store {
     }
 }
 
-/// A node that lost its spool finds again what still runs, so the rest has ended. `sample` is
-/// its new stream's first, and is about to be stored.
+/// `sample` follows a hole in the node's records, as from a lost spool or a restored ledger, and is
+/// about to be stored. It names all that still runs, so the rest has ended.
 pub(crate) fn by_new_stream(
     db: &Connection,
     node: NodeId,

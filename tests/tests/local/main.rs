@@ -1,7 +1,11 @@
 //! Tests of the real binaries that need no pool. They are one program, to keep linking short.
 
+mod doctor;
 mod enrolment;
 mod faults;
+mod fixtures;
+mod limits;
+mod members;
 mod postgres;
 mod service;
 mod units;

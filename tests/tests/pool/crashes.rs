@@ -91,6 +91,31 @@ fn a_killed_agent_finds_what_ended_ran_and_began_while_it_was_down() {
 
 #[test]
 #[ignore = "needs root"]
+fn jobs_that_come_and_go_under_a_hail_of_kills_are_each_recorded_once() {
+    let mut site = Site::new(Pool::boot(&Pool::usual_hosts()));
+    let workers = ["worker1", "worker2"];
+    let submit = |turn: usize| site.pool.submit(&JobSpec::script("sleep 2").on(workers[turn % 2]));
+    let jobs: Vec<Job> = (0..8).map(submit).collect();
+    let mut kills = 0..;
+    roost_tests::wait_until("the jobs end", || {
+        for kill in kills.by_ref().take(5) {
+            std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(..300)));
+            let daemon =
+                if kill % 5 == 4 { &mut site.collector } else { site.agent(workers[kill % 2]) };
+            daemon.kill();
+            daemon.restart();
+        }
+        jobs.iter().all(|job| job.read("events.log").contains("Job terminated"))
+    });
+
+    let jobs: Vec<&Job> = jobs.iter().collect();
+    site.audit(&jobs);
+    assert_undisturbed(&jobs);
+    assert_no_second_is_doubled_or_free(&site);
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_hung_agent_delays_no_job() {
     let mut site = Site::new(Pool::boot(&Pool::usual_hosts()));
     let ending = site.pool.submit(&JobSpec::sleeping().on("worker1"));

@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 pub use file::SpoolError;
 pub use journal::Journal;
 use records::Tail;
-pub use resend::{ANSWER_TIMEOUT, Resend, ResendError};
+pub use resend::{ANSWER_TIMEOUT, BatchBytes, Resend, ResendError};
 
 /// Holds a week of a 64-core node that runs hour-long jobs, with every sample.
 pub const DEFAULT_MIB: u32 = 256;

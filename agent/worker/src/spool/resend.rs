@@ -32,11 +32,25 @@ pub enum ResendError {
     Replaced,
 }
 
+/// About how much the next batch holds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct BatchBytes(pub usize);
+
+impl BatchBytes {
+    pub const FIRST: Self = Self(SMALLEST_BATCH_BYTES);
+
+    /// After a batch whose answer took so long.
+    pub fn after(self, wait: Duration) -> Self {
+        let bytes = if wait <= QUICK { self.0 * 2 } else { self.0 / 2 };
+        Self(bytes.clamp(SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES))
+    }
+}
+
 /// Its times are on the boot clock.
 pub struct Resend {
     stream: StreamId,
     stored: u64,
-    batch_bytes: usize,
+    batch_bytes: BatchBytes,
     /// When the batch that is on its way was sent.
     sent_at: Option<Duration>,
 }
@@ -54,7 +68,7 @@ impl Resend {
             return Err(ResendError::Unanswered);
         }
         let Welcome { stored, sampled_until, now, .. } = *welcome;
-        let resend = Self { stream, stored, batch_bytes: SMALLEST_BATCH_BYTES, sent_at: None };
+        let resend = Self { stream, stored, batch_bytes: BatchBytes::FIRST, sent_at: None };
         let is_own = resend.read(spool, |spool| spool.wrote(stored, sampled_until))?;
         // Once it is known, a fork stays so, whichever records are dropped before it is mended.
         let is_own = is_own && spool.greeting.is_none_or(|earlier| earlier.forked_at.is_none());
@@ -79,7 +93,7 @@ impl Resend {
         }
         let is_due = self.sent_at.is_none() && !spool.is_held;
         let records = self.read(spool, |spool| match is_due {
-            true => spool.after(self.stored, self.batch_bytes),
+            true => spool.after(self.stored, self.batch_bytes.0),
             false => Ok(Vec::new()),
         })?;
         if records.is_empty() {
@@ -97,9 +111,7 @@ impl Resend {
         uptime: Duration,
     ) -> Result<(), ResendError> {
         self.read(spool, |_| Ok(()))?;
-        let is_quick = self.waited(uptime) <= QUICK;
-        let bytes = if is_quick { self.batch_bytes * 2 } else { self.batch_bytes / 2 };
-        self.batch_bytes = bytes.clamp(SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES);
+        self.batch_bytes = self.batch_bytes.after(self.waited(uptime));
         (self.stored, self.sent_at) = (number, None);
         spool.note_stored(number);
         Ok(())

@@ -157,3 +157,13 @@ fn a_newer_spool_is_refused_untouched() {
     assert!(matches!(Spool::open(dir.path(), ROOMY), Err(SpoolError::Newer(2))));
     assert_eq!(fs::read(&path).unwrap(), before);
 }
+
+#[test]
+fn batches_grow_only_while_the_collector_answers_quickly() {
+    let mut bytes = BatchBytes::FIRST;
+    let kibibytes = [1, 1, 1, 1, 1, 1, 900, 900, 900, 900, 900, 900].map(|wait| {
+        bytes = bytes.after(Duration::from_millis(wait));
+        bytes.0 >> 10
+    });
+    assert_eq!(kibibytes, [4, 8, 16, 32, 64, 64, 32, 16, 8, 4, 2, 2]);
+}

@@ -94,3 +94,83 @@ impl Lanes {
         batch
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use roost_model::{Energy, Inputs, Quality, Sample, StreamId, Timestamp};
+    use roost_store::{Applicant, NodeId, Store};
+
+    use super::*;
+
+    const NOW: Timestamp = Timestamp::from_seconds(9000);
+    const OLD: Timestamp = Timestamp::MIN;
+
+    struct Bench {
+        lanes: Lanes,
+        now: Instant,
+        node: NodeId,
+        waiting: Vec<oneshot::Receiver<Receipt>>,
+    }
+
+    impl Bench {
+        fn new() -> Self {
+            let (dir, key) = (tempfile::tempdir().unwrap(), [0; 32]);
+            let mut store = Store::open_or_create(dir.path()).unwrap();
+            store.add_token(key, OLD, NOW).unwrap();
+            let (name, public_key, certificate) = ("n".parse().unwrap(), vec![], vec![]);
+            let applicant =
+                Applicant { token_digest: key, name, public_key, certificate, fingerprint: key };
+            store.enrol(&applicant, OLD).unwrap();
+            let (node, now) = (store.nodes().unwrap()[0].id, Instant::now());
+            Self { lanes: Lanes::new(now), now, node, waiting: vec![] }
+        }
+
+        fn add(&mut self, deliveries: usize, records: usize, start: Timestamp) {
+            let [total, idle, other, sleep] = [Energy::ZERO; 4];
+            let (elapsed, quality) = (Duration::from_secs(1), Quality::Measured);
+            let (span, shares, inputs) = (1, vec![], Inputs::default());
+            let sample =
+                Sample { span, start, elapsed, quality, total, idle, other, sleep, shares, inputs };
+            let news =
+                News::Records(vec![Record { number: 1, entry: Entry::Sample(sample) }; records]);
+            let delivery = Delivery { node: self.node, stream: StreamId(1), at: NOW, news };
+            for _ in 0..deliveries {
+                let (reply, receipt) = oneshot::channel();
+                self.waiting.push(receipt);
+                self.lanes.add(Parcel { delivery: delivery.clone(), reply });
+            }
+        }
+
+        /// The numbers of live deliveries, and of others, in the next commit.
+        fn commit(&mut self) -> (usize, usize) {
+            let batch = self.lanes.next_batch(self.now);
+            let live = batch.iter().filter(|parcel| parcel.is_live()).count();
+            (live, batch.len() - live)
+        }
+    }
+
+    #[test]
+    fn a_live_node_waits_for_no_backlog_and_a_backlog_is_never_shut_out() {
+        let mut bench = Bench::new();
+        bench.add(100, 256, OLD);
+        bench.add(1, 1, NOW);
+        assert_eq!(bench.commit(), (1, 8));
+        bench.add(5000, 1, NOW);
+        assert_eq!(bench.commit(), (1536, 2));
+        bench.waiting.clear();
+        assert_eq!(bench.commit(), (2048, 0));
+    }
+
+    #[test]
+    fn only_routine_samples_linger_and_only_in_a_busy_pool() {
+        let mut bench = Bench::new();
+        assert_eq!(bench.lanes.due_in(bench.now), None);
+        bench.add(400, 1, NOW);
+        assert_eq!(bench.lanes.due_in(bench.now), Some(Duration::ZERO));
+        bench.commit();
+        bench.add(1, 1, NOW);
+        assert_eq!(bench.lanes.due_in(bench.now), Some(Duration::from_millis(100)));
+        bench.add(1, 1, OLD);
+        assert_eq!(bench.lanes.due_in(bench.now), Some(Duration::ZERO));
+    }
+}

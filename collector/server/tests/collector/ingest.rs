@@ -69,15 +69,14 @@ async fn a_node_hears_its_pue_on_connecting_on_a_change_and_when_a_date_comes() 
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_new_connection_takes_over_and_the_node_is_connected_until_it_closes() {
+async fn a_second_connection_is_refused_while_the_first_answers_and_the_node_stays_connected() {
     let dir = tempfile::tempdir().unwrap();
     let collector = start(dir.path());
     let agent = Agent::of(&collector, "w1").await;
-    let (mut old, _) = agent.connect(collector.address()).await.unwrap();
-    let (new, _) = agent.connect(collector.address()).await.unwrap();
-    assert_eq!(refusal(receive(&mut old).await), Refusal::Superseded);
+    let (first, _) = agent.connect(collector.address()).await.unwrap();
+    assert_eq!(refusal(agent.connect(collector.address()).await), Refusal::InUse);
     let connected = || Store::open(dir.path()).unwrap().nodes().unwrap()[0].connected;
     assert!(connected());
-    new.close().await;
+    first.close().await;
     eventually("it is disconnected", || !connected()).await;
 }

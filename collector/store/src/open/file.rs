@@ -45,11 +45,19 @@ fn connect(path: &Path) -> Result<Connection> {
     prepare(path).map_err(|error| match &error {
         StoreError::Sql(cause) => match cause.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => StoreError::Foreign(path.to_owned()),
-            Some(ErrorCode::CannotOpen) if path.is_file() => StoreError::Denied(path.into()),
+            Some(ErrorCode::CannotOpen) if path.is_file() => why_unopened(path),
             _ => error,
         },
         _ => error,
     })
+}
+
+/// SQLite does not say, and a disk that the kernel has made read-only is no matter of rights.
+fn why_unopened(path: &Path) -> StoreError {
+    match rustix::fs::access(path, rustix::fs::Access::WRITE_OK) {
+        Err(errno) => io_error(path, errno.into()),
+        Ok(()) => StoreError::Denied(path.into()),
+    }
 }
 
 fn prepare(path: &Path) -> Result<Connection> {

@@ -48,3 +48,33 @@ fn a_job_that_starts_elsewhere_closes_its_attempt_on_a_silent_node_until_that_no
     );
     assert_eq!(outcomes(&mut store), [(Outcome::Evicted, Some(50)), (Outcome::Running, None)]);
 }
+
+#[test]
+fn a_hole_in_a_nodes_time_closes_what_ended_in_it() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let before =
+        [running(1, "ann", 0), running(2, "bob", 0), Entry::Sample(sample(1, 0, 10, &[1, 2]))];
+    send(&mut store, w1, numbered(1, before));
+    send(&mut store, w1, numbered(900, [Entry::Sample(sample(70, 9000, 10, &[2]))]));
+    assert_eq!(outcomes(&mut store), [(Outcome::Lost, Some(10)), (Outcome::Running, None)]);
+}
+
+#[test]
+fn an_attempt_on_a_node_that_never_returns_is_lost_after_a_week() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let records = [running(1, "ann", 0), Entry::Sample(sample(1, 0, 10, &[1]))];
+    send(&mut store, w1, numbered(1, records));
+    let closed = [6, 8, 9].map(|days| store.close_abandoned(at(days * 86_400)).unwrap());
+    assert_eq!((closed, outcomes(&mut store)), ([0, 1, 0], vec![(Outcome::Lost, Some(10))]));
+}
+
+#[test]
+fn an_end_that_was_seen_is_not_replaced_by_a_guess_that_it_was_lost() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    let ends = [attempt(1, "ann", 0, 50, Exit::Code(0)), attempt(1, "ann", 0, 20, Exit::Lost)];
+    send(&mut store, w1, numbered(1, ends.map(Entry::Attempt)));
+    assert_eq!(outcomes(&mut store), [(Outcome::Completed, Some(50))]);
+}

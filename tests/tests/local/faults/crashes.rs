@@ -1,0 +1,67 @@
+//! Processes that are killed, and spools that are damaged while they are dead.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+
+use super::*;
+
+#[test]
+fn a_hundred_kills_of_agents_and_the_collector_lose_nothing() {
+    let local = Local::default();
+    let mut collector = local.collector("collector");
+    let names = ["a", "b", "c", "d", "e", "f"];
+    let mut agents = names.map(|name| enrol(&local, name, &collector));
+    let since = now();
+    for kill in 0..100 {
+        thread::sleep(Duration::from_millis(fastrand::u64(..150)));
+        let daemon = match kill % 5 {
+            4 => &mut collector.daemon,
+            _ => &mut agents[fastrand::usize(..names.len())],
+        };
+        daemon.kill();
+        daemon.restart();
+    }
+    // Rather than wait for their back-off, which has grown.
+    for agent in &mut agents {
+        agent.kill();
+        agent.restart();
+    }
+    names.iter().for_each(|name| assert_exact(&collector, name, since));
+}
+
+#[test]
+fn a_spool_that_loses_its_tail_counts_nothing_twice() {
+    let local = Local::default();
+    let collector = local.collector("collector");
+    let mut agent = enrol(&local, "node", &collector);
+    let since = now();
+    let_samples_gather();
+    let (acknowledged, _) = metered(&collector, "node", since);
+    agent.kill();
+    // SQLite drops all of a log after its first bad frame: here, commits that were sent.
+    let log = File::options().write(true).open(local.path("node/spool.db-wal")).unwrap();
+    let end = log.metadata().unwrap().len();
+    log.write_all_at(&[0x5a; 100], end * 2 / 3).unwrap();
+    agent.restart();
+    expect_words(&agent, "beginning a new stream");
+    let (seconds, length) = metered(&collector, "node", since);
+    assert!(acknowledged <= seconds && seconds <= length, "{seconds} s of {length}");
+    assert_exact(&collector, "node", now());
+}
+
+#[test]
+fn a_spool_that_is_garbage_is_set_aside_and_its_gap_is_unknown() {
+    let local = Local::default();
+    let collector = local.collector("collector");
+    let mut agent = enrol(&local, "node", &collector);
+    let since = now();
+    let (acknowledged, _) = metered(&collector, "node", since);
+    agent.stop();
+    fs::write(local.path("node/spool.db"), [0x5a; 20_000]).unwrap();
+    let_samples_gather();
+    agent.restart();
+    expect_words(&agent, "the spool is damaged");
+    let (seconds, length) = metered(&collector, "node", since);
+    assert!(acknowledged <= seconds && seconds <= length - 1.0, "{seconds} s of {length}");
+    assert_exact(&collector, "node", now());
+}
