@@ -30,9 +30,11 @@ def answer(call, state):
         else:
             value = state.get(name, False)
         return new_method_return(call, "v", ((SIGNATURES[type(value)], value),))
-    if member.endswith("WithFlags") and state.get("old"):
-        message = f"Unknown method {member} or interface org.freedesktop.login1.Manager."
-        return new_error(call, "org.freedesktop.DBus.Error.UnknownMethod", "s", (message,))
+    if member == "Introspect":
+        method = "Suspend" if state.get("old") else "SuspendWithFlags"
+        return new_method_return(call, "s", (f'<node><method name="{method}"/></node>',))
+    if member.endswith("WithFlags") and (state.get("old") or state.get("denied")):
+        return new_error(call, "org.freedesktop.DBus.Error.AccessDenied", "s", ("Rejected",))
     with open("calls", "a", encoding="utf-8") as calls:
         print(member, *call.body, file=calls)
     if "error" in state:

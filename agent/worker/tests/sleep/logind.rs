@@ -60,6 +60,12 @@ async fn every_sleep_is_armed_first_and_one_that_never_comes_reopens_the_node() 
         .map(|call| format!("start roost-arm@3600.service\n{call}\nstart roost-arm@0.service\n"));
     until("the alarm is cleared", || rig.read("calls").lines().count() == 6).await;
     assert_eq!(rig.read("calls"), expected.concat());
+
+    // The older method would let root override the inhibitor that this denial may be about.
+    set(&rig, json!({"denied": true}));
+    rig.put_to_sleep(forced(3)).await;
+    assert!(refusal_on_return(&mut rig).await.contains("logind refused"));
+    assert_eq!(rig.read("calls").matches("Suspend False").count(), 1);
     rig.stop().await;
     assert_eq!(rig.asleep(), (0.0, 0.0));
 }
