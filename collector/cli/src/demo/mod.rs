@@ -1,6 +1,7 @@
 //! `roost demo`: a collector of its own, with a pool of simulated nodes that has a past.
 
 mod agent;
+mod broker;
 mod machine;
 mod models;
 mod pool;
@@ -97,6 +98,10 @@ impl Demo {
         tasks.spawn(ring_bells(packets, world.clone()));
         tasks.spawn(keep_working(world.clone()));
         let _ = tokio::time::timeout(PATIENCE, connected(&world, &store)).await;
+        let finished = broker::finished(&mut store).map_err(ledger_failure)?;
+        let token = roost_server::create_broker_token(&mut store, PATIENCE)?;
+        (broker::submit(collector.address().into(), token, finished).await)
+            .map_err(|e| Failure::failed(format!("the simulated broker failed: {e}")))?;
 
         let token = create_api_token(&mut store, Role::Admin, Some("demo"), None, &site::author())?;
         let address = collector.http_address().expect("HTTP was asked for");
@@ -153,6 +158,7 @@ fn options(dir: &Path, power: Option<PowerOptions>) -> Options {
         web: WebSettings::default(),
         ask_schedds: false,
         keep_samples: None,
+        agreements: power.is_some().then(Default::default),
         power,
     }
 }

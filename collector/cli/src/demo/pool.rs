@@ -11,7 +11,7 @@ use roost_model::{InvalidValue, Job, JobId, QUARTER_HOUR, Timestamp};
 use super::machine::{Machine, Status, Work};
 use super::models::{self, DESK};
 
-const SCHEDD: &str = "sim-submit";
+pub const SCHEDD: &str = "sim-submit";
 const HOUR: Duration = Duration::from_secs(3600);
 const EVICTED_PART: f64 = 0.14;
 /// Each with its accounting group, the cores of its jobs and how often it submits.
