@@ -8,6 +8,7 @@ mod import;
 mod machines;
 #[path = "../../../store/tests/postgres/mod.rs"]
 mod postgres;
+mod simulate;
 
 use std::fs::File;
 use std::process::{Command, Stdio};
