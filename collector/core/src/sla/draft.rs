@@ -88,8 +88,14 @@ impl Terms {
     /// Sets any term but the two times, which need a clock to be read.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), SlaError> {
         let formula = match term_named(key)? {
-            "N_CPU" => return Ok(self.cpus = Some(value.parse()?)),
-            "prefer" => return Ok(self.prefer = value.parse()?),
+            "N_CPU" => {
+                self.cpus = Some(value.parse()?);
+                return Ok(());
+            }
+            "prefer" => {
+                self.prefer = value.parse()?;
+                return Ok(());
+            }
             "t_D" => &mut self.estimate,
             "t_max" => &mut self.maximum,
             "t_UP" => &mut self.uniprocessor,

@@ -68,5 +68,5 @@ fn filled(pattern: &str, weights: [f64; WEIGHTS.len()]) -> Result<Expression, Sl
         let weight = Number::nearest(weight).unwrap_or_default().to_string();
         text.replace(name, &weight)
     });
-    text.replace("+ -", "- ").parse()
+    text.replace("+ -", "- ").replace("+-", "-").parse()
 }

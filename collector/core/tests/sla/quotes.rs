@@ -185,6 +185,22 @@ fn sleepers_count_once_awake_and_only_matching_nodes_count() {
 }
 
 #[test]
+fn a_pool_too_varied_to_pack_at_every_change_still_promises_no_more_than_it_has() {
+    let mut site = Site::new(1000, "", "");
+    (0..).zip(&mut site.nodes).for_each(|(more, node)| node.size.memory_mb += more);
+    let minute = |count: u32| now() + long("1m") * count;
+    let booked = (0..301).map(|it| Reservation {
+        period: Period::new(minute(it), minute(it + 1)),
+        size: Size::cpus(4),
+        count: 999 + it % 2,
+        only_on: Vec::new(),
+    });
+    site.booked = booked.collect();
+    let start = site.quote("T_F = +9h; t_D = 2m", &jobs(1, 4)).expected_start();
+    assert!((minute(300)..=minute(301)).contains(&start), "{start}");
+}
+
+#[test]
 fn a_million_jobs_run_in_rounds() {
     let quote = Site::new(2, "", "").quote("T_F = +30d; t_D = 10s", &jobs(1_000_001, 1));
     assert_eq!((quote.finish, quote.reservations.len()), (after("1250010s"), 2));

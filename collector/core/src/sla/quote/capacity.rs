@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::Period;
 use crate::sla::Profile;
 
+/// Changes × kinds of node. Past it, changes close in time are packed together, each size of job at
+/// its peak. That promises less than the pool has, never more.
+const EFFORT: usize = 200_000;
+
 /// What one job asks for, or one node has. A job must fit on one node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Size {
@@ -125,12 +129,22 @@ pub(super) fn places(
     }
     let mut profiles: BTreeMap<_, _> = sizes.iter().map(|&it| (it, Profile::default())).collect();
     let mut running = BTreeMap::<_, i64>::new();
-    for (time, changes) in changes {
-        changes.into_iter().for_each(|(group, count)| *running.entry(group).or_default() += count);
-        running.retain(|_, count| *count > 0);
+    let changes = Vec::from_iter(changes);
+    // The last change stands alone, since what it leaves free is free for good.
+    let (earlier, last) = changes.split_at(changes.len() - 1);
+    let together = (changes.len() * kinds.len()).div_ceil(EFFORT).max(1);
+    for stretch in earlier.chunks(together).chain([last]) {
+        let (time, mut most) = (stretch[0].0, BTreeMap::<_, i64>::new());
+        for (_, changes) in stretch {
+            changes.iter().for_each(|&(group, count)| *running.entry(group).or_default() += count);
+            running.retain(|_, count| *count > 0);
+            for (&group, &count) in &running {
+                most.entry(group).and_modify(|most| *most = count.max(*most)).or_insert(count);
+            }
+        }
         let mut bins: Vec<Bin> = kinds.iter().map(|(kind, &n)| (kind, kind.size, n)).collect();
         let mut is_overbooked = false;
-        for (&(_, size, list), &count) in running.iter().rev() {
+        for (&(_, size, list), &count) in most.iter().rev() {
             let competes =
                 |kind: &Kind| kind.admitted[0] && kind.admitted[list] && kind.size.holds(size) > 0;
             is_overbooked |=

@@ -12,7 +12,7 @@ use crate::sla::nearly::keep_least;
 use crate::sla::{Number, Prefer, SlaError};
 
 /// Steps of planning for one quote. Past it, only the most promising starts are tried.
-const EFFORT: usize = 500_000;
+const EFFORT: usize = 200_000;
 
 /// The plans that wait for a better rate than `at_once` gets, and keep the margin.
 pub(super) fn later_plans(

@@ -73,7 +73,8 @@ impl<'a> Planner<'a> {
     /// Roughly the steps that one plan takes.
     pub fn effort(&self) -> usize {
         let changes = self.places.values().map(Profile::changes).max().unwrap_or(0);
-        self.order.len() + changes + self.pool.reservations.len()
+        // Summing the load is a plain loop, and far cheaper than placing a job.
+        self.order.len() + changes + (self.pool.reservations.len() + self.pool.nodes.len()) / 50
     }
 
     /// `None` if the jobs cannot all end within [`HORIZON`].
