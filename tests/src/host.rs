@@ -20,6 +20,7 @@ pub enum User {
     Condor,
     Agent,
     Collector,
+    Broker,
 }
 
 impl User {
@@ -30,6 +31,7 @@ impl User {
             Self::Condor => "htcondor",
             Self::Agent => "roost-agent",
             Self::Collector => "roost",
+            Self::Broker => "roost-broker",
         }
     }
 
@@ -39,6 +41,7 @@ impl User {
             Self::Condor => 2000,
             Self::Agent => 2001,
             Self::Collector => 2002,
+            Self::Broker => 2003,
         }
     }
 }
@@ -51,12 +54,15 @@ pub struct Host {
 }
 
 impl Host {
-    pub(crate) fn boot(debian: &Path, pool: &Path, name: &str, address: Ipv4Addr) -> Self {
+    pub(crate) fn boot(debian: &Path, pool: &Path, name: &str, address: Ipv4Addr, takes_packages: bool) -> Self {
         let init = ["bash".as_ref(), BOOT.as_ref(), debian.as_ref(), pool.as_ref(), name.as_ref()];
-        let namespace = Namespace::new(&init);
+        let option = if takes_packages { "packages" } else { "" };
+        let namespace = Namespace::new(&[&init[..], &[option.as_ref()]].concat());
         let host = Self { name: name.to_owned(), address, pool: pool.to_owned(), namespace };
         let (mut passwd, mut group) = (host.read("/etc/passwd"), host.read("/etc/group"));
-        for user in [User::Condor, User::Agent, User::Collector] {
+        for user in [User::Condor, User::Agent, User::Collector, User::Broker] {
+            if takes_packages && user != User::Condor {
+ continue; }
             let (name, id) = (user.name(), user.id());
             passwd += &format!("{name}:x:{id}:{id}::/nonexistent:/bin/sh\n");
             group += &format!("{name}:x:{id}:\n");

@@ -16,6 +16,18 @@ pub struct Row(Map<String, Value>);
 
 impl Row {
     #[track_caller]
+    pub(crate) fn all(json: &str) -> Vec<Self> {
+        let rows: Vec<Map<String, Value>> = serde_json::from_str(json)
+            .unwrap_or_else(|error| panic!("not an array of objects ({error}): {json}"));
+        rows.into_iter().map(Self).collect()
+    }
+
+    #[track_caller]
+    pub fn flag(&self, column: &str) -> bool {
+        self.get(column).as_bool().unwrap_or_else(|| panic!("`{column}` is no flag in {self:?}"))
+    }
+
+    #[track_caller]
     pub fn text(&self, column: &str) -> &str {
         self.get(column).as_str().unwrap_or_else(|| panic!("`{column}` is not text in {self:?}"))
     }
@@ -72,10 +84,7 @@ impl Reports {
 
     #[track_caller]
     pub fn rows(&self, arguments: &[&str]) -> Vec<Row> {
-        let json = self.run(&[arguments, &["--format", "json"]].concat());
-        let rows: Vec<Map<String, Value>> = serde_json::from_str(&json)
-            .unwrap_or_else(|error| panic!("not an array of objects ({error}): {json}"));
-        rows.into_iter().map(Row).collect()
+        Row::all(&self.run(&[arguments, &["--format", "json"]].concat()))
     }
 
     /// `roost report --by KEY`.

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use roost_link::{Collectors, Join};
 use roost_model::NodeName;
+use roost_program::config::{load, or_installed, print_valid};
 use roost_program::table::print_text;
 use roost_program::{Failure, logging};
 
@@ -49,6 +50,8 @@ enum Command {
     )]
     CondorConfig,
     /// Checks the settings, and starts nothing
+    ///
+    /// Without --config it reads /etc/roost/broker.toml, if there is one.
     #[command(after_help = "Example:\n  roost-broker --config /etc/roost/broker.toml check-config")]
     CheckConfig,
 }
@@ -60,7 +63,11 @@ pub fn command() -> clap::Command {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         logging::init(tracing::Level::INFO);
-        let mut file: File = roost_program::config::load(self.config.as_deref())?;
+        let path = match self.command {
+            Some(Command::CheckConfig) => or_installed(self.config, "broker.toml"),
+            _ => self.config,
+        };
+        let mut file: File = load(path.as_deref())?;
         file.data_dir = self.data_dir.or(file.data_dir);
         file.collector = Collectors::joined(self.collector).or(file.collector);
         file.name = self.name.or(file.name);
@@ -74,7 +81,7 @@ impl Args {
             }
             Some(Command::CheckConfig) => {
                 file.into_settings()?;
-                print_text("the settings are valid\n")?;
+                print_valid(path.as_deref())?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -1,11 +1,18 @@
 //! This host's schedd, through HTCondor's tools.
 
+use std::time::Duration;
+
 use roost_condor::{Ad, Tool, ToolError, config_values};
 use roost_model::JobId;
 use roost_model::agreement::Sanction;
 
 use crate::attributes::{Attributes, RANK, REQUIREMENTS};
 use crate::sighting::{COLUMNS, Sighting};
+
+/// Records read at once, which is about what fits in a tool's output. Older ones are passed over.
+const MAX_HISTORY: u32 = 150_000;
+/// A listing that timed out would be no shorter the next time.
+const LISTING_PATIENCE: Duration = Duration::from_secs(600);
 
 /// What HTCondor's configuration says of this host.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,7 +54,7 @@ impl Host {
             stand_ins = vec![
                 (
                     "APPEND_REQUIREMENTS".into(),
-                    format!("{requirements}(MY.{REQUIREMENTS} ?: true)"),
+                    format!("{requirements}(MY.{REQUIREMENTS} =!= false)"),
                 ),
                 ("APPEND_RANK".into(), format!("{rank}1e-6 * (1 - 1e6 / (1e6 + MY.{RANK}))")),
             ];
@@ -84,16 +91,19 @@ pub fn view(read_up_to: Option<JobId>) -> Result<View, ToolError> {
     let factories = list(Tool::new("condor_q").args(["-allusers", "-factory"]))?;
     let queue = list(Tool::new("condor_q").args(["-allusers"]))?;
     let since = read_up_to.map(|job| ["-since".to_owned(), job.to_string()]);
-    Ok(View { factories, queue, left: history(since.into_iter().flatten())? })
+    Ok(View { factories, queue, left: history(MAX_HISTORY, since.into_iter().flatten())? })
 }
 
 pub fn newest_in_history() -> Result<Option<JobId>, ToolError> {
-    Ok(history(["-limit", "1"].map(String::from))?.first().map(|sighting| sighting.job))
+    Ok(history(1, [])?.first().map(|sighting| sighting.job))
 }
 
 /// A schedd may keep no history, or have none yet.
-fn history(bounds: impl IntoIterator<Item = String>) -> Result<Vec<Sighting>, ToolError> {
-    match list(Tool::new("condor_history").args(bounds)) {
+fn history(
+    most: u32,
+    bounds: impl IntoIterator<Item = String>,
+) -> Result<Vec<Sighting>, ToolError> {
+    match list(Tool::new("condor_history").args(["-limit", &most.to_string()]).args(bounds)) {
         Err(ToolError::Failed { stderr, .. }) if stderr.to_lowercase().contains("history file") => {
             tracing::debug!("no history: {stderr}");
             Ok(Vec::new())
@@ -103,13 +113,26 @@ fn history(bounds: impl IntoIterator<Item = String>) -> Result<Vec<Sighting>, To
 }
 
 fn list(tool: Tool) -> Result<Vec<Sighting>, ToolError> {
-    Ok(tool.args(["-af:Vt"]).args(COLUMNS).run()?.lines().filter_map(Sighting::parse).collect())
+    Ok(tool
+        .args(["-af:Vt"])
+        .args(COLUMNS)
+        .timeout(LISTING_PATIENCE)
+        .run()?
+        .lines()
+        .filter_map(Sighting::parse)
+        .collect())
 }
 
 /// `jobs` are clusters or jobs. A cluster's own ad is edited too, for the jobs still to come.
 pub fn edit(jobs: &[impl ToString], attributes: &Attributes) -> Result<(), ToolError> {
     let edits = attributes.iter().map(|(name, value)| format!("{name}={value}"));
     Tool::new("condor_qedit").args(jobs.iter().map(ToString::to_string)).args(edits).run().map(drop)
+}
+
+/// A schedd takes a user of whom it has no record for anonymous, even one of its super users. A
+/// submission of no jobs makes the record, which `condor_qusers -add` fails to do in HTCondor 23.9.
+pub fn introduce() -> Result<(), ToolError> {
+    Tool::new("condor_submit").args(["executable=/bin/true", "-queue", "0"]).run().map(drop)
 }
 
 pub fn stop(job: JobId, sanction: Sanction, reason: &str) -> Result<(), ToolError> {

@@ -40,6 +40,8 @@ impl Questions {
     pub fn ask(&self, question: Question, until: Instant) -> Vec<Answer> {
         let number = self.asked.fetch_add(1, Ordering::Relaxed);
         let (sender, receiver) = mpsc::channel();
+        // A slow report says nothing of how soon a submission would be answered.
+        let is_turn = matches!(question, Question::Turn { .. });
         lock(&self.waiting).insert(number, sender);
         let line = lock(&self.line).clone();
         let mut answers = Vec::new();
@@ -48,7 +50,7 @@ impl Questions {
                 match receiver.recv_timeout(until.saturating_duration_since(Instant::now())) {
                     Ok(answer) => answers.push(answer),
                     Err(_) => {
-                        self.is_silent.store(true, Ordering::Relaxed);
+                        self.is_silent.fetch_or(is_turn, Ordering::Relaxed);
                         answers.clear();
                         break;
                     }

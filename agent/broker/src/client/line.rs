@@ -8,6 +8,8 @@ use std::process::Command;
 
 use roost_program::Failure;
 
+/// As a file. `-` would also make `condor_submit` verbose.
+pub const STDIN: &str = "/proc/self/fd/0";
 const CONDOR_SUBMIT: &str = "condor_submit";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -144,7 +146,7 @@ impl Line {
         command.args(lines.iter().flat_map(|line| ["-append", line]));
         // With a line and a queue statement among its arguments, it would not read standard input.
         if !lines.is_empty() && self.file.is_none() && self.has_queue && !self.has_lines {
-            command.args(["-file", "/dev/stdin"]);
+            command.args(["-file", STDIN]);
         }
         Ok(command)
     }

@@ -12,7 +12,7 @@ use roost_model::agreement::Task;
 use roost_program::{Failure, files};
 
 use super::dag::{Dag, Description};
-use super::line::Line;
+use super::line::{Line, STDIN};
 use super::terms::length;
 
 /// Lets a DAG's node give its own estimate, as in `+RoostEstimate = "20m"`.
@@ -119,7 +119,7 @@ fn node_size(description: &Description, folder: &Path, variables: &[String]) -> 
                 text.lines().any(|line| line.trim().to_lowercase().starts_with("queue"));
             write!(input, "{text}\n{}", if has_queue { "" } else { "queue\n" }).ok()?;
             input.rewind().ok()?;
-            "/dev/stdin".into()
+            STDIN.into()
         }
         Description::Dag => return None,
     };

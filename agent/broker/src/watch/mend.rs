@@ -118,21 +118,13 @@ impl Watch {
         for (attributes, jobs) in &edits {
             for part in jobs.chunks(MAX_EDITED).take_while(|_| began.elapsed() < BUDGET) {
                 match schedd::edit(part, attributes) {
-                    Ok(()) => on_edited(part, attributes),
-                    Err(error) => self.edit_failed(&error.to_string()),
+                    Ok(()) => {
+                        self.refusals = 0;
+                        on_edited(part, attributes);
+                    }
+                    Err(error) => self.refused(&error),
                 }
             }
         }
-    }
-
-    /// A job may have left the queue since the look, which is no fault.
-    fn edit_failed(&mut self, said: &str) {
-        if said.contains("ermission") || said.contains("AUTHENTICATE") || said.contains("not own") {
-            self.complain(
-                &"the schedd does not let the broker edit jobs: put its user in QUEUE_SUPER_USERS, \
-                  as the drop-in does for roost-broker",
-            );
-        }
-        tracing::debug!("{said}");
     }
 }

@@ -34,6 +34,8 @@ const BUDGET: Duration = Duration::from_secs(3);
 const LOOKS_PER_READING: u32 = 6;
 /// How long a submitter is waited for that was cut off by a restart of the broker.
 const LONGEST_SUBMISSION: Duration = Duration::from_secs(3600);
+/// In a row. HTCondor's tools say the same of a job that has just left as of a missing right.
+const MOST_REFUSALS: u32 = 5;
 
 pub struct Watch {
     broker: Arc<Broker>,
@@ -44,14 +46,16 @@ pub struct Watch {
     energy: mend::Energy,
     /// Letters that could not be sent, and when to try again.
     undelivered: BTreeMap<AgreementId, Instant>,
+    /// Of the schedd's, in a row.
+    refusals: u32,
     last_complaint: String,
 }
 
 impl Watch {
     pub fn new(broker: Arc<Broker>, host_name: String, notifier: Notifier) -> Self {
         let cut_off = broker.book().records.agreements.keys().copied().collect();
-        let (energy, undelivered, last_complaint) = Default::default();
-        Self { broker, host_name, notifier, cut_off, energy, undelivered, last_complaint }
+        let (energy, undelivered, refusals, last_complaint) = Default::default();
+        Self { broker, host_name, notifier, cut_off, energy, undelivered, refusals, last_complaint }
     }
 
     /// A new broker follows only what ends from now on.
@@ -145,6 +149,21 @@ impl Watch {
         self.cut_off.contains(&held.submission.id)
             && clock::now().since(held.submission.made) < LONGEST_SUBMISSION
             && held.submitter.is_some_and(lives)
+    }
+
+    /// The schedd has not let a job be edited, held or removed.
+    fn refused(&mut self, error: &ToolError) {
+        tracing::debug!("{error}");
+        self.refusals = self.refusals.saturating_add(1);
+        if self.refusals == 2 {
+            let _ = schedd::introduce().inspect_err(|error| self.complain(error));
+        } else if self.refusals > MOST_REFUSALS {
+            return self.complain(
+                &"the schedd lets the broker change no job: its user must be in \
+                  QUEUE_SUPER_USERS, as the drop-in has roost-broker, and allowed to submit",
+            );
+        }
+        self.broker.poke();
     }
 
     /// The same fault is logged once.

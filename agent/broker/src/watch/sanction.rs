@@ -78,7 +78,7 @@ impl Watch {
             drop(book);
             let Some(vote) = self.vote(id, job.into(), offence, sanction) else { continue };
             if let Err(error) = schedd::stop(job, sanction, &format!("Roost: {offence}")) {
-                self.complain(&format!("cannot {sanction} a rogue job: {error}"));
+                self.refused(&error);
                 continue;
             }
             tracing::info!("rogue job {job}: {sanction}, {offence}");

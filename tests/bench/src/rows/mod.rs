@@ -10,6 +10,7 @@ mod postgres;
 mod scaling;
 mod simulator;
 mod start;
+mod submit;
 mod year;
 
 use crate::Run;
@@ -30,4 +31,5 @@ pub const ALL: &[(&str, Row)] = &[
     ("scaling", scaling::run),
     ("planning", planning::run),
     ("simulator", simulator::run),
+    ("submit", submit::run),
 ];
