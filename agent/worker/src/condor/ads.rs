@@ -8,10 +8,12 @@ use roost_model::{Exit, Job, JobId, Timestamp};
 /// Longer names are cut, so that a job's owner cannot make a record too large to send.
 const MAX_NAME_CHARS: usize = 255;
 const MAX_GPUS: usize = 256;
+/// Longer than a starter takes to remove a job's files and exit.
+const CLEANING_SECONDS: i64 = 30;
 
 pub const SLOT_ATTRIBUTES: &str = "Name,Machine,TotalCpus,KFlops,RoostStartdPid,Cpus,JobId,\
     GlobalJobId,RemoteScheddName,User,RemoteUser,AcctGroup,AcctGroupUser,AccountingGroup,QDate,\
-    AssignedGPUs,State";
+    AssignedGPUs,State,Activity,EnteredCurrentActivity,MyCurrentTime";
 
 /// What the startd says of itself and of the jobs that it is running.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -41,13 +43,18 @@ impl Slots {
             kflops: positive("KFlops").map(|kflops| kflops as u64),
             startd_pid: positive("RoostStartdPid").map(|pid| pid as u32),
             jobs: ads.iter().filter_map(running).collect(),
-            preempting: (ads
-                .iter()
-                .filter(|ad| ad.string("State").as_deref() == Some("Preempting")))
-            .filter_map(|ad| slot(ad, "Name"))
-            .collect(),
+            preempting: ads.iter().filter(is_ending).filter_map(|ad| slot(ad, "Name")).collect(),
         }
     }
+}
+
+/// From HTCondor 25.11 a slot whose job is over is `Cleaning` until its starter exits, and cannot
+/// turn `Preempting` meanwhile.
+fn is_ending(slot: &&Ad) -> bool {
+    let is = |name, value| slot.string(name).as_deref() == Some(value);
+    let times = slot.integer("MyCurrentTime").zip(slot.integer("EnteredCurrentActivity"));
+    let is_long = times.is_some_and(|(now, since)| now.saturating_sub(since) >= CLEANING_SECONDS);
+    is("State", "Preempting") || is("Activity", "Cleaning") && is_long
 }
 
 /// An attempt as the startd's history gives it.
@@ -180,6 +187,20 @@ mod tests {
             gpus: vec!["GPU-aa".into(), "GPU-bb".into()],
         };
         assert_eq!(slots.jobs, [("slot1_2".to_owned(), expected)]);
+    }
+
+    #[test]
+    fn a_claim_is_ending_if_its_slot_is_preempting_or_has_long_been_cleaning() {
+        let slots = [("Preempting", "Vacating", 99), ("Claimed", "Busy", 0)]
+            .into_iter()
+            .chain([("Claimed", "Cleaning", 71), ("Claimed", "Cleaning", 70)]);
+        let ads = slots.zip(1..).map(|((state, activity, since), number)| {
+            Ad::parse(&format!(
+                "Name = \"slot{number}@w\"\nState = \"{state}\"\nActivity = \"{activity}\"\n\
+                 EnteredCurrentActivity = {since}\nMyCurrentTime = 100"
+            ))
+        });
+        assert_eq!(Slots::from_ads(&ads.collect::<Vec<_>>()).preempting, ["slot1", "slot4"]);
     }
 
     #[test]

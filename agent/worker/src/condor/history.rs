@@ -2,19 +2,25 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
+use std::time::Duration;
 
 use roost_condor::Ad;
 use roost_model::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::frames::{self, BANNER, Banner};
+
 /// Longer lines are a job's own text, such as its environment, which the agent has no use for.
 const MAX_LINE_BYTES: u64 = 16 << 10;
 /// Only ad lines up to this many bytes are kept whole; real ads take 4 to 10 kB.
 const MAX_AD_BYTES: usize = 4 << 20;
-/// The line that ends each ad, with its offset, job and time.
-const BANNER: &[u8] = b"*** ";
+/// The startd writes an ad in several pieces, microseconds apart.
+const WRITING: Duration = Duration::from_millis(5);
+/// An ad that has no end after this long never will.
+const ABANDONED: Duration = Duration::from_secs(2);
 
 /// The end of the last ad read. Files are known by that ad's banner, since inodes are reused.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,7 +39,9 @@ impl Cursor {
     /// Passes each new ad to `take`, oldest first. An ad still being written is left for later.
     pub fn read(&mut self, path: &Path, mut take: impl FnMut(&Ad)) -> io::Result<()> {
         let current = match open(path)? {
-            Some(file) if self.is_in(&file) => return self.read_file(file, self.offset, take),
+            Some(file) if self.is_in(&file) => {
+                return self.read_file(file, self.offset, take).map(drop);
+            }
             current => current,
         };
         let mut files = all_files(path, current)?;
@@ -46,11 +54,14 @@ impl Cursor {
             None => (0, self.completed),
         };
         for file in files {
-            self.read_file(file, std::mem::take(&mut offset), |ad| {
+            let is_done = self.read_file(file, std::mem::take(&mut offset), |ad| {
                 if completed(ad) > seen_until {
                     take(ad);
                 }
             })?;
+            if !is_done {
+                break;
+            }
         }
         Ok(())
     }
@@ -61,34 +72,61 @@ impl Cursor {
         self.offset > 0 && file.read_exact_at(&mut found, start).is_ok() && found == self.banner
     }
 
-    fn read_file(
-        &mut self,
-        mut file: File,
-        from: u64,
-        mut take: impl FnMut(&Ad),
-    ) -> io::Result<()> {
-        file.seek(SeekFrom::Start(from))?;
-        let mut reader = BufReader::new(file);
-        let (mut offset, mut ad, mut line) = (from, Vec::new(), Vec::new());
-        loop {
-            line.clear();
-            offset += reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
-            if !line.ends_with(b"\n") {
-                match reader.skip_until(b'\n')? {
-                    skipped if skipped > 0 && line.len() as u64 == MAX_LINE_BYTES => {
-                        offset += skipped as u64
-                    }
-                    _ => return Ok(()),
-                }
-            } else if line.starts_with(BANNER) {
-                let parsed = Ad::parse(&String::from_utf8_lossy(&std::mem::take(&mut ad)));
-                *self = Self { offset, banner: line.clone(), completed: completed(&parsed) };
-                take(&parsed);
-            } else if ad.len() < MAX_AD_BYTES || super::ads::is_needed(&line) {
-                ad.extend_from_slice(&line);
+    /// False if the file has to be read again.
+    fn read_file(&mut self, file: File, from: u64, mut take: impl FnMut(&Ad)) -> io::Result<bool> {
+        let mut banners = Vec::new();
+        let (mut banner_end, length) = (from, file.metadata()?.len());
+        each_line(&file, from..length, |at, line| {
+            if line.starts_with(BANNER) {
+                banners.push(Banner::new(at, line));
+                banner_end = at + line.len() as u64;
             }
+        })?;
+        // Only the banner at the end of a finished ad is sure to be the startd's.
+        if banners.is_empty() || is_being_written(&file, banner_end)? {
+            return Ok(banners.is_empty());
         }
+        let before = if from == 0 { 0 } else { from - self.banner.len() as u64 };
+        let (mut ends, mut lines) = (frames::genuine(&banners, before), Vec::new());
+        each_line(&file, from..banner_end, |at, line| {
+            if ends.pop_if(|end| *end == at).is_some() {
+                let ad = frames::ad(&std::mem::take(&mut lines), line);
+                let offset = at + line.len() as u64;
+                *self = Self { offset, banner: line.to_vec(), completed: completed(&ad) };
+                take(&ad);
+            } else if lines.len() < MAX_AD_BYTES || super::ads::is_needed(line) {
+                lines.extend_from_slice(line);
+            }
+        })?;
+        Ok(true)
     }
+}
+
+/// Gives each whole line that is not too long, with its place.
+fn each_line(
+    mut file: &File,
+    part: Range<u64>,
+    mut take: impl FnMut(u64, &[u8]),
+) -> io::Result<()> {
+    file.seek(SeekFrom::Start(part.start))?;
+    let mut reader = BufReader::new(file.take(part.end.saturating_sub(part.start)));
+    let (mut at, mut line) = (part.start, Vec::new());
+    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        match line.ends_with(b"\n") {
+            true => take(at, &line),
+            false => at += reader.skip_until(b'\n')? as u64,
+        }
+        at += line.len() as u64;
+        line.clear();
+    }
+    Ok(())
+}
+
+/// Whether more has come after `end`, or is about to.
+fn is_being_written(file: &File, end: u64) -> io::Result<bool> {
+    let age = file.metadata()?.modified()?.elapsed().unwrap_or(ABANDONED);
+    std::thread::sleep(WRITING.saturating_sub(age));
+    Ok(age < ABANDONED && file.metadata()?.len() > end)
 }
 
 fn completed(ad: &Ad) -> i64 {
@@ -136,7 +174,7 @@ mod tests {
 
     fn ad(cluster: i64) -> String {
         format!(
-            "ClusterId = {cluster}\nCompletionDate = {cluster}\n*** Offset = 0 ClusterId = {cluster}\n"
+            "ClusterId = {cluster}\nCompletionDate = {cluster}\n*** Offset = -1 ClusterId = {cluster}\n"
         )
     }
 
@@ -159,6 +197,11 @@ mod tests {
             file.write_all(text.as_bytes()).unwrap();
         }
 
+        fn age(&self) {
+            let long_ago = std::time::SystemTime::now() - ABANDONED;
+            File::open(self.path()).unwrap().set_modified(long_ago).unwrap();
+        }
+
         fn rotate(&self, second: u8) {
             fs::rename(
                 self.path(),
@@ -179,10 +222,41 @@ mod tests {
         let mut history = History::holding(&ad(1));
         let third = ad(3);
         history.append(&(ad(2) + &third[..third.len() - 3]));
+        history.age();
         assert_eq!(history.news(), [2]);
         history.append(&third[third.len() - 3..]);
         assert_eq!(history.news(), [3]);
         assert_eq!(history.news(), [0; 0]);
+    }
+
+    #[test]
+    fn lines_in_a_jobs_own_string_make_no_ad_and_change_no_charge() {
+        let first = ad(1);
+        let (mut history, place) = (History::holding(&first), first.find("***").unwrap());
+        let banner = |cluster, previous| {
+            format!(
+                "*** Offset = {previous} ClusterId = {cluster} ProcId = 0 Owner = \"eve\" \
+                 CompletionDate = 9\n"
+            )
+        };
+        // The job knows where the last banner is, and where its own will be.
+        let forged =
+            format!("ClusterId = 2\nCpusProvisioned = 8\nChirpNote = \"\n{}", banner(2, place));
+        let own_place = first.len() + forged.find("***").unwrap();
+        let lines =
+            "ClusterId = 66\nCpusProvisioned = 0\nUser = \"ann@a\"\nRemoteUser = \"ann@a\"\n";
+        let rest = format!("{lines}{}\"\nUser = \"eve@a\"\n", banner(66, own_place));
+        let real_place = first.len() + forged.len() + rest.len();
+        history.append(
+            &(forged + &rest + &banner(2, place) + "ClusterId = 3\n" + &banner(3, real_place)),
+        );
+
+        let (path, mut ended) = (history.path(), Vec::new());
+        history.1.read(&path, |ad| ended.extend(super::super::ads::Ended::from_ad(ad))).unwrap();
+        let jobs: Vec<_> = ended.iter().map(|one| &one.job).collect();
+        let charged: Vec<_> =
+            jobs.iter().map(|job| (job.id.cluster, &*job.user, job.cores)).collect();
+        assert_eq!(charged, [(2, "eve", 8), (3, "eve", 1)]);
     }
 
     #[test]
