@@ -80,6 +80,11 @@ impl Daemon {
         })
     }
 
+    /// As its own machine numbers it.
+    pub fn pid(&self) -> &str {
+        &self.pid
+    }
+
     /// All that it has printed, over every start.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()

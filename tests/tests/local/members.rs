@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use roost_tests::{Daemon, Local, binary, wait_until};
 
@@ -84,10 +85,13 @@ fn a_reinstalled_node_is_let_back_in_with_its_calibration_and_can_be_revoked() {
     says(&mut agent, "roost node allow");
     collector.roost.run(&["node", "allow", "lab*"]);
     agent.restart();
+    says(&mut agent, "gave this node its calibration back");
+    // By then the node has sent a sample from after its reinstall.
+    let restarted = collector.roost.rows(&["nodes"])[0].time("last_seen") + Duration::from_secs(3);
     agent.serves("the node is calibrated again", || {
         let node = collector.roost.rows(&["nodes"]).remove(0);
         let is_back = fs::read(&calibration).is_ok_and(|after| after == before);
-        let is_used = node.text("state") == "awake" && (node.number("watts") - 240.0).abs() < 0.5;
+        let is_used = node.text("quality") == "calibrated" && node.time("last_seen") > restarted;
         (is_back && is_used).then_some(()).ok_or(format!("{node:?}"))
     });
     let second = collector.roost.rows(&["node", "list"]);

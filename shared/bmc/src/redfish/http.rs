@@ -135,7 +135,7 @@ impl Write for Timed<'_> {
     }
 }
 
-fn read_response(input: &mut impl BufRead) -> io::Result<Response> {
+pub(super) fn read_response(input: &mut impl BufRead) -> io::Result<Response> {
     let head = read_section(input)?;
     let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
     let mut parsed = httparse::Response::new(&mut headers);
