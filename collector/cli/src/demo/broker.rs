@@ -73,7 +73,8 @@ pub async fn submit(
     for (cluster, user, state) in
         [(1, "sim-seismic@demo", JobState::Idle), (2, "sim-course@demo", JobState::Held)]
     {
-        let (now, jobs) = (clock::now(), JobId { cluster, proc: 0 }.into());
+        let now = Timestamp::from_seconds(clock::now().seconds());
+        let jobs = JobId { cluster, proc: 0 }.into();
         let id = broker.agree(user, now, with_deadline(now + HOUR * 48)).await?;
         broker.queue(id, now, jobs).await?;
         broker.report(id, now, Progress::Jobs { jobs, state, ran: None }).await?;

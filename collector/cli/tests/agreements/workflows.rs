@@ -48,4 +48,25 @@ fn a_node_that_runs_late_or_early_or_is_added_moves_the_windows_after_it() {
         assert!(changes.iter().any(|line| line.contains(cause)), "{cause}: {changes:?}");
     }
     assert_eq!(site.rows("agreement list", "state outcome"), ["active on-track"]);
+    broker.progress(id, whole_now(), Progress::Closed);
+    site.eventually("agreement jobs 1", "dag_node outcome", &["A met", "B met"]);
+    assert_eq!(site.rows("agreement list", "state outcome"), ["ended withdrawn"]);
+}
+
+#[test]
+fn a_node_that_ran_over_excuses_the_pool_only_for_as_long() {
+    let site = Site::new();
+    node(&mut site.store(), "w1");
+    let (mut broker, hour) = (site.broker("submit"), minutes(60));
+    let deadline = whole_now() + 10 * hour;
+    for (first, late) in [(1, 29), (3, 31)] {
+        let tasks = vec![task("A", &[], 1, hour), task("B", &[0], 1, hour)];
+        let id = broker.agree("ann", by(deadline, tasks)).id;
+        broker.queue(id, whole_now(), job(first), "A");
+        broker.complete(id, deadline - hour, job(first), minutes(90));
+        broker.queue(id, whole_now(), job(first + 1), "B");
+        broker.complete(id, deadline + minutes(late), job(first + 1), hour);
+        broker.progress(id, deadline + minutes(late), Progress::Closed);
+    }
+    site.eventually("agreement list", "outcome", &["overran", "missed"]);
 }

@@ -17,8 +17,8 @@ pub struct Finished {
     pub state: JobState,
     pub ended: Timestamp,
     pub ran: Duration,
-    /// Whether the user held it up: it was on hold, or an earlier node of its DAG ran too long.
-    pub was_hindered: bool,
+    /// How much of any lateness the user's own jobs account for, by overrunning or being held.
+    pub own_delay: Duration,
 }
 
 impl Booking {
@@ -32,7 +32,7 @@ impl Booking {
             (JobState::Removed, _) => Ending::Withdrawn,
             (JobState::Overran, _) | (_, Verdict::Overran) => Ending::Overran,
             (_, Verdict::Met) => Ending::Met,
-            (_, Verdict::Missed) if job.was_hindered => Ending::Overran,
+            (_, Verdict::Missed) if ended - job.own_delay <= deadline => Ending::Overran,
             (_, Verdict::Missed) => Ending::Missed,
         };
         let priced = match ending {

@@ -96,21 +96,25 @@ impl Efficiencies {
 struct Books<'a> {
     desk: &'a Desk<'a>,
     agreement: Agreement,
-    /// The jobs that were held, or ran for longer than was planned.
-    hindrances: Vec<JobId>,
+    /// The sum of each task's longest overrun. A hold accounts for any lateness.
+    own_delay: Duration,
     now: Timestamp,
 }
 
 impl<'a> Books<'a> {
     fn open(desk: &'a Desk<'a>, agreement: Agreement, now: Timestamp) -> Result<Self, StoreError> {
-        let mut books = Self { desk, agreement, hindrances: Vec::new(), now };
+        let mut books = Self { desk, agreement, own_delay: Duration::ZERO, now };
         if let Some(booking) = &books.agreement.booking {
-            let is_hindrance = |job: &JobAgreement| {
-                let allowed = books.task_of(job).and_then(|task| booking.allowed.get(task));
-                job.was_held || job.ran.zip(allowed).is_some_and(|(ran, allowed)| ran > *allowed)
-            };
-            let jobs = desk.jobs(books.agreement.id())?.into_iter();
-            books.hindrances = jobs.filter(is_hindrance).map(|job| job.job).collect();
+            let mut overruns = vec![Duration::ZERO; booking.allowed.len()];
+            for job in desk.jobs(books.agreement.id())? {
+                let Some(task) = books.task_of(&job).filter(|&task| task < overruns.len()) else {
+                    continue;
+                };
+                let overrun = job.ran.unwrap_or_default().saturating_sub(booking.allowed[task]);
+                overruns[task] =
+                    if job.was_held { Duration::MAX } else { overruns[task].max(overrun) };
+            }
+            books.own_delay = overruns.into_iter().fold(Duration::ZERO, Duration::saturating_add);
         }
         Ok(books)
     }
@@ -190,7 +194,7 @@ impl<'a> Books<'a> {
             state: job.state,
             ended,
             ran: job.ran.unwrap_or_default(),
-            was_hindered: job.was_held || self.hindrances.iter().any(|other| *other != job.job),
+            own_delay: self.own_delay,
         });
         let booking = self.agreement.booking.as_ref();
         let Some((new, working)) = booking.zip(finished).and_then(|(it, job)| it.settle(job))

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use roost_core::policy::Ending;
 use roost_link::broker::{MAX_JOBS, Progress, Report};
 use roost_model::agreement::{Event, EventKind, JobRange, JobState, MAX_TASKS, Party, State};
 use roost_model::{StreamId, Timestamp};
 use roost_store::agreements::{Agreement, Desk, JobAgreement};
 use roost_store::{Store, StoreError};
 
-use super::Host;
 use super::turns::{self, Fault};
+use super::{Host, watch};
 
 /// Time for the worker's agent to tell of the last attempt.
 const ENERGY_DELAY: Duration = Duration::from_secs(2);
@@ -160,6 +161,10 @@ impl Entry<'_> {
         }
         if self.agreement.ended_jobs < self.agreement.jobs {
             self.set(self.desk.jobs(self.agreement.id())?, JobState::Removed, None)?;
+        }
+        // A DAG that failed halfway has not met its deadline, however punctual its jobs were.
+        if watch::is_cut_short(self.desk, &self.agreement)? {
+            self.agreement.account.endings[Ending::Withdrawn as usize] += 1;
         }
         let (kind, detail) = self.agreement.close(self.at);
         self.note(kind, None, detail.to_owned())

@@ -66,17 +66,28 @@ fn find(
     let (jobs, (agreed, added)) = (desk.jobs(agreement.id())?, tasks(agreement));
     let all = [agreed, added].concat();
     let progress = progress(&all, &jobs);
-    let is_unfinished = progress.iter().any(|one| !matches!(one, Progress::Done { .. }));
-    if all.len() > 1 && is_unfinished && agreement.negotiating.is_none() {
-        if let Some(cause) = booking.outdated_by(&all, &progress, now) {
-            return Ok(Some(Finding::Outdated(cause, progress)));
-        }
+    let is_unfinished = is_unfinished(&progress);
+    let may_move = all.len() > 1 && is_unfinished && agreement.negotiating.is_none();
+    if may_move && let Some(cause) = booking.outdated_by(&all, &progress, now) {
+        return Ok(Some(Finding::Outdated(cause, progress)));
     }
     let held = jobs.iter().find(|job| job.state == JobState::Held);
     let held = held.map(|held| format!("job {} is on hold", held.job));
     let risk = held.or_else(|| booking.risk(&all, &progress, margin, now));
     // Once the work is done, its settlement says how it went.
     Ok((is_unfinished && risk != agreement.risk).then_some(Finding::Risk(risk)))
+}
+
+/// Whether a booked agreement has a task that has not run to its end.
+pub(super) fn is_cut_short(desk: &Desk<'_>, agreement: &Agreement) -> Result<bool, StoreError> {
+    if agreement.booking.is_none() {
+        return Ok(false);
+    }
+    Ok(is_unfinished(&progress(tasks(agreement).0, &desk.jobs(agreement.id())?)))
+}
+
+fn is_unfinished(progress: &[Progress]) -> bool {
+    progress.iter().any(|one| !matches!(one, Progress::Done { .. }))
 }
 
 /// A task runs from its first job's start until as many jobs as were agreed have ended.

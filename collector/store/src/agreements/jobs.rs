@@ -159,7 +159,7 @@ impl Desk<'_> {
     ) -> Result<Vec<(NodeName, u32, Timestamp)>> {
         let mut query = self.db.prepare(
             "SELECT name, coalesce(cores, 1), started FROM attempts JOIN nodes ON nodes.id = node
-             WHERE ended IS NULL AND NOT EXISTS (
+             WHERE rolled = 0 AND ended IS NULL AND NOT EXISTS (
                  SELECT 1 FROM clusters
                  WHERE clusters.cluster = attempts.cluster AND clusters.schedd = attempts.schedd
                      AND agreement IN (SELECT value FROM json_each(?)))",
