@@ -10,7 +10,8 @@ fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn assert_bytes<T>(message: T, expected: &str)
+#[track_caller]
+pub(crate) fn assert_bytes<T>(message: T, expected: &str)
 where
     T: serde::Serialize + serde::de::DeserializeOwned + PartialEq + std::fmt::Debug,
 {

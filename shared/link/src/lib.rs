@@ -56,4 +56,6 @@ pub const DEFAULT_PORT: u16 = 7445;
 #[cfg(test)]
 mod golden;
 #[cfg(test)]
+mod golden_messages;
+#[cfg(test)]
 mod tests;

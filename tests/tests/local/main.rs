@@ -5,6 +5,7 @@ mod enrolment;
 mod faults;
 mod fixtures;
 mod limits;
+mod manual;
 mod members;
 mod postgres;
 mod service;

@@ -1,0 +1,98 @@
+//! Ledgers and spools of earlier versions, from `tests/scripts/make-fixture`, still open.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use roost_tests::{Local, Reports, eventually};
+use serde_json::{Map, Value};
+
+type Rows = Vec<Map<String, Value>>;
+
+fn versions() -> Vec<PathBuf> {
+    let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures")).unwrap();
+    let folders: Vec<_> = folders.map(|folder| folder.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    folders
+}
+
+fn unpack(local: &Local, version: &Path, file: &str, folder: &str) {
+    let packed = version.join(format!("{file}.gz")).display().to_string();
+    let script = r#"mkdir -p "$1" && gzip -dc "$0" >"$1/$2""#;
+    local.login.run(&["sh", "-c", script, &packed, &local.path(folder), file]);
+}
+
+/// What that version printed, by command.
+fn recorded(version: &Path) -> BTreeMap<String, Rows> {
+    let text = fs::read(version.join("reports.json")).unwrap();
+    let reports: BTreeMap<String, Rows> = serde_json::from_slice(&text).unwrap();
+    reports.into_iter().map(|(command, rows)| (command, with_floats(rows))).collect()
+}
+
+/// So that 0 equals 0.0.
+fn with_floats(mut rows: Rows) -> Rows {
+    for cell in rows.iter_mut().flat_map(Map::values_mut).filter(|cell| cell.is_number()) {
+        *cell = cell.as_f64().into();
+    }
+    rows
+}
+
+/// Later versions may add columns.
+fn compare(roost: &Reports, command: &str, expected: &Rows) -> Result<(), String> {
+    let words: Vec<&str> = command.split(' ').chain(["--format", "json"]).collect();
+    let mut found = with_floats(serde_json::from_str(&roost.run(&words)).unwrap());
+    found.iter_mut().for_each(|row| row.retain(|column, _| expected[0].contains_key(column)));
+    (found == *expected).then_some(()).ok_or(format!("`{command}`: {found:?} for {expected:?}"))
+}
+
+#[test]
+fn an_earlier_ledger_gives_the_same_reports() {
+    for version in versions() {
+        let local = Local::default();
+        unpack(&local, &version, "ledger.sqlite", "collector");
+        let collector = local.collector("collector");
+        for (command, rows) in recorded(&version) {
+            compare(&collector.roost, &command, &rows).unwrap();
+        }
+        collector.roost.run(&["verify"]);
+    }
+}
+
+#[test]
+fn an_earlier_spool_is_delivered() {
+    for version in versions() {
+        let local = Local::default();
+        ["spool.db", "spool.db-wal"].iter().for_each(|it| unpack(&local, &version, it, "node"));
+        let collector = local.collector("collector");
+        let agent = local.agent("node", &collector, &["--join", &collector.token()]);
+        let mut attempts = recorded(&version).remove("report --by attempt").unwrap();
+        let unpriced = ["job", "user", "start", "end", "outcome", "it_joules"];
+        attempts.iter_mut().for_each(|row| row.retain(|column, _| unpriced.contains(&&**column)));
+        eventually("it arrives", || compare(&collector.roost, "report --by attempt", &attempts));
+        assert!(!agent.log().contains("damaged"), "{}", agent.log());
+    }
+}
+
+#[test]
+fn a_newer_ledger_or_spool_is_refused_untouched() {
+    let (local, version) = (Local::default(), &versions()[0]);
+    let collector = local.collector("collector");
+    let join = ["--join", &collector.token(), "--collector", "127.0.0.1:9"];
+    let listen = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"];
+    for (program, file, flags) in [
+        ("roost", "ledger.sqlite", &["pue", "set", "2"][..]),
+        ("roost-collector", "ledger.sqlite", &listen),
+        ("roost-agent", "spool.db", &join),
+    ] {
+        unpack(&local, version, file, program);
+        let path = local.path(&format!("{program}/{file}"));
+        let mut bytes = fs::read(&path).unwrap();
+        // The version of the schema, in SQLite's header.
+        bytes[62] = 1;
+        fs::write(&path, &bytes).unwrap();
+        let (binary, folder) = (roost_tests::binary(program), local.path(program));
+        let words = [&[binary.to_str().unwrap(), "--data-dir", &folder], flags].concat();
+        let refusal = local.login.try_run(&words).unwrap_err();
+        assert!(refusal.contains("upgrade") && fs::read(&path).unwrap() == bytes, "{refusal}");
+    }
+}
