@@ -3,6 +3,7 @@
 //! Each node goes `awake → draining → asleep → waking → awake`, with `unreachable` and
 //! `wake-failed` beside the cycle. The [`Planner`] proposes, and the node's agent has the last word.
 
+mod clock_step;
 mod cover;
 mod effects;
 mod hours;
@@ -20,6 +21,7 @@ mod savings;
 mod sleeping;
 mod waking;
 
+pub use clock_step::ClockStep;
 pub use effects::{
     Action, Command, Effects, Event, Means, Profile, Reply, Request, RequestId, Stage,
 };

@@ -60,6 +60,11 @@ impl Planner {
         }
     }
 
+    pub fn clock_stepped(&mut self, step: super::ClockStep) {
+        step.apply(&mut self.stagger.next);
+        self.nodes.iter_mut().for_each(|node| step.apply_to(node));
+    }
+
     pub fn set_zone(&mut self, zone: jiff::tz::TimeZone) {
         self.policy.zone = zone;
     }

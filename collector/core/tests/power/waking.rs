@@ -35,6 +35,21 @@ fn packets_are_repeated_and_then_the_bmc_and_the_command_are_tried() {
 }
 
 #[test]
+fn a_step_of_the_clock_neither_hurries_nor_stalls_a_wake() {
+    let day = seconds(86_400);
+    for (forward, back) in [(day, seconds(0)), (seconds(0), day)] {
+        let mut bench = deaf_with_every_means();
+        bench.ask("a", WAKE);
+        bench.pass(10);
+        let (from, to) = (bench.now, bench.now + forward - back);
+        bench.planner.clock_stepped(ClockStep { from, to });
+        bench.now = to;
+        bench.pass(15);
+        assert_eq!((tries(&bench).len(), bench.those(Waking)), (5, vec!["a"]));
+    }
+}
+
+#[test]
 fn a_means_that_fails_outright_is_not_waited_for() {
     let mut bench = deaf_with_every_means();
     bench.ask("a", WAKE);

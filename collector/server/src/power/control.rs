@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use roost_condor::pool::Sleeper;
 use roost_core::PueBook;
-use roost_core::power::{Action, Effects, Event, Means, Planner, State};
+use roost_core::power::{Action, ClockStep, Effects, Event, Means, Planner, State};
 use roost_link::CollectorMessage;
-use roost_model::NodeName;
+use roost_model::{NodeName, Timestamp};
 use roost_program::clock;
 use roost_store::collectors::Term;
 use roost_store::{Store, StoreError};
@@ -28,6 +28,8 @@ const TICK: Duration = Duration::from_millis(500);
 const GATHER: Duration = Duration::from_millis(20);
 /// How soon a change of the collector's own interfaces is noticed.
 const REDESCRIBE: Duration = Duration::from_secs(300);
+/// A smaller disagreement of two clocks may only be the time between reading them.
+const CLOCK_STEP: Duration = Duration::from_secs(5);
 /// Each is a process or a thread. BMCs and commands that hang leave room for the captures.
 const WAKERS_AT_ONCE: usize = 64;
 const CAPTURES_AT_ONCE: usize = 8;
@@ -44,6 +46,8 @@ pub(crate) struct Control {
     new_ads: Vec<(NodeName, String)>,
     power: Power,
     news: mpsc::Receiver<News>,
+    /// When the wall clock was last read, and what it said.
+    read: (Instant, Timestamp),
     errands: JoinSet<()>,
     wakers: Arc<Semaphore>,
     captures: Arc<Semaphore>,
@@ -79,6 +83,7 @@ impl Control {
             new_ads: Vec::new(),
             power: power.clone(),
             news,
+            read: (Instant::now(), clock::now()),
             errands: JoinSet::new(),
             wakers: Arc::new(Semaphore::new(WAKERS_AT_ONCE)),
             captures: Arc::new(Semaphore::new(CAPTURES_AT_ONCE)),
@@ -134,7 +139,8 @@ impl Control {
             for _ in 0..self.news.len() {
                 self.news.try_recv().into_iter().for_each(|news| self.take(news));
             }
-            let mut plan = self.planner.plan(clock::now());
+            let now = self.now();
+            let mut plan = self.planner.plan(now);
             let has_moves = !plan.events.is_empty() || !self.new_ads.is_empty();
             let listed = self.ads.roster(&self.planner, has_moves, clock::now());
             let (cost, actions) = (began.elapsed(), std::mem::take(&mut plan.actions));
@@ -150,9 +156,20 @@ impl Control {
         }
     }
 
+    /// The wall clock. The planner hears first of any step in it.
+    fn now(&mut self) -> Timestamp {
+        let (then, said) = std::mem::replace(&mut self.read, (Instant::now(), clock::now()));
+        let (from, to) = (said + (self.read.0 - then), self.read.1);
+        if from.distance(to) > CLOCK_STEP {
+            tracing::warn!("the clock was set from {from} to {to}");
+            self.planner.clock_stepped(ClockStep { from, to });
+        }
+        to
+    }
+
     fn take(&mut self, news: News) {
+        let now = self.now();
         let Self { options, planner, directory, .. } = self;
-        let now = clock::now();
         match news {
             News::Connected { node, connection, facts, outbox } => {
                 let current = directory.entries.get(&node).and_then(|e| e.connection.as_ref());
