@@ -1,5 +1,6 @@
-//! Rechecks the ledger: the file, conservation, the sums against the raw samples, and statements.
+//! Rechecks the ledger: its file, its sums, its statements and its logs of events.
 
+use roost_model::agreement::AgreementId;
 use roost_model::{NodeName, Timestamp};
 
 use crate::columns::{int, text};
@@ -52,6 +53,7 @@ impl Snapshot<'_> {
             self.check_rollups()?,
             self.check_statements()?,
             self.check_agreements()?,
+            self.check_events()?,
         ])
     }
 
@@ -65,6 +67,33 @@ impl Snapshot<'_> {
             Ok(Rejected { node, reason, records: row.get(2)?, last_at: int(row, 3)? })
         })?;
         Ok(rejected.collect::<sql::Result<_>>()?)
+    }
+
+    /// Rows of these logs are only ever added, and numbered as they are, so a hole shows a loss.
+    fn check_events(&self) -> Result<Check> {
+        let mut check = Check::new("events");
+        let mut query = self.db.prepare(
+            "SELECT submissions.agreement, count(id), count(place), coalesce(max(place) + 1, 0)
+             FROM submissions
+                 LEFT JOIN agreement_events ON agreement_events.agreement = submissions.agreement
+             GROUP BY submissions.agreement, negotiation",
+        )?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            let agreement = AgreementId::from_number(row.get(0)?);
+            let is_whole = row.get::<i64>(1)? > 0 && row.get::<i64>(2)? == row.get::<i64>(3)?;
+            check.note(is_whole, || format!("events of agreement {agreement} are missing"));
+        }
+        let mut query = self.db.prepare(
+            "SELECT name, count(*), max(version) FROM relationships GROUP BY name ORDER BY name",
+        )?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            let (name, is_whole) =
+                (row.get::<String>(0)?, row.get::<i64>(1)? == row.get::<i64>(2)?);
+            check.note(is_whole, || format!("versions of relationship {name} are missing"));
+        }
+        Ok(check)
     }
 
     fn check_file(&self) -> Result<Check> {

@@ -5,6 +5,7 @@ mod audits;
 mod connecting;
 mod fixture;
 mod ingest;
+mod logs;
 mod moving;
 #[path = "../postgres/mod.rs"]
 mod postgres;
