@@ -130,8 +130,7 @@ impl Spool {
     /// Whether a stream that has reached `number`, with a last sample that ends at `until`, can be
     /// this spool's. A spool that lost its end, or is a copy, gives the same numbers to others.
     fn wrote(&self, number: u64, until: Option<Timestamp>) -> Result<bool, SpoolError> {
-        let own = records::sampled_until(&self.database, number)?;
-        Ok(number <= self.last() && own.is_none_or(|own| Some(own) == until))
+        Ok(number <= self.last() && records::sampled_until(&self.database, number, until)?)
     }
 
     fn note_stored(&mut self, number: u64) {

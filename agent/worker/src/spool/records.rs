@@ -70,22 +70,27 @@ pub fn after(database: &Connection, number: u64, bytes: usize) -> Result<Vec<Rec
     Ok(records)
 }
 
-/// The end of the last sample up to record `number`, unless a record since then has been dropped.
-pub fn sampled_until(database: &Connection, number: u64) -> Result<Option<Timestamp>, SpoolError> {
+/// Whether the last sample up to record `number` ends at `until`, or there is none and no `until`.
+/// Where a record since then has been dropped, nothing shows otherwise.
+pub fn sampled_until(
+    database: &Connection,
+    number: u64,
+    until: Option<Timestamp>,
+) -> Result<bool, SpoolError> {
     let mut select = database.prepare_cached(
         "SELECT number, entry FROM records WHERE number <= ? ORDER BY number DESC",
     )?;
-    let mut rows = select.query([number.min(i64::MAX as u64)])?;
+    let mut rows = select.query([number])?;
     for expected in (1..=number).rev() {
-        let Some(row) = rows.next()? else { break };
+        let Some(row) = rows.next()? else { return Ok(true) };
         let (found, encoded): (u64, Vec<u8>) = row.try_into()?;
         match roost_link::decode(&encoded).ok().filter(|_| found == expected) {
-            Some(Entry::Sample(sample)) => return Ok(Some(sample.end())),
+            Some(Entry::Sample(sample)) => return Ok(Some(sample.end()) == until),
             Some(Entry::Attempt(_)) => {}
-            None => break,
+            None => return Ok(true),
         }
     }
-    Ok(None)
+    Ok(until.is_none())
 }
 
 pub fn rewrite(

@@ -112,6 +112,15 @@ fn a_spool_knows_whether_the_collectors_records_are_its_own() {
 }
 
 #[test]
+fn a_spool_that_began_with_attempts_did_not_write_the_collectors_samples() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut spool = Spool::open(dir.path(), ROOMY).unwrap();
+    let (id, slot, start) = (AttemptId(1), "slot1".into(), Timestamp::MIN);
+    spool.append(&[Entry::Attempt(Attempt { id, slot, start, job: None, end: None })], "").unwrap();
+    assert_eq!([None, Some(start)].map(|until| spool.wrote(1, until).unwrap()), [true, false]);
+}
+
+#[test]
 #[ignore = "writes 200 MB"]
 fn a_week_of_a_busy_64_core_node_fits_the_default_spool_with_every_sample() {
     const SAMPLES: u64 = 7 * 24 * 360;

@@ -15,7 +15,7 @@ fn reboot(rig: &Rig) -> f64 {
         spool.query_row("SELECT checkpoint FROM state", [], |row| row.get(0)).unwrap();
     let mut checkpoint: Value = serde_json::from_str(&text).unwrap();
     checkpoint["clock"]["boot_id"] = "an earlier boot".into();
-    let label = &mut checkpoint["ledger"]["anchor"][1];
+    let label = &mut checkpoint["ledger"]["labels"]["anchor"][1];
     *label = (label.as_i64().unwrap() - ((uptime + GAP) * 1e6) as i64).into();
     spool.execute("UPDATE state SET checkpoint = ?", [checkpoint.to_string()]).unwrap();
     uptime

@@ -108,11 +108,12 @@ fn check_attempt(account: Option<&AttemptAccount>, run: &Run, node: &Node) {
     let attempt = &account.attempt;
     let end = attempt.end.as_ref().unwrap_or_else(|| panic!("{run:?} is still running"));
     let last_moment = run.during.end - 1;
-    if history
-        .excused
-        .iter()
-        .any(|range| overlap(range, &run.during) > 0 || range.start == run.during.end)
-    {
+    // An end is recorded after its interval's samples, so it can be lost where they are not.
+    let is_unheard = !history.promises.ends.contains(&run.id);
+    let is_excused = |range: &Range<u64>| {
+        overlap(range, &run.during) > 0 || is_unheard && run.during.end <= range.end
+    };
+    if history.excused.iter().any(is_excused) {
         return assert!([run.exit, Some(Exit::Lost)].contains(&Some(end.exit)), "{run:?}: {end:?}");
     }
     assert_eq!(attempt.job, Some(agent::job(run.id, run.cores)), "{run:?} has the wrong job");

@@ -1,6 +1,6 @@
 //! What the checker is told of one node as the simulation runs: what was seen, promised and hurt.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use roost_model::StreamId;
@@ -13,6 +13,8 @@ pub struct Promises {
     pub numbers: HashMap<StreamId, u64>,
     /// The end of the latest sample. It is a true time only on a node whose clock is right.
     pub until: u64,
+    /// The attempts whose ends it has.
+    pub ends: HashSet<u64>,
 }
 
 #[derive(Debug, Default)]

@@ -55,7 +55,10 @@ fn nothing_is_lost_or_counted_twice() {
     for seed in seeds() {
         match simulate(seed, None) {
             Ok(tally) => tally.0.into_iter().for_each(|(what, count)| all.add(what, count)),
-            Err(complaint) => failures.push(format!("ROOST_SEEDS={seed}: {complaint}")),
+            Err(complaint) => {
+                eprintln!("ROOST_SEEDS={seed} failed");
+                failures.push(format!("ROOST_SEEDS={seed}: {complaint}"));
+            }
         }
     }
     println!("{:#?}", all.0);

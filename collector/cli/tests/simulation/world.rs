@@ -206,11 +206,17 @@ impl World {
             (&CollectorMessage::Stored(number), News::Records(records)) => {
                 *promised = number;
                 self.tally.add("records", records.len() as u64);
-                let ends = records.iter().filter_map(|record| match &record.entry {
-                    Entry::Sample(sample) => Some(sample.end().since(START).as_micros() as u64),
-                    Entry::Attempt(_) => None,
-                });
-                promises.until = ends.fold(promises.until, u64::max);
+                for record in records {
+                    match &record.entry {
+                        Entry::Sample(sample) => {
+                            let end = sample.end().since(START).as_micros() as u64;
+                            promises.until = promises.until.max(end);
+                        }
+                        Entry::Attempt(told) => {
+                            promises.ends.extend(told.end.as_ref().map(|_| told.id.0));
+                        }
+                    }
+                }
             }
             _ => unreachable!(),
         }

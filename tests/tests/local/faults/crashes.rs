@@ -35,15 +35,20 @@ fn a_spool_that_loses_its_tail_counts_nothing_twice() {
     let collector = local.collector("collector");
     let mut agent = enrol(&local, "node", &collector);
     let since = now();
-    let_samples_gather();
-    let (acknowledged, _) = metered(&collector, "node", since);
-    agent.kill();
-    // SQLite drops all of a log after its first bad frame: here, commits that were sent.
-    let log = File::options().write(true).open(local.path("node/spool.db-wal")).unwrap();
-    let end = log.metadata().unwrap().len();
-    log.write_all_at(&[0x5a; 100], end * 2 / 3).unwrap();
+    // A clean stop folds the log into the file, so that there is something to fall back to.
+    agent.stop();
     agent.restart();
-    expect_words(&agent, "beginning a new stream");
+    let mut acknowledged = 0.0;
+    // SQLite drops all of a log from its first bad frame on. It may just have been emptied.
+    roost_tests::wait_until("the agent finds that it has lost what it sent", || {
+        acknowledged = metered(&collector, "node", since).0;
+        agent.kill();
+        let log = File::options().write(true).open(local.path("node/spool.db-wal")).unwrap();
+        log.write_all_at(&[0x5a; 100], 1000).unwrap();
+        agent.restart();
+        catch_up(&collector, "node");
+        agent.log().contains("beginning a new stream")
+    });
     let (seconds, length) = metered(&collector, "node", since);
     assert!(acknowledged <= seconds && seconds <= length, "{seconds} s of {length}");
     assert_exact(&collector, "node", now());

@@ -40,8 +40,7 @@ fn a_clock_that_is_a_day_or_ten_years_out_still_bills_the_right_time() {
     collector.daemon.restart();
     for (name, agent) in &names {
         expect_words(agent, "clock is far from the collector's");
-        let later = now().to_string();
-        eventually("it reports the present", || report(&collector, name, &["--since", &later]));
+        catch_up(&collector, name);
         let whole = report(&collector, name, &[]).unwrap();
         let most = now().duration_since(began).as_secs_f64();
         assert!(whole.number("seconds") <= most, "its time has been stretched: {whole:?}");

@@ -51,13 +51,21 @@ fn report(collector: &LocalCollector, node: &str, period: &[&str]) -> Result<Row
     row.cloned().ok_or_else(|| format!("{rows:?}"))
 }
 
-/// Waits until the ledger has all that `node` drew until now, and gives its seconds of energy in
-/// the time `since`, and the length of that time.
+/// Waits until the ledger has all that `node` drew until now, and gives that moment.
+#[track_caller]
+fn catch_up(collector: &LocalCollector, node: &str) -> Timestamp {
+    let until = now();
+    eventually("the node catches up", || report(collector, node, &["--since", &until.to_string()]));
+    until
+}
+
+/// Catches up, and gives `node`'s seconds of energy in the time `since`, and that time's length.
 #[track_caller]
 fn metered(collector: &LocalCollector, node: &str, since: Timestamp) -> (f64, f64) {
-    let until = now();
+    // So that the time holds a few samples, even if it has only just begun.
+    thread::sleep(A_WHILE / 4);
+    let until = catch_up(collector, node);
     let (from, to) = (since.to_string(), until.to_string());
-    eventually("the node catches up", || report(collector, node, &["--since", &to]));
     let row = report(collector, node, &["--since", &from, "--until", &to]).unwrap();
     let (seconds, length) = (row.number("it_joules") / WATTS, until.duration_since(since));
     let accounted = seconds + row.number("unknown_seconds");

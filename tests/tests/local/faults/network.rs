@@ -45,10 +45,11 @@ fn a_node_whose_address_changes_keeps_its_connection() {
     let agent = enrol_via(&local, "node", &collector, &relay.address.to_string());
     let since = now();
     for _ in 0..2 {
+        let connections = agent.log().matches("connected to").count();
         relay.weather().moves_callers = true;
         assert_exact(&collector, "node", since);
+        assert_eq!(agent.log().matches("connected to").count(), connections, "{}", agent.log());
     }
-    assert!(!agent.log().contains("not connected"), "{}", agent.log());
 }
 
 #[test]
