@@ -143,7 +143,7 @@ impl Table {
                 to.execute(&sql, sql::params![name, used])?;
             }
         }
-        Ok(to.execute_batch(&format!("ANALYZE {name}"))?)
+        Ok(())
     }
 
     /// The number of rows, and the sum of their hashes, which no order changes.

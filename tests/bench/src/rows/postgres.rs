@@ -21,7 +21,7 @@ const ATTEMPTS: usize = 8;
 const SAMPLES_PER_COMMIT: usize = 250;
 
 pub fn run(run: &Run) -> Vec<Figure> {
-    let (nodes, rounds) = run.size((1000, 30), (4, 3));
+    let (nodes, rounds) = run.size((500, 20), (4, 3));
     let start = (clock::now() - INTERVAL * (rounds + 100)).quarter_hour();
     let ledgers = ["postgres", "sqlite"].map(|name| Ledger::new(run.folder, name));
     let machines = (0..nodes).map(|index| Machine::new(index, ATTEMPTS, start)).collect();
@@ -62,6 +62,6 @@ pub fn run(run: &Run) -> Vec<Figure> {
         figure("durable samples on PostgreSQL", &|side| {
             median(times.iter().map(|pair| pair[side]))
         }),
-        figure("the same, with 8 new attempts each", &|side| times[0][side]),
+        figure("attempts begun on PostgreSQL", &|side| times[0][side] / ATTEMPTS as f64),
     ]
 }
