@@ -198,7 +198,7 @@ fn report(name: &str, workload: &[Agreement], outcome: &Outcome, table: Table) -
     let tenths =
         pairs().filter_map(|(it, fate)| Some((((it.tightness()? * 10.0) as u32).min(9), fate)));
     let tightness =
-        Plot::new("Accepted by tightness", Axis::linear("run time over window"), share())
+        Plot::new("Accepted by tightness", Axis::linear("t_D over the window"), share())
             .bars("accepted", accepted(tenths).map(|(tenth, share)| (tenth / 10.0 + 0.05, share)));
     Report::new("Agreements", format!("The requests in {name}, allocated and run."))
         .headline("Accepted", format!("{:.1}%", outcome.accepted_percent()))

@@ -5,7 +5,7 @@ use clap::value_parser;
 use roost_program::Failure;
 use roost_program::table::Table;
 use roost_sim::report::{Axis, Plot, Report, Section};
-use roost_sim::sla::experiments::{Experiment, FEWEST_SEEDS, Finding, Scale};
+use roost_sim::sla::experiments::{Experiment, FEWEST_SEEDS, Finding, Interval, Scale};
 
 use super::Html;
 use crate::context::{Context, note};
@@ -52,8 +52,7 @@ impl Slides {
         self.html.write(|| {
             let Scale { seeds, jobs } = scale;
             let lead = format!("Means over {seeds} workloads of {jobs} jobs, with 95% intervals.");
-            let sections =
-                results.chunks(1).map(|one| section(one[0].0, &one[0].1).table(table(one)));
+            let sections = results.iter().flat_map(|(it, findings)| sections(*it, findings));
             sections.fold(Report::new("SLA experiments", lead), Report::section)
         })
     }
@@ -83,15 +82,25 @@ fn table(results: &[(Experiment, Vec<Finding>)]) -> Table {
     table
 }
 
-fn section(experiment: Experiment, findings: &[Finding]) -> Section {
+fn sections(experiment: Experiment, findings: &[Finding]) -> impl Iterator<Item = Section> {
     let alike = |a: &Finding, b: &Finding| (&a.setting, a.measure) == (&b.setting, b.measure);
-    let plots = findings.chunk_by(alike).map(|cases| {
+    let comparisons = findings.chunk_by(alike).map(move |cases| {
+        let (setting, measure) = (&cases[0].setting, cases[0].measure.name());
+        let mut table = Table::new(["case", measure, "versus", "gain"]);
+        let shown = |it: &Interval| format!("{:.2} ± {:.2}", it.mean, it.high - it.mean);
+        for Finding { case, value, versus, .. } in cases {
+            let (other, gain) =
+                versus.as_ref().map(|(it, gain)| (it.as_str(), shown(gain))).unzip();
+            table.push([case.as_str().into(), shown(value).into(), other.into(), gain.into()]);
+        }
         let names = Axis::categories("", cases.iter().map(|it| it.case.clone()).collect());
         let values = || (0..).map(f64::from).zip(cases.iter().map(|it| it.value));
-        Plot::new(&cases[0].setting, names, Axis::linear(cases[0].measure.name()))
+        let plot = Plot::new(measure, names, Axis::linear(measure))
             .points("mean", values().map(|(at, it)| (at, it.mean)))
-            .intervals(values().map(|(at, it)| (at, it.low, it.high)))
+            .intervals(values().map(|(at, it)| (at, it.low, it.high)));
+        Section::new(format!("{}: {setting}", experiment.name())).table(table).plot(plot)
     });
-    let claim = format!("The slides' claim: {}", experiment.claim());
-    plots.fold(Section::new(experiment.name()).text(claim), Section::plot)
+    let claim =
+        Section::new(format!("The slides on {}", experiment.name())).text(experiment.claim());
+    std::iter::once(claim).chain(comparisons)
 }

@@ -96,7 +96,8 @@ fn report(model: &sla::Workload, seed: u64, agreements: &[Agreement], jobs: &[Jo
     let arrivals = Plot::new("Arrivals", Axis::linear("hour of the day"), share())
         .bars("generated", histogram(hours, 1.0))
         .line("model", cycle);
-    let sizes = histogram(jobs.iter().map(|job| f64::from(job.cpus) - 0.5), 1.0);
+    let bins = histogram(jobs.iter().map(|job| f64::from(job.cpus)), 1.0);
+    let sizes: Vec<_> = bins.into_iter().map(|(middle, share)| (middle.floor(), share)).collect();
     let widest = sizes.last().map_or(1, |&(size, _)| size as usize).min(MOST_PLOTTED_SIZES);
     let chances = workload::size_chances(model.cpus).into_iter().take(widest);
     let sizes = Plot::new("Sizes", Axis::log("CPUs"), Axis::log("% of jobs"))
@@ -106,7 +107,7 @@ fn report(model: &sla::Workload, seed: u64, agreements: &[Agreement], jobs: &[Jo
     let runs = Plot::new("Run times", Axis::log("seconds"), share())
         .line("generated", runs.into_iter().map(|(power, share)| (10f64.powf(power), share)));
     let tightness = agreements.iter().filter_map(Agreement::tightness).map(|it| it.min(0.999));
-    let tightness = Plot::new("Tightness", Axis::linear("run time over window"), share())
+    let tightness = Plot::new("Tightness", Axis::linear("t_D over the window"), share())
         .bars("generated", histogram(tightness, 0.05));
     let mut shape = Section::new("Its shape").plot(arrivals).plot(sizes).plot(runs).plot(tightness);
     if matches!(model.style, Style::Uncertain { .. }) {
@@ -119,7 +120,7 @@ fn report(model: &sla::Workload, seed: u64, agreements: &[Agreement], jobs: &[Jo
     Report::new("A generated workload", format!("For {} CPUs, from seed {seed}.", model.cpus))
         .headline("Jobs", jobs.len().to_string())
         .headline("Last arrival", format!("{span:.0} h"))
-        .headline("Work", format!("{:.0} core-hours", work / 3600.0))
+        .headline("Core-hours", format!("{:.0}", work / 3600.0))
         .section(shape)
 }
 

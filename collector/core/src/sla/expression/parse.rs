@@ -7,7 +7,7 @@ use crate::sla::error::excerpt;
 use crate::sla::{Number, Variable};
 
 /// Each with how tightly it binds. Those of two characters come before their first alone.
-const OPERATORS: [(&str, Function, u8); 13] = [
+const OPERATORS: [(&str, Function, u8); 14] = [
     ("<=", Function::AtMost, 1),
     (">=", Function::AtLeast, 1),
     ("==", Function::Equal, 1),
@@ -16,6 +16,7 @@ const OPERATORS: [(&str, Function, u8); 13] = [
     ("+", Function::Add, 2),
     ("-", Function::Subtract, 2),
     ("−", Function::Subtract, 2),
+    ("–", Function::Subtract, 2),
     ("*", Function::Multiply, 3),
     ("·", Function::Multiply, 3),
     ("×", Function::Multiply, 3),
@@ -79,7 +80,7 @@ impl<'a> Reader<'a> {
     }
 
     fn operand(&mut self, depth: usize) -> Result<Node, String> {
-        if self.take("-") || self.take("−") {
+        if ["-", "−", "–"].iter().any(|minus| self.take(minus)) {
             return Ok(Node::Call(Function::Negate, vec![self.binding(POWER, depth)?]));
         }
         if self.take("+") {
