@@ -1,5 +1,6 @@
 //! How busy the machine's CPUs are.
 
+use std::io::BufRead;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -7,7 +8,10 @@ use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
 
 /// The CPU time that the machine has used since it booted.
 pub fn busy_time() -> io::Result<Duration> {
-    let ticks = busy_ticks(&fs::read_to_string("/proc/stat")?).ok_or_else(|| {
+    // The first line alone: the rest has a line for each CPU, and would take many reads.
+    let mut first = String::new();
+    io::BufReader::new(fs::File::open("/proc/stat")?).read_line(&mut first)?;
+    let ticks = busy_ticks(&first).ok_or_else(|| {
         io::Error::new(io::ErrorKind::InvalidData, "/proc/stat has no `cpu` line")
     })?;
     Ok(Duration::from_micros(ticks * 1_000_000 / rustix::param::clock_ticks_per_second()))

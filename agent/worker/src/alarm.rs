@@ -48,9 +48,13 @@ impl Alarm {
         self.nudges.clone()
     }
 
-    /// Rings when something appears in the folder.
-    pub fn watch_folder(&self, path: &Path) {
-        self.watch(path, WatchFlags::CREATE | WatchFlags::MOVED_TO);
+    pub fn can_watch(&self) -> bool {
+        self.files.is_some()
+    }
+
+    /// Rings when something appears in the folder. Says whether it will.
+    pub fn watch_folder(&self, path: &Path) -> bool {
+        self.watch(path, WatchFlags::CREATE | WatchFlags::MOVED_TO)
     }
 
     /// Rings when the file that is now at `path` is written to.
@@ -59,10 +63,8 @@ impl Alarm {
     }
 
     /// A watch only makes news arrive sooner, so a path that cannot be watched is no fault.
-    fn watch(&self, path: &Path, events: WatchFlags) {
-        if let Some(files) = &self.files {
-            let _ = inotify::add_watch(files, path, events);
-        }
+    fn watch(&self, path: &Path, events: WatchFlags) -> bool {
+        self.files.as_ref().is_some_and(|files| inotify::add_watch(files, path, events).is_ok())
     }
 
     /// Waits until the boot clock reads `uptime`, at the latest. Says whether there was news.

@@ -9,7 +9,7 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use roost_meters::Meters;
-use roost_model::{Exit, KflopsSource, Ledger, Moment};
+use roost_model::{Exit, KflopsSource, Ledger, Moment, Timestamp};
 use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
 use roost_program::service::Watchdog;
@@ -32,6 +32,9 @@ use crate::{Settings, facts, kflops};
 const SETTLE_DELAY: Duration = Duration::from_millis(300);
 /// So that a new node shows its watts at once.
 const FIRST_SAMPLE: Duration = Duration::from_secs(1);
+/// Samples fall on these steps of the wall clock. A pool's then reach the collector in groups,
+/// which cost it far less than being woken for each.
+const BEAT: Duration = Duration::from_millis(250);
 /// After a look, the sampler rests for this many times the CPU time that the look took, which
 /// holds it to about 5% of a core however fast jobs come and go.
 const REST: u32 = 20;
@@ -170,8 +173,9 @@ impl Sampler {
                 continue;
             }
             let (now, cpu) = (self.clock.now(), clock::thread_cpu());
-            // Also before settling, for a starter that was only half born at the last look.
-            self.look(now >= self.next_sample).map_err(proc_failure)?;
+            if has_news || now >= look || self.may_have_missed() {
+                self.look(now >= self.next_sample).map_err(proc_failure)?;
+            }
             let rest = (clock::thread_cpu() - cpu) * REST;
             if self.settle(now - SETTLE_DELAY) || self.outbox.spool().needs_saving() {
                 self.save();
@@ -204,6 +208,14 @@ impl Sampler {
             let _ = done.send(());
         }
         Ok(any)
+    }
+
+    /// Whether to look again before settling, with no news: a starter may have been only half born
+    /// at the last look, or an ad may have been written unheard.
+    fn may_have_missed(&self) -> bool {
+        self.processes.young().any(|process| process.name.starts_with("condor_start"))
+            || !self.alarm.can_watch()
+            || self.source.local().is_some()
     }
 
     fn has_attempts(&self) -> bool {
@@ -241,7 +253,8 @@ impl Sampler {
         if now >= self.next_sample {
             let interval = self.interval.min(self.meters.longest_interval());
             let on_time = self.next_sample + interval;
-            self.next_sample = if on_time > now { on_time } else { now + interval };
+            let next = if on_time > now { on_time } else { now + interval };
+            self.next_sample = now + on_the_beat(next.since(now), interval, wall_clock());
         }
         self.refresh_facts(now);
         Ok(())
@@ -293,6 +306,34 @@ impl Sampler {
     }
 }
 
+/// Moves a `wait` from `wall` so that it ends on the nearest [`BEAT`], if every `interval` can.
+fn on_the_beat(wait: Duration, interval: Duration, wall: Timestamp) -> Duration {
+    let beat = BEAT.as_micros();
+    if interval < 4 * BEAT || !interval.as_micros().is_multiple_of(beat) {
+        return wait;
+    }
+    let end = (wall + wait + BEAT / 2).since(Timestamp::MIN).as_micros();
+    Timestamp::from_micros((end - end % beat) as i64).since(wall)
+}
+
 fn proc_failure(error: io::Error) -> Failure {
     Failure::failed(format!("cannot read /proc: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_moves_to_the_nearest_beat_unless_its_interval_is_short_or_odd() {
+        let wait = |interval, wall: i64| {
+            let interval = Duration::from_millis(interval);
+            on_the_beat(interval, interval, Timestamp::from_micros(wall * 1000)).as_millis()
+        };
+        assert_eq!(
+            [wait(10_000, 5000), wait(10_000, 5100), wait(10_000, 5249)],
+            [10_000, 9900, 10_001]
+        );
+        assert_eq!([wait(500, 5100), wait(1100, 5100)], [500, 1100]);
+    }
 }

@@ -18,6 +18,8 @@ pub const CLOSED_UNTIL: &str = "RoostClosedUntil";
 const ANNOUNCED: &str = "RoostAnnounced";
 /// How often the feed looks for a data directory that does not exist yet.
 const RETRY: Duration = Duration::from_secs(5);
+/// Once it hears of every change, how often it looks whether its startd was killed.
+const QUIET: Duration = Duration::from_secs(60);
 
 /// The figures are those at full load, so that a machine does not look efficient by being idle.
 fn attributes(facts: &NodeFacts, pue: Pue) -> String {
@@ -92,7 +94,7 @@ pub fn feed(data_dir: &Path) -> io::Result<()> {
     let (alarm, startd) = (Alarm::new()?, std::os::unix::process::parent_id());
     let mut printed = String::new();
     while std::os::unix::process::parent_id() == startd {
-        alarm.watch_folder(data_dir);
+        let is_watched = alarm.watch_folder(data_dir);
         let text = std::fs::read_to_string(data_dir.join(FILE)).unwrap_or_default();
         // Whoever can write the file may close the node, and has no other say in its policy.
         let text: String =
@@ -106,7 +108,7 @@ pub fn feed(data_dir: &Path) -> io::Result<()> {
             }
             printed = text;
         }
-        alarm.wait_until(clock::uptime() + RETRY)?;
+        alarm.wait_until(clock::uptime() + if is_watched { QUIET } else { RETRY })?;
     }
     Ok(())
 }

@@ -137,7 +137,9 @@ impl Worker {
         }
         let Paths { address, history, execute } = &self.saved.paths;
         let folders = [address, history].into_iter().flatten().filter_map(|file| file.parent());
-        folders.chain(execute.as_deref()).for_each(|folder| alarm.watch_folder(folder));
+        for folder in folders.chain(execute.as_deref()) {
+            alarm.watch_folder(folder);
+        }
         history.iter().for_each(|file| alarm.watch_file(file));
         self.read_history();
     }

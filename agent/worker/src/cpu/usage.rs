@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::Cgroup;
+use super::processes::YOUNG;
 use super::{ProcessId, Processes};
 
 /// A starter with one of these as a child runs its job in a daemon's container.
@@ -118,11 +119,12 @@ impl Usage {
             let now = cgroup.cpu()?;
             return now.checked_sub(std::mem::replace(count, now));
         }
-        let mut children = processes.kin(self.root);
+        let (mut children, looked) = (processes.kin(self.root), self.read);
         self.in_container |= children.any(|child| CONTAINER_CLIENTS.contains(&child.name.as_str()));
         let cgroup = match self.in_container {
             true => Cgroup::of_container(processes, sysfs, self.root),
-            false => (processes.kin(self.root))
+            // One that was no longer young at the last reading was in no cgroup of its slot's then.
+            false => (processes.kin(self.root).filter(|child| child.id.started + YOUNG >= looked))
                 .find_map(|child| Cgroup::of_slot(processes, sysfs, child.id.pid, &self.slot)),
         }?;
         let count = cgroup.cpu()?;
