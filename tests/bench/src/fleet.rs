@@ -17,6 +17,10 @@ use crate::daemon::{Collector, Ledger};
 use crate::machine::Machine;
 
 pub const STREAM: StreamId = StreamId(1);
+/// An agent samples on these steps of the wall clock.
+const BEAT: Duration = Duration::from_millis(250);
+/// How far apart their clocks, and their spools' commits, put the samples of one beat.
+const SPREAD: Duration = Duration::from_millis(10);
 const HANDSHAKES_AT_ONCE: usize = 128;
 /// On a busy machine a handshake can time out.
 const TRIES: usize = 5;
@@ -47,8 +51,7 @@ impl Fleet {
         machines: Vec<Machine>,
         interval: Duration,
     ) -> Self {
-        let files = getrlimit(Resource::Nofile);
-        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+        make_room_for_sockets();
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(1).enable_all().build().unwrap();
         let token: roost_link::JoinToken =
@@ -83,7 +86,8 @@ impl Fleet {
         }))
     }
 
-    /// Connects, and has each node send a sample every interval. Their moments are spread evenly.
+    /// Connects, and has each node send a sample every interval. They are spread evenly over the
+    /// beats, as agents are.
     pub fn go_live(&self, collector: &Collector) -> Live<'_> {
         let mut live = Live {
             fleet: self,
@@ -95,7 +99,8 @@ impl Fleet {
         for (index, mut link) in links.into_iter().enumerate() {
             let (machines, is_over) = (self.machines.clone(), live.is_over.clone());
             let waits = live.waits.clone();
-            let mut next = start + interval.mul_f64(index as f64 / machines.len() as f64);
+            let beats = interval.div_duration_f64(BEAT) * index as f64 / machines.len() as f64;
+            let mut next = start + BEAT * beats as u32 + SPREAD.mul_f64(fastrand::f64());
             let node = async move {
                 sleep_until(next).await;
                 while !is_over.load(Ordering::Relaxed) {
@@ -128,6 +133,19 @@ impl Live<'_> {
     pub fn stop(self) {
         self.is_over.store(true, Ordering::Relaxed);
         self.fleet.runtime.block_on(self.nodes.join_all());
+    }
+}
+
+/// Each socket has a buffer of 3 MB that is hardly touched. Once one has been freed, glibc would
+/// take the rest from its heap and clear them, and ten thousand would fill the memory.
+#[allow(unsafe_code)]
+fn make_room_for_sockets() {
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+    // SAFETY: it takes two integers, and only sets the size from which blocks are mapped.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
     }
 }
 

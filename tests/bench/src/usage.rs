@@ -16,20 +16,24 @@ fn stat(pid: u32) -> Option<Vec<String>> {
     Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
 }
 
-/// The CPU time of a process's threads, to the nanosecond, and of the children it has reaped.
+/// The CPU time of a process, to the nanosecond, and of the children that it has reaped.
 pub fn cpu(pid: u32) -> Duration {
     let stat = stat(pid).unwrap_or_else(|| panic!("process {pid} has gone"));
-    let ticks = |fields: &[String]| {
-        let count: u64 = fields.iter().map(|field| field.parse::<u64>().unwrap()).sum();
-        Duration::from_secs(count) / rustix::param::clock_ticks_per_second() as u32
+    let reaped: u64 = stat[13..15].iter().map(|field| field.parse::<u64>().unwrap()).sum();
+    own_cpu(pid) + Duration::from_secs(reaped) / rustix::param::clock_ticks_per_second() as u32
+}
+
+/// `/proc` gives this only in ticks, of which an agent uses few in a run.
+#[allow(unsafe_code)]
+fn own_cpu(pid: u32) -> Duration {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call writes only to the variable that it is given.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(pid.cast_signed(), &mut clock) == 0
+            && libc::clock_gettime(clock, &mut time) == 0
     };
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let running = threads.filter_map(|thread| {
-        let text = fs::read_to_string(thread.path().join("schedstat")).ok()?;
-        Some(Duration::from_nanos(text.split(' ').next()?.parse().ok()?))
-    });
-    // Only the count in ticks includes the threads that have ended.
-    running.sum::<Duration>().max(ticks(&stat[11..13])) + ticks(&stat[13..15])
+    assert!(is_read, "process {pid} has gone");
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// A line of `/proc/PID/status` that is in kB, such as `VmRSS`, in megabytes.

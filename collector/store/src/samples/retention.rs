@@ -15,7 +15,7 @@ use crate::sql::{Connection, params};
 use crate::{Node, NodeId, Snapshot, Store, StoreError, attempts, energy};
 
 /// Keeps a commit to tens of milliseconds, for which the agents' records wait.
-const QUARTERS_PER_COMMIT: u32 = 500;
+const QUARTERS_PER_COMMIT: u32 = 2000;
 
 /// Quarter-hours before this may have lost their raw samples.
 pub(crate) fn aged_until(db: &Connection) -> Result<Timestamp> {

@@ -15,6 +15,8 @@ use crate::{Run, usage};
 
 /// A hundred times the usual rate, so that minutes hold hours of samples.
 const SOAK_INTERVAL: &str = "100ms";
+/// A job that runs between any two samples, and leaves the cores free.
+const WAKING: &str = "exec 3<> <(:); while :; do read -r -t 5 -u 3; done";
 const SYSFS: &str = "/pool/sys";
 
 pub fn run(run: &Run) -> Vec<Figure> {
@@ -32,8 +34,8 @@ pub fn run(run: &Run) -> Vec<Figure> {
     for (name, interval) in [("idle", &*usual), ("busy", &usual), ("soak", SOAK_INTERVAL)] {
         site.start_agent(name, &["--sysfs", SYSFS, "--interval", interval]);
     }
-    submit(site.pool.manager(), "busy", attempts, 100_000);
-    submit(site.pool.manager(), "soak", window + 60, 2);
+    submit(site.pool.manager(), "busy", attempts, WAKING);
+    submit(site.pool.manager(), "soak", window + 60, "sleep 2");
 
     let (address, mut command) = (free_address(), Command::new("prometheus-node-exporter"));
     command.args(["--collector.disable-defaults", "--collector.cpu", "--collector.rapl"]);
@@ -105,10 +107,10 @@ pub fn run(run: &Run) -> Vec<Figure> {
     figures
 }
 
-/// Jobs that sleep, so that the agent's own CPU time is not lost among theirs.
-fn submit(schedd: &Host, worker: &str, jobs: u32, seconds: u32) {
+fn submit(schedd: &Host, worker: &str, jobs: u32, script: &str) {
+    schedd.write(&format!("/pool/{worker}.sh"), script, User::Condor, 0o644);
     let description = format!(
-        "executable = /bin/sleep\ntransfer_executable = false\narguments = {seconds}\n\
+        "executable = /bin/bash\ntransfer_executable = false\narguments = /pool/{worker}.sh\n\
          initialdir = /pool\nrequest_memory = 64\nrequest_disk = 1024\n\
          requirements = Machine == \"{worker}.pool.test\"\nqueue {jobs}\n"
     );

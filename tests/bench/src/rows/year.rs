@@ -16,15 +16,17 @@ use crate::fleet::Fleet;
 use crate::machine::Machine;
 use history::History;
 
+const NODES: u32 = 1400;
 const DAY: Duration = Duration::from_secs(86_400);
 const INTERVAL: Duration = Duration::from_secs(10);
 const RAW_KEPT: Duration = Duration::from_secs(2 * 86_400);
 /// Raw samples are sent one by one for this long, to learn their size.
-const RAW_MEASURED: Duration = Duration::from_secs(1800);
+const RAW_MEASURED: Duration = Duration::from_secs(3600);
 const PUE: f64 = 1.4;
 
 pub fn run(run: &Run) -> Vec<Figure> {
-    let (nodes, days) = run.size((1400, if run.is_long { 365 } else { 30 }), (4, 40));
+    // A tenth of the pool counts against Roost, whose time does not fall with the attempts.
+    let (nodes, days) = run.size((if run.is_long { NODES } else { NODES / 10 }, 365), (2, 35));
     let ledger = Ledger::new(run.folder, "ledger");
     let end = clock::now().quarter_hour() - RAW_MEASURED;
     let machines = (0..nodes).map(|index| Machine::new(index, 2, end - DAY * days)).collect();
@@ -37,6 +39,7 @@ pub fn run(run: &Run) -> Vec<Figure> {
     let mut history = History::new(&ledger, &fleet, run.folder, end - DAY * days);
     let empty = bytes(&ledger);
     history.live_through(end);
+    history.price_carbon(end - DAY * days);
     let aged = bytes(&ledger);
     history.sample_through(end + RAW_MEASURED);
     let raw = (bytes(&ledger) - aged) * RAW_KEPT.div_duration_f64(RAW_MEASURED);
@@ -65,12 +68,11 @@ pub fn run(run: &Run) -> Vec<Figure> {
             rounds.push([roost.wall, peer]);
         }
         let [roost, peer] = [0, 1].map(|side| median(rounds.iter().map(|r| r[side].as_secs_f64())));
-        // The target is a year's. A shorter report takes Roost as long, and the peer less.
-        let target = if days == 365 { Target::AtMost(0.05) } else { Target::None };
-        let what = format!("report by {key}, {days} days");
+        let (what, target) = (format!("report by {key}, {nodes} nodes"), Target::AtMost(0.05));
         figures.push(Figure { what, unit: "s", roost, peer_name: "a plain SQL sum", peer, target });
     }
-    let year = empty + (aged - empty) * 365.0 / f64::from(days) + raw;
+    let scale = f64::from(NODES) / f64::from(nodes);
+    let (year, raw) = (((aged - empty) * 365.0 / f64::from(days) + raw) * scale, raw * scale);
     let disk = |what: String, bytes: f64, target| Figure {
         what,
         unit: "GB",
@@ -79,7 +81,7 @@ pub fn run(run: &Run) -> Vec<Figure> {
         peer: 10.0,
         target,
     };
-    figures.push(disk(format!("disk for a year, from {days} days"), year, Target::AtMost(1.0)));
+    figures.push(disk(format!("disk for {NODES} nodes, from {nodes}"), year, Target::AtMost(1.0)));
     figures.push(disk("of that, raw samples".to_owned(), raw, Target::None));
     figures.push(waits_beside_reports(run, &ledger, &fleet));
     figures

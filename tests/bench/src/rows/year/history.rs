@@ -24,24 +24,16 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    /// With a PUE, a tariff, and a carbon intensity for each half-hour.
+    /// With a PUE and a tariff.
     pub fn new(ledger: &Ledger, fleet: &'a Fleet, folder: &Path, now: Timestamp) -> Self {
         let mut store = Store::open(&ledger.0).unwrap();
         let by = Author { name: "roost-bench".to_owned(), at: now };
+        store.set_time_zone("UTC", &by).unwrap();
         store.set_pue(&Scope::Pool, Pue::new(PUE).unwrap(), None, &by).unwrap();
         let plan = Plan::Weekly(Week::flat("0.245".parse().unwrap()));
         store
             .set_tariff(NewRate { plan, from: None, source: None }, "EUR".parse().ok(), &by)
             .unwrap();
-        let half_hours = (0..).map(|n| now + QUARTER_HOUR * 2 * n);
-        let rows = half_hours.take_while(|&since| since < roost_program::clock::now() + DAY).map(
-            |since| {
-                let grams = Rate::from_billionths(fastrand::i64(50..400) * 1_000_000).unwrap();
-                (Period::new(since, since + QUARTER_HOUR * 2), grams)
-            },
-        );
-        let plan = Plan::Series(rows.collect());
-        store.set_intensity(NewRate { plan, from: None, source: None }, &by).unwrap();
         let nodes: Vec<_> = store.nodes().unwrap().iter().map(|node| node.id).collect();
         let plain = Plain::new(folder, nodes.len());
         let mut history = Self { store, fleet, nodes, plain, now, ended: Vec::new() };
@@ -52,14 +44,29 @@ impl<'a> History<'a> {
     /// Sends each span's last sample alone, since the others would age away. Leaves none raw.
     pub fn live_through(&mut self, end: Timestamp) {
         while self.now < end {
-            // An hour at a time keeps the nodes' rows interleaved, and the file as loose as in use.
-            for _ in 0..6 {
-                let until = end.min(self.now + QUARTER_HOUR * 4);
+            // Two hours at a time keep the nodes' rows interleaved, and the file as loose as in use.
+            for _ in 0..12 {
+                let until = end.min(self.now + QUARTER_HOUR * 8);
                 self.send(until, |machine| machine.advance(until));
             }
             self.settle();
             while self.store.age_samples(self.now).unwrap() {}
         }
+    }
+
+    /// Sets a carbon intensity for each half-hour from `first` on, which re-prices every roll-up.
+    pub fn price_carbon(&mut self, first: Timestamp) {
+        let by = Author { name: "roost-bench".to_owned(), at: self.now };
+        let half_hours = (0..).map(|n| first + QUARTER_HOUR * 2 * n);
+        let rows = half_hours.take_while(|&since| since < roost_program::clock::now() + DAY).map(
+            |since| {
+                let grams = Rate::from_billionths(fastrand::i64(50..400) * 1_000_000).unwrap();
+                (Period::new(since, since + QUARTER_HOUR * 2), grams)
+            },
+        );
+        let plan = Plan::Series(rows.collect());
+        self.store.set_intensity(NewRate { plan, from: None, source: None }, &by).unwrap();
+        self.settle();
     }
 
     pub fn sample_through(&mut self, end: Timestamp) {
