@@ -22,10 +22,15 @@ fn a_sleeper_is_woken_ahead_of_a_deferred_start() {
     power.start_agents();
     let user = Submitter::start(&power.site);
     user.describe("short", "true", "");
+    // A sleeper that has never been timed is taken to need a minute.
+    power.put_to_sleep("worker1");
+    power.order(&["wake"], "worker1").unwrap();
+    power.wait_for_state("worker1", "awake");
     power.put_to_sleep("worker1");
 
     let roost = &power.site.roost;
-    let cheap = Timestamp::from_second(Timestamp::now().as_second() + 25).unwrap();
+    let lead = roost.rows(&["why", "worker1.pool.test"])[0].number("wake_seconds") as i64 + 22;
+    let cheap = Timestamp::from_second(Timestamp::now().as_second() + lead).unwrap();
     roost.run(&["tariff", "set", "0.9", "--currency", "EUR"]);
     roost.run(&["tariff", "set", "0.1", "--from", &cheap.to_string()]);
     let job = user.submit("roost submit short.sub --deadline +1h --estimate 10m");
@@ -33,9 +38,9 @@ fn a_sleeper_is_woken_ahead_of_a_deferred_start() {
     assert!(start >= cheap, "{start}");
     assert_eq!(worker_of(&user, &job), "worker1");
 
-    let history = roost.rows(&["history", "worker1"]);
-    let waking = history.iter().find(|row| row.text("state") == "waking").unwrap();
+    let history = roost.rows(&["history", "worker1.pool.test"]);
+    let waking = history.iter().rfind(|row| row.text("state") == "waking").unwrap();
     let ahead = start.duration_since(waking.time("time")).as_secs_f64();
     assert!(ahead > 0.0 && ahead <= 15.0, "{ahead} s ahead: {history:#?}");
-    assert_eq!(power.wakes("worker1"), 1);
+    assert_eq!(power.wakes("worker1"), 2);
 }
