@@ -18,7 +18,8 @@ const DISMISSAL_POLL: Duration = Duration::from_millis(500);
 /// A wait for a date is cut into pieces, since the clock may be set meanwhile.
 const DATE_POLL: Duration = Duration::from_secs(3600);
 
-type Verdict = watch::Sender<Option<Refusal>>;
+/// The last dismissal of a key, by its id.
+type Verdict = watch::Sender<Option<(i64, Refusal)>>;
 
 pub(crate) struct Gate {
     ledger: Ledger,
@@ -28,7 +29,9 @@ pub(crate) struct Gate {
 
 /// Leave to stay connected.
 pub(crate) struct Pass {
-    verdict: watch::Receiver<Option<Refusal>>,
+    verdict: watch::Receiver<Option<(i64, Refusal)>>,
+    /// The last dismissal before it was given, which its lookup has taken into account.
+    seen: i64,
     expires: Timestamp,
 }
 
@@ -69,11 +72,13 @@ impl Gate {
         let (key, expires) = (holder.key.fingerprint().0, holder.expires);
         // Before the ledger is asked, so that no dismissal falls between the two.
         let verdict = self.verdicts().entry(key).or_default().subscribe();
-        match self.ledger.call(move |store| store.holder_of(key)).await? {
+        let found = self.ledger.call(move |s| Ok((s.last_dismissal()?, s.holder_of(key)?)));
+        let (seen, found) = found.await?;
+        match found {
             KeyHolder::Revoked => Err(Refusal::Revoked),
             KeyHolder::Unknown => Err(Refusal::UnknownNode),
             _ if Validity::of(expires, clock::now()) == Validity::Lapsed => Err(Refusal::Lapsed),
-            known => Ok((known, Pass { verdict, expires })),
+            known => Ok((known, Pass { verdict, seen, expires })),
         }
     }
 
@@ -87,8 +92,8 @@ impl Gate {
                     Cause::Revoked | Cause::Retired => Refusal::Revoked,
                     Cause::Renamed(_) => Refusal::Renamed,
                 };
-                if let Some(verdict) = self.verdicts().remove(&dismissal.fingerprint) {
-                    verdict.send_replace(Some(refusal));
+                if let Some(verdict) = self.verdicts().get(&dismissal.fingerprint) {
+                    verdict.send_replace(Some((dismissal.id, refusal)));
                 }
                 last = dismissal.id;
             }
@@ -121,8 +126,9 @@ impl Pass {
             };
             tokio::select! {
                 () = sleep(left.min(DATE_POLL)) => {}
-                _ = self.verdict.changed() => {
-                    return self.verdict.borrow().unwrap_or(Refusal::Unavailable);
+                later = self.verdict.wait_for(|last| last.is_some_and(|(id, _)| id > self.seen)) => {
+                    let later = later.ok().and_then(|last| *last);
+                    return later.map_or(Refusal::Unavailable, |(_, refusal)| refusal);
                 }
             }
         }
