@@ -78,7 +78,7 @@ impl Line {
                     // `condor_submit_dag` has options with values that are not listed.
                     false if line.is_dag => {}
                     false => {
-                        line.is_dag = text.to_lowercase().ends_with(".dag");
+                        line.is_dag = is_dag(word);
                         line.file = Some(word.clone());
                     }
                 }
@@ -125,13 +125,21 @@ impl Line {
             || (is_own && std::env::var_os("_CONDOR_RoostAgreement").is_some())
     }
 
+    pub fn describes_on_stdin(&self) -> bool {
+        self.file.as_ref().map_or(!(self.has_queue && self.has_lines), |file| file == "-")
+    }
+
+    /// For the description, or for the items of a `-queue`.
     pub fn reads_stdin(&self) -> bool {
-        match &self.file {
-            Some(file) => file == "-",
-            None => {
-                !(self.has_queue && self.has_lines) || self.words.iter().any(|word| word == "-")
-            }
-        }
+        self.describes_on_stdin() || self.words.iter().any(|word| word == "-")
+    }
+
+    /// `condor_submit_dag` takes no option after a DAG.
+    pub fn with_dags_last(&self) -> Vec<&OsString> {
+        let first = self.words.iter().position(|word| Some(word) == self.file.as_ref());
+        let (before, rest) = self.words.split_at(first.unwrap_or(0));
+        let (dags, options): (Vec<_>, Vec<_>) = rest.iter().partition(|word| is_dag(word));
+        before.iter().chain(options).chain(dags).collect()
     }
 
     pub fn label(&self) -> String {
@@ -150,6 +158,10 @@ impl Line {
         }
         Ok(command)
     }
+}
+
+fn is_dag(word: &OsStr) -> bool {
+    Path::new(word).extension().is_some_and(|it| it.eq_ignore_ascii_case("dag"))
 }
 
 /// `None` for a word that is no option.

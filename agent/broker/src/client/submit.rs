@@ -176,7 +176,7 @@ fn become_condor(work: &Work, attributes: &Attributes, settings: &[(String, Stri
 /// DAGMan's job takes `_CONDOR_*` from its submitter, so its nodes get the attributes as it does.
 fn dag_command(work: &Work, attributes: &Attributes) -> Result<Command, Failure> {
     let mut command = Command::new("condor_submit_dag");
-    command.args(&work.line.words);
+    command.args(work.line.with_dags_last());
     if !attributes.is_empty() {
         // A setting in the environment that refers to itself makes HTCondor's tools loop.
         let own = config_values(&["SUBMIT_ATTRS"]).map_err(Failure::failed)?.into_iter().flatten();

@@ -105,7 +105,13 @@ impl Work {
             io::copy(&mut io::stdin(), &mut copy).map_err(Failure::failed)?;
             self.input = Some(copy);
         }
-        let size = dry_run(self.command(&[])?)?;
+        let mut command = self.command(&[])?;
+        if self.line.file.is_none() {
+            // A dry run insists on a file.
+            command
+                .args(["-file", if self.line.describes_on_stdin() { STDIN } else { "/dev/null" }]);
+        }
+        let size = dry_run(command)?;
         (size.jobs > 0).then_some(size).ok_or_else(|| Failure::bad_input("it would queue no job"))
     }
 }

@@ -98,7 +98,7 @@ fn a_late_dag_is_renegotiated_and_each_ending_is_settled() {
     user.write("w.dag", "JOB A late.sub\nJOB B short.sub\nJOB C short.sub\nPARENT A CHILD B C\n");
     let dag = user.submit("roost submit w.dag --deadline +10m --estimate 2s");
     user.describe("three", "sleep 3", "");
-    let wrong = user.submit("roost submit three.sub --deadline +10m --estimate 100s");
+    let wrong = user.submit("roost submit --deadline +10m --estimate 100s < three.sub");
     // The pool has nowhere to run it until its deadline has passed.
     user.describe("stuck", "true", "requirements = TARGET.Mended =?= true");
     let missed = user.submit("roost submit stuck.sub --deadline +15s --estimate 4s --max-time 4s");

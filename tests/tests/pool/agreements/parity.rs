@@ -87,7 +87,8 @@ fn without_roost(mut ad: Ad) -> Ad {
     let appended = ad["Requirements"].replace(&format!("({hook}) && "), "");
     let requirements = ad.get("RoostOwnRequirements").cloned().unwrap_or(appended);
     ad.extend([("Rank".into(), rank), ("Requirements".into(), requirements)]);
-    ad.retain(|name, _| !name.starts_with("Roost"));
+    // With `-queue` and no file, Roost has to name standard input for it to be read.
+    ad.retain(|name, value| !name.starts_with("Roost") && value != "\"/proc/self/fd/0\"");
     ad
 }
 

@@ -1,6 +1,6 @@
 //! Where each priority's jobs run, and which of them wake a worker.
 
-use roost_tests::{HostSpec, PowerSite, Submitter, User, assert_close};
+use roost_tests::{HostSpec, PowerSite, Submitter, User, assert_close, wait_until};
 
 use super::{agreement_with, worker_of};
 
@@ -93,4 +93,10 @@ fn wakes(power: &PowerSite, user: &Submitter) {
     power.put_to_sleep("quick");
     assert_eq!(worker_of(user, &user.submit("roost submit picky.sub --priority high")), "quick");
     assert_eq!(power.wakes("quick"), 2);
+
+    power.put_to_sleep("quick");
+    user.write("later.sla", "earliest = +110s\ndeadline = +1h\nestimate = 1m\n");
+    let deferred = user.submit("roost submit picky.sub --terms later.sla");
+    wait_until("it is woken ahead of the agreed start", || power.wakes("quick") == 3);
+    assert_eq!(user.values(&deferred, "JobStatus RoostRequirements"), "1 false");
 }

@@ -1,6 +1,6 @@
 //! Jobs that come another way are adopted, and rogue ones are warned and then removed.
 
-use roost_tests::{HostSpec, Pool, Site, Submitter, User, eventually};
+use roost_tests::{HostSpec, Pool, Site, Submitter, eventually};
 
 use super::{UNTIL_FINISH, agreement_with, worker_of};
 
@@ -47,7 +47,7 @@ fn rogue_jobs_are_warned_and_removed_and_honest_ones_are_not() {
     let id = user.values(&kept, "RoostAgreement");
     let copy = user.submit(&format!("condor_submit long.sub -a '+RoostAgreement = \"{id}\"'"));
     user.write("two.dag", "JOB A short.sub\nJOB B short.sub\nPARENT A CHILD B\n");
-    let dag = user.submit("roost submit two.dag --priority low");
+    let dag = user.submit("roost submit two.dag --priority low -maxidle 5");
 
     for (cluster, why) in [
         (&direct, "not submitted through the broker"),
@@ -100,11 +100,7 @@ fn restart_blamelessly(site: &Site, user: &Submitter) -> String {
             let counted = user.try_run("wc -l < starts")?;
             (counted.trim() == starts).then_some(()).ok_or(counted)
         });
-        let owner = site.pool.host("worker1").login(User::Condor);
-        eventually("the pool knows the job's slot", || {
-            let slot = user.values(&cluster, "RemoteHost");
-            owner.try_run(&["condor_vacate", "-fast", "-name", &slot])
-        });
+        site.pool.host("worker1").run(&["condor_vacate", "-fast"]);
     }
     cluster
 }
