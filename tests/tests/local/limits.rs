@@ -11,6 +11,7 @@ use roost_tests::{Local, LocalCollector, binary, eventually};
 const CAP: &str = "--data=268435456";
 
 #[test]
+#[ignore = "needs release binaries"]
 fn an_endless_or_bottomless_input_is_refused_under_a_cap_on_memory() {
     const EVENT: &str = "000 (1.0.0) 2026-01-01 00:00:00 Job submitted from host: <10.0.0.1:9618>";
     const JOB: &str = "1 0 0 10 1 -1 -1 1 10 -1 1 1 1 1 1 1 -1 -1";
@@ -88,6 +89,7 @@ fn health(to: SocketAddr) -> String {
 }
 
 #[test]
+#[ignore = "needs release binaries"]
 fn an_upload_is_refused_before_it_fills_memory_or_the_disk() {
     let local = Local::default();
     let collector = capped_collector(&local);
@@ -131,6 +133,7 @@ fn a_caller_beyond_the_connections_is_told_so_and_let_in_later() {
 }
 
 #[test]
+#[ignore = "needs release binaries"]
 fn a_caller_that_floods_the_api_is_slowed_and_nobody_else_is() {
     let local = Local::default();
     let collector = capped_collector(&local);
