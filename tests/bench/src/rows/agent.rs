@@ -81,8 +81,13 @@ pub fn run(run: &Run) -> Vec<Figure> {
         site.roost.one("node", &site.pool.host("idle").full_name()).number("job_joules"),
         0.0
     );
-    for node in site.roost.rows(&["nodes"]) {
-        assert_eq!((node.text("quality"), node.number("watts").round()), ("measured", 250.0));
+    for (name, _) in workers {
+        eventually("the agent reads the meter", || {
+            let node = site.roost.rows(&["nodes", "--node", &format!("{name}.*")]).remove(0);
+            let is_read =
+                (node.text("quality"), node.number("watts").round()) == ("measured", 250.0);
+            is_read.then_some(()).ok_or_else(|| format!("{node:?}"))
+        });
     }
     prometheus.wait_for("node_hwmon_power_average_watt", |watts| watts == 250.0);
 
