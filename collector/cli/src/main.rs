@@ -1,7 +1,9 @@
 //! The `roost` command.
 
+mod agreement;
 mod context;
 mod demo;
+mod manuals;
 mod remote;
 mod run;
 mod simulate;
@@ -23,6 +25,7 @@ use crate::context::Context;
 Example:
   roost report --by user --period last-month --format csv"
 )]
+#[command(mut_subcommand("agreement", agreement::with_keep))]
 struct Arguments {
     #[command(flatten)]
     context: Context,
@@ -34,16 +37,24 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Demo(demo::Demo),
+    Submit(roost_broker::client::Submit),
+    Quote(roost_broker::client::Quote),
     Migrate(roost_server::Migrate),
     #[command(subcommand)]
     Simulate(simulate::Simulate),
     Workload(simulate::Workload),
+    #[command(hide = true)]
+    WriteManuals(manuals::WriteManuals),
     #[command(flatten)]
     Operation(Box<Operation>),
 }
 
 fn main() -> ExitCode {
-    let matches = Arguments::command().get_matches();
+    let words = roost_broker::client::arguments(&Arguments::command(), std::env::args_os());
+    let matches = Arguments::command().get_matches_from(words);
+    if let Some(done) = agreement::through_broker(&matches) {
+        return roost_program::exit_code("roost", done.map(|()| ExitCode::SUCCESS));
+    }
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     roost_program::exit_code("roost", dispatch(arguments, &matches))
 }
@@ -54,9 +65,12 @@ fn dispatch(arguments: Arguments, matches: &ArgMatches) -> Result<ExitCode, Fail
         (Some(url), _) => remote::run(url, &context, matches)?,
         (None, Command::Run(command)) => return command.run(&context),
         (None, Command::Demo(command)) => command.run()?,
+        (None, Command::Submit(command)) => return command.run(context.format),
+        (None, Command::Quote(command)) => return command.run(context.format),
         (None, Command::Migrate(command)) => command.run(&context.local())?,
         (None, Command::Simulate(command)) => command.run(&context)?,
         (None, Command::Workload(command)) => command.run(&context)?,
+        (None, Command::WriteManuals(command)) => command.run()?,
         (None, Command::Operation(operation)) => operation.run(&context.local())?,
     }
     Ok(ExitCode::SUCCESS)
@@ -81,13 +95,23 @@ mod tests {
     }
 
     #[test]
+    fn the_reference_names_every_command() {
+        let reference = include_str!("../../../docs/reference.md");
+        for program in manuals::programs() {
+            for command in program.get_subcommands().filter(|command| !command.is_hide_set()) {
+                assert!(reference.contains(&format!("`{}`", command.get_name())), "{command}");
+            }
+        }
+    }
+
+    #[test]
     fn every_help_has_an_example_of_its_own_command() {
-        let mut commands = vec![Arguments::command()];
+        let mut commands = manuals::programs().to_vec();
         while let Some(command) = commands.pop() {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             let name = command.get_name();
             assert!(help.starts_with("Example") && help.contains(name), "{name}");
-            commands.extend(command.get_subcommands().cloned());
+            commands.extend(command.get_subcommands().filter(|c| !c.is_hide_set()).cloned());
         }
     }
 }

@@ -59,9 +59,15 @@ fn write_pages(program: &Command, folder: &Path) -> io::Result<()> {
     let mut program = program.clone().disable_help_subcommand(true);
     program.build();
     let source = format!("Roost {}", env!("CARGO_PKG_VERSION"));
+    let mut other_names = programs().map(|other| other.get_name().to_owned()).to_vec();
+    other_names.retain(|name| name != program.get_name());
     let mut commands = vec![&program];
     while let Some(command) = commands.pop() {
         commands.extend(command.get_subcommands().filter(|inner| !inner.is_hide_set()));
+        // `roost broker` would take the page of `roost-broker`. Its own commands keep theirs.
+        if command.get_display_name().is_some_and(|name| other_names.iter().any(|n| n == name)) {
+            continue;
+        }
         let man = clap_mangen::Man::new(command.clone()).source(&source);
         let mut page = Vec::new();
         man.render(&mut page)?;

@@ -13,6 +13,7 @@ use std::time::Duration;
 use roost_tests::eventually;
 use rustix::process::{Pid, Signal, kill_process};
 
+const SYSTEMDS_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
 const READY_TIMEOUT: Duration = Duration::from_secs(60);
 
 fn main() {
@@ -100,7 +101,8 @@ impl Unit {
         }
         let (umask, line) = (self.setting("UMask").unwrap(), self.setting("ExecStart").unwrap());
         daemon.args(["sh", "-c", &format!("umask {umask}; exec {}", line.replace("$$", "$"))]);
-        daemon.env("NOTIFY_SOCKET", path).current_dir("/").stdin(Stdio::null());
+        daemon.env_clear().env("PATH", SYSTEMDS_PATH).env("NOTIFY_SOCKET", path);
+        daemon.current_dir("/").stdin(Stdio::null());
         // The host's first process reaps it.
         #[allow(clippy::zombie_processes)]
         let daemon = daemon.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();

@@ -8,8 +8,8 @@ use roost_tests::binary;
 use tempfile::TempDir;
 
 const SHIPPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../systemd");
-const DAEMONS: [&str; 2] = ["roost-agent", "roost-collector"];
-const UNITS: [&str; 3] = ["roost-agent", "roost-arm@", "roost-collector"];
+const DAEMONS: [&str; 3] = ["roost-agent", "roost-broker", "roost-collector"];
+const UNITS: [&str; 4] = ["roost-agent", "roost-arm@", "roost-broker", "roost-collector"];
 
 fn unit(name: &str) -> String {
     fs::read_to_string(format!("{SHIPPED}/{name}.service")).unwrap()
