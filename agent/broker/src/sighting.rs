@@ -12,7 +12,8 @@ pub const COLUMNS: [&str; 20] = [
     "ProcId",
     "Owner",
     "User",
-    "int(JobStatus)",
+    // A completed job that is left in the queue may then be removed, as by its DAGMan's exit.
+    "ifThenElse(JobStatus == 3 && LastJobStatus =?= 4, 4, int(JobStatus))",
     "int(JobUniverse)",
     "int(QDate)",
     "int(EnteredCurrentStatus)",
@@ -36,7 +37,7 @@ pub const COLUMNS: [&str; 20] = [
 
 const SCHEDULER_UNIVERSE: i64 = 7;
 /// Scheduler, grid and local.
-const WORKERLESS_UNIVERSES: [i64; 3] = [SCHEDULER_UNIVERSE, 9, 12];
+pub const WORKERLESS_UNIVERSES: [i64; 3] = [SCHEDULER_UNIVERSE, 9, 12];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sighting {

@@ -67,6 +67,22 @@ impl Dag {
         draft.read(path, &Scope::default(), read)?;
         draft.finish().map_err(|why| Failure::bad_input(format!("{}: {why}", path.display())))
     }
+
+    /// Takes nodes out. Their children wait for their parents instead.
+    pub fn skip(&mut self, is_skipped: impl Fn(&Node) -> bool) {
+        while let Some(place) = self.nodes.iter().position(&is_skipped) {
+            let (gone, place) = (self.nodes.remove(place), place as u32);
+            for node in &mut self.nodes {
+                if node.parents.contains(&place) {
+                    node.parents.extend(&gone.parents);
+                }
+                node.parents.retain(|&parent| parent != place);
+                node.parents.iter_mut().for_each(|parent| *parent -= u32::from(*parent > place));
+                node.parents.sort_unstable();
+                node.parents.dedup();
+            }
+        }
+    }
 }
 
 impl Draft {
@@ -201,24 +217,9 @@ impl Draft {
             let lines = self.variables.iter().filter(|(name, _)| is_for_it(name));
             node.variables = lines.flat_map(|(_, lines)| lines.clone()).collect();
         }
-        // An idle node's children wait for its parents instead.
-        while let Some(place) = self.nodes.iter().position(|node| self.idle.contains(&node.name)) {
-            let (gone, place) = (self.nodes.remove(place), place as u32);
-            for node in &mut self.nodes {
-                if node.parents.contains(&place) {
-                    node.parents.extend(&gone.parents);
-                }
-                node.parents.retain(|&parent| parent != place);
-                node.parents.iter_mut().for_each(|parent| *parent -= u32::from(*parent > place));
-                node.parents.sort_unstable();
-                node.parents.dedup();
-            }
-        }
-        if self.nodes.is_empty() {
-            Err("it has no node to run".to_owned())
-        } else {
-            Ok(Dag { nodes: self.nodes })
-        }
+        let mut dag = Dag { nodes: self.nodes };
+        dag.skip(|node| self.idle.contains(&node.name));
+        if dag.nodes.is_empty() { Err("it has no node to run".to_owned()) } else { Ok(dag) }
     }
 }
 

@@ -11,9 +11,10 @@ use roost_condor::Ad;
 use roost_model::agreement::Task;
 use roost_program::{Failure, files};
 
-use super::dag::{Dag, Description};
+use super::dag::{Dag, Description, Node};
 use super::line::{Line, STDIN};
 use super::terms::length;
+use crate::sighting::WORKERLESS_UNIVERSES;
 
 /// Lets a DAG's node give its own estimate, as in `+RoostEstimate = "20m"`.
 const ESTIMATE: &str = "RoostEstimate";
@@ -32,9 +33,11 @@ struct Size {
     memory_mib: u64,
     gpus: u32,
     estimate: Option<Duration>,
+    needs_worker: bool,
 }
 
-const ONE_JOB: Size = Size { jobs: 1, cores: 1, memory_mib: 0, gpus: 0, estimate: None };
+const ONE_JOB: Size =
+    Size { jobs: 1, cores: 1, memory_mib: 0, gpus: 0, estimate: None, needs_worker: true };
 
 impl Work {
     pub fn new(line: Line) -> Self {
@@ -66,22 +69,24 @@ impl Work {
             estimate: size.estimate.filter(|_| !name.is_empty()).or(estimate),
             max_time,
         };
+        let no_worker = || Failure::bad_input("a deadline needs a job that runs on a worker");
         let Some(path) = self.line.dag() else {
-            return Ok(vec![task("", Vec::new(), self.size()?)]);
+            let size = Some(self.size()?).filter(|size| size.needs_worker).ok_or_else(no_worker)?;
+            return Ok(vec![task("", Vec::new(), size)]);
         };
-        let dag = Dag::parse(path, &mut files::read_text)?;
+        let mut dag = Dag::parse(path, &mut files::read_text)?;
+        let key =
+            |node: &Node| (node.description.clone(), node.folder.clone(), node.variables.clone());
         let mut sizes = BTreeMap::new();
-        let mut tasks = Vec::new();
         for node in &dag.nodes {
-            let key = (&node.description, &node.folder, &node.variables);
             // A node's file may be written only when its parents have run.
-            let measure =
-                || node_size(&node.description, &node.folder, &node.variables).unwrap_or(ONE_JOB);
-            tasks.push(task(
-                &node.name,
-                node.parents.clone(),
-                *sizes.entry(key).or_insert_with(measure),
-            ));
+            sizes.entry(key(node)).or_insert_with(|| node_size(node).unwrap_or(ONE_JOB));
+        }
+        dag.skip(|node| !sizes[&key(node)].needs_worker);
+        let planned = |node: &Node| task(&node.name, node.parents.clone(), sizes[&key(node)]);
+        let tasks: Vec<Task> = dag.nodes.iter().map(planned).collect();
+        if tasks.is_empty() {
+            return Err(no_worker());
         }
         if let Some(task) =
             tasks.iter().find(|task| max_time.is_some_and(|most| task.estimate > Some(most)))
@@ -116,7 +121,7 @@ impl Work {
     }
 }
 
-fn node_size(description: &Description, folder: &Path, variables: &[String]) -> Option<Size> {
+fn node_size(Node { description, folder, variables, .. }: &Node) -> Option<Size> {
     let mut input = tempfile::tempfile().ok()?;
     let file = match description {
         Description::File(file) => file.into(),
@@ -127,7 +132,7 @@ fn node_size(description: &Description, folder: &Path, variables: &[String]) -> 
             input.rewind().ok()?;
             STDIN.into()
         }
-        Description::Dag => return None,
+        Description::Dag => return Some(Size { needs_worker: false, ..ONE_JOB }),
     };
     let mut command = Line::read(vec!["-file".into(), file]).command(variables).ok()?;
     command.current_dir(Path::new(".").join(folder)).stdin(input);
@@ -146,15 +151,15 @@ fn dry_run(mut condor_submit: Command) -> Result<Size, Failure> {
             said.trim()
         )));
     }
-    let mut size = Size { jobs: count(&String::from_utf8_lossy(&output.stdout)), ..ONE_JOB };
+    let jobs = count(&String::from_utf8_lossy(&output.stdout));
+    let mut size = Size { jobs, needs_worker: false, ..ONE_JOB };
     for line in BufReader::new(ads).split(b'\n') {
         let line = line.map_err(cannot)?;
-        if !line.first().is_some_and(|first| first.eq_ignore_ascii_case(&b'r')) {
-            continue;
-        }
         let ad = Ad::parse(&String::from_utf8_lossy(&line));
         // A request that depends on the machine counts as the least.
         let request = |name| ad.real(name).unwrap_or(0.0).ceil();
+        size.needs_worker |=
+            ad.integer("JobUniverse").is_some_and(|it| !WORKERLESS_UNIVERSES.contains(&it));
         size.cores = size.cores.max(request("RequestCpus") as u32);
         size.memory_mib = size.memory_mib.max(request("RequestMemory") as u64);
         size.gpus = size.gpus.max(request("RequestGPUs") as u32);

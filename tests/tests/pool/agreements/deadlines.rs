@@ -95,7 +95,9 @@ fn a_late_dag_is_renegotiated_and_each_ending_is_settled() {
     site.roost.run(&["deadlines", "set-prices", "3600"]);
 
     user.describe("late", UNTIL_FINISH, "+RoostEstimate = \"1s\"");
-    user.write("w.dag", "JOB A late.sub\nJOB B short.sub\nJOB C short.sub\nPARENT A CHILD B C\n");
+    // DAGMan's exit removes this node, after it has completed.
+    user.describe("left", "true", "leave_in_queue = JobStatus == 4");
+    user.write("w.dag", "JOB A late.sub\nJOB B short.sub\nJOB C left.sub\nPARENT A CHILD B C\n");
     let dag = user.submit("roost submit w.dag --deadline +10m --estimate 2s");
     user.describe("three", "sleep 3", "");
     let wrong = user.submit("roost submit --deadline +10m --estimate 100s < three.sub");
