@@ -165,7 +165,7 @@ test("a user's token sees their own jobs, and no page of the pool", async (t) =>
   const { user, job } = await jobWithTwoAttempts();
   const page = await open(t, `${site.address}/#token=${await site.token("user", "--user", user)}`);
   await shows(page, `Jobs of ${user}`);
-  assert.deepEqual(await page.locator("nav a").allInnerTexts(), ["Jobs"]);
+  assert.deepEqual(await page.locator("nav a").allInnerTexts(), ["Jobs", "Agreements"]);
   assert.deepEqual(new Set((await rowsOf(page, "Jobs")).map((row) => row.User)), new Set([user]));
   await go(page, `#/job?id=${job}`);
   await shows(page, `Job ${job}`);
