@@ -16,6 +16,19 @@ const ROUTES: &str = "
     own     GET /jobs/{id}
     own     GET /timezone
     own     GET /whoami
+    own     GET /agreements
+    own     GET /agreements/{id}
+    own     GET /agreements/{id}/jobs
+    own     GET /agreements/{id}/offer
+    own     GET /ws-agreement/template
+    own     GET /deadlines
+    own     GET /deadlines/prices
+    viewer  GET /relationships
+    admin   POST /ws-agreement/terms
+    admin   PUT /relationships/{name}
+    admin   DELETE /relationships/{name}
+    admin   PUT /deadlines/prices
+    admin   DELETE /deadlines/prices
     viewer  GET /power
     viewer  GET /idle
     viewer  GET /efficiency
@@ -104,6 +117,7 @@ fn every_route_admits_its_roles_and_no_others() {
         for (least, route) in &table {
             let request = route.replacen(' ', " /api/v1", 1).replace("{month}", "2026-11");
             let request = request.replace("{id}", "7.0").replace("{group}", "lab");
+            let request = request.replace("{name}", "urgent");
             let status = match token.as_str() {
                 "" => site.send(&request, &[], "").status,
                 token => site.call(&request, token, "").status,

@@ -102,6 +102,7 @@ impl Site {
             split: None,
             ask_schedds: false,
             keep_samples: None,
+            agreements: None,
             power: Some(Default::default()),
         };
         adjust(&mut options);
