@@ -17,6 +17,19 @@ use crate::{Column, Decimal};
 const BLANKS: [&str; 11] =
     ["-", "--", "–", "—", "?", "n/a", "#n/a", "na", "null", "none", "unknown"];
 
+/// The errors that end in neither `!` nor `?`: "not available" in several languages, and a wait.
+const PLAIN_ERRORS: [&str; 6] = ["N/A", "NV", "N/D", "N/B", "N/V", "GETTING_DATA"];
+
+/// What a spreadsheet writes for a failed formula (`#DIV/0!`, `#NAME?`, `#N/A`), or for a column
+/// too narrow for its value (`#####`).
+pub(crate) fn is_spreadsheet_error(cell: &str) -> bool {
+    let Some(name) = cell.strip_prefix('#') else { return false };
+    let is_code = !name.contains(|c: char| c.is_lowercase() || c.is_whitespace());
+    (is_code && name.ends_with(['!', '?']))
+        || PLAIN_ERRORS.contains(&name)
+        || (name.starts_with("###") && name.chars().all(|c| c == '#'))
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Value {
     Blank,
@@ -74,6 +87,9 @@ impl<'a> Cells<'a> {
                 Need::EveryCell => Err("has no value; fill it in, or delete the row".to_owned()),
                 Need::Heading | Need::Nothing => Ok(Written::Settled(Value::Blank)),
             };
+        }
+        if is_spreadsheet_error(text) {
+            return Err("is a spreadsheet's error; mend its formula".to_owned());
         }
         Ok(match kind {
             Kind::Text => Written::Settled(Value::Text(text.to_owned())),

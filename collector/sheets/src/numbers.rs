@@ -18,7 +18,7 @@ impl WrittenNumber {
     pub fn parse(cell: &str, measure: Measure, heading: Unit) -> Result<Self, String> {
         let not_a_number = || "is not a number; write it like 1234.5".to_owned();
         if cell.starts_with('#') {
-            return Err("is a spreadsheet's error; mend its formula".to_owned());
+            return Err(not_a_number());
         }
         let cell = cell.replace(['−', '–'], "-");
         let in_brackets = cell.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));

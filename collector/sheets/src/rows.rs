@@ -1,7 +1,7 @@
 //! Tells the rows of data from the units, comments, totals and footnotes around them.
 
 use crate::Column;
-use crate::cells::Fault;
+use crate::cells::{Fault, is_spreadsheet_error};
 use crate::column::Kind;
 use crate::grid::{self, Line};
 use crate::header::Header;
@@ -30,7 +30,6 @@ pub(crate) fn data(
     header: &mut Header,
 ) -> Result<(Vec<Line>, Vec<usize>), Fault> {
     let below = grid::lines(text, header.separator).filter(|line| line.number > header.line.number);
-    let is_comment = |line: &Line| line.cell(0).starts_with('#') && line.cell(0) != "#N/A";
     let is_empty = |line: &Line| line.filled().all(|cell| cell.chars().all(|c| "-–=".contains(c)));
     let mut lines: Vec<Line> = below
         .filter(|line| !is_empty(line) && !is_comment(line))
@@ -81,6 +80,12 @@ fn take_units(line: &Line, columns: &[Column], header: &mut Header) -> bool {
         header.places = places;
     }
     names_a_unit
+}
+
+/// A remark, or a rule of hashes. A row that opens with a spreadsheet's error is still data.
+fn is_comment(line: &Line) -> bool {
+    let is_rule = line.filled().flat_map(str::chars).all(|c| c == '#');
+    line.cell(0).starts_with('#') && (is_rule || !is_spreadsheet_error(line.cell(0)))
 }
 
 /// Words alone in a row, such as `Source: the 2026 inventory`.

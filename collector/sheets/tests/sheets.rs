@@ -90,6 +90,19 @@ fn a_fault_is_named_with_its_line_and_value() {
 }
 
 #[test]
+fn a_spreadsheets_error_in_the_first_cell_is_no_comment() {
+    for error in ["#DIV/0!", "#N/A", "#NAME?", "#REF!", "#¡VALOR!", "#NV", "########"] {
+        let message = machines(&format!("node,watts\na,1\n{error},2\nb,3")).unwrap_err();
+        let expected = format!("line 3: node `{error}` is a spreadsheet's error");
+        assert!(message.contains(&expected), "{message}");
+    }
+    let message = machines("watts,node\n#DIV/0!,a\n3,b").unwrap_err();
+    assert!(message.contains("line 2: watts `#DIV/0!` is a spreadsheet's error"), "{message}");
+    assert_eq!(machines("rack,node,watts\n#REF!,a,1").as_deref(), Ok("a 1 -"));
+    assert_eq!(machines("node,watts\n#old,2\n# GONE!\n#####\na,1").as_deref(), Ok("a 1 -"));
+}
+
+#[test]
 fn what_is_left_out_is_noted() {
     let notes = sheet("node,watts,peu\na,1,2\nTotal:,1,", &MACHINES).unwrap().notes;
     let expected =
