@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::net::Ipv4Addr;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
@@ -34,7 +33,7 @@ Example:
 
 Nothing is kept unless --data-dir is given. The exit status is the command's.")]
 pub struct Run {
-    /// Declares a constant draw for the machine, in place of its meters
+    /// Declare a constant draw for the machine, in place of its meters
     #[arg(long, value_name = "W", allow_negative_numbers = true)]
     watts: Option<Watts>,
     /// The facility's PUE [default: 1]
@@ -98,15 +97,9 @@ impl Run {
     ) -> Result<(JobId, io::Result<ExitStatus>), Failure> {
         refuse_a_pools_ledger(data_dir)?;
         let collector = Collector::start(Options {
-            data_dir: data_dir.to_owned(),
-            listen: (Ipv4Addr::LOCALHOST, 0).into(),
-            http: None,
             pue: self.pue,
             split: Some(self.split),
-            web: Default::default(),
-            ask_schedds: false,
-            keep_samples: None,
-            power: None,
+            ..Options::local(data_dir)
         })?;
         let token = collector.create_token(PATIENCE)?;
         let mut settings =

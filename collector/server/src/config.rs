@@ -37,6 +37,24 @@ pub struct Options {
     pub agreements: Option<crate::AgreementOptions>,
 }
 
+impl Options {
+    /// A collector that only keeps the ledger in `data_dir`, and listens on a free loopback port.
+    pub fn local(data_dir: impl Into<PathBuf>) -> Self {
+        Self {
+            data_dir: data_dir.into(),
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            http: None,
+            web: WebSettings::default(),
+            pue: None,
+            split: None,
+            ask_schedds: false,
+            keep_samples: None,
+            power: None,
+            agreements: None,
+        }
+    }
+}
+
 /// Each is both a flag and a key of the file, but for the tables and the power mode.
 #[derive(Debug, Clone, Default, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]

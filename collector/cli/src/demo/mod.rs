@@ -17,7 +17,7 @@ use roost_model::QUARTER_HOUR;
 use roost_program::table::print_text;
 use roost_program::{Failure, clock, logging, service};
 use roost_server::power::PowerOptions;
-use roost_server::{Collector, Options, WebSettings, create_api_token, ledger_failure};
+use roost_server::{Collector, Options, create_api_token, ledger_failure};
 use roost_store::power::Order;
 use roost_store::{Role, Store};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -150,16 +150,10 @@ impl Demo {
 
 fn options(dir: &Path, power: Option<PowerOptions>) -> Options {
     Options {
-        data_dir: dir.to_owned(),
-        listen: ANY_PORT,
         http: power.is_some().then_some(ANY_PORT),
-        pue: None,
-        split: None,
-        web: WebSettings::default(),
-        ask_schedds: false,
-        keep_samples: None,
         agreements: power.is_some().then(Default::default),
         power,
+        ..Options::local(dir)
     }
 }
 

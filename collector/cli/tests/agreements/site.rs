@@ -53,16 +53,9 @@ impl Site {
         std::fs::write(&file, settings).unwrap();
         let agreements: AgreementOptions = roost_program::config::load(Some(&file)).unwrap();
         let options = Options {
-            data_dir: data_dir.to_owned(),
-            listen: ([127, 0, 0, 1], 0).into(),
-            http: None,
-            web: Default::default(),
             pue: Some(roost_model::Pue::new(1.5).unwrap()),
-            split: None,
-            ask_schedds: false,
-            keep_samples: None,
             agreements: Some(agreements),
-            power: None,
+            ..Options::local(data_dir)
         };
         self.runtime.block_on(async { Collector::start(options) }).unwrap()
     }

@@ -94,16 +94,11 @@ impl Site {
         let by = Author { name: "test".into(), at: at(0) };
         let admin = create_api_token(&mut store, Role::Admin, Some("ops"), None, &by)?;
         let mut options = Options {
-            data_dir,
             listen,
             http: Some(listen),
-            web: Default::default(),
             pue: Some(Pue::new(1.5).unwrap()),
-            split: None,
-            ask_schedds: false,
-            keep_samples: None,
-            agreements: None,
             power: Some(Default::default()),
+            ..Options::local(data_dir)
         };
         adjust(&mut options);
         let runtime = Runtime::new().unwrap();

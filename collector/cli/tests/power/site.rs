@@ -40,15 +40,9 @@ impl Site {
 
     pub fn start(&mut self) {
         let options = Options {
-            data_dir: self.dir.path().to_owned(),
-            listen: ([127, 0, 0, 1], 0).into(),
-            http: None,
             pue: Pue::new(1.5).ok(),
-            split: None,
-            ask_schedds: false,
-            keep_samples: None,
-            web: Default::default(),
             power: Some(self.options.clone()),
+            ..Options::local(self.dir.path())
         };
         self.collector = Some(Collector::start(options).unwrap());
     }

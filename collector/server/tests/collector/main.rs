@@ -21,21 +21,8 @@ use roost_store::Store;
 const DEADLINE: Duration = Duration::from_secs(60);
 
 fn options(dir: &Path) -> Options {
-    let listen = ([127, 0, 0, 1], 0).into();
-    let data_dir = dir.to_owned();
-    let (pue, split, power) = (None, None, Some(PowerOptions::default()));
-    Options {
-        data_dir,
-        listen,
-        http: Some(listen),
-        pue,
-        split,
-        web: Default::default(),
-        ask_schedds: false,
-        keep_samples: None,
-        agreements: None,
-        power,
-    }
+    let local = Options::local(dir);
+    Options { http: Some(local.listen), power: Some(PowerOptions::default()), ..local }
 }
 
 fn start(dir: &Path) -> Collector {
@@ -68,23 +55,23 @@ impl Agent {
 }
 
 async fn greet(mut link: AgentLink) -> Result<(AgentLink, Welcome), LinkError> {
-        let facts = NodeFacts {
-            agent_version: "1.0".into(),
-            machine: Some("w1".into()),
-            hardware: "box".into(),
-            cores: 4,
-            kflops: None,
-            full_load: Watts::whole(100),
-            interfaces: vec![],
-            interval: DEADLINE,
-        };
-        let hello = Hello { stream: StreamId(1), facts, now: clock::now() };
-        link.sender.send(&AgentMessage::Hello(hello)).await?;
-        match receive(&mut link).await? {
-            CollectorMessage::Welcome(welcome) => Ok((link, welcome)),
-            other => panic!("{other:?} came before the welcome"),
-        }
+    let facts = NodeFacts {
+        agent_version: "1.0".into(),
+        machine: Some("w1".into()),
+        hardware: "box".into(),
+        cores: 4,
+        kflops: None,
+        full_load: Watts::whole(100),
+        interfaces: vec![],
+        interval: DEADLINE,
+    };
+    let hello = Hello { stream: StreamId(1), facts, now: clock::now() };
+    link.sender.send(&AgentMessage::Hello(hello)).await?;
+    match receive(&mut link).await? {
+        CollectorMessage::Welcome(welcome) => Ok((link, welcome)),
+        other => panic!("{other:?} came before the welcome"),
     }
+}
 
 async fn receive(link: &mut AgentLink) -> Result<CollectorMessage, LinkError> {
     tokio::time::timeout(DEADLINE, link.receiver.receive()).await.expect("a message in time")
