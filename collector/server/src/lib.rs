@@ -18,6 +18,7 @@ mod reconcile;
 pub mod report;
 mod session;
 mod upkeep;
+mod wording;
 mod writer;
 
 use roost_program::Failure;

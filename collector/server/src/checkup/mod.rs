@@ -45,13 +45,6 @@ fn examine_settings(store: &Store, checkup: &mut Checkup) -> Result<(), StoreErr
     Ok(())
 }
 
-/// Such as `a, b, c and 7 more`, or `None` if there are none.
 fn some_of(names: impl IntoIterator<Item = impl Display>) -> Option<String> {
-    let mut names = names.into_iter();
-    let first: Vec<String> = names.by_ref().take(NAMED).map(|name| name.to_string()).collect();
-    match names.count() {
-        _ if first.is_empty() => None,
-        0 => Some(first.join(", ")),
-        more => Some(format!("{} and {more} more", first.join(", "))),
-    }
+    crate::wording::shortlist(names, NAMED)
 }

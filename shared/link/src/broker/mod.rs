@@ -12,8 +12,6 @@ use roost_model::agreement::{
 use roost_model::{JobId, NodeName, StreamId, Timestamp};
 use serde::{Deserialize, Serialize};
 
-/// The ALPN name of this version of the protocol.
-pub const PROTOCOL: &[u8] = b"roost-broker/1";
 /// The jobs in one [`Progress::Queued`], one [`Question::Energy`] or one [`Notice::Energy`].
 pub const MAX_JOBS: usize = 10_000;
 

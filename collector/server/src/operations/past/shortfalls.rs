@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use roost_core::past::{Recorded, shared_time};
 use roost_model::NodeName;
 
+use crate::wording::shortlist;
+
 /// Enough names to see the pattern.
 const MAX_NAMES_SHOWN: usize = 10;
 
@@ -72,10 +74,5 @@ impl Shortfalls {
 }
 
 pub fn some_of(names: BTreeSet<String>) -> String {
-    let shown = names.iter().take(MAX_NAMES_SHOWN).map(|name| name.escape_debug().to_string());
-    let shown = shown.collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(MAX_NAMES_SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    shortlist(names.iter().map(|name| name.escape_debug()), MAX_NAMES_SHOWN).unwrap_or_default()
 }
