@@ -44,12 +44,12 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Prints the submit host's HTCondor drop-in
+    /// Print the submit host's HTCondor drop-in
     #[command(
         after_help = "Example:\n  roost-broker condor-config > /etc/condor/config.d/60-roost-broker.conf"
     )]
     CondorConfig,
-    /// Checks the settings, and starts nothing
+    /// Check the settings, and start nothing
     ///
     /// Without --config it reads /etc/roost/broker.toml, if there is one.
     #[command(after_help = "Example:\n  roost-broker --config /etc/roost/broker.toml check-config")]

@@ -16,7 +16,7 @@ use crate::{Kind, MeterConfig, Meters, RedfishConfig, hardware_model};
 /// How long the first row waits for slow meters.
 pub(crate) const FIRST_ANSWER: Duration = Duration::from_secs(3);
 
-/// Prints what the meters read, and explains which were found and which passed over
+/// Print what the meters read, and explain which were found and which passed over
 #[derive(Debug, Clone, clap::Args)]
 #[group(id = "probe")]
 #[command(after_help = "Example:\n  roost-agent probe --meter rapl --interval 1s --count 5")]

@@ -8,7 +8,7 @@ use super::call::{Call, unexpected};
 use super::terms::site_zone;
 use crate::protocol::{Reply, Request};
 
-/// Answers a warning about your jobs, so that they are not held or removed. Run it on the submit host
+/// Answer a warning about your jobs, so that they are not held or removed. Run it on the submit host
 #[derive(Debug, Clone, clap::Args)]
 #[command(after_help = "Example:\n  roost agreement keep 12.0")]
 pub struct Keep {

@@ -21,7 +21,7 @@ use crate::protocol::{Reply, Request};
 /// Grams.
 const CARBON_PLACES: u32 = 3;
 
-/// Asks when a submission would run and what it would use, or for the soonest deadline that the
+/// Ask when a submission would run and what it would use, or for the soonest deadline that the
 /// pool would accept. It reserves nothing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  roost quote job.sub --deadline 'fri 17:00' --estimate 6h")]

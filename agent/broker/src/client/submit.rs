@@ -22,7 +22,7 @@ use super::work::Work;
 use crate::attributes::{AGREEMENT, Attributes, CLUSTER, PRIORITY};
 use crate::protocol::{Agreed, Application, Reply, Request};
 
-/// Submits jobs or a DAG to HTCondor, under an agreement with the pool
+/// Submit jobs or a DAG to HTCondor, under an agreement with the pool
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
@@ -32,7 +32,7 @@ Example:
 pub struct Submit {
     #[command(flatten)]
     wishes: Wishes,
-    /// Shows each change and the policy that made it, and submits nothing
+    /// Show each change and the policy that made it, and submit nothing
     #[arg(long)]
     dry_run: bool,
     /// It was run as `condor_submit`, whose output must stay its own.

@@ -28,7 +28,7 @@ const LOAD_TOLERANCE: f64 = 0.1;
 const FIRST_ANSWER: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_secs(2);
 
-/// Steps through CPU loads and fits this hardware model to a meter, or to readings that you type
+/// Step through CPU loads and fit this hardware model to a meter, or to readings that you type
 #[derive(Debug, Clone, clap::Args)]
 #[group(id = "calibrate")]
 #[command(after_help = "Example:\n  sudo roost-agent calibrate --typed")]
