@@ -2,12 +2,12 @@
 
 use roost_tests::{HostSpec, JobSpec, Pool, Site, User};
 
-/// Ends its own ad early with no time used, and adds another job's after it.
+/// Ends its own ad early with no time used, and adds another user's after it.
 const FALSE_ADS: &str = r#"
     lines='x\nRemoteWallClockTime = 0\nCpusProvisioned = 0\nProcId = 0\n*** Offset = 0'
-    lines="$lines\nClusterId = 77\nProcId = 0\nRemoteWallClockTime = 1"
+    lines="$lines\nClusterId = 77\nProcId = 0\nUser = \"ann@pool.test\"\nRemoteWallClockTime = 1"
     lines="$lines\nCompletionDate = $(date +%s)\n*** Offset = 0\nClusterId = 78\nx"
-    /usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpNote "\"$lines\"" || exit 9"#;
+    /usr/libexec/condor/condor_chirp set_job_attr_delayed ChirpNote "'$lines'" || exit 9"#;
 const FALSE_STARTER: &str = r#"cd "$(mktemp -d)" && cp /bin/bash condor_startd && cp /bin/bash condor_starter &&
     exec ./condor_startd -c './condor_starter -c "sleep 600; :" x -a slot1_1; :'"#;
 

@@ -62,7 +62,12 @@ pub fn ad(lines: &[u8], banner: &[u8]) -> Ad {
         // It would stand in for a `User` that is in doubt.
         values.remove("remoteuser");
     }
-    let mut ad = Ad::default();
+    let (mut ad, banner) = (Ad::default(), fields(banner));
+    if let Some((users, owner)) = values.get_mut("user").zip(banner.string("Owner"))
+        && users.len() > 1
+    {
+        users.retain(|user| user.starts_with(&format!("\"{owner}@")));
+    }
     for (name, values) in values {
         let largest = || values.iter().filter_map(|value| value.parse::<u32>().ok()).max();
         let value = match values[..] {
@@ -72,7 +77,6 @@ pub fn ad(lines: &[u8], banner: &[u8]) -> Ad {
         };
         ad = value.into_iter().fold(ad, |ad, value| ad.with(&name, value));
     }
-    let banner = fields(banner);
     for name in ["ClusterId", "ProcId", "Owner", "CompletionDate"] {
         if let (None, Some(value)) = (ad.expression(name), banner.expression(name)) {
             ad = ad.with(name, value.to_owned());

@@ -256,7 +256,7 @@ mod tests {
         let jobs: Vec<_> = ended.iter().map(|one| &one.job).collect();
         let charged: Vec<_> =
             jobs.iter().map(|job| (job.id.cluster, &*job.user, job.cores)).collect();
-        assert_eq!(charged, [(2, "eve", 8), (3, "eve", 1)]);
+        assert_eq!(charged, [(2, "eve@a", 8), (3, "eve", 1)]);
     }
 
     #[test]
