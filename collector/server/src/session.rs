@@ -120,7 +120,8 @@ impl Sessions {
         }
         let connection = ConnectionId(self.connections.fetch_add(1, Ordering::Relaxed));
         let (ledger, power, stream) = (&self.ledger, self.power.as_ref(), hello.stream);
-        let session = Session { ledger, power, id, node: &node, connection, stream };
+        let acknowledged = AtomicU64::new(0);
+        let session = Session { ledger, power, id, node: &node, connection, stream, acknowledged };
         let ended = tokio::select! {
             Err(error) = session.serve(&mut link, hello, arrived, self.pue.clone()) => error,
             () = superseded.notified() => LinkError::Refused(Refusal::Superseded),
@@ -181,6 +182,7 @@ struct Session<'a> {
     node: &'a NodeName,
     connection: ConnectionId,
     stream: StreamId,
+    acknowledged: AtomicU64,
 }
 
 impl Session<'_> {
@@ -285,9 +287,11 @@ impl Session<'_> {
     }
 
     async fn deliver(&self, news: News, at: Timestamp) -> Result<Receipt, LinkError> {
-        let delivery = Delivery { node: self.id, stream: self.stream, at, news };
+        let acknowledged = self.acknowledged.load(Ordering::Relaxed);
+        let delivery = Delivery { node: self.id, stream: self.stream, at, news, acknowledged };
         let receipt = self.ledger.deliver(delivery).await;
         let receipt = receipt.map_err(|unavailable| LinkError::Refused(unavailable.into()))?;
+        self.acknowledged.fetch_max(receipt.stored, Ordering::Relaxed);
         if let Some((number, rejection)) = receipt.rejected.first() {
             let (node, records) = (self.node, receipt.rejected.len());
             tracing::warn!(%node, records, "passed over record {number}: {rejection}");

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
 use roost_core::{
-    Cash, Co2e, Currency, GroupName, NodePattern, Plan, PueSetting, RateSetting, Unit,
-};
+    Cash, Co2e, Currency, GroupName, NodePattern, Plan, PueSetting, RateSetting, Scope, Unit};
 use roost_model::Timestamp;
 
 use crate::error::Result;
@@ -40,6 +39,11 @@ impl Store {
 
 fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
     let Declared { time_zone, currency, members, pue, tariff, carbon } = declared;
+    let listed = members.iter().flatten().map(|(_, member)| member.as_str());
+    let own = pue.iter().flatten().filter(|one| matches!(one.scope, Scope::Node(_)));
+    for name in listed.chain(own.filter_map(|one| one.scope.name())) {
+        refuse_if_renamed(db, name)?;
+    }
     let before = pricing::revision(db)?;
     if let Some(time_zone) = time_zone {
         zone::set(db, time_zone, by)?;
@@ -67,6 +71,18 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
         declare_rates(db, wanted, by, |new| rates::set_intensity(db, new, by))?;
     }
     pricing::changes_after(db, before)
+}
+
+/// A file that still has the old name would strip the node of its PUE and groups, for the past too.
+fn refuse_if_renamed(db: &Connection, name: &str) -> Result<()> {
+    let mut renamed = db.prepare(
+        "SELECT 1 FROM dismissals WHERE cause = 'renamed' AND name = ?1
+             AND NOT EXISTS (SELECT 1 FROM nodes WHERE name = ?1) LIMIT 1",
+    )?;
+    match renamed.exists([name])? {
+        true => Err(StoreError::Refused(format!("node {name} was renamed: give its new name"))),
+        false => Ok(()),
+    }
 }
 
 fn declare_pue(db: &Connection, wanted: &[PueSetting], by: &Author) -> Result<()> {

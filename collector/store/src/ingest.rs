@@ -17,6 +17,8 @@ pub struct Delivery {
     /// When it arrived, by the collector's clock.
     pub at: Timestamp,
     pub news: News,
+    /// The last record that its connection has acknowledged, or 0.
+    pub acknowledged: u64,
 }
 
 #[derive(Debug, Clone)]
@@ -94,6 +96,10 @@ fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Recei
     let &Delivery { node, at, .. } = delivery;
     let (mut stream, mut sampled) = (Stream::find(db, node, delivery.stream)?, None);
     match &delivery.news {
+        // As after a standby's promotion. To go on would hide the gap, which a new connection fills.
+        News::Records(_) if stream.receipt.stored < delivery.acknowledged => {
+            return Err(crate::StoreError::Refused("the ledger lost acknowledged records".into()));
+        }
         News::Connected { facts, clock } => {
             store_facts(db, node, facts)?;
             let skew = clock.micros().saturating_sub(at.micros());

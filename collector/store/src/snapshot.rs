@@ -107,7 +107,8 @@ impl<'a> Snapshot<'a> {
             let behind = Duration::from_micros(node.skew_micros.unwrap_or(0).min(0).unsigned_abs());
             let presence = Presence { sampled, interval: node.interval(), behind };
             let asleep = self.estimated_sleep(node, period, now)?;
-            let awake = presence.extent(moment).overlap(period);
+            let last = node.retired.map_or(moment, |retired| retired.min(moment));
+            let awake = presence.extent(last).overlap(period);
             let extent = awake.into_iter().chain(asleep.map(|(part, _)| part)).reduce(Period::hull);
             nodes.extend(extent.map(|extent| (node, extent, asleep)));
         }

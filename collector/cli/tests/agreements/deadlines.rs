@@ -126,6 +126,29 @@ fn a_job_waits_for_the_cheap_hour_and_the_report_says_what_that_saved() {
 }
 
 #[test]
+fn no_penalty_is_paid_for_time_that_was_not_run_or_for_a_job_that_was_not_agreed() {
+    let site = Site::new();
+    site.roost("tariff set 0.2 --currency EUR");
+    site.roost("deadlines set-prices 6");
+    let (mut store, mut broker) = (site.store(), site.broker("submit"));
+    node(&mut store, "w1");
+    let deadline = whole_now() + minutes(24 * 60);
+    let late = deadline + minutes(5);
+    for (user, clusters, ran) in [("idle", 1..2, 10), ("retried", 2..4, 60)] {
+        let agreed = broker.agree(user, by(deadline, vec![task("", &[], 2, minutes(60))]));
+        for cluster in clusters.clone() {
+            broker.queue(agreed.id, whole_now(), job(cluster), "");
+        }
+        for cluster in clusters {
+            broker.complete(agreed.id, late, job(cluster), minutes(ran));
+        }
+        broker.progress(agreed.id, late, Progress::Closed);
+    }
+    // Half of ten minutes at 0.20, not of the hour; and twice the 9.00 of a right estimate.
+    site.eventually("agreement list", "outcome settled", &["missed -1", "overran 18"]);
+}
+
+#[test]
 fn each_ending_is_settled_at_its_amount_and_is_on_the_statement() {
     let site = Site::new();
     assert!(site.run("deadlines set-prices 6").2.contains("set a tariff first"));

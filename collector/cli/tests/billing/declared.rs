@@ -79,6 +79,16 @@ fn a_fault_anywhere_in_the_file_changes_nothing() {
 }
 
 #[test]
+fn a_file_that_has_missed_a_rename_does_not_reprice_the_node() {
+    let pool = Pool::empty();
+    pool.meter("gpu1", "2026-11-02T00:00:00Z", 1, &[]);
+    pool.apply(SITE, "");
+    assert_eq!(pool.run("node rename gpu1 gpu2").status, 0);
+    pool.refuses(&format!("apply {}", pool.file(SITE)), "gpu1 was renamed");
+    assert_eq!(pool.apply(&SITE.replace("gpu1", "gpu2"), ""), [""; 0]);
+}
+
+#[test]
 fn a_loaded_series_is_neither_removed_nor_erased() {
     let pool = Pool::empty();
     let series = pool.file("start,price\n2026-11-01T00:00Z,0.2\n2026-11-01T01:00Z,0.3\n");

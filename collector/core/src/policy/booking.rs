@@ -35,6 +35,9 @@ pub struct Booking {
     /// For each task, the time planned for one job, and for all of them.
     pub allowed: Vec<Duration>,
     pub spans: Vec<Duration>,
+    /// How many jobs each task had when it was agreed. The pool promised nothing for others.
+    #[serde(default)]
+    pub agreed_jobs: Vec<u32>,
     /// What the tasks' progress is held against.
     pub windows: Windows,
     /// The agreed start, and how much of the wait for it is for cheaper or cleaner hours.
@@ -98,6 +101,7 @@ impl Market {
             plan: self.plan(&quote),
             allowed: quote.tasks.iter().map(|task| task.allowed).collect(),
             spans,
+            agreed_jobs: asked.tasks.iter().map(|task| task.jobs).collect(),
             windows: sla::windows(&steps, quote.expected_start(), terms.deadline)?,
             start: quote.start,
             shift: if is_shifted { quote.start.since(soonest) } else { Duration::ZERO },

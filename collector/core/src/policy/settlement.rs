@@ -36,7 +36,8 @@ impl Booking {
             (_, Verdict::Missed) => Ending::Missed,
         };
         let priced = match ending {
-            Ending::Missed => run,
+            // Else a job that does nothing, and keeps itself waiting, could earn any sum.
+            Ending::Missed => Run { estimate: Some(estimate.unwrap_or(allowed).min(ran)), ..run },
             // Its estimate was never put to the test, so it pays the flat rate for what it ran.
             Ending::Withdrawn => Run { estimate: None, deadline: Timestamp::MAX, ..run },
             Ending::Met | Ending::Overran => Run { deadline: Timestamp::MAX, ..run },

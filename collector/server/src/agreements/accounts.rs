@@ -96,7 +96,8 @@ impl Efficiencies {
 struct Books<'a> {
     desk: &'a Desk<'a>,
     agreement: Agreement,
-    /// The sum of each task's longest overrun. A hold accounts for any lateness.
+    /// The sum of each task's longest overrun. A hold, or a job that was not agreed, accounts for
+    /// any lateness.
     own_delay: Duration,
     now: Timestamp,
 }
@@ -106,13 +107,18 @@ impl<'a> Books<'a> {
         let mut books = Self { desk, agreement, own_delay: Duration::ZERO, now };
         if let Some(booking) = &books.agreement.booking {
             let mut overruns = vec![Duration::ZERO; booking.allowed.len()];
+            let mut unseen = booking.agreed_jobs.clone();
             for job in desk.jobs(books.agreement.id())? {
                 let Some(task) = books.task_of(&job).filter(|&task| task < overruns.len()) else {
                     continue;
                 };
                 let overrun = job.ran.unwrap_or_default().saturating_sub(booking.allowed[task]);
-                overruns[task] =
-                    if job.was_held { Duration::MAX } else { overruns[task].max(overrun) };
+                let left = unseen.get_mut(task).filter(|left| **left > 0);
+                let was_agreed = left.map(|left| *left -= 1).is_some();
+                overruns[task] = match was_agreed && !job.was_held {
+                    true => overruns[task].max(overrun),
+                    false => Duration::MAX,
+                };
             }
             books.own_delay = overruns.into_iter().fold(Duration::ZERO, Duration::saturating_add);
         }

@@ -172,6 +172,9 @@ impl Store {
                  give it its own with `roost pue set --node {old}`"
             ));
         }
+        // They are kept by the settings that priced them, which would now price this node otherwise.
+        tx.execute("DELETE FROM rollups", [])?;
+        tx.execute("UPDATE upkeep SET revision = revision + 1", [])?;
         dismiss(&tx, node.fingerprint, old, Cause::Renamed(new.clone()))?;
         log(&tx, by, &format!("renamed node {old} to {new}"))?;
         Ok(tx.commit()?)

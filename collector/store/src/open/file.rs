@@ -75,6 +75,10 @@ fn prepare(path: &Path) -> Result<Connection> {
     // NORMAL would lose acknowledged commits in a power cut.
     db.pragma_update(None, "synchronous", "FULL")?;
     db.pragma_update(None, "foreign_keys", true)?;
+    // Each node rewrites the same two pages for a quarter-hour. These keep a thousand nodes' in
+    // memory (in KiB), and copy each from the log to the file less often (in pages).
+    db.pragma_update(None, "cache_size", -8192)?;
+    db.pragma_update(None, "wal_autocheckpoint", 8192)?;
     // The log grows while a long report runs; this gives the space back afterwards.
     db.pragma_update(None, "journal_size_limit", 64 << 20)?;
     if version < MIGRATIONS.len() {

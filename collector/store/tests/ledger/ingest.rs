@@ -31,6 +31,17 @@ fn replays_skips_and_restarts_neither_lose_nor_double_energy() {
 }
 
 #[test]
+fn a_ledger_that_lost_acknowledged_records_takes_no_later_ones_until_they_are_resent() {
+    let (_dir, mut store) = ledger();
+    let w1 = node(&mut store, "w1");
+    send(&mut store, w1, numbered(1, span(&[10, 20])));
+    let next = Delivery { acknowledged: 3, ..delivery(w1, numbered(4, span(&[40]))) };
+    assert!(store.ingest(std::slice::from_ref(&next)).unwrap()[0].is_err());
+    assert_eq!(send(&mut store, w1, numbered(3, span(&[30]))).stored, 3);
+    assert_eq!(store.ingest(&[next]).unwrap().remove(0).unwrap().stored, 4);
+}
+
+#[test]
 fn a_new_stream_starts_its_numbers_and_spans_afresh() {
     let (_dir, mut store) = ledger();
     let w1 = node(&mut store, "w1");

@@ -13,8 +13,10 @@ pub struct Plain {
     /// Each node's last sample.
     samples: Vec<Option<Sample>>,
     /// Each running attempt, with its microjoules by month.
-    running: HashMap<AttemptId, (Attempt, BTreeMap<(i16, i8), u64>)>,
+    running: HashMap<AttemptId, (Attempt, BTreeMap<YearAndMonth, u64>)>,
 }
+
+type YearAndMonth = (i16, i8);
 
 pub struct Sum {
     pub key: String,
