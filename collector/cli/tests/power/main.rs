@@ -1,6 +1,7 @@
 //! `roost sleep`, `roost wake` and their kin, against a running collector.
 
 mod energy;
+mod members;
 #[path = "../../../store/tests/postgres/mod.rs"]
 mod postgres;
 mod shared;
