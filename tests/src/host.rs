@@ -54,7 +54,13 @@ pub struct Host {
 }
 
 impl Host {
-    pub(crate) fn boot(debian: &Path, pool: &Path, name: &str, address: Ipv4Addr, takes_packages: bool) -> Self {
+    pub(crate) fn boot(
+        debian: &Path,
+        pool: &Path,
+        name: &str,
+        address: Ipv4Addr,
+        takes_packages: bool,
+    ) -> Self {
         let init = ["bash".as_ref(), BOOT.as_ref(), debian.as_ref(), pool.as_ref(), name.as_ref()];
         let option = if takes_packages { "packages" } else { "" };
         let namespace = Namespace::new(&[&init[..], &[option.as_ref()]].concat());
@@ -62,7 +68,8 @@ impl Host {
         let (mut passwd, mut group) = (host.read("/etc/passwd"), host.read("/etc/group"));
         for user in [User::Condor, User::Agent, User::Collector, User::Broker] {
             if takes_packages && user != User::Condor {
- continue; }
+                continue;
+            }
             let (name, id) = (user.name(), user.id());
             passwd += &format!("{name}:x:{id}:{id}::/nonexistent:/bin/sh\n");
             group += &format!("{name}:x:{id}:\n");

@@ -19,6 +19,7 @@ pub struct HostSpec {
     worker: bool,
     subnet: Subnet,
     config: String,
+    takes_packages: bool,
 }
 
 impl HostSpec {
@@ -38,7 +39,13 @@ impl HostSpec {
     }
 
     fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), worker: false, subnet: Subnet::Near, config: String::new() }
+        Self {
+            name: name.to_owned(),
+            worker: false,
+            subnet: Subnet::Near,
+            config: String::new(),
+            takes_packages: false,
+        }
     }
 
     #[must_use]
@@ -56,6 +63,12 @@ impl HostSpec {
     #[must_use]
     pub fn default_update_interval(self) -> Self {
         self.config("UPDATE_INTERVAL = 300")
+    }
+
+    /// With a `/usr` of its own and none of Roost's users, for the packages to install.
+    #[must_use]
+    pub fn taking_packages(self) -> Self {
+        Self { takes_packages: true, ..self }
     }
 
     #[must_use]
@@ -111,7 +124,7 @@ impl Pool {
 
         let network = Network::new(&folder.join("logs"));
         let boot = |(spec, address): (&HostSpec, _)| {
-            let host = Host::boot(&debian, folder, &spec.name, address);
+            let host = Host::boot(&debian, folder, &spec.name, address, spec.takes_packages);
             network.connect(&host, spec.subnet);
             condor_config::install(&host, &spec.config);
             host
@@ -162,7 +175,7 @@ impl Pool {
         self.install(&PROGRAMS.map(binary));
     }
 
-    pub(crate) fn install(&self, programs: &[PathBuf]) {
+    pub fn install(&self, programs: &[PathBuf]) {
         // A copy, so that a build can go on beside the tests; by another process, so that no
         // child of this one inherits it open for writing, which would make it "text file busy".
         let mut install = Command::new("install");

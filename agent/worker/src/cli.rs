@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use roost_link::CollectorAddress;
+use roost_link::Collectors;
 use roost_meters::{calibrate, probe};
 use roost_model::{NodeName, Watts};
+use roost_program::config::{load, or_installed, print_valid};
 use roost_program::service::{self, Watchdog};
 use roost_program::table::{Format, print_text};
 use roost_program::{Failure, logging};
@@ -30,9 +31,9 @@ pub struct Args {
     /// Where the node's key and spool are kept [default: /var/lib/roost-agent]
     #[arg(long, global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// The collector's QUIC address
+    /// The collector's QUIC address; repeat it, or use commas, for others to fail over to
     #[arg(long, value_name = "HOST:PORT")]
-    collector: Option<CollectorAddress>,
+    collector: Vec<Collectors>,
     /// A token from `roost token create`; ignored once the node is enrolled
     #[arg(long, value_name = "TOKEN")]
     join: Option<String>,
@@ -45,7 +46,7 @@ pub struct Args {
     /// The time between samples [default: 10s]
     #[arg(long, value_name = "DURATION", value_parser = config::parse_interval)]
     interval: Option<Duration>,
-    /// Declares a constant draw for the machine, in place of its meters
+    /// Declare a constant draw for the machine, in place of its meters
     #[arg(long, global = true, value_name = "W", allow_negative_numbers = true)]
     watts: Option<Watts>,
     /// Stands for /sys
@@ -57,7 +58,7 @@ pub struct Args {
     /// Runs through `sh -c` in place of logind and of arming, and must return on resume
     #[arg(long, value_name = "COMMAND")]
     suspend_command: Option<String>,
-    /// How `probe` and `calibrate` print their rows
+    /// How `probe`, `calibrate` and `doctor` print their rows
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
     #[command(subcommand)]
@@ -68,26 +69,36 @@ pub struct Args {
 enum Command {
     Probe(probe::Args),
     Calibrate(calibrate::Args),
-    /// Prints the worker's HTCondor drop-in
+    /// Check meters, rights, HTCondor, the collector, the clock and sleep, and give each fix
+    ///
+    /// Exits 1 on a fault. Without --config it reads /etc/roost/agent.toml, if there is one.
+    #[command(after_help = "Example:\n  sudo roost-agent doctor")]
+    Doctor,
+    /// Check the settings and the files that they name, and start nothing
+    ///
+    /// Without --config it reads /etc/roost/agent.toml, if there is one.
+    #[command(after_help = "Example:\n  roost-agent --config new.toml check-config")]
+    CheckConfig,
+    /// Print the worker's HTCondor drop-in
     #[command(
         after_help = "Example:\n  roost-agent condor-config > /etc/condor/config.d/60-roost-agent.conf"
     )]
     CondorConfig,
-    /// Lets a group read the meters that only root can; the systemd unit runs this first
+    /// Let a group read the meters that only root can; the systemd unit runs this first
     #[command(after_help = "Example:\n  sudo roost-agent grant-meters --group roost-agent")]
     GrantMeters {
         /// The agent's group
         #[arg(long)]
         group: String,
     },
-    /// Arms wake-on-LAN and the clock's alarm; roost-arm@.service runs this as root
+    /// Arm wake-on-LAN and the clock's alarm; roost-arm@.service runs this as root
     #[command(hide = true)]
     Arm {
         /// When the alarm rings; 0 only clears it
         #[arg(value_parser = clap::value_parser!(u64).range(..=*arm::ALARM_SECONDS.end()))]
         seconds: u64,
     },
-    /// Feeds the machine ad; the startd runs this
+    /// Feed the machine ad; the startd runs this
     #[command(hide = true)]
     CondorFeed,
 }
@@ -95,9 +106,13 @@ enum Command {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         logging::init(tracing::Level::INFO);
-        let mut file: File = roost_program::config::load(self.config.as_deref())?;
+        let path = match self.command {
+            Some(Command::Doctor | Command::CheckConfig) => or_installed(self.config, "agent.toml"),
+            _ => self.config,
+        };
+        let mut file: File = load(path.as_deref())?;
         file.data_dir = self.data_dir.or(file.data_dir);
-        file.collector = self.collector.or(file.collector);
+        file.collector = Collectors::joined(self.collector).or(file.collector);
         file.join_file = self.join_file.or(file.join_file);
         file.name = self.name.or(file.name);
         file.interval = self.interval.or(file.interval);
@@ -115,6 +130,11 @@ impl Args {
             }
             Some(Command::Calibrate(args)) => {
                 calibrate::run(args, file.meters, existing.as_deref(), self.format)?
+            }
+            Some(Command::Doctor) => crate::doctor::run(file, self.format)?,
+            Some(Command::CheckConfig) => {
+                roost_meters::check(&file.into_settings(None)?.meters)?;
+                print_valid(path.as_deref())?;
             }
             Some(Command::CondorConfig) => {
                 let program = std::env::current_exe().map_err(Failure::failed)?;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
 use roost_core::{
-    Cash, Co2e, Currency, GroupName, NodePattern, Plan, PueSetting, RateSetting, Scope, Unit};
+    Cash, Co2e, Currency, GroupName, NodePattern, Plan, PueSetting, RateSetting, Scope, Unit,
+};
 use roost_model::Timestamp;
 
 use crate::error::Result;

@@ -91,7 +91,9 @@ pub struct Authority {
 
 impl Authority {
     pub fn generate() -> Result<Self, LinkError> {
-        let key = KeyPair::generate().map_err(LinkError::credentials)?;
+        // Checking a signature on rcgen's default curve, P-384, doubles the cost of a handshake.
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
+        let key = key.map_err(LinkError::credentials)?;
         let certificate = Self::params().self_signed(&key).map_err(LinkError::credentials)?;
         Self::from_parts(Certificate(certificate.der().to_vec()), &key.serialize_der())
     }

@@ -12,13 +12,25 @@ const SHIPPED_PROGRAM: &str = "/usr/bin/roost-agent";
 /// Both paths must be absolute.
 pub fn text(program: &Path, data_dir: &Path) -> Result<String, Failure> {
     let program = value(program)?;
-    // In HTCondor's arguments, a quote of either kind stands for itself when it is doubled.
-    let data_dir = value(data_dir)?.replace('\'', "''").replace('"', "\"\"");
+    let data_dir = argument(&value(data_dir)?);
     let fill = |line: &str| match line.contains(SHIPPED_PROGRAM) {
         true => line.replace(SHIPPED_PROGRAM, &program),
         false => line.replace(DEFAULT_DATA_DIR, &data_dir),
     };
     Ok(SHIPPED.split_inclusive('\n').map(fill).collect())
+}
+
+/// Whether the cron job's arguments, as HTCondor gives them, are for this data directory.
+pub fn names(arguments: &str, data_dir: &Path) -> bool {
+    let data_dir = std::path::absolute(data_dir).unwrap_or_default();
+    let plain: std::path::PathBuf = data_dir.components().collect();
+    let plain = argument(&plain.to_string_lossy());
+    ["'", "/'"].iter().any(|end| arguments.contains(&format!("'{plain}{end}")))
+}
+
+/// In HTCondor's arguments, a quote of either kind stands for itself when it is doubled.
+fn argument(text: &str) -> String {
+    text.replace('\'', "''").replace('"', "\"\"")
 }
 
 fn value(path: &Path) -> Result<String, Failure> {

@@ -139,7 +139,8 @@ impl Rig {
             }
         });
         let (name, settings) = ("n1".parse().unwrap(), Settings { pue: Pue::new(1.0).unwrap() });
-        let (sampled_until, now) = (self.samples.last().map(Sample::end), roost_program::clock::now());
+        let (sampled_until, now) =
+            (self.samples.last().map(Sample::end), roost_program::clock::now());
         let welcome = Welcome { name, stored: self.stored, sampled_until, now, settings };
         self.send(CollectorMessage::Welcome(welcome)).await;
         self.status(|_| true).await

@@ -90,7 +90,9 @@ fn the_surcharge_is_its_own_line_and_is_not_charged_twice() {
         let node = node(store, name);
         let facts = NodeFacts { full_load: Watts::whole(watts), ..facts() };
         let news = News::Connected { facts, clock: at(0) };
-        store.ingest(&[Delivery { node, stream: StreamId(1), at: at(0), news, acknowledged: 0 }]).unwrap();
+        store
+            .ingest(&[Delivery { node, stream: StreamId(1), at: at(0), news, acknowledged: 0 }])
+            .unwrap();
         node
     };
     // The frugal one would have done the same work for three quarters of the energy.

@@ -15,7 +15,8 @@ fn everywhere(options: &mut Options) {
 /// Writes a new authority's certificate for `name`, with its key, and gives the authority's own.
 fn certify(name: &str, dir: &Path) -> String {
     let authority = Authority::generate().unwrap();
-    let (certificate, key) = authority.issue_for_server(&[name.to_owned()], roost_program::clock::now()).unwrap();
+    let (certificate, key) =
+        authority.issue_for_server(&[name.to_owned()], roost_program::clock::now()).unwrap();
     let key = roost_link::Certificate(key).to_pem().replace("CERTIFICATE", "PRIVATE KEY");
     for (file, text) in [("web.crt", certificate.to_pem()), ("web.key", key)] {
         std::fs::write(dir.join(file), text).unwrap();

@@ -69,7 +69,7 @@ impl Collector {
             AgentMessage::Records(records) => News::Records(records),
             other => panic!("the simulated agent never says {other:?}"),
         };
-        Delivery { node: self.nodes[node], stream, at, news }
+        Delivery { node: self.nodes[node], stream, at, news, acknowledged: 0 }
     }
 
     /// `None` if nothing was stored, and the deliveries are to be tried again.

@@ -162,7 +162,8 @@ fn ten_thousand_nodes_are_planned_for_a_hundred_thousand_jobs() {
         partitionable: vec![slot],
         fixed: vec![],
     };
-    let demand = Demand { jobs: 10_000, request: ONE_CORE, since: START, machines: names[..].into() };
+    let demand =
+        Demand { jobs: 10_000, request: ONE_CORE, since: START, machines: names[..].into() };
     let waiting = vec![Waiting { demand, may_wake_from: START }; 10];
     let capacity = names.iter().map(free).collect();
     bench.planner.see_pool(Some(PoolView { asked: START, waiting, capacity }));

@@ -133,7 +133,8 @@ mod tests {
                 Sample { span, start, elapsed, quality, total, idle, other, sleep, shares, inputs };
             let news =
                 News::Records(vec![Record { number: 1, entry: Entry::Sample(sample) }; records]);
-            let delivery = Delivery { node: self.node, stream: StreamId(1), at: NOW, news, acknowledged: 0 };
+            let delivery =
+                Delivery { node: self.node, stream: StreamId(1), at: NOW, news, acknowledged: 0 };
             for _ in 0..deliveries {
                 let (reply, receipt) = oneshot::channel();
                 self.waiting.push(receipt);

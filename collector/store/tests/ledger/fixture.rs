@@ -81,7 +81,9 @@ pub fn node(store: &mut Store, name: &str) -> NodeId {
     store.enrol(&applicant, at(0)).unwrap();
     let node = store.node_with(applicant.fingerprint).unwrap().unwrap().0;
     let news = News::Connected { facts: facts(), clock: at(0) };
-    store.ingest(&[Delivery { node, stream: StreamId(1), at: at(0), news, acknowledged: 0 }]).unwrap();
+    store
+        .ingest(&[Delivery { node, stream: StreamId(1), at: at(0), news, acknowledged: 0 }])
+        .unwrap();
     node
 }
 

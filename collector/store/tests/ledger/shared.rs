@@ -78,7 +78,8 @@ fn a_collector_disconnects_only_its_own_nodes_and_the_leader_those_of_one_that_d
     let (_b, mut b, seat_b) = collector(&server, "b");
     let term = seat_a.renew().unwrap().term;
     let (w1, _) = (node(&mut a, "w1"), node(&mut b, "w2"));
-    let news = |news| [Delivery { node: w1, stream: StreamId(1), at: at(0), news, acknowledged: 0 }];
+    let news =
+        |news| [Delivery { node: w1, stream: StreamId(1), at: at(0), news, acknowledged: 0 }];
     b.ingest(&news(News::Connected { facts: facts(), clock: at(0) })).unwrap();
     a.ingest(&news(News::Disconnected)).unwrap();
     a.disconnect_all().unwrap();

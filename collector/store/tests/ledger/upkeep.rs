@@ -41,7 +41,11 @@ fn totals(store: &mut Store, by: Grouping, period: Period, filter: &Filter) -> V
     let mut fast = Totals::new(by, period, ledger.time_zone().clone());
     let mut slow = fast.clone();
     ledger.add_up(&mut fast, filter).unwrap();
-    let each = |account| { if filter.admits(&account) { slow.add(&account); } };
+    let each = |account| {
+        if filter.admits(&account) {
+            slow.add(&account);
+        }
+    };
     ledger.each_attempt(period, each).unwrap();
     let [fast, slow] = [fast, slow].map(|totals| totals.into_rows().collect::<Vec<_>>());
     assert_eq!(fast, slow, "{by:?} over {period:?}");

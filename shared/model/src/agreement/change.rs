@@ -15,6 +15,7 @@ worded!(Party, "a party", "give broker or pool", {
 });
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "a negotiation holds only a few")]
 pub enum Change {
     /// Puts the submission in place, on the terms that it asks for.
     Open,

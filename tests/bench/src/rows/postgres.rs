@@ -41,7 +41,13 @@ pub fn run(run: &Run) -> Vec<Figure> {
         let deliveries = (0..nodes).zip(&*fleet.machines).map(|(index, machine)| {
             let place = enrolled.binary_search_by(|node| node.name.cmp(&Machine::name(index)));
             let news = News::Records(machine.lock().unwrap().tick(INTERVAL));
-            Delivery { node: enrolled[place.unwrap()].id, stream: STREAM, at: clock::now(), news, acknowledged: 0 }
+            Delivery {
+                node: enrolled[place.unwrap()].id,
+                stream: STREAM,
+                at: clock::now(),
+                news,
+                acknowledged: 0,
+            }
         });
         let deliveries: Vec<_> = deliveries.collect();
         times.push(stores.each_mut().map(|store| {

@@ -104,7 +104,13 @@ impl<'a> History<'a> {
         let mut batch = Vec::new();
         for (index, machine) in self.fleet.machines.iter().enumerate() {
             let news = news(self, index, &mut machine.lock().unwrap());
-            batch.push(Delivery { node: self.nodes[index], stream: STREAM, at: self.now, news, acknowledged: 0 });
+            batch.push(Delivery {
+                node: self.nodes[index],
+                stream: STREAM,
+                at: self.now,
+                news,
+                acknowledged: 0,
+            });
         }
         for receipt in self.store.ingest(&batch).unwrap() {
             assert_eq!(receipt.unwrap().rejected, []);
