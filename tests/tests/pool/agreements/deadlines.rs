@@ -102,7 +102,7 @@ fn a_late_dag_is_renegotiated_and_each_ending_is_settled() {
     user.describe("three", "sleep 3", "");
     let wrong = user.submit("roost submit --deadline +10m --estimate 100s < three.sub");
     // The pool has nowhere to run it until its deadline has passed.
-    user.describe("stuck", "true", "requirements = TARGET.Mended =?= true");
+    user.describe("stuck", "sleep 1", "requirements = TARGET.Mended =?= true");
     let missed = user.submit("roost submit stuck.sub --deadline +15s --estimate 4s --max-time 4s");
     user.describe("endless", "exec sleep 1000", "");
     let endless = user.submit("roost submit endless.sub --deadline +10m --max-time 2s");
@@ -138,8 +138,10 @@ fn a_late_dag_is_renegotiated_and_each_ending_is_settled() {
 
     user.wait_for_event(&dag, &["changed", "deadline", "B from", "A is running", "late"]);
     user.run("touch finish");
-    // It pays nothing, and is credited half of its four estimated core-seconds.
-    assert_eq!(agreement_with(&user, &missed, "outcome", "missed").number("settled"), -2.0);
+    // It pays nothing, and is credited half of the core-seconds that it ran.
+    user.wait_for_event(&missed, &["energy", "on worker1"]);
+    let settled = agreement_with(&user, &missed, "outcome", "missed").number("settled");
+    assert_close("a missed deadline", settled, -0.5 * ran(&missed).min(4.0), 0.05);
     assert_eq!(agreement_with(&user, &dag, "outcome", "met").number("jobs"), 4.0);
     let jobs = user.rows(&format!("agreement jobs {dag}"));
     let node = |name| {

@@ -53,7 +53,12 @@ fn priority_decides_the_worker_and_whether_one_is_woken() {
 fn ranks(user: &Submitter) {
     // Each has a claim of its own, so none takes over the slot of the one before.
     let submit = |more: &str, n: u32| {
-        user.submit(&format!("roost submit short.sub {more} -append request_memory={}", 128 * n))
+        let memory = 128 * n;
+        let cluster =
+            user.submit(&format!("roost submit short.sub {more} -a request_memory={memory}"));
+        // One at a time: a schedd fills the rest of a worker that it has claimed, whatever the Rank.
+        user.wait_for(&cluster, "JobStatus", "4");
+        cluster
     };
     let plain = submit("", 1);
     let highest = submit("--priority highest", 2);
