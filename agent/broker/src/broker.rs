@@ -30,6 +30,7 @@ pub struct Broker {
     host: Mutex<Host>,
     /// The agreements whose submitters are on the socket.
     calling: Mutex<BTreeSet<AgreementId>>,
+    pub started: Timestamp,
     /// Since when every client has been served.
     attentive_since: Mutex<Timestamp>,
     pub pool: Questions,
@@ -107,6 +108,7 @@ pub fn serve(settings: Settings, join: Option<Join>) -> Result<(), Failure> {
         book: Mutex::new(book),
         host: Mutex::new(Host::read(&host_name).unwrap_or(Host::without_condor(&host_name))),
         calling: Mutex::default(),
+        started: clock::now(),
         attentive_since: Mutex::new(clock::now()),
         pool: Questions::default(),
         has_reports: Notify::new(),

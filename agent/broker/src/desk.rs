@@ -36,12 +36,15 @@ pub fn answer(
     caller: Caller,
     request: Request,
 ) -> (Vec<Reply>, Option<AgreementId>) {
+    // With no reply the jobs go ahead, as they would with no broker.
+    let hang_up = |error: &dyn std::fmt::Display| {
+        tracing::warn!("cannot look up user {}: {error}", caller.uid);
+        broker.lapse();
+        (Vec::new(), None)
+    };
     let owner = match account::name(caller.uid) {
         Ok(owner) => owner,
-        Err(error) => {
-            let why = format!("the broker cannot look up user {}: {error}", caller.uid);
-            return (vec![Reply::Failed(why)], None);
-        }
+        Err(error) => return hang_up(&error),
     };
     let user = format!("{owner}@{}", broker.host().uid_domain);
     let is_root = caller.uid == 0;
@@ -58,7 +61,11 @@ pub fn answer(
         }
         Request::Submit(application) => {
             let is_dry_run = application.is_dry_run;
-            let reply = submit(broker, caller.pid, &owner, user, *application);
+            let groups = match account::groups(&owner) {
+                Ok(groups) => groups,
+                Err(error) => return hang_up(&error),
+            };
+            let reply = submit(broker, caller.pid, &owner, (user, groups), *application);
             if let (Reply::Agreed(agreed), false) = (&reply, is_dry_run) {
                 let id = agreed.agreement.id;
                 return (vec![reply], Some(id));
@@ -69,7 +76,13 @@ pub fn answer(
     (vec![reply], None)
 }
 
-fn submit(broker: &Broker, pid: i32, owner: &str, user: String, asked: Application) -> Reply {
+fn submit(
+    broker: &Broker,
+    pid: i32,
+    owner: &str,
+    (user, groups): (String, Vec<String>),
+    asked: Application,
+) -> Reply {
     let (host, rules) = (broker.host().clone(), broker.rules());
     if asked.schedd.is_some_and(|name| !host.is_named(&name)) {
         return Reply::Elsewhere;
@@ -77,10 +90,6 @@ fn submit(broker: &Broker, pid: i32, owner: &str, user: String, asked: Applicati
     if asked.deadline.as_ref().is_some_and(|deadline| deadline.tasks.len() > MAX_TASKS) {
         return Reply::Invalid(format!("a DAG with a deadline may have at most {MAX_TASKS} nodes"));
     }
-    let groups = match account::groups(owner) {
-        Ok(groups) => groups,
-        Err(error) => return Reply::Failed(format!("cannot look up {owner}'s groups: {error}")),
-    };
     let rights = policy::rights(&rules.relationships, &user, &groups);
     let priority = asked.priority.unwrap_or(rights.default);
     let submission = Submission {

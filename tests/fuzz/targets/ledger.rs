@@ -20,7 +20,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     store.enrol(&applicant, at).unwrap();
     let (node, now) = (store.nodes().unwrap()[0].id, Timestamp::from_seconds(3600));
-    let delivery = Delivery { node, stream: StreamId(1), at: now, news: News::Records(records), acknowledged: 0 };
+    let delivery = Delivery {
+        node,
+        stream: StreamId(1),
+        at: now,
+        news: News::Records(records),
+        acknowledged: 0,
+    };
     store.ingest(&[delivery]).unwrap().remove(0).unwrap();
     let ledger = store.snapshot().unwrap();
     ledger.node_audits(Period::ALL, now).unwrap();

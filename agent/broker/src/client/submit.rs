@@ -89,7 +89,9 @@ impl Submit {
             }
             Err(failure) => return Err(failure),
         };
-        tell(&agreed, asked, &zone, self.dry_run);
+        if !self.linked {
+            tell(&agreed, asked, &zone, self.dry_run);
+        }
         if self.dry_run {
             changes(&agreed).print(format)?;
             return Ok(ExitCode::SUCCESS);
