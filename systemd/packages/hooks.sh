@@ -24,7 +24,10 @@ installed() {
 removing() {
   # Without the collector, a sleeper would stay so until its alarm.
   if [ "$program" = roost-collector ]; then
-    timeout 180 roost wake --all --wait --until 10m >/dev/null ||
+    # By name, since `--all` would also wait for the nodes that are gone.
+    roost nodes --format csv 2>/dev/null |
+      awk -F, '$2 ~ /^(asleep|waking|draining)$/ && !/,maintenance,/ { print $1 }' |
+      timeout 180 xargs -r roost wake --wait --until 10m -- >/dev/null ||
       echo "Any node that is still asleep will wake at its alarm, or by roost wake --mac." >&2
   fi
   if_systemd_runs stop "$program.service"

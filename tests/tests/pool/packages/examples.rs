@@ -1,7 +1,7 @@
 //! Runs the shell blocks of every other page on the installed pool.
 
-use roost_tests::User;
 use roost_tests::manual::{self, Block};
+use roost_tests::{User, eventually};
 
 use super::walk::{Walk, sh};
 
@@ -16,6 +16,9 @@ const ELSEWHERE: [(&str, &str); 8] = [
     ("condor_token_create", "nothing: it is HTCondor's own"),
     ("roost agreement keep", "the test of rogue jobs"),
 ];
+
+/// Their blocks need the agents or the broker connected, and can be repeated.
+const NEED_DAEMONS: [&str; 2] = ["docs/power.md", "docs/submitting.md"];
 
 /// What stands in this pool for the examples' names and times.
 const NAMES: [(&str, &str); 7] = [
@@ -47,7 +50,7 @@ pub fn run_all(walk: &Walk) {
     }
     sh(manager, FILES);
     manager.run(&["sh", "-ec", "cd /pool; roost submit job.sub -terse | cut -d' ' -f1 > job-id"]);
-    roost_tests::eventually("the job is in the ledger", || {
+    eventually("the job is in the ledger", || {
         manager.login(User::Root).try_run(&["sh", "-c", "roost job $(cat /pool/job-id)"])
     });
 
@@ -60,7 +63,12 @@ pub fn run_all(walk: &Walk) {
         let text = NAMES.iter().fold(text, |text, (example, real)| text.replace(example, real));
         let user = if page == "docs/submitting.md" { User::Condor } else { User::Root };
         let script = format!("cd /pool\n{text}");
-        let ended = manager.login(user).try_run(&["bash", "-eo", "pipefail", "-c", &script]);
+        let run = || manager.login(user).try_run(&["bash", "-eo", "pipefail", "-c", &script]);
+        // An earlier block may just have restarted the collector.
+        let ended = match NEED_DAEMONS.contains(&page.as_str()) {
+            true => Ok(eventually(&format!("this works:\n{text}"), run)),
+            false => run(),
+        };
         let last_lines = |said: String| said.lines().rev().take(4).collect::<Vec<_>>().join("\n");
         failures.extend(ended.err().map(|said| format!("{page}:\n{text}{}", last_lines(said))));
         ran += 1;

@@ -39,6 +39,10 @@ fn the_manual_leads_from_nothing_to_a_billed_and_sleeping_pool_and_back() {
     walk.follow("Agreements");
     walk.follow("With Puppet or Ansible");
 
+    eventually("the job's claim is over", || {
+        let states = walk.pool.manager().run(&["condor_status", "-af", "State"]);
+        states.lines().all(|state| state == "Unclaimed").then_some(()).ok_or(states)
+    });
     walk.follow("Sleep: prove it, observe, then auto");
     assert!(walk.cards.iter().all(|card| card.log() == "ready\nasleep\nwoken\n"));
     assert!(!sh(walk.pool.manager(), "roost doctor").contains("lacks the drop-in"));
@@ -52,7 +56,7 @@ fn the_manual_leads_from_nothing_to_a_billed_and_sleeping_pool_and_back() {
 }
 
 fn upgrade(walk: &Walk) {
-    sh(walk.pool.manager(), "roost wake --all --wait --until 1h");
+    walk.keep_awake();
     walk.build_packages("/pool/new", "2");
     sh(walk.pool.manager(), "cd new; apt-get install -y ./roost-{cli,collector,broker}_*.deb");
     for worker in walk.pool.workers() {
@@ -71,6 +75,7 @@ fn upgrade(walk: &Walk) {
 /// Removes all while `worker1` is closed to new jobs and `worker2` is asleep.
 fn remove(walk: &Walk) {
     let (manager, worker1) = (walk.pool.manager(), walk.pool.host("worker1"));
+    walk.keep_awake();
     let running = walk.pool.submit(&JobSpec::sleeping().on("worker1"));
     running.wait_for_start(1);
     sh(manager, "roost sleep --drain worker1.pool.test");

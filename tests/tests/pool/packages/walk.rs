@@ -88,6 +88,14 @@ impl Walk {
         });
     }
 
+    /// Returns when both agents are connected, however lately the collector was restarted.
+    #[track_caller]
+    pub fn keep_awake(&self) {
+        let (root, order) =
+            (self.pool.manager().login(User::Root), "roost wake --all --wait --until 1h");
+        eventually("the workers are held awake", || root.try_run(&["sh", "-c", order]));
+    }
+
     #[track_caller]
     pub fn run_job(&self, worker: &str) {
         let spec = JobSpec::script("sleep 2").with("accounting_group = physics").on(worker);
