@@ -4,6 +4,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{SignedDuration, ToSpan};
 use roost_model::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::Options;
 
@@ -17,7 +18,7 @@ const PUT_BACK: std::ops::RangeInclusive<SignedDuration> =
 /// A year in which every month and day exists.
 const LEAP_YEAR: i16 = 2000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Year {
     Written(i16),
     /// Years since the first date without one.
@@ -25,7 +26,8 @@ enum Year {
 }
 
 /// A date as it was written, with what its place in the file says of it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Packed", into = "Packed")]
 pub(super) struct Stamp {
     year: Year,
     /// In [`LEAP_YEAR`].
@@ -34,6 +36,26 @@ pub(super) struct Stamp {
     utc: bool,
     /// The log has just gone back in time, as it does when the clock is put back.
     repeated: bool,
+}
+
+/// A stamp in numbers, for the sorter.
+#[derive(Serialize, Deserialize)]
+struct Packed(Year, [i8; 5], i32, bool, bool);
+
+impl From<Stamp> for Packed {
+    fn from(Stamp { year, day, time, utc, repeated }: Stamp) -> Self {
+        let parts = [day.month(), day.day(), time.hour(), time.minute(), time.second()];
+        Self(year, parts, time.subsec_nanosecond(), utc, repeated)
+    }
+}
+
+impl From<Packed> for Stamp {
+    fn from(
+        Packed(year, [month, day, hour, minute, second], nanos, utc, repeated): Packed,
+    ) -> Self {
+        let day = jiff::civil::date(LEAP_YEAR, month, day);
+        Self { year, day, time: jiff::civil::time(hour, minute, second, nanos), utc, repeated }
+    }
 }
 
 /// A date with no year that falls back by months, and not just over New Year. The log was silent

@@ -13,6 +13,7 @@ use crate::snapshot::Stop;
 /// The `Type` of a file transfer event that closes a transfer of output.
 pub(super) const OUTPUT_FINISHED: i64 = 6;
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Event {
     Submitted(Place),
     /// `None` for a job that runs on the submit host or on a grid.

@@ -1,6 +1,6 @@
 //! Follows each job through one file's events, in the file's order, which is finer than its dates.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roost_model::{JobId, Outcome, QUARTER_HOUR, Timestamp};
@@ -13,6 +13,7 @@ use super::record::Record;
 use super::sighting::{
     Identity, Kind, Names, Origin, Place, Proof, ROUNDING, Sighting, Usage, apart,
 };
+use super::sorter::{Sorter, SpillError};
 use super::warning::Warnings;
 use crate::attributes::Attributes;
 
@@ -37,10 +38,8 @@ struct Run {
 #[derive(Default)]
 pub(super) struct EventLog {
     clock: Clock,
-    /// Each job's current run, and the line at which it began.
-    current: HashMap<JobId, (Run, u64)>,
-    /// A map, so that a log repeated within one input takes no more room.
-    past: BTreeMap<(JobId, Run), u64>,
+    /// With their lines. They cannot be dated until the whole file has been read.
+    events: Sorter<JobId, (u64, Stamp, Event)>,
     /// An event's date, and the same moment as the event gives it in UTC.
     zone_check: Option<(Stamp, Timestamp)>,
     /// The cluster of the latest submit event.
@@ -78,12 +77,80 @@ impl EventLog {
         }
         self.zone_check = self.zone_check.or(exit_time.map(|moment| (stamp, moment)));
         if let Some((job, event)) = event {
-            self.apply(job, stamp, event, line);
+            self.events.push(job, &(line, stamp, event));
         }
     }
 
-    fn apply(&mut self, job: JobId, stamp: Stamp, event: Event, line: u64) {
-        let (run, first_line) = self.current.entry(job).or_insert_with(|| (Run::default(), line));
+    /// Dates the runs and hands them over. Gives the number that did not run on a worker.
+    pub fn finish(
+        self,
+        options: &Options,
+        written: Timestamp,
+        file: usize,
+        sightings: &mut Sightings,
+        warnings: &mut Warnings,
+    ) -> Result<u64, SpillError> {
+        let (calendar, mut assumed_year) = self.clock.finish(options, written);
+        if let Some((stamp, moment)) = self.zone_check {
+            check_zone(calendar.moment(stamp), moment, warnings);
+        }
+        let mut off_workers = 0;
+        self.events.finish(|job, events| {
+            let mut runs = Runs::default();
+            events.into_iter().for_each(|(line, stamp, event)| runs.apply(stamp, event, line));
+            let (run, line) = runs.current.take().expect("a job has an event");
+            let removed = run.endings.iter().any(|(_, ending)| ending.outcome == Outcome::Removed);
+            match (&run.start, &run.submitted) {
+                (None, Some(submitted)) if !removed => {
+                    sightings.add_submission(job, origin(submitted, &calendar))
+                }
+                _ => runs.retire(run, line),
+            }
+            if let Some(year) = assumed_year.take_if(|_| !runs.past.is_empty()) {
+                let message = format!("its dates have no year, and are taken to begin in {year}");
+                warnings.add(None, message + ": give the year if that is wrong");
+            }
+            for (run, line) in runs.past {
+                let mut warn =
+                    |problem: &str| warnings.add(Some(line), format_args!("job {job}: {problem}"));
+                let endings: Option<Vec<_>> = run
+                    .endings
+                    .iter()
+                    .map(|&(stamp, ending)| Some((calendar.moment(stamp)?, ending)))
+                    .collect();
+                match (endings, run.start.as_ref().map(|(stamp, _)| calendar.moment(*stamp))) {
+                    _ if run.off_workers => off_workers += 1,
+                    (None, _) | (_, Some(None)) => {
+                        warn("left out, since a date does not exist in that year")
+                    }
+                    (Some(endings), None) => {
+                        sightings.add_loose_end(job, LooseEnd { endings, file, line })
+                    }
+                    (Some(endings), Some(Some(start))) => {
+                        sightings.add(
+                            job,
+                            Kind::Event,
+                            run.dated(start, &endings, &calendar, &mut warn),
+                        );
+                    }
+                }
+            }
+        })?;
+        Ok(off_workers)
+    }
+}
+
+/// One job's runs, each with the line at which it began.
+#[derive(Default)]
+struct Runs {
+    current: Option<(Run, u64)>,
+    /// A map, so that a log repeated within one input gives each run once.
+    past: BTreeMap<Run, u64>,
+}
+
+impl Runs {
+    fn apply(&mut self, stamp: Stamp, event: Event, line: u64) {
+        let (run, first_line) = self.current.get_or_insert_with(|| (Run::default(), line));
         let next = match event {
             Event::Submitted(host) => Run { submitted: Some((stamp, host)), ..Run::default() },
             Event::Executing(place, usage) => Run {
@@ -106,69 +173,14 @@ impl EventLog {
             _ => return,
         };
         let (run, first_line) = (std::mem::replace(run, next), std::mem::replace(first_line, line));
-        self.retire(job, run, first_line);
+        self.retire(run, first_line);
     }
 
     /// Keeps a run that began in this file, or may have begun in another.
-    fn retire(&mut self, job: JobId, run: Run, line: u64) {
+    fn retire(&mut self, run: Run, line: u64) {
         if run.start.is_some() || (run.submitted.is_none() && !run.endings.is_empty()) {
-            self.past.entry((job, run)).or_insert(line);
+            self.past.entry(run).or_insert(line);
         }
-    }
-
-    /// Dates the runs and hands them over. Gives the number that did not run on a worker.
-    pub fn finish(
-        mut self,
-        options: &Options,
-        written: Timestamp,
-        file: usize,
-        sightings: &mut Sightings,
-        warnings: &mut Warnings,
-    ) -> u64 {
-        let (calendar, assumed_year) = std::mem::take(&mut self.clock).finish(options, written);
-        for (job, (run, line)) in std::mem::take(&mut self.current) {
-            let removed = run.endings.iter().any(|(_, ending)| ending.outcome == Outcome::Removed);
-            match (&run.start, &run.submitted) {
-                (None, Some(submitted)) if !removed => {
-                    sightings.add_submission(job, origin(submitted, &calendar))
-                }
-                _ => self.retire(job, run, line),
-            }
-        }
-        if let Some(year) = assumed_year.filter(|_| !self.past.is_empty()) {
-            let message = format!("its dates have no year, and are taken to begin in {year}");
-            warnings.add(None, message + ": give the year if that is wrong");
-        }
-        if let Some((stamp, moment)) = self.zone_check {
-            check_zone(calendar.moment(stamp), moment, warnings);
-        }
-        let mut off_workers = 0;
-        for ((job, run), line) in self.past {
-            let mut warn =
-                |problem: &str| warnings.add(Some(line), format_args!("job {job}: {problem}"));
-            let endings: Option<Vec<_>> = run
-                .endings
-                .iter()
-                .map(|&(stamp, ending)| Some((calendar.moment(stamp)?, ending)))
-                .collect();
-            match (endings, run.start.as_ref().map(|(stamp, _)| calendar.moment(*stamp))) {
-                _ if run.off_workers => off_workers += 1,
-                (None, _) | (_, Some(None)) => {
-                    warn("left out, since a date does not exist in that year")
-                }
-                (Some(endings), None) => {
-                    sightings.add_loose_end(job, LooseEnd { endings, file, line })
-                }
-                (Some(endings), Some(Some(start))) => {
-                    sightings.add(
-                        job,
-                        Kind::Event,
-                        run.dated(start, &endings, &calendar, &mut warn),
-                    );
-                }
-            }
-        }
-        off_workers
     }
 }
 

@@ -132,6 +132,8 @@ pub enum Problem {
         "it unpacks to more than {MAX_UNPACK_RATIO} times its size; if it is sound, unpack it first"
     )]
     UnpacksTooFar,
+    #[error(transparent)]
+    Spill(#[from] SpillError),
 }
 
 pub struct Reader {
@@ -227,7 +229,9 @@ impl Reader {
         let written =
             Timestamp::MIN + written.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let file = self.warnings.len();
-        off_workers += log.finish(&self.options, written, file, &mut self.sightings, &mut warnings);
+        off_workers +=
+            (log.finish(&self.options, written, file, &mut self.sightings, &mut warnings))
+                .map_err(|error| ReadError { file: name.to_owned(), problem: error.into() })?;
         self.left_out += damaged + off_workers;
         if off_workers > 0 {
             let message =
