@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::open::file::{create_private_file, io_error};
+use crate::revocations::Revocations;
 use crate::{Author, Store, StoreError, pricing};
 
 /// What SQLite adds to a file's name for the files that it keeps beside it.
@@ -20,6 +21,14 @@ enum Kind {
     /// A ledger in use, whose latest commits may be in the log beside it.
     Live,
     Other,
+}
+
+#[derive(Debug)]
+pub struct Restored {
+    /// The folder to which the ledger that was there has moved.
+    pub aside: Option<PathBuf>,
+    /// How many of its revocations the backup lacked, and now has. `None` if it could not be read.
+    pub revocations: Option<usize>,
 }
 
 impl Store {
@@ -57,8 +66,7 @@ impl Store {
     }
 
     /// Makes a copy of `backup` the ledger of `data_dir`, on which no collector may be running.
-    /// Gives the folder to which the ledger that was there has moved.
-    pub fn restore(data_dir: &Path, backup: &Path, by: &Author) -> Result<Option<PathBuf>> {
+    pub fn restore(data_dir: &Path, backup: &Path, by: &Author) -> Result<Restored> {
         refuse_database(data_dir, "pg_restore")?;
         let has_log = fs::metadata(with_suffix(backup, "-wal")).is_ok_and(|log| log.len() > 0);
         match kind(backup) {
@@ -74,16 +82,18 @@ impl Store {
         }
         let staging = data_dir.join("restoring");
         let _ = fs::remove_dir_all(&staging);
-        let restored = stage(backup, &staging, by).and_then(|()| {
-            swap(data_dir, &Self::path(&staging), by).map_err(|error| failed(data_dir, error))
+        let restored = stage(backup, &staging, &Self::path(data_dir), by).and_then(|revocations| {
+            let aside = swap(data_dir, &Self::path(&staging), by);
+            Ok(Restored { aside: aside.map_err(|error| failed(data_dir, error))?, revocations })
         });
         let _ = fs::remove_dir_all(&staging);
         restored
     }
 }
 
-/// Leaves in `staging` a ledger of today's schema whose file is sound.
-fn stage(backup: &Path, staging: &Path, by: &Author) -> Result<()> {
+/// Leaves in `staging` a ledger of today's schema whose file is sound, and which lets in nobody
+/// whom `replaced` keeps out. Gives [`Restored::revocations`].
+fn stage(backup: &Path, staging: &Path, replaced: &Path, by: &Author) -> Result<Option<usize>> {
     let copy = Store::path(staging);
     create_private_file(&copy)
         .and_then(|()| io::copy(&mut File::open(backup)?, &mut File::create(&copy)?))
@@ -103,8 +113,10 @@ fn stage(backup: &Path, staging: &Path, by: &Author) -> Result<()> {
     let tx = store.write()?;
     pricing::log(&tx, by, &format!("restored the ledger from {}", backup.display()))?;
     tx.commit()?;
+    let revocations = Revocations::read(replaced).ok().map(|read| read.repeat(&mut store, by));
     // Closing would do this too, but would keep quiet about a full disk.
-    Ok(store.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    store.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+    revocations.transpose()
 }
 
 /// At every step there is a ledger: a collector that found none would make a new authority.

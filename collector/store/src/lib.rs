@@ -29,6 +29,7 @@ mod pricing;
 mod questions;
 mod rates;
 mod reader;
+mod revocations;
 mod rollups;
 mod samples;
 mod schema;
@@ -43,6 +44,7 @@ mod zone;
 
 use sql::{Connection, Transaction};
 
+pub use backup::Restored;
 pub use credits::NewCredit;
 pub use declared::Declared;
 pub use enrolment::{Applicant, AuthorityKeys, Cause, Dismissal, Enrolment, KeyHolder, Member};

@@ -78,6 +78,11 @@ impl Token {
         self.expires.is_some_and(|expires| expires <= now)
     }
 
+    /// As the log of changes has it.
+    pub(crate) fn revocation(&self) -> String {
+        format!("revoked {}", self.described())
+    }
+
     fn described(&self) -> String {
         let joining = if self.is_for_brokers { "brokers" } else { "joining" };
         let role = self.role.as_ref().map_or_else(|| joining.to_owned(), Role::to_string);
@@ -145,7 +150,7 @@ impl Store {
         let tx = self.write()?;
         tx.execute("DELETE FROM api_tokens WHERE digest = ?", [token.digest])?;
         tx.execute("DELETE FROM tokens WHERE digest = ?", [token.digest])?;
-        log(&tx, by, &format!("revoked {}", token.described()))?;
+        log(&tx, by, &token.revocation())?;
         Ok(tx.commit()?)
     }
 }

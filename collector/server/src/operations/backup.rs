@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use roost_program::Failure;
 use roost_program::table::Table;
-use roost_store::Store;
+use roost_store::{Restored, Store};
 
 use super::Context;
 use crate::lock::Lock;
@@ -52,7 +52,7 @@ impl Restore {
         (DirBuilder::new().recursive(true).mode(0o700).create(data_dir))
             .map_err(|error| Failure::failed(format!("cannot make {shown}: {error}")))?;
         let _lock = Lock::take(data_dir)?;
-        let aside =
+        let Restored { aside, revocations } =
             Store::restore(data_dir, &self.file, &context.author()).map_err(ledger_failure)?;
         context.note(format_args!(
             "restored the ledger in {shown}; once the collector runs, agents resend what they hold"
@@ -60,9 +60,16 @@ impl Restore {
         aside.iter().for_each(|aside| {
             context.note(format_args!("the ledger that was there is in {}", aside.display()));
         });
-        context.warn([
-            "what admins did after the backup is undone: repeat any revocation, price or closed month",
-        ]);
+        let undone = match revocations {
+            Some(count) => {
+                context.note(format_args!("kept {count} later revocation(s) of keys and tokens"));
+                "all else that admins did after the backup is undone: repeat any price or closed month"
+            }
+            None => {
+                "what admins did after the backup is undone: repeat any revocation, price or closed month"
+            }
+        };
+        context.warn([undone]);
         Ok(())
     }
 }

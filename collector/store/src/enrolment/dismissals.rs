@@ -192,4 +192,26 @@ impl Store {
         tx.commit()?;
         Ok(brokers.into_iter().map(|broker| broker.name).collect())
     }
+
+    /// Whether or not anyone here holds them. Gives the number that were not yet revoked.
+    pub(crate) fn revoke_keys(
+        &mut self,
+        keys: &[([u8; 32], NodeName)],
+        by: &Author,
+    ) -> Result<usize> {
+        let (tx, mut count) = (self.write()?, 0);
+        for (key, name) in keys {
+            if is_revoked(&tx, *key)? {
+                continue;
+            }
+            let sql = "UPDATE nodes SET reenrol_until = NULL, machine = NULL WHERE fingerprint = ?";
+            tx.execute(sql, [*key])?;
+            tx.execute("DELETE FROM brokers WHERE fingerprint = ?", [*key])?;
+            dismiss(&tx, *key, name, Cause::Revoked)?;
+            log(&tx, by, &format!("revoked a key of {name}"))?;
+            count += 1;
+        }
+        tx.commit()?;
+        Ok(count)
+    }
 }

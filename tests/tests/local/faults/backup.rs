@@ -40,6 +40,37 @@ fn after_a_restore_agents_resend_what_they_hold_and_the_rest_is_unknown() {
 }
 
 #[test]
+fn a_restore_lets_in_nobody_who_was_revoked_since_the_backup() {
+    let local = Local::default();
+    let mut collector = local.collector("collector");
+    let (mut kept, mut stolen) =
+        (enrol(&local, "kept", &collector), enrol(&local, "stolen", &collector));
+    let (roost, backup) = (&collector.roost, local.path("backup"));
+    let ids =
+        || Vec::from_iter(roost.rows(&["token", "list"]).iter().map(|it| it.text("id").to_owned()));
+    roost.run(&["token", "create", "--role", "admin"]);
+    let tokens = ids();
+    roost.run(&["backup", &backup]);
+    [&mut kept, &mut stolen].into_iter().for_each(Daemon::stop);
+    roost.run(&["node", "revoke", "stolen"]);
+    roost.run(&["token", "revoke", &tokens[2]]);
+    collector.daemon.kill();
+
+    roost.run(&["restore", &backup]);
+    assert_eq!(ids(), tokens[..2]);
+    collector.daemon.restart();
+    [&mut kept, &mut stolen].into_iter().for_each(Daemon::restart);
+    expect_words(&stolen, "its key was revoked");
+    catch_up(&collector, "kept");
+
+    // A ledger that is beyond reading is the usual reason to restore.
+    collector.daemon.stop();
+    fs::write(local.path("collector/ledger.sqlite"), "garbage").unwrap();
+    roost.run(&["restore", &backup]);
+    assert_eq!(ids(), tokens);
+}
+
+#[test]
 fn neither_command_harms_a_file_or_a_ledger_when_given_the_wrong_one() {
     let local = Local::default();
     let mut collector = local.collector("collector");
