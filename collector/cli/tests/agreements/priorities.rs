@@ -77,6 +77,8 @@ fn a_refusal_says_what_is_allowed_and_a_relationship_gives_the_right() {
     for (bad, cause) in [
         ("relationship set x --priorities urgent", "give low, normal, high or highest"),
         ("relationship set x --priorities low --default high", "must be one of"),
+        ("relationship set x --user * --priorities none", "give one name and no glob"),
+        ("relationship set x --group a,b --priorities low", "give one name and no glob"),
         ("relationship remove bob", "no relationship `bob`"),
     ] {
         let (status, _, said) = site.run(bad);

@@ -27,10 +27,10 @@ Examples:
         #[arg(value_parser = name)]
         name: String,
         /// For this user, with or without @domain [default: everyone]
-        #[arg(long, value_name = "NAME", value_parser = name, conflicts_with = "group")]
+        #[arg(long, value_name = "NAME", value_parser = account, conflicts_with = "group")]
         user: Option<String>,
         /// For this Unix group of the submit host
-        #[arg(long, value_name = "NAME", value_parser = name)]
+        #[arg(long, value_name = "NAME", value_parser = account)]
         group: Option<String>,
         /// On the submit hosts whose broker has this name
         #[arg(long, value_name = "HOST-OR-GLOB", default_value = "*")]
@@ -76,6 +76,15 @@ fn priorities(text: &str) -> Result<Priorities, InvalidValue> {
 fn name(text: &str) -> Result<String, InvalidValue> {
     let named = text.trim().parse::<roost_model::NodeName>();
     named.map(String::from).map_err(|error| InvalidValue { what: "a name", ..error })
+}
+
+/// A glob or a list would match nobody, and so neither grant nor withhold what was meant.
+fn account(text: &str) -> Result<String, InvalidValue> {
+    if text.contains(['*', '?', ',']) {
+        let fix = "give one name and no glob; with neither --user nor --group, it is for everyone";
+        return Err(InvalidValue::new("a user or group", text, fix));
+    }
+    name(text)
 }
 
 impl RelationshipCommand {
