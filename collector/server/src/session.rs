@@ -194,7 +194,7 @@ impl Session<'_> {
         mut book: watch::Receiver<PueBook>,
     ) -> Result<std::convert::Infallible, LinkError> {
         let (node, connection, facts) = (self.node, self.connection, self.vet(hello.facts).await?);
-        let skew = hello.now.since(arrived).max(arrived.since(hello.now));
+        let skew = hello.now.distance(arrived);
         if skew > roost_model::CLOCK_TOLERANCE {
             let skew = duration::show(Duration::from_secs(skew.as_secs()));
             tracing::warn!(%node, "its clock is {skew} away from the collector's: check NTP");

@@ -221,8 +221,7 @@ impl Tracker {
     /// The departed starter that an ad is about, if it was ever seen.
     fn take_witness(&mut self, ad: &Ended) -> Option<Seen> {
         let start = ad.completed - ad.duration;
-        let distance =
-            |seen: &Seen| seen.start_label.since(start).max(start.since(seen.start_label));
+        let distance = |seen: &Seen| seen.start_label.distance(start);
         let fits = |seen: &Seen| {
             let same_slot = ad.slot.as_ref().is_none_or(|slot| *slot == seen.slot);
             let same_start = distance(seen) <= DATE_SLACK;

@@ -51,7 +51,7 @@ pub fn examine(file: &File, checkup: &mut Checkup) -> Result<(), Failure> {
         (Some((Standing { name, now, expires }, own_time)), ..) => {
             let found = format_args!("enrolled as {name}; it renews itself before {expires}");
             checkup.ok("certificate", found);
-            examine_clock(now.since(own_time).max(own_time.since(now)), checkup);
+            examine_clock(now.distance(own_time), checkup);
         }
         (None, Some(why), _) => checkup.fault("certificate", why, "see `roost node list`"),
         // No collector answered, which is a fault already.

@@ -66,8 +66,8 @@ fn mismatch(one: &Recorded, other: &Recorded) -> Option<(bool, Duration)> {
 
 fn gap(one: &Recorded, other: &Recorded) -> Option<Duration> {
     let (job, place) = (same_job(one, other), same_place(one, other));
-    let starts = apart(one.start, other.start);
-    let ends = one.end.zip(other.end).map(|(one, other)| apart(one, other));
+    let starts = one.start.distance(other.start);
+    let ends = one.end.zip(other.end).map(|(one, other)| one.distance(other));
     let holds_middle = |outer: &Recorded, inner: &Recorded| {
         let middle = inner.start + inner.extent().map_or(Duration::ZERO, |all| all.length() / 2);
         outer.extent().is_some_and(|outer| outer.contains(middle))
@@ -97,14 +97,14 @@ fn gap(one: &Recorded, other: &Recorded) -> Option<Duration> {
 fn redated(one: &Recorded, other: &Recorded) -> Option<Recorded> {
     let (from, to) = one.submitted.zip(other.submitted)?;
     let quarter = QUARTER_HOUR.as_secs();
-    let seconds = (apart(from, to).as_secs() + quarter / 2) / quarter * quarter;
+    let seconds = (from.distance(to).as_secs() + quarter / 2) / quarter * quarter;
     let shift = Duration::from_secs(seconds);
     let off_years = seconds.abs_diff((seconds + YEAR_SECONDS / 2) / YEAR_SECONDS * YEAR_SECONDS);
     // Zones reach 14 hours from UTC, and a leap day moves a date by one more day.
     let hours = if seconds > YEAR_SECONDS / 2 { 14 + 24 } else { 14 };
-    let is_round = seconds > 0 && apart(from, to).abs_diff(shift) <= MAX_SKEW;
+    let is_round = seconds > 0 && from.distance(to).abs_diff(shift) <= MAX_SKEW;
     let moved = |time: Timestamp| if to > from { time + shift } else { time - shift };
-    let is_near = apart(moved(one.start), other.start) <= MAX_SKEW;
+    let is_near = moved(one.start).distance(other.start) <= MAX_SKEW;
     (is_round && is_near && off_years <= hours * HOUR_SECONDS).then(|| Recorded {
         submitted: Some(moved(from)),
         start: moved(one.start),
@@ -125,7 +125,7 @@ pub(super) fn same_job(one: &Recorded, other: &Recorded) -> Option<bool> {
     if users == Some(false) || (users == Some(true) && hosts == Some(false)) {
         return Some(false);
     }
-    let lag = apart(one.submitted?, other.submitted?);
+    let lag = one.submitted?.distance(other.submitted?);
     let is_log_and_ad = one.user.is_some() != other.user.is_some();
     Some(lag <= ROUNDING || (is_log_and_ad && hosts == Some(true) && lag < MAX_SUBMIT_LAG))
 }
@@ -146,8 +146,4 @@ fn both<'a>(
     other: &'a Option<impl AsRef<str>>,
 ) -> Option<(&'a str, &'a str)> {
     Some((one.as_ref()?.as_ref(), other.as_ref()?.as_ref()))
-}
-
-fn apart(one: Timestamp, other: Timestamp) -> Duration {
-    one.since(other) + other.since(one)
 }

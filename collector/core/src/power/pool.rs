@@ -101,7 +101,7 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn is_fresh(&self, now: Timestamp, lifetime: Duration) -> bool {
-        self.asked.is_some_and(|asked| now.since(asked).max(asked.since(now)) <= lifetime)
+        self.asked.is_some_and(|asked| now.distance(asked) <= lifetime)
     }
 
     pub fn see(&mut self, view: PoolView, nodes: &HashMap<String, usize>, policy: &Policy) {

@@ -42,7 +42,7 @@ impl Ads {
 
     /// `None` if the last one will do.
     pub fn roster(&mut self, planner: &Planner, has_moves: bool, now: Timestamp) -> Option<Roster> {
-        if !has_moves && now.since(self.listed).max(self.listed.since(now)) < RELIST {
+        if !has_moves && now.distance(self.listed) < RELIST {
             return None;
         }
         self.listed = now;

@@ -10,9 +10,7 @@ use super::clock::{Calendar, Clock, Stamp};
 use super::event::{self, Ending, Event};
 use super::merge::{LooseEnd, Sightings};
 use super::record::Record;
-use super::sighting::{
-    Identity, Kind, Names, Origin, Place, Proof, ROUNDING, Sighting, Usage, apart,
-};
+use super::sighting::{Identity, Kind, Names, Origin, Place, Proof, ROUNDING, Sighting, Usage};
 use super::sorter::{Sorter, SpillError};
 use super::warning::Warnings;
 use crate::attributes::Attributes;
@@ -194,7 +192,7 @@ fn origin((stamp, host): &(Stamp, Place), calendar: &Calendar) -> Origin {
 
 /// Dates in the wrong zone are out by a whole number of quarter-hours.
 fn check_zone(read: Option<Timestamp>, truth: Timestamp, warnings: &mut Warnings) {
-    let out = read.map_or(Duration::ZERO, |read| apart(read, truth)) + ROUNDING * 2;
+    let out = read.map_or(Duration::ZERO, |read| read.distance(truth)) + ROUNDING * 2;
     if out > QUARTER_HOUR && out.as_secs() % QUARTER_HOUR.as_secs() <= (ROUNDING * 4).as_secs() {
         let minutes = out.as_secs() / 60;
         let message =

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::Ending;
 use super::event_log::close;
-use super::sighting::{Identity, JobAd, Kind, Origin, ROUNDING, Sighting, apart};
+use super::sighting::{Identity, JobAd, Kind, Origin, ROUNDING, Sighting};
 use super::sorter::{Sorter, SpillError};
 use crate::ending::{self, Verdict};
 
@@ -151,8 +151,8 @@ fn detail(seen: &Sighting) -> impl Ord {
 
 /// How far apart two sightings of different kinds are, if they can be one attempt.
 fn mismatch(one: &Sighting, other: &Sighting) -> Option<Duration> {
-    let starts = apart(one.start, other.start);
-    let ends = one.end.zip(other.end).map(|(one, other)| apart(one, other));
+    let starts = one.start.distance(other.start);
+    let ends = one.end.zip(other.end).map(|(one, other)| one.distance(other));
     let length = |seen: &Sighting| seen.end.map(|end| end.since(seen.start));
     let holds_middle = |outer: &Sighting, inner: &Sighting| {
         let middle = inner.start + length(inner).unwrap_or_default() / 2;
@@ -222,8 +222,9 @@ fn tie(end: &LooseEnd, attempts: &mut [Sighting]) -> bool {
     let (at, first) = end.endings[0];
     let begun = attempts.partition_point(|attempt| attempt.start.seconds() <= at.seconds());
     let near = &mut attempts[begun.saturating_sub(NEIGHBOURS)..begun];
-    let ended_within =
-        |margin| near.iter().position(|seen| seen.end.is_some_and(|end| apart(end, at) <= margin));
+    let ended_within = |margin| {
+        near.iter().position(|seen| seen.end.is_some_and(|end| end.distance(at) <= margin))
+    };
     // An attempt that began in the second of the ending is more likely the job's next.
     let earlier = near.partition_point(|seen| seen.start.seconds() < at.seconds());
     let index = (ended_within(Duration::ZERO))

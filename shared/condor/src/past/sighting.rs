@@ -78,7 +78,7 @@ impl Identity {
         }
         let ads = self.in_ads.as_ref().or(other.in_ads.as_ref())?;
         let log = self.in_log.as_ref().or(other.in_log.as_ref())?;
-        let apart = apart(ads.submitted?, log.submitted?);
+        let apart = ads.submitted?.distance(log.submitted?);
         // A log that is too old for aliases names its host by address.
         let log_host = log.schedd.as_deref().filter(|host| !host.contains(':'));
         match ads.schedd.as_deref().zip(log_host).map(|(name, host)| same_host(name, host)) {
@@ -227,10 +227,6 @@ impl Sighting {
 
 /// How far two files' dates for one moment differ, through rounding and the time to write them.
 pub(super) const ROUNDING: Duration = Duration::from_secs(2);
-
-pub(super) fn apart(one: Timestamp, other: Timestamp) -> Duration {
-    one.since(other) + other.since(one)
-}
 
 fn fill<T: Clone>(value: &mut Option<T>, other: &Option<T>) {
     if value.is_none() {
