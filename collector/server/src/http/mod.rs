@@ -77,17 +77,35 @@ pub(crate) struct Server {
     tokens: Store,
 }
 
-const HALF_A_PAIR: &str = "[web]: give both certificate and key, or neither";
+/// What the settings come to, once each has been found sound.
+struct Vetted {
+    public_names: Vec<String>,
+    proxy: Option<Proxy>,
+    /// From the admin's own certificate.
+    tls: Option<Tls>,
+}
+
+impl Vetted {
+    fn new(settings: &WebSettings) -> Result<Self, Failure> {
+        let names = settings.names.iter().map(|name| host_name(name));
+        Ok(Self {
+            public_names: names.collect::<Result<_, _>>()?,
+            proxy: settings.proxy.as_ref().map(Proxy::new).transpose()?,
+            tls: match (&settings.certificate, &settings.key) {
+                (Some(certificate), Some(key)) => Some(Tls::from_files(certificate, key)?),
+                (None, None) => None,
+                _ => {
+                    let why = "[web]: give both certificate and key, or neither";
+                    return Err(Failure::bad_input(why));
+                }
+            },
+        })
+    }
+}
 
 /// Finds what [`Server::bind`] would refuse in the settings, without binding.
 pub(crate) fn check(settings: &WebSettings) -> Result<(), Failure> {
-    settings.names.iter().try_for_each(|name| host_name(name).map(drop))?;
-    settings.proxy.as_ref().map(Proxy::new).transpose()?;
-    match (&settings.certificate, &settings.key) {
-        (Some(certificate), Some(key)) => Tls::from_files(certificate, key).map(drop),
-        (None, None) => Ok(()),
-        _ => Err(Failure::bad_input(HALF_A_PAIR)),
-    }
+    Vetted::new(settings).map(drop)
 }
 
 impl Server {
@@ -97,25 +115,20 @@ impl Server {
         data_dir: &Path,
         authority: &Authority,
     ) -> Result<Self, Failure> {
-        let public_names: Vec<_> =
-            settings.names.iter().map(|name| host_name(name)).collect::<Result<_, _>>()?;
+        let Vetted { public_names, proxy, tls } = Vetted::new(settings)?;
         let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let own = ["localhost".to_owned()].into_iter().chain(host_name(&machine).ok());
         let names: Vec<String> = public_names.iter().cloned().chain(own).collect();
-        let tls = match (&settings.certificate, &settings.key) {
-            (Some(_), None) | (None, Some(_)) => return Err(Failure::bad_input(HALF_A_PAIR)),
-            (certificate, _) if address.ip().to_canonical().is_loopback() => {
-                if certificate.is_some() {
+        let tls = match tls {
+            own if address.ip().to_canonical().is_loopback() => {
+                if own.is_some() {
                     tracing::warn!("HTTP on loopback is plain: the certificate is not used");
                 }
                 None
             }
-            (Some(certificate), Some(key)) => Some(Tls::from_files(certificate, key)?),
-            (None, None) => {
-                Some(Tls::issued(authority, &[names.clone(), addresses(address)].concat())?)
-            }
+            None => Some(Tls::issued(authority, &[names.clone(), addresses(address)].concat())?),
+            own => own,
         };
-        let proxy = settings.proxy.as_ref().map(Proxy::new).transpose()?;
         let (socket, address) = listen(address).map_err(|error| {
             Failure::failed(format!("cannot listen on {address}: {error}; give a different --http"))
         })?;
