@@ -34,10 +34,7 @@ pub(crate) trait Attributes {
 
     /// One attribute of a nested ad.
     fn member(&self, name: &str, member: &str) -> Option<&str> {
-        literal::members(self.expression(name)?)?.into_iter().rev().find_map(|attribute| {
-            let (name, value) = attribute.split_once('=')?;
-            name.trim().eq_ignore_ascii_case(member).then(|| value.trim())
-        })
+        among(&literal::members(self.expression(name)?)?, member)
     }
 
     fn job_id(&self) -> Option<JobId> {
@@ -46,9 +43,17 @@ pub(crate) trait Attributes {
 
     /// The date of the ticket of execution, and whether it is for an exit of the job's own.
     fn ticket(&self) -> Option<(Timestamp, bool)> {
-        let when = crate::date(self.member("ToE", "When")?.parse().ok()?)?;
-        Some((when, self.member("ToE", "How")? == "\"OF_ITS_OWN_ACCORD\""))
+        let ticket = literal::members(self.expression("ToE")?)?;
+        let when = crate::date(among(&ticket, "When")?.parse().ok()?)?;
+        Some((when, among(&ticket, "How")? == "\"OF_ITS_OWN_ACCORD\""))
     }
+}
+
+fn among<'a>(members: &[&'a str], wanted: &str) -> Option<&'a str> {
+    members.iter().rev().find_map(|member| {
+        let (name, value) = member.split_once('=')?;
+        name.trim().eq_ignore_ascii_case(wanted).then(|| value.trim())
+    })
 }
 
 impl Attributes for Ad {

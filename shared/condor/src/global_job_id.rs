@@ -16,12 +16,11 @@ impl GlobalJobId {
     pub fn parse(text: &str) -> Option<Self> {
         let (rest, last) = text.rsplit_once('#')?;
         let (schedd, job, submitted) = match last.parse() {
-            Ok(job) => (rest, job, None),
-            Err(_) => {
+            Ok(seconds) => {
                 let (schedd, middle) = rest.rsplit_once('#')?;
-                let submitted = crate::date(last.parse().ok()?)?;
-                (schedd, middle.parse().ok()?, Some(submitted))
+                (schedd, middle.parse().ok()?, Some(crate::date(seconds)?))
             }
+            Err(_) => (rest, last.parse().ok()?, None),
         };
         (!schedd.is_empty()).then(|| Self { schedd: schedd.to_owned(), job, submitted })
     }

@@ -22,6 +22,9 @@ pub(crate) fn is_name(name: &[u8]) -> bool {
 
 pub(crate) fn string(value: &str) -> Option<String> {
     let inner = value.strip_prefix('"')?.strip_suffix('"')?;
+    if !inner.contains('"') {
+        return Some(inner.to_owned());
+    }
     let all_escaped = inner.match_indices('"').all(|(at, _)| inner[..at].ends_with('\\'));
     all_escaped.then(|| inner.replace("\\\"", "\""))
 }

@@ -8,6 +8,7 @@
 //! An attempt lasts from the start of the job's process until the schedd, or in a startd's history
 //! the startd, closed it.
 
+mod beside;
 mod clock;
 mod event;
 mod event_log;

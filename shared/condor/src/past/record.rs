@@ -35,20 +35,26 @@ pub(super) fn wanted() -> impl Iterator<Item = &'static str> {
 pub(super) struct Key(u8);
 
 impl Key {
+    #[inline]
     pub fn of(name: &[u8]) -> Option<Self> {
         static TABLE: LazyLock<[Option<Key>; BUCKETS]> = LazyLock::new(|| {
             let mut table = [None; BUCKETS];
             for key in (0..WANTED as u8).map(Key) {
-                let free = buckets(key.name().as_bytes()).find(|&at| table[at].is_none());
+                let mut buckets = (first_bucket(key.name().as_bytes())..).map(|at| at % BUCKETS);
+                let free = buckets.find(|&at| table[at].is_none());
                 table[free.expect("there are more buckets than names")] = Some(key);
             }
             table
         });
-        let mut candidates = buckets(name).map_while(|at| TABLE[at]);
-        candidates.find(|key| {
+        let (table, mut at) = (&*TABLE, first_bucket(name));
+        loop {
+            let key = table[at % BUCKETS]?;
             let known = key.name().as_bytes();
-            known == name || known.eq_ignore_ascii_case(name)
-        })
+            if known == name || known.eq_ignore_ascii_case(name) {
+                return Some(key);
+            }
+            at += 1;
+        }
     }
 
     /// For names in this crate's code.
@@ -62,14 +68,14 @@ impl Key {
     }
 }
 
-/// Where to look for a name, in order. The hash ignores case and reads only three bytes.
-fn buckets(name: &[u8]) -> impl Iterator<Item = usize> {
+/// Where to begin looking for a name. The hash ignores case and reads only three bytes.
+fn first_bucket(name: &[u8]) -> usize {
     let byte = |at: usize| name.get(at).map_or(0, |byte| usize::from(byte | 0x20));
     let length = name.len();
-    let hash = length * 131 + byte(0) * 31 + byte(length / 2) * 7 + byte(length.wrapping_sub(1));
-    (hash..).map(|at| at % BUCKETS)
+    length * 131 + byte(0) * 31 + byte(length / 2) * 7 + byte(length.wrapping_sub(1))
 }
 
+#[derive(Clone)]
 pub(super) struct Record {
     text: String,
     spans: [Option<(u32, u32)>; WANTED],
@@ -91,8 +97,17 @@ impl Record {
 
     /// `value` is in long form's syntax.
     pub fn set(&mut self, key: Key, value: impl fmt::Display) {
+        self.set_with(key, |text| write!(text, "{value}").expect("a String takes any text"));
+    }
+
+    /// As [`Self::set`], but without the cost of formatting.
+    pub fn set_text(&mut self, key: Key, value: &str) {
+        self.set_with(key, |text| text.push_str(value));
+    }
+
+    fn set_with(&mut self, key: Key, write: impl FnOnce(&mut String)) {
         let start = self.text.len() as u32;
-        write!(self.text, "{value}").expect("a String takes any text");
+        write(&mut self.text);
         self.spans[usize::from(key.0)] = Some((start, self.text.len() as u32));
     }
 }

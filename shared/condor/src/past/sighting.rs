@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Outcome, Timestamp};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::attributes::Attributes;
 use crate::snapshot::Snapshot;
@@ -27,6 +27,11 @@ impl Names {
     }
 }
 
+/// Straight from the sorter's bytes. Serde would go by way of a `String`.
+fn name<'de, D: Deserializer<'de>>(bytes: D) -> Result<Option<Arc<str>>, D::Error> {
+    Ok(Option::<&str>::deserialize(bytes)?.map(Arc::from))
+}
+
 /// The kinds of record, from the one whose times are preferred.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Kind {
@@ -39,6 +44,7 @@ pub(super) enum Kind {
 /// Where and when a job was submitted, which tells apart jobs with one number.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Origin {
+    #[serde(deserialize_with = "name")]
     pub schedd: Option<Arc<str>>,
     pub submitted: Option<Timestamp>,
 }
@@ -50,7 +56,9 @@ pub(super) struct Identity {
     pub in_ads: Option<Origin>,
     /// By the submit event, which names a host and not a schedd.
     pub in_log: Option<Origin>,
+    #[serde(deserialize_with = "name")]
     pub user: Option<Arc<str>>,
+    #[serde(deserialize_with = "name")]
     pub group: Option<Arc<str>>,
 }
 
@@ -100,8 +108,11 @@ impl Identity {
 /// Where an attempt ran.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Place {
+    #[serde(deserialize_with = "name")]
     pub node: Option<Arc<str>>,
+    #[serde(deserialize_with = "name")]
     pub address: Option<Arc<str>>,
+    #[serde(deserialize_with = "name")]
     pub slot: Option<Arc<str>>,
 }
 

@@ -7,14 +7,19 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::mpsc;
 
 use bincode::config::standard;
 use bincode::serde::{decode_from_slice, encode_into_std_write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::beside::beside;
+
 /// Some 20,000 attempts. Fewer than that never reach the disk.
 const RUN_BYTES: usize = 4 << 20;
+/// Handed from thread to thread at a time: some milliseconds of work.
+const BATCH_VALUES: usize = 1024;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use a temporary file: {0}; set TMPDIR to a folder that has room")]
@@ -53,7 +58,35 @@ impl<K: Ord + Serialize + DeserializeOwned, V: Serialize + DeserializeOwned> Sor
     }
 
     /// Gives each key in order, with its values in the order in which they came.
-    pub fn finish(mut self, mut take: impl FnMut(K, Vec<V>)) -> Result<(), SpillError> {
+    pub fn finish(self, mut take: impl FnMut(K, Vec<V>)) -> Result<(), SpillError>
+    where
+        K: Send,
+        V: Send,
+    {
+        if self.spilled.is_none() {
+            return Ok(self.merge(take)?);
+        }
+        // Decoding takes about as long as what is then done with the values.
+        let (sender, batches) = mpsc::sync_channel(0);
+        let decode = move || {
+            let (mut batch, mut count) = (Vec::new(), 0);
+            let merged = self.merge(|key, values| {
+                count += values.len();
+                batch.push((key, values));
+                if count >= BATCH_VALUES {
+                    // It fails only if `take` has panicked.
+                    let _ = sender.send(std::mem::take(&mut batch));
+                    count = 0;
+                }
+            });
+            let _ = sender.send(batch);
+            merged
+        };
+        let all = || batches.into_iter().flatten().for_each(|(key, values)| take(key, values));
+        Ok(beside(decode, all)?.1?)
+    }
+
+    fn merge(mut self, mut take: impl FnMut(K, Vec<V>)) -> io::Result<()> {
         self.fault.take().map_or(Ok(()), Err)?;
         let mut last = Vec::new();
         self.write_run(&mut last)?;

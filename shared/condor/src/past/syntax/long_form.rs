@@ -1,7 +1,7 @@
 //! An ad of `Name = value` lines, closed by a `***` banner in a history file and by a blank line
 //! in a tool's output.
 
-use super::{Found, line};
+use super::{Found, find_near, line};
 use crate::literal::is_name;
 use crate::past::record::{Key, Quoted, Record};
 
@@ -33,7 +33,10 @@ pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
         if let Some((key, value)) =
             split(text).and_then(|(name, value)| Some((Key::of(name)?, value)))
         {
-            let value = String::from_utf8_lossy(value.trim_ascii_start());
+            let value = value.trim_ascii_start();
+            // The strict check is several times as fast.
+            let value =
+                str::from_utf8(value).map_or_else(|_| String::from_utf8_lossy(value), Into::into);
             if let Some(earlier) = record.get(key) {
                 let repeat = *first_repeat.get_or_insert(at);
                 // Another job's ad began where this one was cut off.
@@ -41,14 +44,15 @@ pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
                     return Some((Found::Broken, repeat));
                 }
             }
-            record.set(key, value);
+            record.set_text(key, &value);
         }
         at = next;
     }
 }
 
+#[inline]
 fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let equals = memchr::memchr(b'=', line)?;
+    let equals = find_near(b'=', line)?;
     Some((line[..equals].trim_ascii(), &line[equals + 1..]))
 }
 
