@@ -1,7 +1,5 @@
 //! What every command shares: which collector, which format, and who is asking.
 
-use std::fmt::Display;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use roost_program::Failure;
@@ -44,9 +42,4 @@ impl Context {
         let data_dir = self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR));
         operations::Context::local(data_dir, self.format, name)
     }
-}
-
-/// Says something on standard error, which may be closed.
-pub fn note(message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "roost: {message}");
 }

@@ -9,14 +9,14 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
 use jiff::tz::TimeZone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use roost_program::Failure;
 use roost_program::table;
+use roost_program::{Failure, note};
 use roost_server::operations::{Kind, PREFIX, Parameter, ROUTES, Route};
 use serde_json::Value;
 
 use self::client::{Client, Content};
 use self::multipart::Multipart;
-use crate::context::{Context, note};
+use crate::context::Context;
 
 /// A parameter with what the command line gave for it.
 type Given<'a> = (Parameter, Vec<&'a OsStr>);

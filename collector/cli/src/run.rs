@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use roost_model::{Job, JobId, Pue, Split, Watts};
 use roost_program::table::Format;
-use roost_program::{Failure, clock, logging};
+use roost_program::{Failure, clock, logging, note};
 use roost_server::report::JobReport;
 use roost_server::{Collector, Options, ledger_failure};
 use roost_store::Store;
@@ -18,7 +18,7 @@ use rustix::process::{Pid, Signal, getuid, kill_process};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 
-use crate::context::{Context, note};
+use crate::context::Context;
 
 const SCHEDD: &str = "local";
 const AGENT_DIR: &str = "agent";

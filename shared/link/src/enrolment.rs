@@ -100,10 +100,6 @@ impl Enrolment {
         Ok(Self { kind, paths, name, join, key, state })
     }
 
-    pub fn is_enrolled(&self) -> bool {
-        !matches!(self.state, State::Joining(_))
-    }
-
     /// Connects with mutual TLS, after joining or renewing if that is due. The collector's
     /// verdict comes with its first message.
     pub async fn connect<Out, In>(

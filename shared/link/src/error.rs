@@ -36,7 +36,7 @@ pub enum Refusal {
     Revoked = 11,
     #[error("it was renamed")]
     Renamed = 12,
-    #[error("too many callers are connecting at once")]
+    #[error("it is stopping, or too many callers are connecting at once")]
     Busy = 13,
     #[error("the collector has enrolled as many as it can: retire some")]
     Full = 14,

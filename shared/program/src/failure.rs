@@ -39,6 +39,11 @@ impl From<roost_model::InvalidValue> for Failure {
     }
 }
 
+/// Has `roost` say something on standard error, which may be closed.
+pub fn note(message: impl Display) {
+    let _ = writeln!(std::io::stderr(), "roost: {message}");
+}
+
 /// Ends a `main`: prints a failure on standard error and gives its status.
 pub fn exit_code(program: &str, result: Result<ExitCode, Failure>) -> ExitCode {
     result.unwrap_or_else(|failure| {

@@ -11,4 +11,4 @@ pub mod service;
 pub mod table;
 
 pub use checkup::Checkup;
-pub use failure::{Failure, exit_code};
+pub use failure::{Failure, exit_code, note};

@@ -10,9 +10,6 @@ mod submit;
 mod terms;
 mod work;
 
-use std::fmt::Display;
-use std::io::Write;
-
 use roost_link::broker::Printout;
 use roost_program::Failure;
 use roost_program::table::{Format, print_text};
@@ -42,9 +39,4 @@ pub fn print(what: Printout, format: Format) -> Result<(), Failure> {
         print_text(&text)?;
     }
     Ok(())
-}
-
-/// Says something on standard error, which may be closed.
-fn note(message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "roost: {message}");
 }

@@ -8,12 +8,11 @@ use roost_core::sla::in_full;
 use roost_core::{Carbon, Cost, Currency};
 use roost_model::agreement::{Offer, Plan};
 use roost_model::{Energy, Timestamp};
-use roost_program::Failure;
 use roost_program::table::{Cell, Format, Table};
+use roost_program::{Failure, note};
 
 use super::call::{Call, unexpected};
 use super::line::Line;
-use super::note;
 use super::terms::{Wishes, site_zone};
 use super::work::Work;
 use crate::protocol::{Reply, Request};

@@ -10,12 +10,11 @@ use jiff::tz::TimeZone;
 use roost_condor::{config_values, quote};
 use roost_core::sla::in_full;
 use roost_model::agreement::Priority;
-use roost_program::Failure;
 use roost_program::table::{Cell, Format, Table};
+use roost_program::{Failure, note};
 
 use super::call::{Call, unexpected};
 use super::line::Line;
-use super::note;
 use super::quote::{counter_offer, describe};
 use super::terms::{Wishes, site_zone};
 use super::work::Work;

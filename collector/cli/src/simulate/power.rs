@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use roost_model::{InvalidValue, Watts};
 use roost_program::table::{Cell, Table};
-use roost_program::{Failure, duration};
+use roost_program::{Failure, duration, note};
 use roost_server::power::PowerOptions;
 use roost_sim::report::{Axis, Plot, Report, Section};
 use roost_sim::trace::power::{MAX_NODES, Machines, Outcome, Replay};
 
 use super::{Html, Source};
-use crate::context::{Context, note};
+use crate::context::Context;
 
 /// No machine is slower to wake or to go to sleep, and no timeout is longer.
 const LONGEST_TRANSITION: Duration = Duration::from_secs(3600);

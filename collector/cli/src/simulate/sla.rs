@@ -7,14 +7,14 @@ use roost_core::sla::{Expression, PriceList, Protocol, Wording, best_weights};
 use roost_core::{Period, Price};
 use roost_model::Timestamp;
 use roost_program::table::{Cell, Table};
-use roost_program::{Failure, duration, files};
+use roost_program::{Failure, duration, files, note};
 use roost_sim::report::{Axis, Plot, Report, Section};
 use roost_sim::sla::workload::{self, DEFAULT_TIGHTNESS};
 use roost_sim::sla::{self, Agreement, Fate, Order, Outcome, Setup, Site, Tightness};
 use roost_sim::trace::{self, Curve, Kind};
 
 use super::{Html, Source, source};
-use crate::context::{Context, note};
+use crate::context::Context;
 
 /// A record of estimates needs time to pass, so uncertain agreements are decided day by day.
 const UNCERTAIN_BATCH: Duration = Duration::from_secs(24 * 3600);

@@ -2,13 +2,13 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
-use roost_program::Failure;
 use roost_program::table::Table;
+use roost_program::{Failure, note};
 use roost_sim::report::{Axis, Plot, Report, Section};
 use roost_sim::sla::experiments::{Experiment, FEWEST_SEEDS, Finding, Interval, Scale};
 
 use super::Html;
-use crate::context::{Context, note};
+use crate::context::Context;
 
 /// Every seed's workload is in memory at once: at these limits, some 5 GB.
 const MOST_SEEDS: i64 = 200;

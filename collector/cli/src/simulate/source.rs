@@ -5,13 +5,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use roost_core::Period;
-use roost_program::{Failure, files};
+use roost_program::{Failure, files, note};
 use roost_server::ledger_failure;
 use roost_sim::report::Section;
 use roost_sim::trace::{self, Attempts, Trace};
 use roost_store::Store;
 
-use crate::context::{Context, note};
+use crate::context::Context;
 
 #[derive(Debug, clap::Args)]
 pub struct Source {
