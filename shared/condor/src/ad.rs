@@ -51,6 +51,12 @@ impl Ad {
         self
     }
 
+    /// The same ad with all of `other`'s attributes, as a job's own stand over its cluster's.
+    pub fn beneath(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
     pub fn string(&self, name: &str) -> Option<String> {
         Attributes::string(self, name)
     }

@@ -109,7 +109,9 @@ impl Wishes {
         };
         let (earliest, finish_by, tasks) =
             (terms.earliest, terms.deadline, work.tasks(estimate, max_time)?);
-        application.deadline = Some(Deadline { earliest, finish_by, goal, tasks, terms_file });
+        let only_on = work.only_on()?;
+        application.deadline =
+            Some(Deadline { earliest, finish_by, goal, tasks, terms_file, only_on });
         Ok(application)
     }
 

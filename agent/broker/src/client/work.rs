@@ -8,8 +8,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use roost_condor::Ad;
-use roost_model::agreement::Task;
-use roost_program::{Failure, files};
+use roost_condor::pool::{Needs, Suited};
+use roost_model::agreement::{MAX_ONLY_ON, Task};
+use roost_program::{Failure, files, note};
 
 use super::dag::{Dag, Description, Node};
 use super::line::{Line, STDIN};
@@ -23,6 +24,8 @@ pub struct Work {
     pub line: Line,
     /// Standard input, once a dry run has had to read it.
     input: Option<File>,
+    /// Of the jobs that dry runs have shown.
+    needs: Needs,
 }
 
 /// Jobs that differ are all taken to be as large as the largest.
@@ -41,7 +44,7 @@ const ONE_JOB: Size =
 
 impl Work {
     pub fn new(line: Line) -> Self {
-        Self { line, input: None }
+        Self { line, input: None, needs: Needs::default() }
     }
 
     /// `condor_submit` with `lines` added, and with standard input as the user gave it.
@@ -79,8 +82,13 @@ impl Work {
             |node: &Node| (node.description.clone(), node.folder.clone(), node.variables.clone());
         let mut sizes = BTreeMap::new();
         for node in &dag.nodes {
-            // A node's file may be written only when its parents have run.
-            sizes.entry(key(node)).or_insert_with(|| node_size(node).unwrap_or(ONE_JOB));
+            sizes.entry(key(node)).or_insert_with(|| {
+                // A node's file may be written only when its parents have run.
+                node_size(node, &mut self.needs).unwrap_or_else(|| {
+                    self.needs.add_unknown();
+                    ONE_JOB
+                })
+            });
         }
         dag.skip(|node| !sizes[&key(node)].needs_worker);
         let planned = |node: &Node| task(&node.name, node.parents.clone(), sizes[&key(node)]);
@@ -97,6 +105,24 @@ impl Work {
             )));
         }
         Ok(tasks)
+    }
+
+    /// The workers that the jobs of [`Work::tasks`] are confined to. Empty is all.
+    pub fn only_on(&self) -> Result<Vec<String>, Failure> {
+        match self.needs.suited() {
+            Ok(Suited::Only(machines)) if machines.is_empty() => Err(Failure::failed(
+                "no worker that HTCondor lists meets the jobs' Requirements, even when it is \
+                 free, so no deadline can be promised",
+            )),
+            Ok(Suited::Only(machines)) if machines.len() <= MAX_ONLY_ON => {
+                Ok(machines.into_iter().collect())
+            }
+            Ok(_) => Ok(Vec::new()),
+            Err(error) => {
+                note(format_args!("the plan takes every worker to suit the jobs: {error}"));
+                Ok(Vec::new())
+            }
+        }
     }
 
     /// Has HTCondor check the description, and count its jobs.
@@ -116,12 +142,13 @@ impl Work {
             command
                 .args(["-file", if self.line.describes_on_stdin() { STDIN } else { "/dev/null" }]);
         }
-        let size = dry_run(command)?;
+        let size = dry_run(command, &mut self.needs)?;
         (size.jobs > 0).then_some(size).ok_or_else(|| Failure::bad_input("it would queue no job"))
     }
 }
 
-fn node_size(Node { description, folder, variables, .. }: &Node) -> Option<Size> {
+fn node_size(node: &Node, needs: &mut Needs) -> Option<Size> {
+    let Node { description, folder, variables, .. } = node;
     let mut input = tempfile::tempfile().ok()?;
     let file = match description {
         Description::File(file) => file.into(),
@@ -132,14 +159,17 @@ fn node_size(Node { description, folder, variables, .. }: &Node) -> Option<Size>
             input.rewind().ok()?;
             STDIN.into()
         }
-        Description::Dag => return Some(Size { needs_worker: false, ..ONE_JOB }),
+        Description::Dag => {
+            needs.add_unknown();
+            return Some(Size { needs_worker: false, ..ONE_JOB });
+        }
     };
     let mut command = Line::read(vec!["-file".into(), file]).command(variables).ok()?;
     command.current_dir(Path::new(".").join(folder)).stdin(input);
-    dry_run(command).ok().filter(|size| size.jobs > 0)
+    dry_run(command, needs).ok().filter(|size| size.jobs > 0)
 }
 
-fn dry_run(mut condor_submit: Command) -> Result<Size, Failure> {
+fn dry_run(mut condor_submit: Command, needs: &mut Needs) -> Result<Size, Failure> {
     let cannot = |error| Failure::failed(format!("cannot run condor_submit -dry-run: {error}"));
     let ads = tempfile::NamedTempFile::with_prefix("roost-").map_err(cannot)?;
     condor_submit.args(["-terse", "-dry-run"]).arg(ads.path()).stderr(Stdio::piped());
@@ -153,19 +183,43 @@ fn dry_run(mut condor_submit: Command) -> Result<Size, Failure> {
     }
     let jobs = count(&String::from_utf8_lossy(&output.stdout));
     let mut size = Size { jobs, needs_worker: false, ..ONE_JOB };
-    for line in BufReader::new(ads).split(b'\n') {
-        let line = line.map_err(cannot)?;
-        let ad = Ad::parse(&String::from_utf8_lossy(&line));
+    for ad in whole_ads(BufReader::new(ads)) {
+        let ad = ad.map_err(cannot)?;
         // A request that depends on the machine counts as the least.
         let request = |name| ad.real(name).unwrap_or(0.0).ceil();
-        size.needs_worker |=
-            ad.integer("JobUniverse").is_some_and(|it| !WORKERLESS_UNIVERSES.contains(&it));
+        if ad.integer("JobUniverse").is_some_and(|it| !WORKERLESS_UNIVERSES.contains(&it)) {
+            size.needs_worker = true;
+            needs.add(&ad);
+        }
         size.cores = size.cores.max(request("RequestCpus") as u32);
         size.memory_mib = size.memory_mib.max(request("RequestMemory") as u64);
         size.gpus = size.gpus.max(request("RequestGPUs") as u32);
         size.estimate = size.estimate.max(ad.string(ESTIMATE).and_then(|text| length(&text).ok()));
     }
     Ok(size)
+}
+
+/// A dry run prints a cluster's first job in full, and of each other job only what differs.
+fn whole_ads(printed: impl BufRead) -> impl Iterator<Item = io::Result<Ad>> {
+    let (mut lines, mut first) = (printed.split(b'\n'), Ad::default());
+    std::iter::from_fn(move || {
+        let mut text = String::new();
+        for line in lines.by_ref() {
+            match line {
+                Err(error) => return Some(Err(error)),
+                Ok(line) if !line.is_empty() => {
+                    text.extend([&String::from_utf8_lossy(&line), "\n"])
+                }
+                Ok(_) if text.is_empty() => {}
+                Ok(_) => break,
+            }
+        }
+        let own = (!text.is_empty()).then(|| Ad::parse(&text))?;
+        if own.integer("ProcId").is_none_or(|proc| proc == 0) {
+            first = own.clone();
+        }
+        Some(Ok(first.clone().beneath(own)))
+    })
 }
 
 /// The jobs in `-terse`'s lines, such as `12.0 - 12.99`.
@@ -181,6 +235,16 @@ fn count(terse: &str) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_job_inherits_from_the_first_of_its_own_cluster() {
+        let printed = "ProcId=0\nA=1\nB=1\n\nProcId=1\nB=2\n\n\nProcId=2\n\nProcId=0\nB=3";
+        let values = whole_ads(printed.as_bytes()).map(|ad| {
+            let ad = ad.unwrap();
+            (ad.integer("A"), ad.integer("B").unwrap())
+        });
+        assert_eq!(Vec::from_iter(values), [(Some(1), 1), (Some(1), 2), (Some(1), 1), (None, 3)]);
+    }
 
     #[test]
     fn jobs_are_counted_over_all_clusters() {

@@ -89,8 +89,8 @@ fn with_deadline(finish_by: Timestamp) -> Terms {
     let (name, parents, estimate, max_time) = (String::new(), Vec::new(), Some(HOUR * 3), None);
     let task =
         Task { name, parents, jobs: 1, cores: 2, memory_mib: 0, gpus: 0, estimate, max_time };
-    let (earliest, goal, terms_file) = (None, Goal::Cheapest, None);
-    let deadline = Deadline { earliest, finish_by, goal, tasks: vec![task], terms_file };
+    let (earliest, goal, terms_file, only_on) = (None, Goal::Cheapest, None, Vec::new());
+    let deadline = Deadline { earliest, finish_by, goal, tasks: vec![task], terms_file, only_on };
     Terms { deadline: Some(deadline), ..Terms::asking(Priority::Normal) }
 }
 

@@ -309,8 +309,14 @@ pub fn task(name: &str, parents: &[u32], cores: u32, estimate: Duration) -> Task
 }
 
 pub fn by(finish_by: Timestamp, tasks: Vec<Task>) -> Terms {
-    let deadline =
-        Deadline { earliest: None, finish_by, goal: Goal::Cheapest, tasks, terms_file: None };
+    let deadline = Deadline {
+        earliest: None,
+        finish_by,
+        goal: Goal::Cheapest,
+        tasks,
+        terms_file: None,
+        only_on: Vec::new(),
+    };
     Terms { deadline: Some(deadline), ..Terms::asking(Priority::Normal) }
 }
 

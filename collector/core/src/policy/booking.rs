@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use roost_model::Timestamp;
-use roost_model::agreement::{Deadline, Goal, MAX_TASKS, Offer, Outlay, Plan, Task, Window};
+use roost_model::agreement::{
+    Deadline, Goal, MAX_ONLY_ON, MAX_TASKS, Offer, Outlay, Plan, Task, Window,
+};
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -74,10 +76,17 @@ impl Market {
         if asked.tasks.len() > MAX_TASKS {
             return Ok(Reply::Refused(format!("a deadline covers at most {MAX_TASKS} nodes")));
         }
+        if asked.only_on.len() > MAX_ONLY_ON {
+            return Ok(Reply::Refused(format!("a deadline names at most {MAX_ONLY_ON} workers")));
+        }
         let tasks: Vec<_> = asked.tasks.iter().map(|one| task(one, max_time)).collect();
         let terms = self.terms(asked, &tasks)?;
-        let request =
-            Request { terms: &terms, tasks: &tasks, only_on: &[], confidence: self.confidence };
+        let request = Request {
+            terms: &terms,
+            tasks: &tasks,
+            only_on: &asked.only_on,
+            confidence: self.confidence,
+        };
         let quote = match self.pool().quote(&request)? {
             Answer::Accepted(quote) => quote,
             Answer::Refused(why) => return Ok(Reply::Refused(why)),

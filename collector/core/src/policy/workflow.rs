@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_model::Timestamp;
-use roost_model::agreement::{Plan, Task, Window};
+use roost_model::agreement::{self, Plan, Task, Window};
 
 use super::booking::{self, Booking, Market};
 use crate::Pricing;
@@ -71,14 +71,14 @@ impl Booking {
     pub fn rebooked(
         &self,
         tasks: &[Task],
-        max_time: Option<Duration>,
+        agreed: &agreement::Terms,
         progress: &[Progress],
         market: &Market,
     ) -> Result<Self, String> {
         let now = market.now;
         let longest = self.allowed.iter().copied().max().unwrap_or(LEAST_LEFT);
         let left = tasks.iter().zip(progress).enumerate().map(|(place, (task, progress))| {
-            let mut task = booking::task(task, max_time);
+            let mut task = booking::task(task, agreed.max_time);
             let Some(&allowed) = self.allowed.get(place) else {
                 // A new node that says nothing of its length is taken to be as long as any.
                 let unknown = task.estimate.is_none() && task.maximum.is_none();
@@ -105,8 +105,9 @@ impl Booking {
             ..Terms::by(now + HORIZON)
         };
         let (left, pricing) = (left.collect::<Vec<_>>(), Pricing::default());
+        let only_on = agreed.deadline.as_ref().map_or(&[][..], |deadline| &deadline.only_on);
         let request =
-            Request { terms: &terms, tasks: &left, only_on: &[], confidence: Confidence::FULL };
+            Request { terms: &terms, tasks: &left, only_on, confidence: Confidence::FULL };
         let quote = match (Pool { pricing: &pricing, ..market.pool() }).quote(&request) {
             Ok(Answer::Accepted(quote) | Answer::CounterOffer(quote)) => quote,
             Ok(Answer::Refused(why)) => return Err(why),

@@ -193,7 +193,7 @@ fn a_pool_too_varied_to_pack_at_every_change_still_promises_no_more_than_it_has(
         period: Period::new(minute(it), minute(it + 1)),
         size: Size::cpus(4),
         count: 999 + it % 2,
-        only_on: Vec::new(),
+        only_on: [].into(),
     });
     site.booked = booked.collect();
     let start = site.quote("T_F = +9h; t_D = 2m", &jobs(1, 4)).expected_start();

@@ -1,6 +1,7 @@
 //! Gathers what a quote is made from: the pool's workers, and all that is promised or running.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_core::Period;
@@ -31,7 +32,11 @@ pub(super) fn of(
         let is_live = other.id() != submission.id && other.submission.state.is_open();
         let held = other.booking.iter().filter(|_| is_live).flat_map(|it| &it.reservations);
         let before = reservations.len();
-        reservations.extend(held.filter(|held| held.period.until > now).cloned());
+        let deadline = other.submission.terms.deadline.as_ref();
+        let only_on: Arc<[String]> = deadline.map_or(&[][..], |it| &it.only_on).into();
+        let confined =
+            |held: &Reservation| Reservation { only_on: only_on.clone(), ..held.clone() };
+        reservations.extend(held.filter(|held| held.period.until > now).map(confined));
         booked.extend((reservations.len() > before).then_some(other.id()));
     }
     reservations.extend(running(desk, &booked, &nodes, now)?);
@@ -77,13 +82,13 @@ pub(crate) fn workers(
         let is_there = node.connected || all.is_some() && record.state == State::Unreachable;
         let Some(ready_in) = readiness(record, is_there, settings) else { continue };
         let worker = Node {
-            name: node.name.to_string(),
+            name: facts.machine.clone().unwrap_or_else(|| node.name.to_string()),
             size: all.map_or(Size { cpus: facts.cores, memory_mb: u64::MAX, gpus: 0 }, size),
             ready_in,
             watts_per_core: Watts::new(facts.full_load.get() / f64::from(facts.cores)).ok(),
             pue: book.of(&node.name).at(now),
         };
-        workers.insert(worker.name.clone(), worker);
+        workers.insert(node.name.to_string(), worker);
     }
     for (name, all) in listed {
         let (size, ready_in, pue) = (size(all), Duration::ZERO, Pue::ONE);
@@ -111,7 +116,7 @@ fn running(
         period: Period::new(now, now + Duration::from_secs(LEAST_LEFT.as_secs() * parts)),
         size: Size::cpus(cores),
         count,
-        only_on: Vec::new(),
+        only_on: Arc::default(),
     };
     Ok(counts.into_iter().map(reservation).collect())
 }

@@ -162,7 +162,7 @@ fn replan(
     let (all, added) = ([agreed, added].concat(), added.to_vec());
     let Some(mut booking) = agreement.booking.take() else { return Ok(()) };
     let market = market::of(desk, &agreement.submission, now)?;
-    let rebooked = booking.rebooked(&all, agreement.submission.terms.max_time, progress, &market);
+    let rebooked = booking.rebooked(&all, &agreement.submission.terms, progress, &market);
     let change = match rebooked {
         Ok(new) => {
             let is_moved = new.plan != booking.plan;

@@ -37,7 +37,8 @@ struct Answer {
 }
 
 /// Each different slot, with a name for it and the machines that have one. Many slots are alike.
-type Offers<'a> = BTreeMap<String, (String, BTreeSet<&'a str>)>;
+#[derive(Hash)]
+pub(super) struct Offers<'a>(BTreeMap<String, (String, BTreeSet<&'a str>)>);
 
 impl Matcher {
     /// One entry for each job, which is `None` until its turn has come.
@@ -53,13 +54,8 @@ impl Matcher {
         names.remove(&CLOSED_UNTIL.to_ascii_lowercase());
         // The question is what a sleeper will match once it is awake.
         names.remove("offline");
-        let mut offers = Offers::new();
-        for (machine, ad) in slots.free.iter().flat_map(|(m, ads)| ads.iter().map(move |a| (m, a)))
-        {
-            let own_name = ad.string("Name").filter(|_| names.contains("name"));
-            let name = own_name.unwrap_or_else(|| offers.len().to_string());
-            offers.entry(excerpt(ad, &names)).or_insert((name, BTreeSet::new())).1.insert(machine);
-        }
+        let free = slots.free.iter().flat_map(|(m, ads)| ads.iter().map(move |ad| (&**m, ad)));
+        let offers = Offers::new(free, &names);
         let mut hasher = DefaultHasher::new();
         offers.hash(&mut hasher);
         let fingerprint = hasher.finish();
@@ -73,11 +69,9 @@ impl Matcher {
             .map(|job| (self.0.get(job).map(|last| last.at), job))
             .collect();
         if !due.is_empty() {
-            let listed =
-                offers.iter().map(|(ad, (name, _))| format!("{ad}Name = {}\n\n", quote(name)));
-            let listed = file(&listed.collect::<String>())?;
+            let listed = offers.listed()?;
             for (_, job) in due {
-                let machines = evaluate(job, &listed, &offers).map_err(|error| error.to_string());
+                let machines = offers.matching(job, &listed).map_err(|error| error.to_string());
                 self.0.insert(job.clone(), Answer { machines, at: Instant::now(), fingerprint });
                 if started.elapsed() > BUDGET {
                     break;
@@ -88,23 +82,42 @@ impl Matcher {
     }
 }
 
-fn evaluate(job: &str, listed: &NamedTempFile, offers: &Offers) -> Result<Vec<String>, PoolError> {
-    if offers.is_empty() {
-        return Ok(Vec::new());
-    }
-    let job = file(&format!("ClusterId = 1\nProcId = 0\nJobStatus = 1\n{job}"))?;
-    let table = (Tool::new("condor_q").args(ANALYZE).args(["-slotads"]).args([listed.path()]))
-        .args(["-jobads"])
-        .args([job.path()])
-        .run()?;
-    let verdicts: BTreeMap<&str, bool> = table.lines().filter_map(verdict).collect();
-    let mut machines = BTreeSet::new();
-    for (name, owners) in offers.values() {
-        if *verdicts.get(name.as_str()).ok_or_else(|| PoolError::NoVerdict(name.clone()))? {
-            machines.extend(owners.iter().copied());
+impl<'a> Offers<'a> {
+    /// Each slot comes with its machine.
+    pub fn new(slots: impl Iterator<Item = (&'a str, &'a Ad)>, names: &Names) -> Self {
+        let mut offers = BTreeMap::new();
+        for (machine, ad) in slots {
+            let own_name = ad.string("Name").filter(|_| names.contains("name"));
+            let name = own_name.unwrap_or_else(|| offers.len().to_string());
+            offers.entry(excerpt(ad, names)).or_insert((name, BTreeSet::new())).1.insert(machine);
         }
+        Self(offers)
     }
-    Ok(machines.into_iter().map(str::to_owned).collect())
+
+    /// The file that `condor_q` reads them from.
+    pub fn listed(&self) -> Result<NamedTempFile, PoolError> {
+        let ads = self.0.iter().map(|(ad, (name, _))| format!("{ad}Name = {}\n\n", quote(name)));
+        file(&ads.collect::<String>())
+    }
+
+    pub fn matching(&self, job: &str, listed: &NamedTempFile) -> Result<Vec<String>, PoolError> {
+        if self.0.is_empty() {
+            return Ok(Vec::new());
+        }
+        let job = file(&format!("ClusterId = 1\nProcId = 0\nJobStatus = 1\n{job}"))?;
+        let table = (Tool::new("condor_q").args(ANALYZE).args(["-slotads"]).args([listed.path()]))
+            .args(["-jobads"])
+            .args([job.path()])
+            .run()?;
+        let verdicts: BTreeMap<&str, bool> = table.lines().filter_map(verdict).collect();
+        let mut machines = BTreeSet::new();
+        for (name, owners) in self.0.values() {
+            if *verdicts.get(name.as_str()).ok_or_else(|| PoolError::NoVerdict(name.clone()))? {
+                machines.extend(owners.iter().copied());
+            }
+        }
+        Ok(machines.into_iter().map(str::to_owned).collect())
+    }
 }
 
 /// A row is a slot's name and type, how many jobs it accepts and accept it, and a percentage.

@@ -5,6 +5,7 @@
 mod deferral;
 mod machines;
 mod matching;
+mod needs;
 mod negotiator;
 mod publish;
 mod queue;
@@ -22,6 +23,7 @@ use roost_model::Timestamp;
 use crate::{Ad, ToolError};
 
 pub use machines::machines;
+pub use needs::{Needs, Suited};
 pub use publish::{Published, publish};
 pub use queue::Owners;
 pub use sleeper::Sleeper;

@@ -9,6 +9,8 @@ use crate::Timestamp;
 
 /// The tasks of one agreement. With their windows, they must fit in a message several times over.
 pub const MAX_TASKS: usize = 2000;
+/// The workers that a deadline may be confined to, for the same reason.
+pub const MAX_ONLY_ON: usize = 1000;
 
 worded!(
     /// What slack is spent on.
@@ -46,6 +48,9 @@ pub struct Deadline {
     pub tasks: Vec<Task>,
     /// The text of a file of full SLA terms, for a single task.
     pub terms_file: Option<String>,
+    /// HTCondor's names for the workers that the jobs' `Requirements` allow. Empty is all.
+    #[serde(default)]
+    pub only_on: Vec<String>,
 }
 
 /// When one task runs.

@@ -14,7 +14,7 @@ mod submission;
 mod words;
 
 pub use change::{Change, Party, Policy, Proposal, Vote};
-pub use deadline::{Deadline, Goal, MAX_TASKS, Offer, Outlay, Plan, Task, Window};
+pub use deadline::{Deadline, Goal, MAX_ONLY_ON, MAX_TASKS, Offer, Outlay, Plan, Task, Window};
 pub use event::{Event, EventKind};
 pub use job::{JobEnergy, JobRange, JobState, Offence, Sanction};
 pub use negotiation::{MAX_ROUNDS, Negotiation, Verdict};

@@ -8,7 +8,8 @@ use super::{UNTIL_FINISH, agreement_with, worker_of};
 /// One worker of `cores` cores, at 50 W each. Margins are of a test's size.
 fn start(cores: u32) -> (Site, Submitter) {
     let manager = HostSpec::manager().config("PERIODIC_EXPR_INTERVAL = 1\nROOST_LINGER = 100");
-    let pool = Pool::boot(&[manager, HostSpec::worker("worker1").cores(cores)]);
+    let worker = HostSpec::worker("worker1").config("START = TARGET.Stuck =!= true || MY.Mended");
+    let pool = Pool::boot(&[manager, worker.cores(cores)]);
     let mut site = Site::with_settings(pool, "[agreements]\nmargin = \"2s\"\nmargin_percent = 0");
     site.start_agent("worker1", &["--watts", &(50 * cores).to_string()]);
     let user = Submitter::start(&site);
@@ -88,6 +89,41 @@ fn a_job_waits_for_the_cheap_window_and_the_last_capacity_goes_to_one() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_quote_counts_only_on_the_workers_that_its_jobs_would_take() {
+    let licensed =
+        "Licensed = MY.Seats > 0\nSeats = 1\nSTARTD_ATTRS = $(STARTD_ATTRS) Licensed Seats";
+    let small = HostSpec::worker("worker1").cores(1).config(licensed);
+    let pool = Pool::boot(&[HostSpec::manager(), small, HostSpec::worker("worker2").cores(4)]);
+    let mut site = Site::with_settings(pool, "");
+    ["worker1", "worker2"].iter().for_each(|name| site.start_agent(name, &["--watts", "100"]));
+    let user = Submitter::start(&site);
+    user.describe("job", "true", "hold = true");
+    user.write("two.sub", "executable = /bin/true\nrequirements = Licensed\nqueue 2");
+    user.write(
+        "mixed.sub",
+        "executable = /bin/true\nrequirements = $(r)\nqueue r in Licensed true",
+    );
+    let terms = "--deadline +100m --estimate 1h --max-time 1h";
+    let is_accepted = |what: &str| user.rows(&format!("quote {what} {terms}"))[0].flag("accepted");
+    eventually("both workers are known", || {
+        let quote = user.try_run(&format!("roost quote job.sub -a request_cpus=4 {terms}"))?;
+        user.try_run(&format!("roost quote job.sub -a requirements=Licensed {terms}"))
+            .and(Ok(quote))
+    });
+
+    assert!(is_accepted("job.sub -a requirements=Licensed") && is_accepted("mixed.sub"));
+    assert!(!is_accepted("two.sub"));
+    let (status, why) =
+        user.refusal(&format!("roost submit job.sub -a requirements=Absent {terms}"));
+    assert!(status == 1 && why.contains("meets the jobs' Requirements"), "{status}: {why}");
+
+    user.submit(&format!("roost submit job.sub -a requirements=Licensed {terms}"));
+    assert!(!is_accepted("job.sub -a requirements=Licensed"));
+    assert!(is_accepted("job.sub -a request_cpus=4"));
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_late_dag_is_renegotiated_and_each_ending_is_settled() {
     let (site, user) = start(8);
     site.roost.run(&["tariff", "set", "0.2", "--currency", "EUR"]);
@@ -102,7 +138,7 @@ fn a_late_dag_is_renegotiated_and_each_ending_is_settled() {
     user.describe("three", "sleep 3", "");
     let wrong = user.submit("roost submit --deadline +10m --estimate 100s < three.sub");
     // The pool has nowhere to run it until its deadline has passed.
-    user.describe("stuck", "sleep 1", "requirements = TARGET.Mended =?= true");
+    user.describe("stuck", "sleep 1", "+Stuck = true");
     let missed = user.submit("roost submit stuck.sub --deadline +15s --estimate 4s --max-time 4s");
     user.describe("endless", "exec sleep 1000", "");
     let endless = user.submit("roost submit endless.sub --deadline +10m --max-time 2s");

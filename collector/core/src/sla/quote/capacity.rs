@@ -1,6 +1,7 @@
 //! How many jobs of a size the pool's nodes can hold over time, beside those already promised.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Pue, Timestamp, Watts};
@@ -23,6 +24,7 @@ pub struct Size {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Node {
+    /// As HTCondor knows it.
     pub name: String,
     pub size: Size,
     /// How long it takes to wake, if it is asleep.
@@ -38,8 +40,9 @@ pub struct Reservation {
     pub period: Period,
     pub size: Size,
     pub count: u32,
-    /// The nodes that the jobs match. Empty is all.
-    pub only_on: Vec<String>,
+    /// The nodes that the jobs match. Empty is all. It is stored once, with their deadline.
+    #[serde(skip)]
+    pub only_on: Arc<[String]>,
 }
 
 impl Size {
@@ -112,7 +115,7 @@ pub(super) fn places(
     let mut changes = BTreeMap::<Timestamp, Vec<_>>::from([(now, Vec::new())]);
     for Reservation { period, size, count, only_on } in reservations {
         let Some(period) = period.overlap(Period::new(now, Timestamp::MAX)) else { continue };
-        let list = lists.iter().position(|known| known == only_on).unwrap_or(lists.len());
+        let list = lists.iter().position(|known| *known == &**only_on).unwrap_or(lists.len());
         lists.extend((list == lists.len()).then_some(&only_on[..]));
         // Packed from the greatest: those with few nodes to choose from, then the large.
         let group = (!only_on.is_empty(), *size, list);

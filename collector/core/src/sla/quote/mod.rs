@@ -6,6 +6,7 @@ mod outlook;
 mod plan;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::Timestamp;
@@ -253,8 +254,9 @@ impl Pool<'_> {
             let all = merged.entry((period.since, period.until, *size)).or_default();
             *all = all.saturating_add(*count);
         }
+        let only_on: Arc<[String]> = request.only_on.into();
         let reservations = merged.into_iter().map(|((since, until, size), count)| {
-            let only_on = request.only_on.to_vec();
+            let only_on = only_on.clone();
             Reservation { period: Period::new(since, until), size, count, only_on }
         });
         let money = self.money(request, plan);

@@ -130,7 +130,7 @@ impl<'a> Planner<'a> {
                     period,
                     size,
                     count: count as u32,
-                    only_on: vec![],
+                    only_on: [].into(),
                 });
                 (start, span) = (period.since, Some(period.hull(span.unwrap_or(period))));
                 left -= count * u64::from(rounds);
