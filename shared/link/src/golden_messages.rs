@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use roost_model::agreement::{AgreementId, JobEnergy, JobRange};
+use roost_model::agreement::{self, AgreementId, JobEnergy, JobRange};
 use roost_model::power::*;
 use roost_model::*;
 
@@ -95,4 +95,83 @@ fn a_brokers_messages_keep_their_bytes() {
     assert_bytes(PoolMessage::Stored(9), "0409");
     let notice = PoolMessage::Notice(9, Notice::Energy(agreement, vec![energy]));
     assert_bytes(notice, "050901050101020301040000000000000040");
+}
+
+#[test]
+fn a_negotiation_and_the_rules_keep_their_bytes() {
+    use agreement::{Deadline, Goal, Negotiation, Origin, Outlay, Plan, Priority, RogueRules};
+    use agreement::{Relationship, Rules, Sanction, State, Subject, Submission, Task, Terms};
+    use agreement::{WhenDown, Window};
+
+    let (estimate, max_time) = (Some(Duration::from_secs(1)), Some(Duration::from_secs(2)));
+    let (name, parents) = ("a".into(), vec![3]);
+    let task =
+        Task { name, parents, jobs: 4, cores: 5, memory_mib: 6, gpus: 7, estimate, max_time };
+    let deadline = Deadline {
+        earliest: None,
+        finish_by: NOW,
+        goal: Goal::Cleanest,
+        tasks: vec![task],
+        terms_file: Some("t".into()),
+        only_on: vec!["w".into()],
+    };
+    let plan = Plan {
+        windows: vec![Window { start: NOW, finish: NOW, cores: 5, estimate, max_time }],
+        expected: Outlay { facility_joules: Some(8), cost: Some(9), carbon: Some(10) },
+        unshifted: Outlay::default(),
+        price: Some(11),
+        currency: Some("EUR".into()),
+    };
+    let (deadline, plan) = (Some(deadline), Some(plan));
+    let submission = Submission {
+        id: AgreementId::from_number(5),
+        version: 1,
+        state: State::Proposed,
+        made: NOW,
+        schedd: "s".into(),
+        user: "u".into(),
+        groups: vec!["g".into()],
+        relationship: Some("r".into()),
+        origin: Origin::Dag,
+        label: "l".into(),
+        terms: Terms { deadline, plan, ..Terms::asking(Priority::High) },
+    };
+    let negotiation = Box::new(Negotiation::open(12, submission, "o"));
+    assert_bytes(
+        BrokerMessage::Ask(9, Question::Turn { negotiation, is_dry_run: true }),
+        "0109000c0501000e0173017501016701017201016c020003000001000e0101016101030405060701010001020001\
+         017401017701010e0e0501010001020001080112011400000001160103455552000000000001000000016f00000001",
+    );
+    let second = Duration::from_secs(1);
+    let rogue = RogueRules {
+        max_restarts: 2,
+        max_run_time: second * 3,
+        grace: second * 4,
+        keep_for: second * 5,
+        unbrokered_is_rogue: true,
+        action: Sanction::Hold,
+        action_since: NOW,
+        max_actions_per_hour: 6,
+    };
+    let relationship = Relationship {
+        name: "r".into(),
+        version: 1,
+        subject: Subject::Group("g".into()),
+        hosts: "*".into(),
+        priorities: vec![Priority::Low],
+        default: Priority::Low,
+    };
+    let rules = Rules {
+        relationships: vec![relationship],
+        when_down: WhenDown::Refuse,
+        efficient: true,
+        normal_wait: Some(second),
+        backlog: false,
+        rogue: Some(rogue),
+        zone: "UTC".into(),
+    };
+    assert_bytes(
+        PoolMessage::Rules(rules),
+        "0201017201010167012a010000010101010000010203000400050001010e0603555443",
+    );
 }
