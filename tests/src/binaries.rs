@@ -4,6 +4,8 @@ use std::env;
 use std::path::PathBuf;
 
 /// The program `name` in `ROOST_BIN_DIR`, else in the profile folder of the running test.
+///
+/// `cargo test` builds a package's programs only if that package has a test in its `tests` folder.
 pub fn binary(name: &str) -> PathBuf {
     let folder = env::var_os("ROOST_BIN_DIR").map(PathBuf::from).unwrap_or_else(|| {
         let test = env::current_exe().expect("the test's own path");

@@ -82,6 +82,17 @@ impl Local {
         self.start("roost-agent", name, &[&usual, flags].concat())
     }
 
+    /// Starts the broker of host `name`, and returns when it has reached the collector.
+    pub fn broker(&self, name: &str, collector: &LocalCollector) -> Daemon {
+        let token = collector.roost.run(&["token", "create", "--role", "broker"]);
+        let address = collector.address.to_string();
+        let flags = ["--name", name, "--collector", &address, "--join", token.trim()];
+        let mut broker = self.start("roost-broker", name, &flags);
+        let list = [&program("roost"), "agreement", "list"];
+        broker.serves("the broker has a collector", || self.login.try_run(&list));
+        broker
+    }
+
     fn start(&self, daemon: &str, name: &str, flags: &[&str]) -> Daemon {
         self.login
             .spawn(name, &[&[&program(daemon), "--data-dir", &self.path(name)], flags].concat())
@@ -95,9 +106,10 @@ impl LocalCollector {
 }
 
 fn login(entry: &[&str], scratch: &Scratch) -> Login {
-    // An HTCondor that is installed on this machine must not be found.
+    // An HTCondor or a broker that is installed on this machine must not be found.
     Login::new(entry, scratch.path().join("logs/local"))
         .env("CONDOR_CONFIG", scratch.path().join("no-condor"))
+        .env("ROOST_BROKER_SOCKET", scratch.path().join("socket"))
 }
 
 fn program(name: &str) -> String {

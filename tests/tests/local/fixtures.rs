@@ -1,10 +1,10 @@
-//! Ledgers and spools of earlier versions, from `tests/scripts/make-fixture`, still open.
+//! Ledgers, spools and brokers' records of earlier versions, from `tests/scripts/make-fixture`, still open.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use roost_tests::{Local, Reports, eventually};
+use roost_tests::{Local, Reports, Row, eventually};
 use serde_json::{Map, Value};
 
 type Rows = Vec<Map<String, Value>>;
@@ -70,6 +70,25 @@ fn an_earlier_spool_is_delivered() {
         attempts.iter_mut().for_each(|row| row.retain(|column, _| unpriced.contains(&&**column)));
         eventually("it arrives", || compare(&collector.roost, "report --by attempt", &attempts));
         assert!(!agent.log().contains("damaged"), "{}", agent.log());
+    }
+}
+
+#[test]
+fn an_earlier_brokers_agreements_are_delivered() {
+    for version in versions() {
+        let local = Local::default();
+        ["broker.sqlite", "broker.sqlite-wal"]
+            .iter()
+            .for_each(|it| unpack(&local, &version, it, "ap"));
+        let collector = local.collector("collector");
+        let _broker = local.broker("ap", &collector);
+        eventually("they arrive", || {
+            let rows = collector.roost.rows(&["agreement", "list"]);
+            let brief = |row: &Row| format!("{} {}", row.text("priority"), row.number("jobs"));
+            let mut found: Vec<String> = rows.iter().map(brief).collect();
+            found.sort();
+            (found == ["low 0", "normal 1"]).then_some(()).ok_or(format!("{rows:?}"))
+        });
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tests of the real binaries that need no pool. They are one program, to keep linking short.
 
+mod broker;
 mod doctor;
 mod enrolment;
 mod faults;

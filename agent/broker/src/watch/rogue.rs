@@ -16,7 +16,8 @@ const HOUR: Duration = Duration::from_secs(3600);
 /// By agreement, so that its user gets one letter.
 pub type Due = BTreeMap<(Sanction, AgreementId), Vec<(JobId, Offence)>>;
 
-pub fn judge(records: &mut Records, queue: &[Sighting], now: Timestamp) -> Due {
+/// Nobody can answer a warning while the broker is down, so the grace runs anew from `started`.
+pub fn judge(records: &mut Records, queue: &[Sighting], started: Timestamp, now: Timestamp) -> Due {
     let mut due = Due::new();
     let Some(rules) = records.site.rules.rogue.clone() else { return due };
     records.site.sanctions.retain(|&at| now.since(at) < HOUR);
@@ -44,7 +45,8 @@ pub fn judge(records: &mut Records, queue: &[Sighting], now: Timestamp) -> Due {
             None => Sanction::Warn,
             Some(Suspect { kept_until: Some(until), .. }) if now < *until => continue,
             Some(Suspect { kept_until: Some(_), .. }) => Sanction::Warn,
-            Some(it) if action > Sanction::Warn && now >= it.warned + rules.grace => action,
+            Some(it) if now < it.warned.max(started) + rules.grace => continue,
+            Some(_) if action > Sanction::Warn => action,
             Some(_) => continue,
         };
         if sanction > Sanction::Warn {

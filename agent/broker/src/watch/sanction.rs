@@ -23,7 +23,8 @@ const MAX_LISTED: usize = 20;
 impl Watch {
     pub(super) fn act(&mut self, view: &View) {
         self.undelivered.retain(|_, retry| Instant::now() < *retry);
-        let due = self.broker.change(|records| rogue::judge(records, &view.queue, clock::now()));
+        let (started, now) = (self.broker.started, clock::now());
+        let due = self.broker.change(|records| rogue::judge(records, &view.queue, started, now));
         let began = Instant::now();
         for ((sanction, id), jobs) in due.into_iter().take_while(|_| began.elapsed() < BUDGET) {
             match sanction {
@@ -67,12 +68,7 @@ impl Watch {
 
     fn stop(&mut self, id: AgreementId, sanction: Sanction, jobs: &[(JobId, Offence)]) {
         let (began, mut stopped) = (Instant::now(), Vec::new());
-        let grace = self.broker.rules().rogue.map_or(Duration::ZERO, |rules| rules.grace);
         for &(job, offence) in jobs.iter().take_while(|_| began.elapsed() < BUDGET) {
-            // Nobody can answer a warning while the broker is down.
-            if offence != Offence::Unbrokered && clock::now() < self.broker.started + grace {
-                continue;
-            }
             // Its owner may have answered since it was judged.
             let is_kept = |suspect: &Suspect| suspect.kept_until.is_some();
             let book = self.broker.book();

@@ -130,6 +130,7 @@ fn plan(submission: &mut Submission) {
         goal: Goal::Cheapest,
         tasks,
         terms_file: None,
+        only_on: Vec::new(),
     });
     submission.terms.plan =
         Some(Plan { windows, expected, unshifted, price: None, currency: None });
@@ -210,7 +211,7 @@ fn rogues(action: Sanction, action_since: i64) -> (Records, Vec<Sighting>) {
 }
 
 fn due(records: &mut Records, queue: &[Sighting], now: i64) -> Vec<(Sanction, Vec<u32>)> {
-    let due = judge(records, queue, at(now)).into_iter();
+    let due = judge(records, queue, at(0), at(now)).into_iter();
     due.map(|((sanction, _), jobs)| (sanction, jobs.iter().map(|(job, _)| job.proc).collect()))
         .collect()
 }
@@ -223,6 +224,13 @@ fn the_action_waits_for_the_grace_time_and_is_rate_limited() {
     records.site.sanctions = vec![at(250); 2];
     assert_eq!(due(&mut records, &queue[2..], 3849), []);
     assert_eq!(due(&mut records, &queue[2..], 3850), [(Sanction::Hold, vec![2])]);
+}
+
+#[test]
+fn a_restart_of_the_broker_gives_the_whole_grace_time_again() {
+    let (mut records, queue) = rogues(Sanction::Remove, 100);
+    assert!(judge(&mut records, &queue, at(900), at(949)).is_empty());
+    assert_eq!(judge(&mut records, &queue, at(900), at(950))[&(Sanction::Remove, ID)].len(), 2);
 }
 
 #[test]
