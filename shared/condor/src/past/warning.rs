@@ -44,7 +44,9 @@ impl Warnings {
         }
     }
 
+    /// Those about the whole file come first, since they may explain the others.
     pub fn finish(mut self) -> Vec<Warning> {
+        self.kept.sort_by_key(|warning| warning.line.is_some());
         let more = self.more;
         if more > 0 {
             self.add(None, format_args!("{more} more warnings are not shown"));
