@@ -29,7 +29,7 @@ groups:
         labels:
           severity: page
         annotations:
-          summary: Roost's collector does not answer, so no node is woken for jobs.
+          summary: Roost's collector does not answer. Unless another does, no node is woken for jobs.
 
       - alert: RoostLedgerNotWritable
         expr: roost_ledger_writable == 0

@@ -10,13 +10,14 @@ import { collector, demo, eventually, run, scratch, start } from "../programs.js
 const RULES = resolve("systemd/prometheus/roost.rules.yml");
 const AWKWARD_NAME = 'w"1\\<script>';
 
-/** Scrapes `site` every second, and gives the means to query it. */
-async function prometheus(site) {
+/** Scrapes `site` every second as each of `instances`, and gives the means to query it. */
+async function prometheus(site, instances = ["only"]) {
   const folder = scratch();
+  const targets = [new URL(site.address).host];
   const config = {
     global: { scrape_interval: "1s", evaluation_interval: "1s" },
     rule_files: [RULES],
-    scrape_configs: [{ job_name: "roost", static_configs: [{ targets: [new URL(site.address).host] }] }],
+    scrape_configs: [{ job_name: "roost", static_configs: instances.map((instance) => ({ targets, labels: { instance } })) }],
   };
   writeFileSync(join(folder, "prometheus.yml"), JSON.stringify(config));
   const words = [`--config.file=${folder}/prometheus.yml`, `--storage.tsdb.path=${folder}/data`, "--web.listen-address=127.0.0.1:0"];
@@ -35,7 +36,7 @@ async function lint(site) {
 }
 
 const [pool, real] = await Promise.all([demo(20), collector()]);
-const [askPool, askReal] = await Promise.all([prometheus(pool), prometheus(real)]);
+const [askPool, askTwo, askReal] = await Promise.all([prometheus(pool), prometheus(pool, ["a", "b"]), prometheus(real)]);
 
 test("promtool passes the rules and their cases", async () => {
   await run("promtool", ["check", "rules", "--lint-fatal", RULES]);
@@ -70,12 +71,16 @@ test("the two faulty nodes raise alerts, and the sleepers are excused", async ()
   });
 });
 
-test("every query of the Grafana dashboard gives figures", async () => {
+test("every query of the Grafana dashboard gives figures, and the same from two collectors as from one", async () => {
   const { panels } = JSON.parse(readFileSync("systemd/prometheus/grafana.json", "utf8"));
   assert.ok(panels.length > 0);
   for (const { expr, legendFormat = "" } of panels.flatMap((panel) => panel.targets)) {
     await eventually(async () => {
-      const [series] = await askPool(expr);
+      assert.equal((await askTwo("roost_build_info")).length, 2);
+      const [one, two] = await Promise.all([askPool(expr), askTwo(expr)]);
+      const sum = (all) => all.reduce((total, { value }) => total + value, 0);
+      assert.ok(Math.abs(sum(two) - sum(one)) <= 0.1 * sum(one), `${expr} gives ${sum(one)}, and ${sum(two)} from two`);
+      const [series] = one;
       assert.ok(Number.isFinite(series?.value), expr);
       for (const [, label] of legendFormat.matchAll(/\{\{(\w+)\}\}/g)) assert.ok(label in series, `${expr} has no ${label}`);
     });
