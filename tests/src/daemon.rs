@@ -85,6 +85,14 @@ impl Daemon {
         &self.pid
     }
 
+    #[track_caller]
+    pub fn wait_for_words(&self, words: &str) {
+        eventually(&format!("the log says `{words}`"), || {
+            let log = self.log();
+            log.contains(words).then_some(()).ok_or(log)
+        });
+    }
+
     /// All that it has printed, over every start.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()

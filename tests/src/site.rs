@@ -28,7 +28,8 @@ impl Site {
         Self::with_collector(pool, &[])
     }
 
-    pub(crate) fn with_collector(mut pool: Pool, flags: &[&str]) -> Self {
+    /// The same, with more flags for the collector.
+    pub fn with_collector(mut pool: Pool, flags: &[&str]) -> Self {
         pool.install_roost();
         let install = |host: &Host, print: &[&str]| {
             host.configure_condor("60-roost.conf", &host.login(User::Root).run(print));

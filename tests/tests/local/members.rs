@@ -5,16 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use roost_tests::{Daemon, Local, binary, wait_until};
+use roost_tests::{Local, binary};
 
 fn files_under(folder: &Path) -> Vec<std::path::PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
-}
-
-#[track_caller]
-fn says(agent: &mut Daemon, words: &str) {
-    wait_until(&format!("the agent says `{words}`"), || agent.log().contains(words));
 }
 
 #[test]
@@ -52,7 +47,7 @@ fn a_brokers_token_does_not_enrol_a_node() {
     let collector = local.collector("collector");
     let token = collector.roost.run(&["token", "create", "--role", "broker"]);
     let mut agent = local.agent("w1", &collector, &["--join", token.trim()]);
-    says(&mut agent, "that join token is for a broker");
+    agent.wait_for_words("that join token is for a broker");
     assert_eq!(agent.wait(), 2);
 }
 
@@ -82,10 +77,10 @@ fn a_reinstalled_node_is_let_back_in_with_its_calibration_and_can_be_revoked() {
     fs::remove_dir_all(&dir).unwrap();
     agent.restart();
     assert_eq!(agent.wait(), 1);
-    says(&mut agent, "roost node allow");
+    agent.wait_for_words("roost node allow");
     collector.roost.run(&["node", "allow", "lab*"]);
     agent.restart();
-    says(&mut agent, "gave this node its calibration back");
+    agent.wait_for_words("gave this node its calibration back");
     // By then the node has sent a sample from after its reinstall.
     let restarted = collector.roost.rows(&["nodes"])[0].time("last_seen") + Duration::from_secs(3);
     agent.serves("the node is calibrated again", || {
@@ -99,6 +94,6 @@ fn a_reinstalled_node_is_let_back_in_with_its_calibration_and_can_be_revoked() {
     assert_ne!(second[0].text("key"), first[0].text("key"));
 
     collector.roost.run(&["node", "revoke", "lab1"]);
-    says(&mut agent, "its key was revoked");
+    agent.wait_for_words("its key was revoked");
     collector.roost.run(&["verify"]);
 }

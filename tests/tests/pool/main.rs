@@ -4,6 +4,7 @@ mod agreements;
 mod attempts;
 mod crashes;
 mod drop_in;
+mod failover;
 mod forgery;
 mod harness;
 mod outcomes;

@@ -60,7 +60,7 @@ fn a_restore_lets_in_nobody_who_was_revoked_since_the_backup() {
     assert_eq!(ids(), tokens[..2]);
     collector.daemon.restart();
     [&mut kept, &mut stolen].into_iter().for_each(Daemon::restart);
-    expect_words(&stolen, "its key was revoked");
+    stolen.wait_for_words("its key was revoked");
     catch_up(&collector, "kept");
 
     // A ledger that is beyond reading is the usual reason to restore.

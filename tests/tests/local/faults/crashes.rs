@@ -65,7 +65,7 @@ fn a_spool_that_is_garbage_is_set_aside_and_its_gap_is_unknown() {
     fs::write(local.path("node/spool.db"), [0x5a; 20_000]).unwrap();
     let_samples_gather();
     agent.restart();
-    expect_words(&agent, "the spool is damaged");
+    agent.wait_for_words("the spool is damaged");
     let (seconds, length) = metered(&collector, "node", since);
     assert!(acknowledged <= seconds && seconds <= length - 1.0, "{seconds} s of {length}");
     assert_exact(&collector, "node", now());

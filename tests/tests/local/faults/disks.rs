@@ -19,13 +19,13 @@ fn a_full_disk_on_either_side_is_reported_and_loses_nothing() {
     let since = now();
 
     let ballast = fill(&local, "collector");
-    expect_words(&collector.daemon, "disk is full; agents keep their records");
+    collector.daemon.wait_for_words("disk is full; agents keep their records");
     let_samples_gather();
     local.login.run(&["rm", &ballast]);
     assert_exact(&collector, "node", since);
 
     let ballast = fill(&local, "node");
-    expect_words(&agent, "keeping samples in memory");
+    agent.wait_for_words("keeping samples in memory");
     let_samples_gather();
     // What it held in memory goes with it, and is estimated from the last checkpoint.
     agent.kill();
@@ -46,7 +46,7 @@ fn a_read_only_ledger_is_refused_by_name_and_agents_wait_for_it() {
     local.login.run(&["mount", "-o", "remount,ro", &local.path("collector")]);
     collector.daemon.restart();
     assert_eq!(collector.daemon.wait(), 1);
-    expect_words(&collector.daemon, "ledger.sqlite: Read-only file system");
+    collector.daemon.wait_for_words("ledger.sqlite: Read-only file system");
     local.login.run(&["mount", "-o", "remount,rw", &local.path("collector")]);
     collector.daemon.restart();
     assert_exact(&collector, "node", since);
@@ -65,7 +65,7 @@ fn a_locked_ledger_is_reported_and_can_still_be_read_and_backed_up() {
     collector.roost.run(&["backup", &local.path("backup")]);
     let refusal = collector.roost.try_run(&["pue", "set", "1.5"]).unwrap_err();
     assert!(refusal.contains("locked"), "{refusal}");
-    expect_words(&collector.daemon, "locked; agents keep their records");
+    collector.daemon.wait_for_words("locked; agents keep their records");
     drop(other);
     assert_exact(&collector, "node", since);
 }

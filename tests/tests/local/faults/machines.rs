@@ -39,14 +39,14 @@ fn a_clock_that_is_a_day_or_ten_years_out_still_bills_the_right_time() {
     }
     collector.daemon.restart();
     for (name, agent) in &names {
-        expect_words(agent, "clock is far from the collector's");
+        agent.wait_for_words("clock is far from the collector's");
         catch_up(&collector, name);
         let whole = report(&collector, name, &[]).unwrap();
         let most = now().duration_since(began).as_secs_f64();
         assert!(whole.number("seconds") <= most, "its time has been stretched: {whole:?}");
         assert_eq!(whole.number("unknown_seconds"), 0.0);
     }
-    expect_words(&collector.daemon, "away from the collector's: check NTP");
+    collector.daemon.wait_for_words("away from the collector's: check NTP");
 }
 
 #[test]
@@ -61,8 +61,8 @@ fn a_copy_of_an_enrolled_machine_is_turned_away_until_it_enrols_as_itself() {
     assert_exact(&collector, "original", since);
 
     let mut copy = local.agent("copy", &collector, &["--interval", "100ms"]);
-    expect_words(&copy, "another machine is connected with this one's key");
-    expect_words(&collector.daemon, "another machine is connected with this one's key");
+    copy.wait_for_words("another machine is connected with this one's key");
+    collector.daemon.wait_for_words("another machine is connected with this one's key");
     copy.stop();
     fs::remove_dir_all(local.path("copy")).unwrap();
     let _copy = enrol(&local, "copy", &collector);

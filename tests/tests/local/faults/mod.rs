@@ -38,13 +38,6 @@ fn let_samples_gather() {
 }
 
 #[track_caller]
-fn expect_words(daemon: &Daemon, words: &str) {
-    eventually(&format!("the log says `{words}`"), || {
-        let log = daemon.log();
-        log.contains(words).then_some(()).ok_or(log)
-    });
-}
-
 fn report(collector: &LocalCollector, node: &str, period: &[&str]) -> Result<Row, String> {
     let rows = collector.roost.rows(&[&["report", "--by", "node"], period].concat());
     let row = rows.iter().find(|row| row.text("node") == node && !row.is_unknown("it_joules"));

@@ -61,7 +61,7 @@ fn an_agent_goes_on_to_the_next_collector_of_its_list() {
     let agent = enrol_via(&local, "node", &collector, &list);
     let since = now();
     collector.daemon.stop();
-    expect_words(&agent, &format!("not connected to {}", first.address));
+    agent.wait_for_words(&format!("not connected to {}", first.address));
     drop(first);
     collector.daemon.restart();
     assert_exact(&collector, "node", since);
