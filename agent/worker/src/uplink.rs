@@ -102,7 +102,7 @@ impl Uplink {
             let collector = self.collectors.current();
             self.warning
                 .raise(format_args!("spooling while not connected to {collector}: {cause}"));
-            // Another collector would not know that this node's key is in use.
+            // Any other collector would only send it back to this one.
             let is_copy = matches!(cause, Break::Link(LinkError::Refused(Refusal::InUse)));
             sleep(if is_copy { self.collectors.stay() } else { self.collectors.move_on() }).await;
         }

@@ -200,7 +200,12 @@ impl Session<'_> {
             tracing::warn!(%node, "its clock is {skew} away from the collector's: check NTP");
         }
         let connected = News::Connected { facts: facts.clone(), clock: hello.now };
-        let Receipt { stored, sampled_until, .. } = self.deliver(connected, arrived).await?;
+        let Receipt { stored, sampled_until, is_elsewhere, .. } =
+            self.deliver(connected, arrived).await?;
+        if is_elsewhere {
+            // It goes on to that collector, which can tell a restart from a copy.
+            return Err(LinkError::Refused(Refusal::Elsewhere));
+        }
         let mut settings = self.settings(&mut book);
         let (name, now) = (node.clone(), clock::now());
         let welcome = Welcome { name, stored, sampled_until, now, settings: settings.clone() };

@@ -3,6 +3,7 @@
 use roost_core::Contradiction;
 use roost_model::{NodeFacts, Record, StreamId, Timestamp, UnsoundRecord, Watts};
 
+use crate::collectors::is_elsewhere;
 use crate::columns::Int;
 use crate::error::Result;
 use crate::intake::{Intake, Stream};
@@ -37,6 +38,8 @@ pub struct Receipt {
     pub sampled_until: Option<Timestamp>,
     /// Records that were passed over, by number. They count as stored, so the stream goes on.
     pub rejected: Vec<(u64, Rejection)>,
+    /// A greeting was not taken, because another collector has the node.
+    pub is_elsewhere: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -99,6 +102,9 @@ fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Recei
         // As after a standby's promotion. To go on would hide the gap, which a new connection fills.
         News::Records(_) if stream.receipt.stored < delivery.acknowledged => {
             return Err(crate::StoreError::Refused("the ledger lost acknowledged records".into()));
+        }
+        News::Connected { facts, .. } if is_elsewhere(db, collector, node, facts, at)? => {
+            return Ok(Receipt { is_elsewhere: true, ..stream.receipt });
         }
         News::Connected { facts, clock } => {
             store_facts(db, node, facts)?;

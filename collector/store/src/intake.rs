@@ -43,7 +43,7 @@ impl Stream {
         };
         Ok(Self {
             row,
-            receipt: Receipt { stored, sampled_until, rejected: Vec::new() },
+            receipt: Receipt { stored, sampled_until, rejected: Vec::new(), is_elsewhere: false },
             open_chunk,
         })
     }

@@ -46,10 +46,14 @@ pub enum Refusal {
         "another machine is connected with this one's key, as when an enrolled machine is cloned: on the copy, empty the agent's data directory and join again"
     )]
     InUse = 16,
+    #[error(
+        "another collector has a connection with this one's key. If that lasts over a minute, an enrolled machine was cloned: on the copy, empty the agent's data directory and join again"
+    )]
+    Elsewhere = 17,
 }
 
 impl Refusal {
-    const ALL: [Self; 16] = [
+    const ALL: [Self; 17] = [
         Self::NoCertificate,
         Self::UnknownNode,
         Self::UnknownToken,
@@ -66,6 +70,7 @@ impl Refusal {
         Self::Full,
         Self::WrongKind,
         Self::InUse,
+        Self::Elsewhere,
     ];
 
     /// Whether it says nothing of the caller, and will pass by itself.

@@ -101,10 +101,7 @@ fn the_ledger_is_exact_and_no_node_is_stranded_after_the_planner_and_the_databas
     wait_for_collectors(roost, &[(&b, "yes 1")]);
 
     server.crash();
-    let log = || b.daemon.log();
-    eventually("the survivor misses the database", || {
-        log().contains("agents keep their records").then_some(()).ok_or_else(log)
-    });
+    b.daemon.wait_for_words("agents keep their records");
     server.resume();
 
     eventually("the sleeper is woken", || roost.try_run(&["wake", "--wait", "sleeper"]));
@@ -126,6 +123,36 @@ fn the_ledger_is_exact_and_no_node_is_stranded_after_the_planner_and_the_databas
     let slept = rows.iter().map(|row| row.number("sleep_joules") > 0.0);
     assert_eq!(Vec::from_iter(slept), [true, false, true]);
     roost.assert_conserved();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_copy_of_a_node_is_turned_away_by_every_collector_and_a_restart_is_not() {
+    let (server, local) = (Server::start(), Local::default());
+    let mut a = collector(&local, "a", &server);
+    let b = collector(&local, "b", &server);
+    let mut original = agent(&local, "left", [&a, &b]);
+    eventually("it reports", || b.roost.has_sampled("left"));
+    original.stop();
+    local.login.run(&["cp", "-a", &local.path("left"), &local.path("copy")]);
+    a.daemon.stop();
+    original.restart();
+    wait_for_collectors(&b.roost, &[(&b, "yes 1")]);
+    a.daemon.restart();
+    wait_for_collectors(&b.roost, &[(&b, "yes 1"), (&a, "no 0")]);
+
+    let mut copy = local.agent("copy", &a, &[]);
+    copy.wait_for_words("another collector has a connection with this one's key");
+    wait_for_collectors(&b.roost, &[(&b, "yes 1"), (&a, "no 0")]);
+    copy.stop();
+
+    // It calls on its first collector, while the second still holds the dead connection.
+    original.kill();
+    original.restart();
+    original.wait_for_words("another collector has a connection with this one's key");
+    b.daemon.wait_for_words("another connection with the same key took over");
+    put_to_sleep(&local, &b.roost, "left");
+    b.roost.run(&["wake", "--wait", "left"]);
 }
 
 /// Every moment is there once, at the draw that the node declared.

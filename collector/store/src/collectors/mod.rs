@@ -3,16 +3,18 @@
 mod mail;
 mod seat;
 
-use roost_model::Timestamp;
+use std::time::Duration;
+
+use roost_model::{NodeFacts, Timestamp};
 
 pub use mail::{Letter, Recipient};
 pub use seat::{Seat, View};
 
-use crate::columns::int;
+use crate::columns::{Int, int};
 use crate::error::Result;
 use crate::sql::postgres::LOCK_CLASS;
-use crate::sql::{self, Connection};
-use crate::{Store, StoreError};
+use crate::sql::{self, Connection, OptionalExtension, params};
+use crate::{NodeId, Store, StoreError};
 
 /// One run of a collector.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,6 +61,29 @@ fn held_locks() -> String {
              AND classid = CAST({LOCK_CLASS} AS oid)
              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
     )
+}
+
+/// A node whose sample is this overdue has left its collector, which may have failed to say so.
+const OVERDUE: Duration = Duration::from_secs(40);
+
+/// Whether `node` is reporting to a collector that is running, and is not `collector`.
+pub(crate) fn is_elsewhere(
+    tx: &Connection,
+    collector: i64,
+    node: NodeId,
+    facts: &NodeFacts,
+    now: Timestamp,
+) -> Result<bool> {
+    if tx.sqlite().is_some() {
+        return Ok(false);
+    }
+    let sql = "SELECT connected FROM node_status
+               WHERE node = ? AND connected NOT IN (0, ?) AND last_seen > ?";
+    let key = params![node.0, collector, Int(now - OVERDUE - facts.interval)];
+    let other: Option<i64> = tx.query_row(sql, key, |row| row.get(0)).optional()?;
+    let Some(other) = other else { return Ok(false) };
+    let is_running = format!("SELECT CAST(? AS INTEGER) IN ({})", held_locks());
+    Ok(tx.query_row(&is_running, [other], |row| row.get(0))?)
 }
 
 impl Store {

@@ -23,7 +23,7 @@ fn replays_skips_and_restarts_neither_lose_nor_double_energy() {
     drop(store);
     let mut store = Store::open(dir.path()).unwrap();
     let replay = send(&mut store, w1, numbered(1, span(&[10, 20, 30])));
-    assert_eq!(replay, Receipt { stored: 3, sampled_until: Some(at(30)), rejected: vec![] });
+    assert_eq!((replay.stored, replay.sampled_until, replay.rejected), (3, Some(at(30)), vec![]));
     assert_eq!(send(&mut store, w1, numbered(9, span(&[90]))).stored, 9);
     assert_eq!(send(&mut store, w1, numbered(4, span(&[40]))).stored, 9);
     assert_eq!(joules(&mut store), [9000.0]);
@@ -71,7 +71,10 @@ fn unsound_records_are_passed_over_and_the_stream_goes_on() {
         (6, Contradiction::SpanClosed.into()),
     ];
     let receipt = send(&mut store, w1, numbered(1, entries.map(Entry::Sample)));
-    assert_eq!(receipt, Receipt { stored: 6, sampled_until: Some(at(70)), rejected });
+    assert_eq!(
+        receipt,
+        Receipt { stored: 6, sampled_until: Some(at(70)), rejected, is_elsewhere: false }
+    );
     assert_eq!(joules(&mut store), [5000.0]);
     assert_eq!(store.snapshot().unwrap().rejected().unwrap().len(), 4);
     assert_eq!(failed_checks(&mut store), [""; 0]);

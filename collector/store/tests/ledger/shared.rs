@@ -80,6 +80,7 @@ fn a_collector_disconnects_only_its_own_nodes_and_the_leader_those_of_one_that_d
     let (w1, _) = (node(&mut a, "w1"), node(&mut b, "w2"));
     let news =
         |news| [Delivery { node: w1, stream: StreamId(1), at: at(0), news, acknowledged: 0 }];
+    a.ingest(&news(News::Disconnected)).unwrap();
     b.ingest(&news(News::Connected { facts: facts(), clock: at(0) })).unwrap();
     a.ingest(&news(News::Disconnected)).unwrap();
     a.disconnect_all().unwrap();
@@ -91,4 +92,27 @@ fn a_collector_disconnects_only_its_own_nodes_and_the_leader_those_of_one_that_d
     renew_until(&mut seat_a, |_| a.nodes().unwrap().iter().all(|node| !node.connected));
     let farewell = a.mail(term, Recipient::Planner, 0).unwrap().remove(0);
     assert_eq!((farewell.sender, farewell.body), (dead, None));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_node_stays_with_its_collector_until_its_sample_is_overdue_or_that_collector_dies() {
+    let server = Server::start();
+    let (_a, mut a, mut seat_a) = collector(&server, "a");
+    let (_b, mut b, seat_b) = collector(&server, "b");
+    let node = node(&mut a, "w1");
+    let is_taken = |store: &mut Store, seconds| {
+        let (at, stream) = (at(seconds), StreamId(1));
+        let news = News::Connected { facts: facts(), clock: at };
+        let receipt = store.ingest(&[Delivery { node, stream, at, news, acknowledged: 0 }]);
+        !receipt.unwrap().remove(0).unwrap().is_elsewhere
+    };
+    assert!(!is_taken(&mut b, 49));
+    assert_eq!(listed(&a), ["a false 1", "b false 0"]);
+    assert!(is_taken(&mut b, 50) && is_taken(&mut b, 50));
+    assert!(!is_taken(&mut a, 51));
+
+    drop(seat_b);
+    renew_until(&mut seat_a, |_| listed(&a).len() == 1);
+    assert!(is_taken(&mut a, 51));
 }
