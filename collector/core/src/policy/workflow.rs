@@ -105,7 +105,7 @@ impl Booking {
             ..Terms::by(now + HORIZON)
         };
         let (left, pricing) = (left.collect::<Vec<_>>(), Pricing::default());
-        let only_on = agreed.deadline.as_ref().map_or(&[][..], |deadline| &deadline.only_on);
+        let only_on = agreed.only_on();
         let request =
             Request { terms: &terms, tasks: &left, only_on, confidence: Confidence::FULL };
         let quote = match (Pool { pricing: &pricing, ..market.pool() }).quote(&request) {

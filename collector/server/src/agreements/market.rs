@@ -32,8 +32,7 @@ pub(super) fn of(
         let is_live = other.id() != submission.id && other.submission.state.is_open();
         let held = other.booking.iter().filter(|_| is_live).flat_map(|it| &it.reservations);
         let before = reservations.len();
-        let deadline = other.submission.terms.deadline.as_ref();
-        let only_on: Arc<[String]> = deadline.map_or(&[][..], |it| &it.only_on).into();
+        let only_on: Arc<[String]> = other.submission.terms.only_on().into();
         let confined =
             |held: &Reservation| Reservation { only_on: only_on.clone(), ..held.clone() };
         reservations.extend(held.filter(|held| held.period.until > now).map(confined));

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::fmt::Display;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -163,8 +162,7 @@ impl Context {
 
     fn remark(&self, remark: Remark) {
         match &self.remote {
-            // Standard error may be closed.
-            None => drop(writeln!(std::io::stderr(), "roost: {remark}")),
+            None => roost_program::note(remark),
             Some(remote) => remote.answer.borrow_mut().remarks.push(remark),
         }
     }

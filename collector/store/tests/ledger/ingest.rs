@@ -23,7 +23,10 @@ fn replays_skips_and_restarts_neither_lose_nor_double_energy() {
     drop(store);
     let mut store = Store::open(dir.path()).unwrap();
     let replay = send(&mut store, w1, numbered(1, span(&[10, 20, 30])));
-    assert_eq!((replay.stored, replay.sampled_until, replay.rejected), (3, Some(at(30)), vec![]));
+    assert_eq!(
+        replay,
+        Receipt { stored: 3, sampled_until: Some(at(30)), rejected: vec![], is_elsewhere: false }
+    );
     assert_eq!(send(&mut store, w1, numbered(9, span(&[90]))).stored, 9);
     assert_eq!(send(&mut store, w1, numbered(4, span(&[40]))).stored, 9);
     assert_eq!(joules(&mut store), [9000.0]);

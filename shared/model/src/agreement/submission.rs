@@ -120,6 +120,11 @@ pub struct Terms {
 }
 
 impl Terms {
+    /// The workers that its deadline is confined to. Empty is all.
+    pub fn only_on(&self) -> &[String] {
+        self.deadline.as_ref().map_or(&[], |deadline| &deadline.only_on)
+    }
+
     /// The terms before any policy has changed them: the jobs are as HTCondor alone has them.
     pub const fn asking(priority: Priority) -> Self {
         Self {

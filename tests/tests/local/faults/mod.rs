@@ -37,7 +37,6 @@ fn let_samples_gather() {
     thread::sleep(A_WHILE);
 }
 
-#[track_caller]
 fn report(collector: &LocalCollector, node: &str, period: &[&str]) -> Result<Row, String> {
     let rows = collector.roost.rows(&[&["report", "--by", "node"], period].concat());
     let row = rows.iter().find(|row| row.text("node") == node && !row.is_unknown("it_joules"));
