@@ -137,9 +137,7 @@ impl Args {
                 print_valid(path.as_deref())?;
             }
             Some(Command::CondorConfig) => {
-                let program = std::env::current_exe().map_err(Failure::failed)?;
-                let data_dir = std::path::absolute(file.data_dir()).map_err(Failure::bad_input)?;
-                print_text(&drop_in::text(&program, &data_dir)?)?;
+                print_text(&drop_in::for_this_program(file.data_dir())?)?
             }
             Some(Command::GrantMeters { group }) => {
                 for path in roost_meters::grant_access(config::sysfs(&file.meters), &group)? {

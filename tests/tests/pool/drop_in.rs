@@ -120,3 +120,43 @@ fn jobs_can_read_none_of_the_agents_secrets() {
     assert!(readable.contains("machine.ad"));
     assert!(worker.path("/var/lib/roost-agent/node.key").exists());
 }
+
+#[test]
+#[ignore = "needs root"]
+fn the_doctors_fix_mends_each_fault_of_the_drop_in() {
+    const DROP_IN: &str = "/etc/condor/config.d/60-roost-agent.conf";
+    let mut pool = Pool::boot(&[HostSpec::manager(), HostSpec::worker("worker1")]);
+    pool.install_roost();
+    pool.start_condor();
+    let worker = pool.host("worker1");
+    worker.make_dir("/srv/ann's roost", User::Agent, 0o755);
+    let examine = || {
+        let words = ["roost-agent", "--data-dir", "/srv/ann's roost", "doctor", "--format=json"];
+        let output = worker.login(User::Agent).output(&words);
+        let rows: Vec<serde_json::Value> =
+            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+        rows.into_iter().find(|row| row["check"] == "drop-in").unwrap()
+    };
+    let fix_for = |finding: &str| {
+        let row = examine();
+        assert!(row["finding"].as_str().unwrap().contains(finding), "{row}");
+        row["fix"].as_str().unwrap().to_owned()
+    };
+
+    worker.login(User::Root).run(&["sh", "-c", &fix_for("it is missing")]);
+    let installed = worker.read(DROP_IN);
+    worker.configure_condor("60-site.conf", "STARTD_CRON_ROOST_EXECUTABLE = /opt/gone\n");
+    for finding in ["/opt/gone, which is not there", "it is for another agent"] {
+        let fix = fix_for(finding);
+        let file = fix.split(' ').find(|word| word.starts_with("/etc/")).unwrap();
+        let (_, line) = fix.split_once(": ").unwrap();
+        worker.write(file, &format!("{}{line}\n", worker.read(file)), User::Root, 0o644);
+    }
+    assert_eq!(examine()["status"], "ok");
+    assert_eq!(worker.read(DROP_IN), installed, "a package's file must stay as it came");
+
+    worker.configure_condor("70-site.conf", "STARTD_CRON_JOBLIST = SITE\n");
+    assert!(fix_for("a later file replaces").contains("keep $(STARTD_CRON_JOBLIST)"));
+    worker.configure_condor("70-site.conf", "STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) SITE\n");
+    assert_eq!(examine()["status"], "ok");
+}

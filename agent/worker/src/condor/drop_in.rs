@@ -9,8 +9,13 @@ use crate::DEFAULT_DATA_DIR;
 const SHIPPED: &str = include_str!("../../../../systemd/condor/60-roost-agent.conf");
 const SHIPPED_PROGRAM: &str = "/usr/bin/roost-agent";
 
+pub fn for_this_program(data_dir: &Path) -> Result<String, Failure> {
+    let program = std::env::current_exe().map_err(Failure::failed)?;
+    text(&program, &std::path::absolute(data_dir).map_err(Failure::bad_input)?)
+}
+
 /// Both paths must be absolute.
-pub fn text(program: &Path, data_dir: &Path) -> Result<String, Failure> {
+fn text(program: &Path, data_dir: &Path) -> Result<String, Failure> {
     let program = value(program)?;
     let data_dir = argument(&value(data_dir)?);
     let fill = |line: &str| match line.contains(SHIPPED_PROGRAM) {

@@ -11,13 +11,10 @@ use roost_program::Checkup;
 use crate::condor::{drop_in, gate};
 
 const INSTALL: &str = "roost-agent condor-config > /etc/condor/config.d/60-roost-agent.conf";
-const SETTINGS: [&str; 5] = [
-    "STARTD_CRON_JOBLIST",
-    "STARTD_CRON_ROOST_EXECUTABLE",
-    "STARTD_CRON_ROOST_ARGS",
-    "STARTD_HISTORY",
-    "EXECUTE",
-];
+const PROGRAM: &str = "STARTD_CRON_ROOST_EXECUTABLE";
+const ARGUMENTS: &str = "STARTD_CRON_ROOST_ARGS";
+const SETTINGS: [&str; 6] =
+    ["ROOST_OPEN", "STARTD_CRON_JOBLIST", PROGRAM, ARGUMENTS, "STARTD_HISTORY", "EXECUTE"];
 
 pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
     let values = match config_values(&SETTINGS) {
@@ -30,15 +27,23 @@ pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
             return checkup.fault("htcondor", error, "mend its configuration, or CONDOR_CONFIG");
         }
     };
-    let [jobs, program, arguments, history, execute] =
+    let [open, jobs, program, arguments, history, execute] =
         std::array::from_fn(|n| values[n].as_deref().unwrap_or_default());
-    if !jobs.split([' ', ',']).any(|job| job.eq_ignore_ascii_case("ROOST")) {
-        let found = "the drop-in is missing, or a later file replaces STARTD_CRON_JOBLIST";
-        checkup.fault("drop-in", found, format_args!("{INSTALL} && condor_reconfig"));
+    if open.is_empty() {
+        checkup.fault("drop-in", "it is missing", format_args!("{INSTALL} && condor_reconfig"));
+    } else if !jobs.split([' ', ',']).any(|job| job.eq_ignore_ascii_case("ROOST")) {
+        checkup.fault(
+            "drop-in",
+            "a later file replaces STARTD_CRON_JOBLIST",
+            "keep $(STARTD_CRON_JOBLIST) in the line that `condor_config_val -v \
+             STARTD_CRON_JOBLIST` shows, and run condor_reconfig",
+        );
     } else if !Path::new(program).is_file() {
-        checkup.fault("drop-in", format_args!("it runs {program}, which is not there"), INSTALL);
+        let found = format_args!("it runs {program}, which is not there");
+        checkup.fault("drop-in", found, overriding(PROGRAM, data_dir));
     } else if !drop_in::names(arguments, data_dir) {
-        checkup.fault("drop-in", format_args!("it is for another agent: {arguments}"), INSTALL);
+        let found = format_args!("it is for another agent: {arguments}");
+        checkup.fault("drop-in", found, overriding(ARGUMENTS, data_dir));
     } else {
         checkup.ok("drop-in", format_args!("it runs {program}"));
     }
@@ -49,6 +54,17 @@ pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
             checkup.fault("startd", why, "mend that, and run condor_reconfig");
         }
         Ok(None) | Err(_) => checkup.warn("startd", "none is running", "systemctl start condor"),
+    }
+}
+
+/// A later file, since the drop-in may be a package's, which the next upgrade puts back.
+fn overriding(setting: &str, data_dir: &Path) -> String {
+    match drop_in::for_this_program(data_dir) {
+        Ok(text) => format!(
+            "add this line to /etc/condor/config.d/61-roost-agent.conf and run condor_reconfig: {}",
+            text.lines().find(|line| line.starts_with(setting)).expect("the drop-in sets it")
+        ),
+        Err(unfit) => unfit.to_string(),
     }
 }
 
