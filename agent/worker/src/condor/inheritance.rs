@@ -21,7 +21,6 @@ pub struct Inheritance {
 /// An attempt that has just ended, and whose last CPU time is still to be worked out.
 pub struct End {
     pub id: AttemptId,
-    pub slot: String,
     pub at: Moment,
     pub usage: Option<Usage>,
     /// The core time that it had reserved since its CPU time was last read.

@@ -1,9 +1,12 @@
 //! Makes one attempt out of up to three witnesses: its starter, its slot's ad and its history ad.
 
+mod seen;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use roost_model::{AttemptId, Exit, Job, Ledger, Moment, Timestamp};
+use roost_model::{AttemptId, Exit, Job, Ledger, Moment};
 use serde::{Deserialize, Serialize};
 
 use super::ads::Ended;
@@ -11,11 +14,10 @@ use super::inheritance::{End, Inheritance};
 use super::starters::{slot_of, starters};
 use crate::clock::Clock;
 use crate::cpu::{ProcessId, Processes, Usage};
+use seen::Seen;
 
 /// How long the ledger waits to hear whose a starter is, or for its history ad once it is gone.
 const PATIENCE: Duration = Duration::from_secs(15);
-/// A starter with no process under it for this long may have outlived its attempt.
-const LINGER: Duration = Duration::from_secs(3);
 /// How long a starter that left no ad is remembered, so that a late ad is not a second attempt.
 const MEMORY: Duration = Duration::from_secs(3600);
 /// HTCondor's dates are whole seconds, and a start is the difference of two.
@@ -24,28 +26,10 @@ const DATE_SLACK: Duration = Duration::from_millis(2500);
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tracker {
     seen: Vec<Seen>,
+    /// When each slot's last attempt ended, if that was lately.
+    #[serde(default)]
+    freed: BTreeMap<String, Moment>,
     inheritance: Inheritance,
-}
-
-/// An attempt whose starter was seen alive.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Seen {
-    id: AttemptId,
-    slot: String,
-    /// `None` after a reboot.
-    starter: Option<ProcessId>,
-    start: Moment,
-    /// As the wall clock had it then.
-    start_label: Timestamp,
-    job: Option<Job>,
-    usage: Usage,
-    first_seen: Moment,
-    last_seen: Moment,
-    gone: Option<Moment>,
-    /// Since when the starter has had no process under it.
-    alone: Option<Moment>,
-    /// Ended in the ledger without its history ad.
-    given_up: bool,
 }
 
 /// The machine at one moment.
@@ -83,11 +67,9 @@ impl Tracker {
         self.inheritance.follow(view, startd);
         let mut changed =
             !ads.is_empty() | self.note_departures(view) | self.note_arrivals(view, ledger);
-        let mut ends = Vec::new();
-        for ad in ads {
-            let end = self.end_by_ad(ad, &ends, view, ledger);
-            ends.extend(end);
-        }
+        let ends: Vec<End> =
+            ads.into_iter().filter_map(|ad| self.end_by_ad(ad, view, ledger)).collect();
+        self.freed.retain(|_, &mut at| view.now < at + PATIENCE);
         let awaited = self.seen.iter().filter(|seen| seen.gone.is_some() && !seen.given_up);
         let awaited = awaited.map(|seen| seen.usage.heritable()).reduce(|a, b| a + b);
         self.inheritance.settle(&ends, awaited, view, ledger);
@@ -98,9 +80,7 @@ impl Tracker {
                 seen.gone.filter(|&gone| !seen.given_up && view.now >= gone + PATIENCE)
                 && is_reaped()
             {
-                let end =
-                    if gone.since(seen.last_seen) <= PATIENCE { gone } else { seen.last_seen };
-                ledger.end(seen.id, end, Exit::Lost);
+                ledger.end(seen.id, seen.lost_at(gone), Exit::Lost);
                 (seen.given_up, changed) = (true, true);
             }
         }
@@ -138,7 +118,8 @@ impl Tracker {
             let Some(slot) = slot_of(view.processes, starter) else { continue };
             let evidence =
                 format!("{} {} {}", view.clock.boot_id(), starter.pid, starter.started.as_micros());
-            let (id, start) = (AttemptId::from_evidence(&evidence), view.clock.at(starter.started));
+            let id = AttemptId::from_evidence(&evidence);
+            let start = self.take_slot(&slot, view.clock.at(starter.started));
             ledger.start(id, slot.clone(), start);
             self.seen.push(Seen {
                 id,
@@ -151,6 +132,7 @@ impl Tracker {
                 first_seen: view.now,
                 last_seen: view.now,
                 gone: None,
+                succeeded: None,
                 alone: None,
                 given_up: false,
             });
@@ -158,19 +140,23 @@ impl Tracker {
         self.seen.len() > known
     }
 
-    /// `earlier` holds the ends of the ads that were read together with this one, and before it.
-    fn end_by_ad(
-        &mut self,
-        ad: Ended,
-        earlier: &[End],
-        view: &View<'_>,
-        ledger: &mut Ledger,
-    ) -> Option<End> {
+    /// When an attempt begins that is dated `start`. A slot runs one at a time, but the kernel
+    /// rounds a process's start down to a tick, and HTCondor its dates to a second.
+    fn take_slot(&mut self, slot: &str, start: Moment) -> Moment {
+        let start = self.freed.get(slot).map_or(start, |&freed| freed.max(start));
+        for seen in &mut self.seen {
+            if seen.slot == slot && seen.gone.is_some() && seen.start < start {
+                seen.succeeded.get_or_insert(start);
+            }
+        }
+        start
+    }
+
+    fn end_by_ad(&mut self, ad: Ended, view: &View<'_>, ledger: &mut Ledger) -> Option<End> {
         let (second, latest) =
             (ledger.moment(ad.completed), ledger.moment(ad.written).min(view.now));
         let is_close = latest.since(second) < Duration::from_millis(1100);
         let by_date = if is_close { latest } else { second + Duration::from_millis(500) };
-        // A slot runs one attempt at a time, however rough the dates are.
         let (id, slot, slot_job, at, usage) = match self.take_witness(&ad) {
             Some(seen) if seen.given_up => return None,
             Some(seen) => {
@@ -183,13 +169,15 @@ impl Tracker {
                     (AttemptId::from_evidence(&ad.evidence), ad.slot.unwrap_or_default());
                 let start = by_date - ad.duration;
                 let at = self.next_start(&slot, start).map_or(by_date, |next| next.min(by_date));
-                let freed = earlier.iter().filter(|end| end.slot == slot).map(|end| end.at).max();
-                let start = freed.map_or(at - ad.duration, |freed| freed.max(at - ad.duration));
+                let start = self.take_slot(&slot, at - ad.duration);
                 ledger.start(id, slot.clone(), start);
                 let latest = self.next_start(&slot, start).unwrap_or(view.now);
                 (id, slot, None, latest.min(start + ad.duration), None)
             }
         };
+        if !slot.is_empty() {
+            self.freed.insert(slot, at);
+        }
         let job = match slot_job {
             Some(job) => {
                 Job { user: ad.job.user, group: ad.job.group, submitted: ad.job.submitted, ..job }
@@ -202,7 +190,6 @@ impl Tracker {
         };
         let end = End {
             id,
-            slot,
             at,
             usage,
             reserved: unread.saturating_mul(job.cores.max(1)),
@@ -213,8 +200,8 @@ impl Tracker {
         Some(end)
     }
 
-    fn next_start(&self, slot: &str, after: Moment) -> Option<Moment> {
-        let later = self.seen.iter().filter(|seen| seen.slot == slot && seen.start > after);
+    fn next_start(&self, slot: &str, from: Moment) -> Option<Moment> {
+        let later = self.seen.iter().filter(|seen| seen.slot == slot && seen.start >= from);
         later.map(|seen| seen.start).min()
     }
 
@@ -305,17 +292,6 @@ impl Tracker {
                 .or(seen.alone.filter(|&alone| now < alone + PATIENCE)),
         };
         self.seen.iter().filter_map(waits).min()
-    }
-}
-
-impl Seen {
-    /// When its starter will have been alone for too long to be merely starting or finishing.
-    fn lingering(&self) -> Option<Moment> {
-        self.alone.filter(|_| self.gone.is_none() && self.job.is_some()).map(|alone| alone + LINGER)
-    }
-
-    fn is_nameless(&self) -> bool {
-        self.job.is_none() && self.gone.is_none()
     }
 }
 

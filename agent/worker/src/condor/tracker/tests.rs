@@ -1,4 +1,4 @@
-use roost_model::{Attempt, Draw, Energy, Entry, Inputs, JobId, Power, Quality};
+use roost_model::{Attempt, Draw, Energy, Entry, Inputs, JobId, Power, Quality, Timestamp};
 
 use super::*;
 use crate::cpu::scratch::Machine;
@@ -42,7 +42,7 @@ fn ad(cluster: u32, slot: &str, start: u64, end: u64) -> Ended {
         duration: Duration::from_secs(end - start),
         cpu: Duration::ZERO,
         exit: Exit::Code(0),
-        evidence: format!("{slot} {end}"),
+        evidence: format!("{cluster} {slot} {end}"),
     }
 }
 
@@ -99,6 +99,12 @@ impl Worker {
 
     fn identify(&mut self, slot: &str, cluster: u32, asked: u64) {
         self.tracker.identify(vec![(slot.into(), job(cluster))], at(asked), &mut self.ledger);
+    }
+
+    #[track_caller]
+    fn assert_ended(self, attempt: &str) {
+        let ended = self.ended();
+        assert!(ended.iter().any(|one| one == attempt), "{ended:#?}");
     }
 
     /// Each ended attempt, with its CPU seconds.
@@ -275,4 +281,63 @@ fn attempts_known_from_the_history_alone_keep_their_length_back_to_back() {
         "edited 2.0 from 12 for 2s, 0ns CPU, Code(0)",
     ];
     assert_eq!(ended, expected);
+}
+
+/// An ad that was written a quarter of a second into its last second.
+fn prompt_ad(cluster: u32, start: u64, end: u64) -> Ended {
+    let written = Timestamp::from_seconds(BOOT + end as i64) + Duration::from_millis(250);
+    Ended { written, ..ad(cluster, "slot1", start, end) }
+}
+
+#[test]
+fn a_starter_that_the_kernel_dates_early_begins_when_its_slot_came_free() {
+    let mut worker = Worker::new();
+    worker.look(21, vec![prompt_ad(7, 10, 20)]);
+    worker.starter(10, "slot1", 20, 0);
+    worker.look(22, vec![]);
+    worker.reap(10, 0);
+    worker.look(31, vec![prompt_ad(8, 20, 30)]);
+    worker.assert_ended("edited 8.0 from 20 for 10s, 0ns CPU, Code(0)");
+}
+
+#[test]
+fn an_attempt_known_from_the_history_alone_follows_one_that_an_earlier_look_ended() {
+    let mut worker = Worker::new();
+    worker.look(21, vec![prompt_ad(7, 10, 20)]);
+    worker.look(25, vec![prompt_ad(8, 19, 21)]);
+    worker.assert_ended("edited 8.0 from 20 for 2s, 0ns CPU, Code(0)");
+}
+
+#[test]
+fn ads_that_name_no_slot_do_not_queue_behind_each_other() {
+    let mut worker = Worker::new();
+    worker.look(21, [7, 8].map(|id| Ended { slot: None, ..prompt_ad(id, 10, 20) }).into());
+    worker.assert_ended("edited 8.0 from 10 for 10s, 0ns CPU, Code(0)");
+}
+
+#[test]
+fn a_lost_attempt_ends_before_its_slot_is_used_again() {
+    for (is_next_seen, length) in [(true, "5s"), (false, "5.25s")] {
+        let mut worker = Worker::new();
+        worker.starter(10, "slot1", 9, 0);
+        worker.look(10, vec![]);
+        worker.identify("slot1", 7, 10);
+        worker.reap(10, 0);
+        if is_next_seen {
+            worker.starter(11, "slot1", 14, 0);
+            worker.look(20, vec![]);
+            worker.reap(11, 0);
+        }
+        worker.look(22, vec![prompt_ad(8, 14, 21)]);
+        worker.look(40, vec![]);
+        worker.assert_ended(&format!("submit 7.0 from 9 for {length}, 0ns CPU, Lost"));
+    }
+}
+
+#[test]
+fn an_attempt_squeezed_between_two_others_does_not_reach_into_the_later() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1", 20, 0);
+    worker.look(25, vec![prompt_ad(7, 10, 20), prompt_ad(8, 19, 20)]);
+    worker.assert_ended("edited 8.0 from 20 for 0ns, 0ns CPU, Code(0)");
 }
