@@ -10,6 +10,7 @@ const TERMINATED: &str = "005";
 const SHADOW_EXCEPTION: &str = "007";
 const ABORTED: &str = "009";
 const HELD: &str = "012";
+const DISCONNECTED: &str = "022";
 const RECONNECT_FAILED: &str = "024";
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,7 +35,7 @@ impl Attempt {
 /// An event that is still being written is left out.
 pub fn attempts(log: &str) -> Vec<Attempt> {
     let mut attempts: Vec<Attempt> = Vec::new();
-    let mut previous = "";
+    let (mut previous, mut disconnected) = ("", None);
     for event in log.split_inclusive("\n...\n").filter(|event| event.ends_with("\n...\n")) {
         let words: Vec<&str> = event.split_whitespace().collect();
         let code = words[0];
@@ -52,8 +53,14 @@ pub fn attempts(log: &str) -> Vec<Attempt> {
             HELD => "held",
             ABORTED => "removed",
             SHADOW_EXCEPTION | RECONNECT_FAILED => "lost",
+            DISCONNECTED => {
+                disconnected = Some(at);
+                continue;
+            }
             _ => continue,
         };
+        // The shadow may try to reconnect for many seconds after the starter has died.
+        let at = disconnected.take().filter(|_| code == RECONNECT_FAILED).unwrap_or(at);
         match attempts.last_mut() {
             Some(last) if last.end.is_none() && code != EXECUTING => {
                 (last.end, last.outcome) = (Some(at), outcome);
@@ -103,6 +110,21 @@ mod tests {
                 ("slot2", "worker2.pool.test", "completed", 1.5)
             ]
         );
+    }
+
+    #[test]
+    fn an_attempt_ends_at_a_disconnection_only_if_it_is_never_reconnected() {
+        let (running, _) = LOG.split_once("004 ").unwrap();
+        let ending = |events: &[(&str, u8)]| {
+            let event = |&(code, second)| {
+                format!("{code} (001.000.000) 2026-03-01 10:00:{second:02}.250Z Job\n...\n")
+            };
+            let log = running.to_owned() + &events.iter().map(event).collect::<String>();
+            let attempt = attempts(&log).remove(0);
+            (attempt.outcome, attempt.seconds())
+        };
+        assert_eq!(ending(&[("022", 5), ("024", 13), ("004", 13)]), ("lost", 3.0));
+        assert_eq!(ending(&[("022", 5), ("023", 13), ("005", 20)]), ("completed", 18.0));
     }
 
     #[test]
