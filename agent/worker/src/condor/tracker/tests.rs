@@ -46,6 +46,12 @@ fn ad(cluster: u32, slot: &str, start: u64, end: u64) -> Ended {
     }
 }
 
+/// An ad that was written a quarter of a second into its last second.
+fn prompt_ad(cluster: u32, slot: &str, start: u64, end: u64) -> Ended {
+    let written = Timestamp::from_seconds(BOOT + end as i64) + Duration::from_millis(250);
+    Ended { written, ..ad(cluster, slot, start, end) }
+}
+
 impl Worker {
     fn new() -> Self {
         let machine = Machine::new();
@@ -238,9 +244,7 @@ fn an_attempt_ends_when_its_ad_was_written_and_before_its_slot_is_used_again() {
     worker.reap(10, 0);
     worker.reap(11, 0);
     worker.starter(12, "slot1", 20, 0);
-    let written = Timestamp::from_seconds(BOOT + 20) + Duration::from_millis(250);
-    let ads = [ad(7, "slot1", 9, 20), ad(8, "slot2", 9, 20)].map(|ad| Ended { written, ..ad });
-    worker.look(21, ads.into());
+    worker.look(21, vec![prompt_ad(7, "slot1", 9, 20), prompt_ad(8, "slot2", 9, 20)]);
     let mut ended = worker.ended();
     ended.sort();
     let expected = [
@@ -283,35 +287,29 @@ fn attempts_known_from_the_history_alone_keep_their_length_back_to_back() {
     assert_eq!(ended, expected);
 }
 
-/// An ad that was written a quarter of a second into its last second.
-fn prompt_ad(cluster: u32, start: u64, end: u64) -> Ended {
-    let written = Timestamp::from_seconds(BOOT + end as i64) + Duration::from_millis(250);
-    Ended { written, ..ad(cluster, "slot1", start, end) }
-}
-
 #[test]
 fn a_starter_that_the_kernel_dates_early_begins_when_its_slot_came_free() {
     let mut worker = Worker::new();
-    worker.look(21, vec![prompt_ad(7, 10, 20)]);
+    worker.look(21, vec![prompt_ad(7, "slot1", 10, 20)]);
     worker.starter(10, "slot1", 20, 0);
     worker.look(22, vec![]);
     worker.reap(10, 0);
-    worker.look(31, vec![prompt_ad(8, 20, 30)]);
+    worker.look(31, vec![prompt_ad(8, "slot1", 20, 30)]);
     worker.assert_ended("edited 8.0 from 20 for 10s, 0ns CPU, Code(0)");
 }
 
 #[test]
 fn an_attempt_known_from_the_history_alone_follows_one_that_an_earlier_look_ended() {
     let mut worker = Worker::new();
-    worker.look(21, vec![prompt_ad(7, 10, 20)]);
-    worker.look(25, vec![prompt_ad(8, 19, 21)]);
+    worker.look(21, vec![prompt_ad(7, "slot1", 10, 20)]);
+    worker.look(25, vec![prompt_ad(8, "slot1", 19, 21)]);
     worker.assert_ended("edited 8.0 from 20 for 2s, 0ns CPU, Code(0)");
 }
 
 #[test]
 fn ads_that_name_no_slot_do_not_queue_behind_each_other() {
     let mut worker = Worker::new();
-    worker.look(21, [7, 8].map(|id| Ended { slot: None, ..prompt_ad(id, 10, 20) }).into());
+    worker.look(21, [7, 8].map(|id| Ended { slot: None, ..prompt_ad(id, "slot1", 10, 20) }).into());
     worker.assert_ended("edited 8.0 from 10 for 10s, 0ns CPU, Code(0)");
 }
 
@@ -328,7 +326,7 @@ fn a_lost_attempt_ends_before_its_slot_is_used_again() {
             worker.look(20, vec![]);
             worker.reap(11, 0);
         }
-        worker.look(22, vec![prompt_ad(8, 14, 21)]);
+        worker.look(22, vec![prompt_ad(8, "slot1", 14, 21)]);
         worker.look(40, vec![]);
         worker.assert_ended(&format!("submit 7.0 from 9 for {length}, 0ns CPU, Lost"));
     }
@@ -338,6 +336,6 @@ fn a_lost_attempt_ends_before_its_slot_is_used_again() {
 fn an_attempt_squeezed_between_two_others_does_not_reach_into_the_later() {
     let mut worker = Worker::new();
     worker.starter(10, "slot1", 20, 0);
-    worker.look(25, vec![prompt_ad(7, 10, 20), prompt_ad(8, 19, 20)]);
+    worker.look(25, vec![prompt_ad(7, "slot1", 10, 20), prompt_ad(8, "slot1", 19, 20)]);
     worker.assert_ended("edited 8.0 from 20 for 0ns, 0ns CPU, Code(0)");
 }
