@@ -10,4 +10,11 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/006_agreements.sql"),
     include_str!("../migrations/007_enrolment.sql"),
     include_str!("../migrations/009_collectors.sql"),
+    concat!(
+        include_str!("../migrations/010_attempts.sql"),
+        include_str!("../migrations/010_past.sql"),
+        include_str!("../migrations/010_files.sql"),
+        include_str!("../migrations/010_bills.sql"),
+        include_str!("../migrations/010_ledger.sql"),
+    ),
 ];
