@@ -7,6 +7,7 @@ mod draw;
 pub mod duration;
 mod labels;
 mod ledger;
+pub mod matching;
 mod node;
 pub mod power;
 mod record;
