@@ -45,6 +45,8 @@ fn compare(roost: &Reports, command: &str, expected: &Rows) -> Result<(), String
     (found == *expected).then_some(()).ok_or(format!("`{command}`: {found:?} for {expected:?}"))
 }
 
+/// They include a closed month's statement, and the next month's, which would carry as an
+/// adjustment any money that the upgrade moved.
 #[test]
 fn an_earlier_ledger_gives_the_same_reports() {
     for version in versions() {
@@ -66,6 +68,7 @@ fn an_earlier_spool_is_delivered() {
         let collector = local.collector("collector");
         let agent = local.agent("node", &collector, &["--join", &collector.token()]);
         let mut attempts = recorded(&version).remove("report --by attempt").unwrap();
+        attempts.retain(|row| row["source"] == "agent");
         let unpriced = ["job", "user", "start", "end", "outcome", "it_joules"];
         attempts.iter_mut().for_each(|row| row.retain(|column, _| unpriced.contains(&&**column)));
         eventually("it arrives", || compare(&collector.roost, "report --by attempt", &attempts));
