@@ -4,6 +4,7 @@ use std::process::Output;
 
 use crate::{Daemon, Login, Pool, Row, Site, User, binary, eventually};
 
+const UNIT: &str = include_str!("../../systemd/roost-broker.service");
 const DATA_DIR: &str = "/var/lib/roost-broker";
 const BROKER_FILE: &str = "/etc/roost-broker.toml";
 const COLLECTOR_FILE: &str = "/etc/roost-collector.toml";
@@ -47,6 +48,8 @@ impl Submitter {
             let value = host.login(User::Condor).try_run(&asked)?;
             value.contains("RoostRank").then_some(()).ok_or(value)
         });
+        let as_root = UNIT.lines().find_map(|line| line.strip_prefix("ExecStartPre=-+"));
+        root.run(&["sh", "-c", as_root.expect("the unit adds the broker's user")]);
         host.make_dir(LINKED, User::Root, 0o755);
         root.run(&["ln", "-s", "/usr/local/bin/roost", &format!("{LINKED}/condor_submit")]);
         host.make_dir(HOME, User::Condor, 0o755);

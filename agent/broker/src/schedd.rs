@@ -129,12 +129,6 @@ pub fn edit(jobs: &[impl ToString], attributes: &Attributes) -> Result<(), ToolE
     Tool::new("condor_qedit").args(jobs.iter().map(ToString::to_string)).args(edits).run().map(drop)
 }
 
-/// A schedd takes a user of whom it has no record for anonymous, even one of its super users. A
-/// submission of no jobs makes the record, which `condor_qusers -add` fails to do in HTCondor 23.9.
-pub fn introduce() -> Result<(), ToolError> {
-    Tool::new("condor_submit").args(["executable=/bin/true", "-queue", "0"]).run().map(drop)
-}
-
 pub fn stop(job: JobId, sanction: Sanction, reason: &str) -> Result<(), ToolError> {
     let tool = Tool::new(if sanction == Sanction::Remove { "condor_rm" } else { "condor_hold" });
     tool.args(["-reason", reason, &job.to_string()]).run().map(drop)

@@ -127,7 +127,8 @@ impl Draft {
                     self.read(&inner.folder.join(file), &inner, read)?;
                     continue;
                 }
-                ("PARENT", names) => {
+                // A weak edge orders its nodes too: the parent need only end, not succeed.
+                ("PARENT", names) | ("WEAK", [_, names @ ..]) => {
                     let at = names.iter().position(|word| is(word, "CHILD"));
                     let (parents, children) =
                         names.split_at(at.ok_or_else(|| fault("a PARENT has no CHILD"))?);
@@ -255,6 +256,12 @@ mod tests {
         assert_eq!(nodes[1].description, Description::Inline("request_cpus = 2".into()));
         assert_eq!(nodes[2].variables, ["n = 4", "s = a \"b\""]);
         assert_eq!(nodes[2].folder, Path::new("sub"));
+    }
+
+    #[test]
+    fn a_weak_edge_keeps_the_order() {
+        let nodes = parse(&[("w.dag", "JOB A a\nJOB B b\nWEAK PARENT A CHILD B")]).unwrap().nodes;
+        assert_eq!(nodes[1].parents, [0]);
     }
 
     #[test]

@@ -22,12 +22,14 @@ enum Kind {
     Schedd,
     /// It takes all words up to the next option.
     Queue,
+    /// Its value is a file of items, which stands for a queue statement.
+    Table,
     /// Nothing is submitted, or nothing to this host.
     Aside,
 }
 
 /// Each option with its shortest form, in the order in which `condor_submit` tries them.
-const OPTIONS: [(&str, usize, Kind); 21] = [
+const OPTIONS: [(&str, usize, Kind); 23] = [
     ("disable", 1, Kind::Plain),
     ("dry-run", 3, Kind::Aside),
     ("spool", 1, Kind::Plain),
@@ -40,6 +42,8 @@ const OPTIONS: [(&str, usize, Kind); 21] = [
     ("batch-name", 1, Kind::Valued),
     ("batch-id", 1, Kind::Valued),
     ("queue", 1, Kind::Queue),
+    ("iterate", 2, Kind::Queue),
+    ("table", 5, Kind::Table),
     ("maxjobs", 3, Kind::Valued),
     ("pool", 2, Kind::Valued),
     ("dump", 2, Kind::Aside),
@@ -92,12 +96,11 @@ impl Line {
                 line.is_aside = true;
                 break;
             };
-            let is_queue =
-                value.to_string_lossy().to_lowercase().split(' ').next() == Some("queue");
             match kind {
                 Kind::File => line.file = Some(value.clone()),
                 Kind::Schedd => line.schedd = Some(value.to_string_lossy().into_owned()),
-                Kind::Line if is_queue => line.has_queue = true,
+                Kind::Line if is_queue(&value.to_string_lossy()) => line.has_queue = true,
+                Kind::Table => line.has_queue = true,
                 Kind::Line => line.has_lines = true,
                 Kind::Queue => {
                     line.has_queue = true;
@@ -148,8 +151,12 @@ impl Line {
     }
 
     /// The real `condor_submit` on these words. It reads `lines` anew before each `queue` statement.
-    pub fn command(&self, lines: &[String]) -> Result<Command, Failure> {
+    ///
+    /// With `dry_run`, it writes the jobs' ads to that file and queues nothing. The option goes
+    /// first, where no word of the user's can take it for its value.
+    pub fn command(&self, lines: &[String], dry_run: Option<&Path>) -> Result<Command, Failure> {
         let mut command = Command::new(real_condor_submit()?);
+        command.args(dry_run.into_iter().flat_map(|ads| [Path::new("-dry-run"), ads]));
         command.arg0(CONDOR_SUBMIT).args(&self.words);
         command.args(lines.iter().flat_map(|line| ["-append", line]));
         // With a line and a queue statement among its arguments, it would not read standard input.
@@ -158,6 +165,12 @@ impl Line {
         }
         Ok(command)
     }
+}
+
+/// HTCondor 25 also takes `iterate`, or as little of it as `iter`.
+pub fn is_queue(line: &str) -> bool {
+    let keyword = line.split_whitespace().next().unwrap_or_default().to_lowercase();
+    keyword == "queue" || (keyword.len() >= "iter".len() && "iterate".starts_with(&keyword))
 }
 
 fn is_dag(word: &OsStr) -> bool {
@@ -241,14 +254,27 @@ mod tests {
 
     #[test]
     fn an_options_value_is_not_taken_for_the_file() {
-        for text in
-            ["a.sub -a x", "-batch-name b a.sub n=1", "-queue 2 in x y -terse a.sub", "-file a.sub"]
-        {
+        for text in [
+            "a.sub -a x",
+            "-batch-name b a.sub n=1",
+            "-queue 2 in x y -terse a.sub",
+            "-file a.sub",
+            "a.sub -iterate 2 in x y",
+            "a.sub -table items.csv",
+        ] {
             let line = Line::read(words(text));
             assert_eq!((line.label(), line.is_aside), ("a.sub".to_owned(), false), "{text}");
         }
         assert_eq!(Line::read(words("-n ap2 a.sub")).schedd.unwrap(), "ap2");
         assert!(Line::read(words("w.dag -maxidle 5")).dag().is_some());
+    }
+
+    #[test]
+    fn every_form_of_the_queue_statement_spares_standard_input() {
+        for text in ["n=1 -queue 2", "n=1 -iterate 2", "n=1 -table items.csv", "n=1 -append iter"] {
+            assert!(!Line::read(words(text)).reads_stdin(), "{text}");
+        }
+        assert!(Line::read(words("n=1 -append iterations=2")).reads_stdin());
     }
 
     #[test]

@@ -160,7 +160,7 @@ fn become_condor(work: &Work, attributes: &Attributes, settings: &[(String, Stri
             let own =
                 attributes.contains_key(AGREEMENT).then(|| format!("MY.{CLUSTER} = $(ClusterId)"));
             let lines = attributes.iter().map(|(name, value)| format!("MY.{name} = {value}"));
-            work.command(&lines.chain(own).collect::<Vec<_>>())
+            work.command(&lines.chain(own).collect::<Vec<_>>(), None)
         }
     };
     match command {

@@ -11,9 +11,10 @@ use roost_condor::Ad;
 use roost_condor::pool::{Needs, Suited};
 use roost_model::agreement::{MAX_ONLY_ON, Task};
 use roost_program::{Failure, files, note};
+use tempfile::NamedTempFile;
 
 use super::dag::{Dag, Description, Node};
-use super::line::{Line, STDIN};
+use super::line::{Line, STDIN, is_queue};
 use super::terms::length;
 use crate::sighting::WORKERLESS_UNIVERSES;
 
@@ -48,8 +49,8 @@ impl Work {
     }
 
     /// `condor_submit` with `lines` added, and with standard input as the user gave it.
-    pub fn command(&self, lines: &[String]) -> Result<Command, Failure> {
-        let mut command = self.line.command(lines)?;
+    pub fn command(&self, lines: &[String], dry_run: Option<&Path>) -> Result<Command, Failure> {
+        let mut command = self.line.command(lines, dry_run)?;
         if let Some(mut input) = self.input.as_ref() {
             command
                 .stdin(input.rewind().and_then(|()| input.try_clone()).map_err(Failure::failed)?);
@@ -136,13 +137,14 @@ impl Work {
             io::copy(&mut io::stdin(), &mut copy).map_err(Failure::failed)?;
             self.input = Some(copy);
         }
-        let mut command = self.command(&[])?;
+        let ads = NamedTempFile::with_prefix("roost-").map_err(Failure::failed)?;
+        let mut command = self.command(&[], Some(ads.path()))?;
         if self.line.file.is_none() {
             // A dry run insists on a file.
             command
                 .args(["-file", if self.line.describes_on_stdin() { STDIN } else { "/dev/null" }]);
         }
-        let size = dry_run(command, &mut self.needs)?;
+        let size = dry_run(command, ads, &mut self.needs)?;
         (size.jobs > 0).then_some(size).ok_or_else(|| Failure::bad_input("it would queue no job"))
     }
 }
@@ -153,8 +155,7 @@ fn node_size(node: &Node, needs: &mut Needs) -> Option<Size> {
     let file = match description {
         Description::File(file) => file.into(),
         Description::Inline(text) => {
-            let has_queue =
-                text.lines().any(|line| line.trim().to_lowercase().starts_with("queue"));
+            let has_queue = text.lines().any(is_queue);
             write!(input, "{text}\n{}", if has_queue { "" } else { "queue\n" }).ok()?;
             input.rewind().ok()?;
             STDIN.into()
@@ -164,15 +165,21 @@ fn node_size(node: &Node, needs: &mut Needs) -> Option<Size> {
             return Some(Size { needs_worker: false, ..ONE_JOB });
         }
     };
-    let mut command = Line::read(vec!["-file".into(), file]).command(variables).ok()?;
+    let ads = NamedTempFile::with_prefix("roost-").ok()?;
+    let line = Line::read(vec!["-file".into(), file]);
+    let mut command = line.command(variables, Some(ads.path())).ok()?;
     command.current_dir(Path::new(".").join(folder)).stdin(input);
-    dry_run(command, needs).ok().filter(|size| size.jobs > 0)
+    dry_run(command, ads, needs).ok().filter(|size| size.jobs > 0)
 }
 
-fn dry_run(mut condor_submit: Command, needs: &mut Needs) -> Result<Size, Failure> {
+/// `condor_submit` is a dry run into `ads`.
+fn dry_run(
+    mut condor_submit: Command,
+    ads: NamedTempFile,
+    needs: &mut Needs,
+) -> Result<Size, Failure> {
     let cannot = |error| Failure::failed(format!("cannot run condor_submit -dry-run: {error}"));
-    let ads = tempfile::NamedTempFile::with_prefix("roost-").map_err(cannot)?;
-    condor_submit.args(["-terse", "-dry-run"]).arg(ads.path()).stderr(Stdio::piped());
+    condor_submit.arg("-terse").stderr(Stdio::piped());
     let output = condor_submit.output().map_err(cannot)?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);

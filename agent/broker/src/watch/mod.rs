@@ -15,7 +15,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use roost_condor::ToolError;
-use roost_model::agreement::AgreementId;
+use roost_model::agreement::{AgreementId, Sanction};
 use roost_program::clock;
 use rustix::process::{Pid, test_kill_process};
 
@@ -25,7 +25,10 @@ use crate::broker::Broker;
 use crate::notify::Notifier;
 use crate::records::Held;
 use crate::schedd::{self, Host, View};
+use crate::sighting::Sighting;
 
+/// The packaged broker's user.
+const ACCOUNT: &str = "roost-broker";
 /// The schedd is left alone for this many times as long as it took to list the queue.
 const REST_FACTOR: u32 = 3;
 /// What one look may spend on each kind of edit or action. The rest waits for the next.
@@ -88,6 +91,7 @@ impl Watch {
             has_failed = viewed.is_err();
             match viewed {
                 Ok(view) => {
+                    self.remove_own_jobs(&view);
                     self.act(&view);
                     self.mend();
                     self.show_energy(&view, poll);
@@ -151,16 +155,29 @@ impl Watch {
             && held.submitter.is_some_and(lives)
     }
 
+    /// Roost 0.1 queued `/bin/true` under the broker's account on HTCondor 25. Where that
+    /// account cannot run jobs, HTCondor would start it again for ever.
+    fn remove_own_jobs(&mut self, view: &View) {
+        let is_own = |job: &&Sighting| {
+            job.owner == ACCOUNT && job.label == "/bin/true" && !job.state.has_ended()
+        };
+        for job in view.queue.iter().filter(is_own).map(|own| own.job) {
+            match schedd::stop(job, Sanction::Remove, "Roost: queued by its broker in error") {
+                Ok(()) => tracing::info!("removed job {job}, which an earlier broker had queued"),
+                Err(error) => self.refused(&error),
+            }
+        }
+    }
+
     /// The schedd has not let a job be edited, held or removed.
     fn refused(&mut self, error: &ToolError) {
         tracing::debug!("{error}");
         self.refusals = self.refusals.saturating_add(1);
-        if self.refusals == 2 {
-            let _ = schedd::introduce().inspect_err(|error| self.complain(error));
-        } else if self.refusals > MOST_REFUSALS {
+        if self.refusals > MOST_REFUSALS {
             return self.complain(
                 &"the schedd lets the broker change no job: its user must be in \
-                  QUEUE_SUPER_USERS, as the drop-in has roost-broker, and allowed to submit",
+                  QUEUE_SUPER_USERS, as the drop-in has roost-broker, and known to the schedd. As \
+                  root, run `condor_qusers -add roost-broker`",
             );
         }
         self.broker.poke();

@@ -1,5 +1,6 @@
 //! Submissions through the broker. A pool takes long to boot, so each test makes several checks.
 
+mod account;
 mod ahead;
 mod deadlines;
 mod outages;
