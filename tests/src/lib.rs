@@ -4,6 +4,7 @@
 //! goes wrong panics, since its callers are tests.
 
 mod binaries;
+mod condor;
 mod condor_config;
 mod daemon;
 pub mod event_log;
@@ -25,6 +26,7 @@ mod wait;
 mod wire;
 
 pub use binaries::binary;
+pub use condor::Condor;
 pub use daemon::Daemon;
 pub use host::{Host, User};
 pub use job::{Job, JobSpec};

@@ -2,14 +2,15 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::network::Network;
 use crate::scratch::Scratch;
-use crate::{Daemon, Host, Job, JobSpec, Login, Subnet, User, binary, condor_config, eventually};
+use crate::{
+    Condor, Daemon, Host, Job, JobSpec, Login, Subnet, User, binary, condor_config, eventually,
+};
 
-const BUILD_ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/build-root");
 const PROGRAMS: [&str; 3] = ["roost", "roost-agent", "roost-collector"];
 
 /// What a host is to be.
@@ -107,7 +108,7 @@ impl Pool {
         assert_eq!(specs[0].name, "manager", "the manager is listed first");
         let cache = std::env::var_os("ROOST_TEST_DIR").unwrap_or("/var/tmp/roost-tests".into());
         let cache = std::path::absolute(cache).unwrap();
-        let debian = debian_root(&cache);
+        let debian = Condor::under_test().debian_root(&cache);
         let scratch = Scratch::new(&cache.join("pools"));
         let folder = scratch.path();
 
@@ -215,13 +216,4 @@ impl Pool {
     fn is_worker(&self, host: &Host) -> bool {
         self.workers.iter().any(|name| name == host.name())
     }
-}
-
-fn debian_root(cache: &Path) -> PathBuf {
-    let root = cache.join("debian");
-    let built = Command::new("bash").arg(BUILD_ROOT).arg(&root).output().unwrap();
-    let (stdout, stderr) = (&built.stdout, &built.stderr);
-    let said = String::from_utf8_lossy(stdout) + String::from_utf8_lossy(stderr);
-    assert!(built.status.success(), "cannot build {}:\n{said}", root.display());
-    root
 }

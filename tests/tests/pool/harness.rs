@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use roost_tests::{HostSpec, JobSpec, Pool, Subnet, User, wait_until};
+use roost_tests::{Condor, HostSpec, JobSpec, Pool, Subnet, User, wait_until};
 
 #[test]
 #[ignore = "needs root"]
@@ -16,6 +16,12 @@ fn a_job_runs_behind_the_router_and_its_wire_can_be_watched() {
     let job = pool.submit(&JobSpec::script("ip -brief address show dev eth0").on("worker2"));
     job.wait_for_end(1);
 
+    let version = pool.manager().run(&["condor_version"]);
+    let expected = match Condor::under_test() {
+        Condor::V23 => "$CondorVersion: 23.9.",
+        Condor::V25 => "$CondorVersion: 25.",
+    };
+    assert!(version.starts_with(expected), "{version}");
     assert!(job.read("stdout").contains(" 198.51.100.3/24"), "{}", job.read("stdout"));
     assert_eq!(job.attempts()[0].node, "worker2.pool.test");
     assert_eq!(job.attempts()[0].outcome, "completed");
