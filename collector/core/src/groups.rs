@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use roost_model::{InvalidValue, NodeName};
 
+use crate::NodePattern;
+
 /// A group's name: any short line of text without a comma, which separates groups in lists.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GroupName(String);
@@ -31,39 +33,6 @@ impl FromStr for GroupName {
 impl fmt::Display for GroupName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
-    }
-}
-
-/// A node's name, or a glob with `*`, `?` or `[…]`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct NodePattern(glob::Pattern);
-
-impl NodePattern {
-    pub fn as_str(&self) -> &str {
-        self.0.as_str()
-    }
-
-    pub fn is_glob(&self) -> bool {
-        self.as_str().contains(['*', '?', '['])
-    }
-
-    pub fn matches(&self, node: &NodeName) -> bool {
-        self.as_str() == node.as_str() || self.0.matches(node.as_str())
-    }
-}
-
-impl FromStr for NodePattern {
-    type Err = InvalidValue;
-    fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        text.parse::<NodeName>()?;
-        let fix = "give a node's name, or a glob such as 'lab-*' or 'rack[1-4]-??'";
-        glob::Pattern::new(text).map(Self).map_err(|_| InvalidValue::new("a glob", text, fix))
-    }
-}
-
-impl fmt::Display for NodePattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
     }
 }
 

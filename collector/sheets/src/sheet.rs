@@ -37,7 +37,7 @@ impl Sheet {
     /// Reads the table at `path`. Times that name no zone, and whose heading names none, are in
     /// `zone`.
     pub fn read(path: &Path, columns: &[Column], zone: &TimeZone) -> Result<Self, Failure> {
-        Self::parse(&path.display().to_string(), &files::read_text(path)?, columns, zone)
+        Self::parse(&path.display().to_string(), &files::read_any_text(path)?, columns, zone)
     }
 
     /// As [`Self::read`], for the decoded `text` of a file called `file`.

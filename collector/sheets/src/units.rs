@@ -178,7 +178,8 @@ fn mass(word: &str) -> Option<i32> {
 fn money(word: &str) -> Option<(Option<&'static str>, i32)> {
     Some(match word {
         "€" | "euro" | "euros" => (Some("EUR"), 0),
-        "£" => (Some("GBP"), 0),
+        // With nothing else to go by, a lone £ in Windows-1252 is guessed to be Ł in Windows-1250.
+        "£" | "ł" => (Some("GBP"), 0),
         "₹" => (Some("INR"), 0),
         "zł" => (Some("PLN"), 0),
         "kč" => (Some("CZK"), 0),

@@ -1,1 +1,13 @@
--- Reserved.
+-- Up to version 8, brackets in a group's member were always a glob's. Those that would be read as a
+-- range, and commas, are marked as globs, so that no node changes its group, and so its PUE.
+UPDATE group_members SET pattern = 'glob:' || pattern
+WHERE pattern LIKE '%,%' OR pattern LIKE '%[%:%]%' OR pattern LIKE '%[%..%]%' OR pattern LIKE '%[%–%]%'
+    OR pattern IN (
+        SELECT pattern FROM (
+            SELECT pattern, replace(replace(replace(replace(replace(replace(replace(replace(replace(
+                replace(pattern, ' ', ''), '1', '0'), '2', '0'), '3', '0'), '4', '0'), '5', '0'),
+                '6', '0'), '7', '0'), '8', '0'), '9', '0') AS shape
+            FROM group_members
+        ) AS shapes
+        WHERE shape LIKE '%[%00-%]%' OR shape LIKE '%[%-00%]%'
+    );

@@ -11,7 +11,12 @@ use crate::{Failure, files};
 /// `T` should deny unknown fields, so that a misspelt key is an error.
 pub fn load<T: DeserializeOwned + Default>(path: Option<&Path>) -> Result<T, Failure> {
     let Some(path) = path else { return Ok(T::default()) };
-    let text = files::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
+    parse(path, &files::read_text(path)?)
+}
+
+/// As [`load`], for the `text` of the file at `path`.
+pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Failure> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     toml::from_str(&text).map_err(|error| {
         let place = error.span().map_or_else(String::new, |span| place(&text, span.start));
         let cause = error.message().replace("unknown field", "unknown key");

@@ -1,24 +1,47 @@
 //! Reads the small text files that people save, and writes files whole or not at all.
 
+use std::fmt::Display;
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use crate::Failure;
+pub use crate::text::decode;
 
 /// Far above any configuration file or table; it stops a wrong path from filling memory.
 pub const MAX_TEXT_BYTES: u64 = 64 << 20;
 
-/// Reads a file in any of the encodings that [`decode`] knows.
+/// Reads a file of settings or secrets, as [`decode`] does.
 pub fn read_text(path: &Path) -> Result<String, Failure> {
+    only_text(path.display(), decode(&read_bytes(path)?))
+}
+
+/// Reads a file that may name people and places in any code page.
+#[cfg(feature = "any-text")]
+pub fn read_any_text(path: &Path) -> Result<String, Failure> {
+    only_text(path.display(), crate::text::decode_any(&read_bytes(path)?))
+}
+
+/// Reads a file of up to [`MAX_TEXT_BYTES`].
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|f| f.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes));
     match read {
-        Ok(length) if length as u64 <= MAX_TEXT_BYTES => Ok(decode(&bytes)),
+        Ok(length) if length as u64 <= MAX_TEXT_BYTES => Ok(bytes),
         Ok(_) => Err(Failure::bad_input(format!("{} is over 64 MiB", path.display()))),
         Err(error) => Err(unreadable(path, &error)),
     }
+}
+
+/// Refuses what was decoded from `file` if it has a zero byte, which no text has.
+pub fn only_text(file: impl Display, text: String) -> Result<String, Failure> {
+    if text.contains('\0') {
+        return Err(Failure::bad_input(format!(
+            "{file} is not text, or is UTF-16 with no byte order mark; save it as UTF-8"
+        )));
+    }
+    Ok(text)
 }
 
 pub fn unreadable(path: &Path, error: &io::Error) -> Failure {
@@ -27,30 +50,6 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Failure {
         io::ErrorKind::PermissionDenied => Failure::Failed(message),
         _ => Failure::BadInput(message),
     }
-}
-
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark, else Windows-1252.
-pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(u16::from_be_bytes),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(_) => bytes.iter().copied().map(windows_1252).collect(),
-        },
-    };
-    text.trim_start_matches('\u{feff}').to_owned()
-}
-
-fn windows_1252(byte: u8) -> char {
-    // It differs from Latin-1 only in these 32 places; a crate for it would add 150 kB to the agent.
-    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-    let special = byte.checked_sub(0x80).and_then(|index| FROM_0X80.chars().nth(index.into()));
-    special.unwrap_or(char::from(byte))
 }
 
 /// Replaces the file at `path`, with permissions `mode`. A power cut leaves the old or the new.
@@ -66,14 +65,4 @@ pub fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
     fs::rename(&draft, path)?;
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty());
     File::open(folder.unwrap_or(Path::new(".")))?.sync_all()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn windows_1252_keeps_its_euro_and_accents() {
-        assert_eq!(decode(b"\x80 \x96 \x9f \xa0\xe9"), "€ – Ÿ \u{a0}é");
-    }
 }

@@ -9,6 +9,7 @@ pub mod files;
 pub mod logging;
 pub mod service;
 pub mod table;
+pub mod text;
 
 pub use checkup::Checkup;
 pub use failure::{Failure, exit_code, note};

@@ -36,7 +36,7 @@ fn intensities_read_the_same_however_they_were_saved() {
         b"start,intensity\n2024-09-20 00:00,100.5\n2024-09-20 01:00,300\n",
         b"Grid\nTime;Carbon Intensity (kgCO2e/kWh);Note\n2024-09-20 00:00;0,1005;\n\n2024-09-20 01:00;0,3;x\n",
         &utf16(
-            "Datetime (UTC),Carbon Intensity gCO₂eq/kWh (direct),Carbon Intensity gCO₂eq/kWh (LCA)\n\
+            "\u{feff}Datetime (UTC),Carbon Intensity gCO₂eq/kWh (direct),Carbon Intensity gCO₂eq/kWh (LCA)\n\
              2024-09-20 00:00:00,1,100.5\n2024-09-20 01:00:00,2,300\n",
         ),
     ];

@@ -46,7 +46,6 @@ impl Draft {
     /// Reads a terms file, or a WS-Agreement offer or template.
     pub fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Self, SlaError> {
         SlaError::unless_within(text.len(), MAX_DOCUMENT_SIZE, "bytes in the terms")?;
-        let text = text.trim_start_matches('\u{feff}');
         if text.trim_start().starts_with('<') {
             return ws_agreement::read(text.trim_start(), now, zone);
         }

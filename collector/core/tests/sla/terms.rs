@@ -109,7 +109,7 @@ fn terms_that_cannot_hold_are_refused_with_the_reason() {
 #[test]
 fn a_file_reads_alike_however_it_was_typed_and_saved() {
     let clean = terms("T_F = 2026-12-25 17:00; N_CPU = 2, 4..6; t_D = 2h; t_max = 1.5 * t_D");
-    let typed = "\u{feff}# mine\r\nDeadline: \"fri 17:00\"\r\n\r\n  cpus = {6, 2, 4, 5}  # any\r\
+    let typed = "# mine\r\nDeadline: \"fri 17:00\"\r\n\r\n  cpus = {6, 2, 4, 5}  # any\r\
                  estimate\t=\t2h\r\nMAX_TIME = 1.5  *  t_D\r\n\u{1a}";
     assert_eq!(read(typed).as_ref(), Ok(&clean));
     let written = "T_F = 2026-12-25T17:00:00Z\nN_CPU = 2, 4..6\nt_D = 2h\nt_max = 1.5 * t_D\n";

@@ -96,8 +96,8 @@ impl Given {
             let cause = format!("send JSON with `Content-Type: application/json`{or_files}");
             return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
         }
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let members: serde_json::Map<String, Value> = serde_json::from_slice(bytes)
+        let text = roost_program::text::decode(&bytes);
+        let members: serde_json::Map<String, Value> = serde_json::from_str(&text)
             .map_err(|error| Problem::malformed(format!("the body is no JSON object: {error}")))?;
         members.iter().try_for_each(|(name, value)| self.add_json(name, value))
     }

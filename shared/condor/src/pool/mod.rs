@@ -62,7 +62,7 @@ impl From<ToolError> for PoolError {
 
 /// The machine in the ad that `condor_rooster` gives its command on standard input.
 pub fn machine_of(rooster_ad: &str) -> Option<String> {
-    let ad = Ad::parse(rooster_ad.trim_start_matches('\u{feff}'));
+    let ad = Ad::parse(rooster_ad);
     let after_slot = || Some(ad.string("Name")?.rsplit('@').next()?.to_owned());
     ad.string("Machine").or_else(after_slot).filter(|machine| !machine.is_empty())
 }

@@ -16,7 +16,7 @@ pub fn parse_secure_on(text: &str) -> Result<[u8; 6], InvalidValue> {
 }
 
 fn six_bytes(text: &str) -> Option<[u8; 6]> {
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = text.trim();
     let groups: Vec<&str> = text.split([':', '-', '.', ' ']).collect();
     let digits: String = match groups.len() {
         6 if groups.iter().all(|group| (1..=2).contains(&group.len())) => {
@@ -43,7 +43,7 @@ mod tests {
             "001b21-3c4d0e",
             "001B213C4D0E",
             "0:1b:21:3c:4d:e",
-            "\u{feff} 00 1b 21 3c 4d 0e\r\n",
+            " 00 1b 21 3c 4d 0e\r\n",
         ];
         for text in spellings {
             assert_eq!(parse_mac(text).unwrap().0, [0, 0x1b, 0x21, 0x3c, 0x4d, 0x0e], "{text}");

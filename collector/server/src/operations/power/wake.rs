@@ -107,7 +107,7 @@ fn matched(store: &Store) -> Result<Vec<Node>, Failure> {
     let mut ad = Vec::new();
     (std::io::stdin().take(MAX_AD_BYTES).read_to_end(&mut ad))
         .map_err(|error| Failure::failed(format!("cannot read standard input: {error}")))?;
-    let machine = roost_condor::pool::machine_of(&String::from_utf8_lossy(&ad))
+    let machine = roost_condor::pool::machine_of(&roost_program::text::decode(&ad))
         .ok_or_else(|| Failure::bad_input("standard input holds no ad with a Machine or a Name"))?;
     let mut nodes = store.nodes().map_err(ledger_failure)?;
     nodes.retain(|node| {
