@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
+use crate::table::printable;
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     /// The action failed: status 1.
@@ -41,14 +43,20 @@ impl From<roost_model::InvalidValue> for Failure {
 
 /// Has `roost` say something on standard error, which may be closed.
 pub fn note(message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "roost: {message}");
+    say("roost", message);
+}
+
+/// Later lines are indented, so that a name with a line break cannot pass for another message.
+fn say(program: &str, message: impl Display) {
+    let message = printable::page(&message.to_string()).trim_end().replace('\n', "\n  ");
+    let _ = writeln!(std::io::stderr(), "{program}: {message}");
 }
 
 /// Ends a `main`: prints a failure on standard error and gives its status.
 pub fn exit_code(program: &str, result: Result<ExitCode, Failure>) -> ExitCode {
     result.unwrap_or_else(|failure| {
         // With standard error gone, the status is all that is left to say it with.
-        let _ = writeln!(std::io::stderr(), "{program}: {failure}");
+        say(program, &failure);
         ExitCode::from(match failure {
             Failure::BadInput(_) => 2,
             _ => 1,

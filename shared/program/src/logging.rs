@@ -1,8 +1,26 @@
 //! Sends `tracing` events to standard error, at the levels that `ROOST_LOG` names.
 
+use std::io::{self, Write};
+
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+
+use crate::table::printable;
+
+/// Keeps an event to one line that drives no terminal. Each comes in one write.
+struct OneLine<W>(W);
+
+impl<W: Write> Write for OneLine<W> {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let line = format!("{}\n", printable::line(String::from_utf8_lossy(event).trim_end()));
+        self.0.write_all(line.as_bytes()).map(|()| event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
 
 /// `ROOST_LOG` takes a level such as `debug`, or a list such as `info,roost_worker=debug`.
 pub fn init(default: Level) {
@@ -11,7 +29,7 @@ pub fn init(default: Level) {
     let filter = parsed.as_ref().ok().cloned().flatten();
     let filter = filter.unwrap_or_else(|| Targets::new().with_default(default));
     let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
+        .with_writer(|| OneLine(io::stderr()))
         .with_target(false)
         .log_internal_errors(false);
     // The journal stamps each line itself.
@@ -22,5 +40,17 @@ pub fn init(default: Level) {
     tracing_subscriber::registry().with(lines.with_filter(filter)).init();
     if let Err(error) = parsed {
         tracing::warn!("ignoring ROOST_LOG: {error}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_add_a_line_to_the_log_or_drive_a_terminal() {
+        let mut log = OneLine(Vec::new());
+        log.write_all("WARN a\nINFO b\u{1b}[2J\u{202e}\n".as_bytes()).unwrap();
+        assert_eq!(log.0, b"WARN a\\nINFO b\\u{1b}[2J\\u{202e}\n");
     }
 }

@@ -1,5 +1,7 @@
 //! Writes rows as an aligned table, as CSV or as JSON.
 
+pub(crate) mod printable;
+
 use std::io::{self, Write};
 use std::ops::Range;
 use std::time::Duration;
@@ -123,10 +125,10 @@ impl Table {
     }
 }
 
-/// Prints `text` on standard output, as it is.
+/// Prints `text` on standard output, with no character that would drive a terminal.
 pub fn print_text(text: &str) -> Result<(), Failure> {
     let mut out = io::stdout().lock();
-    printed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+    printed(out.write_all(printable::page(text).as_bytes()).and_then(|()| out.flush()))
 }
 
 fn printed(result: io::Result<()>) -> Result<(), Failure> {
@@ -163,9 +165,7 @@ impl Cell {
     pub fn for_people(&self) -> String {
         match self {
             Self::Unknown => "-".to_owned(),
-            Self::Text(text) => (text.chars())
-                .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
-                .collect(),
+            Self::Text(text) => printable::line(text).into_owned(),
             Self::Number(number) => rounded(*number),
             Self::Time(time) => Timestamp::from_seconds(time.seconds()).to_string(),
             Self::Count(_) | Self::Flag(_) | Self::Decimal(_) => self.for_csv(),
@@ -177,9 +177,9 @@ impl Cell {
             Self::Unknown => String::new(),
             // A spreadsheet would run such text as a formula.
             Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-                format!("'{text}")
+                format!("'{}", printable::line(text))
             }
-            Self::Text(text) | Self::Decimal(text) => text.clone(),
+            Self::Text(text) | Self::Decimal(text) => printable::line(text).into_owned(),
             Self::Count(count) => count.to_string(),
             Self::Flag(flag) => flag.to_string(),
             Self::Number(number) => number.to_string(),
@@ -190,7 +190,7 @@ impl Cell {
     fn for_json(&self) -> String {
         match self {
             Self::Unknown => "null".to_owned(),
-            Self::Text(text) => serde_json::Value::from(text.as_str()).to_string(),
+            Self::Text(text) => printable::json(text),
             Self::Time(time) => format!("\"{time}\""),
             Self::Count(_) | Self::Flag(_) | Self::Number(_) | Self::Decimal(_) => self.for_csv(),
         }
@@ -269,8 +269,25 @@ mod tests {
 
     #[test]
     fn csv_keeps_a_formula_as_text_and_numbers_whole() {
-        let expected = "user,kwh\n\"'=cmd(\"\"x\"\")\",0.000083333\n\u{1b}[2J,\nann,1200\n";
+        let expected = "user,kwh\n\"'=cmd(\"\"x\"\")\",0.000083333\n\\u{1b}[2J,\nann,1200\n";
         assert_eq!(written(Format::Csv), expected);
+    }
+
+    #[test]
+    fn no_format_passes_on_a_control_or_direction_character() {
+        let name = "é\u{202e}a\u{9b}b\r\n\u{2066}שלום\u{7f}";
+        let mut table = Table::new(["user"]);
+        table.push([name.into()]);
+        let written = |format| {
+            let mut out = Vec::new();
+            table.write(format, &mut out).unwrap();
+            String::from_utf8(out).unwrap()
+        };
+        let escaped = "user\né\\u{202e}a\\u{9b}b\\r\\n\\u{2066}שלום\\u{7f}\n";
+        assert_eq!([Format::Table, Format::Csv].map(written), [escaped; 2]);
+        let json = written(Format::Json);
+        assert!(json.contains(r"é\u202ea\u009bb\r\n\u2066שלום\u007f"), "{json}");
+        assert_eq!(json.parse::<serde_json::Value>().unwrap()[0]["user"], name);
     }
 
     #[test]
