@@ -138,3 +138,31 @@ fn a_database_that_is_anothers_or_newer_is_refused_and_several_can_create_one_at
     server.psql("UPDATE roost_schema SET version = 99");
     assert!(open("a").unwrap_err().to_string().contains("upgrade Roost"));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_hung_host_is_left_for_the_next_by_new_connections_and_by_open_ones() {
+    struct Frozen<'a>(&'a Server);
+    impl Drop for Frozen<'_> {
+        fn drop(&mut self) {
+            self.0.signal("CONT");
+        }
+    }
+    let (servers, dir) = ([Server::start(), Server::start()], tempfile::tempdir().unwrap());
+    for (server, name) in servers.iter().zip(["first", "second"]) {
+        Store::open_in(&dir.path().join(name), &server.database()).unwrap();
+        server.psql(&format!("INSERT INTO settings VALUES ('host', '{name}')"));
+    }
+    let second = servers[1].url();
+    let url =
+        format!("{}&{}&connect_timeout=3", servers[0].url(), second.split_once('?').unwrap().1);
+    Store::open_in(dir.path(), &Database::new(&url, None).unwrap()).unwrap();
+    let db = sql::open(dir.path()).unwrap();
+    let sql = "SELECT value FROM settings WHERE name = 'host'";
+    let host = || db.query_row(sql, [], |row| row.get::<String>(0));
+    assert_eq!(host().unwrap(), "first");
+    let _frozen = Frozen(&servers[0]);
+    servers[0].signal("STOP");
+    assert!(host().unwrap_err().is_outage());
+    assert_eq!(host().unwrap(), "second");
+}

@@ -70,6 +70,24 @@ impl Server {
         psql(&self.url(), sql)
     }
 
+    pub fn dump(&self) {
+        run(self.command("pg_dump").args(["-Fc", "-f", "dump", &self.url()]));
+    }
+
+    /// Puts back the last [`Self::dump`].
+    pub fn restore(&self) {
+        self.psql("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+        run(self.command("pg_restore").args(["-d", &self.url(), "dump"]));
+    }
+
+    /// Sends `signal` to it and to each of its sessions.
+    pub fn signal(&self, signal: &str) {
+        let pids = fs::read_to_string(self.dir.path().join("data/postmaster.pid")).unwrap();
+        let pid = pids.lines().next().unwrap();
+        let script = "kill -$0 $1 && kill -$0 $(cat /proc/$1/task/$1/children)";
+        run(Command::new("sh").args(["-c", script, signal, pid]));
+    }
+
     /// With no goodbye to its clients, and no checkpoint.
     pub fn crash(&self) {
         run(self.command("pg_ctl").args(["-D", "data", "stop", "-m", "immediate"]));

@@ -102,6 +102,12 @@ fn parse(url: &str) -> Result<(Config, Option<PathBuf>), String> {
     if config.get_hosts().is_empty() || config.get_dbname().is_none() {
         return Err(format!("the database's URL must name a host and a database, as {EXAMPLE}"));
     }
+    let (hosts, ports) = (config.get_hosts().len(), config.get_ports().len());
+    if ![0, 1, hosts].contains(&ports) || ![0, hosts].contains(&config.get_hostaddrs().len()) {
+        return Err("the database's URL must give one port, or a port for each host, and a \
+                    hostaddr for each host or for none"
+            .into());
+    }
     if authority.as_ref().is_some_and(|file| file.is_relative()) {
         return Err("the database's sslrootcert must be an absolute path".into());
     }

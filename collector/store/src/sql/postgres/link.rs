@@ -5,16 +5,17 @@
 use std::collections::{HashMap, VecDeque};
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
-use tokio::runtime::{Builder, Runtime};
 use tokio::task::unconstrained;
 use tokio_postgres::{Client, Config, Row, RowStream, Statement};
 
+use super::hosts::{self, REACTOR, Watched};
+use super::pool;
 use super::tls::Tls;
 use super::values::{Sent, type_of};
 use crate::sql::{Error, Kind, Param, Result};
@@ -23,13 +24,8 @@ use crate::sql::{Error, Kind, Param, Result};
 const MAX_UNANSWERED: usize = 1024;
 const MAX_STATEMENTS: usize = 1024;
 const CANCEL_POLL: Duration = Duration::from_millis(50);
-/// For the socket, TLS and the login together: a server that is stopped still accepts sockets.
-const CONNECT_LIMIT: Duration = Duration::from_secs(15);
-
-/// Only tells the waiting threads when their sockets are ready.
-static REACTOR: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    Builder::new_multi_thread().worker_threads(1).thread_name("postgres").enable_all().build()
-});
+/// A request that has waited this long has its server checked for a hang.
+const SUSPICION: Duration = Duration::from_secs(10);
 
 type Answer<T> = std::result::Result<T, tokio_postgres::Error>;
 type Job = Pin<Box<dyn Future<Output = Answer<()>> + Send>>;
@@ -39,6 +35,7 @@ pub(super) struct Link {
     /// Moves the bytes. `None` once the socket has closed.
     driver: Option<Job>,
     tls: Tls,
+    host: Option<Watched>,
     statements: HashMap<String, Vec<(Vec<Kind>, Statement)>>,
     /// Requests that have been sent, oldest first.
     unanswered: VecDeque<Job>,
@@ -72,22 +69,13 @@ impl Cursor {
 
 impl Link {
     pub fn connect(config: Config, tls: Tls) -> Result<Self> {
-        let reactor = REACTOR.as_ref().map_err(|error| Error::Unreachable(error.to_string()))?;
-        let (done, result) = std::sync::mpsc::channel();
-        let connector = tls.clone();
-        reactor.spawn(async move {
-            if let Ok(answer) = tokio::time::timeout(CONNECT_LIMIT, config.connect(connector)).await
-            {
-                let _ = done.send(answer);
-            }
-        });
-        let silent = |_| Error::Unreachable("the server does not answer".into());
-        let (client, driver) = result.recv().map_err(silent)??;
+        let ((client, driver), host) = hosts::connect(&config, &tls)?;
         Ok(Self {
             client: Arc::new(client),
             // A caller's runtime would ration the socket's reads, and wait for it to yield.
             driver: Some(Box::pin(unconstrained(driver))),
             tls,
+            host,
             statements: HashMap::new(),
             unanswered: VecDeque::new(),
             failure: None,
@@ -208,6 +196,7 @@ impl Link {
         let (mut request, mut answer) = (pin!(request), None);
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         let cx = &mut Context::from_waker(&waker);
+        let mut trusted = Instant::now();
         loop {
             if self.cancel.take_if(|flag| flag.load(Ordering::Relaxed)).is_some() {
                 self.abandon();
@@ -227,6 +216,10 @@ impl Link {
                 return self.failure.take().map_or_else(|| Ok(answer?), Err);
             }
             self.drive(cx);
+            if trusted.elapsed() > SUSPICION {
+                self.leave_if_hung();
+                trusted = Instant::now();
+            }
             thread::park_timeout(CANCEL_POLL);
         }
     }
@@ -241,6 +234,15 @@ impl Link {
     fn note(&mut self, answer: Answer<()>) {
         if let Err(error) = answer {
             self.failure.get_or_insert(error.into());
+        }
+    }
+
+    /// The kernel of a hung server keeps its sockets alive, so they would never fail.
+    fn leave_if_hung(&mut self) {
+        if self.host.as_ref().is_some_and(|host| host.is_hung(&self.tls)) {
+            self.driver = None;
+            self.failure = Some(hosts::silent());
+            pool::close_idle();
         }
     }
 

@@ -3,6 +3,7 @@
 mod address;
 mod copy;
 mod dialect;
+mod hosts;
 mod link;
 mod pool;
 mod session;

@@ -48,3 +48,7 @@ pub(super) fn give_back(database: Database, mut link: Link) {
     }
     idle.push((database, link));
 }
+
+pub(super) fn close_idle() {
+    idle().clear();
+}
