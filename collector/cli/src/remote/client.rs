@@ -8,6 +8,8 @@ use std::time::Duration;
 use roost_link::ApiToken;
 use roost_program::{Failure, files};
 use roost_server::operations::{Method, TRANSCRIPT};
+use rustls::CertificateError::{BadSignature, UnknownIssuer};
+use rustls::Error::InvalidCertificate;
 use serde::Deserialize;
 use ureq::http::{Request, Response, StatusCode, Uri};
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
@@ -103,11 +105,13 @@ impl Client {
     }
 
     fn unreachable(&self, error: &ureq::Error) -> Failure {
+        let cause = match error {
+            ureq::Error::Rustls(cause) => Some(cause),
+            ureq::Error::Io(cause) => cause.get_ref().and_then(|cause| cause.downcast_ref()),
+            _ => None,
+        };
         // Every collector's authority has the same name, so another's shows as a bad signature.
-        let advice = match ["UnknownIssuer", "BadSignature"]
-            .iter()
-            .any(|why| error.to_string().contains(why))
-        {
+        let advice = match matches!(cause, Some(InvalidCertificate(UnknownIssuer | BadSignature))) {
             true => "; give --ca-file with what `roost certificate` prints on the collector",
             false => "",
         };
