@@ -75,6 +75,57 @@ impl Pool {
 }
 
 #[test]
+fn a_report_by_date_with_no_filter_shows_the_whole_pool_too() {
+    let pool = Pool::new();
+    let mut store = Store::open(pool.0.path()).unwrap();
+    let idle = node(&mut store, "idle");
+    send(&mut store, idle, numbered(1, [Entry::Sample(sample(1, 86_400, 720, &[]))]));
+    pool.ok("tariff set 3.6 --currency EUR");
+    pool.ok("carbon set 360 --source Mix");
+    // w1 draws 10,000 J at a PUE of 1.5; w2 as much, and then 8,000 J at 2.
+    let names = "day attempts facility_joules cost pool_facility_joules pool_cost pool_co2e_kg";
+    assert_eq!(
+        pool.columns("report --by day", names),
+        json!([
+            ["2026-11-01", 3, 15250, 0.01525, 46000, 0.046, 0.0046],
+            ["2026-11-02", 0, 0, 0, 108_000, 0.108, 0.0108],
+        ])
+    );
+    assert_eq!(pool.columns("report --by year", "pool_it_joules"), json!([[100_000]]));
+    let clipped = "report --by month --until 2026-11-01T00:00:50Z";
+    assert_eq!(pool.columns(clipped, "pool_it_joules pool_unknown_seconds"), json!([[5000, 0]]));
+    for flags in ["--user =ann", "--node w1", "--wasted"] {
+        assert!(!pool.ok(&format!("report --by day {flags}")).out.contains("pool_"), "{flags}");
+    }
+}
+
+#[test]
+fn waste_that_went_unmetered_is_unknown() {
+    let pool = Pool(tempfile::tempdir().unwrap());
+    let mut store = postgres::create_ledger(pool.0.path());
+    let w1 = node(&mut store, "w1");
+    let runs =
+        [attempt(1, "ann", 0, 100, Exit::Interrupted), attempt(2, "ann", 100, 200, Exit::Code(0))];
+    let metered = Entry::Sample(sample(1, 100, 200, &[2]));
+    send(&mut store, w1, numbered(1, runs.map(Entry::Attempt).into_iter().chain([metered])));
+    let names = "it_joules wasted_facility_joules wasted_unknown_seconds";
+    for by in ["job", "user", "day"] {
+        assert_eq!(pool.columns(&format!("report --by {by}"), names), json!([[5000, null, 100]]));
+    }
+    assert_eq!(
+        pool.columns("report --by attempt", names),
+        json!([[null, null, 100], [5000, 0, 0]])
+    );
+    assert!(pool.ok("job 7.0").out.contains("what it wasted went unmetered"));
+}
+
+#[test]
+fn a_name_in_an_error_drives_no_terminal() {
+    let said = Pool::new().run("restore 'a\u{1b}[2J\u{202e}\nroost: done'").said;
+    assert!(said.starts_with("roost: a\\u{1b}[2J\\u{202e}\n  roost: done"), "{said}");
+}
+
+#[test]
 fn every_grouping_accounts_for_the_same_energy() {
     let pool = Pool::new();
     let by = |by: &str, names| pool.columns(&format!("report --by {by}"), names);

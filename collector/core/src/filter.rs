@@ -10,6 +10,8 @@ use crate::{AttemptAccount, NodePattern};
 pub struct Filter {
     /// With a domain, that user alone; without, the name in any domain.
     pub users: Vec<String>,
+    /// The one user whose jobs a caller may see. Unlike in `users`, no domain stands for another.
+    pub owner: Option<String>,
     /// Accounting groups, each with its subgroups.
     pub groups: Vec<String>,
     pub nodes: Vec<NodePattern>,
@@ -29,15 +31,27 @@ impl Filter {
     pub(crate) fn admits_labels(&self, labels: Labels<&str>) -> bool {
         let Labels { user, group, schedd, outcome } = labels;
         any(&self.outcomes, |&wanted| wanted == outcome)
-            && any(&self.users, |name| user.is_some_and(|user| is_user(user, name)))
+            && self.admits_user(user)
             && any(&self.groups, |name| group.is_some_and(|group| is_within(group, name)))
             && any(&self.schedds, |name| schedd.is_some_and(|own| own.eq_ignore_ascii_case(name)))
     }
 
     /// For what has an owner but no attempt, such as an agreement.
     pub fn admits_owner(&self, user: &str, group: Option<&str>) -> bool {
-        any(&self.users, |name| is_user(user, name))
+        self.admits_user(Some(user))
             && any(&self.groups, |name| group.is_some_and(|group| is_within(group, name)))
+    }
+
+    fn admits_user(&self, user: Option<&str>) -> bool {
+        let is_owner = |user: &str, owner: &str| {
+            is_user(user, owner) && split_user(user).1.is_some() == split_user(owner).1.is_some()
+        };
+        any(&self.users, |name| user.is_some_and(|user| is_user(user, name)))
+            && any(self.owner.as_slice(), |owner| user.is_some_and(|user| is_owner(user, owner)))
+    }
+
+    pub fn admits_all(&self) -> bool {
+        self.nodes.is_empty() && !self.is_about_attempts()
     }
 
     pub fn admits_node(&self, node: &NodeName) -> bool {
@@ -48,6 +62,7 @@ impl Filter {
     pub fn is_about_attempts(&self) -> bool {
         [&self.users, &self.groups, &self.schedds].iter().any(|names| !names.is_empty())
             || !self.outcomes.is_empty()
+            || self.owner.is_some()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use roost_model::Timestamp;
+use roost_model::{FacilityEnergy, Timestamp};
 
 use crate::past::known;
 use crate::rollup::Labels;
@@ -54,6 +54,16 @@ impl Total {
         let (audit, waste) = (account.audit(period)?, account.waste(period));
         let (attempts, wasted) = (account.attempts(), waste.unwrap_or_default());
         Some(Self { attempts, audit, wasteful: waste.map_or(0, |_| attempts), wasted })
+    }
+
+    /// The energy whose work was thrown away. It is unknown if none of that work was metered.
+    pub fn wasted_energy(&self) -> Option<FacilityEnergy> {
+        let known = if self.wasteful > 0 || !self.wasted.seconds.is_zero() {
+            self.wasted
+        } else {
+            self.audit
+        };
+        known.quality.map(|_| self.wasted.facility)
     }
 }
 

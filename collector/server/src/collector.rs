@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 
 use crate::lead::Membership;
 use crate::lock::Lock;
+use crate::operations::decisions;
 use crate::power::{Control, shared};
 use crate::session::Sessions;
 use crate::writer::Ledger;
@@ -43,6 +44,8 @@ impl Collector {
     pub fn start(options: Options) -> Result<Self, Failure> {
         let mut store = Store::open_or_create(&options.data_dir).map_err(ledger_failure)?;
         let lock = Lock::take(&options.data_dir)?;
+        // Before anyone is let in, and before an empty ledger is given an authority of its own.
+        decisions::keep(&mut store, &options.data_dir)?;
         let authority = enrolment::authority(&mut store)?;
         let listener = Listener::bind(options.listen, &authority)
             .map_err(|error| cannot_bind("--listen", options.listen, &error))?;
@@ -79,6 +82,7 @@ impl Collector {
             let ledger = ledger.clone();
             tasks.spawn(lead.clone().while_held(move || add_partitions(ledger.clone())));
         }
+        tasks.spawn(decisions::follow(options.data_dir.clone(), ledger.clone()));
         tasks.spawn(follow_pue(ledger.clone(), publish));
         if let Some(keep) = options.keep_samples {
             let dir = options.data_dir.clone();

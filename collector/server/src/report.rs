@@ -76,6 +76,9 @@ pub fn report(ledger: &Snapshot<'_>, query: Query, now: Timestamp) -> Result<Rep
         Some(totals) => ledger.add_up(totals, &filter)?,
         None => ledger.each_admitted(period, &filter, |account| tally.add(&account))?,
     }
+    if let Some(calendar) = tally.pool_calendar() {
+        tally.pool = ledger.pool_by_date(calendar, period, now)?;
+    }
     let Report { table, warnings } = tally.finish();
     Ok(Report { table: submissions::with_agreements(ledger, &query, table)?, warnings })
 }

@@ -32,7 +32,8 @@ pub(crate) async fn follow(data_dir: PathBuf, keep_samples: Duration) {
 fn step(data_dir: &Path, keep_samples: Duration) -> Result<bool, StoreError> {
     let (mut store, now) = (Store::open(data_dir)?, clock::now());
     // Samples age last: a roll-up on old terms may rest on some that the new terms do not keep.
-    let is_more = store.roll_up(now).and_then(|more| Ok(more || store.mend_rollups()?));
+    let is_more = (store.roll_up(now))
+        .and_then(|more| Ok(more || store.mend_rollups()? || store.mend_pool_days(now)?));
     if matches!(is_more, Ok(true)) {
         return is_more;
     }

@@ -1,14 +1,17 @@
 //! Copies a ledger in SQLite to one file while it is in use, and puts such a copy back.
 
+pub(crate) mod decisions;
+mod rows;
+
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, chown};
 use std::path::{Path, PathBuf};
 
+use self::decisions::Comparison;
 use crate::error::Result;
-use crate::open::file::{create_private_file, io_error};
-use crate::revocations::Revocations;
+use crate::open::file::{create_private_file, io_error, open_or_create_file};
 use crate::{Author, Store, StoreError, pricing};
 
 /// What SQLite adds to a file's name for the files that it keeps beside it.
@@ -27,8 +30,8 @@ enum Kind {
 pub struct Restored {
     /// The folder to which the ledger that was there has moved.
     pub aside: Option<PathBuf>,
-    /// How many of its revocations the backup lacked, and now has. `None` if it could not be read.
-    pub revocations: Option<usize>,
+    /// What the backup lacked.
+    pub comparison: Comparison,
 }
 
 impl Store {
@@ -82,18 +85,18 @@ impl Store {
         }
         let staging = data_dir.join("restoring");
         let _ = fs::remove_dir_all(&staging);
-        let restored = stage(backup, &staging, &Self::path(data_dir), by).and_then(|revocations| {
+        let restored = stage(backup, &staging, data_dir, by).and_then(|comparison| {
             let aside = swap(data_dir, &Self::path(&staging), by);
-            Ok(Restored { aside: aside.map_err(|error| failed(data_dir, error))?, revocations })
+            Ok(Restored { aside: aside.map_err(|error| failed(data_dir, error))?, comparison })
         });
         let _ = fs::remove_dir_all(&staging);
         restored
     }
 }
 
-/// Leaves in `staging` a ledger of today's schema whose file is sound, and which lets in nobody
-/// whom `replaced` keeps out. Gives [`Restored::revocations`].
-fn stage(backup: &Path, staging: &Path, replaced: &Path, by: &Author) -> Result<Option<usize>> {
+/// Leaves in `staging` a ledger of today's schema whose file is sound, and which has the closed
+/// months, credits and revocations of the one in `data_dir`.
+fn stage(backup: &Path, staging: &Path, data_dir: &Path, by: &Author) -> Result<Comparison> {
     let copy = Store::path(staging);
     create_private_file(&copy)
         .and_then(|()| io::copy(&mut File::open(backup)?, &mut File::create(&copy)?))
@@ -110,13 +113,23 @@ fn stage(backup: &Path, staging: &Path, replaced: &Path, by: &Author) -> Result<
         Err(error) if error.is_outage() => return Err(error),
         Err(error) => return damaged(&error.to_string()),
     };
+    // A ledger that is beyond reading is the usual reason to restore. The file then has to do.
+    let _ = Store::open(data_dir).and_then(|mut replaced| replaced.keep_decisions(data_dir, by));
+    let path = Store::decisions_path(data_dir);
+    let decisions = open_or_create_file(&path).or_else(|error| {
+        let held = "holds the closed months, credits and revocations since the backup";
+        refuse(
+            &path,
+            &format!("{held}, but cannot be read ({error}): remove it to do without them"),
+        )
+    })?;
+    let comparison = store.take_decisions(&decisions, &path, by)?;
     let tx = store.write()?;
     pricing::log(&tx, by, &format!("restored the ledger from {}", backup.display()))?;
     tx.commit()?;
-    let revocations = Revocations::read(replaced).ok().map(|read| read.repeat(&mut store, by));
     // Closing would do this too, but would keep quiet about a full disk.
     store.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
-    revocations.transpose()
+    Ok(comparison)
 }
 
 /// At every step there is a ledger: a collector that found none would make a new authority.

@@ -1,48 +1,47 @@
-//! Carries revocations from a ledger that is being replaced into the backup that replaces it.
+//! Carries revocations into a ledger that has lost them.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use roost_model::NodeName;
-use rusqlite::OpenFlags;
-use rusqlite::types::FromSqlError;
-
+use crate::columns::text;
 use crate::error::Result;
+use crate::sql::{self, Connection};
 use crate::{Author, Store};
 
-pub(crate) struct Revocations {
-    /// Each with the name that its holder had.
-    keys: Vec<([u8; 32], NodeName)>,
-    /// A revoked token's row is deleted, so only the log of changes tells it from one that this
-    /// ledger never had.
-    logged: BTreeSet<String>,
+pub(crate) const KEYS: &str =
+    "SELECT fingerprint, name FROM dismissals WHERE cause <> 'renamed' ORDER BY id";
+
+impl Store {
+    /// Revokes every key and token that `other` has revoked. Gives the number that it let in.
+    pub(crate) fn repeat_revocations(&mut self, other: &Connection, by: &Author) -> Result<usize> {
+        let ids = revoked_tokens(other)?;
+        let mut tokens = self.tokens()?;
+        tokens.retain(|token| ids.contains(&token.id()));
+        tokens.iter().try_for_each(|token| self.revoke_token(token, by))?;
+        // This ledger never had the rest, but another backup may.
+        let rest: Vec<_> = ids.difference(&revoked_tokens(&self.db)?).cloned().collect();
+        if !rest.is_empty() {
+            let tx = self.write()?;
+            rest.iter().try_for_each(|id| note_revoked_token(&tx, id))?;
+            tx.commit()?;
+        }
+        let mut query = other.prepare(KEYS)?;
+        let keys = query.query_map([], |row| Ok((row.get(0)?, text(row, 1)?)))?;
+        let mut keys: Vec<_> = keys.collect::<sql::Result<_>>()?;
+        let mut own = self.db.prepare(KEYS)?;
+        let known: BTreeSet<[u8; 32]> =
+            own.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?;
+        drop(own);
+        keys.retain(|(key, _)| !known.contains(key));
+        Ok(tokens.len() + if keys.is_empty() { 0 } else { self.revoke_keys(&keys, by)? })
+    }
 }
 
-impl Revocations {
-    /// Writes nothing to `ledger`, which may be damaged or of another version.
-    pub fn read(ledger: &Path) -> rusqlite::Result<Self> {
-        let db = rusqlite::Connection::open_with_flags(ledger, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        let keys = db
-            .prepare(
-                "SELECT fingerprint, name FROM dismissals WHERE cause <> 'renamed' ORDER BY id",
-            )?
-            .query_map([], |row| {
-                let name = row.get::<_, String>(1)?.parse().map_err(FromSqlError::other)?;
-                Ok((row.get(0)?, name))
-            })?
-            .collect::<rusqlite::Result<_>>()?;
-        let logged = db
-            .prepare("SELECT what FROM changes WHERE what LIKE 'revoked token %'")?
-            .query_map([], |row| row.get(0))?
-            .collect::<rusqlite::Result<_>>()?;
-        Ok(Self { keys, logged })
-    }
+pub(crate) fn note_revoked_token(db: &Connection, id: &str) -> Result<()> {
+    db.execute("INSERT INTO revoked_tokens VALUES (?) ON CONFLICT DO NOTHING", [id])?;
+    Ok(())
+}
 
-    /// Gives the number that `store` did not have.
-    pub fn repeat(&self, store: &mut Store, by: &Author) -> Result<usize> {
-        let mut tokens = store.tokens()?;
-        tokens.retain(|token| self.logged.contains(&token.revocation()));
-        tokens.iter().try_for_each(|token| store.revoke_token(token, by))?;
-        Ok(tokens.len() + store.revoke_keys(&self.keys, by)?)
-    }
+fn revoked_tokens(db: &Connection) -> Result<BTreeSet<String>> {
+    let mut query = db.prepare("SELECT token FROM revoked_tokens")?;
+    Ok(query.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?)
 }

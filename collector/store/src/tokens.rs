@@ -8,6 +8,7 @@ use roost_model::Timestamp;
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
 use crate::pricing::log;
+use crate::revocations::note_revoked_token;
 use crate::sql::{self, OptionalExtension, Row, params};
 use crate::{Author, Store};
 
@@ -20,9 +21,10 @@ pub enum Role {
     Own(Owner),
 }
 
-/// Whose jobs, as the reports' filters match them.
+/// Whose jobs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Owner {
+    /// One user of one domain. With no domain, only the jobs that were recorded without one.
     User(String),
     /// An accounting group, with its subgroups.
     Group(String),
@@ -78,11 +80,6 @@ impl Token {
         self.expires.is_some_and(|expires| expires <= now)
     }
 
-    /// As the log of changes has it.
-    pub(crate) fn revocation(&self) -> String {
-        format!("revoked {}", self.described())
-    }
-
     fn described(&self) -> String {
         let joining = if self.is_for_brokers { "brokers" } else { "joining" };
         let role = self.role.as_ref().map_or_else(|| joining.to_owned(), Role::to_string);
@@ -101,9 +98,18 @@ impl Store {
     /// From now on, this connection's snapshots hold no attempts but `owner`'s.
     pub fn confine(&mut self, owner: &Owner) {
         self.visible = match owner.clone() {
-            Owner::User(user) => Filter { users: vec![user], ..Filter::default() },
+            Owner::User(user) => Filter { owner: Some(user), ..Filter::default() },
             Owner::Group(group) => Filter { groups: vec![group], ..Filter::default() },
         };
+    }
+
+    /// Every user of whom the ledger has an attempt.
+    pub fn users_with_attempts(&self) -> Result<Vec<String>> {
+        let mut query = self.db.prepare(
+            "SELECT user_name FROM attempts WHERE user_name IS NOT NULL
+             UNION SELECT user_name FROM recorded_attempts WHERE user_name IS NOT NULL",
+        )?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?)
     }
 
     pub fn issue_token(&mut self, token: &Token, by: &Author) -> Result<()> {
@@ -150,7 +156,8 @@ impl Store {
         let tx = self.write()?;
         tx.execute("DELETE FROM api_tokens WHERE digest = ?", [token.digest])?;
         tx.execute("DELETE FROM tokens WHERE digest = ?", [token.digest])?;
-        log(&tx, by, &token.revocation())?;
+        note_revoked_token(&tx, &token.id())?;
+        log(&tx, by, &format!("revoked {}", token.described()))?;
         Ok(tx.commit()?)
     }
 }

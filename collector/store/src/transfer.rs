@@ -21,11 +21,11 @@ pub struct Moved {
     pub rows: u64,
 }
 
-struct Table {
-    name: String,
+pub(crate) struct Table {
+    pub name: String,
     /// As a `SELECT` lists them.
-    columns: String,
-    kinds: Vec<Kind>,
+    pub columns: String,
+    pub kinds: Vec<Kind>,
 }
 
 impl Store {
@@ -90,18 +90,7 @@ fn column<T: FromSql>(db: &Connection, sql: &str, params: impl Params) -> sql::R
 fn tables(db: &Connection) -> Result<Vec<Table>> {
     let sql = "SELECT name FROM sqlite_schema
                WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY rowid";
-    let table = |name: String| {
-        let columns: Vec<String> = column(db, "SELECT name FROM pragma_table_info(?)", [&name])?;
-        let types: Vec<String> = column(db, "SELECT type FROM pragma_table_info(?)", [&name])?;
-        let kinds = types.iter().map(|kind| match kind.as_str() {
-            "INTEGER" => Kind::Integer,
-            "REAL" => Kind::Real,
-            "BLOB" => Kind::Blob,
-            _ => Kind::Text,
-        });
-        Ok(Table { name, columns: columns.join(", "), kinds: kinds.collect() })
-    };
-    column(db, sql, [])?.into_iter().map(table).collect()
+    column(db, sql, [])?.into_iter().map(|name| Table::of(db, name)).collect()
 }
 
 fn add_partitions(from: &Connection, to: &Connection) -> Result<()> {
@@ -118,7 +107,20 @@ fn add_partitions(from: &Connection, to: &Connection) -> Result<()> {
 }
 
 impl Table {
-    fn select(&self) -> String {
+    /// As `db`, which is SQLite, has it.
+    pub fn of(db: &Connection, name: String) -> Result<Self> {
+        let columns: Vec<String> = column(db, "SELECT name FROM pragma_table_info(?)", [&name])?;
+        let types: Vec<String> = column(db, "SELECT type FROM pragma_table_info(?)", [&name])?;
+        let kinds = types.iter().map(|kind| match kind.as_str() {
+            "INTEGER" => Kind::Integer,
+            "REAL" => Kind::Real,
+            "BLOB" => Kind::Blob,
+            _ => Kind::Text,
+        });
+        Ok(Self { name, columns: columns.join(", "), kinds: kinds.collect() })
+    }
+
+    pub fn select(&self) -> String {
         format!("SELECT {} FROM {}", self.columns, self.name)
     }
 
@@ -130,7 +132,13 @@ impl Table {
         let mut session = to.postgres().expect("the target is PostgreSQL");
         session.copy(&format!("{name} ({columns})"), kinds, query.query([])?)?;
         drop(session);
-        if columns.split(", ").any(|column| column == "id") {
+        self.skip_used_ids(from, to)
+    }
+
+    /// PostgreSQL does not notice the ids of rows that were copied from `from`, which is SQLite.
+    pub fn skip_used_ids(&self, from: &Connection, to: &Connection) -> Result<()> {
+        let Self { name, columns, .. } = self;
+        if to.sqlite().is_none() && columns.split(", ").any(|column| column == "id") {
             // Not even the id of a row that was deleted is used again.
             let sql = "SELECT seq FROM sqlite_sequence WHERE name = ?";
             let used = column::<i64>(from, sql, [name])?.pop().unwrap_or(0);

@@ -61,6 +61,24 @@ fn an_earlier_ledger_gives_the_same_reports() {
 }
 
 #[test]
+fn the_first_releases_tokens_are_bound_to_a_domain_and_its_revocation_is_known() {
+    let (local, version) =
+        (Local::default(), Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/0.1"));
+    unpack(&local, &version, "ledger.sqlite", "collector");
+    let (program, folder) = (roost_tests::binary("roost"), local.path("collector"));
+    let list =
+        [program.to_str().unwrap(), "--data-dir", &folder, "token", "list", "--format", "json"];
+    let tokens: Rows = serde_json::from_str(&local.login.run(&list)).unwrap();
+    let users: Vec<&str> = tokens.iter().filter_map(|token| token["user"].as_str()).collect();
+    // Two domains have a bob.
+    assert_eq!(users, ["ann@example.org", "bob"]);
+
+    fs::remove_file(local.path("collector/ledger.sqlite")).unwrap();
+    let refusal = local.login.try_run(&[&list[..3], &["token", "create"]].concat()).unwrap_err();
+    assert!(refusal.contains("2026-10, credit 1, credit 2, 1 revocation(s)"), "{refusal}");
+}
+
+#[test]
 fn an_earlier_spool_is_delivered() {
     for version in versions() {
         let local = Local::default();

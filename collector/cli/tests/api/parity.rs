@@ -154,7 +154,12 @@ fn the_pools_power_is_its_nodes_energy_step_by_step() {
     assert_eq!(power.column("unknown_seconds"), json!([500, 2100, 2700, 2700]));
     let first = power.json()["rows"][0].take();
     let watts = ["job_watts", "idle_watts", "facility_watts"].map(|name| first[name].as_f64());
-    assert_eq!(watts, [25_000.0 / 600.0, 125.0, 250.0].map(Some));
+    // Each draws 100 W whenever it is metered, and neither w2's time before nor w3's after is 0 W.
+    assert_eq!(watts, [75.0, 225.0, 450.0].map(Some));
+    assert_eq!(power.column("it_watts"), json!([300, 200, null, null]));
+    assert_eq!(power.column("nodes"), json!([3, 2, 0, 0]));
+    assert_eq!(power.column("unknown_nodes"), json!([0, 1, 3, 3]));
+    assert_eq!(site.get("power?period=2026-11-01&step=1d").column("it_watts"), json!([400]));
     let whole = site.get(&format!("power?{period}&step=1d"));
     let nodes = site.get(&format!("reports?by=node&{period}"));
     for column in ["facility_joules", "unknown_seconds"] {

@@ -172,6 +172,35 @@ fn a_limited_token_learns_nothing_of_other_jobs() {
 }
 
 #[test]
+fn a_limited_token_is_not_shown_the_pools_figures() {
+    let site = Site::new();
+    assert_eq!(site.get("reports?by=year").column("pool_it_joules"), json!([240_000]));
+    for flags in ["--role user --user ann@a.example", "--role group --group physics"] {
+        let reply = site.call("GET reports?by=year", &site.token(flags), "");
+        assert!(reply.json()["total"] == 1 && !reply.text.contains("pool_"), "{reply:?}");
+    }
+}
+
+#[test]
+fn a_users_token_is_bound_to_one_domain() {
+    let site = Site::new();
+    for user in ["ann", "zed"] {
+        let ran = site.local(&format!("token create --role user --user {user}"));
+        let choice = format!("{user}@a.example or {user}@b.example");
+        assert!(ran.status == 2 && ran.said.contains(&choice), "{ran:?}");
+    }
+    let bob = site.token("--role user --user bob");
+    assert_eq!(site.call("GET whoami", &bob, "").column("user"), json!(["bob@a.example"]));
+
+    // As an upgrade leaves a token whose domain it cannot tell.
+    let role = roost_store::Role::Own(roost_store::Owner::User("ann".into()));
+    let by = roost_store::Author { name: "test".into(), at: at(0) };
+    let old = roost_server::create_api_token(&mut site.store(), role, None, None, &by).unwrap();
+    let reply = site.call("GET reports", &old, "");
+    assert!(reply.json()["total"] == 0 && reply.text.contains("ann@DOMAIN"), "{reply:?}");
+}
+
+#[test]
 fn a_token_is_kept_hashed_logged_by_name_and_revoked_at_once() {
     let site = Site::new();
     let made = site.call("POST tokens", &site.admin, r#"{"role":"viewer","name":"wall"}"#);

@@ -51,6 +51,29 @@ fn the_proxy_names_the_caller_who_sees_their_own_jobs_unless_listed() {
 }
 
 #[test]
+fn a_user_whose_domain_nothing_gives_sees_nobodys_jobs() {
+    let site = behind(|proxy| proxy.user_domain = None).unwrap();
+    let get = |user| site.send("GET reports", &[SECRET, ("x-user", user)], "");
+    get("ann").is_refused(403, "user_domain");
+    assert_eq!(get("ann@b.example").column("user"), json!(["ann@b.example"]));
+    assert_eq!(get("finance").json()["total"], 4);
+}
+
+#[test]
+fn metrics_need_a_viewer_behind_a_proxy() {
+    let site = behind(|_| {}).unwrap();
+    let signed_on = |user| site.send("GET /metrics", &[SECRET, ("x-user", user)], "").status;
+    assert_eq!(["ann", "finance"].map(signed_on), [403, 200]);
+    assert_eq!(site.send("GET /metrics", &[], "").status, 401);
+    assert_eq!(site.call("GET /metrics", &site.admin, "").status, 200);
+
+    let named = Site::with(|options| options.web.names = vec!["roost.example.org".into()]).unwrap();
+    assert_eq!(named.send("GET /metrics", &[], "").status, 401);
+    let forwarded = Site::new().send("GET /metrics", &[("x-forwarded-for", "192.0.2.1")], "");
+    assert_eq!(forwarded.status, 401);
+}
+
+#[test]
 fn the_header_means_nothing_from_another_address_or_with_no_proxy() {
     for site in
         [behind(|proxy| proxy.addresses = vec!["192.0.2.0/28".into()]).unwrap(), Site::new()]

@@ -48,7 +48,7 @@ fn its_own_authority_must_be_trusted_and_metrics_need_a_viewer() {
     site.agent = config.tls_config(tls.root_certs(roots).build()).build().into();
     assert_eq!(site.send("GET /healthz", &[], "").status, 200);
     assert_eq!(site.send("GET /metrics", &[], "").status, 401);
-    assert_eq!(site.call("GET /metrics", &site.token("--role user --user ann"), "").status, 403);
+    assert_eq!(site.call("GET /metrics", &site.token("--role user --user bob"), "").status, 403);
     assert_eq!(site.call("GET /metrics", &site.token("--role viewer"), "").status, 200);
     assert_eq!(Site::new().send("GET /metrics", &[], "").status, 200);
 }

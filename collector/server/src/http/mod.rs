@@ -44,9 +44,9 @@ fn routes(site: &Site) -> Router {
     // These need no token.
     let open =
         Router::new().route("/healthz", get(health)).route("/openapi.json", get(openapi::serve));
-    // These need a viewer's, off loopback.
+    // These need a viewer's, off loopback or behind a proxy.
     let scraped = metrics::routes();
-    let guard = middleware::from_fn_with_state(site.clone(), sign_in::viewer_off_loopback);
+    let guard = middleware::from_fn_with_state(site.clone(), sign_in::viewer_unless_local);
     (scraped.layer(guard).merge(open).merge(dashboard::routes()))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes only GET")

@@ -93,12 +93,18 @@ impl Proxy {
             .filter(|name| name.len() <= MAX_NAME_BYTES && names.next().is_none())
             .filter(|name| !name.contains(|c: char| c == ',' || c.is_control()))
             .ok_or_else(|| refused(format!("the header {} must name one user", self.header)))?;
-        let role = self.roles.get(name).cloned().unwrap_or_else(|| {
-            Role::Own(Owner::User(match &self.domain {
-                Some(domain) if !name.contains('@') => format!("{name}@{domain}"),
-                _ => name.to_owned(),
-            }))
-        });
+        let role = match (self.roles.get(name), &self.domain) {
+            (Some(role), _) => role.clone(),
+            _ if name.contains('@') => Role::Own(Owner::User(name.to_owned())),
+            (None, Some(domain)) => Role::Own(Owner::User(format!("{name}@{domain}"))),
+            (None, None) => {
+                let cause = format!(
+                    "the sign-on proxy gives {name} no domain, so their jobs cannot be told from a \
+                     namesake's: ask the admin to set user_domain in [web.proxy]"
+                );
+                return Err(Problem::new(StatusCode::FORBIDDEN, cause));
+            }
+        };
         Ok(Some(Caller { name: format!("{name} (signed on)"), role }))
     }
 }

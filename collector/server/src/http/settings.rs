@@ -26,7 +26,8 @@ pub struct ProxySettings {
     pub addresses: Vec<String>,
     /// Holds what it sends in `X-Roost-Proxy-Secret`.
     pub secret_file: Option<PathBuf>,
-    /// Makes HTCondor's name of a user whom the proxy names with no domain.
+    /// Makes HTCondor's name of a user whom the proxy names with no domain. Without it, such
+    /// a user must be in one of the lists.
     pub user_domain: Option<String>,
     #[serde(default)]
     pub admins: Vec<String>,

@@ -19,6 +19,8 @@ use crate::operations::routes::Access;
 const HOW: &str = "send `Authorization: Bearer TOKEN`, with a token from \
                    `roost token create --role viewer`";
 
+const FORWARDING: [&str; 4] = ["forwarded", "via", "x-forwarded-for", "x-real-ip"];
+
 fn unknown(cause: impl std::fmt::Display) -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, cause)
 }
@@ -73,14 +75,16 @@ pub(super) fn admit(caller: &Caller, access: Access) -> Result<(), Problem> {
     Err(Problem::new(StatusCode::FORBIDDEN, cause))
 }
 
-/// Guards the routes that are open on loopback and need a viewer elsewhere.
-pub(super) async fn viewer_off_loopback(
+/// Guards the routes that are open to this machine and need a viewer from elsewhere. A proxy calls
+/// from this machine for anyone, and need not say so, so settings that tell of one close them.
+pub(super) async fn viewer_unless_local(
     State(site): State<Site>,
     request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    if !site.is_loopback {
+    let is_forwarded = FORWARDING.iter().any(|&name| head.headers.contains_key(name));
+    if !site.is_loopback || site.proxy.is_some() || !site.public_names.is_empty() || is_forwarded {
         admit(&caller(&site, &head).await?, Access::Viewer)?;
     }
     Ok(next.run(Request::from_parts(head, body)).await)

@@ -52,7 +52,7 @@ impl Restore {
         (DirBuilder::new().recursive(true).mode(0o700).create(data_dir))
             .map_err(|error| Failure::failed(format!("cannot make {shown}: {error}")))?;
         let _lock = Lock::take(data_dir)?;
-        let Restored { aside, revocations } =
+        let Restored { aside, comparison } =
             Store::restore(data_dir, &self.file, &context.author()).map_err(ledger_failure)?;
         context.note(format_args!(
             "restored the ledger in {shown}; once the collector runs, agents resend what they hold"
@@ -60,16 +60,14 @@ impl Restore {
         aside.iter().for_each(|aside| {
             context.note(format_args!("the ledger that was there is in {}", aside.display()));
         });
-        let undone = match revocations {
-            Some(count) => {
-                context.note(format_args!("kept {count} later revocation(s) of keys and tokens"));
-                "all else that admins did after the backup is undone: repeat any price or closed month"
-            }
-            None => {
-                "what admins did after the backup is undone: repeat any revocation, price or closed month"
-            }
-        };
-        context.warn([undone]);
+        context.warn(comparison.warnings(data_dir));
+        context.warn((!comparison.is_known).then(|| {
+            format!(
+                "{shown} has no record of what followed the backup. A month closed since is open, \
+                 and later credits and revocations are lost: if any collector's \
+                 decisions.sqlite survives, copy it there and restore again"
+            )
+        }));
         Ok(())
     }
 }

@@ -79,9 +79,16 @@ impl Context {
 
     pub(crate) fn open(&self) -> Result<Store, Failure> {
         let mut store = Store::open(&self.data_dir).map_err(ledger_failure)?;
+        self.keep_decisions(&mut store)?;
         if let Role::Own(owner) = &self.caller.role {
             store.confine(owner);
         }
+        self.warn(self.caller.role.user().filter(|user| !user.contains('@')).map(|user| {
+            format!(
+                "your token names no domain, so it shows only the jobs that were recorded without \
+                 one: ask the admin for one with `--user {user}@DOMAIN`"
+            )
+        }));
         if let Some(remote) = self.remote.as_ref().filter(|remote| remote.is_read) {
             store.cancel_when(remote.abandoned.clone());
         }
@@ -94,11 +101,37 @@ impl Context {
             return self.open();
         }
         let is_new = !Store::exists(&self.data_dir);
-        let store = Store::open_or_create(&self.data_dir).map_err(ledger_failure)?;
+        let mut store = Store::open_or_create(&self.data_dir).map_err(ledger_failure)?;
+        self.keep_decisions(&mut store)?;
         if is_new {
             self.note(format_args!("made a new ledger in {}", self.data_dir.display()));
         }
         Ok(store)
+    }
+
+    /// A remote read leaves this to the collector that serves it.
+    fn keeps_decisions(&self) -> bool {
+        self.remote.as_ref().is_none_or(|remote| !remote.is_read)
+    }
+
+    fn keep_decisions(&self, store: &mut Store) -> Result<(), Failure> {
+        if self.keeps_decisions() {
+            let comparison = store.keep_decisions(&self.data_dir, &self.author());
+            self.warn(comparison.map_err(ledger_failure)?.warnings(&self.data_dir));
+        }
+        Ok(())
+    }
+
+    /// After an operation. What stops this is told when the ledger is next opened.
+    pub(super) fn keep_new_decisions(&self) {
+        if self.keeps_decisions()
+            && Store::decisions_path(&self.data_dir).exists()
+            && let Ok(mut store) = Store::open(&self.data_dir)
+            && let Ok(mut comparison) = store.keep_decisions(&self.data_dir, &self.author())
+        {
+            comparison.fault = None;
+            self.warn(comparison.warnings(&self.data_dir));
+        }
     }
 
     pub(crate) fn author(&self) -> Author {

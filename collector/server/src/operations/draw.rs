@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use roost_core::{NodeAudit, Period};
-use roost_model::{Energy, QUARTER_HOUR, Quality, Timestamp};
+use roost_core::{Audit, Period};
+use roost_model::{QUARTER_HOUR, Quality, Timestamp};
 use roost_program::table::{Cell, Table};
 use roost_program::{Failure, clock, duration};
 
@@ -52,11 +52,12 @@ impl Draw {
             "facility_joules",
             "unknown_seconds",
             "quality",
+            "nodes",
+            "unknown_nodes",
         ]);
-        for (step, audit) in
-            steps.iter().zip(ledger.pool_audits(&steps, now).map_err(ledger_failure)?)
+        for (step, draw) in steps.iter().zip(ledger.pool_draw(&steps, now).map_err(ledger_failure)?)
         {
-            table.push(row(*step, &audit));
+            table.push(row(*step, &draw.audit, draw.watts, [draw.nodes, draw.unknown_nodes]));
         }
         context.rows(table)
     }
@@ -80,11 +81,14 @@ fn steps(period: Period, step: Duration) -> Result<Vec<Period>, Failure> {
     Ok(period.cut_at((1..count as u32).map(|index| first + step * index)))
 }
 
-fn row(step: Period, NodeAudit { audit, parts, .. }: &NodeAudit) -> [Cell; 12] {
+fn row(
+    step: Period,
+    audit: &Audit,
+    watts: [f64; 6],
+    [nodes, unknown_nodes]: [u64; 2],
+) -> [Cell; 14] {
     let known = |figure: f64| Cell::from(audit.quality.map(|_| figure));
-    let watts = |joules: f64| known(joules / step.length().as_secs_f64());
-    let [jobs, idle, other, sleep, it] =
-        [parts.jobs, parts.idle, parts.other, parts.sleep, audit.it].map(Energy::joules).map(watts);
+    let [jobs, idle, other, sleep, it, facility] = watts.map(known);
     [
         step.since.into(),
         step.length().into(),
@@ -93,10 +97,12 @@ fn row(step: Period, NodeAudit { audit, parts, .. }: &NodeAudit) -> [Cell; 12] {
         other,
         sleep,
         it,
-        watts(audit.facility.joules()),
+        facility,
         known(audit.it.joules()),
         known(audit.facility.joules()),
         audit.unknown.into(),
         audit.quality.map(Quality::name).into(),
+        nodes.into(),
+        unknown_nodes.into(),
     ]
 }

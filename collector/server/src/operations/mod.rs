@@ -12,6 +12,7 @@ mod collectors;
 pub(crate) mod context;
 mod credit;
 mod deadlines;
+pub(crate) mod decisions;
 mod doctor;
 mod draw;
 mod group;
@@ -94,6 +95,12 @@ pub enum Operation {
 
 impl Operation {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let done = self.dispatch(context);
+        context.keep_new_decisions();
+        done
+    }
+
+    fn dispatch(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Report(command) => command.run(context),
             Self::Job(command) => command.run(context),

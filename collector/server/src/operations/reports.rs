@@ -142,12 +142,18 @@ impl Nodes {
 #[command(after_help = "\
 Example:
   roost changes --format csv")]
-pub struct Changes {}
+pub struct Changes {
+    /// Show those that a restore took out of the log
+    #[arg(long)]
+    undone: bool,
+}
 
 impl Changes {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         let mut table = Table::new(["time", "by", "change"]);
-        for change in context.open()?.changes().map_err(ledger_failure)? {
+        let store = context.open()?;
+        let changes = if self.undone { store.undone_changes() } else { store.changes() };
+        for change in changes.map_err(ledger_failure)? {
             table.push([change.by.at.into(), change.by.name.into(), change.what.into()]);
         }
         context.rows(table)

@@ -1,5 +1,6 @@
 //! `roost token`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use roost_link::{ApiToken, Kind};
@@ -47,7 +48,8 @@ pub struct Create {
     /// What its holder may do through the API, or `broker` for a join token of submit hosts
     #[arg(long, value_enum)]
     role: Option<RoleName>,
-    /// For the user role: HTCondor's name for the user, as reports show it
+    /// For the user role: HTCondor's name for the user, as reports show it. A name with no
+    /// @domain is given the only one that it can have
     #[arg(long, value_name = "NAME", value_parser = name)]
     user: Option<String>,
     /// For the group role: an accounting group, which includes its subgroups
@@ -136,16 +138,43 @@ impl Create {
                 enrolment::issue_token(&mut store, kind, expires, &by)?.to_string()
             }
             Some(role) => {
-                context.warn(role.user().filter(|user| !user.contains('@')).map(|user| {
-                    format!(
-                        "{user} has no @domain, so the token shows the jobs of every {user}, \
-                         also from other pools"
-                    )
-                }));
+                let role = match role {
+                    Role::Own(Owner::User(user)) if !user.contains('@') => {
+                        let users = store.users_with_attempts().map_err(ledger_failure)?;
+                        let user = with_domain(&user, &users)?;
+                        context.note(format_args!("the token is for {user}"));
+                        Role::Own(Owner::User(user))
+                    }
+                    role => role,
+                };
                 create_api_token(&mut store, role, self.name.as_deref(), self.expires, &by)?
             }
         };
         context.value("token", &token)
+    }
+}
+
+/// The one of `users` that `name` must mean: in the only domain that has the name, or else in the
+/// only domain that there is. With no domain at all, the name must be one of them as it is.
+fn with_domain(name: &str, users: &[String]) -> Result<String, Failure> {
+    let domains = |is_wanted: &dyn Fn(&str) -> bool| -> BTreeSet<String> {
+        let parts = users.iter().filter_map(|user| user.rsplit_once('@'));
+        parts.filter(|(own, _)| is_wanted(own)).map(|(_, domain)| domain.to_lowercase()).collect()
+    };
+    let own = Some(domains(&|own| own == name)).filter(|own| !own.is_empty());
+    let domains = own.unwrap_or_else(|| domains(&|_| true));
+    let candidates: Vec<String> = domains.iter().map(|domain| format!("{name}@{domain}")).collect();
+    match &candidates[..] {
+        [only] => Ok(only.clone()),
+        [] if users.iter().any(|user| user == name) => Ok(name.to_owned()),
+        [] => Err(Failure::bad_input(format!(
+            "the ledger has no job that gives {name}'s domain: give --user {name}@DOMAIN, with the \
+             UID_DOMAIN of their submit host"
+        ))),
+        several => Err(Failure::bad_input(format!(
+            "{name} could be {}: give --user with one domain",
+            several[..several.len().min(5)].join(" or ")
+        ))),
     }
 }
 

@@ -28,6 +28,13 @@ fn totals(audit: &Audit) -> Row {
     }
 }
 
+fn wasted(total: &Total) -> Row {
+    row! {
+        "wasted_facility_joules": total.wasted_energy().map(FacilityEnergy::joules),
+        "wasted_unknown_seconds": total.wasted.unknown,
+    }
+}
+
 pub(super) fn quality(audit: &Audit) -> Row {
     row! { "quality": audit.quality.map(Quality::name) }
 }
@@ -105,9 +112,25 @@ impl Columns {
             .concat()
     }
 
-    pub(super) fn total(self, Total { attempts, audit, wasted, .. }: &Total) -> Row {
+    /// All the nodes' energy, beside that of the jobs.
+    pub(super) fn pool(self, audit: &Audit) -> Row {
+        row! {
+            "pool_it_joules": energy(audit, audit.it.joules()),
+            "pool_facility_joules": energy(audit, audit.facility.joules()),
+            "pool_facility_kwh": energy(audit, audit.facility.kwh()),
+            "pool_quality": audit.quality.map(Quality::name),
+            "pool_cost": self.amount(audit.cost),
+            "pool_co2e_kg": self.amount(audit.carbon),
+            "pool_unknown_seconds": audit.unknown,
+            "pool_no_price_kwh": energy(audit, audit.cost.uncovered.kwh()),
+            "pool_no_carbon_kwh": energy(audit, audit.carbon.uncovered.kwh()),
+        }
+    }
+
+    pub(super) fn total(self, total: &Total) -> Row {
+        let Total { attempts, audit, .. } = total;
         let count = row! { "attempts": *attempts, "seconds": audit.seconds };
-        let wasted = row! { "wasted_facility_joules": energy(audit, wasted.facility.joules()) };
+        let wasted = wasted(total);
         [count, totals(audit), wasted, quality(audit), self.charges(audit)].concat()
     }
 
@@ -134,7 +157,7 @@ impl Columns {
         let attempt = account.map(|account| &account.attempt);
         let job = attempt.and_then(|attempt| attempt.job.as_ref());
         let clip = |time: Timestamp| time.max(period.since).min(period.until);
-        let wasted = account.and_then(|account| account.waste(period)).unwrap_or_default();
+        let total = account.and_then(|account| Total::of(account, period)).unwrap_or_default();
         let logged = account.and_then(AttemptAccount::logged);
         // A row that sums several runs has no number, dates or outcome of its own.
         let one = account.filter(|_| logged.is_none_or(|logged| logged.untold.is_none()));
@@ -157,10 +180,8 @@ impl Columns {
             "slot": attempt.map(|attempt| attempt.slot.as_str()).filter(|slot| !slot.is_empty()),
             "cores": job.map(|job| u64::from(job.cores)).filter(|&cores| cores > 0),
         };
-        let waste = row! {
-            "wasted_facility_joules": energy(audit, wasted.facility.joules()),
-            "checkpoint": account.and_then(|account| account.checkpoint),
-        };
+        let checkpoint = row! { "checkpoint": account.and_then(|account| account.checkpoint) };
+        let waste = [wasted(&total), checkpoint].concat();
         let source = row! {
             "source": if logged.is_some() { "log" } else { "agent" },
             "note": logged.and_then(|logged| logged.note.as_deref()),

@@ -23,11 +23,12 @@ pub(super) fn abridged(table: &Table) -> Table {
     let is_above_zero = |name: &str| any(name, |cell| matches!(cell, Cell::Number(n) if *n > 0.0));
     let is_mixed = BY_QUALITY.iter().filter(|name| is_above_zero(name)).count() > 1;
     let says_something = |name: &str| match name {
-        "cost" | "currency" => is_known("currency"),
-        "co2e_kg" | "group" | "slot" | "checkpoint" | "note" => is_known(name),
-        "no_price_kwh" => is_known("currency") && is_above_zero(name),
+        "cost" | "pool_cost" | "currency" => is_known("currency"),
+        "co2e_kg" | "pool_co2e_kg" | "group" | "slot" | "checkpoint" | "note" => is_known(name),
+        "no_price_kwh" | "pool_no_price_kwh" => is_known("currency") && is_above_zero(name),
         "no_carbon_kwh" => is_known("co2e_kg") && is_above_zero(name),
-        "double_charged_joules" | "gpu_joules" => is_above_zero(name),
+        "pool_no_carbon_kwh" => is_known("pool_co2e_kg") && is_above_zero(name),
+        "double_charged_joules" | "gpu_joules" | "wasted_unknown_seconds" => is_above_zero(name),
         _ if BY_QUALITY.contains(&name) => is_mixed && is_above_zero(name),
         _ => true,
     };

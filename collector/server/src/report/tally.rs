@@ -1,10 +1,12 @@
 //! Makes a report from attempts, wherever they come from.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+use jiff::civil::Date;
 use roost_core::past::known;
+use roost_core::{Amount, Total, Totals};
 use roost_core::{AttemptAccount, Audit, Calendar, Grouping, Key, NodeAudit, Pricing};
-use roost_core::{Total, Totals};
 use roost_model::{FacilityEnergy, Timestamp};
 use roost_program::table::{Cell, Format};
 use roost_store::Node;
@@ -27,6 +29,8 @@ pub struct Tally {
     query: Query,
     columns: Columns,
     rows: Rows,
+    /// The whole pool's energy, for a report by date that shows it.
+    pub(super) pool: Option<BTreeMap<Date, Audit>>,
 }
 
 #[derive(Debug)]
@@ -41,7 +45,7 @@ impl Tally {
             Some(by) => Rows::Totals(by, Totals::new(by, query.period, pricing.zone.clone())),
             None => Rows::Attempts { rows: Vec::new(), sum: Box::default() },
         };
-        Self { columns: Columns::new(pricing, query.format), query, rows }
+        Self { columns: Columns::new(pricing, query.format), query, rows, pool: None }
     }
 
     /// Passes over an attempt that the query does not ask for.
@@ -72,6 +76,13 @@ impl Tally {
         }
     }
 
+    /// The dates by which it is to show the whole pool, if it is about all of the pool's jobs.
+    pub(super) fn pool_calendar(&self) -> Option<Calendar> {
+        let Query { by, wasted, ref filter, .. } = self.query;
+        let Some(Grouping::Calendar(calendar)) = grouping(by) else { return None };
+        (filter.admits_all() && !wasted).then_some(calendar)
+    }
+
     pub fn finish(self) -> Report {
         self.finish_after(&[])
     }
@@ -87,7 +98,7 @@ impl Tally {
     }
 
     fn with_every_column(self, nodes: &[(&Node, NodeAudit)]) -> Report {
-        let Self { query, columns, rows } = self;
+        let Self { query, columns, rows, pool } = self;
         let (grouping, totals) = match rows {
             Rows::Totals(grouping, totals) => (grouping, totals),
             Rows::Attempts { mut rows, sum } => {
@@ -97,7 +108,11 @@ impl Tally {
                 return Report { table, warnings: columns.warnings(&sum) };
             }
         };
-        let mut totals: Vec<_> = totals.into_rows().collect();
+        let mut totals: BTreeMap<_, _> = totals.into_rows().collect();
+        for (&date, whole) in pool.iter().flatten().filter(|(_, whole)| whole.quality.is_some()) {
+            totals.entry(Key::Date(date)).or_insert_with(|| no_jobs(whole));
+        }
+        let mut totals: Vec<_> = totals.into_iter().collect();
         if query.wasted {
             totals.retain(|(_, total)| total.wasteful > 0);
             if !matches!(grouping, Grouping::Calendar(_)) {
@@ -106,6 +121,10 @@ impl Tally {
         }
         let shown = |total: &Total| if query.wasted { total.wasted } else { total.audit };
         let row = |key: Key, total: &Total| {
+            let whole = pool.as_ref().map(|pool| {
+                let whole = if let Key::Date(date) = &key { pool.get(date) } else { None };
+                columns.pool(&whole.copied().unwrap_or_default())
+            });
             let (mut leading, trailing) = key_columns(grouping, key);
             let figures = match (query.wasted, grouping) {
                 (true, _) => columns.waste(total),
@@ -114,7 +133,8 @@ impl Tally {
                 }
                 _ => columns.total(total),
             };
-            [leading, figures, trailing, Columns::knowledge(&shown(total))].concat()
+            let knowledge = Columns::knowledge(&shown(total));
+            [leading, figures, trailing, knowledge, whole.unwrap_or_default()].concat()
         };
         let whole_nodes = nodes.iter().map(|(node, whole)| {
             columns.node(node.name.as_str().into(), &whole.audit, Some(whole))
@@ -125,6 +145,15 @@ impl Tally {
         let table = sheet::table(&row(Key::Unknown, &Total::default()), rows);
         Report { table, warnings: columns.warnings(&sum) }
     }
+}
+
+/// The total of a date on which the pool drew `whole` and ran no job: zero, rather than unknown.
+fn no_jobs(whole: &Audit) -> Total {
+    let mut total = Total::default();
+    total.audit.quality = whole.quality;
+    total.audit.cost.amount = whole.cost.amount.map(|_| Amount::default());
+    total.audit.carbon.amount = whole.carbon.amount.map(|_| Amount::default());
+    total
 }
 
 fn grouping(by: By) -> Option<Grouping> {

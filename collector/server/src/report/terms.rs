@@ -59,7 +59,7 @@ pub(super) fn table(attempts: &[AttemptAccount], columns: Columns) -> Table {
 pub(super) fn conclusion(attempts: &[AttemptAccount]) -> String {
     let mut total = Total::default();
     attempts.iter().filter_map(|one| Total::of(one, Period::ALL)).for_each(|one| total += one);
-    let Total { audit, wasted, .. } = total;
+    let audit = total.audit;
     let Some(quality) = audit.quality else {
         return "Total: unknown, since none of its time was metered.".to_owned();
     };
@@ -67,11 +67,17 @@ pub(super) fn conclusion(attempts: &[AttemptAccount]) -> String {
         Split::Share => "its share of each node",
         Split::WholeNode => "each node's whole draw",
     };
-    let (facility, wasted) = (audit.facility, wasted.facility);
-    let [joules, kwh, it, wasted] =
-        [facility.joules(), facility.kwh(), audit.it.joules(), wasted.joules()].map(precise);
+    let [joules, kwh, it] =
+        [audit.facility.joules(), audit.facility.kwh(), audit.it.joules()].map(precise);
+    let wasted = match total.wasted_energy().map(|energy| precise(energy.joules())) {
+        None => "and what it wasted went unmetered".to_owned(),
+        Some(joules) if total.wasted.unknown.as_secs() == 0 => {
+            format!("of which {joules} J wasted")
+        }
+        Some(joules) => format!("of which {joules} J wasted, and more in time that went unmetered"),
+    };
     let mut text = format!(
-        "Total: {joules} J = {kwh} kWh ({quality}), of which {wasted} J wasted.\n\
+        "Total: {joules} J = {kwh} kWh ({quality}), {wasted}.\n\
          Before PUE: {it} J, {split}."
     );
     let pricing = &attempts[0].pricing;

@@ -14,7 +14,7 @@ use crate::columns::{Int, Integer, int};
 use crate::error::Result;
 use crate::packing::{Unpacker, put, put_sparse, value};
 use crate::sql::{Connection, params};
-use crate::{NodeId, samples};
+use crate::{NodeId, rollups, samples};
 
 /// Ten times the greatest draw for a quarter-hour. Spans overlap after a clock steps back, so
 /// only this keeps a row's sums from overflowing.
@@ -52,6 +52,7 @@ impl Sums {
     }
 
     pub(crate) fn save(&self, db: &Connection, node: NodeId) -> Result<()> {
+        rollups::forget_pool_day(db, self.quarter)?;
         let mut save = db.prepare(
             "INSERT INTO energy (node, quarter, total, pieces) VALUES (?, ?, ?, ?)
              ON CONFLICT (node, quarter) DO UPDATE

@@ -34,10 +34,13 @@ pub(crate) fn open(data_dir: &Path) -> Result<Connection> {
 
 /// Opens the ledger in `data_dir`, making both if need be.
 pub(crate) fn open_or_create(data_dir: &Path) -> Result<Connection> {
-    let path = Store::path(data_dir);
-    match create_private_file(&path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(io_error(&path, error)),
-        _ => connect(&path),
+    open_or_create_file(&Store::path(data_dir))
+}
+
+pub(crate) fn open_or_create_file(path: &Path) -> Result<Connection> {
+    match create_private_file(path) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(io_error(path, error)),
+        _ => connect(path),
     }
 }
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use roost_core::{Calendar, Period, Rollup};
 use roost_model::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Reach, reach};
 use crate::attempts::{self, Stored, select_attempts};
@@ -16,17 +18,21 @@ use crate::sql::{self, Connection, params};
 use crate::{Snapshot, Store};
 
 /// By then an attempt's schedd has nearly always had its say. A later word costs a day's recount.
-const SETTLING: Duration = Duration::from_secs(600);
+pub(super) const SETTLING: Duration = Duration::from_secs(600);
 /// An attempt that a wrong clock dated before this is read one by one, and adds no empty years.
-const HORIZON: Duration = Duration::from_secs(10 * 365 * 86_400);
+pub(super) const HORIZON: Duration = Duration::from_secs(10 * 365 * 86_400);
 /// Keeps a commit to about a tenth of a second, for which the agents' records wait.
 const ATTEMPTS_PER_COMMIT: u32 = 1000;
 /// Far above a month of any pool, so that damage cannot ask for all of the memory.
 const MAX_BYTES: usize = 1 << 30;
 
-pub(super) fn unpack(packed: &[u8]) -> Option<Rollup> {
+pub(super) fn pack(sums: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(sums, bincode::config::standard()).expect("sums are plain data")
+}
+
+pub(super) fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
     let format = bincode::config::standard().with_limit::<MAX_BYTES>();
-    bincode::serde::decode_from_slice(packed, format).ok().map(|(rollup, _)| rollup)
+    bincode::serde::decode_from_slice(packed, format).ok().map(|(sums, _)| sums)
 }
 
 impl Store {
@@ -80,8 +86,7 @@ fn settled(db: &Connection, now: Timestamp, limit: u32) -> Result<Vec<Stored>> {
 }
 
 fn save(db: &Connection, rollup: &Rollup, terms: u64) -> Result<()> {
-    let packed = bincode::serde::encode_to_vec(rollup, bincode::config::standard());
-    let (Period { since, until }, packed) = (rollup.period(), packed.expect("sums are plain data"));
+    let (Period { since, until }, packed) = (rollup.period(), pack(rollup));
     db.execute(
         "INSERT INTO rollups (since, until, terms, packed) VALUES (?, ?, ?, ?)
          ON CONFLICT (since, until) DO UPDATE SET terms = excluded.terms, packed = excluded.packed",

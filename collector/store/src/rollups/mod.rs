@@ -5,12 +5,14 @@
 //! rolled attempt deletes those that hold it. Where none stands, totals read the attempts.
 
 mod building;
+mod pool;
 
 use std::time::Duration;
 
 use roost_core::{Calendar, Filter, Period, Rollup, Totals};
 use roost_model::JobId;
 
+pub(crate) use self::pool::forget_pool_day;
 use crate::attempts::{self, select_attempts};
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
@@ -107,7 +109,7 @@ impl Snapshot<'_> {
         let sql = "SELECT packed FROM rollups WHERE since = ? AND until = ? AND terms = ?";
         let key = params![Int(period.since), Int(period.until), Int(self.terms(period))];
         let packed = self.db.query_row(sql, key, |row| row.get::<Vec<u8>>(0)).optional()?;
-        let rollup = packed.and_then(|packed| building::unpack(&packed));
+        let rollup = packed.and_then(|packed| building::unpack::<Rollup>(&packed));
         Ok(rollup.filter(|rollup| rollup.period() == period))
     }
 
@@ -140,6 +142,7 @@ impl Snapshot<'_> {
             }
             compare(&sum)?;
         }
+        self.check_pool_days(&mut check)?;
         Ok(check)
     }
 }

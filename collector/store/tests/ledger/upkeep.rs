@@ -28,6 +28,24 @@ fn count(dir: &TempDir, rows: &str) -> i64 {
 
 fn roll_up(store: &mut Store) {
     while store.roll_up(at(90 * DAY)).unwrap() || store.mend_rollups().unwrap() {}
+    while store.mend_pool_days(at(90 * DAY)).unwrap() {}
+}
+
+/// The pool's figures by date must add up to its nodes', whichever days have been summed.
+#[track_caller]
+fn check_pool(store: &mut Store, period: Period) {
+    let nodes: Audit = node_audits(store, period).iter().map(|node| node.audit).sum();
+    let ledger = store.snapshot().unwrap();
+    for calendar in [Calendar::Day, Calendar::Year] {
+        let dates = ledger.pool_by_date(calendar, period, at(10_000)).unwrap().unwrap();
+        let mut expected = nodes;
+        ledger
+            .each_imported(period, |one| expected += one.audit(period).unwrap_or_default())
+            .unwrap();
+        let sum: Audit = dates.into_values().sum();
+        let figures = |sum: Audit| (sum.it, sum.facility, sum.cost, sum.carbon, sum.metered);
+        assert_eq!(figures(sum), figures(expected));
+    }
 }
 
 fn age(store: &mut Store) {
@@ -241,6 +259,7 @@ fn seeded_histories_give_the_same_totals_with_and_without_roll_ups_and_raw_sampl
                 )
             };
             let before = whole(&mut store);
+            check_pool(&mut store, Period::ALL);
             match random.u8(..4) {
                 0 => drop(store.roll_up(moment(random)).unwrap()),
                 1 => drop(store.mend_rollups().unwrap()),
@@ -254,10 +273,14 @@ fn seeded_histories_give_the_same_totals_with_and_without_roll_ups_and_raw_sampl
                 let period = Period::new(since, random.choice([a.max(b), Timestamp::MAX]).unwrap());
                 let users = random.bool().then(|| "ann".to_owned()).into_iter().collect();
                 totals(&mut store, by, period, &Filter { users, ..Filter::default() });
+                if by == Grouping::Node {
+                    check_pool(&mut store, period);
+                }
             }
         }
         roll_up(&mut store);
         assert!(count(&dir, "attempts WHERE rolled = 1") > 20 && count(&dir, "rollups") > 5);
+        assert!(count(&dir, "pool_days WHERE packed IS NOT NULL") > 1);
         assert_eq!(failed_checks(&mut store), [""; 0]);
     }
 }

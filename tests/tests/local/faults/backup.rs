@@ -67,7 +67,7 @@ fn a_restore_lets_in_nobody_who_was_revoked_since_the_backup() {
     collector.daemon.stop();
     fs::write(local.path("collector/ledger.sqlite"), "garbage").unwrap();
     roost.run(&["restore", &backup]);
-    assert_eq!(ids(), tokens);
+    assert_eq!(ids(), tokens[..2]);
 }
 
 #[test]

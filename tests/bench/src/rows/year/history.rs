@@ -128,5 +128,6 @@ impl<'a> History<'a> {
             self.store.answer(&verdicts.collect::<Vec<_>>()).unwrap();
         }
         while self.store.roll_up(self.now).unwrap() || self.store.mend_rollups().unwrap() {}
+        while self.store.mend_pool_days(self.now).unwrap() {}
     }
 }

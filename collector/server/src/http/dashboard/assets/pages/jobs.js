@@ -14,9 +14,9 @@ import { jobTotals } from "./owners.js";
 
 /** In Wh, so that the axis falls on round figures. @param {Row[]} rows */
 function split(rows) {
-  const wasted = (sum(rows, "wasted_facility_joules") ?? 0) / 3600;
-  const energy = sum(rows, "facility_joules");
-  return rows.length && energy == null ? {} : { kept: (energy ?? 0) / 3600 - wasted, wasted };
+  if (!rows.length) return { kept: 0, wasted: 0 };
+  const [energy, wasted] = [sum(rows, "facility_joules"), sum(rows, "wasted_facility_joules")];
+  return energy == null ? {} : { kept: (energy - (wasted ?? 0)) / 3600, wasted: wasted == null ? null : wasted / 3600 };
 }
 
 /** @param {Row[]} days In order, with none for a day without jobs. */
@@ -50,8 +50,9 @@ export function jobs({ caller, choices: { user, group, node }, period, signal })
   const owner = user ?? group ?? caller.user ?? caller.group;
   const summary = later(async () => {
     const days = await all("reports", { ...question, by: "day" }, signal);
-    const charts = days.rows.length > 0 && h("div", { class: "columns uneven" }, card("Energy by day", null, dailyChart(days.rows)), qualityCard(days.rows));
-    return [jobTotals(days.rows), ...warnings(days), charts];
+    const busy = days.rows.filter((day) => day.attempts > 0);
+    const charts = busy.length > 0 && h("div", { class: "columns uneven" }, card("Energy by day", null, dailyChart(busy)), qualityCard(busy));
+    return [jobTotals(busy), ...warnings(days), charts];
   });
   const list = later(async () => {
     const { element } = await table({

@@ -12,11 +12,12 @@ import { REPORT_COLUMNS, figure, held, table } from "../table.js";
 
 /** The tiles of a report on jobs. @param {import("../api.js").Row[]} rows */
 export function jobTotals(rows) {
-  const [energy, wasted] = [sum(rows, "facility_joules"), sum(rows, "wasted_facility_joules")];
+  const [energy, metered] = [sum(rows, "facility_joules"), sum(rows, "wasted_facility_joules")];
+  const wasted = !metered && sum(rows, "wasted_unknown_seconds") ? null : metered;
   return tiles(
     ["Energy", format.energy(energy), "with PUE"],
     ...charges(rows),
-    ["Wasted", format.energy(wasted), energy ? `${format.percent((wasted ?? 0) / energy)} went on work that was thrown away` : null]);
+    ["Wasted", format.energy(wasted), energy && wasted != null ? `${format.percent(wasted / energy)} went on work that was thrown away` : null]);
 }
 
 /** @param {"user" | "group"} by @param {string} label @param {View} view */

@@ -1,0 +1,65 @@
+//! Reads and writes a whole table, whatever its columns, on either database.
+
+use crate::error::Result;
+use crate::sql::{self, Connection, Kind, Param};
+use crate::transfer::Table;
+
+/// A column's value. PostgreSQL wants a type even for a null.
+#[derive(Debug, PartialEq)]
+pub(super) enum Field {
+    Integer(Option<i64>),
+    Real(Option<f64>),
+    Text(Option<String>),
+    Blob(Option<Vec<u8>>),
+}
+
+impl Field {
+    fn param(&self) -> &dyn Param {
+        match self {
+            Self::Integer(value) => value,
+            Self::Real(value) => value,
+            Self::Text(value) => value,
+            Self::Blob(value) => value,
+        }
+    }
+
+    /// As it names its row in a message.
+    pub fn shown(&self) -> String {
+        match self {
+            Self::Integer(Some(number)) => number.to_string(),
+            Self::Text(Some(text)) => text.clone(),
+            _ => "a row".to_owned(),
+        }
+    }
+}
+
+impl Table {
+    pub(super) fn rows(&self, db: &Connection) -> Result<Vec<Vec<Field>>> {
+        let select = self.select();
+        let mut query = db.prepare(&select)?;
+        let rows = query.query_map([], |row| {
+            let field = |(column, kind): (usize, &Kind)| match kind {
+                Kind::Integer => row.get(column).map(Field::Integer),
+                Kind::Real => row.get(column).map(Field::Real),
+                Kind::Text => row.get(column).map(Field::Text),
+                Kind::Blob => row.get(column).map(Field::Blob),
+            };
+            self.kinds.iter().enumerate().map(field).collect()
+        })?;
+        Ok(rows.collect::<sql::Result<_>>()?)
+    }
+
+    /// Says whether it went in, which it does not if another row has its key.
+    pub(super) fn insert(&self, db: &Connection, row: &[Field]) -> Result<bool> {
+        let (Self { name, columns, .. }, marks) = (self, vec!["?"; row.len()].join(", "));
+        let sql = format!("INSERT INTO {name} ({columns}) VALUES ({marks}) ON CONFLICT DO NOTHING");
+        let params: Vec<&dyn Param> = row.iter().map(Field::param).collect();
+        Ok(db.execute(&sql, &params[..])? == 1)
+    }
+
+    /// Gives `to` just the rows that `from` has.
+    pub(super) fn replace(&self, from: &Connection, to: &Connection) -> Result<()> {
+        to.execute(&format!("DELETE FROM {}", self.name), [])?;
+        self.rows(from)?.iter().try_for_each(|row| self.insert(to, row).map(drop))
+    }
+}
