@@ -51,10 +51,10 @@ pub struct Draw {
     pub inputs: Inputs,
 }
 
-/// One GPU's draw over an interval.
+/// The draw of one GPU, or of one MIG slice of it, over an interval.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct GpuDraw {
-    /// Every name under which HTCondor may assign this GPU, or a slice of it.
+    /// Every name under which HTCondor may assign it. The first identifies it.
     pub names: Vec<String>,
     pub energy: Energy,
 }

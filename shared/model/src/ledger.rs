@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::labels::{Labels, Relabelling};
-use crate::split::{Presence, split};
+use crate::split::{GpuShares, Presence, split};
 use crate::{
     Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Job, Moment, Power, Sample, Timestamp,
 };
@@ -23,6 +23,9 @@ pub struct Ledger {
     /// The span that the next piece may extend. A restart always begins a new one.
     #[serde(skip)]
     span: Option<Sample>,
+    /// Learnt afresh after a restart.
+    #[serde(skip)]
+    gpus: GpuShares,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -44,8 +47,8 @@ struct Open {
 
 impl Ledger {
     pub fn new(now: Moment, wall: Timestamp) -> Self {
-        let (pending, attempts) = Default::default();
-        Self { labels: Labels::new(now, wall), pending, attempts, spans: 0, span: None }
+        let (pending, attempts, gpus) = Default::default();
+        Self { labels: Labels::new(now, wall), pending, attempts, spans: 0, span: None, gpus }
     }
 
     /// Notes a step of the wall clock. Records from now on follow it only if it is small.
@@ -104,6 +107,11 @@ impl Ledger {
         }
     }
 
+    /// Notes the GPUs that HTCondor can assign. One that slots share is named once for each share.
+    pub fn offer_gpus(&mut self, names: Vec<String>) {
+        self.gpus.offered = names;
+    }
+
     pub fn start(&mut self, id: AttemptId, slot: String, start: Moment) {
         let attempt = Attempt { id, slot, start: self.labels.label(start), job: None, end: None };
         let cpu = vec![(start, Duration::ZERO)];
@@ -159,7 +167,8 @@ impl Ledger {
             }
             let presences: Vec<Presence<'_>> =
                 self.attempts.values().filter_map(|open| open.presence(&during)).collect();
-            let pieces = split(label, during.end.since(during.start), &power, cores, &presences);
+            let length = during.end.since(during.start);
+            let pieces = split(label, length, &power, cores, &mut self.gpus, &presences);
             entries.extend(pieces.into_iter().map(|piece| Entry::Sample(self.extend_span(piece))));
             self.attempts.retain(|_, open| {
                 let is_over = open.end.is_some_and(|end| end <= during.end);

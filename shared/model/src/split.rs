@@ -1,10 +1,13 @@
 //! Divides one interval's energy among its attempts, `idle`, `other` and `sleep`.
 
+mod gpus;
+
 use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::gpus::GpuShares;
 use crate::{
     AttemptId, Draw, Energy, GpuDraw, Inputs, QUARTER_HOUR, Quality, Sample, Share, Timestamp,
     apportion,
@@ -35,6 +38,7 @@ pub(crate) fn split(
     length: Duration,
     power: &Power,
     node_cores: u32,
+    gpu_shares: &mut GpuShares,
     presences: &[Presence<'_>],
 ) -> Vec<Sample> {
     let pieces = cut(start, length, presences);
@@ -76,9 +80,12 @@ pub(crate) fn split(
         share_idle(sample, part, node_cores, present(presences, piece));
     }
     for (gpu, energy) in draw.gpus.iter().zip(divide(gpus, &gpu_readings)) {
+        if presences.iter().all(|presence| gpu.shares_in(presence.gpus) == 0) {
+            gpu_shares.note_unheld(gpu, length);
+        }
         for ((sample, piece), part) in samples.iter_mut().zip(&pieces).zip(divide(energy, &lengths))
         {
-            share_gpu(sample, part, gpu, present(presences, piece));
+            share_gpu(sample, part, gpu, gpu_shares, present(presences, piece));
         }
     }
     share_active(&mut samples, active, draw.inputs.busy, &lengths);
@@ -129,18 +136,19 @@ fn share_idle<'a>(
     sample.idle += unreserved;
 }
 
-/// A GPU's draw goes to the attempts that hold it, by how many slices of it each holds.
+/// A GPU's draw goes to the attempts that hold it, by how many shares of it each holds.
 fn share_gpu<'a>(
     sample: &mut Sample,
     energy: Energy,
     gpu: &GpuDraw,
+    shares: &GpuShares,
     present: impl Iterator<Item = &'a Presence<'a>>,
 ) {
-    let is_this_gpu = |name: &&String| gpu.names.iter().any(|own| own.eq_ignore_ascii_case(name));
-    let slices = present.map(|presence| presence.gpus.iter().filter(is_this_gpu).count() as u128);
-    let weights: Vec<u128> = slices.chain([0]).collect();
-    let unheld = hand_out(sample, energy, &weights, |share| &mut share.gpu);
-    sample.idle += unheld;
+    let held: Vec<u128> = present.map(|presence| gpu.shares_in(presence.gpus)).chain([0]).collect();
+    let unheld = shares.unheld(gpu, held.iter().sum(), energy, sample.elapsed);
+    let rest = hand_out(sample, energy.saturating_sub(unheld), &held, |share| &mut share.gpu);
+    sample.total += unheld;
+    sample.idle += unheld + rest;
 }
 
 /// Draw above idle goes by CPU time, over the whole interval at once: a short burst then takes
@@ -182,87 +190,4 @@ fn divide(energy: Energy, weights: &[u128]) -> impl Iterator<Item = Energy> + us
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const fn secs(seconds: u64) -> Duration {
-        Duration::from_secs(seconds)
-    }
-
-    fn draw(total: u64, idle: u64, busy: u64) -> Draw {
-        Draw {
-            total: Energy::from_joules(total),
-            idle: Energy::from_joules(idle),
-            gpus: vec![],
-            quality: Quality::Measured,
-            inputs: Inputs { busy: secs(busy), ..Inputs::default() },
-        }
-    }
-
-    fn attempt(id: u64, during: Range<u64>, cores: u32, cpu: u64) -> Presence<'static> {
-        let during = secs(during.start)..secs(during.end);
-        Presence { attempt: AttemptId(id), during, cores, gpus: &[], cpu: secs(cpu) }
-    }
-
-    /// Each piece's joules on four cores: every share, then idle, then other.
-    fn joules(draw: Draw, presences: &[Presence<'_>]) -> Vec<Vec<f64>> {
-        let samples = split(Timestamp::MIN, secs(10), &Power::Awake(draw), 4, presences);
-        let parts = |s: &Sample| {
-            s.shares
-                .iter()
-                .map(Share::energy)
-                .chain([s.idle, s.other])
-                .map(Energy::joules)
-                .collect()
-        };
-        samples.iter().map(parts).collect()
-    }
-
-    #[test]
-    fn idle_draw_goes_by_cores_and_the_rest_by_cpu_time() {
-        let attempts = [attempt(1, 0..10, 2, 15), attempt(2, 0..10, 1, 0)];
-        assert_eq!(joules(draw(1000, 600, 20), &attempts), [[600.0, 150.0, 150.0, 100.0]]);
-    }
-
-    #[test]
-    fn a_two_second_job_pays_for_its_own_two_seconds() {
-        let expected = [vec![240.0, 0.0], vec![80.0, 90.0, 0.0], vec![240.0, 0.0]];
-        assert_eq!(joules(draw(650, 600, 2), &[attempt(1, 4..6, 1, 2)]), expected);
-    }
-
-    #[test]
-    fn idle_draw_is_capped_at_what_was_drawn() {
-        assert_eq!(joules(draw(400, 600, 10), &[attempt(1, 0..10, 1, 10)]), [[100.0, 300.0, 0.0]]);
-    }
-
-    #[test]
-    fn more_cores_reserved_than_exist_charges_no_joule_twice() {
-        let attempts = [attempt(1, 0..10, 4, 0), attempt(2, 0..10, 4, 0)];
-        assert_eq!(joules(draw(700, 600, 0), &attempts), [[300.0, 300.0, 0.0, 100.0]]);
-    }
-
-    #[test]
-    fn a_gpu_is_charged_to_its_holders_and_an_unheld_one_is_idle() {
-        let gpu = |names: &[&str], joules| GpuDraw {
-            names: names.iter().map(|name| name.to_string()).collect(),
-            energy: Energy::from_joules(joules),
-        };
-        let gpus = vec![gpu(&["GPU-aa", "CUDA0"], 3000), gpu(&["GPU-bb"], 500)];
-        let (two_slices, one_slice) = (["GPU-aa".into(), "GPU-AA".into()], ["CUDA0".into()]);
-        let attempts = [
-            Presence { gpus: &two_slices, ..attempt(1, 0..10, 1, 0) },
-            Presence { gpus: &one_slice, ..attempt(2, 0..10, 1, 0) },
-        ];
-        let node = Draw { gpus, ..draw(3900, 400, 0) };
-        assert_eq!(joules(node, &attempts), [[2100.0, 1100.0, 700.0, 0.0]]);
-    }
-
-    #[test]
-    fn an_interval_is_cut_at_each_quarter_hour() {
-        let asleep = Power::Asleep(Energy::from_joules(3000), Quality::Modelled);
-        let samples = split(Timestamp::from_seconds(890), secs(1000), &asleep, 4, &[]);
-        let pieces: Vec<_> =
-            samples.iter().map(|s| (s.start.seconds(), s.sleep.joules())).collect();
-        assert_eq!(pieces, [(890, 30.0), (900, 2700.0), (1800, 270.0)]);
-    }
-}
+mod tests;

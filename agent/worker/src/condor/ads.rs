@@ -13,7 +13,7 @@ const CLEANING_SECONDS: i64 = 30;
 
 pub const SLOT_ATTRIBUTES: &str = "Name,Machine,TotalCpus,KFlops,RoostStartdPid,Cpus,JobId,\
     GlobalJobId,RemoteScheddName,User,RemoteUser,AcctGroup,AcctGroupUser,AccountingGroup,QDate,\
-    AssignedGPUs,State,Activity,EnteredCurrentActivity,MyCurrentTime";
+    AssignedGPUs,DynamicSlot,BackfillSlot,State,Activity,EnteredCurrentActivity,MyCurrentTime";
 
 /// What the startd says of itself and of the jobs that it is running.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Slots {
     pub kflops: Option<u64>,
     /// Published by the drop-in.
     pub startd_pid: Option<u32>,
+    /// The GPUs that jobs can be given. One that slots share is named once for each share.
+    pub gpus: Vec<String>,
     /// By slot.
     pub jobs: Vec<(String, Job)>,
     /// The slots whose claims are being ended.
@@ -37,11 +39,16 @@ impl Slots {
             let schedd = text(ad, "RemoteScheddName").unwrap_or(job.schedd);
             Some((slot(ad, "Name")?, Job { schedd, ..job }))
         };
+        // These two kinds of slot repeat the GPUs of another.
+        let has_own_gpus = |ad: &&Ad| {
+            ["DynamicSlot", "BackfillSlot"].iter().all(|is| ad.boolean(is) != Some(true))
+        };
         Self {
             machine: ads.iter().find_map(|ad| text(ad, "Machine")),
             cores: positive("TotalCpus").map(|cores| cores as u32),
             kflops: positive("KFlops").map(|kflops| kflops as u64),
             startd_pid: positive("RoostStartdPid").map(|pid| pid as u32),
+            gpus: ads.iter().filter(has_own_gpus).flat_map(gpus).collect(),
             jobs: ads.iter().filter_map(running).collect(),
             preempting: ads.iter().filter(is_ending).filter_map(|ad| slot(ad, "Name")).collect(),
         }
@@ -123,8 +130,6 @@ pub fn is_needed(line: &[u8]) -> bool {
 
 fn job(ad: &Ad, id: JobId, cores: &str) -> Option<Job> {
     let global = ad.string("GlobalJobId").and_then(|id| GlobalJobId::parse(&id));
-    let gpus = ad.string("AssignedGPUs").unwrap_or_default();
-    let gpus = gpus.split([',', ' ']).filter(|name| !name.is_empty());
     let submitted = ad.integer("QDate").map(Timestamp::from_seconds);
     Some(Job {
         schedd: global.map(|global| clipped(&global.schedd)).unwrap_or_default(),
@@ -133,8 +138,13 @@ fn job(ad: &Ad, id: JobId, cores: &str) -> Option<Job> {
         user: ["User", "RemoteUser", "Owner"].into_iter().find_map(|name| text(ad, name))?,
         group: text(ad, "AcctGroup").or_else(|| group_of(ad)),
         cores: ad.real(cores).map_or(1, |cores| cores.ceil() as u32),
-        gpus: gpus.take(MAX_GPUS).map(clipped).collect(),
+        gpus: gpus(ad),
     })
+}
+
+fn gpus(ad: &Ad) -> Vec<String> {
+    let names = ad.string("AssignedGPUs").unwrap_or_default();
+    names.split([',', ' ']).filter(|name| !name.is_empty()).take(MAX_GPUS).map(clipped).collect()
 }
 
 /// `AccountingGroup` is `group.user`, with `@domain` in a slot's ad.
@@ -187,6 +197,17 @@ mod tests {
             gpus: vec!["GPU-aa".into(), "GPU-bb".into()],
         };
         assert_eq!(slots.jobs, [("slot1_2".to_owned(), expected)]);
+    }
+
+    #[test]
+    fn each_share_of_a_divided_gpu_is_offered_once() {
+        let ads = Ad::parse_all(
+            "PartitionableSlot = true\nAssignedGPUs = \"GPU-aa,GPU-aa,GPU-aa\"\n\n\
+             DynamicSlot = true\nAssignedGPUs = \"GPU-aa\"\n\n\
+             AssignedGPUs = \"GPU-aa\"\n\n\
+             BackfillSlot = true\nAssignedGPUs = \"GPU-aa,GPU-aa\"\n",
+        );
+        assert_eq!(Slots::from_ads(&ads).gpus, ["GPU-aa"; 4]);
     }
 
     #[test]

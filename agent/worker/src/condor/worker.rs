@@ -184,6 +184,7 @@ impl Worker {
             self.answered = self.address.clone().map(|address| (address, slots.startd_pid));
             (self.saved.machine, self.saved.cores) = (slots.machine.clone(), slots.cores);
             self.saved.kflops = slots.kflops.or(self.saved.kflops);
+            ledger.offer_gpus(slots.gpus.clone());
         }
         let tracker = &mut self.saved.tracker;
         let published = self.answered.as_ref().and_then(|(_, pid)| *pid);
