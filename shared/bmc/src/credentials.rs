@@ -1,5 +1,6 @@
 //! Reads the file that holds a BMC's user and password. No message quotes what is in it.
 
+use std::fs::Metadata;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -13,15 +14,29 @@ pub fn authorization(path: &Path) -> Result<String, Failure> {
 
 /// `user:password`.
 pub fn read(path: &Path) -> Result<String, Failure> {
+    refuse_if_public(path)?;
     pair(&files::read_text(path)?).ok_or_else(|| {
         Failure::bad_input(format!("{} must hold one line, user:password", path.display()))
     })
 }
 
-pub fn warn_if_public(path: &Path) {
-    if path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o004 != 0) {
-        tracing::warn!("every job can read the BMC's password: run chmod o-r {}", path.display());
+/// Refuses a file with a BMC's password that every user, and so every job, may read.
+pub fn refuse_if_public(path: &Path) -> Result<(), Failure> {
+    let is_public = |file: Metadata| file.is_file() && file.permissions().mode() & 0o004 != 0;
+    if !path.metadata().is_ok_and(is_public) {
+        return Ok(());
     }
+    let path = path.display();
+    Err(Failure::bad_input(format!(
+        "everyone can read the BMC's password in {path}: change the password, give the file to \
+         the daemon's group, and run chmod o-r {path}"
+    )))
+}
+
+pub fn unencrypted() -> Failure {
+    Failure::bad_input(
+        "a BMC's password is never sent over http:// to another machine: use https://",
+    )
 }
 
 /// `user:password`, or the two on a line each. Spaces at the ends of a line are dropped.

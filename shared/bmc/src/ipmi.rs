@@ -10,7 +10,6 @@ use crate::{PowerOn, credentials};
 pub fn power_on(program: &Path, address: &str, credentials: &Path) -> Result<PowerOn, String> {
     let (host, port) = split(address).ok_or("give the BMC as HOST or HOST:PORT")?;
     let pair = credentials::read(credentials).map_err(|error| error.to_string())?;
-    credentials::warn_if_public(credentials);
     let (user, password) = pair.split_once(':').unwrap_or((&pair, ""));
     let power = |verb: &str| {
         let mut command = Command::new(program);
@@ -73,7 +72,8 @@ mod tests {
         fs::write(&source, script).unwrap();
         // By another process: a child of this one could inherit it open, and make it "busy".
         assert!(Command::new("install").arg(&source).arg(&program).status().unwrap().success());
-        fs::write(&file, "\u{feff}admin:s3:cret\r\n").unwrap();
+        roost_program::files::replace(&file, "\u{feff}admin:s3:cret\r\n".as_bytes(), 0o600)
+            .unwrap();
         let outcome = power_on(&program, "bmc.test:6230", &file);
         (outcome, fs::read_to_string(program.with_extension("log")).unwrap())
     }

@@ -1,5 +1,6 @@
 //! Talks to a machine's BMC. Everything here blocks.
 
+mod command;
 mod credentials;
 mod ipmi;
 pub mod redfish;
@@ -7,7 +8,9 @@ pub mod redfish;
 use std::fmt;
 use std::path::PathBuf;
 
+pub use command::check_command;
 use redfish::{Access, Service};
+use roost_program::Failure;
 
 /// A BMC that can power its machine on. A credentials file holds `user:password`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +43,14 @@ impl fmt::Display for BmcError {
 impl std::error::Error for BmcError {}
 
 impl Bmc {
+    /// Refuses settings that would give the password away. It does not connect.
+    pub fn check(&self) -> Result<(), Failure> {
+        match self {
+            Self::Redfish(access) => access.check(),
+            Self::Ipmi { credentials, .. } => credentials::refuse_if_public(credentials),
+        }
+    }
+
     /// Never resets, cycles or presses the button of a machine, whatever state it is in.
     pub fn power_on(&self) -> Result<PowerOn, BmcError> {
         match self {

@@ -51,7 +51,9 @@ fn an_operators_account_turns_the_power_on_once() {
         ("right", "roost:s3:cret\n"),
         ("wrong", "roost:mistyped\n"),
     ];
-    files.iter().for_each(|(name, text)| fs::write(dir.path().join(name), text).unwrap());
+    for (name, text) in files {
+        roost_program::files::replace(&dir.path().join(name), text.as_bytes(), 0o600).unwrap();
+    }
     let mut command = Command::new("ipmi_sim");
     command.args(["-n", "-c", "lan.conf", "-f", "bmc.emu", "-s", "."]).current_dir(&dir);
     let _simulator = Simulator(command.stdin(Stdio::null()).spawn().unwrap());

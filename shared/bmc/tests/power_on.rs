@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{Sender, channel};
 
-use roost_bmc::redfish::Access;
+use roost_bmc::redfish::{Access, Service};
 use roost_bmc::{Bmc, PowerOn};
 use serde_json::{Value, json};
 
@@ -131,4 +131,39 @@ fn a_refusal_says_what_to_mend_and_not_the_password() {
     assert!(error.contains("refuses the user and password") && !error.contains("mistyped"));
     let read_only = StandIn { reset: (403, "Off"), ..StandIn::off() };
     assert!(read_only.power_on("op:secret").0.unwrap_err().ends_with("make it an Operator"));
+}
+
+#[test]
+fn a_password_file_that_everyone_can_read_is_never_used() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let (address, dir) = (listener.local_addr().unwrap(), tempfile::tempdir().unwrap());
+    let file = dir.path().join("login");
+    roost_program::files::replace(&file, b"op:secret", 0o644).unwrap();
+    let (url, credentials) = (format!("http://{address}").try_into().unwrap(), Some(file.clone()));
+    let redfish = Bmc::Redfish(Access { url, credentials, certificate: None, fingerprint: None });
+    for bmc in [redfish, Bmc::Ipmi { host: address.to_string(), credentials: file }] {
+        assert!(bmc.check().is_err());
+        assert!(bmc.power_on().unwrap_err().to_string().contains("everyone can read"));
+    }
+    assert!(listener.accept().is_err());
+}
+
+#[test]
+fn a_password_goes_over_http_only_to_this_machine() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "op:secret").unwrap();
+    // Making a service does not connect.
+    let is_refused = |url: &str, credentials| {
+        let url = url.to_owned().try_into().unwrap();
+        let made = Service::new(&Access { url, credentials, certificate: None, fingerprint: None });
+        made.is_err_and(|failure| failure.to_string().contains("never sent over http://"))
+    };
+    let urls =
+        ["http://bmc.invalid", "http://192.0.2.1", "http://localhost", "https://bmc.invalid"];
+    assert_eq!(
+        urls.map(|url| is_refused(url, Some(file.path().into()))),
+        [true, true, false, false]
+    );
+    assert!(!is_refused("http://bmc.invalid", None));
 }

@@ -6,7 +6,7 @@ use roost_bmc::Bmc;
 use roost_bmc::redfish::{Access, Fingerprint, Origin};
 use roost_core::NodePattern;
 use roost_model::NodeName;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::config::Parsed;
 
@@ -30,7 +30,8 @@ struct Table {
 impl TryFrom<Table> for BmcRule {
     type Error = String;
     fn try_from(table: Table) -> Result<Self, String> {
-        table.bmc("node1.example.org").map(|_| Self(table))
+        table.bmc("node1.example.org")?.check().map_err(|failure| failure.to_string())?;
+        Ok(Self(table))
     }
 }
 
@@ -74,9 +75,41 @@ pub(super) fn bmc_of(rules: &[BmcRule], node: &NodeName) -> Option<Bmc> {
     table.bmc(name).ok().filter(|_| is_plain || !is_named)
 }
 
+/// Reads `wake_command`, which is often a BMC's tool and so may give its password away.
+pub(super) fn wake_command<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Option<String>, D::Error> {
+    let command = String::deserialize(input)?;
+    roost_bmc::check_command(&command).map_err(serde::de::Error::custom)?;
+    Ok(Some(command))
+}
+
 #[cfg(test)]
 mod tests {
+    use roost_program::{config, files};
+
     use super::*;
+    use crate::power::PowerOptions;
+
+    #[test]
+    fn settings_that_give_a_bmcs_password_away_are_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let [login, settings] = ["login", "power.toml"].map(|name| dir.path().join(name));
+        let refusal = |text: &str, mode| {
+            files::replace(&login, b"op:hush", mode).unwrap();
+            std::fs::write(&settings, text).unwrap();
+            config::load::<PowerOptions>(Some(&settings)).err().map(|failure| failure.to_string())
+        };
+        let rule = |address| format!("[[bmc]]\nnodes = '*'\n{address}\ncredentials = {login:?}");
+        for address in ["redfish = 'https://{host}-bmc'", "ipmi = '{host}-bmc'"] {
+            assert_eq!(refusal(&rule(address), 0o640), None);
+            assert!(refusal(&rule(address), 0o644).unwrap().contains("everyone can read"));
+        }
+        let clear = refusal(&rule("redfish = 'http://{host}-bmc'"), 0o640).unwrap();
+        assert!(clear.contains("never sent over http://"));
+        let line = refusal("wake_command = 'ipmitool -P hush chassis power on'", 0o640).unwrap();
+        assert!(line.contains("on a command line") && !line.contains("hush"));
+    }
 
     #[test]
     fn only_a_plain_name_goes_into_an_address() {

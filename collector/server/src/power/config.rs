@@ -67,6 +67,7 @@ struct Table {
     match_wait: Option<Duration>,
     #[serde(deserialize_with = "wait")]
     poll: Option<Duration>,
+    #[serde(deserialize_with = "super::bmc::wake_command")]
     wake_command: Option<String>,
     wake_packets_to: Option<SocketAddr>,
     hours: Vec<HoursTable>,

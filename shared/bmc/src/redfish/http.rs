@@ -20,6 +20,9 @@ const MOST_HEADERS: usize = 64;
 pub struct Response {
     pub status: u16,
     pub location: Option<String>,
+    pub retry_after: Option<String>,
+    /// By the BMC's own clock.
+    pub date: Option<String>,
     pub body: Vec<u8>,
     closes: bool,
 }
@@ -85,7 +88,8 @@ impl Client {
     fn connect(&self, deadline: Instant) -> io::Result<(TcpStream, Option<ClientConnection>)> {
         let addresses = (self.origin.host.as_str(), self.origin.port).to_socket_addrs()?;
         let mut tcp = Err(io::Error::other("the name has no address"));
-        for address in addresses {
+        // `localhost` may be sent a password in the clear, so no resolver may put it elsewhere.
+        for address in addresses.filter(|to| to.ip().is_loopback() || !self.origin.is_loopback()) {
             // A dead address leaves time for the next.
             tcp = tcp.or_else(|_| TcpStream::connect_timeout(&address, time_left(deadline)? / 2));
         }
@@ -150,6 +154,8 @@ pub(super) fn read_response(input: &mut impl BufRead) -> io::Result<Response> {
     let mut response = Response {
         status: parsed.code.unwrap_or_default(),
         location: header("location"),
+        retry_after: header("retry-after"),
+        date: header("date"),
         body: Vec::new(),
         closes: parsed.version != Some(1) || says("connection", "close"),
     };
@@ -220,7 +226,7 @@ mod tests {
             let text = format!("HTTP/1.1 200 OK\r\n{rest}");
             let mut input = text.as_bytes();
             let expected =
-                Response { status: 200, location: None, body: b"{\"a\":1}".into(), closes };
+                Response { status: 200, body: b"{\"a\":1}".into(), closes, ..Response::default() };
             assert_eq!(read_response(&mut input).unwrap(), expected);
             assert!(input.is_empty());
         }

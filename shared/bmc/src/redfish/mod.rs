@@ -2,6 +2,7 @@
 
 mod http;
 mod origin;
+mod pauses;
 mod power;
 mod tls;
 
@@ -12,6 +13,7 @@ use roost_program::{Failure, files};
 use serde_json::Value;
 
 pub use self::origin::Origin;
+use self::pauses::Pauses;
 pub(crate) use self::power::power_on;
 pub use self::tls::Fingerprint;
 use crate::credentials;
@@ -36,16 +38,29 @@ pub struct Access {
     pub fingerprint: Option<Fingerprint>,
 }
 
+impl Access {
+    /// Refuses to give the password away. Links and redirects never leave `url`, so this covers them.
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        match &self.credentials {
+            Some(_) if self.url.exposes_a_password() => Err(credentials::unencrypted()),
+            Some(file) => credentials::refuse_if_public(file),
+            None => Ok(()),
+        }
+    }
+}
+
 pub struct Service {
     access: Access,
     client: http::Client,
     authorization: Option<String>,
     refused_at: Option<Instant>,
+    pauses: Pauses,
 }
 
 impl Service {
     /// Reads the files that `access` names, but does not connect yet.
     pub fn new(access: &Access) -> Result<Self, Failure> {
+        access.check()?;
         let url = &access.url;
         if !url.secure && (access.certificate.is_some() || access.fingerprint.is_some()) {
             return Err(Failure::bad_input("a certificate is pinned, but the URL is not https://"));
@@ -54,13 +69,8 @@ impl Service {
         let client = http::Client::new(url.clone(), tls.transpose().map_err(Failure::bad_input)?);
         let authorization =
             access.credentials.as_deref().map(credentials::authorization).transpose()?;
-        if let Some(file) = &access.credentials {
-            credentials::warn_if_public(file);
-            if !url.secure && !url.is_loopback() {
-                tracing::warn!("the BMC's password goes to {url} unencrypted: use https://");
-            }
-        }
-        Ok(Self { access: access.clone(), client, authorization, refused_at: None })
+        let pauses = Pauses::default();
+        Ok(Self { access: access.clone(), client, authorization, refused_at: None, pauses })
     }
 
     pub fn root(&mut self) -> Result<Value, String> {
@@ -120,8 +130,12 @@ impl Service {
         self.spare_the_account()?;
         let mut path = self.access.url.path_of(link)?;
         for _ in 0..=MOST_REDIRECTS {
+            if self.pauses.left(&path, Instant::now()).is_some() {
+                return Err(format!("{path} is busy, and the BMC has asked for a pause"));
+            }
             let response = self.client.request(&path, self.authorization.as_deref(), body);
             let response = response.map_err(|e| e.to_string().replace("unexpected error: ", ""))?;
+            self.pauses.note(&path, &response, Instant::now());
             match (response.status, &response.location) {
                 (301 | 302 | 303 | 307 | 308, Some(to)) => path = self.access.url.path_of(to)?,
                 (401, _) => {

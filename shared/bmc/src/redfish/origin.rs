@@ -61,6 +61,11 @@ impl Origin {
         self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 
+    /// Whether a password would cross a network unencrypted.
+    pub(crate) fn exposes_a_password(&self) -> bool {
+        !self.secure && !self.is_loopback()
+    }
+
     /// As the `Host` header gives it.
     pub(super) fn authority(&self) -> String {
         let host =
