@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use roost_model::Quality;
+use roost_model::{Energy, Quality};
 use roost_program::{Checkup, Failure};
 
 use crate::probe::FIRST_ANSWER;
@@ -58,7 +58,14 @@ fn reading(config: &MeterConfig, data_dir: &Path) -> Result<(Quality, String), F
         stopwatch.run(READING, meters.longest_interval(), |lap| last = Some(meters.read(lap)))?;
     }
     let draw = last.expect("an interval has a draw");
-    let watts = draw.total.mean_watts(draw.inputs.interval).map_or(0.0, f64::from);
+    let watts = |energy: Energy| energy.mean_watts(draw.inputs.interval).map_or(0.0, f64::from);
     let (quality, meter) = (draw.quality, &draw.inputs.meter);
-    Ok((quality, format!("{watts:.0} W from {meter}, {}", quality.name())))
+    Ok(match draw.inputs.machine.filter(|_| quality == Quality::Modelled).map(watts) {
+        // The running agent watches it for longer than a check can.
+        Some(mean) => {
+            let found = format!("a slow mean of {mean:.0} W from {meter} corrects the estimate");
+            (Quality::Calibrated, found)
+        }
+        None => (quality, format!("{:.0} W from {meter}, {quality}", watts(draw.total))),
+    })
 }

@@ -24,6 +24,8 @@ pub struct MeterConfig {
     pub calibration: Option<PathBuf>,
     /// Meters that are known to be wrong on this node.
     pub ignore: Vec<Kind>,
+    /// Meters that are known to measure this node alone, where they look like an enclosure's.
+    pub trust: Vec<Kind>,
     /// A shell command that prints the machine's watts.
     pub command: Option<String>,
     /// Sensors, as `chip/channel`, whose sum is the machine's draw.

@@ -26,6 +26,12 @@ pub struct Interval {
     pub suspended: bool,
 }
 
+impl Interval {
+    /// For a first reading.
+    pub(crate) const NONE: Self =
+        Self { awake: Duration::ZERO, busy: Duration::ZERO, suspended: false };
+}
+
 #[derive(Debug)]
 pub struct Meters {
     declared: Option<Watts>,

@@ -15,6 +15,8 @@ use crate::{Kind, MeterConfig, Meters, RedfishConfig, hardware_model};
 
 /// How long the first row waits for slow meters.
 pub(crate) const FIRST_ANSWER: Duration = Duration::from_secs(3);
+/// The meters that `--meter hwmon` stands for.
+const HWMON: [Kind; 3] = [Kind::Hwmon, Kind::Amdgpu, Kind::Intelgpu];
 
 /// Print what the meters read, and explain which were found and which passed over
 #[derive(Debug, Clone, clap::Args)]
@@ -60,7 +62,7 @@ pub fn run(
     let kinds = match args.meter {
         None => Kind::METERS.to_vec(),
         Some(Kind::Model) => Vec::new(),
-        Some(Kind::Hwmon) => vec![Kind::Hwmon, Kind::Amdgpu],
+        Some(Kind::Hwmon) => HWMON.to_vec(),
         Some(kind) => vec![kind],
     };
     let sources = Sources::open(&config, &kinds, args.meter.is_some(), args.interval)?;
@@ -72,9 +74,7 @@ pub fn run(
             .run(Duration::ZERO, meters.longest_interval(), |lap| drop(meters.observe(lap)))?;
     }
     let asked = args.meter.map(|kind| match kind {
-        Kind::Hwmon if !meters.sources.has(kind) && meters.sources.has(Kind::Amdgpu) => {
-            Kind::Amdgpu
-        }
+        Kind::Hwmon => HWMON.into_iter().find(|&kind| meters.sources.has(kind)).unwrap_or(kind),
         kind => kind,
     });
 
@@ -119,7 +119,7 @@ fn row(asked: Option<Kind>, draws: &[Draw]) -> [Cell; 6] {
     let meter = asked.map_or(weakest.inputs.meter.as_str(), |kind| kind.name());
     let own = |draw: &Draw| match Kind::METERS.into_iter().find(|kind| kind.name() == meter)? {
         Kind::Rapl => draw.inputs.rapl,
-        Kind::Nvml | Kind::Amdgpu => draw.inputs.gpus,
+        Kind::Nvml | Kind::Amdgpu | Kind::Intelgpu => draw.inputs.gpus,
         _ => draw.inputs.machine,
     };
     let seconds: Duration = draws.iter().map(|draw| draw.inputs.interval).sum();

@@ -29,7 +29,7 @@ pub fn parse_typed(text: &str) -> Result<Watts, String> {
 }
 
 fn parse_unless_ambiguous(text: &str, typed: bool) -> Result<Watts, String> {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}' || c == '"');
+    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '"');
     let shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
     let unclear = || format!("`{shown}` is not one number of watts, such as 87.5");
     let number = text.trim_end_matches(char::is_alphabetic);

@@ -79,3 +79,14 @@ fn a_place_that_cannot_be_written_is_refused_before_any_step() {
     assert!(status == 1 && told.contains("cannot write missing/c.toml"), "{told}");
     assert!(!told.contains("Holding"));
 }
+
+#[test]
+fn a_five_minute_mean_is_refused_for_steps_that_it_would_mix() {
+    let folder = tempfile::tempdir().unwrap();
+    let meter = folder.path().join("bus/acpi/drivers/power_meter/ACPI000D:00");
+    fs::create_dir_all(&meter).unwrap();
+    fs::write(meter.join("power1_average"), "240000000").unwrap();
+    fs::write(meter.join("power1_average_interval"), "300000").unwrap();
+    let (status, _, told) = agent(folder.path(), "calibrate --step 100ms --data-dir .", "");
+    assert!(status == 2 && told.contains("give --step 20m"), "{told}");
+}

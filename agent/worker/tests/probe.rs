@@ -2,6 +2,8 @@
 
 #[path = "probe/bmc.rs"]
 mod bmc;
+#[path = "probe/cases.rs"]
+mod cases;
 #[path = "probe/field_data.rs"]
 mod field_data;
 #[path = "probe/redfish.rs"]
@@ -83,7 +85,7 @@ fn with_no_meter_each_row_is_modelled_and_every_absence_is_explained() {
     let probed = Node::new().probe("", &["--count", "2"]);
     assert_eq!((probed.rows.len(), probed.meter_watts()), (2, None));
     assert_eq!([&probed.rows[0]["meter"], &probed.rows[0]["quality"]], ["model", "modelled"]);
-    for meter in ["command", "redfish", "hwmon", "ipmi", "rapl", "nvml", "amdgpu"] {
+    for meter in ["command", "redfish", "hwmon", "ipmi", "rapl", "nvml", "amdgpu", "intelgpu"] {
         probed.tells(&format!("{meter}: not found: "));
     }
 }
@@ -127,6 +129,45 @@ fn without_the_right_to_read_rapl_it_says_so_and_falls_back() {
 }
 
 #[test]
+fn a_psys_that_reads_less_than_the_packages_is_never_said_to_be_counted() {
+    let node = Node::new();
+    let zones = [("intel-rapl:0", "package-0", 600_000), ("intel-rapl:1", "psys", 1000)];
+    let advance = |step: u64| {
+        for (zone, name, microjoules) in zones {
+            let folder = format!("class/powercap/{zone}");
+            for (file, text) in
+                [("name", name.into()), ("energy_uj", (step * microjoules).to_string())]
+            {
+                let draft = node.put(&format!("{folder}/draft"), text, 0o644);
+                fs::rename(&draft, draft.with_file_name(file)).unwrap();
+            }
+        }
+    };
+    advance(0);
+    let probed = std::thread::scope(|scope| {
+        let probing = scope.spawn(|| node.probe("", &["--meter", "rapl", "--interval", "2s"]));
+        for step in (1..).take_while(|_| !probing.is_finished()) {
+            advance(step);
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        probing.join().unwrap()
+    });
+    probed.tells("rapl: counting intel-rapl:0 (package-0)");
+    probed.tells("rapl: passed over intel-rapl:1 (psys): it reads less than the packages");
+    assert!(!probed.told.contains("counting intel-rapl:1") && !probed.told.contains("inside psys"));
+}
+
+#[test]
+fn an_intel_gpu_is_named() {
+    let node = Node::new();
+    node.put("class/hwmon/hwmon2/name", "xe", 0o644);
+    node.put("class/hwmon/hwmon2/energy1_input", "5", 0o644);
+    let probed = node.probe("", &["--meter", "hwmon"]);
+    assert_eq!(probed.rows[0]["meter"], "intelgpu");
+    probed.tells("intelgpu: found intelgpu:hwmon2 = OCL0");
+}
+
+#[test]
 fn ipmitool_is_found_on_the_path_and_freeipmi_is_tried_when_it_fails() {
     let node = Node::new();
     node.put("class/ipmi/ipmi0/dev", "", 0o644);
@@ -154,17 +195,22 @@ fn ipmitool_is_found_on_the_path_and_freeipmi_is_tried_when_it_fails() {
 
 #[test]
 fn bad_settings_are_refused_with_their_cause() {
-    let cases: [(&str, &[&str], &str); 7] = [
+    let cases: [(&str, &[&str], &str); 10] = [
         ("", &["--meter", "redfish"], "needs --redfish URL"),
         ("", &["--interval", "0s"], "at least 1ms"),
         ("", &["--redfish", "http://root:hush@127.0.0.1"], "`credentials` file"),
+        ("ipmi_command = ['absent/ipmitool', '-P', 'hush']", &[], "on a command line"),
+        ("command = 'absent/ipmi-dcmi -p hush'", &[], "on a command line"),
+        ("ipmi_command = ['absent/ipmitool', '-f', 'login']", &[], "chmod o-r login"),
         ("comand = 'true'", &[], "unknown key `comand`"),
         ("curve = [[0, 70], [100, 60]]", &[], "key `curve`: the curve falls"),
         ("hwmon = ['pmbus']", &[], "a chip and a channel"),
         ("redfish = { url = 'https://127.0.0.1', fingerprint = 'ab' }", &[], "64 hexadecimal"),
     ];
     for (meters, args, cause) in cases {
-        let probed = Node::new().probe(meters, args);
+        let node = Node::new();
+        node.put("login", "hush", 0o644);
+        let probed = node.probe(meters, args);
         assert_eq!(probed.status, Some(2), "{}", probed.told);
         probed.tells(cause);
         assert!(!probed.told.contains("hush"));

@@ -12,7 +12,7 @@ use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, duration, files};
 
 use crate::calibration::{self, Calibration, MOST_ERROR, Reading};
-use crate::math::{Fit, Point, Window};
+use crate::math::{Fit, LONG_ENOUGH, Observation, Point, Window};
 use crate::meters::typical_curve;
 use crate::probe::tell;
 use crate::source::Sources;
@@ -61,13 +61,12 @@ pub fn run(
     let mut meters =
         Meters::over(sources, &MeterConfig { calibration: None, ..config.clone() }, None)?;
     meters.sources.await_answers(FIRST_ANSWER);
-    let meter = meters.sources.best_answering();
-    tell(&meters.sources.findings());
+    let mut stopwatch = Stopwatch::start()?;
+    let meter = choose_meter(&mut meters, &mut stopwatch, args.step)?;
     let source = meter.map_or("readings that you type from a wattmeter", Kind::name);
     tell(&[format!("Calibrating {model} against {source}. Keep other work off the machine.")]);
 
     let mut calibration = Calibration { hardware_model: model, ..Calibration::default() };
-    let mut stopwatch = Stopwatch::start()?;
     for percent in LOADS {
         let load = f64::from(percent) / 100.0;
         tell(&[format!("Holding {percent}% load for {}.", duration::show(args.step))]);
@@ -112,6 +111,26 @@ pub fn run(
     printed
 }
 
+/// `None` is no meter, so that the readings are typed.
+fn choose_meter(
+    meters: &mut Meters,
+    stopwatch: &mut Stopwatch,
+    step: Duration,
+) -> Result<Option<Kind>, Failure> {
+    let mut seen = Observation::default();
+    stopwatch.run(2 * LONG_ENOUGH, meters.longest_interval(), |lap| seen = meters.observe(lap))?;
+    tell(&meters.sources.findings());
+    // A mean that is renewed once a period needs two, and has half of each step to settle in.
+    match seen.slow.map(|slow| (slow.kind.name(), 4 * slow.over)) {
+        Some((meter, least)) if step < least => Err(Failure::bad_input(format!(
+            "the {meter} meter's slow mean would mix each load with the one before: give \
+             --step {}, or use --typed with a wattmeter",
+            duration::show(least)
+        ))),
+        _ => Ok(seen.whole_machine().map(|(kind, _)| kind)),
+    }
+}
+
 /// Checked before the steps begin, so that nobody types nine readings in vain.
 fn destination(
     output: Option<PathBuf>,
@@ -150,7 +169,7 @@ fn measure(
     let mut window = Window::default();
     stopwatch.run(step / 2, longest, |lap| {
         let seen = meters.observe(lap);
-        let machine = match seen.machine {
+        let machine = match seen.whole_machine() {
             _ if meter.is_none() => Energy::ZERO,
             Some((kind, energy)) if Some(kind) == meter => energy,
             _ => return,

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use roost_model::{Energy, Watts};
 
+/// Counters move about once a millisecond, so no shorter interval says much of their rate.
+pub const LONG_ENOUGH: Duration = Duration::from_millis(50);
 /// Counters move in steps, so a short interval may hold more than its own energy.
 const SLACK: Duration = Duration::from_secs(1);
 

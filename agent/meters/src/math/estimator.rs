@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use roost_model::{Draw, Energy, GpuDraw, Inputs, Quality, Watts, apportion};
 
-use super::{Fit, History, LoadCurve, Window, clamped};
+use super::correction::Correction;
+use super::{Fit, History, LoadCurve, Observation, Window, clamped};
 use crate::Kind;
 
 /// Of a power supply, for RAPL with no calibration.
@@ -17,43 +18,6 @@ const FULL_LOAD_STEP: f64 = 0.05;
 /// The kernel counts CPU time in ticks, so the load of a shorter interval is mostly noise.
 const STEADY: Duration = Duration::from_millis(200);
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct RaplReading {
-    pub energy: Energy,
-    /// It is `psys`, which covers the board as well.
-    pub platform: bool,
-    /// The counters stand still, so `energy` says nothing of the draw.
-    pub stuck: bool,
-}
-
-/// What the meters gave for one interval.
-#[derive(Debug, Clone, Default)]
-pub struct Observation {
-    pub awake: Duration,
-    pub busy: Duration,
-    pub load: f64,
-    /// The best whole-machine meter that has a reading.
-    pub machine: Option<(Kind, Energy)>,
-    pub rapl: Option<RaplReading>,
-    pub gpus: Vec<GpuDraw>,
-    /// The least that the GPUs which have stopped answering were seen to draw.
-    pub silent_gpus: Option<Watts>,
-}
-
-impl Observation {
-    pub fn gpu_energy(&self) -> Energy {
-        self.gpus.iter().map(|gpu| gpu.energy).sum()
-    }
-
-    pub fn moving_rapl(&self) -> Option<RaplReading> {
-        self.rapl.filter(|rapl| !rapl.stuck)
-    }
-
-    fn watts(&self, energy: Energy) -> f64 {
-        energy.mean_watts(self.awake).map_or(0.0, Watts::get)
-    }
-}
-
 #[derive(Debug)]
 pub struct Estimator {
     typical: LoadCurve,
@@ -63,6 +27,7 @@ pub struct Estimator {
     histories: BTreeMap<Kind, History>,
     fits: BTreeMap<Kind, Fit>,
     window: Option<(Kind, Window)>,
+    correction: Correction,
     steady_load: Option<f64>,
     full_load: f64,
 }
@@ -82,6 +47,7 @@ impl Estimator {
             histories,
             fits,
             window,
+            correction: Correction::default(),
             steady_load,
             full_load: 0.0,
         };
@@ -106,7 +72,10 @@ impl Estimator {
         if seen.awake >= STEADY {
             self.steady_load = Some(seen.load);
         }
-        let draw = self.draw(&seen, self.steady_load.unwrap_or(seen.load));
+        self.forget(&seen.unfit);
+        let steady_load = self.steady_load.unwrap_or(seen.load);
+        let draw = self.draw(&seen, steady_load);
+        self.correct(&seen, steady_load);
         self.learn(&seen);
         draw
     }
@@ -119,17 +88,13 @@ impl Estimator {
 
     fn draw(&self, seen: &Observation, steady_load: f64) -> Draw {
         let gpu_energy = seen.gpu_energy();
-        let silent_gpus = match seen.silent_gpus {
-            Some(watts) => watts.get(),
-            None if seen.gpus.is_empty() => self.idle_gpus(),
-            None => 0.0,
-        };
+        let silent_gpus = self.silent_gpus(seen);
         let (meter, total, idle, quality) = match seen.machine {
             Some((kind, energy)) => {
                 (kind, energy, self.idle_under(kind, seen, energy), Quality::Measured)
             }
             None => {
-                let (meter, host, idle, proved) = self.estimate(seen, steady_load);
+                let (meter, host, idle, proved) = self.corrected_estimate(seen, steady_load);
                 let total = clamped(host + silent_gpus) * seen.awake + gpu_energy;
                 let calibrated = proved && silent_gpus == 0.0;
                 (
@@ -149,10 +114,31 @@ impl Estimator {
                 meter: meter.name().to_owned(),
                 interval: seen.awake,
                 busy: seen.busy,
-                machine: seen.machine.map(|(_, energy)| energy),
+                machine: seen.whole_machine().map(|(_, energy)| energy),
                 rapl: seen.rapl.map(|rapl| rapl.energy),
                 gpus: (!seen.gpus.is_empty()).then_some(gpu_energy),
             },
+        }
+    }
+
+    fn silent_gpus(&self, seen: &Observation) -> f64 {
+        match seen.silent_gpus {
+            Some(watts) => watts.get(),
+            None if seen.gpus.is_empty() => self.idle_gpus(),
+            None => 0.0,
+        }
+    }
+
+    /// As [`Self::estimate`], brought to the size that a slow meter has shown.
+    fn corrected_estimate(&self, seen: &Observation, steady_load: f64) -> (Kind, f64, f64, bool) {
+        let (meter, host, idle, proved) = self.estimate(seen, steady_load);
+        let meter = seen.slow.map_or(meter, |slow| slow.kind);
+        // The load of a short interval is mostly noise, so the last steady one is judged.
+        let usual = if seen.awake < STEADY { self.curve().watts(steady_load) } else { host };
+        let holds = seen.slow.is_some() && self.correction.holds_at(usual);
+        match self.correction.watts(host).zip(self.correction.watts(idle)) {
+            Some((host, idle)) if holds || !proved => (meter, host, idle, holds),
+            _ => (meter, host, idle, proved),
         }
     }
 
@@ -194,6 +180,30 @@ impl Estimator {
         self.fits.get(&meter).map_or_else(from_this_reading, |fit| fit.curve().watts(0.0))
     }
 
+    fn forget(&mut self, meters: &[Kind]) {
+        for meter in meters {
+            self.histories.remove(meter);
+            if self.fits.remove(meter).is_some() {
+                // The estimate that was being corrected is gone.
+                self.correction = Correction::default();
+                self.revise_full_load();
+            }
+        }
+    }
+
+    fn correct(&mut self, seen: &Observation, steady_load: f64) {
+        match seen.slow.filter(|_| !seen.suspended) {
+            Some(reading) => {
+                let estimate = self.estimate(seen, steady_load).1;
+                let gpus = seen.watts(seen.gpu_energy()) + self.silent_gpus(seen);
+                self.correction.add(seen.awake, estimate, gpus, reading);
+                self.revise_full_load();
+            }
+            None if seen.machine.is_some() => self.correction = Correction::default(),
+            None => self.correction.interrupt(),
+        }
+    }
+
     fn learn(&mut self, seen: &Observation) {
         let reading = seen.machine.or_else(|| Some((Kind::Rapl, self.by_rapl_alone(seen)?)));
         let open = self.window.take();
@@ -217,7 +227,8 @@ impl Estimator {
     }
 
     fn revise_full_load(&mut self) {
-        let watts = self.curve().watts(1.0) + self.idle_gpus();
+        let host = self.curve().watts(1.0);
+        let watts = self.correction.watts(host).unwrap_or(host) + self.idle_gpus();
         if (watts - self.full_load).abs() > FULL_LOAD_STEP * self.full_load {
             self.full_load = watts;
         }

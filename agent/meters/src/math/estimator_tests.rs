@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use roost_model::{Draw, Energy, GpuDraw, Quality, Watts};
 
-use super::{Estimator, LoadCurve, Observation, RaplReading, clamped};
+use super::{Estimator, LoadCurve, Observation, RaplReading, SlowReading, clamped};
 use crate::Kind;
 
 const TEN: Duration = Duration::from_secs(10);
@@ -121,4 +121,52 @@ fn a_silent_gpu_is_not_zero_watts_and_weakens_the_estimate() {
 fn time_that_nobody_watched_is_modelled_by_the_learnt_curve() {
     let estimator = taught(&[0.0, 0.5, 1.0], |rapl| 90.0 + 1.2 * rapl);
     assert_eq!(verdict(&estimator.unobserved(TEN, TEN, 0.5)), (270.0, 150.0, Quality::Modelled));
+}
+
+/// Jobs of ten minutes, by turns idle at 200 W and busy at 500 W, under a five-minute mean that is
+/// renewed after so many intervals. Gives each job's mean watts and its weakest quality.
+fn under_a_slow_mean(estimator: &mut Estimator, renewed: usize, rapl: bool) -> Vec<(f64, Quality)> {
+    let load = |interval: usize| (interval / 60 % 2) as f64;
+    let observe = |interval: usize| {
+        let end = (interval + 8) / renewed * renewed;
+        let busy: f64 = (end.saturating_sub(37)..end.saturating_sub(7)).map(load).sum();
+        let watts = clamped((200.0 + 300.0 * busy / 30.0).round());
+        estimator.observe(Observation {
+            slow: Some(SlowReading { kind: Kind::Hwmon, watts, over: 30 * TEN }),
+            unfit: vec![Kind::Hwmon],
+            ..seen(load(interval), rapl.then(|| 50.0 + 200.0 * load(interval)), None)
+        })
+    };
+    let draws: Vec<Draw> = (0..480).map(observe).collect();
+    let job = |draws: &[Draw]| {
+        let joules: f64 = draws.iter().map(|draw| draw.total.joules()).sum();
+        (joules / 600.0, draws.iter().map(|draw| draw.quality).max().unwrap())
+    };
+    draws.chunks(60).map(job).collect()
+}
+
+#[test]
+fn a_slow_mean_fixes_the_total_and_moves_no_energy_to_the_next_job() {
+    for (renewed, rapl) in [(1, true), (30, true), (1, false), (30, false)] {
+        let jobs = under_a_slow_mean(&mut estimator(None), renewed, rapl);
+        // Charged as it came, the mean would make the jobs 275 W and 425 W, or worse.
+        for (&(watts, _), drawn) in jobs[2..].iter().zip([200.0, 500.0].into_iter().cycle()) {
+            assert!((watts / drawn - 1.0).abs() < 0.01, "{renewed} {rapl}: {jobs:?}");
+        }
+        assert_eq!((jobs[0].1, jobs[7].1), (Quality::Modelled, Quality::Calibrated));
+    }
+}
+
+#[test]
+fn a_slow_mean_teaches_no_fit_and_what_it_once_taught_is_forgotten() {
+    let mut estimator = estimator(None);
+    let lagging = Some((Kind::Hwmon, Energy::from_joules(9000)));
+    for _ in 0..40 {
+        estimator.observe(Observation { machine: lagging, ..seen(0.0, Some(50.0), None) });
+    }
+    assert!(estimator.histories().contains_key(&Kind::Hwmon));
+    under_a_slow_mean(&mut estimator, 1, true);
+    assert!(!estimator.histories().contains_key(&Kind::Hwmon));
+    let without = estimator.observe(seen(0.0, Some(50.0), None));
+    assert_eq!(verdict(&without), (200.0, 200.0, Quality::Modelled));
 }

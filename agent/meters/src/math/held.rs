@@ -29,7 +29,7 @@ impl Held {
         self.last = watts.map(|watts| (watts, now));
     }
 
-    pub fn standing(&self, now: Duration) -> Option<Watts> {
+    fn standing(&self, now: Duration) -> Option<Watts> {
         self.last.filter(|&(_, at)| now <= at + self.limit).map(|(watts, _)| watts)
     }
 

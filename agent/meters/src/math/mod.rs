@@ -1,5 +1,6 @@
 //! The arithmetic from readings to watts. Nothing here reads a clock, a file or a socket.
 
+mod correction;
 mod counter;
 mod curve;
 mod estimator;
@@ -11,13 +12,16 @@ mod fit;
 mod held;
 mod history;
 mod line;
+mod observation;
 
-pub use counter::{Counter, Step};
+pub use correction::SlowReading;
+pub use counter::{Counter, LONG_ENOUGH, Step};
 pub use curve::LoadCurve;
-pub use estimator::{Estimator, Observation, RaplReading};
+pub use estimator::Estimator;
 pub use fit::{Errors, Fit, Point};
 pub use held::Held;
 pub use history::{History, Window};
+pub use observation::{Observation, RaplReading};
 use roost_model::Watts;
 
 /// A computed figure as watts: a fit may stray below zero.

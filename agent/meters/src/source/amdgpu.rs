@@ -4,8 +4,8 @@ use std::path::Path;
 
 use roost_model::Watts;
 
-use super::hwmon::{self, Sensor};
 use super::polled::{Answer, Meter};
+use super::sensor::{self, Sensor};
 use super::{Search, sysfs};
 use crate::reading::gpu_watts;
 
@@ -15,7 +15,7 @@ const MI300A: &str = "0x74a0";
 struct Gpus(Vec<(Sensor, Vec<String>)>);
 
 pub(super) fn search(sysfs: &Path) -> Search {
-    let mut all = hwmon::sensors(sysfs);
+    let mut all = sensor::sensors(sysfs);
     all.retain(|sensor| sensor.chip == "amdgpu" && sensor.channel == "power1");
     if all.is_empty() {
         return Search::absent("no amdgpu power sensor");
@@ -65,19 +65,14 @@ fn uuid_names(pci: &Path) -> Option<[String; 2]> {
 
 impl Meter for Gpus {
     fn ask(&mut self, _: &dyn Fn() -> bool) -> Result<Vec<Answer>, String> {
-        let answer = |(sensor, names): &(Sensor, Vec<String>)| Answer {
-            names: names.clone(),
-            label: names.join(" = "),
-            watts: watts(sensor),
-        };
+        let answer =
+            |(sensor, names): &(Sensor, Vec<String>)| Answer::gpu(names.clone(), watts(sensor));
         Ok(self.0.iter().map(answer).collect())
     }
 }
 
 fn watts(sensor: &Sensor) -> Result<Watts, String> {
-    // Reading the sensor of a card that is powered down would wake it, or fail.
-    let status = sysfs::text(&sensor.device.join("device/power/runtime_status"));
-    if status.is_some_and(|status| status == "suspended") {
+    if sensor::is_powered_down(&sensor.device) {
         return Ok(Watts::whole(0));
     }
     gpu_watts(sensor.watts()?)

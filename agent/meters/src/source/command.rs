@@ -2,23 +2,29 @@
 
 use std::process::Command;
 
+use roost_program::Failure;
+
+use super::enclosure::Coverage;
 use super::polled::{Answer, Meter, TIMEOUT};
 use super::{Search, process};
 use crate::{MeterConfig, reading};
 
 struct Shell(String);
 
-pub(super) fn search(config: &MeterConfig) -> Search {
-    match &config.command {
-        Some(script) => Search::found(Shell(script.clone())),
-        None => Search::absent("`command` is not set in [meters]"),
-    }
+pub(super) fn search(config: &MeterConfig) -> Result<Search, Failure> {
+    let Some(script) = &config.command else {
+        return Ok(Search::absent("`command` is not set in [meters]"));
+    };
+    roost_bmc::check_command(script)
+        .map_err(|cause| Failure::bad_input(format!("[meters] command: {cause}")))?;
+    Ok(Search::found(Shell(script.clone())))
 }
 
 impl Meter for Shell {
     fn ask(&mut self, closing: &dyn Fn() -> bool) -> Result<Vec<Answer>, String> {
         let printed = process::output(Command::new("sh").args(["-c", &self.0]), TIMEOUT, closing)
             .map_err(|cause| format!("the command {cause}"))?;
-        Ok(Answer::machine("the configured command", reading::parse(&printed)?))
+        let coverage = Coverage { is_own: true, ..Coverage::default() };
+        Ok(Answer::machine("the configured command", reading::parse(&printed)?, coverage))
     }
 }

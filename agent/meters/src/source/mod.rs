@@ -2,27 +2,34 @@
 
 mod amdgpu;
 mod command;
+mod enclosure;
+mod gpus;
 mod hwmon;
+mod intelgpu;
 mod ipmi;
+mod kind;
+mod machine;
 mod nvml;
 mod outage;
 mod polled;
 mod process;
 mod rapl;
 mod redfish;
+mod sensor;
 pub mod sysfs;
 pub mod zones;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use roost_model::{GpuDraw, Watts};
 use roost_program::Failure;
-use serde::{Deserialize, Serialize};
 
+use self::intelgpu::IntelGpus;
+pub use self::kind::Kind;
+use self::machine::Choice;
 use self::polled::{Meter, Polled};
 use self::rapl::Rapl;
-use crate::math::{Observation, clamped};
+use crate::math::Observation;
 use crate::{Interval, MeterConfig};
 
 /// How often to look for meters whose drivers have loaded since.
@@ -33,52 +40,6 @@ const PERIODS: (Duration, Duration) = (Duration::from_millis(250), Duration::fro
 const GPU_PERIOD: Duration = Duration::from_secs(1);
 /// Bounds on [`Sources::longest_interval`].
 const READ_EVERY: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(3600));
-
-/// A kind of meter. The whole-machine ones come first, best first.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Command,
-    Redfish,
-    Hwmon,
-    Ipmi,
-    Rapl,
-    Nvml,
-    Amdgpu,
-    #[serde(skip)]
-    Model,
-}
-
-impl Kind {
-    pub(crate) const METERS: [Self; 7] = [
-        Self::Command,
-        Self::Redfish,
-        Self::Hwmon,
-        Self::Ipmi,
-        Self::Rapl,
-        Self::Nvml,
-        Self::Amdgpu,
-    ];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Command => "command",
-            Self::Redfish => "redfish",
-            Self::Hwmon => "hwmon",
-            Self::Ipmi => "ipmi",
-            Self::Rapl => "rapl",
-            Self::Nvml => "nvml",
-            Self::Amdgpu => "amdgpu",
-            Self::Model => "model",
-        }
-    }
-
-    pub(crate) fn is_whole_machine(self) -> bool {
-        self < Self::Rapl
-    }
-}
 
 /// The outcome of looking for one kind of meter.
 #[derive(Default)]
@@ -107,6 +68,8 @@ pub struct Sources {
     period: Duration,
     polled: BTreeMap<Kind, Polled>,
     rapl: Option<Rapl>,
+    intel: IntelGpus,
+    choice: Choice,
     notes: BTreeMap<Kind, Vec<String>>,
     since_search: Duration,
 }
@@ -129,6 +92,8 @@ impl Sources {
             period: interval.clamp(PERIODS.0, PERIODS.1),
             polled: BTreeMap::new(),
             rapl: None,
+            intel: IntelGpus::default(),
+            choice: Choice::new(config),
             notes: BTreeMap::new(),
             since_search: Duration::ZERO,
         };
@@ -138,6 +103,8 @@ impl Sources {
 
     /// Looks for the meters whose settings can be wrong, and starts none.
     pub fn check(config: &MeterConfig) -> Result<(), Failure> {
+        command::search(config)?;
+        ipmi::search(config, false)?;
         redfish::search(config.redfish.as_ref()).and(hwmon::search(config)).map(drop)
     }
 
@@ -152,13 +119,14 @@ impl Sources {
                 _ if config.ignore.contains(&kind) && !insist => {
                     Search { meter: None, notes: vec!["passed over: it is in `ignore`".into()] }
                 }
-                Kind::Command => command::search(config),
+                Kind::Command => command::search(config)?,
                 Kind::Redfish => redfish::search(config.redfish.as_ref())?,
                 Kind::Hwmon => hwmon::search(config)?,
-                Kind::Ipmi => ipmi::search(config, insist),
+                Kind::Ipmi => ipmi::search(config, insist)?,
                 Kind::Rapl => self.search_rapl(),
                 Kind::Nvml => nvml::search(config, insist),
                 Kind::Amdgpu => amdgpu::search(config.sysfs()),
+                Kind::Intelgpu => self.intel.search(config.sysfs()),
                 Kind::Model => continue,
             };
             self.notes.insert(kind, search.notes);
@@ -187,29 +155,21 @@ impl Sources {
 
     /// Everything but the load.
     pub fn read(&mut self, interval: Interval) -> Observation {
-        let Interval { awake, busy, .. } = interval;
+        let Interval { awake, busy, suspended } = interval;
         let rapl = self.rapl.as_mut().and_then(|rapl| rapl.read(interval));
-        let mut seen = Observation { awake, busy, rapl, ..Observation::default() };
-        let best = self.best_answering();
+        let mut seen = Observation { awake, busy, suspended, rapl, ..Observation::default() };
+        let (mut machine, mut cards) = (Vec::new(), self.intel.read(interval));
         for (&kind, polled) in &self.polled {
-            polled.stand_by(kind.is_whole_machine() && best.is_some_and(|best| best < kind));
-            for mean in polled.take(awake) {
-                match (mean.watts, kind.is_whole_machine()) {
-                    (Some(watts), true) => {
-                        seen.machine = seen.machine.or(Some((kind, watts * awake)))
-                    }
-                    (Some(watts), false) => {
-                        seen.gpus.push(GpuDraw { names: mean.names, energy: watts * awake });
-                    }
-                    (None, true) => {}
-                    (None, false) => {
-                        let others = seen.silent_gpus.map_or(0.0, Watts::get);
-                        seen.silent_gpus = Some(clamped(others + mean.least.get()));
-                    }
-                }
+            match kind.is_whole_machine() {
+                true => machine.extend(polled.take(awake).pop().map(|mean| (kind, mean))),
+                false => cards.extend(polled.take(awake)),
             }
         }
-        drop_shared_names(&mut seen.gpus);
+        gpus::add(cards, &mut seen);
+        self.choice.choose(&machine, &mut seen);
+        for (&kind, polled) in self.polled.range(..Kind::Rapl) {
+            polled.stand_by(seen.machine.is_some_and(|(best, _)| best < kind));
+        }
         self.since_search += awake;
         if self.since_search >= LOOK_AGAIN
             && let Err(failure) = self.search()
@@ -225,13 +185,7 @@ impl Sources {
     }
 
     pub fn has(&self, kind: Kind) -> bool {
-        self.polled.contains_key(&kind)
-    }
-
-    /// The best whole-machine meter that has a reading now.
-    pub fn best_answering(&self) -> Option<Kind> {
-        let mut whole = self.polled.range(..Kind::Rapl);
-        whole.find(|(_, polled)| polled.is_answering()).map(|(&kind, _)| kind)
+        self.polled.contains_key(&kind) || kind == Kind::Intelgpu && !self.intel.is_empty()
     }
 
     /// Waits for every slow meter's first answer, and returns whether there is such a meter.
@@ -243,31 +197,19 @@ impl Sources {
 
     /// A line for each thing found or passed over.
     pub fn findings(&self) -> Vec<String> {
-        let best = self.best_answering();
         let mut lines = Vec::new();
         for (&kind, notes) in &self.notes {
             let mut found = match (&self.rapl, self.polled.get(&kind)) {
                 (Some(rapl), _) if kind == Kind::Rapl => rapl.findings(),
                 (_, Some(polled)) => polled.findings(),
+                _ if kind == Kind::Intelgpu => self.intel.findings(),
                 _ => Vec::new(),
             };
-            match best.filter(|_| self.has(kind) && kind.is_whole_machine()) {
-                Some(best) if best == kind => found.push("gives the machine's draw".into()),
-                Some(best) if best < kind => {
-                    found.push(format!("passed over while {} answers", best.name()));
-                }
-                _ => {}
+            if self.has(kind) && kind.is_whole_machine() {
+                found.extend(self.choice.findings(kind));
             }
             lines.extend(found.iter().chain(notes).map(|line| format!("{}: {line}", kind.name())));
         }
         lines
-    }
-}
-
-/// A name that two GPUs claim, such as `OCL0` with two makers' cards, identifies neither.
-fn drop_shared_names(gpus: &mut [GpuDraw]) {
-    let all: Vec<String> = gpus.iter().flat_map(|gpu| gpu.names.clone()).collect();
-    for gpu in gpus {
-        gpu.names.retain(|name| all.iter().filter(|&other| other == name).count() == 1);
     }
 }

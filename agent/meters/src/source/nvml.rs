@@ -8,6 +8,7 @@ use nvml_wrapper::{Device, Nvml};
 use roost_model::{Energy, Watts};
 
 use super::Search;
+use super::gpus::Slices;
 use super::polled::{Answer, Meter};
 use crate::MeterConfig;
 use crate::math::Counter;
@@ -21,6 +22,7 @@ const SHORT_UUID: usize = 12;
 
 struct Gpu {
     names: Vec<String>,
+    slices: Slices,
     counter: Counter,
     read_at: Instant,
 }
@@ -61,13 +63,13 @@ impl Meter for Gpus {
         {
             self.rename(&devices);
         }
-        let answer = |(gpu, device): (&mut Gpu, &Result<Device, NvmlError>)| Answer {
-            names: gpu.names.clone(),
-            label: gpu.names.join(" = "),
-            watts: device
-                .as_ref()
-                .map_err(ToString::to_string)
-                .and_then(|device| gpu.watts(device)),
+        let answer = |(gpu, device): (&mut Gpu, &Result<Device, NvmlError>)| {
+            let watts = device.as_ref().map_err(ToString::to_string).and_then(|d| gpu.watts(d));
+            let mut answer = Answer::gpu(gpu.names.clone(), watts);
+            for (name, size) in &gpu.slices.devices {
+                answer.label += &format!(", with {name} as {size}/{}", gpu.slices.card);
+            }
+            Answer { slices: gpu.slices.clone(), ..answer }
         };
         let answers: Vec<Answer> = self.gpus.iter_mut().zip(&devices).map(answer).collect();
         // With no GPU to read, NVML is let go, so that the driver can be reloaded.
@@ -83,15 +85,16 @@ impl Meter for Gpus {
 impl Gpus {
     fn rename(&mut self, devices: &[Result<Device, NvmlError>]) {
         let devices: Vec<Option<&Device>> = devices.iter().map(|d| d.as_ref().ok()).collect();
-        let slices: Vec<Vec<String>> =
-            devices.iter().map(|d| d.map(mig_uuids).unwrap_or_default()).collect();
+        let slices: Vec<Slices> =
+            devices.iter().map(|d| d.map(mig_slices).unwrap_or_default()).collect();
         // CUDA numbers the fastest GPU first and then goes by PCI address, as NVML always does. So
         // the two agree only among GPUs of one model, none of which is hidden by MIG.
         let models: Vec<Option<String>> = devices.iter().map(|&d| d?.name().ok()).collect();
-        let numbered_alike = slices.iter().all(Vec::is_empty)
+        let numbered_alike = slices.iter().all(|slices| slices.devices.is_empty())
             && models[1..].iter().all(|model| model.is_some() && *model == models[0]);
         self.gpus.resize_with(devices.len(), || Gpu {
             names: Vec::new(),
+            slices: Slices::default(),
             counter: Counter::new(None, GPU_CEILING),
             read_at: Instant::now(),
         });
@@ -105,7 +108,8 @@ impl Gpus {
                 gpu.counter.forget();
             }
             let short = uuid.get(..SHORT_UUID).filter(|short| *short != uuid).map(str::to_owned);
-            gpu.names = [uuid].into_iter().chain(short).chain(slices).collect();
+            gpu.names = [uuid].into_iter().chain(short).collect();
+            gpu.slices = slices;
             gpu.names.extend(numbered_alike.then(|| format!("CUDA{index}")));
             gpu.names.extend((devices.len() == 1).then(|| "OCL0".to_owned()));
         }
@@ -113,9 +117,17 @@ impl Gpus {
     }
 }
 
-fn mig_uuids(device: &Device) -> Vec<String> {
-    let places = 0..device.mig_device_count().unwrap_or(0);
-    places.filter_map(|place| device.mig_device_by_index(place).ok()?.uuid().ok()).collect()
+/// `condor_gpu_discovery` names a MIG device by its whole UUID, as NVML gives it.
+fn mig_slices(card: &Device) -> Slices {
+    // The most devices that a card can be cut into is one for each compute slice.
+    let places = card.mig_device_count().unwrap_or(0);
+    let device = |place| {
+        let device = card.mig_device_by_index(place).ok()?;
+        // Several devices can share one GPU instance, so the compute instance is the size.
+        let size = device.attributes().map_or(1, |sizes| sizes.compute_instance_slice_count.max(1));
+        Some((device.uuid().ok()?, size))
+    };
+    Slices { devices: (0..places).filter_map(device).collect(), card: places }
 }
 
 impl Gpu {

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use roost_model::Watts;
 
 use super::Kind;
+use super::enclosure::Coverage;
+use super::gpus::Slices;
 use super::outage::Outage;
 use crate::math::Held;
 
@@ -25,11 +27,19 @@ pub struct Answer {
     /// What is being read, for people.
     pub label: String,
     pub watts: Result<Watts, String>,
+    pub coverage: Coverage,
+    pub slices: Slices,
 }
 
 impl Answer {
-    pub fn machine(label: impl Into<String>, watts: Watts) -> Vec<Self> {
-        vec![Self { names: Vec::new(), label: label.into(), watts: Ok(watts) }]
+    pub fn machine(label: impl Into<String>, watts: Watts, coverage: Coverage) -> Vec<Self> {
+        let (names, slices) = Default::default();
+        vec![Self { names, label: label.into(), watts: Ok(watts), coverage, slices }]
+    }
+
+    pub fn gpu(names: Vec<String>, watts: Result<Watts, String>) -> Self {
+        let (coverage, slices) = Default::default();
+        Self { label: names.join(" = "), names, watts, coverage, slices }
     }
 }
 
@@ -41,10 +51,11 @@ pub trait Meter: Send + 'static {
 /// One device over one interval.
 #[derive(Debug)]
 pub struct Mean {
-    pub names: Vec<String>,
+    /// Its latest.
+    pub answer: Answer,
     pub watts: Option<Watts>,
     /// The least that it has ever read.
-    pub least: Watts,
+    pub least: Option<Watts>,
 }
 
 #[derive(Debug)]
@@ -98,12 +109,7 @@ impl Polled {
         }
     }
 
-    pub fn is_answering(&self) -> bool {
-        let state = self.0.lock();
-        state.devices.iter().any(|device| device.held.standing(self.0.epoch.elapsed()).is_some())
-    }
-
-    /// The means over the `interval` that ends now, for each device that has ever given a reading.
+    /// The means over the `interval` that ends now.
     pub fn take(&self, interval: Duration) -> Vec<Mean> {
         let mut state = self.0.lock();
         if state.asking_since.is_some_and(|since| since.elapsed() > self.0.hold()) {
@@ -112,9 +118,9 @@ impl Polled {
         let now = self.0.epoch.elapsed();
         let mean = |device: &mut Device| {
             let watts = device.held.take(interval, now);
-            Some(Mean { names: device.answer.names.clone(), watts, least: device.least? })
+            Mean { answer: device.answer.clone(), watts, least: device.least }
         };
-        state.devices.iter_mut().filter_map(mean).collect()
+        state.devices.iter_mut().map(mean).collect()
     }
 
     pub fn findings(&self) -> Vec<String> {

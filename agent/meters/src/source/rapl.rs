@@ -8,10 +8,8 @@ use super::outage::Outage;
 use super::zones::{Domain, Zone};
 use super::{Kind, sysfs};
 use crate::Interval;
-use crate::math::{Counter, RaplReading, Step};
+use crate::math::{Counter, LONG_ENOUGH, RaplReading, Step};
 
-/// Counters move about once a millisecond, so no shorter interval can show one to be stuck.
-const LONG_ENOUGH: Duration = Duration::from_millis(50);
 /// Two readings of one counter differ by what is drawn between them.
 const MIRROR_SLACK: Energy = Energy::from_joules(1);
 /// After this many readings apart, two counters that meet again are only passing.
@@ -53,7 +51,8 @@ impl Watched {
 #[derive(Debug)]
 pub struct Rapl {
     zones: Vec<Watched>,
-    platform_is_sound: bool,
+    /// Not known until the counters have been seen to move.
+    platform_is_sound: Option<bool>,
     stuck: bool,
     outage: Outage,
 }
@@ -78,8 +77,8 @@ impl Rapl {
         };
         let zones = found.iter().enumerate().map(watch).collect();
         let mut rapl =
-            Self { zones, platform_is_sound: true, stuck: false, outage: Outage::default() };
-        rapl.read(Interval { awake: Duration::ZERO, busy: Duration::ZERO, suspended: false });
+            Self { zones, platform_is_sound: None, stuck: false, outage: Outage::default() };
+        rapl.read(Interval::NONE);
         rapl
     }
 
@@ -139,28 +138,31 @@ impl Rapl {
         let parts = packages.zip(dram).map(|(packages, dram)| packages + dram);
         if let Some(platform) = platform.filter(|_| awake >= LONG_ENOUGH) {
             // Many boards do not wire it up: it then stands still, or reads less than the packages.
-            if packages.is_some() || of(Domain::Package).next().is_none() {
-                self.platform_is_sound = platform >= packages.unwrap_or_default();
+            let has_moved = platform + packages.unwrap_or_default() > Energy::ZERO;
+            if has_moved && (packages.is_some() || of(Domain::Package).next().is_none()) {
+                self.platform_is_sound = Some(platform >= packages.unwrap_or_default());
             }
         }
-        let platform = platform.filter(|_| self.platform_is_sound);
+        let platform = platform.filter(|_| self.platform_is_sound != Some(false));
         let energy = platform.or(parts)?;
         self.stuck = energy == Energy::ZERO && (self.stuck || awake >= LONG_ENOUGH);
         Some(RaplReading { energy, platform: platform.is_some(), stuck: self.stuck })
     }
 
     pub fn findings(&self) -> Vec<String> {
-        let has_platform =
-            self.zones.iter().any(|z| z.zone.domain == Domain::Platform && z.value.is_some());
+        let has = |domain| self.zones.iter().any(|z| z.zone.domain == domain && z.value.is_some());
+        let by_platform = match (has(Domain::Platform), has(Domain::Package)) {
+            (true, true) => self.platform_is_sound,
+            (has_platform, _) => Some(has_platform),
+        };
         let finding = |watched: &Watched| {
             let label = &watched.zone.label;
-            let why = match watched.zone.domain {
+            let why = match (watched.zone.domain, by_platform) {
                 _ if watched.value.is_none() => "it cannot be read",
                 _ if watched.is_mirror() => "it mirrors another zone of its socket",
-                Domain::Platform if !self.platform_is_sound => "it reads less than the packages",
-                Domain::Package | Domain::Dram if has_platform && self.platform_is_sound => {
-                    "already inside psys"
-                }
+                (_, None) => return format!("found {label}"),
+                (Domain::Platform, Some(false)) => "it reads less than the packages",
+                (Domain::Package | Domain::Dram, Some(true)) => "already inside psys",
                 _ => return format!("counting {label}"),
             };
             format!("passed over {label}: {why}")

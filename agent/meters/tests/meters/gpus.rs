@@ -1,9 +1,9 @@
-//! NVIDIA GPUs through a stand-in for NVML, and AMD GPUs through hwmon.
+//! NVIDIA GPUs through a stand-in for NVML, and AMD and Intel GPUs through hwmon.
 
 use roost_meters::{MeterConfig, Meters};
-use roost_model::{Draw, Quality};
+use roost_model::{AttemptId, Draw, Entry, Job, JobId, Ledger, Moment, Power, Quality, Timestamp};
 
-use crate::support::{Tree, open, read_until};
+use crate::support::{SECOND, Tree, open, read_until};
 
 const A: &str = "GPU-c4a646d7-aa14-1dd1-f1b0-57288cda864d";
 const B: &str = "GPU-6a96bd13-70bc-6494-6d62-1b77a9a7f29f";
@@ -44,8 +44,68 @@ fn numbers_are_not_claimed_where_cuda_may_count_otherwise() {
     let (_tree, mut mixed) = nvidia(&format!("{A} T4 9000 -1 -\n{B} H100 70000 -1 -"));
     assert_eq!(await_watts(&mut mixed, &[9.0, 70.0])[1], format!("{B} GPU-6a96bd13"));
     let (_tree, mut sliced) =
-        nvidia(&format!("{A} H100 9000 -1 -\n{B} H100 70000 -1 MIG-115b3463"));
-    assert_eq!(await_watts(&mut sliced, &[9.0, 70.0])[1], format!("{B} GPU-6a96bd13 MIG-115b3463"));
+        nvidia(&format!("{A} H100 9000 -1 -\n{B} H100 70000 -1 MIG-115b3463:7"));
+    assert_eq!(await_watts(&mut sliced, &[9.0, 70.0])[1], format!("MIG-115b3463 {B} GPU-6a96bd13"));
+}
+
+/// What each of these jobs is charged for GPUs, when they run side by side through `draw`.
+fn charges(draw: &Draw, assigned: &[&[&str]]) -> Vec<f64> {
+    let mut ledger = Ledger::new(Moment::ZERO, Timestamp::MIN);
+    for (number, gpus) in (1..).zip(assigned) {
+        let job = Job {
+            schedd: "submit".into(),
+            id: JobId { cluster: 1, proc: 0 },
+            submitted: None,
+            user: "ann".into(),
+            group: None,
+            cores: 1,
+            gpus: gpus.iter().map(|&name| name.into()).collect(),
+        };
+        ledger.start(AttemptId(number), "slot1".into(), Moment::ZERO);
+        ledger.describe(AttemptId(number), job);
+    }
+    let end = Moment::ZERO + SECOND.awake;
+    ledger.add(Moment::ZERO..end, Power::Awake(draw.clone()));
+    let Some(Entry::Sample(sample)) = ledger.settle(end, 4).pop() else { panic!("no sample") };
+    assert_eq!(sample.total, draw.total);
+    sample.shares.iter().map(|share| share.gpu.joules().round()).collect()
+}
+
+#[test]
+fn a_job_on_mig_slices_pays_by_their_sizes_and_not_for_the_rest_of_the_card() {
+    let old = format!("MIG-{A}/1/0");
+    let (_tree, mut meters) = nvidia(&format!("{A} A100 280000 -1 MIG-one:1,MIG-two:2,{old}:3"));
+    let draw = read_until(&mut meters, |draw| !draw.gpus.is_empty());
+    assert_eq!(charges(&draw, &[&["MIG-one"]]), [40.0]);
+    assert_eq!(charges(&draw, &[&["MIG-one"], &["MIG-two", &old]]), [40.0, 200.0]);
+    assert_eq!(charges(&draw, &[&["GPU-c4a646d7"]]), [280.0]);
+}
+
+#[test]
+fn an_intel_gpu_adds_its_card_counter_and_not_the_package_or_tiles_inside_it() {
+    let tree = Tree::new();
+    let counters = [(0, "xe", 1, "card", 150), (0, "xe", 2, "pkg", 110), (1, "xe", 2, "pkg", 30)];
+    let i915 = [(2, "i915", 1, "", 40), (3, "i915_gt0", 1, "", 35)];
+    let at_second = |second: u64| {
+        for (hwmon, chip, channel, label, watts) in counters.into_iter().chain(i915) {
+            let folder = format!("class/hwmon/hwmon{hwmon}");
+            tree.put(&format!("{folder}/name"), chip);
+            tree.put(&format!("{folder}/energy{channel}_label"), label);
+            tree.put(&format!("{folder}/energy{channel}_input"), second * watts * 1_000_000);
+        }
+    };
+    at_second(5000);
+    let mut meters = tree.open();
+    let mut read = |second| {
+        at_second(second);
+        meters.read(SECOND)
+    };
+    let draw = read(5001);
+    assert_eq!(charges(&draw, &[&["OCL0"], &["OCL1"], &["OCL2"]]), [150.0, 30.0, 40.0]);
+    assert_eq!(draw.inputs.gpus.unwrap().joules(), 220.0);
+    assert!(draw.total.joules() >= 220.0 + draw.idle.joules() - 1e-3);
+    let after_a_reset = read(3);
+    assert!(after_a_reset.gpus.is_empty() && after_a_reset.total.joules() > 220.0);
 }
 
 #[test]

@@ -37,11 +37,15 @@ fn simulator(tree: &Tree, port: u16) -> Simulator {
     Simulator(command.stdin(Stdio::null()).spawn().expect("ipmi_sim is in the openipmi package"))
 }
 
-fn follows_the_bmc(command: &str) {
+/// In `command`, `FILE` stands for a private file that holds `login`.
+fn follows_the_bmc(command: &str, login: &str) {
     let tree = Tree::new();
+    let file = tree.path("login");
+    roost_program::files::replace(&file, login.as_bytes(), 0o600).unwrap();
     let port = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let _simulator = simulator(&tree, port);
-    let command = command.replace("PORT", &port.to_string());
+    let command =
+        command.replace("PORT", &port.to_string()).replace("FILE", file.to_str().unwrap());
     let ipmi_command = command.split(' ').map(str::to_owned).collect();
     let mut meters = open(&MeterConfig { ipmi_command, ..tree.config() });
     for no_reading in ["0 1", "65535 1", "412 0", "no DCMI"] {
@@ -50,13 +54,17 @@ fn follows_the_bmc(command: &str) {
         tree.put("reading", no_reading);
         await_no_reading(&mut meters);
     }
+    // The simulator's statistics have a mean of 190 W and a most of 400 W.
+    tree.put("reading", "1040 1");
+    await_measured(&mut meters, "ipmi", 190.0);
 }
 
 #[test]
 #[ignore = "needs the ipmitool and openipmi packages"]
 fn ipmitool_follows_a_simulated_bmc() {
     follows_the_bmc(
-        "ipmitool -I lanplus -C 3 -H 127.0.0.1 -p PORT -U roost -P secret dcmi power reading",
+        "ipmitool -I lanplus -C 3 -H 127.0.0.1 -p PORT -U roost -f FILE dcmi power reading",
+        "secret",
     );
 }
 
@@ -64,6 +72,7 @@ fn ipmitool_follows_a_simulated_bmc() {
 #[ignore = "needs the freeipmi-tools and openipmi packages"]
 fn freeipmi_follows_a_simulated_bmc() {
     follows_the_bmc(
-        "/usr/sbin/ipmi-dcmi -h 127.0.0.1:PORT -u roost -p secret -l ADMIN --get-system-power-statistics",
+        "/usr/sbin/ipmi-dcmi -h 127.0.0.1:PORT --config-file FILE -l ADMIN --get-system-power-statistics",
+        "username roost\npassword secret\n",
     );
 }

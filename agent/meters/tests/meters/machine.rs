@@ -6,7 +6,9 @@ use std::time::Duration;
 use roost_meters::{Interval, Kind, MeterConfig, Meters};
 use roost_model::{Quality, Watts};
 
-use crate::support::{SECOND, Tree, await_measured, await_no_reading, eventually, open};
+use crate::support::{
+    SECOND, Tree, await_measured, await_no_reading, eventually, open, read_until,
+};
 
 const ACPI: &str = "class/hwmon/hwmon3/device/power1_average";
 
@@ -55,6 +57,62 @@ fn sensors_of_parts_are_passed_over_unless_listed() {
     await_measured(&mut tree.open(), "hwmon", 300.0);
     let listed = MeterConfig { hwmon: vec!["pmbus/power1".into()], ..tree.config() };
     await_measured(&mut open(&listed), "hwmon", 800.0);
+}
+
+#[test]
+fn an_acpi_meter_with_no_hwmon_chip_is_the_machines() {
+    let tree = Tree::new();
+    tree.put("bus/acpi/drivers/power_meter/ACPI000D:00/power1_average", 287_000_000);
+    tree.put("bus/acpi/drivers/power_meter/ACPI000D:00/power1_average_interval", 1000);
+    tree.put("bus/acpi/drivers/power_meter/uevent", "");
+    await_measured(&mut tree.open(), "hwmon", 287.0);
+
+    tree.put("class/hwmon/hwmon0/name", "power_meter");
+    tree.put("class/hwmon/hwmon0/power1_average", 287_000_000);
+    let listed = MeterConfig { hwmon: vec!["power_meter/power1".into()], ..tree.config() };
+    await_measured(&mut open(&listed), "hwmon", 287.0);
+}
+
+#[test]
+fn graces_nested_meters_count_once_and_each_can_be_named() {
+    let tree = Tree::new();
+    let put = |socket: usize, parts: &[(&str, u64)]| {
+        for (hwmon, (part, watts)) in (4 * socket..).zip(parts) {
+            let folder = format!("class/hwmon/hwmon{hwmon}");
+            tree.put(&format!("{folder}/name"), "power_meter");
+            tree.put(&format!("{folder}/device/power1_average"), watts * 1_000_000);
+            let title = format!("{part} Power Socket {socket}");
+            tree.put(&format!("{folder}/device/power1_oem_info"), title);
+        }
+    };
+    let reads = |name: &str, watts| {
+        let config = MeterConfig { hwmon: vec![name.into()], ..tree.config() };
+        await_measured(&mut open(&config), "hwmon", watts);
+    };
+    put(0, &[("CPU", 61), ("Module", 412), ("Grace", 84), ("SysIO", 8)]);
+    reads("power_meter/power1", 412.0);
+    reads("power_meter/Grace Power Socket 0", 84.0);
+    reads("hwmon0/power1", 61.0);
+    put(1, &[("Module", 400), ("Grace", 80)]);
+    reads("power_meter/power1", 812.0);
+}
+
+#[test]
+fn acpis_five_minute_mean_is_not_charged_as_it_comes_and_teaches_nothing() {
+    let (tree, data) = (with_acpi(3000), Tree::new());
+    tree.put(&format!("{ACPI}_interval"), 300_000);
+    let mut meters = Meters::open(&tree.config(), Some(&data.path("")), SECOND.awake).unwrap();
+    let first = read_until(&mut meters, |draw| draw.inputs.machine.is_some());
+    assert_eq!(first.quality, Quality::Modelled);
+    assert!(first.total.joules() < 2000.0);
+
+    let ten = Interval { awake: Duration::from_secs(10), ..SECOND };
+    (0..200).for_each(|_| drop(meters.read(ten)));
+    let last = meters.read(ten);
+    assert_eq!((last.quality, last.total.joules().round()), (Quality::Calibrated, 30_000.0));
+    meters.save();
+    let learnt = fs::read_to_string(data.path("learnt-power.json")).unwrap_or_default();
+    assert!(!learnt.contains("hwmon"), "{learnt}");
 }
 
 #[test]

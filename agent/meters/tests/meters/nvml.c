@@ -1,16 +1,17 @@
 /* Stands in for libnvidia-ml. FOLDER/gpus has a line for each GPU, read afresh on every call:
  *
- *   UUID MODEL MILLIWATTS COUNTER_WATTS MIG_UUID
+ *   UUID MODEL MILLIWATTS COUNTER_WATTS MIG_DEVICES
  *
- * A negative number is a query that the GPU does not support, and "-" is no MIG device. */
+ * A negative number is a query that the GPU does not support, and "-" is no MIG device.
+ * MIG_DEVICES is UUID:SLICES,UUID:SLICES and so on, out of the card's seven compute slices. */
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
 enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9, GPU_IS_LOST = 15 };
-/* A handle is a line number, plus this for the MIG device on that line. */
-enum { MIG = 100 };
+/* A handle is a line number, plus this times the number of a MIG device on that line. */
+enum { MIG = 100, SLICES = 7 };
 
 struct gpu {
     char uuid[96], model[96], mig[96];
@@ -27,6 +28,17 @@ static unsigned load(uintptr_t handle, struct gpu *g) {
         lines++;
     fclose(file);
     return lines;
+}
+
+/* Cuts g->mig down to the UUID of the handle's MIG device, and returns its slices, or 0. */
+static unsigned load_mig(uintptr_t handle, struct gpu *g) {
+    char list[96], uuid[96], *rest;
+    unsigned slices = 0;
+    char *device = strtok_r(strcpy(list, g->mig), ",", &rest);
+    for (unsigned number = 1; device; number++, device = strtok_r(NULL, ",", &rest))
+        if (number == handle / MIG) sscanf(device, "%95[^:]:%u", uuid, &slices);
+    if (slices) strcpy(g->mig, uuid);
+    return slices;
 }
 
 #define LOAD(handle) struct gpu g; if (load(handle, &g) != handle % MIG) return GPU_IS_LOST
@@ -48,7 +60,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, uintptr_t *handle) {
 
 int nvmlDeviceGetUUID(uintptr_t handle, char *text, unsigned size) {
     LOAD(handle);
-    snprintf(text, size, "%s", handle > MIG ? g.mig : g.uuid);
+    snprintf(text, size, "%s", load_mig(handle, &g) ? g.mig : g.uuid);
     return SUCCESS;
 }
 
@@ -74,12 +86,26 @@ int nvmlDeviceGetTotalEnergyConsumption(uintptr_t handle, unsigned long long *mi
 }
 
 int nvmlDeviceGetMaxMigDeviceCount(uintptr_t handle, unsigned *count) {
-    *count = 7;
+    *count = SLICES;
     return SUCCESS;
 }
 
 int nvmlDeviceGetMigDeviceHandleByIndex(uintptr_t handle, unsigned index, uintptr_t *mig) {
     LOAD(handle);
-    *mig = handle + MIG;
-    return index == 2 && strcmp(g.mig, "-") ? SUCCESS : NOT_FOUND;
+    /* As on a real card, some places are empty. */
+    *mig = handle + MIG * (index / 2 + 1);
+    return index % 2 == 0 && load_mig(*mig, &g) ? SUCCESS : NOT_FOUND;
+}
+
+struct attributes {
+    unsigned multiprocessors, engines[5], gpu_instance_slices, compute_instance_slices;
+    unsigned long long memory_mb;
+};
+
+/* All the devices are compute instances of one GPU instance. A whole card has no attributes. */
+int nvmlDeviceGetAttributes_v2(uintptr_t handle, struct attributes *attributes) {
+    LOAD(handle);
+    unsigned slices = load_mig(handle, &g);
+    *attributes = (struct attributes){14 * slices, {0}, SLICES, slices, 40192};
+    return slices ? SUCCESS : NOT_SUPPORTED;
 }

@@ -106,12 +106,20 @@ fn a_self_signed_bmc_gets_the_password_only_once_it_is_pinned() {
 #[test]
 fn a_wrong_password_is_tried_once_and_never_shown() {
     let (bmc, node) = (Bmc::start(None, guarded), Node::new());
-    node.put("login", "viewer:hushed", 0o644);
+    node.put("login", "viewer:hushed", 0o640);
     let probed = node.probe(&table(&bmc, "credentials = 'login'"), &["--count", "10"]);
     assert_eq!((probed.meter_watts(), bmc.requests()), (None, 1));
     probed.tells("refuses the user and password in login");
-    probed.tells("chmod o-r login");
     assert!(!probed.told.contains("hush"));
+}
+
+#[test]
+fn a_password_that_everyone_can_read_is_refused_before_it_is_sent() {
+    let (bmc, node) = (Bmc::start(None, guarded), Node::new());
+    node.put("login", "viewer:hush", 0o644);
+    let probed = node.probe(&table(&bmc, "credentials = 'login'"), &[]);
+    assert_eq!((probed.status, bmc.requests()), (Some(2), 0));
+    probed.tells("chmod o-r login");
 }
 
 #[test]

@@ -1,12 +1,9 @@
-//! Picks the node's own chassis from those that a BMC lists, and its own draw from that chassis.
+//! Picks the node's own chassis from those that a BMC lists.
 //!
 //! The choice never looks at readings: a chassis with none must not yield to a part that has one.
 
 use roost_bmc::redfish::{ACCELERATORS, is_accelerator, links};
-use roost_model::Watts;
 use serde_json::Value;
-
-use crate::reading::machine_watts;
 
 /// Values of `ChassisType` that hold one whole computer.
 const SERVERS: [&str; 4] = ["RackMount", "StandAlone", "Blade", "Sled"];
@@ -22,8 +19,6 @@ const PARTS: [&str; 8] = [
 ];
 /// Values of `ChassisType` that hold or feed many computers.
 const SHARED: [&str; 6] = ["Rack", "RackGroup", "Row", "Pod", "ImmersionTank", "PowerStrip"];
-/// In the name of a `PowerControl` entry that has no `PhysicalContext`.
-const SUBSYSTEMS: [&str; 5] = ["cpu", "processor", "memory", "gpu", "fan"];
 
 #[derive(Debug, Clone)]
 pub struct Chassis {
@@ -36,13 +31,15 @@ pub struct Chassis {
     contained_by: Vec<String>,
     pub power: Option<String>,
     pub environment: Option<String>,
+    /// The link to its collection of sensors.
+    pub sensors: Value,
 }
 
-fn last_part(link: &str) -> &str {
+pub fn last_part(link: &str) -> &str {
     link.trim_end_matches('/').rsplit('/').next().unwrap_or(link)
 }
 
-fn mentions(text: &str, words: &[&str]) -> bool {
+pub fn mentions(text: &str, words: &[&str]) -> bool {
     let text = text.to_lowercase();
     words.iter().any(|word| text.contains(word))
 }
@@ -60,6 +57,7 @@ impl Chassis {
             contained_by: links(&resource["Links"]["ContainedBy"]),
             power: links(&resource["Power"]).pop(),
             environment: links(&resource["EnvironmentMetrics"]).pop(),
+            sensors: resource["Sensors"].clone(),
         }
     }
 
@@ -93,8 +91,15 @@ impl Chassis {
             || !self.systems.is_empty() && self.hosts() == 0
     }
 
-    fn is_shared(&self) -> bool {
-        SHARED.contains(&self.kind.as_str()) || self.hosts() > 1
+    pub fn is_sled(&self) -> bool {
+        ["Blade", "Sled"].contains(&self.kind.as_str())
+    }
+
+    fn is_shared(&self, all: &[Self]) -> bool {
+        // Cisco calls a rack server a `Rack`.
+        let is_one_server =
+            self.kind == "Rack" && self.hosts() == 1 && !all.iter().any(Self::is_server);
+        SHARED.contains(&self.kind.as_str()) && !is_one_server || self.hosts() > 1
     }
 }
 
@@ -104,7 +109,9 @@ pub fn own(all: &[Chassis], complete: bool) -> Result<&Chassis, String> {
     let could_be = |chassis: &&Chassis| {
         let looks_right =
             all.len() == 1 || chassis.is_server() && !mentions(&chassis.name, &ACCELERATORS);
-        !chassis.is_part() && !chassis.is_shared() && (chassis.hosts() == 1 || guess && looks_right)
+        !chassis.is_part()
+            && !chassis.is_shared(all)
+            && (chassis.hosts() == 1 || guess && looks_right)
     };
     let mut left: Vec<&Chassis> = all.iter().filter(could_be).collect();
     let mut prefer = |test: &dyn Fn(&Chassis, &[&Chassis]) -> bool| {
@@ -116,8 +123,7 @@ pub fn own(all: &[Chassis], complete: bool) -> Result<&Chassis, String> {
     prefer(&|one, _| one.is_server());
     prefer(&|one, _| !mentions(&one.name, &ACCELERATORS));
     // A board inside a case is part of it, but a sled's case also feeds its neighbours.
-    let is_sled = |one: &Chassis| ["Blade", "Sled"].contains(&one.kind.as_str());
-    prefer(&|one, left| is_sled(one) || !left.iter().any(|other| one.is_inside(other)));
+    prefer(&|one, left| one.is_sled() || !left.iter().any(|other| one.is_inside(other)));
     if let [only] = left[..] {
         return Ok(only);
     }
@@ -127,32 +133,6 @@ pub fn own(all: &[Chassis], complete: bool) -> Result<&Chassis, String> {
         "no one chassis is clearly this node's own among [{}]; if one is, set `chassis` in [meters.redfish]",
         listed.join(", ")
     ))
-}
-
-/// From a `Power` resource. Its other entries are parts of the chassis's own.
-pub fn power_watts(power: &Value) -> Option<Watts> {
-    let controls = &power["PowerControl"];
-    let controls = controls.as_array().map_or(std::slice::from_ref(controls), Vec::as_slice);
-    let is_whole_item = |link: &String| link.trim_end_matches('/').split('/').count() <= 5;
-    let unlabelled_whole = |control: &&Value| {
-        let items = links(&control["RelatedItem"]);
-        control.is_object()
-            && matches!(control["PhysicalContext"].as_str(), None | Some("Intake" | "ACInput"))
-            && !mentions(control["Name"].as_str().unwrap_or_default(), &SUBSYSTEMS)
-            && (items.is_empty() || items.iter().any(is_whole_item))
-    };
-    let labelled = controls.iter().find(|control| control["PhysicalContext"] == "Chassis");
-    watts(&labelled.or_else(|| controls.iter().find(unlabelled_whole))?["PowerConsumedWatts"])
-}
-
-/// From an `EnvironmentMetrics` resource.
-pub fn environment_watts(metrics: &Value) -> Option<Watts> {
-    watts(&metrics["PowerWatts"]["Reading"])
-}
-
-/// Some firmware writes its numbers as strings.
-fn watts(value: &Value) -> Option<Watts> {
-    machine_watts(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?).ok()
 }
 
 #[cfg(test)]
@@ -210,17 +190,11 @@ mod tests {
     }
 
     #[test]
-    fn of_several_power_controls_only_the_chassiss_own_counts() {
-        let cpu = json!({"PhysicalContext": "CPUSubsystem", "PowerConsumedWatts": 99});
-        let memory = json!({"Name": "Memory Power", "PowerConsumedWatts": 14});
-        let power = |own: Value| {
-            let own = json!({"PowerConsumedWatts": own, "Oem": {"V": {"PowerConsumedWatts": 5}}});
-            let supplies = json!([null, {"PowerInputWatts": null}, {"PowerInputWatts": 350}]);
-            power_watts(
-                &json!({"PowerControl": [cpu, memory, null, own], "PowerSupplies": supplies}),
-            )
-        };
-        assert_eq!([json!(708), json!("708")].map(power), [Some(Watts::whole(708)); 2]);
-        assert_eq!([json!(null), json!(0)].map(power), [None; 2]);
+    fn a_rack_is_the_node_only_if_it_holds_one_system_and_no_server() {
+        assert_eq!(pick(&["1:Rack:host", "nic:Card"]).as_deref(), Some("1"));
+        assert_eq!(pick(&["1:Rack:host", "own:RackMount:host:1"]).as_deref(), Some("own"));
+        for listing in [&["1:Rack"][..], &["1:Rack:a,b"], &["1:Rack:host", "sled:Sled::1"]] {
+            assert_eq!(pick(listing), None, "{listing:?}");
+        }
     }
 }
