@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::tz::TimeZone;
 use roost_model::Timestamp;
 
-use crate::{Calendar, Period, Rate, Series, Unit, Week};
+use crate::{Period, Rate, Series, Unit, Week};
 
 /// A tariff, or a carbon intensity, and the date from which it holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,19 +19,44 @@ pub struct RateSetting<U> {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Plan<U> {
-    /// Holds until the next setting.
+    /// Holds until the next weekly plan, wherever no series overrides it.
     Weekly(Week<U>),
-    /// In order, and not overlapping. Its gaps, and the time after it, are unknown.
-    Series(Vec<(Period, Rate<U>)>),
+    Series(RateRows<U>),
+}
+
+/// A loaded table of rates.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RateRows<U> {
+    /// From the start of its first row to the end of its last, empty rows included.
+    pub span: Period,
+    /// In order, and not overlapping. The rest of the span is unknown.
+    pub rates: Vec<(Period, Rate<U>)>,
+    /// The weekly plan before it does not return after it, and the next one always ends it. The
+    /// series in a ledger of version 8 or older were billed so.
+    pub ends_weekly: bool,
+}
+
+/// Takes rates in order, and not overlapping.
+impl<U> FromIterator<(Period, Rate<U>)> for RateRows<U> {
+    fn from_iter<I: IntoIterator<Item = (Period, Rate<U>)>>(rates: I) -> Self {
+        let rates = Vec::from_iter(rates);
+        let span = rates.iter().map(|&(period, _)| period).reduce(Period::hull);
+        let span = span.unwrap_or(Period::new(Timestamp::MIN, Timestamp::MIN));
+        Self { span, rates, ends_weekly: false }
+    }
 }
 
 impl<U> Plan<U> {
-    /// Where a series ends.
-    pub fn end(&self) -> Option<Timestamp> {
+    pub fn rows(&self) -> Option<&RateRows<U>> {
         match self {
             Self::Weekly(_) => None,
-            Self::Series(rows) => rows.last().map(|(period, _)| period.until),
+            Self::Series(rows) => Some(rows),
         }
+    }
+
+    /// Where a series ends.
+    pub fn end(&self) -> Option<Timestamp> {
+        self.rows().map(|rows| rows.span.until)
     }
 }
 
@@ -45,36 +70,9 @@ impl<U: Unit> fmt::Display for Plan<U> {
                 let other = if week.bands().is_empty() { "" } else { " at other times" };
                 write!(f, "{}{other}", week.base())
             }
-            Self::Series(rows) => write!(f, "a series of {} values", rows.len()),
+            Self::Series(rows) => write!(f, "a series of {} values", rows.rates.len()),
         }
     }
-}
-
-/// When each row of a table ends, given only their rising `starts`. `None` where nothing tells.
-///
-/// Rows that all start on the first of a month or year last for one, and others that all start at
-/// midnight for a day. Any other lasts until the next if most rows around it keep that step, and
-/// else for the shortest step among them. So a missing row is a gap, and a table may change its step.
-pub fn row_ends(starts: &[Timestamp], zone: &TimeZone) -> Vec<Option<Timestamp>> {
-    for calendar in [Calendar::Year, Calendar::Month, Calendar::Day] {
-        for zone in [zone, &TimeZone::UTC] {
-            let end = |&start: &Timestamp| {
-                let (_, period) = calendar.covering(start, start, zone).next()?;
-                (period.since == start && starts.len() > 1).then_some(Some(period.until))
-            };
-            if let Some(ends) = starts.iter().map(end).collect() {
-                return ends;
-            }
-        }
-    }
-    let steps: Vec<_> = starts.windows(2).map(|pair| pair[1].since(pair[0])).collect();
-    let end = |index: usize| {
-        let around = &steps[index.saturating_sub(2)..steps.len().min(index + 3)];
-        let own = steps.get(index).or(steps.last())?;
-        let is_usual = around.iter().filter(|&step| step == own).count() * 2 > around.len();
-        Some(starts[index] + *if is_usual { own } else { around.iter().min()? })
-    };
-    (0..starts.len()).map(end).collect()
 }
 
 /// What holds from a date, with the index of the setting that says so.
@@ -93,40 +91,67 @@ pub struct Schedule<U> {
 }
 
 impl<U: Unit> Schedule<U> {
-    /// Takes settings in the order in which they were made: where series overlap, the last wins.
+    /// Takes settings in the order in which they were made.
     ///
-    /// A series ends the weekly plan before it for good. Were an old flat rate to return when a
-    /// file ran out, a bill would be wrong with nothing to show it.
+    /// A series hides the weekly plans throughout its span, so that a missing row is never billed
+    /// at a flat rate. Where the rows of two series overlap, the last made wins.
     pub fn new(settings: Vec<RateSetting<U>>) -> Self {
+        let mut schedule = Self { settings, steps: Series::default() };
         let (mut steps, mut series) = (Series::default(), Vec::new());
-        for (index, setting) in settings.iter().enumerate() {
-            match &setting.plan {
-                Plan::Weekly(_) => steps.set(setting.from, Step::Weekly(index)),
-                Plan::Series(rows) => series.push((index, setting.from, rows)),
+        steps.set(Timestamp::MIN, Step::Unknown);
+        for (index, RateSetting { from, plan, .. }) in schedule.settings.iter().enumerate() {
+            match plan {
+                Plan::Weekly(_) => steps.set(*from, Step::Weekly(index)),
+                Plan::Series(rows) => {
+                    if rows.ends_weekly {
+                        steps.set(*from, Step::Unknown);
+                    }
+                    let until = schedule.end_of(index).unwrap_or(Timestamp::MAX);
+                    series.push((index, Period::new(rows.span.since, until), rows));
+                }
             }
         }
-        let weekly = steps.clone();
-        series.iter().for_each(|&(_, from, _)| steps.set(from, Step::Unknown));
-        for (index, from, rows) in series {
-            let reign = Period::new(from, weekly.next_date(from).unwrap_or(Timestamp::MAX));
-            for &(period, rate) in rows {
-                if let Some(period) = period.overlap(reign) {
+        series.iter().for_each(|&(_, span, _)| steps.set_during(span, Step::Unknown));
+        for (index, span, rows) in series {
+            for &(period, rate) in &rows.rates {
+                if let Some(period) = period.overlap(span) {
                     steps.set_during(period, Step::Row(index, rate));
                 }
             }
         }
-        Self { settings, steps }
+        schedule.steps = steps;
+        schedule
     }
 
+    /// In the order in which they were made.
     pub fn settings(&self) -> &[RateSetting<U>] {
         &self.settings
     }
 
-    /// When a `plan` that holds from `from` runs out, or another takes over for good.
-    pub fn end_of(&self, from: Timestamp, plan: &Plan<U>) -> Option<Timestamp> {
-        let later = self.settings.iter().filter(|other| other.from > from);
-        let ending = later.filter(|other| plan.end().is_none() || other.plan.end().is_none());
-        ending.map(|other| other.from).chain(plan.end()).min()
+    /// When the setting at `index` runs out, or another takes over for good. A weekly plan takes
+    /// over from a series if it starts inside it and was made after it.
+    pub fn end_of(&self, index: usize) -> Option<Timestamp> {
+        let RateSetting { from, plan, .. } = &self.settings[index];
+        let takes_over = |at: usize, other: &Plan<U>| match (plan.rows(), other.rows()) {
+            (None, None) => true,
+            (None, Some(other)) => other.ends_weekly,
+            (Some(own), None) => own.ends_weekly || at > index,
+            (Some(_), Some(_)) => false,
+        };
+        let others = self.settings.iter().enumerate();
+        let ending =
+            others.filter(|(at, other)| other.from > *from && takes_over(*at, &other.plan));
+        ending.map(|(_, other)| other.from).chain(plan.end()).min()
+    }
+
+    /// The times at which a series that ended a weekly plan runs out, with nothing to follow it.
+    pub fn lapses(&self) -> impl Iterator<Item = Timestamp> {
+        let weekly = self.settings.iter().filter(|one| one.plan.rows().is_none());
+        let first = weekly.map(|one| one.from).min().unwrap_or(Timestamp::MAX);
+        let series = self.settings.iter().filter_map(|one| one.plan.rows());
+        let ending = series.filter(move |rows| rows.ends_weekly && rows.span.since > first);
+        let ends = ending.map(|rows| rows.span.until);
+        ends.filter(|&end| matches!(self.steps.at(end), Some((_, Step::Unknown))))
     }
 
     /// The rate at `time`, and a later time until which it certainly holds.

@@ -66,3 +66,61 @@ fn a_missing_row_is_a_gap_and_a_change_of_step_is_not() {
     let months = ["01-01T00:00", "02-01T00:00", "11-01T00:00"].map(time);
     assert_eq!(minutes(&months), [31, 28, 30].map(|days| days * 24 * 60));
 }
+
+#[test]
+fn rows_that_are_stamped_at_their_end_reach_back() {
+    let back = |ends: &[Timestamp]| {
+        let starts = row_starts(ends, &london()).into_iter().zip(ends);
+        starts.map(|(start, end)| end.since(start.unwrap()).as_secs() / 60).collect::<Vec<_>>()
+    };
+    let at = |all: [i64; 7]| back(&all.map(|minute| Timestamp::from_seconds(minute * 60)));
+    assert_eq!(at([60, 90, 120, 150, 155, 160, 165]), [30, 30, 30, 30, 5, 5, 5]);
+    assert_eq!(at([60, 65, 70, 80, 85, 90, 95]), [5; 7]);
+    assert_eq!(back(&["03-29T00:00", "03-29T23:00"].map(time)), [24 * 60, 23 * 60]);
+}
+
+fn hour(hour: i64) -> Timestamp {
+    Timestamp::from_seconds(hour * 3600)
+}
+
+fn flat(from: i64, price: &str) -> RateSetting<Cash> {
+    let plan = Plan::Weekly(Week::flat(price.parse().unwrap()));
+    RateSetting { from: hour(from), plan, source: None }
+}
+
+/// A digit is an hour's price, and `-` an empty row.
+fn series(from: i64, prices: &str, ends_weekly: bool) -> RateSetting<Cash> {
+    let rate = |(at, price): (i64, char)| {
+        Some((Period::new(hour(at), hour(at + 1)), price.to_string().parse().ok()?))
+    };
+    let rates = (from..).zip(prices.chars()).filter_map(rate).collect();
+    let span = Period::new(hour(from), hour(from + prices.len() as i64));
+    let plan = Plan::Series(RateRows { span, rates, ends_weekly });
+    RateSetting { from: hour(from), plan, source: None }
+}
+
+/// The price of each of eight hours.
+fn prices(settings: &[RateSetting<Cash>]) -> String {
+    let pricing = Pricing::new(TimeZone::UTC, None, settings.to_vec(), Vec::new());
+    let price = |at| pricing.at(&NodePue::default(), hour(at)).price;
+    (0..8).map(|at| price(at).map_or("-".to_owned(), |price| price.to_string())).collect()
+}
+
+#[test]
+fn a_series_overrides_only_its_span_and_its_gaps_stay_unknown() {
+    let loaded = || series(2, "1-2-", false);
+    assert_eq!(prices(&[loaded()]), "--1-2---");
+    assert_eq!(prices(&[flat(0, "9"), loaded()]), "991-2-99");
+    assert_eq!(prices(&[loaded(), flat(0, "9")]), "991-2-99");
+    assert_eq!(prices(&[loaded(), flat(2, "9")]), "--1-2-99");
+    assert_eq!(prices(&[flat(0, "9"), flat(3, "8"), loaded()]), "991-2-88");
+    assert_eq!(prices(&[flat(0, "9"), loaded(), flat(3, "8")]), "99188888");
+    assert_eq!(prices(&[flat(0, "9"), series(1, "555", false), loaded()]), "95152-99");
+}
+
+#[test]
+fn a_series_of_an_older_ledger_still_ends_the_flat_tariff() {
+    let old = [flat(0, "9"), flat(6, "8"), series(1, "1-2", true), series(5, "33", true)];
+    assert_eq!(prices(&old), "91-2-388");
+    assert_eq!(prices(&[&old[..3], &[series(4, "7", false)]].concat()), "91-27-88");
+}

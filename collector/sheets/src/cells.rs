@@ -1,21 +1,29 @@
 //! Reads each column's cells, in the light of the whole table.
 
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
-use roost_model::Timestamp;
 
 use crate::column::{Kind, Need};
 use crate::grid::Line;
 use crate::header::Place;
 use crate::numbers::{WrittenNumber, common_mark};
-use crate::times::{self, Clock, common_order};
-use crate::units::is_same_currency;
-use crate::written_time::{self, WrittenTime};
+use crate::times::{self, Order};
+use crate::units::{Unit, is_same_currency};
+use crate::written_time::WrittenTime;
 use crate::{Column, Decimal};
 
-/// What spreadsheets and databases write where there is no number or date.
-const BLANKS: [&str; 11] =
-    ["-", "--", "–", "—", "?", "n/a", "#n/a", "na", "null", "none", "unknown"];
+/// What people write in a cell that they mean to leave empty.
+const BLANKS: [&str; 9] = ["", "-", "--", "---", "–", "—", "−", "n/a", "n.a."];
+/// What spreadsheets, databases and markets write where there is no number or date. In a column of
+/// text these could be names, or a failed look-up.
+const NO_NUMBERS: [&str; 10] =
+    ["?", "#n/a", "na", "nan", "n/e", "nd", "n/d", "null", "none", "unknown"];
+
+pub(crate) const NOT_A_DATE: &str = "is not a date; write it like 2026-11-01 or 2026-11-01 08:30";
+
+/// Whether a cell has no number or date.
+pub(crate) fn is_blank(cell: &str) -> bool {
+    BLANKS.iter().chain(&NO_NUMBERS).any(|blank| blank.eq_ignore_ascii_case(cell))
+}
 
 /// The errors that end in neither `!` nor `?`: "not available" in several languages, and a wait.
 const PLAIN_ERRORS: [&str; 6] = ["N/A", "NV", "N/D", "N/B", "N/V", "GETTING_DATA"];
@@ -35,9 +43,7 @@ pub(crate) enum Value {
     Blank,
     Text(String),
     Number(Decimal),
-    Time(Timestamp),
     Date(Date),
-    TimeOfDay(u32),
 }
 
 enum Written {
@@ -61,60 +67,64 @@ impl<'a> Cells<'a> {
     pub fn parse(column: &'a Column, place: &'a Place, lines: &'a [Line]) -> Result<Self, Fault> {
         let mut cells = Self { column, place, lines, written: Vec::new() };
         for line in lines {
-            let written = cells.parse_cell(&cells.text(line));
+            let written = cells.parse_cell(line);
             cells.written.push(written.map_err(|fault| cells.fault(line, &fault))?);
         }
         Ok(cells)
     }
 
-    fn text(&self, line: &Line) -> String {
-        let parts: Vec<&str> = self.place.cells.iter().map(|&cell| line.cell(cell)).collect();
-        parts.join(" ").trim().to_owned()
-    }
-
     fn fault(&self, line: &Line, fault: &str) -> Fault {
-        let (name, text) = (self.column.name, self.text(line));
+        let (name, text) = (self.column.name, line.cell(self.place.cell));
         let text: String = text.escape_debug().take(80).collect();
         let subject =
             if text.is_empty() { format!("`{name}`") } else { format!("{name} `{text}`") };
         (line.number, format!("{subject} {fault}"))
     }
 
-    fn parse_cell(&self, text: &str) -> Result<Written, String> {
-        let kind = self.column.kind;
-        if text.is_empty() || (kind != Kind::Text && BLANKS.contains(&&*text.to_lowercase())) {
+    fn parse_cell(&self, line: &Line) -> Result<Written, String> {
+        let (kind, text) = (self.column.kind, line.cell(self.place.cell));
+        let is_empty = BLANKS.iter().any(|blank| blank.eq_ignore_ascii_case(text));
+        if is_empty || (kind != Kind::Text && is_blank(text)) {
             return match self.column.need {
                 Need::EveryCell => Err("has no value; fill it in, or delete the row".to_owned()),
                 Need::Heading | Need::Nothing => Ok(Written::Settled(Value::Blank)),
             };
         }
         if is_spreadsheet_error(text) {
-            return Err("is a spreadsheet's error; mend its formula".to_owned());
+            return Err("is a spreadsheet's error; mend its formula, or have the sheet calculated"
+                .to_owned());
         }
         Ok(match kind {
+            Kind::Text if text.contains(char::REPLACEMENT_CHARACTER) => {
+                return Err("has lost a letter to its encoding; save the file as UTF-8".to_owned());
+            }
             Kind::Text => Written::Settled(Value::Text(text.to_owned())),
             Kind::Number(measure) => {
-                Written::Number(WrittenNumber::parse(text, measure, self.place.unit)?)
+                let number = WrittenNumber::parse(text, measure, self.place.unit)?;
+                let is_exact = line.numbers.contains(&self.place.cell);
+                Written::Number(if is_exact { number.exact() } else { number })
             }
-            Kind::Time | Kind::Date => Written::Time(WrittenTime::parse(text).ok_or(
-                "is not a date; write it like 2026-11-01 or 2026-11-01 08:30 (in a spreadsheet, \
-                 format the column so)",
-            )?),
-            Kind::TimeOfDay => match written_time::time_of_day(text) {
-                Some((seconds, "")) => Written::Settled(Value::TimeOfDay(seconds)),
-                _ => return Err("is not a time of day; write it like 07:30".to_owned()),
-            },
+            Kind::Date => Written::Time(WrittenTime::parse(text).ok_or(NOT_A_DATE)?),
         })
     }
 
-    fn numbers(&self) -> impl Iterator<Item = &WrittenNumber> {
+    /// The one decimal mark that its numbers show.
+    pub fn mark(&self) -> Option<char> {
+        common_mark(self.numbers())
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = Unit> {
+        self.numbers().map(|number| number.unit)
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = &WrittenNumber> {
         self.written.iter().filter_map(|cell| match cell {
             Written::Number(number) => Some(number),
             _ => None,
         })
     }
 
-    fn times(&self) -> impl Iterator<Item = &WrittenTime> {
+    pub fn times(&self) -> impl Iterator<Item = &WrittenTime> {
         self.written.iter().filter_map(|cell| match cell {
             Written::Time(time) => Some(time),
             _ => None,
@@ -136,22 +146,18 @@ impl<'a> Cells<'a> {
         Ok(())
     }
 
-    /// The values, with what one cell leaves open settled by its column, else by the `table`.
-    pub fn values(&self, table: &[&Self], zone: &TimeZone) -> Result<Vec<Value>, Fault> {
-        let mark = common_mark(self.numbers())
-            .or_else(|| common_mark(table.iter().flat_map(|cells| cells.numbers())));
-        let order = (self.place.hint.order)
-            .or_else(|| common_order(table.iter().flat_map(|cells| cells.times())));
-        let zone = self.place.hint.zone.as_ref().unwrap_or(zone).clone();
-        let mut clock = Clock::new(&self.times().collect::<Vec<_>>(), zone, order);
-        let mut value = |cell: &Written| match (cell, self.column.kind) {
+    /// The values. What one cell leaves open is settled by its column, else by the `mark` and the
+    /// `order` that the rest of the table shows.
+    pub fn values(&self, mark: Option<char>, order: Option<Order>) -> Result<Vec<Value>, Fault> {
+        let (mark, order) = (self.mark().or(mark), self.place.order.or(order));
+        let value = |cell: &Written| match (cell, self.column.kind) {
             (Written::Settled(value), _) => Ok(value.clone()),
             (Written::Number(number), Kind::Number(measure)) => {
                 number.value(measure, mark).map(Value::Number)
             }
-            (Written::Time(time), Kind::Time) => clock.next(time).map(Value::Time),
-            (Written::Time(time), _) if time.seconds == 0 && time.zone.is_empty() => {
-                times::date(time, order).map(Value::Date)
+            (Written::Time(time), _) if time.is_date() => {
+                let fix = "add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading";
+                times::date(time, order, fix).map(Value::Date)
             }
             _ => Err("is more than a date; give the day alone, like 2026-11-01".to_owned()),
         };

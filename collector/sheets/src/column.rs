@@ -6,9 +6,7 @@ use crate::Measure;
 pub(crate) enum Kind {
     Text,
     Number(Measure),
-    Time,
     Date,
-    TimeOfDay,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,11 +23,12 @@ pub struct Column {
     pub(crate) aliases: &'static [&'static str],
     pub(crate) kind: Kind,
     pub(crate) need: Need,
+    pub(crate) is_free_form: bool,
 }
 
 impl Column {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, aliases: &[], kind, need: Need::EveryCell }
+        Self { name, aliases: &[], kind, need: Need::EveryCell, is_free_form: false }
     }
 
     pub const fn text(name: &'static str) -> Self {
@@ -41,17 +40,13 @@ impl Column {
         Self::new(name, Kind::Number(measure))
     }
 
-    /// Moments. A date alone is the start of that day.
-    pub const fn time(name: &'static str) -> Self {
-        Self::new(name, Kind::Time)
-    }
-
     pub const fn date(name: &'static str) -> Self {
         Self::new(name, Kind::Date)
     }
 
-    pub const fn time_of_day(name: &'static str) -> Self {
-        Self::new(name, Kind::TimeOfDay)
+    /// Its text may be anything, so a row that opens with `#` in it need not be a comment.
+    pub const fn free_form(self) -> Self {
+        Self { is_free_form: true, ..self }
     }
 
     /// Other headings, without their units; letter case, spaces and punctuation do not count.

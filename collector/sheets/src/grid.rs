@@ -6,12 +6,16 @@
 /// In order of preference. A space stands for any run of blanks.
 pub(crate) const SEPARATORS: [char; 5] = [',', ';', '\t', '|', ' '];
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Line {
     pub number: usize,
     pub cells: Vec<String>,
     /// A quote opens here that nothing closes.
     pub is_unclosed: bool,
+    /// Its first cell is in quotes, or a workbook's, and so is a value whatever it starts with.
+    pub opens_quoted: bool,
+    /// The cells that a workbook holds as numbers, whose point is always a decimal point.
+    pub numbers: Vec<usize>,
 }
 
 impl Line {
@@ -39,7 +43,7 @@ pub(crate) fn lines(text: &str, separator: char) -> impl Iterator<Item = Line> {
             return None;
         }
         let start = rest;
-        let mut line = Line { number, cells: Vec::new(), is_unclosed: false };
+        let mut line = Line { number, opens_quoted: rest.starts_with('"'), ..Line::default() };
         loop {
             let (cell, after) = cell(rest, separator, &mut line.is_unclosed);
             line.cells.push(tidy(&cell));
@@ -80,7 +84,7 @@ fn cell<'a>(text: &'a str, separator: char, is_unclosed: &mut bool) -> (String, 
 }
 
 /// Drops what cannot be seen, and the marks by which spreadsheets keep text from being a formula.
-fn tidy(cell: &str) -> String {
+pub(crate) fn tidy(cell: &str) -> String {
     let cell = cell.replace(['\u{feff}', '\u{200b}', '\u{200e}', '\u{200f}', '\u{1a}'], "");
     let cell = cell.trim();
     let as_formula = cell.strip_prefix("=\"").and_then(|inner| inner.strip_suffix('"'));

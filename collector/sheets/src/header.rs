@@ -1,32 +1,22 @@
-//! Finds the header among the title rows, and which heading is which column.
+//! Tells the header from the title rows, and which heading is which column.
 
 use crate::Column;
 use crate::cells::Fault;
 use crate::column::{Kind, Need};
-use crate::grid::{self, Line};
-use crate::times::Hint;
+use crate::grid::Line;
+use crate::source::Score;
+use crate::times::{Hint, Order};
 use crate::units::{Unit, words};
 
-/// How far down a header may be. Exports open with a few rows of titles at most.
-const MAX_TITLE_ROWS: usize = 100;
 /// A cell of more words is prose, not a heading.
 const MAX_HEADING_WORDS: usize = 16;
 
 /// Where a column is, and what its heading says of its values.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Place {
-    /// More than one where a date, its time of day and its zone have a column each.
-    pub cells: Vec<usize>,
+    pub cell: usize,
     pub unit: Unit,
-    pub hint: Hint,
-}
-
-#[derive(Debug)]
-pub(crate) struct Header {
-    pub separator: char,
-    pub line: Line,
-    /// One for each column asked for.
-    pub places: Vec<Option<Place>>,
+    pub order: Option<Order>,
 }
 
 /// A heading that fits a column. The lowest rank is the best fit.
@@ -36,70 +26,40 @@ struct Fit {
     place: Result<Place, String>,
 }
 
-impl Header {
-    /// The first row with all the needed columns.
-    pub fn find(text: &str, columns: &[Column]) -> Result<Self, Fault> {
-        let declared = grid::declared_separator(text);
-        let mut best: Option<((bool, usize), char, Line)> = None;
-        for separator in declared.into_iter().chain(grid::SEPARATORS) {
-            // Any title is words between spaces, so they are the last resort.
-            if separator == ' ' && best.as_ref().is_some_and(|best| best.0.0) {
-                break;
-            }
-            for line in grid::lines(text, separator).take(MAX_TITLE_ROWS) {
-                let found: Vec<bool> = columns.iter().map(|c| !fits(c, &line).is_empty()).collect();
-                let is_whole =
-                    columns.iter().zip(&found).all(|(c, &f)| f || c.need == Need::Nothing);
-                let score = (is_whole, found.iter().filter(|&&found| found).count());
-                let counts = (is_whole || separator != ' ') && line.filled().next().is_some();
-                if counts && best.as_ref().is_none_or(|best| score > best.0) {
-                    best = Some((score, separator, line));
-                }
-            }
-        }
-        let (_, separator, line) = best.ok_or((1, "the file is empty".to_owned()))?;
-        let mut places: Vec<Option<Place>> = Vec::new();
-        for column in columns {
-            let taken: Vec<usize> = places.iter().flatten().map(|place| place.cells[0]).collect();
-            places.push(place(column, &line, &taken).map_err(|fault| (line.number, fault))?);
-        }
-        Ok(Self { separator, line, places })
+/// How well `line` would do as the header.
+pub(crate) fn score(line: &Line, columns: &[Column]) -> Score {
+    let found: Vec<bool> = columns.iter().map(|column| !fits(column, line).is_empty()).collect();
+    let is_whole = columns.iter().zip(&found).all(|(column, &f)| f || column.need == Need::Nothing);
+    (is_whole, found.iter().filter(|&&found| found).count())
+}
+
+/// One for each column asked for.
+pub(crate) fn places(header: &Line, columns: &[Column]) -> Result<Vec<Option<Place>>, Fault> {
+    let mut places: Vec<Option<Place>> = Vec::new();
+    for column in columns {
+        let taken: Vec<usize> = places.iter().flatten().map(|place| place.cell).collect();
+        places.push(place(column, header, &taken).map_err(|fault| (header.number, fault))?);
     }
+    Ok(places)
 }
 
 fn place(column: &Column, line: &Line, taken: &[usize]) -> Result<Option<Place>, String> {
     let mut fits = fits(column, line);
     fits.retain(|fit| !taken.contains(&fit.cell));
     let name = column.name;
-    let mut place = match &fits[..] {
-        [] if column.need == Need::Nothing => return Ok(None),
+    match &fits[..] {
+        [] if column.need == Need::Nothing => Ok(None),
         [] => {
             let row = line.filled().collect::<Vec<_>>().join(", ");
             let row: String = row.escape_debug().take(200).collect();
-            return Err(format!("no column is headed `{name}` in `{row}`; add that heading"));
+            Err(format!("no column is headed `{name}` in `{row}`; add that heading"))
         }
         [one, other, ..] if one.rank == other.rank => {
             let [one, other] = [one, other].map(|fit| line.cell(fit.cell).escape_debug());
-            return Err(format!(
-                "both `{one}` and `{other}` could be `{name}`; rename one of them"
-            ));
+            Err(format!("both `{one}` and `{other}` could be `{name}`; rename one of them"))
         }
-        [best, ..] => best.place.clone()?,
-    };
-    if column.kind == Kind::Time {
-        let headed = |name| {
-            let column = Column::time(name);
-            self::fits(&column, line).into_iter().next()
-        };
-        if let (Some(date), Some(time)) = (headed("date"), headed("time").or(headed("hour")))
-            && [date.cell, time.cell].contains(&place.cells[0])
-        {
-            place.cells = vec![date.cell, time.cell];
-            place.hint = date.place?.hint.or(time.place?.hint);
-        }
-        place.cells.extend(headed("timezone").or(headed("tz")).map(|zone| zone.cell));
+        [best, ..] => best.place.clone().map(Some),
     }
-    Ok(Some(place))
 }
 
 /// The headings in `line` that could be `column`, best first.
@@ -122,7 +82,7 @@ fn fit(column: &Column, names: &[String], cell: usize, heading: &str) -> Option<
         let key = key(words);
         names.iter().position(|name| *name == key)
     };
-    let plain = Place { cells: vec![cell], ..Place::default() };
+    let plain = Place { cell, ..Place::default() };
     let fit = |rank, place| Some(Fit { rank, cell, place });
     if let Kind::Number(measure) = column.kind {
         // The longest run of words that is a unit and leaves a name.
@@ -136,13 +96,6 @@ fn fit(column: &Column, names: &[String], cell: usize, heading: &str) -> Option<
                     return fit(rank, Ok(Place { unit, ..plain }));
                 }
             }
-        }
-    }
-    if column.kind == Kind::Time {
-        // `Datetime UTC`, `time_utc`.
-        let (last, name) = all.split_last()?;
-        if let (Some(rank), Some(hint)) = (rank_of(name), Hint::parse(last)) {
-            return fit(rank, Ok(Place { hint, ..plain }));
         }
     }
     if let Some(rank) = rank_of(&all) {
@@ -161,12 +114,7 @@ fn fit(column: &Column, names: &[String], cell: usize, heading: &str) -> Option<
     match (column.kind, Hint::parse(note)) {
         (Kind::Number(measure), _) => refused(measure.units_taken()),
         (Kind::Text, _) => fit(rank, Ok(plain)),
-        (Kind::TimeOfDay, Some(Hint { zone: Some(_), .. })) => {
-            refused("give times of day in the site's time zone, and name none")
-        }
-        (_, Some(hint)) => fit(rank, Ok(Place { hint, ..plain })),
-        (_, None) => {
-            refused("name a zone such as UTC or Europe/Madrid, or an order like dd/mm/yyyy")
-        }
+        (Kind::Date, Some(hint)) => fit(rank, Ok(Place { order: hint.order, ..plain })),
+        (Kind::Date, None) => refused("name an order like dd/mm/yyyy, or nothing"),
     }
 }

@@ -1,20 +1,26 @@
-//! Reads tables as spreadsheets save them. The caller names its columns and gets typed rows.
+//! Reads tables as spreadsheets save them. The caller names its columns and gets a
+//! [`Sheet`] of typed rows, or asks for a [`series::Series`] of prices or intensities.
 //!
 //! Whatever could be read in two ways is refused, with the file, the line, the value and the fix.
 
 mod cells;
+mod clock;
 mod column;
 mod decimal;
 mod grid;
 mod header;
 mod numbers;
 mod rows;
+pub mod series;
 mod sheet;
+mod source;
 mod times;
 mod units;
+mod workbook;
 mod written_time;
 
 pub use column::Column;
 pub use decimal::Decimal;
 pub use sheet::{Row, Sheet};
 pub use units::Measure;
+pub use workbook::is_workbook;

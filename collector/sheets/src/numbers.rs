@@ -50,6 +50,11 @@ impl WrittenNumber {
         }
     }
 
+    /// A workbook's number, which has one reading and tells nothing of how text is written.
+    pub fn exact(self) -> Self {
+        Self { with_comma: self.with_point, ..self }
+    }
+
     /// The decimal mark that this cell proves its writer to use.
     pub fn mark(&self) -> Option<char> {
         match (self.with_point, self.with_comma) {

@@ -3,8 +3,9 @@
 use crate::Column;
 use crate::cells::{Fault, is_spreadsheet_error};
 use crate::column::Kind;
-use crate::grid::{self, Line};
-use crate::header::Header;
+use crate::grid::Line;
+use crate::header::Place;
+use crate::source::Grid;
 use crate::units::words;
 use crate::written_time::WrittenTime;
 
@@ -23,50 +24,76 @@ const TOTALS: [&str; 12] = [
     "somme",
 ];
 
-/// The rows of data below `header`, and the numbers of the lines that were totals or footnotes.
-pub(crate) fn data(
-    text: &str,
-    columns: &[Column],
-    header: &mut Header,
-) -> Result<(Vec<Line>, Vec<usize>), Fault> {
-    let below = grid::lines(text, header.separator).filter(|line| line.number > header.line.number);
-    let is_empty = |line: &Line| line.filled().all(|cell| cell.chars().all(|c| "-–=".contains(c)));
-    let mut lines: Vec<Line> = below
-        .filter(|line| !is_empty(line) && !is_comment(line))
-        .filter(|line| !line.filled().eq(header.line.filled()))
-        .collect();
-    if let Some(line) = lines.iter().find(|line| line.is_unclosed) {
-        return Err((line.number, "a quote (\") opens here and is never closed".to_owned()));
+/// What a line is that opens with `#`.
+enum Hashed {
+    Data,
+    Remark,
+    /// A comment with cells, which may have been a row.
+    Disabled,
+    Doubtful,
+}
+
+/// Leaves only the rows of data in `grid`, and gives notes on the others. `first` is the column in
+/// the first cell, if that is used, and `texts` are the cells of the columns of text.
+pub(crate) fn keep_data(
+    grid: &mut Grid,
+    first: Option<&Column>,
+    texts: &[usize],
+) -> Result<Vec<String>, Fault> {
+    let (mut lines, mut skipped) = (Vec::new(), Vec::new());
+    for line in std::mem::take(&mut grid.lines) {
+        let is_empty = line.filled().all(|cell| cell.chars().all(|c| "-–=".contains(c)));
+        if is_empty || line.filled().eq(grid.header.filled()) {
+            continue;
+        }
+        match hashed(&line, first) {
+            Hashed::Data if line.is_unclosed => {
+                return Err((
+                    line.number,
+                    "a quote (\") opens here and is never closed".to_owned(),
+                ));
+            }
+            Hashed::Data => lines.push(line),
+            Hashed::Remark => {}
+            Hashed::Disabled => skipped.push((line.number, "a comment")),
+            Hashed::Doubtful => {
+                let fault = format!(
+                    "`{}` could be a name or open a comment; put quotes around a name, or a space \
+                     after the # of a comment",
+                    line.cell(0).escape_debug()
+                );
+                return Err((line.number, fault));
+            }
+        }
     }
-    if lines.first().is_some_and(|line| take_units(line, columns, header)) {
-        lines.remove(0);
-    }
-    let mut skipped = Vec::new();
     while let Some(line) = lines.pop_if(|line| is_footnote(line)) {
-        skipped.push(line.number);
+        skipped.push((line.number, "a total or a note"));
     }
-    let totals = lines.extract_if(.., |line| is_total(line, columns, header));
-    skipped.extend(totals.map(|line| line.number));
+    let totals = lines.extract_if(.., |line| is_total(line, texts));
+    skipped.extend(totals.map(|line| (line.number, "a total or a note")));
     skipped.sort_unstable();
-    let width = header.line.cells.len();
-    if let Some(line) = lines.iter().find(|l| l.cells.iter().skip(width).any(|c| !c.is_empty())) {
+    let width = grid.header.cells.len();
+    let wider = lines.iter().find(|line| line.cells.iter().skip(width).any(|c| !c.is_empty()));
+    if let Some((line, separator)) = wider.zip(grid.separator) {
         let fault = format!(
             "the row has more cells than the header's {width}; put quotes around a value that \
              has `{}` in it",
-            header.separator.escape_debug()
+            separator.escape_debug()
         );
         return Err((line.number, fault));
     }
-    Ok((lines, skipped))
+    grid.lines = lines;
+    let note = |(line, what)| format!("{}, line {line}: left out as {what}", grid.name);
+    Ok(skipped.into_iter().map(note).collect())
 }
 
 /// Takes the units from a second header row, if `line` is one.
-fn take_units(line: &Line, columns: &[Column], header: &mut Header) -> bool {
-    let mut places = header.places.clone();
+pub(crate) fn take_units(line: &Line, columns: &[Column], places: &mut Vec<Option<Place>>) -> bool {
+    let mut with_units = places.clone();
     let mut names_a_unit = false;
-    for (column, place) in columns.iter().zip(&mut places) {
+    for (column, place) in columns.iter().zip(&mut with_units) {
         let Some(place) = place else { continue };
-        let words = words(line.cell(place.cells[0]));
+        let words = words(line.cell(place.cell));
         let unit = match column.kind {
             _ if words.is_empty() => continue,
             Kind::Number(measure) => measure.unit(&words),
@@ -77,15 +104,30 @@ fn take_units(line: &Line, columns: &[Column], header: &mut Header) -> bool {
         names_a_unit = true;
     }
     if names_a_unit {
-        header.places = places;
+        *places = with_units;
     }
     names_a_unit
 }
 
-/// A remark, or a rule of hashes. A row that opens with a spreadsheet's error is still data.
-fn is_comment(line: &Line) -> bool {
-    let is_rule = line.filled().flat_map(str::chars).all(|c| c == '#');
-    line.cell(0).starts_with('#') && (is_rule || !is_spreadsheet_error(line.cell(0)))
+fn hashed(line: &Line, first: Option<&Column>) -> Hashed {
+    let Some(rest) = line.cell(0).strip_prefix('#') else { return Hashed::Data };
+    if line.filled().flat_map(str::chars).all(|c| c == '#') {
+        return Hashed::Remark;
+    }
+    if is_spreadsheet_error(line.cell(0)) {
+        return Hashed::Data;
+    }
+    if line.filled().count() == 1 {
+        return Hashed::Remark;
+    }
+    let is_code = rest.starts_with(|c: char| c.is_ascii_digit());
+    match first {
+        _ if !rest.starts_with(char::is_alphanumeric) => Hashed::Disabled,
+        None | Some(Column { kind: Kind::Text, .. }) if is_code => Hashed::Data,
+        Some(Column { is_free_form: true, .. }) if line.opens_quoted => Hashed::Data,
+        Some(Column { is_free_form: true, .. }) => Hashed::Doubtful,
+        _ => Hashed::Disabled,
+    }
 }
 
 /// Words alone in a row, such as `Source: the 2026 inventory`.
@@ -99,10 +141,8 @@ fn is_footnote(line: &Line) -> bool {
 }
 
 /// A row labelled as a total. With other text beside the label, it is somebody named `total`.
-fn is_total(line: &Line, columns: &[Column], header: &Header) -> bool {
+fn is_total(line: &Line, texts: &[usize]) -> bool {
     let is_label = |cell: &str| TOTALS.contains(&&*words(cell).join(" ").to_lowercase());
-    let texts = columns.iter().zip(&header.places).filter(|(column, _)| column.kind == Kind::Text);
-    let mut texts = texts.filter_map(|(_, place)| Some(line.cell(place.as_ref()?.cells[0])));
     line.filled().next().is_some_and(is_label)
-        && texts.all(|cell| cell.is_empty() || is_label(cell))
+        && texts.iter().map(|&at| line.cell(at)).all(|cell| cell.is_empty() || is_label(cell))
 }

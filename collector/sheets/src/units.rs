@@ -44,6 +44,32 @@ impl Unit {
         }
     }
 
+    /// Both together, unless they name the same part differently.
+    pub fn agreed(self, other: Self) -> Option<Self> {
+        let is_same =
+            |one: Option<i32>, other| one.zip(other).is_none_or(|(a, b): (i32, i32)| a == b);
+        let currencies = self.currency.zip(other.currency);
+        // Of `$` and `AUD`, the code says more.
+        let currency = currencies.map(|(a, b)| if a.len() == 3 { a } else { b });
+        (is_same(self.amount, other.amount)
+            && is_same(self.per, other.per)
+            && currencies.is_none_or(|(one, other)| is_same_currency(one, other)))
+        .then(|| Self { currency, ..Self::default() }.or(self).or(other))
+    }
+
+    pub fn currency_only(self) -> Self {
+        Self { currency: self.currency, ..Self::default() }
+    }
+
+    pub fn is_per_mwh(self) -> bool {
+        self.per == energy("mwh")
+    }
+
+    /// Whether it names nothing but parts of the caller's own unit.
+    pub fn is_base(self) -> bool {
+        self.amount.unwrap_or(0) == 0 && self.per.unwrap_or(0) == 0
+    }
+
     pub fn convert(self, number: Decimal) -> Decimal {
         number.shifted(self.amount.unwrap_or(0) - self.per.unwrap_or(0))
     }
@@ -73,6 +99,11 @@ pub(crate) fn words(text: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
+/// A heading without its letter case, spaces and punctuation.
+pub(crate) fn key(heading: &str) -> String {
+    words(heading).concat().to_lowercase()
+}
+
 impl Measure {
     /// The unit that `words` name, if they all belong to one of this measure.
     pub(crate) fn unit(self, words: &[String]) -> Option<Unit> {
@@ -83,6 +114,7 @@ impl Measure {
             // A file saved as Windows-1252 has `?` for the subscript in CO₂.
             let is_filler = matches!(&*lower, "in" | "optional" | "required")
                 || (has_energy && lower == "per")
+                || (self == Self::PricePerKwh && lower == "currency")
                 || (self == Self::GramsPerKwh && matches!(&*lower, "?" | "e" | "eq"));
             if is_filler {
                 continue;

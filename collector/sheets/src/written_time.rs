@@ -19,9 +19,9 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const DAY_SECONDS: u32 = 86_400;
+pub(crate) const DAY_SECONDS: u32 = 86_400;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct WrittenTime {
     /// The date if the day comes first, and if the month does. At least one is there.
     pub day_first: Option<Date>,
@@ -33,19 +33,43 @@ pub(crate) struct WrittenTime {
 }
 
 impl WrittenTime {
-    pub fn parse(cell: &str) -> Option<Self> {
-        // Of a period such as `01.03.2026 00:00 - 01.03.2026 01:00`, the start.
-        let period = cell.split_once(" - ").filter(|(start, _)| start.contains(':'));
-        let text = period.map_or(cell, |(start, _)| start);
-        if let Some(unix) = Self::unix(text) {
-            return Some(unix);
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Some(counted) = Self::unix(text).or_else(|| Self::serial(text)) {
+            return Some(counted);
         }
         let (day_first, month_first, rest) = date(text)?;
-        let rest = rest.trim_start_matches(|c: char| c.is_whitespace() || ",Tt_".contains(c));
+        let rest = rest.trim_start_matches(|c: char| c.is_whitespace() || ",Tt_-".contains(c));
         let has_time = rest.starts_with(|c: char| c.is_ascii_digit());
         let (seconds, zone) = if has_time { time_of_day(rest)? } else { (0, rest) };
         day_first.or(month_first)?;
         Some(Self { day_first, month_first, seconds, zone: zone.trim().to_owned() })
+    }
+
+    pub fn is_date(&self) -> bool {
+        self.seconds == 0 && self.zone.is_empty()
+    }
+
+    /// A spreadsheet's count of days, from 1970 to 2099, as a cell with no date format saves it.
+    ///
+    /// It is saved with few decimals, so the time is the roundest that they allow.
+    fn serial(text: &str) -> Option<Self> {
+        let (days, rest) = split_digits(text);
+        let (decimals, after) = split_digits(rest.strip_prefix(['.', ',']).unwrap_or(rest));
+        let days: i64 = days.parse().ok().filter(|_| days.len() == 5 && after.is_empty())?;
+        let day = f64::from(DAY_SECONDS);
+        let exact = format!("0.{decimals}0").parse::<f64>().ok()? * day;
+        let nearest = |step: f64| (exact / step).round() * step;
+        let slack = match (nearest(60.0) - exact).abs() < 1e-6 {
+            true => 0.5,
+            false => (day / 2.0 / 10_f64.powi(decimals.len().min(20) as i32)).max(0.5) + 1e-6,
+        };
+        let mut steps = [3600.0, 1800.0, 900.0, 300.0, 60.0, 1.0].into_iter().map(nearest);
+        let seconds = steps.find(|seconds| (seconds - exact).abs() <= slack)? as u32;
+        let days = Some(days + i64::from(seconds / DAY_SECONDS));
+        let days = days.filter(|days| (25_569..=73_050).contains(days))?;
+        let date = Date::constant(1899, 12, 30).checked_add(jiff::Span::new().days(days)).ok();
+        let seconds = seconds % DAY_SECONDS;
+        Some(Self { day_first: date, month_first: date, seconds, zone: String::new() })
     }
 
     /// Seconds or milliseconds since 1970, from 2001 to 2033.

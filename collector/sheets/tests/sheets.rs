@@ -1,7 +1,7 @@
 //! Tables as spreadsheets save them give the values of a clean one, or a message.
 
 use jiff::tz::TimeZone;
-use roost_program::files::decode;
+use roost_sheets::series::{Choices, Emissions, Quantity, Series};
 use roost_sheets::{Column, Measure, Sheet};
 
 const MACHINES: [Column; 3] = [
@@ -10,12 +10,11 @@ const MACHINES: [Column; 3] = [
     Column::number("pue", Measure::Ratio).optional(),
 ];
 
-fn sheet(text: &str, columns: &[Column]) -> Result<Sheet, String> {
-    let zone = TimeZone::get("Europe/Madrid").unwrap();
-    Sheet::parse("t.csv", text, columns, &zone).map_err(|failure| failure.to_string())
+fn sheet(text: impl AsRef<[u8]>, columns: &[Column]) -> Result<Sheet, String> {
+    Sheet::parse("t.csv", text, columns).map_err(|failure| failure.to_string())
 }
 
-fn machines(text: &str) -> Result<String, String> {
+fn machines(text: impl AsRef<[u8]>) -> Result<String, String> {
     let rows = sheet(text, &MACHINES)?.rows;
     let rows = rows.iter().map(|row| {
         let number = |name| row.number(name).map_or("-".to_owned(), |number| number.to_string());
@@ -26,17 +25,12 @@ fn machines(text: &str) -> Result<String, String> {
 
 /// The values of a table of one column, written with semicolons.
 fn column(column: Column, heading: &str, cells: &[&str]) -> Result<Sheet, String> {
-    sheet(&format!("sep=;\n{heading}\n{}", cells.join("\n")), &[column])
+    sheet(format!("sep=;\n{heading}\n{}", cells.join("\n")), &[column])
 }
 
 fn numbers(measure: Measure, heading: &str, cells: &[&str]) -> Result<String, String> {
     let rows = column(Column::number("x", measure), heading, cells)?.rows;
     Ok(rows.iter().map(|row| row.number("x").unwrap().to_string()).collect::<Vec<_>>().join(" "))
-}
-
-fn times(heading: &str, cells: &[&str]) -> Result<String, String> {
-    let rows = column(Column::time("time"), heading, cells)?.rows;
-    Ok(rows.iter().map(|row| row.time("time").unwrap().to_string()).collect::<Vec<_>>().join(" "))
 }
 
 #[test]
@@ -57,7 +51,7 @@ fn every_way_of_saving_gives_the_same_rows() {
     }
     let utf16 = "\u{feff}node,watts\né1,5".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [utf16, b"node,watts\n\xe91,5".to_vec(), "\u{feff}node,watts\né1,5".into()] {
-        assert_eq!(machines(&decode(&bytes)).as_deref(), Ok("é1 5 -"));
+        assert_eq!(machines(bytes).as_deref(), Ok("é1 5 -"));
     }
 }
 
@@ -80,8 +74,8 @@ fn a_fault_is_named_with_its_line_and_value() {
         ("node,watts,pue\na,1,140%", "pue `140%`"),
         ("node,watts\n,5", "line 2: `node` has no value"),
         ("node,watts,note\na,1,\"open\nb,2,\nc,3,\"x\"", "line 2: a quote"),
-        ("PK\u{3}\u{4}\0", "t.csv is a workbook, not text; save the sheet as CSV"),
-        (&decode(b"\xd0\xcf\x11\xe0\xa1\xb1\0"), "is a workbook"),
+        ("n\0o\0d\0e\0", "t.csv is not text, or is UTF-16 with no byte order mark"),
+        ("node,watts\nG\u{fffd}nie,1", "has lost a letter"),
     ];
     for (text, expected) in cases {
         let message = machines(text).unwrap_err();
@@ -92,7 +86,7 @@ fn a_fault_is_named_with_its_line_and_value() {
 #[test]
 fn a_spreadsheets_error_in_the_first_cell_is_no_comment() {
     for error in ["#DIV/0!", "#N/A", "#NAME?", "#REF!", "#¡VALOR!", "#NV", "########"] {
-        let message = machines(&format!("node,watts\na,1\n{error},2\nb,3")).unwrap_err();
+        let message = machines(format!("node,watts\na,1\n{error},2\nb,3")).unwrap_err();
         let expected = format!("line 3: node `{error}` is a spreadsheet's error");
         assert!(message.contains(&expected), "{message}");
     }
@@ -141,85 +135,45 @@ fn units_are_converted_exactly() {
     }
     assert!(numbers(Count, "x", &["2.5"]).unwrap_err().contains("is not a whole number"));
     assert!(numbers(GramsPerKwh, "x (lb/MWh)", &["1"]).unwrap_err().contains("give g/kWh"));
-    let mixed = numbers(PricePerKwh, "x (EUR)", &["1", "$2"]).unwrap_err();
-    assert!(mixed.contains("line 4: x `$2` is in $, but the table is in EUR"), "{mixed}");
     let dollars = column(Column::number("x", PricePerKwh), "x", &["$0.30000000000000004"]).unwrap();
-    assert!(dollars.could_be_in("CAD") && !dollars.could_be_in("EUR"));
     let price = dollars.rows[0].number("x").unwrap();
     assert_eq!((price.scaled(9), price.rounded(9)), (None, Some(300_000_000)));
 }
 
 #[test]
-fn a_moment_is_read_however_it_is_written() {
-    let cells = [
-        "2026-03-13 14:30",
-        "2026-03-13T13:30:00.000Z",
-        "2026/3/13 15:30:00 +0200",
-        "2026-03-13T14:30:00+01:00[Europe/Madrid]",
-        "13.03.2026 14h30",
-        "13/03/26 14:30 CET",
-        "3/13/2026 2:30 PM",
-        "Fri, 13 Mar 2026 13:30:00 GMT",
-        "March 13th, 2026 9:30 am America/New_York",
-        "20260313T133000Z",
-        "13.03.2026 14:30 - 13.03.2026 14:45",
-        "1773408600",
-    ];
-    for cell in cells {
-        assert_eq!(times("time", &[cell]).as_deref(), Ok("2026-03-13T13:30:00Z"), "{cell}");
-    }
-    let cases = [
-        ("Time (UTC)", "2026-02-01", "2026-02-01T00:00:00Z"),
-        ("time_utc", "2026-01-31 24:00", "2026-02-01T00:00:00Z"),
-        ("time (UTC+2)", "1 Feb 2026", "2026-01-31T22:00:00Z"),
-        ("time (mm/dd/yyyy)", "02/01/2026", "2026-01-31T23:00:00Z"),
-        ("Date;Time (UTC)", "01.02.2026;7:00", "2026-02-01T07:00:00Z"),
-    ];
-    for (heading, cell, expected) in cases {
-        assert_eq!(times(heading, &[cell]).as_deref(), Ok(expected), "{heading}");
-    }
+fn a_date_is_a_whole_day_whose_order_is_never_guessed() {
+    let dates = |heading, cells: &[&str]| -> Result<String, String> {
+        let rows = column(Column::date("from"), heading, cells)?.rows;
+        Ok(rows.iter().map(|row| row.date("from").unwrap().to_string() + " ").collect())
+    };
+    let spelt = dates("from", &["1.2.2026", "2026-02-01 00:00:00", "46054", "1 Feb 2026"]);
+    assert_eq!(spelt, Ok("2026-02-01 ".repeat(4)));
+    assert_eq!(dates("from (mm/dd/yyyy)", &["02/01/2026"]).as_deref(), Ok("2026-02-01 "));
+    assert!(dates("from", &["02/01/2026"]).unwrap_err().contains("could be 2026-01-02 or"));
+    assert!(dates("from", &["2026-02-02 10:00"]).unwrap_err().contains("is more than a date"));
 }
 
 #[test]
-fn the_order_of_day_and_month_is_never_guessed() {
-    let message = times("time", &["01/02/2026"]).unwrap_err();
-    assert!(message.contains("line 3: time `01/02/2026` could be 2026-02-01 or 2026-01-02"));
-    let settled = times("time (UTC)", &["01/02/2026", "13/02/2026"]);
-    assert_eq!(settled.as_deref(), Ok("2026-02-01T00:00:00Z 2026-02-13T00:00:00Z"));
-    assert!(times("time", &["01/02/2026", "13/02/2026", "02/13/2026"]).is_err());
-    for cell in ["46054", "2026-02-30", "2026-02-01 25:00", "2026-02-01 10:00 IST", "1969-01-01"] {
-        assert!(times("time", &[cell]).unwrap_err().contains(cell));
-    }
+fn a_dash_or_n_a_is_an_empty_cell_and_a_short_name_is_not() {
+    let columns = [Column::text("user"), Column::text("group").optional()];
+    let table = "user,group\nann,N/A\nbob,-\ncat,–\nna,none";
+    let rows = sheet(table, &columns).unwrap().rows;
+    let groups: Vec<_> = rows.iter().map(|row| row.text("group")).collect();
+    assert_eq!(groups, [None, None, None, Some("none".to_owned())]);
 }
 
 #[test]
-fn a_repeated_hour_needs_both_its_rows_and_a_skipped_one_is_refused() {
-    let mut night =
-        ["2026-10-25 01:00", "2026-10-25 02:00", "2026-10-25 02:00", "2026-10-25 03:00"];
-    let mut expected = [
-        "2026-10-24T23:00:00Z",
-        "2026-10-25T00:00:00Z",
-        "2026-10-25T01:00:00Z",
-        "2026-10-25T02:00:00Z",
-    ];
-    assert_eq!(times("time", &night), Ok(expected.join(" ")));
-    assert!(times("time", &night[..2]).unwrap_err().contains("comes twice in Europe/Madrid"));
-    night.reverse();
-    expected.reverse();
-    assert_eq!(times("time", &night), Ok(expected.join(" ")));
-    assert!(times("time", &["2026-03-29 02:00"]).unwrap_err().contains("does not exist"));
-}
-
-#[test]
-fn dates_and_times_of_day_have_no_zone() {
-    let columns = [Column::date("from"), Column::time_of_day("at")];
-    let rows =
-        sheet("from,at\n1.2.2026,7:30 pm\n2026-02-02 00:00:00,24:00", &columns).unwrap().rows;
-    let read = |at: usize| (rows[at].date("from").unwrap().to_string(), rows[at].time_of_day("at"));
-    assert_eq!(read(0), ("2026-02-01".to_owned(), Some(70_200)));
-    assert_eq!(read(1), ("2026-02-02".to_owned(), Some(86_400)));
-    assert!(sheet("from,at\n2026-02-02 10:00,7", &columns).is_err());
-    assert!(sheet("from,at (UTC)\n2026-02-02,7", &columns).is_err());
+fn a_row_that_opens_with_a_hash_is_kept_named_or_refused() {
+    let columns = [Column::text("centre").free_form(), Column::text("user")];
+    let table = "centre,user\n#4711,ann\n\"#Lab\",bob\n# Arts,cat\n# a remark\n";
+    let Sheet { rows, notes, .. } = sheet(table, &columns).unwrap();
+    let centres: Vec<String> = rows.iter().filter_map(|row| row.text("centre")).collect();
+    assert_eq!(centres, ["#4711", "#Lab"]);
+    assert_eq!(notes, ["t.csv, line 4: left out as a comment"]);
+    let message = sheet("centre,user\n#Lab,bob", &columns).unwrap_err();
+    assert!(message.contains("line 2: `#Lab` could be a name or open a comment"), "{message}");
+    let notes = sheet("user,centre\n#ann,Lab\nbob,#Lab", &columns).unwrap().notes;
+    assert_eq!(notes, ["t.csv, line 2: left out as a comment"]);
 }
 
 #[test]
@@ -227,10 +181,9 @@ fn dates_and_times_of_day_have_no_zone() {
 fn field_data_from_electricity_maps_loads_as_it_is() {
     let folder = std::env::var("ROOST_FIELD_DATA").expect("ROOST_FIELD_DATA names the data folder");
     let path = std::path::Path::new(&folder).join("carbon/ES_2023-03_hourly.csv");
-    let columns =
-        [Column::time("datetime"), Column::number("carbon intensity direct", Measure::GramsPerKwh)];
-    let rows = Sheet::read(&path, &columns, &TimeZone::get("Asia/Tokyo").unwrap()).unwrap().rows;
-    let hundredths = rows.iter().map(|row| row.number("carbon intensity direct")?.scaled(2));
-    assert_eq!((rows.len(), hundredths.sum()), (744, Some(7_941_966)));
-    assert_eq!(rows[0].time("datetime").unwrap().to_string(), "2023-03-01T00:00:00Z");
+    let (direct, site) = (Quantity::Carbon(Some(Emissions::Direct)), TimeZone::get("Asia/Tokyo"));
+    let points = Series::read(&path, direct, &Choices::default(), &site.unwrap()).unwrap().points;
+    let hundredths = points.iter().map(|point| point.value?.scaled(2));
+    assert_eq!((points.len(), hundredths.sum()), (744, Some(7_941_966)));
+    assert_eq!(points[0].stamp.to_string(), "2023-03-01T00:00:00Z");
 }

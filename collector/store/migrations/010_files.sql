@@ -11,3 +11,7 @@ WHERE pattern LIKE '%,%' OR pattern LIKE '%[%:%]%' OR pattern LIKE '%[%..%]%' OR
         ) AS shapes
         WHERE shape LIKE '%[%00-%]%' OR shape LIKE '%[%-00%]%'
     );
+
+-- Where a series' last row ends, empty or not. The weekly plan holds again from there. It is null
+-- for a weekly plan, and for a series of version 8 or older, which ends the weekly plan for good.
+ALTER TABLE rates ADD COLUMN holds_until INTEGER;

@@ -1,6 +1,7 @@
 //! Tariffs and carbon intensities. Every change is logged.
 
-use roost_core::{Cash, Co2e, Currency, Period, Plan, Pricing, Rate, RateSetting, Unit, Week};
+use roost_core::{Cash, Co2e, Currency, Period, Plan, Pricing, Rate, RateSetting, Unit};
+use roost_core::{RateRows, Week};
 use roost_model::Timestamp;
 
 use crate::columns::{Int, int, text};
@@ -15,7 +16,7 @@ use crate::{Author, Store, StoreError, zone};
 pub struct NewRate<U> {
     pub plan: Plan<U>,
     /// Without it, a series holds from its first row, the first setting of a kind from the
-    /// beginning, and any other from now.
+    /// beginning, and any other from now. A series loses its rows before it.
     pub from: Option<Timestamp>,
     pub source: Option<String>,
 }
@@ -45,7 +46,9 @@ impl Store {
     /// Removes the tariff or intensity that was last set to hold from `from`.
     pub fn remove_rate<U: Unit>(&mut self, from: Timestamp, by: &Author) -> Result<()> {
         let tx = self.write()?;
-        remove::<U>(&tx, from, by)?;
+        let sql = "DELETE FROM rates
+                   WHERE id = (SELECT max(id) FROM rates WHERE kind = ? AND holds_from = ?)";
+        delete::<U>(&tx, sql, from, by)?;
         Ok(tx.commit()?)
     }
 
@@ -71,9 +74,13 @@ pub(crate) fn set_intensity(db: &Connection, new: NewRate<Co2e>, by: &Author) ->
     set(db, new, "g/kWh", by)
 }
 
+/// Removes the weekly plan that holds from `from`, and no series that starts with it.
 pub(crate) fn remove<U: Unit>(db: &Connection, from: Timestamp, by: &Author) -> Result<()> {
-    let sql = "DELETE FROM rates
-                   WHERE id = (SELECT max(id) FROM rates WHERE kind = ? AND holds_from = ?)";
+    let sql = "DELETE FROM rates WHERE kind = ? AND holds_from = ? AND base IS NOT NULL";
+    delete::<U>(db, sql, from, by)
+}
+
+fn delete<U: Unit>(db: &Connection, sql: &str, from: Timestamp, by: &Author) -> Result<()> {
     let (name, date) = (U::NAME, date(from));
     if db.execute(sql, params![name, Int(from)])? == 0 {
         return Err(StoreError::Refused(format!(
@@ -85,36 +92,71 @@ pub(crate) fn remove<U: Unit>(db: &Connection, from: Timestamp, by: &Author) -> 
 
 fn set<U: Unit>(db: &Connection, new: NewRate<U>, unit: &str, by: &Author) -> Result<Timestamp> {
     let NewRate { plan, from, source } = new;
-    let (week, rows) = match &plan {
-        Plan::Weekly(week) => (Some(week), &[][..]),
-        Plan::Series(rows) => (None, &rows[..]),
-    };
     let is_first = !db.prepare("SELECT 1 FROM rates WHERE kind = ?")?.exists([U::NAME])?;
-    let from = (from.or(rows.first().map(|(period, _)| period.since))).unwrap_or(if is_first {
-        Timestamp::MIN
-    } else {
-        by.at
-    });
-    // It replaces what starts with it, except a longer series, of which it corrects a part.
-    db.execute(
-        "DELETE FROM rates WHERE kind = ? AND holds_from = ?
-             AND NOT EXISTS (SELECT 1 FROM rate_rows WHERE series = id AND until > ?)",
-        params![U::NAME, Int(from), Int(plan.end().unwrap_or(Timestamp::MAX))],
-    )?;
-    let bands: Vec<_> = week.iter().flat_map(|week| week.bands()).map(|b| b.to_string()).collect();
-    let base = week.map(|week| week.base().billionths());
-    let sql = "INSERT INTO rates (kind, holds_from, base, bands, source) VALUES (?, ?, ?, ?, ?)";
-    let id =
-        db.prepare(sql)?.insert(params![U::NAME, Int(from), base, bands.join("\n"), source])?;
-    let mut insert = db.prepare("INSERT INTO rate_rows VALUES (?, ?, ?, ?)")?;
-    for (period, rate) in rows {
-        insert.send(params![id, Int(period.since), Int(period.until), rate.billionths()])?;
+    let from = from.or(plan.rows().map(|rows| rows.span.since));
+    let from = from.unwrap_or(if is_first { Timestamp::MIN } else { by.at });
+    match &plan {
+        Plan::Weekly(week) => set_weekly(db, week, from, source.as_deref())?,
+        Plan::Series(rows) => set_series(db, rows, from, source.as_deref())?,
     }
     let until = plan.end().map(|end| format!(" until {end}")).unwrap_or_default();
     let source = source.map(|source| format!(", source: {source}")).unwrap_or_default();
     let (name, date) = (U::NAME, date(from));
     log(db, by, &format!("set the {name} to {plan} ({unit}) from {date}{until}{source}"))?;
     Ok(from)
+}
+
+fn set_weekly<U: Unit>(
+    db: &Connection,
+    week: &Week<U>,
+    from: Timestamp,
+    source: Option<&str>,
+) -> Result<()> {
+    // A series that ends weekly plans would end this one as it starts.
+    db.execute(
+        "DELETE FROM rates
+         WHERE kind = ? AND holds_from = ? AND base IS NULL AND holds_until IS NULL",
+        params![U::NAME, Int(from)],
+    )?;
+    let bands = week.bands().iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    let base = week.base().billionths();
+    // A correction keeps its place in the order, so it cuts short no series that was loaded since.
+    let correct = "UPDATE rates SET base = ?, bands = ?, source = ?
+                   WHERE kind = ? AND holds_from = ? AND base IS NOT NULL";
+    let add = "INSERT INTO rates (base, bands, source, kind, holds_from) VALUES (?, ?, ?, ?, ?)";
+    if db.execute(correct, params![base, bands, source, U::NAME, Int(from)])? == 0 {
+        db.execute(add, params![base, bands, source, U::NAME, Int(from)])?;
+    }
+    Ok(())
+}
+
+fn set_series<U: Unit>(
+    db: &Connection,
+    rows: &RateRows<U>,
+    from: Timestamp,
+    source: Option<&str>,
+) -> Result<()> {
+    let span = Period::new(from, rows.span.until);
+    if span.length().is_zero() {
+        let name = U::NAME;
+        return Err(StoreError::Refused(format!("the table has no {name} from {from} on")));
+    }
+    // It replaces a series that starts with it, except a longer one, of which it corrects a part.
+    db.execute(
+        "DELETE FROM rates WHERE kind = ? AND holds_from = ? AND base IS NULL
+             AND NOT EXISTS (SELECT 1 FROM rate_rows WHERE series = id AND until > ?)",
+        params![U::NAME, Int(from), Int(span.until)],
+    )?;
+    let sql =
+        "INSERT INTO rates (kind, holds_from, holds_until, bands, source) VALUES (?, ?, ?, '', ?)";
+    let id = db.prepare(sql)?.insert(params![U::NAME, Int(from), Int(span.until), source])?;
+    let mut insert = db.prepare("INSERT INTO rate_rows VALUES (?, ?, ?, ?)")?;
+    for (period, rate) in &rows.rates {
+        if let Some(period) = period.overlap(span) {
+            insert.send(params![id, Int(period.since), Int(period.until), rate.billionths()])?;
+        }
+    }
+    Ok(())
 }
 
 /// `None` while the ledger holds no price and no money.
@@ -153,7 +195,8 @@ pub(crate) fn settings<U: Unit>(db: &Connection) -> Result<Vec<RateSetting<U>>> 
     let mut rows =
         db.prepare("SELECT since, until, rate FROM rate_rows WHERE series = ? ORDER BY since")?;
     let mut query = db.prepare(
-        "SELECT id, holds_from, base, bands, source FROM rates WHERE kind = ? ORDER BY id",
+        "SELECT id, holds_from, base, bands, source, holds_until FROM rates
+         WHERE kind = ? ORDER BY id",
     )?;
     let settings = query.query_and_then([U::NAME], |row| {
         let plan = match row.get::<Option<i64>>(2)? {
@@ -165,7 +208,12 @@ pub(crate) fn settings<U: Unit>(db: &Connection) -> Result<Vec<RateSetting<U>>> 
             }
             None => {
                 let id: i64 = row.get(0)?;
-                Plan::Series(rows.query_and_then([id], series_row)?.collect::<Result<_>>()?)
+                let rows: RateRows<U> =
+                    rows.query_and_then([id], series_row)?.collect::<Result<_>>()?;
+                Plan::Series(match row.get::<Option<i64>>(5)? {
+                    Some(_) => RateRows { span: Period::new(int(row, 1)?, int(row, 5)?), ..rows },
+                    None => RateRows { ends_weekly: true, ..rows },
+                })
             }
         };
         Ok(RateSetting { from: int(row, 1)?, plan, source: row.get(4)? })

@@ -59,7 +59,8 @@ pub fn configure(store: &mut Store, since: Timestamp) -> Result<TimeZone, Failur
         hours.push((Period::new(hour, hour + HOUR), grams.parse()?));
         hour = hour + HOUR;
     }
-    let carbon = NewRate { plan: Plan::Series(hours), from: None, source: source() };
+    let carbon =
+        NewRate { plan: Plan::Series(hours.into_iter().collect()), from: None, source: source() };
     store.set_intensity(carbon, &by).map_err(ledger_failure)?;
     Ok(zone)
 }

@@ -1,6 +1,6 @@
 //! `roost simulate sla`: what a resource accepts, fails and earns under an order of allocation.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 use std::time::Duration;
 
 use roost_core::sla::{Expression, PriceList, Protocol, Wording, best_weights};
@@ -136,7 +136,7 @@ impl Sla {
     fn load(&self, context: &Context) -> Result<(Vec<Agreement>, u64), Failure> {
         let name = self.source.name();
         let unreadable = |error| Failure::bad_input(format!("{name}: cannot read it: {error}"));
-        let trace = match self.source.open()?.map(trace::sniff).transpose().map_err(unreadable)? {
+        let trace = match self.source.open()?.map(sniff).transpose().map_err(unreadable)? {
             None => self.source.load(context)?,
             Some((Kind::Other, source)) => {
                 let mut bytes = Vec::new();
@@ -147,7 +147,7 @@ impl Sla {
                 if bytes.len() as u64 > files::MAX_TEXT_BYTES {
                     return Err(Failure::bad_input(format!("{name} is over 64 MiB")));
                 }
-                let (workload, notes) = sla::table::read(&name, &files::decode(&bytes))?;
+                let (workload, notes) = sla::table::read(&name, bytes)?;
                 notes.iter().for_each(note);
                 return Ok((workload, 0));
             }
@@ -218,4 +218,13 @@ fn accepted<'a>(all: impl Iterator<Item = (u32, &'a Fate)>) -> impl Iterator<Ite
         *count += 1.0;
     }
     classes.into_iter().map(|(class, (accepted, count))| (class.into(), 100.0 * accepted / count))
+}
+
+/// As for a trace, but a workbook is a table and not an archive to be refused.
+fn sniff(source: Box<dyn Read>) -> io::Result<(Kind, Box<dyn Read>)> {
+    let mut source = BufReader::new(source);
+    if sla::table::is_workbook(source.fill_buf()?) {
+        return Ok((Kind::Other, Box::new(source)));
+    }
+    trace::sniff(source)
 }

@@ -11,6 +11,7 @@ mod roles;
 mod sign_on;
 mod site;
 mod tls;
+mod workbooks;
 
 #[test]
 #[ignore = "needs PostgreSQL"]

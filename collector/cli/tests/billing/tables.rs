@@ -1,5 +1,7 @@
 //! Tables of prices, intensities and cost centres, as spreadsheets save them.
 
+mod published;
+
 use serde_json::{Value, json};
 
 use super::{DONE, Pool};
@@ -70,11 +72,11 @@ fn a_doubtful_table_is_refused_by_line_and_changes_nothing() {
     let pool = Pool::empty();
     let (tariff, centres) = ("tariff load --currency EUR", "cost-centres load");
     let cases = [
-        (tariff, "start,price\n2024-09-20,1\n2024-09-20,2", "line 3: its time"),
-        (tariff, "start,price\n2024-09-20,1", "add an `end` column"),
+        (tariff, "start,EUR/kWh\n2024-09-20,1\n2024-09-20,2", "line 3: its time"),
+        (tariff, "start,EUR/kWh\n2024-09-20,1", "add an `end` column"),
         (tariff, "start,price\n01/02/2024,1\n02/02/2024,1", "could be 2024-02-01 or 2024-01-02"),
         (tariff, "start,price (p/kWh)\n2024-09-20,1\n2024-09-21,1", "are in GBP, not EUR"),
-        ("carbon load", "start,intensity\n2024-09-20,1\n2024-09-21,-1", "line 3: `-1`"),
+        ("carbon load", "start,intensity\n2024-09-20,100\n2024-09-21,-1", "line 3: `-1`"),
         ("carbon load --basis direct", "start,intensity\n2024-09-20,1", "headed `direct`"),
         (centres, "user,cost centre\nann,A\nAnn,B", "line 3: line 2 says otherwise"),
         (centres, "person,cost centre\nann,A", "neither a `user` nor a `group`"),

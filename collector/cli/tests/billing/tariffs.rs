@@ -56,12 +56,43 @@ fn time_that_no_tariff_covers_is_flagged_and_never_free() {
     pool.ok("tariff set 9 --currency EUR");
     let prices = "start,EUR/MWh\n2024-09-10 00:00,100\n2024-09-10 01:00,-20\n2024-09-10 02:00,\n";
     pool.ok(&format!("tariff load {}", pool.file(prices)));
-    assert_eq!(pool.columns("report", figures), json!([[0.002, 0.05, null, 0.1]]));
-    assert!(pool.ok("report").said.contains("no tariff covers 0.05 kWh"));
-    assert!(pool.ok("job 1.0").out.contains("0.002 EUR, without 0.05 kWh that no tariff covers"));
-    assert_eq!(pool.columns("report --since '2024-09-10 02:00'", "cost"), json!([[null]]));
+    // The empty row is a gap, and the flat tariff is back for the hour after it.
+    assert_eq!(pool.columns("report", figures), json!([[0.227, 0.025, null, 0.1]]));
+    assert!(pool.ok("report").said.contains("no tariff covers 0.025 kWh"));
+    assert!(pool.ok("job 1.0").out.contains("0.227 EUR, without 0.025 kWh that no tariff covers"));
+    let gap = "report --since '2024-09-10 02:00' --until '2024-09-10 03:00'";
+    assert_eq!(pool.columns(gap, "cost"), json!([[null]]));
     pool.ok("tariff remove --from 2024-09-10");
     assert_eq!(pool.columns("report", "cost no_price_kwh"), json!([[0.9, 0]]));
+}
+
+#[test]
+fn a_series_and_a_flat_tariff_from_the_same_date_both_hold() {
+    let prices = "start,EUR/kWh\n2024-09-10 00:00,1\n2024-09-10 01:00,2\n";
+    for is_flat_first in [true, false] {
+        let pool = Pool::empty();
+        pool.meter("w1", "2024-09-10T00:00:00Z", 4, &[(1, "ann", DONE)]);
+        let flat = "tariff set 10 --currency EUR --from 2024-09-10".to_owned();
+        let mut lines = [format!("tariff load {}", pool.file(prices)), flat];
+        lines.rotate_left(is_flat_first.into());
+        lines.iter().for_each(|line| drop(pool.ok(line)));
+        assert_eq!(pool.columns("report", "cost no_price_kwh"), json!([[0.575, 0]]));
+    }
+}
+
+#[test]
+fn a_flat_tariff_cuts_a_series_short_only_if_it_is_new() {
+    let pool = Pool::empty();
+    pool.meter("w1", "2024-09-10T00:00:00Z", 4, &[(1, "ann", DONE)]);
+    pool.ok("tariff set 10 --currency EUR --from '2024-09-10 01:00'");
+    let prices = "start,end,EUR/kWh\n2024-09-10 00:00,2024-09-10 03:00,1\n";
+    pool.ok(&format!("tariff load {}", pool.file(prices)));
+    let corrected = pool.ok("tariff set 20 --from '2024-09-10 01:00'").said;
+    assert!(corrected.contains("loaded series override it between"), "{corrected}");
+    assert_eq!(pool.columns("report", "cost"), json!([[0.575]]));
+    let new = pool.ok("tariff set 4 --from '2024-09-10 02:00'").said;
+    assert!(new.contains("it cuts short the series"), "{new}");
+    assert_eq!(pool.columns("report", "cost"), json!([[0.25]]));
 }
 
 #[test]
@@ -71,7 +102,7 @@ fn a_later_series_corrects_only_the_hours_that_it_holds() {
     for (start, end, price) in
         [("00:00", "04:00", 1), ("00:00", "00:05", 13), ("02:00", "03:00", 3)]
     {
-        let table = format!("start,end,price\n2024-09-10 {start},2024-09-10 {end},{price}\n");
+        let table = format!("start,end,EUR/kWh\n2024-09-10 {start},2024-09-10 {end},{price}\n");
         pool.ok(&format!("tariff load {} --currency EUR", pool.file(table)));
     }
     // 0.025 kW × (5 min × 13 + 1 h × 3 + 175 min × 1).

@@ -14,7 +14,7 @@ use roost_sheets::{Column, Row, Sheet};
 use super::Context;
 
 const COLUMNS: [Column; 6] = [
-    Column::text("cost centre").aliases(&[
+    Column::text("cost centre").free_form().aliases(&[
         "cost center",
         "cost centre code",
         "cost center code",

@@ -11,7 +11,7 @@ use roost_program::table::{Cell, Table};
 use roost_store::{NewRate, Store};
 
 use super::Context;
-use super::rates::{self, Basis};
+use super::rates::{self, Basis, FileFlags};
 use super::words::words;
 
 /// Set, list and remove the prices of electricity
@@ -37,16 +37,18 @@ Example:
         #[command(flatten)]
         from: Start,
     },
-    /// Load a series of prices, such as a market's hourly ones
+    /// Load a series of prices, which holds from its first row to its last
     #[command(after_help = "\
 Example:
   roost tariff load day-ahead-2026-11.csv --currency EUR")]
     Load {
-        /// A table with the columns `start` and `price`, and optionally `end`
+        /// A table of times and prices, as a market or a supplier gives it: CSV, .xlsx or .ods
         file: PathBuf,
         /// Needed for the first tariff, unless the table names it
         #[arg(long, value_name = "CODE")]
         currency: Option<Currency>,
+        #[command(flatten)]
+        flags: FileFlags,
     },
     /// List every tariff with the time for which it holds
     #[command(after_help = "\
@@ -85,7 +87,7 @@ Example:
 Example:
   roost carbon load ES_2026_hourly.csv --source 'Electricity Maps' --basis direct")]
     Load {
-        /// A table with the columns `start` and `intensity`, and optionally `end`
+        /// A table of times and intensities, as a grid gives it: CSV, .xlsx or .ods
         file: PathBuf,
         /// Where the figures come from. Statements name it [default: the file's name]
         #[arg(long, value_name = "TEXT", value_parser = words)]
@@ -93,6 +95,8 @@ Example:
         /// Which column to take from a table that has both [default: life-cycle]
         #[arg(long, value_enum)]
         basis: Option<Basis>,
+        #[command(flatten)]
+        flags: FileFlags,
     },
     /// List every intensity with its source and the time for which it holds
     #[command(after_help = "\
@@ -131,10 +135,11 @@ impl Tariff {
                 let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
                 (store, NewRate { plan, from, source: None }, currency)
             }
-            Self::Load { file, currency } => {
+            Self::Load { file, currency, flags } => {
                 let (store, pricing) = open()?;
                 let expected = currency.or(pricing.currency);
-                let (plan, currency) = rates::read_tariff(context, &file, expected, &pricing.zone)?;
+                let (plan, currency) =
+                    rates::read_tariff(context, &file, flags.into(), expected, &pricing.zone)?;
                 (
                     store,
                     NewRate { plan, from: None, source: Some(context.file_name(&file)) },
@@ -172,9 +177,10 @@ impl Carbon {
                 let plan = Plan::Weekly(Week::flat(grams));
                 (store, NewRate { plan, from, source: Some(source) })
             }
-            Self::Load { file, source, basis } => {
+            Self::Load { file, source, basis, flags } => {
                 let (store, pricing) = open()?;
-                let (plan, heading) = rates::read_carbon(context, &file, basis, &pricing.zone)?;
+                let (plan, heading) =
+                    rates::read_carbon(context, &file, flags.into(), basis, &pricing.zone)?;
                 let source =
                     format!("{}: {heading}", source.unwrap_or_else(|| context.file_name(&file)));
                 (store, NewRate { plan, from: None, source: Some(source) })
@@ -205,14 +211,31 @@ fn with_pricing(store: Store) -> Result<(Store, Pricing), Failure> {
     Ok((store, pricing))
 }
 
+/// Says what holds, now that `plan` has been set from `from`.
 fn confirm<U: Unit>(context: &Context, schedule: &Schedule<U>, plan: &Plan<U>, from: Timestamp) {
-    let (name, end) = (U::NAME, schedule.end_of(from, plan));
+    let (name, settings) = (U::NAME, schedule.settings());
+    let is_it = |one: &RateSetting<U>| one.from == from && one.plan.end() == plan.end();
+    let end = settings.iter().rposition(is_it).and_then(|index| schedule.end_of(index));
     let since = if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() };
     let until = end.map(|end| format!(" until {end}")).unwrap_or_default();
     context.note(format_args!("the {name} is {plan} from {since}{until}"));
-    context.warn(
-        (end < plan.end()).then(|| format!("another {name} takes over before the table ends")),
-    );
+    if plan.rows().is_some() {
+        return;
+    }
+    let own = Period::new(from, end.unwrap_or(Timestamp::MAX));
+    let mut overridden: Option<Period> = None;
+    for (index, series) in settings.iter().enumerate().filter(|(_, one)| one.plan.rows().is_some())
+    {
+        let until = schedule.end_of(index);
+        if until == Some(from) && until < series.plan.end() {
+            context.warn([format!("it cuts short the series that starts at {}", series.from)]);
+        }
+        let shared = until.and_then(|until| Period::new(series.from, until).overlap(own));
+        overridden = overridden.into_iter().chain(shared).reduce(Period::hull);
+    }
+    if let Some(Period { since, until }) = overridden {
+        context.note(format_args!("loaded series override it between {since} and {until}"));
+    }
 }
 
 /// A row for each flat rate and band, and one for each series with the range of its values.
@@ -221,14 +244,14 @@ fn list<U: Unit>(schedule: &Schedule<U>, name: &'static str, unit: Option<&str>)
         "from", "until", "kind", "hours", name, "values", "lowest", "highest", "unit", "source",
     ]);
     let exact = |rate: Option<Rate<U>>| Cell::from(rate.map(|r| Cell::Decimal(r.to_string())));
-    let mut settings: Vec<_> = schedule.settings().iter().collect();
-    settings.sort_by_key(|setting| setting.from);
-    for RateSetting { from, plan, source } in settings {
+    let mut settings: Vec<_> = schedule.settings().iter().enumerate().collect();
+    settings.sort_by_key(|(_, setting)| setting.from);
+    for (index, RateSetting { from, plan, source }) in settings {
         let mut row = |kind: &str, hours: Option<String>, rate, rows: &[(Period, Rate<U>)]| {
             let rates = || rows.iter().map(|&(_, rate)| rate);
             table.push([
                 Some(*from).filter(|&from| from != Timestamp::MIN).into(),
-                schedule.end_of(*from, plan).into(),
+                schedule.end_of(index).into(),
                 kind.into(),
                 hours.into(),
                 exact(rate),
@@ -240,7 +263,7 @@ fn list<U: Unit>(schedule: &Schedule<U>, name: &'static str, unit: Option<&str>)
             ]);
         };
         match plan {
-            Plan::Series(rows) => row("series", None, None, rows),
+            Plan::Series(rows) => row("series", None, None, &rows.rates),
             Plan::Weekly(week) if week.bands().is_empty() => {
                 row("flat", None, Some(week.base()), &[]);
             }

@@ -1,10 +1,10 @@
 //! Workloads as tables: a row for each agreement, and a column for each term.
 
-use jiff::tz::TimeZone;
 use roost_core::sla::{Expression, HORIZON, Number, Terms};
 use roost_model::Timestamp;
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
+pub use roost_sheets::is_workbook;
 use roost_sheets::{Column, Measure, Row, Sheet};
 
 use super::Agreement;
@@ -14,7 +14,7 @@ const LENGTHS: [&str; 4] = ["t_D", "t_max", "t_UP", "run"];
 const AMOUNTS: [&str; 5] = ["B_job", "V_pr", "V_pn", "V_tot", "satisfaction"];
 
 /// Also gives notes on what was left out.
-pub fn read(name: &str, text: &str) -> Result<(Vec<Agreement>, Vec<String>), Failure> {
+pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<(Vec<Agreement>, Vec<String>), Failure> {
     let parse = |numbers: &[&str]| {
         let formula = |measure| {
             move |name| match numbers.contains(&name) {
@@ -29,7 +29,7 @@ pub fn read(name: &str, text: &str) -> Result<(Vec<Agreement>, Vec<String>), Fai
         columns.extend(["job", "user", "N_CPU"].map(|name| Column::text(name).optional()));
         columns.extend(LENGTHS.map(formula(Measure::Count)));
         columns.extend(AMOUNTS.map(formula(Measure::Ratio)));
-        Sheet::parse(name, text, &columns, &TimeZone::UTC)
+        Sheet::parse(name, &bytes, &columns)
     };
     let mut sheet = parse(&[])?;
     // A spreadsheet gives a column of plain numbers its own decimal mark and thousands separator.

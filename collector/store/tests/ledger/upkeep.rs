@@ -225,7 +225,9 @@ fn correct(store: &mut Store, random: &mut fastrand::Rng, records: &[Record]) {
         }
         (_, 5) => {
             let hour = Period::new(inside, inside + Duration::from_secs(3600));
-            let plan = Plan::Series(vec![(hour, Rate::from_billionths(random.i64(1..9)).unwrap())]);
+            let plan = Plan::Series(
+                [(hour, Rate::from_billionths(random.i64(1..9)).unwrap())].into_iter().collect(),
+            );
             store.set_intensity(NewRate { plan, from: None, source: None }, &by).map(drop).unwrap();
         }
         (_, 4) => {

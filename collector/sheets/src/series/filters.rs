@@ -1,0 +1,139 @@
+//! Picks the rows of one area from a table that has several.
+
+use std::collections::{BTreeSet, HashMap};
+use std::str::FromStr;
+
+use roost_model::InvalidValue;
+
+use super::Reading;
+use super::stamps::Times;
+use super::time_headings::TimeHeading;
+use crate::cells::{Fault, is_blank};
+use crate::grid::Line;
+use crate::source::listed;
+use crate::units::key;
+
+/// A column whose heading has one of these tells series apart, even if their times never meet.
+const AREAS: [&str; 10] = [
+    "area",
+    "zone",
+    "region",
+    "bzn",
+    "country",
+    "perimetre",
+    "périmètre",
+    "location",
+    "node",
+    "sequence",
+];
+
+/// `COLUMN=VALUE`: only the rows that have this value, in any letter case.
+#[derive(Debug, Clone)]
+pub struct Filter {
+    column: String,
+    value: String,
+}
+
+impl FromStr for Filter {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let fix = "give a heading and a value, such as PriceArea=DK2";
+        let halves = text.split_once('=').filter(|(column, _)| !column.trim().is_empty());
+        let (column, value) = halves.ok_or_else(|| InvalidValue::new("a filter", text, fix))?;
+        Ok(Self { column: column.to_owned(), value: folded(value) })
+    }
+}
+
+fn folded(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+pub(super) fn is_in(part: &str, heading: &str) -> bool {
+    folded(heading).contains(&folded(part))
+}
+
+impl Reading<'_> {
+    /// The column with this heading, or else the only one whose heading has this part.
+    pub(super) fn column_called(&self, name: &str, flag: &str) -> Result<usize, Fault> {
+        let mut fits: Vec<(usize, &str)> = self.headings().filter(|it| is_in(name, it.1)).collect();
+        if fits.iter().any(|(_, heading)| folded(heading) == folded(name)) {
+            fits.retain(|(_, heading)| folded(heading) == folded(name));
+        }
+        let flag = format!("{}{flag} `{}`", self.choices.prefix, name.escape_debug());
+        match fits[..] {
+            [(cell, _)] => Ok(cell),
+            [] => Err(self.fault(format!(
+                "{flag} is in none of the headings {}",
+                listed(self.grid.header.filled())
+            ))),
+            _ => Err(self.fault(format!(
+                "{flag} is in each of the headings {}; give more of one",
+                listed(fits.iter().map(|fit| fit.1))
+            ))),
+        }
+    }
+
+    pub(super) fn keep_chosen_rows(&mut self) -> Result<(), Fault> {
+        for Filter { column, value } in &self.choices.filters {
+            let cell = self.column_called(column, "where")?;
+            let is_chosen = |line: &Line| folded(line.cell(cell)) == *value;
+            if !self.grid.lines.iter().any(is_chosen) {
+                return Err(self.fault(format!(
+                    "no row has `{}` under `{}`; give {}where one of {}",
+                    value.escape_debug(),
+                    self.grid.header.cell(cell).escape_debug(),
+                    self.choices.prefix,
+                    listed(self.distinct(cell))
+                )));
+            }
+            self.grid.lines.retain(is_chosen);
+        }
+        Ok(())
+    }
+
+    pub(super) fn distinct(&self, column: usize) -> BTreeSet<&str> {
+        let cells = self.grid.lines.iter().map(|line| line.cell(column));
+        cells.filter(|cell| !is_blank(cell)).collect()
+    }
+
+    pub(super) fn refuse_several_areas(&self, times: &Times) -> Result<(), Fault> {
+        let mut first_at = HashMap::new();
+        let mut twins: Vec<(&Line, &Line)> = Vec::new();
+        for (line, row) in self.grid.lines.iter().zip(&times.rows) {
+            let first = *first_at.entry(&row.text).or_insert(line);
+            if first.number != line.number && !times.is_at_clock_change(row) {
+                twins.push((first, line));
+            }
+        }
+        let is_label = |&(cell, heading): &(usize, &str)| {
+            let is_zone = matches!(&*key(heading), "timezone" | "tz");
+            let is_value = self.quantity.is_named_by(heading) && self.holds_numbers(cell);
+            !is_zone && !is_value && TimeHeading::parse(heading).is_none()
+        };
+        let labels: Vec<(usize, &str)> = self.headings().filter(is_label).collect();
+        let is_area = |&&(cell, heading): &&(usize, &str)| {
+            AREAS.iter().any(|word| key(heading).contains(word))
+                && !self.holds_numbers(cell)
+                && self.distinct(cell).len() > 1
+        };
+        let parts_twins = |&&(cell, _): &&(usize, &str)| {
+            twins.iter().any(|(one, other)| one.cell(cell) != other.cell(cell))
+                && (!self.holds_numbers(cell) || self.distinct(cell).len() <= twins.len())
+        };
+        match labels.iter().find(is_area).or_else(|| labels.iter().find(parts_twins)) {
+            Some(&(cell, _)) => Err(self.several_under(cell)),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn several_under(&self, column: usize) -> Fault {
+        let (heading, all) = (self.grid.header.cell(column).escape_debug(), self.distinct(column));
+        let example = all.first().copied().unwrap_or_default().escape_debug();
+        self.fault(format!(
+            "there are rows for each `{heading}` of {}; choose one, as in {}where \
+             '{heading}={example}'",
+            listed(all.iter().copied()),
+            self.choices.prefix
+        ))
+    }
+}

@@ -1,0 +1,230 @@
+//! Reads prices and carbon intensities through time, as markets, suppliers and grids give them out.
+//!
+//! Such files share no headings, so each column is known by the words in its heading and by what
+//! its cells hold. What a file leaves open is taken from [`Choices`], or refused with the flag that
+//! settles it.
+
+mod filters;
+mod publishers;
+mod stamps;
+mod time_columns;
+mod time_headings;
+mod value_columns;
+mod values;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use jiff::tz::TimeZone;
+use roost_model::{InvalidValue, Timestamp};
+use roost_program::{Failure, files};
+
+use crate::cells::Fault;
+use crate::grid::Line;
+use crate::source::{Grid, Score, refusal};
+use crate::times::Hint;
+pub use crate::times::Order;
+use crate::{Column, Decimal, Measure, rows};
+pub use filters::Filter;
+use publishers::Publisher;
+use time_headings::TimeHeading;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Quantity<'a> {
+    /// In the currency with this ISO 4217 code, if that is already settled.
+    Price { currency: Option<&'a str> },
+    /// Of these emissions. Otherwise the life cycle's are preferred.
+    Carbon(Option<Emissions>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Emissions {
+    Direct,
+    LifeCycle,
+}
+
+/// Which edge of its row a time marks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stamps {
+    Start,
+    End,
+}
+
+/// What the user says of a file.
+#[derive(Debug, Clone, Default)]
+pub struct Choices {
+    /// What the flags start with, such as `--`, so that a refusal can name one.
+    pub prefix: &'static str,
+    pub column: Option<String>,
+    pub filters: Vec<Filter>,
+    pub unit: Option<String>,
+    pub zone: Option<TimeZone>,
+    pub stamps: Option<Stamps>,
+    pub order: Option<Order>,
+}
+
+#[derive(Debug)]
+pub struct Series {
+    /// In the file's order. At least one has a value.
+    pub points: Vec<Point>,
+    pub stamps: Stamps,
+    /// The zone of the times that named none themselves.
+    pub zone: TimeZone,
+    /// That of the values.
+    pub heading: String,
+    /// The currency that the prices name: an ISO 4217 code, or `$`, `¥` or `kr`.
+    pub currency: Option<&'static str>,
+    /// How the file was read, as sentences for standard error.
+    pub notes: Vec<String>,
+    name: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Point {
+    pub line: usize,
+    pub stamp: Timestamp,
+    /// Only where the row gives both of its edges.
+    pub end: Option<Timestamp>,
+    /// For a kWh: whole units of the currency, or grams.
+    pub value: Option<Decimal>,
+}
+
+/// A table, with all that is known of it from outside.
+struct Reading<'a> {
+    grid: Grid,
+    quantity: Quantity<'a>,
+    choices: &'a Choices,
+    publisher: &'static Publisher,
+}
+
+impl Series {
+    /// Reads the table at `path`. Times whose zone nothing tells are in `site`.
+    pub fn read(
+        path: &Path,
+        quantity: Quantity<'_>,
+        choices: &Choices,
+        site: &TimeZone,
+    ) -> Result<Self, Failure> {
+        Self::parse(&path.display().to_string(), &files::read_bytes(path)?, quantity, choices, site)
+    }
+
+    /// As [`Self::read`], for the `bytes` of a file called `file`.
+    pub fn parse(
+        file: &str,
+        bytes: &[u8],
+        quantity: Quantity<'_>,
+        choices: &Choices,
+        site: &TimeZone,
+    ) -> Result<Self, Failure> {
+        let grid = Grid::read(file, bytes, |line| score(line, quantity, choices))?;
+        let (name, publisher) = (grid.name.clone(), Publisher::of(&grid.header));
+        let series = Reading { grid, quantity, choices, publisher }.series(site);
+        series.map_err(|(line, fault)| refusal(&name, line, fault))
+    }
+
+    /// Bad input in this row, for what only the caller can judge.
+    pub fn refuse(&self, point: &Point, fault: impl Display) -> Failure {
+        refusal(&self.name, point.line, fault)
+    }
+}
+
+impl Reading<'_> {
+    fn series(mut self, site: &TimeZone) -> Result<Series, Fault> {
+        let mut notes = rows::keep_data(&mut self.grid, Some(&Column::date("start")), &[])?;
+        self.join_second_header();
+        if self.grid.lines.is_empty() {
+            return Err(self.fault("there are no rows below this header"));
+        }
+        self.keep_chosen_rows()?;
+        let columns = self.time_columns()?;
+        let times = self.written_times(&columns, site)?;
+        // Both at once, so that one more try is enough.
+        let (areas, column) = (self.refuse_several_areas(&times), self.value_column());
+        let column = match (areas, column) {
+            (Err((line, areas)), Err((_, column))) => {
+                Err((line, format!("{areas}. Also, {column}")))
+            }
+            (areas, column) => areas.and(column),
+        }?;
+        let values = self.values(column)?;
+        let mut points = times.points(&self.grid.lines, &values.numbers, self.choices.prefix)?;
+        points.retain(|point| point.value.is_some() || !self.publisher.pads_rows);
+        let heading = self.grid.header.cell(column).to_owned();
+        if points.iter().all(|point| point.value.is_none()) {
+            return Err(self.fault(format!("no row has a value for `{}`", heading.escape_debug())));
+        }
+        let source = format!("{} are from `{}`", self.quantity.plural(), heading.escape_debug());
+        let said = [Some(source), self.publisher.note(), values.note, times.note];
+        let name = self.grid.name;
+        notes.extend(said.into_iter().flatten().map(|note| format!("{name}: {note}")));
+        let (stamps, zone, currency) = (times.stamps, times.zone, values.currency);
+        Ok(Series { points, stamps, zone, heading, currency, notes, name })
+    }
+
+    /// A row of words below the header, such as units, adds to the headings.
+    fn join_second_header(&mut self) {
+        let Grid { header, lines, .. } = &mut self.grid;
+        let has_number = |line: &Line| line.filled().any(|cell| cell.starts_with(char::is_numeric));
+        let is_data = |line: &Line| {
+            has_number(line) || line.filled().any(|cell| time_columns::start_of(cell).is_some())
+        };
+        if lines.first().is_none_or(is_data) {
+            return;
+        }
+        for (heading, below) in header.cells.iter_mut().zip(lines.remove(0).cells) {
+            let is_of_use = TimeHeading::parse(heading).is_none() || Hint::parse(&below).is_some();
+            if !below.is_empty() && is_of_use {
+                *heading = format!("{heading} [{below}]").trim_start().to_owned();
+            }
+        }
+    }
+
+    /// A fault of the whole table.
+    fn fault(&self, fault: impl Display) -> Fault {
+        (self.grid.header.number, fault.to_string())
+    }
+
+    fn headings(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.grid.header.cells.iter().map(String::as_str).enumerate()
+    }
+
+    /// Enough of a column's values to tell what it holds.
+    fn sample(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        let cells = self.grid.lines.iter().map(move |line| line.cell(column));
+        cells.filter(|cell| !crate::cells::is_blank(cell)).take(300)
+    }
+}
+
+impl Quantity<'_> {
+    fn measure(self) -> Measure {
+        match self {
+            Self::Price { .. } => Measure::PricePerKwh,
+            Self::Carbon(_) => Measure::GramsPerKwh,
+        }
+    }
+
+    fn plural(self) -> &'static str {
+        match self {
+            Self::Price { .. } => "prices",
+            Self::Carbon(_) => "intensities",
+        }
+    }
+}
+
+/// A header has a time and a value. Of two that have, the wider is no title.
+fn score(line: &Line, quantity: Quantity<'_>, choices: &Choices) -> Score {
+    let has_time = line.filled().any(|cell| TimeHeading::parse(cell).is_some());
+    let is_chosen = |cell: &str| choices.column.as_ref().is_some_and(|it| filters::is_in(it, cell));
+    let has_value = line.filled().any(|cell| quantity.is_named_by(cell) || is_chosen(cell));
+    let width = if has_time { 1 + line.filled().count() } else { usize::from(has_value) };
+    (has_time && has_value, width)
+}
+
+/// A zone as a heading could name it, or any IANA name.
+pub fn zone(text: &str) -> Result<TimeZone, InvalidValue> {
+    let fix = "give a name such as Europe/Berlin or UTC, or an offset such as UTC+10";
+    let named = Hint::parse(text).and_then(|hint| hint.zone).or_else(|| TimeZone::get(text).ok());
+    named
+        .filter(|zone| !zone.is_unknown())
+        .ok_or_else(|| InvalidValue::new("a time zone", text, fix))
+}

@@ -1,0 +1,109 @@
+//! Turns a file, be it text or a workbook, into a header and the lines below it.
+
+use std::fmt::Display;
+
+use roost_program::{Failure, files, text};
+
+use crate::grid::{self, Line};
+use crate::workbook::{self, Tab};
+
+/// How far down a header may be. Exports open with a few rows of titles at most.
+const MAX_TITLE_ROWS: usize = 100;
+
+/// Whether a line has every heading that is needed, and how well it fits otherwise.
+pub(crate) type Score = (bool, usize);
+
+pub(crate) struct Grid {
+    /// What messages call it: the file, with the sheet if it is a workbook.
+    pub name: String,
+    /// `None` in a workbook.
+    pub separator: Option<char>,
+    pub header: Line,
+    pub lines: Vec<Line>,
+}
+
+impl Grid {
+    /// The header is the first line with the best score.
+    pub fn read(file: &str, bytes: &[u8], score: impl Fn(&Line) -> Score) -> Result<Self, Failure> {
+        let grid = if workbook::is_workbook(bytes) {
+            let tabs = workbook::tabs(bytes);
+            let tabs = tabs.map_err(|fault| Failure::bad_input(format!("{file} {fault}")))?;
+            Self::of_workbook(file, tabs, score)?
+        } else {
+            let text = files::only_text(file, text::decode_any(bytes))?;
+            Self::of_text(file, &text.replace("\r\n", "\n").replace('\r', "\n"), score)
+        };
+        grid.ok_or_else(|| refusal(file, 1, "the file is empty"))
+    }
+
+    fn of_text(file: &str, text: &str, score: impl Fn(&Line) -> Score) -> Option<Self> {
+        let mut best: Option<(Score, char, Line)> = None;
+        for separator in grid::declared_separator(text).into_iter().chain(grid::SEPARATORS) {
+            // Any title is words between spaces, so they are the last resort.
+            if separator == ' ' && best.as_ref().is_some_and(|best| best.0.0) {
+                break;
+            }
+            for line in grid::lines(text, separator).take(MAX_TITLE_ROWS) {
+                let score = score(&line);
+                let counts = (score.0 || separator != ' ') && line.filled().next().is_some();
+                if counts && best.as_ref().is_none_or(|best| score > best.0) {
+                    best = Some((score, separator, line));
+                }
+            }
+        }
+        let (_, separator, header) = best?;
+        let lines = grid::lines(text, separator).filter(|line| line.number > header.number);
+        let (name, lines) = (file.to_owned(), lines.collect());
+        Some(Self { name, separator: Some(separator), header, lines })
+    }
+
+    fn of_workbook(
+        file: &str,
+        tabs: Vec<Tab>,
+        score: impl Fn(&Line) -> Score,
+    ) -> Result<Option<Self>, Failure> {
+        let best_of = |tab: Tab| {
+            let scores = tab.lines.iter().take(MAX_TITLE_ROWS).map(&score).enumerate();
+            let (at, score) = scores.rev().max_by_key(|&(_, score)| score)?;
+            Some((score, at, tab))
+        };
+        let tabs: Vec<(Score, usize, Tab)> = tabs.into_iter().filter_map(best_of).collect();
+        let whole = tabs.iter().filter(|(score, at, tab)| score.0 && at + 1 < tab.lines.len());
+        let whole: Vec<&str> = whole.map(|(.., tab)| &*tab.name).collect();
+        if whole.len() > 1 {
+            return Err(Failure::bad_input(format!(
+                "{file} has such a table on each of the sheets {}; hide or delete all but one, or \
+                 join them",
+                listed(whole)
+            )));
+        }
+        let rank =
+            |(score, at, tab): &(Score, usize, Tab)| (score.0, at + 1 < tab.lines.len(), score.1);
+        let Some((_, at, mut tab)) = tabs.into_iter().rev().max_by_key(rank) else {
+            return Ok(None);
+        };
+        let mut lines = tab.lines.split_off(at + 1);
+        let header = tab.lines.swap_remove(at);
+        // What stands beside the table, under no heading, is a remark.
+        lines.iter_mut().for_each(|line| line.cells.truncate(header.cells.len()));
+        let name = format!("{file}, sheet `{}`", tab.name.escape_debug());
+        Ok(Some(Self { name, separator: None, header, lines }))
+    }
+}
+
+pub(crate) fn refusal(file: &str, line: usize, fault: impl Display) -> Failure {
+    Failure::bad_input(format!("{file}, line {line}: {fault}"))
+}
+
+/// Cells or headings, as a message lists them.
+pub(crate) fn listed<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    /// ENTSO-E has some fifty bidding zones.
+    const MOST: usize = 60;
+    let mut texts = texts.into_iter();
+    let show = |text: &str| format!("`{}`", text.escape_debug().take(100).collect::<String>());
+    let shown = texts.by_ref().take(MOST).map(show).collect::<Vec<_>>().join(", ");
+    match texts.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
