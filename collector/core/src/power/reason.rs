@@ -29,6 +29,8 @@ pub enum Trigger {
     Hours,
     Held(Hold),
     HoldEnded,
+    /// An order to sleep until some time was still being carried out at that time.
+    DrainEnded,
     AutoIsOff,
     AlarmMissed,
     QuarantineEnded,
@@ -70,6 +72,7 @@ impl fmt::Display for Trigger {
             Self::Hours => f.write_str("its hours begin"),
             Self::Held(hold) => write!(f, "it is held {hold}"),
             Self::HoldEnded => f.write_str("its hold ended"),
+            Self::DrainEnded => f.write_str("its --until came before it had drained"),
             Self::AutoIsOff => f.write_str("automatic sleep was turned off"),
             Self::AlarmMissed => f.write_str("its own alarm did not wake it"),
             Self::QuarantineEnded => f.write_str("its quarantine ended"),

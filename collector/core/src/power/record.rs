@@ -7,7 +7,7 @@ use roost_model::power::{MagicPacket, SleepOrder};
 use roost_model::{Timestamp, Watts};
 use serde::{Deserialize, Serialize};
 
-use super::{Request, RequestId, Stay, Trigger};
+use super::{Command, Request, RequestId, Stay, Trigger};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -164,6 +164,15 @@ impl Record {
             State::Asleep => !self.maintenance && !self.is_held_asleep(),
             State::Waking => self.failures == 0,
             _ => false,
+        }
+    }
+
+    /// The end of a person's order to sleep, for which the node has yet to be cleared.
+    pub fn drains_until(&self) -> Option<Timestamp> {
+        match (self.task.as_ref()?.command, self.state) {
+            (_, State::Asleep | State::Waking | State::WakeFailed) => None,
+            (Command::Sleep { until, .. }, _) => until,
+            _ => None,
         }
     }
 

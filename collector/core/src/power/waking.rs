@@ -111,6 +111,13 @@ impl Node {
         if self.record().quarantine.is_some_and(|until| until <= now) {
             self.edit().quarantine = None;
         }
+        if self.record().drains_until().is_some_and(|until| until <= now) {
+            self.report(Stage::Failed, Trigger::DrainEnded, turn);
+            match self.state() {
+                State::Draining => self.withdraw(Trigger::DrainEnded, turn),
+                _ => self.log("planner", Trigger::DrainEnded.to_string(), turn),
+            }
+        }
         if let Some(hold) = self.record().hold.filter(|hold| hold.until() <= now) {
             self.edit().hold = None;
             let is_due = matches!(hold, Hold::Asleep(_)) && !self.record().maintenance;

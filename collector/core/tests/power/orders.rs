@@ -77,6 +77,32 @@ fn a_drain_waits_for_as_long_as_it_takes_and_outlives_the_collector() {
 }
 
 #[test]
+fn a_drain_ends_at_its_until_and_the_node_stays_awake() {
+    for restarts in [false, true] {
+        let mut bench = Bench::of(Policy::default(), &["a"]);
+        bench.node("a").obeys = false;
+        bench.says("a", |status| status.hindrances = vec![Hindrance::Job]);
+        let until = Some(START + seconds(10));
+        let asked = bench.ask("a", Command::Sleep { force: false, drain: true, until });
+        if restarts {
+            bench.restart(Policy::default());
+        }
+        bench.pass(1);
+        let order = last_order(&bench);
+        bench.says("a", |status| status.phase = Phase::Draining(order.id));
+        bench.pass(5);
+        assert_eq!((bench.those(Draining), bench.record("a").drains_until()), (vec!["a"], until));
+        bench.pass(5);
+        assert_eq!(bench.reply(asked), (Stage::Failed, "its --until came before it had drained"));
+        assert_eq!(bench.actions.last().unwrap().2, Action::StayAwake);
+        bench.node("a").obeys = true;
+        bench.says("a", |status| (status.phase, status.hindrances) = (Phase::Open, vec![]));
+        bench.pass(600);
+        assert_eq!((bench.those(Awake), bench.entered(Asleep)), (vec!["a"], vec![]));
+    }
+}
+
+#[test]
 fn an_unanswered_order_is_withdrawn() {
     let mut bench = Bench::of(Policy::default(), &["a"]);
     bench.node("a").obeys = false;

@@ -1,6 +1,6 @@
 //! What is shown of sleeping and waking, for every program that shows it.
 
-use roost_core::power::{Record, State, Trigger};
+use roost_core::power::{Hold, Record, State, Trigger};
 use roost_core::{Period, silence_limit};
 use roost_model::{Timestamp, Watts};
 use roost_program::table::{Cell, Table};
@@ -36,7 +36,9 @@ impl Standing {
 
     /// What keeps the planner from moving the node.
     pub fn hold(record: &Record) -> Cell {
-        let hold = record.hold.map(|hold| hold.to_string());
+        let drain =
+            record.drains_until().map(|until| format!("draining or {}", Hold::Asleep(until)));
+        let hold = drain.or(record.hold.map(|hold| hold.to_string()));
         record.maintenance.then(|| "maintenance".to_owned()).or(hold).into()
     }
 }

@@ -29,7 +29,7 @@ pub struct Sleep {
     /// Return only when it has gone to sleep, and stayed so for a few seconds
     #[arg(long)]
     wait: bool,
-    /// Keep it asleep until this time, or for this long, and then wake it
+    /// Keep it asleep until this time, or for this long, and then wake it. A drain ends then too
     #[arg(long, value_name = "TIME")]
     until: Option<Until>,
     #[command(flatten)]
