@@ -129,6 +129,7 @@ async fn a_slip_is_bad_input_and_nothing_is_ordered() {
         (&["wake"], "required"),
         (&["maintenance", "on"], "required"),
         (&["sleep", "w1", "w2"], "no node matches w2"),
+        (&["sleep", "w[1,2]"], "no node matches w2"),
         (&["sleep", "--group", "lab"], "no node is in group lab"),
         (&["sleep", "w1", "--until", "2020-01-01"], "not in the future"),
         (&["sleep", "w1", "--until", "18:00:00"], "not valid as a time"),

@@ -1,5 +1,7 @@
 //! Which nodes a command is about.
 
+use std::collections::HashSet;
+
 use crate::ledger_failure;
 use roost_core::{GroupName, NodePattern};
 use roost_program::Failure;
@@ -8,7 +10,7 @@ use roost_store::{Node, Store};
 #[derive(Debug, clap::Args)]
 #[group(id = "targets")]
 pub struct Targets {
-    /// Names, or globs with *, ? and […]
+    /// Names, globs such as 'lab-*', or ranges such as 'wn[02,10-12]'
     #[arg(value_name = "NODE-OR-GLOB")]
     nodes: Vec<NodePattern>,
     /// The nodes of a group, as `roost group` keeps them
@@ -26,8 +28,20 @@ impl Targets {
         }
         let book = store.pue_book().map_err(ledger_failure)?;
         let is_in = |node: &Node, group| book.groups().of(&node.name).contains(group);
-        if let Some(lost) = self.nodes.iter().find(|p| !nodes.iter().any(|n| p.matches(&n.name))) {
-            return Err(Failure::bad_input(format!("no node matches {lost}: see `roost nodes`")));
+        let known: HashSet<_> = nodes.iter().map(|node| &node.name).collect();
+        for part in self.nodes.iter().flat_map(NodePattern::parts) {
+            let lost = match known.iter().any(|name| part.matches(name)) {
+                false => Some(part.to_string()),
+                true if part.has_wildcards() => None,
+                true => {
+                    part.names()?.iter().find(|name| !known.contains(name)).map(ToString::to_string)
+                }
+            };
+            if let Some(lost) = lost {
+                return Err(Failure::bad_input(format!(
+                    "no node matches {lost}: see `roost nodes`"
+                )));
+            }
         }
         if let Some(lost) = self.group.iter().find(|group| !nodes.iter().any(|n| is_in(n, *group)))
         {
