@@ -160,3 +160,26 @@ fn the_doctors_fix_mends_each_fault_of_the_drop_in() {
     worker.configure_condor("70-site.conf", "STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) SITE\n");
     assert_eq!(examine()["status"], "ok");
 }
+
+#[test]
+#[ignore = "needs root"]
+fn no_daemon_is_taken_for_hung_after_a_year_asleep_but_a_starter_still_is() {
+    let config = "MASTER_DEBUG = D_DAEMONCORE\nNOT_RESPONDING_TIMEOUT = 7200";
+    let hosts = [HostSpec::manager(), HostSpec::worker("worker1").config(config)];
+    let site = Site::new(Pool::boot(&hosts));
+    let worker = site.pool.host("worker1");
+    // Each daemon tells the master how long to wait for its next sign of life.
+    let allowed: Vec<u64> =
+        eventually("the startd and the shared port daemon have reported", || {
+            let log = worker.read("/var/log/condor/MasterLog");
+            let reports = log.lines().filter(|line| line.contains("received childalive"));
+            let seconds = reports.filter_map(|line| line.split_once("secs=")?.1.split_once(','));
+            let seconds: Vec<u64> = seconds.map(|(number, _)| number.parse().unwrap()).collect();
+            (seconds.len() >= 2).then_some(seconds).ok_or(log)
+        });
+    assert!(allowed.iter().all(|&seconds| seconds > 366 * 86_400), "{allowed:?}");
+
+    let ask = ["condor_config_val", "-subsystem", "STARTER", "NOT_RESPONDING_TIMEOUT"];
+    let starters = worker.run(&["classad_eval", "-quiet", "", worker.run(&ask).trim()]);
+    assert_eq!(starters.lines().last(), Some("7200"));
+}

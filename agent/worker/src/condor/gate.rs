@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use roost_condor::pool::is_out_of_service;
 use roost_condor::{Ad, Tool, ToolError};
 use roost_model::power::Hindrance;
 
@@ -12,7 +13,8 @@ use crate::clock;
 use crate::cpu::Processes;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
-const ATTRIBUTES: &str = "Name,State,Activity,Start,NumCODClaims,RoostStartdPid,RoostClosedUntil";
+const ATTRIBUTES: &str = "Name,State,Activity,Start,Requirements,Draining,IsDataSlot,\
+    NumCODClaims,RoostStartdPid,RoostClosedUntil";
 /// How the drop-in's clause of START begins, in lower case and without spaces.
 const CLAUSE: &str = "ifthenelse(isundefined(my.roostcloseduntil)";
 
@@ -76,15 +78,31 @@ fn read(slots: &[Ad]) -> Result<Startd, Hindrance> {
     }
     let obeys = |slot: &Ad| {
         let start = slot.expression("Start").unwrap_or_default();
-        needs_clause(&start.split_whitespace().collect::<String>().to_lowercase())
+        is_out_of_service(slot)
+            || needs_clause(&start.split_whitespace().collect::<String>().to_lowercase())
     };
-    if !slots.iter().all(obeys) {
-        return cannot("START is set after Roost's drop-in: rename the drop-in to come last");
+    if let Some(slot) = slots.iter().find(|slot| !obeys(slot)) {
+        let name = slot.string("Name").unwrap_or_default();
+        return cannot(&match slot.boolean("Draining") {
+            Some(true) => format!(
+                "HTCondor is draining {name} and still lets jobs start: wait, or run \
+                 `condor_drain -cancel`"
+            ),
+            _ => format!(
+                "Roost cannot close {name}: add `&& $(ROOST_START)` to its START, or rename the \
+                 drop-in to come after the file that sets it"
+            ),
+        });
     }
     let is = |slot: &Ad, name, values: &[&str]| {
         slot.string(name).is_some_and(|value| values.contains(&value.as_str()))
     };
-    let has_job = |slot: &Ad| !is(slot, "Activity", &["Idle", "Benchmarking"]);
+    // A data slot is busy while it keeps files, and a drained one retires while any other works.
+    let has_job = |slot: &Ad| {
+        !is(slot, "Activity", &["Idle", "Benchmarking"])
+            && !is(slot, "State", &["Drained"])
+            && slot.boolean("IsDataSlot") != Some(true)
+    };
     let has_claim = |slot: &Ad| {
         !is(slot, "State", &["Owner", "Unclaimed", "Drained", "Backfill"])
             || slot.integer("NumCODClaims").is_some_and(|claims| claims > 0)
@@ -150,6 +168,8 @@ mod tests {
             ("Unclaimed", "Idle", "NumCODClaims = 1", Some(Hindrance::Claim)),
             ("Matched", "Idle", "", Some(Hindrance::Claim)),
             ("Claimed", "Idle", "", Some(Hindrance::Claim)),
+            ("Claimed", "Busy", "IsDataSlot = true", Some(Hindrance::Claim)),
+            ("Drained", "Retiring", "", None),
             ("Claimed", "Suspended", "", Some(Hindrance::Job)),
             ("Preempting", "Vacating", "", Some(Hindrance::Job)),
             ("Backfill", "Busy", "", Some(Hindrance::Job)),
@@ -187,5 +207,15 @@ mod tests {
             let line = format!("Start = {}", start.replace("OURS", OURS));
             assert_eq!(read(&[slot("Owner", "Idle", &line)]).is_ok(), obeys, "{start}");
         }
+    }
+
+    #[test]
+    fn a_drained_or_broken_slot_needs_no_closing_unless_the_drain_lets_jobs_start() {
+        let with = |more| read(&[slot("Drained", "Idle", &format!("Start = undefined\n{more}"))]);
+        for out in ["Draining = true\nRequirements = false", "Requirements = \"no volume\""] {
+            assert_eq!(with(out), Ok(Startd { work: None, closed_until: 500 }));
+        }
+        let why = with("Draining = true\nRequirements = Start\nStart = TARGET.IsShort");
+        assert!(why.unwrap_err().to_string().contains("condor_drain -cancel"));
     }
 }

@@ -13,8 +13,17 @@ use crate::condor::{drop_in, gate};
 const INSTALL: &str = "roost-agent condor-config > /etc/condor/config.d/60-roost-agent.conf";
 const PROGRAM: &str = "STARTD_CRON_ROOST_EXECUTABLE";
 const ARGUMENTS: &str = "STARTD_CRON_ROOST_ARGS";
-const SETTINGS: [&str; 6] =
-    ["ROOST_OPEN", "STARTD_CRON_JOBLIST", PROGRAM, ARGUMENTS, "STARTD_HISTORY", "EXECUTE"];
+const SETTINGS: [&str; 9] = [
+    "ROOST_OPEN",
+    "ROOST_KEEP_CLAIM",
+    "STARTD_CRON_JOBLIST",
+    PROGRAM,
+    ARGUMENTS,
+    "STARTD_HISTORY",
+    "EXECUTE",
+    "HIBERNATE",
+    "HIBERNATE_CHECK_INTERVAL",
+];
 
 pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
     let values = match config_values(&SETTINGS) {
@@ -27,10 +36,13 @@ pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
             return checkup.fault("htcondor", error, "mend its configuration, or CONDOR_CONFIG");
         }
     };
-    let [open, jobs, program, arguments, history, execute] =
+    let [open, keep_claim, jobs, program, arguments, history, execute, hibernate, interval] =
         std::array::from_fn(|n| values[n].as_deref().unwrap_or_default());
     if open.is_empty() {
         checkup.fault("drop-in", "it is missing", format_args!("{INSTALL} && condor_reconfig"));
+    } else if keep_claim.is_empty() {
+        let found = "it is a copy of an older one, with which a long sleep kills the startd";
+        checkup.fault("drop-in", found, format_args!("{INSTALL} && condor_reconfig"));
     } else if !jobs.split([' ', ',']).any(|job| job.eq_ignore_ascii_case("ROOST")) {
         checkup.fault(
             "drop-in",
@@ -48,6 +60,13 @@ pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
         checkup.ok("drop-in", format_args!("it runs {program}"));
     }
     examine_files(history, execute, checkup);
+    if !hibernate.is_empty() && !["", "0"].contains(&interval) {
+        checkup.warn(
+            "hibernate",
+            "HTCondor's own HIBERNATE is on, and Roost wakes no node that it has put to sleep",
+            "set HIBERNATE_CHECK_INTERVAL = 0 and run condor_reconfig",
+        );
+    }
     match gate::ask() {
         Ok(Some(_)) => checkup.ok("startd", "it answers, and Roost can close it to new jobs"),
         Err(Hindrance::CannotSleep(why)) => {

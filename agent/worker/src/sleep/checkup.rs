@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use roost_model::power::SleepKind;
+use roost_model::power::{Hindrance, SleepKind};
 use roost_program::Checkup;
 
 use super::{SleepConfig, arm, ethtool, logind, ports};
@@ -60,8 +60,13 @@ pub fn sleep_states(config: &SleepConfig, sysfs: &Path, checkup: &mut Checkup) {
         ),
         _ => checkup.ok(CHECK, offered),
     }
-    match logind::allows(config.kind) {
+    match logind::allows(config) {
         Ok(()) => checkup.ok("logind", "it lets the agent sleep the machine"),
+        Err(why @ Hindrance::Inhibitor(_)) => checkup.warn(
+            "logind",
+            format_args!("{why}, so logind cannot say whether the agent may sleep the machine"),
+            "run this again when that has ended",
+        ),
         Err(why) => checkup.warn(
             "logind",
             why,

@@ -15,19 +15,20 @@ pub struct Findings {
 /// Blocks. The startd is asked last, so that its answer is the freshest.
 pub fn inspect(config: &SleepConfig) -> Findings {
     let mut hindrances = people::from_files(config);
-    let cannot = Hindrance::CannotSleep;
     let mut faults = Vec::new();
     match logind::inhibitors().and_then(|inhibitors| Ok((logind::sessions()?, inhibitors))) {
         Ok((sessions, inhibitors)) => {
             hindrances.extend(people::hindrances(&sessions, &inhibitors, config));
             if config.command.is_none() {
-                faults.extend(logind::allows(config.kind).err().map(cannot));
+                faults.extend(logind::allows(config).err());
             }
         }
         // A command needs no logind, but one that is there and hangs may know of someone.
         Err(ToolError::NotInstalled { .. } | ToolError::Failed { .. })
             if config.command.is_some() => {}
-        Err(error) => faults.push(cannot(format!("logind does not answer: {error}"))),
+        Err(error) => {
+            faults.push(Hindrance::CannotSleep(format!("logind does not answer: {error}")))
+        }
     }
     let (work, closed_until) = match gate::ask() {
         Ok(Some(startd)) => (startd.work, Some(startd.closed_until)),

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use roost_condor::{Tool, ToolError};
 use roost_model::Timestamp;
-use roost_model::power::SleepKind;
+use roost_model::power::{Hindrance, SleepKind};
 
-use super::people::{Inhibitor, Lock, Session, first_of};
+use super::SleepConfig;
+use super::people::{self, Inhibitor, Lock, Session, first_of};
 
 const SERVICE: &str = "org.freedesktop.login1";
 const MANAGER: [&str; 2] = ["/org/freedesktop/login1", "org.freedesktop.login1.Manager"];
@@ -80,17 +81,27 @@ fn method(kind: SleepKind) -> &'static str {
     }
 }
 
-pub fn allows(kind: SleepKind) -> Result<(), String> {
-    let question = format!("Can{}", method(kind));
-    let answer = busctl("call", MANAGER, &[&question]).map_err(|error| error.to_string())?;
-    let answer = answer.last().map_or("", String::as_str);
-    let hint = match answer {
-        "yes" => return Ok(()),
-        "na" => ": the machine or its kernel does not support it",
-        "no" | "challenge" => ": install Roost's polkit rule",
+/// While an inhibitor blocks the sleep, logind answers as it does when the polkit rule is missing.
+pub fn allows(config: &SleepConfig) -> Result<(), Hindrance> {
+    let question = format!("Can{}", method(config.kind));
+    let ask = || match busctl("call", MANAGER, &[&question]) {
+        Ok(mut words) => Ok(words.pop().unwrap_or_default()),
+        Err(error) => Err(Hindrance::CannotSleep(error.to_string())),
+    };
+    if ask()? == "yes" {
+        return Ok(());
+    }
+    let blocks = people::hindrances(&[], &inhibitors().unwrap_or_default(), config);
+    // An inhibitor may have ended since the first answer.
+    let answer = ask()?;
+    let hint = match (answer.as_str(), blocks.into_iter().next()) {
+        ("yes", _) => return Ok(()),
+        ("na", _) => ": the machine or its kernel does not support it",
+        (_, Some(inhibitor)) => return Err(inhibitor),
+        ("no" | "challenge", None) => ": install Roost's polkit rule",
         _ => "",
     };
-    Err(format!("logind answers {question} with `{answer}`{hint}"))
+    Err(Hindrance::CannotSleep(format!("logind answers {question} with `{answer}`{hint}")))
 }
 
 /// The methods with flags came with systemd 248. An error cannot show one to be missing: the bus

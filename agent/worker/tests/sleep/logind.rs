@@ -147,3 +147,18 @@ async fn with_neither_logind_nor_a_command_a_node_cannot_sleep() {
     let why = rig.order(forced(1)).await.unwrap_err();
     assert_eq!(why, "it cannot sleep: logind does not answer: busctl is not in PATH");
 }
+
+#[tokio::test]
+#[ignore = "needs dbus-daemon, python3-jeepney and systemd's tools"]
+async fn the_doctor_blames_the_polkit_rule_only_while_nothing_inhibits_sleep() {
+    let (rig, _running) = with_logind("", json!({})).await;
+    let finding = |inhibitors: Value| {
+        set(&rig, json!({"CanSuspend": "challenge", "inhibitors": inhibitors}));
+        let output = rig.command().args(["--data-dir", "data", "doctor", "--format=json"]).output();
+        let rows: Vec<Value> = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        rows.iter().find(|row| row["check"] == "logind").unwrap().to_string()
+    };
+    let passing = finding(json!([["sleep", "apt", "upgrading", "block"]]));
+    assert!(passing.contains("apt (upgrading)") && !passing.contains("polkit"), "{passing}");
+    assert!(finding(json!([["sleep", "apt", "upgrading", "delay"]])).contains("polkit"));
+}

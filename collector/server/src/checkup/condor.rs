@@ -43,6 +43,31 @@ pub(super) fn examine(nodes: &[Node], checkup: &mut Checkup) {
         ),
         Err(error) => checkup.warn("negotiator", error, "start it, or give this host READ on it"),
     }
+    examine_rivals(checkup);
+}
+
+/// HTCondor's own ways of emptying and sleeping workers, which know nothing of Roost's.
+fn examine_rivals(checkup: &mut Checkup) {
+    if let Some(names) = wiring::hibernating().ok().and_then(some_of) {
+        checkup.warn(
+            "hibernate",
+            format_args!(
+                "HTCondor's own HIBERNATE has put {names} to sleep, so Roost \
+                 wakes none of them for a job"
+            ),
+            "there, set HIBERNATE_CHECK_INTERVAL = 0 and run condor_reconfig",
+        );
+    }
+    if let Some(names) = wiring::defrags().ok().and_then(some_of) {
+        checkup.warn(
+            "defrag",
+            format_args!(
+                "condor_defrag runs as {names}; it counts no sleeper as a whole \
+                 machine, so it drains busy workers while empty ones sleep"
+            ),
+            "take DEFRAG out of DAEMON_LIST there before you set the power mode to auto",
+        );
+    }
 }
 
 fn examine_schedds(schedds: &[&String], checkup: &mut Checkup) {

@@ -7,6 +7,7 @@ mod machines;
 mod matching;
 mod needs;
 mod negotiator;
+mod parallel;
 mod publish;
 mod queue;
 mod relevant;
@@ -27,6 +28,7 @@ pub use needs::{Needs, Suited};
 pub use publish::{Published, publish};
 pub use queue::Owners;
 pub use sleeper::Sleeper;
+pub use slots::is_out_of_service;
 pub use survey::{Survey, Surveyor};
 
 /// The agent's lease on a node that it has closed to new jobs.
@@ -43,6 +45,11 @@ pub enum PoolError {
          central manager, as `roost-collector condor-config --negotiator` does"
     )]
     NotAllowed { said: String },
+    #[error(
+        "a negotiator of HTCondor {0} crashes when it matches an offline ad, so Roost advertises \
+         none. Jobs still wake sleepers. Upgrade it to 24.0.4, 24.4 or later"
+    )]
+    FragileNegotiator(String),
     #[error("condor_q -analyze said nothing of slot {0}")]
     NoVerdict(String),
     #[error(transparent)]

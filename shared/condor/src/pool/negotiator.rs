@@ -26,6 +26,19 @@ pub fn judged_since() -> Result<Option<Timestamp>, PoolError> {
     Ok(negotiators.iter().map(|ad| ad.date(attribute)).min().flatten())
 }
 
+/// The version of a negotiator in the pool that an offline ad would crash.
+pub fn fragile_version() -> Result<Option<String>, PoolError> {
+    let negotiators = status::ads(Some("-negotiator"), "true", ["CondorVersion"])?;
+    let version = |ad: &Ad| Some(ad.string("CondorVersion")?.split(' ').nth(1)?.to_owned());
+    Ok(negotiators.iter().filter_map(version).find(|version| is_fragile(version)))
+}
+
+/// These crash as they record a match with an offline ad (HTCONDOR-2819).
+fn is_fragile(version: &str) -> bool {
+    let numbers: Vec<u32> = version.split('.').flat_map(str::parse).collect();
+    matches!(numbers[..], [23, 10, _] | [24, 0, ..=3] | [24, 1..=3, _])
+}
+
 /// How many of a group's jobs the negotiator would run, given the `machines` that they match.
 pub fn runnable(
     group: &Group,
@@ -97,5 +110,11 @@ mod tests {
     fn one_job_that_was_passed_over_is_tried_every_hour() {
         let counts = [4099, 4100, 4399, 4400, 7700].map(|now| count(500, None, UNMATCHED, now));
         assert_eq!(counts, [0, 1, 1, 0, 1]);
+    }
+
+    #[test]
+    fn the_negotiators_that_an_offline_ad_crashes_are_known_by_version() {
+        assert!(["23.10.1", "23.10.29", "24.0.3", "24.1.1", "24.3.0"].into_iter().all(is_fragile));
+        assert!(!["23.9.6", "24.0.4", "24.4.0", "24.10.2", "25.1.0"].into_iter().any(is_fragile));
     }
 }

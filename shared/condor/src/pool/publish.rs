@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, now, status};
+use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, negotiator, now, status};
 use crate::{Ad, Tool, ToolError, quote};
 
 /// Each can take a startd's whole timeout. The others wait for the next call, or mend themselves.
@@ -12,6 +12,8 @@ const MAX_RESTORED: usize = 8;
 const BATCH: usize = 200;
 /// The pool's collector takes ads without answering, and may show them a moment later.
 const PAUSES_MS: [u64; 5] = [0, 100, 400, 1500, 3000];
+/// What the pool's collector tells one slot's ad from another's by.
+const KEY: [&str; 3] = ["Name", "MyAddress", "StartdIpAddr"];
 
 /// What was done, by machine.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -30,6 +32,12 @@ type Shown = BTreeMap<String, Vec<Ad>>;
 /// Advertises those of `asleep` whose ads are missing or were replaced, and takes back every other
 /// offline ad of Roost's. Where the machine is `awake`, its real ads take their place.
 pub fn publish(asleep: &[Sleeper], awake: &BTreeSet<String>) -> Result<Published, PoolError> {
+    if !asleep.is_empty()
+        && let Some(version) = negotiator::fragile_version()?
+    {
+        publish(&[], awake)?;
+        return Err(PoolError::FragileNegotiator(version));
+    }
     let shown = look(if asleep.is_empty() { OFFLINE_SINCE } else { "Name" })?;
     let Plan { advertise, refuted, left_over } = Plan::new(asleep, &shown);
     let name = |sleeper: &&Sleeper| sleeper.machine().to_owned();
@@ -116,15 +124,19 @@ fn is_closed(slots: &str) -> bool {
     Ad::parse_all(slots).iter().any(|ad| ad.real(CLOSED_UNTIL) > ad.real("MyCurrentTime"))
 }
 
-/// By a constraint and not by name, so that a real ad that has just arrived is safe.
+/// By name and address, which alone take an ad out of a collector's persistent log. That would
+/// remove a real ad too, so the pool is asked once more which ads are still Roost's.
 fn withdraw(machines: &[String]) -> Result<(), PoolError> {
     let machines: Vec<String> = machines.iter().map(|machine| quote(machine)).collect();
-    let query = format!(
-        "MyType = \"Query\"\nTargetType = \"Machine\"\nRequirements = \
-         {OFFLINE_SINCE} =!= undefined && member(Machine, {{{}}})\n",
-        machines.join(", ")
-    );
-    send("INVALIDATE_STARTD_ADS", query)
+    let ours =
+        format!("{OFFLINE_SINCE} =!= undefined && member(Machine, {{{}}})", machines.join(", "));
+    let query = |ad: &Ad| {
+        let line = |name: &&str| Some(format!("{name} = {}\n", ad.expression(name)?));
+        let key: String = KEY.iter().filter_map(line).collect();
+        format!("MyType = \"Query\"\nTargetType = \"Machine\"\n{key}\n")
+    };
+    let queries: String = status::ads(status::SLOTS, &ours, KEY)?.iter().map(query).collect();
+    if queries.is_empty() { Ok(()) } else { send("INVALIDATE_STARTD_ADS", queries) }
 }
 
 fn send(command: &str, ads: String) -> Result<(), PoolError> {

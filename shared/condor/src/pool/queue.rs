@@ -17,15 +17,17 @@ const MAX_GROUPS: usize = 128;
 /// A schedd that failed is left alone for this many times as long as that took.
 const REST_FACTOR: u32 = 5;
 
-/// Scheduler (7), grid (9) and local (12) jobs need no worker.
-const IDLE: &str = "JobStatus == 1 && !member(JobUniverse, {7, 9, 12})";
+/// Scheduler (7), grid (9) and local (12) jobs need no worker. One that cools down after a
+/// vacate is not matched until that is over.
+const IDLE: &str = "JobStatus == 1 && !member(JobUniverse, {7, 9, 12}) \
+    && (JobCoolDownExpiration >= time()) =!= true";
 
 /// Numbers only, so that no text of a job's can shift a column.
 const COLUMNS: [&str; 9] = [
     "ClusterId",
     "ProcId",
     "int(AutoClusterId)",
-    "int(EnteredCurrentStatus)",
+    "int(max({EnteredCurrentStatus, JobCoolDownExpiration ?: 0}))",
     "ceiling(RequestCpus)",
     "ceiling(RequestMemory)",
     "ceiling(RequestGPUs)",

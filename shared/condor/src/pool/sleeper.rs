@@ -32,11 +32,12 @@ const AT_REST: [(&str, &str); 12] = [
 ];
 
 /// What belongs to a claim, to the closing of the node, or to the ad's stay in the pool.
-const PASSING: [&str; 23] = [
+const PASSING: [&str; 24] = [
     CLOSED_UNTIL,
     OFFLINE_SINCE,
     "AccountingGroup",
     "AcctGroup",
+    "Catalogs",
     "ClientMachine",
     "ConcurrencyLimits",
     "GlobalJobId",

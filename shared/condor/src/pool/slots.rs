@@ -5,16 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use roost_model::power::{Capacity, Resources};
 
 use super::relevant::Names;
-use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, status};
+use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, parallel, status};
 use crate::Ad;
 
 /// What Roost itself reads of a slot.
-const READ: [&str; 14] = [
+const READ: [&str; 17] = [
     "machine",
     "cpus",
     "memory",
     "gpus",
     "partitionableslot",
+    "backfillslot",
+    "requirements",
+    "remoteuser",
     "state",
     "activity",
     "enteredcurrentactivity",
@@ -33,9 +36,12 @@ const WANTED: &str = r#"Activity =?= "Idle" || Activity =?= "Benchmarking"
 /// A new claim is about to take one of the jobs that still count as idle.
 const CLAIMING_SECONDS: i64 = 60;
 
+#[derive(Default)]
 pub struct Slots {
     /// By machine.
     pub free: BTreeMap<String, Vec<Ad>>,
+    /// Those that wait, claimed, for the rest of a parallel job's slots. By machine.
+    pub held: BTreeMap<String, Vec<Ad>>,
     /// The offline ads of Roost's that the pool holds, by machine.
     pub offline: BTreeMap<String, Vec<Ad>>,
 }
@@ -70,17 +76,24 @@ impl Slots {
             }
         }
         offline.retain(|machine, _| asleep.contains(machine.as_str()));
-        free.values_mut().for_each(|ads| ads.retain(is_free));
+        let mut held: BTreeMap<String, Vec<Ad>> = BTreeMap::new();
+        for (machine, ads) in &mut free {
+            for ad in ads.extract_if(.., |ad| parallel::holder(ad).is_some()) {
+                held.entry(machine.clone()).or_default().push(ad);
+            }
+            ads.retain(is_free);
+        }
         free.retain(|_, ads| !ads.is_empty());
-        Self { free, offline }
+        Self { free, held, offline }
     }
 
     pub fn capacity(&self) -> Vec<Capacity> {
         let capacity = |(machine, ads): (&String, &Vec<Ad>)| {
+            let ads = counted_once(ads);
             let of_kind = |partitionable: bool| {
                 let is_kind =
                     |ad: &&Ad| ad.boolean("PartitionableSlot").unwrap_or(false) == partitionable;
-                ads.iter().filter(is_kind).map(resources).collect()
+                ads.iter().copied().filter(is_kind).map(resources).collect()
             };
             Capacity {
                 machine: machine.clone(),
@@ -90,6 +103,14 @@ impl Slots {
         };
         self.free.iter().map(capacity).collect()
     }
+}
+
+/// Backfill slots advertise the same cores as a machine's other slots, so only one set counts.
+fn counted_once(slots: &[Ad]) -> Vec<&Ad> {
+    let (backfill, primary): (Vec<&Ad>, Vec<&Ad>) =
+        slots.iter().partition(|ad| ad.boolean("BackfillSlot") == Some(true));
+    let cores = |ads: &[&Ad]| ads.iter().map(|ad| u64::from(resources(ad).cores)).sum::<u64>();
+    if cores(&backfill) > cores(&primary) { backfill } else { primary }
 }
 
 fn project(slot: &str, names: &Names) -> Ad {
@@ -105,6 +126,7 @@ fn is_free(ad: &Ad) -> bool {
         now.zip(entered).is_some_and(|(now, then)| now.saturating_sub(then) < CLAIMING_SECONDS)
     };
     resources(ad).cores > 0
+        && !is_out_of_service(ad)
         && match ad.string("State").as_deref() {
             Some("Unclaimed" | "Matched" | "Backfill") => true,
             Some("Claimed") => ad.string("Activity").as_deref() == Some("Idle") && is_new(),
@@ -112,7 +134,12 @@ fn is_free(ad: &Ad) -> bool {
         }
 }
 
-fn resources(ad: &Ad) -> Resources {
+/// A drained slot's `Requirements` are false, and a broken slot's are a text that says why.
+pub fn is_out_of_service(slot: &Ad) -> bool {
+    slot.boolean("Requirements") == Some(false) || slot.string("Requirements").is_some()
+}
+
+pub fn resources(ad: &Ad) -> Resources {
     let amount = |name| ad.real(name).unwrap_or(0.0);
     let (cores, gpus) = (amount("Cpus") as u32, amount("GPUs") as u32);
     Resources { cores, memory_mib: amount("Memory") as u64, gpus }
@@ -135,7 +162,13 @@ mod tests {
         };
         let shown = vec![
             slot("asleep", "LastHeardFrom = 5"),
+            slot("backfilled", "PartitionableSlot = true"),
+            slot("backfilled", "PartitionableSlot = true\nBackfillSlot = true"),
+            slot("broken", "Requirements = \"its volume could not be removed\""),
             slot("claiming", &claimed(2)),
+            slot("data", "State = \"Claimed\"\nActivity = \"Busy\"\nCpus = 0"),
+            slot("drained", "Requirements = false"),
+            slot("gathered", &format!("{}\nRemoteUser = \"DedicatedScheduler@ap\"", claimed(2))),
             slot("full", "PartitionableSlot = true\nCpus = 0"),
             slot("hibernating", "Offline = true"),
             slot("kept", &claimed(600)),
@@ -151,7 +184,14 @@ mod tests {
         };
         assert_eq!(
             slots.capacity().iter().map(brief).collect::<Vec<_>>(),
-            ["asleep [8] [1]", "claiming [] [3]", "unlisted [8] [1]", "woken [3] []"]
+            [
+                "asleep [8] [1]",
+                "backfilled [3] []",
+                "claiming [] [3]",
+                "unlisted [8] [1]",
+                "woken [3] []"
+            ]
         );
+        assert_eq!(Vec::from_iter(slots.held.keys()), ["gathered"]);
     }
 }

@@ -10,7 +10,7 @@ use super::matching::Matcher;
 use super::queue::{self, Owners, Queues};
 use super::relevant::{self, Names};
 use super::slots::Slots;
-use super::{PoolError, Sleeper, negotiator, now};
+use super::{PoolError, Sleeper, negotiator, now, parallel};
 use crate::Ad;
 
 /// Each round follows the references in the ads one step further. No policy is as deep as this.
@@ -38,6 +38,8 @@ pub struct Surveyor {
     /// The attributes that decided a match the last time.
     names: Names,
     matcher: Matcher,
+    /// For the slots that parallel jobs hold.
+    held_matcher: Matcher,
     standing: Option<(Survey, Instant)>,
 }
 
@@ -66,19 +68,21 @@ impl Surveyor {
         }
         let judged_since = negotiator::judged_since()?;
         let mut rounds = 1..MAX_ROUNDS;
-        let (slots, groups, problems) = loop {
+        let (slots, mut groups, problems) = loop {
             let slots = Slots::read(sleepers, &self.names)?;
             let (groups, problems) = self.queues.read(&schedds);
             if groups.is_empty() {
                 return Ok(Survey { problems, ..Survey::default() });
             }
             let jobs: Vec<&Ad> = groups.iter().map(|group| &group.example).collect();
-            let needed = relevant::names(&Vec::from_iter(slots.free.values().flatten()), &jobs);
+            let ads = slots.free.values().chain(slots.held.values()).flatten();
+            let needed = relevant::names(&Vec::from_iter(ads), &jobs);
             let fetched = std::mem::replace(&mut self.names, needed);
             if self.names.is_subset(&fetched) || rounds.next().is_none() {
                 break (slots, groups, problems);
             }
         };
+        parallel::deduct(&mut groups, &slots.held, &mut self.held_matcher, &self.names)?;
 
         let mut survey = Survey { problems, ..Survey::default() };
         let mut lists = HashMap::<Vec<String>, Arc<[String]>>::new();

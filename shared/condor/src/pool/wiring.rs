@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::{PoolError, status};
+use super::{OFFLINE_SINCE, PoolError, status};
 use crate::Tool;
 
 /// A daemon that is well answers in milliseconds.
@@ -11,13 +11,25 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The names of the machines that have slots.
 pub fn workers() -> Result<BTreeSet<String>, PoolError> {
-    let ads = status::ads(status::SLOTS, "DynamicSlot =!= true", ["Machine"])?;
-    Ok(ads.iter().filter_map(|ad| ad.string("Machine")).collect())
+    listed(status::SLOTS, "DynamicSlot =!= true", "Machine")
+}
+
+/// The machines that something other than Roost has advertised as asleep.
+pub fn hibernating() -> Result<BTreeSet<String>, PoolError> {
+    listed(status::SLOTS, &format!("Offline =?= true && isUndefined({OFFLINE_SINCE})"), "Machine")
+}
+
+/// The names of the running `condor_defrag` daemons.
+pub fn defrags() -> Result<BTreeSet<String>, PoolError> {
+    listed(Some("-defrag"), "true", "Name")
 }
 
 pub fn schedds() -> Result<BTreeSet<String>, PoolError> {
-    let ads = status::ads(Some("-schedd"), "true", ["Name"])?;
-    Ok(ads.iter().filter_map(|ad| ad.string("Name")).collect())
+    listed(Some("-schedd"), "true", "Name")
+}
+
+fn listed(kind: Option<&str>, constraint: &str, name: &str) -> Result<BTreeSet<String>, PoolError> {
+    Ok(status::ads(kind, constraint, [name])?.iter().filter_map(|ad| ad.string(name)).collect())
 }
 
 pub fn schedd_setting(schedd: &str, setting: &str) -> Result<Option<String>, PoolError> {

@@ -37,6 +37,8 @@ fn a_job_wakes_only_the_most_efficient_sleeper_that_it_matches() {
     let never_run = [
         "hold = true",
         "request_cpus = 3",
+        "request_disk = 900T",
+        "+JobCoolDownExpiration = 4000000000",
         "deferral_time = 4000000000",
         "concurrency_limits = none",
         "universe = local\nrequirements = false",
@@ -151,4 +153,30 @@ fn sixty_four_jobs_of_one_core_wake_one_server_of_sixty_four() {
         (running == 64).then_some(()).ok_or(format!("{running} do"))
     });
     assert_eq!(names.map(|name| power.wakes(name)), [1, 0, 0]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_parallel_job_wakes_only_the_slots_that_it_does_not_yet_hold() {
+    let dedicated = r#"DedicatedScheduler = "DedicatedScheduler@htcondor@manager.pool.test"
+        STARTD_ATTRS = $(STARTD_ATTRS) DedicatedScheduler"#;
+    let names = ["holder", "needed", "spare"];
+    let workers = [("holder", 100), ("needed", 200), ("spare", 400)];
+    let workers =
+        workers.map(|(name, watts)| (worker(name).static_slots().config(dedicated), watts));
+    let power = start(&workers, &format!("{AUTO}\nmatch_wait = \"1h\""));
+    power.order(&["wake", "--wait", "--until", "1h"], "holder").unwrap();
+    for name in ["needed", "spare"] {
+        eventually("it is held", || power.order(&["sleep", "--force", "--until", "1h"], name));
+        power.wait_for_state(name, "asleep");
+    }
+    let wide = JobSpec::script("sleep 1").with("universe = parallel\nmachine_count = 4");
+    let job = power.site.pool.submit(&wide);
+    power.wait_for_slots("holder", "State", "Claimed\nClaimed\n");
+
+    // This lifts their holds and wakes neither, so that the planner alone decides.
+    let before = names.map(|name| power.wakes(name));
+    power.site.roost.run(&["sleep", "needed.pool.test", "spare.pool.test"]);
+    job.wait_for_event("Job terminated");
+    assert_eq!(names.map(|name| power.wakes(name)), [before[0], before[1] + 1, before[2]]);
 }

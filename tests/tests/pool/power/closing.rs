@@ -128,3 +128,45 @@ fn a_closed_node_reopens_by_itself_when_its_agent_is_killed() {
     assert_eq!([running.history(), waiting.history()], [["completed on worker1"]; 2]);
     assert_eq!(power.wakes("worker1"), 0);
 }
+
+const OWN_POLICY: &str = "
+SLOT_TYPE_1 = cpus=1
+NUM_SLOTS_TYPE_1 = 1
+SLOT_TYPE_1_PARTITIONABLE = True
+SLOT_TYPE_1_START = TARGET.RequestCpus == 1
+SLOT_TYPE_1_CLAIM_WORKLIFE = 3600";
+
+/// Checkpoints once a second, and counts its starts.
+const CHECKPOINTING: &str = r#"
+    echo >>"$JOB_DIR/starts"; : >"$JOB_DIR/running"; : >state; sleep 1
+    [ -e "$JOB_DIR/finish" ] || exit 85"#;
+
+#[test]
+#[ignore = "needs root"]
+fn a_drain_of_a_slot_type_requeues_no_checkpointing_job_and_ends_at_its_until() {
+    let power = start(&[(HostSpec::worker("worker1").config(OWN_POLICY), 100)], BY_HAND);
+    let running = JobSpec::script(CHECKPOINTING)
+        .with("checkpoint_exit_code = 85\nshould_transfer_files = yes")
+        .with("transfer_checkpoint_files = state\ntransfer_output_files = state");
+    let running = power.site.pool.submit(&running);
+    running.wait_for_start(1);
+    let waiting = power.site.pool.submit(&JobSpec::script("true"));
+
+    eventually("it drains", || power.order(&["sleep", "--drain", "--until", "8s"], "worker1"));
+    let why = || power.site.roost.rows(&["why"]).remove(0);
+    assert!(why().text("hold").starts_with("draining or asleep until "), "{:?}", why());
+    power.wait_for_state("worker1", "awake");
+    assert_eq!(why().text("trigger"), "its --until came before it had drained");
+    power.wait_for_slots("worker1", "RoostClosedUntil", "0\n");
+
+    power.order(&["sleep", "--drain"], "worker1").unwrap();
+    power.wait_for_slots("worker1", "RoostClosedUntil > time()", "true\n");
+    let before = running.read("starts").len();
+    eventually("it has checkpointed on the closed node", || {
+        (running.read("starts").len() >= before + 2).then_some(()).ok_or(running.read("events.log"))
+    });
+    running.finish();
+    power.wait_until_asleep("worker1");
+    assert_eq!(running.history(), ["completed on worker1"]);
+    assert_eq!((waiting.history(), power.wakes("worker1")), (vec![], 0));
+}

@@ -1,6 +1,6 @@
 //! What HTCondor makes of sleepers: its offline ads, the negotiator's ranking, and rooster.
 
-use roost_tests::{HostSpec, JobSpec, User, eventually};
+use roost_tests::{Host, HostSpec, JobSpec, User, eventually};
 
 use super::{AUTO, BY_HAND, boot, start};
 
@@ -110,4 +110,52 @@ fn a_collector_that_may_not_advertise_says_so_and_still_wakes_for_jobs() {
     job.wait_for_end(1);
     assert_eq!(job.history(), ["completed on worker1"]);
     power.audit(&[&job]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_drained_worker_sleeps_and_its_withdrawn_ads_leave_the_persistent_log() {
+    let manager = HostSpec::manager().config("COLLECTOR_PERSISTENT_AD_LOG = $(SPOOL)/ads");
+    let mut power = boot(manager, &[(HostSpec::worker("worker1").static_slots(), 100)], BY_HAND);
+    power.start_agents();
+    let manager = power.site.pool.manager();
+    manager.run(&["condor_drain", "worker1.pool.test"]);
+    power.wait_for_slots("worker1", "State", "Drained\nDrained\n");
+    eventually("the order is taken", || power.order(&["sleep", "--force"], "worker1"));
+    power.wait_for_slots("worker1", "Offline", "true\ntrue\n");
+
+    power.order(&["maintenance", "on"], "worker1").unwrap();
+    power.wait_for_slots("worker1", "Name", "");
+    eventually("the pool's collector has forgotten both", || {
+        let log = manager.read("/var/log/condor/CollectorLog");
+        let (_, since) = log.rsplit_once("Added ad to persistent store").unwrap();
+        (since.matches("Removed ad from persistent store").count() == 2).then_some(()).ok_or(log)
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_doctors_notice_htcondors_own_hibernation_and_defragmenting() {
+    let manager = HostSpec::manager().config("DAEMON_LIST = $(DAEMON_LIST) DEFRAG");
+    let power = boot(manager, &[(HostSpec::worker("worker1"), 100)], BY_HAND);
+    let (manager, worker) = (power.site.pool.manager(), power.site.pool.host("worker1"));
+    let warns = |host: &Host, user, program: &[&str], check: &str| {
+        let output = host.login(user).output(&[program, &["doctor", "--format=csv"]].concat());
+        let found = String::from_utf8(output.stdout).unwrap();
+        found.contains(&format!("\n{check},warning,")).then_some(()).ok_or(found)
+    };
+    let agent = || warns(worker, User::Agent, &["roost-agent"], "hibernate");
+    let collector =
+        |check| warns(manager, User::Collector, &["roost", "--data-dir", "/var/lib/roost"], check);
+    eventually("the collector's doctor sees condor_defrag", || collector("defrag"));
+    assert!(agent().is_err() && collector("hibernate").is_err());
+
+    // The running startd never reads this, and it asks for no sleep.
+    worker
+        .configure_condor("70-site.conf", "HIBERNATE = \"NONE\"\nHIBERNATE_CHECK_INTERVAL = 300\n");
+    agent().unwrap();
+    let ad = "MyType = \"Machine\"\nName = \"w9\"\nMachine = \"w9\"\nOffline = true\n";
+    manager.write("/pool/w9.ad", ad, User::Condor, 0o644);
+    manager.run(&["condor_advertise", "UPDATE_STARTD_AD", "/pool/w9.ad"]);
+    eventually("it sees a sleeper that is not Roost's", || collector("hibernate"));
 }
