@@ -124,7 +124,7 @@ async fn auto_sleeps_an_idle_node_and_maintenance_set_with_no_collector_keeps_it
 async fn a_slip_is_bad_input_and_nothing_is_ordered() {
     let site = Site::new(|_, _| {});
     let _agent = site.agent("w1", |_| {}).await;
-    let slips: [(&[&str], &str); 10] = [
+    let slips: [(&[&str], &str); 11] = [
         (&["sleep"], "required"),
         (&["wake"], "required"),
         (&["maintenance", "on"], "required"),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{OFFLINE_SINCE, PoolError, status};
-use crate::Tool;
+use crate::{Tool, ToolError};
 
 /// A daemon that is well answers in milliseconds.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,7 +43,7 @@ pub fn negotiator_setting(setting: &str) -> Result<Option<String>, PoolError> {
 fn setting_of(daemon: &[&str], setting: &str) -> Result<Option<String>, PoolError> {
     let value = Tool::new("condor_config_val").args(daemon).args([setting]).timeout(TIMEOUT).run();
     match value {
-        Err(error) if error.to_string().contains("Not defined") => Ok(None),
+        Err(ToolError::Failed { stderr, .. }) if stderr.contains("Not defined") => Ok(None),
         value => Ok(Some(value?.trim().to_owned())
             .filter(|value| !value.is_empty() && !value.starts_with("Not defined"))),
     }
