@@ -9,7 +9,7 @@ use roost_program::files;
 use serde::{Deserialize, Serialize};
 
 use crate::Kind;
-use crate::math::History;
+use crate::math::{History, Pairs};
 
 const FILE: &str = "learnt-power.json";
 
@@ -17,6 +17,9 @@ const FILE: &str = "learnt-power.json";
 struct Learnt {
     hardware_model: String,
     readings: BTreeMap<Kind, History>,
+    /// The correction to a meter that gives only a slow mean.
+    #[serde(default)]
+    pairs: Option<Pairs>,
 }
 
 #[derive(Debug)]
@@ -31,19 +34,19 @@ impl Memory {
     pub fn open(data_dir: &Path, hardware_model: &str) -> Self {
         let path = data_dir.join(FILE);
         let read = || match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeMap::new()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Learnt::default()),
             Err(error) => Err(error.to_string()),
             Ok(bytes) => match serde_json::from_slice::<Learnt>(&bytes) {
-                Ok(learnt) if learnt.hardware_model == hardware_model => Ok(learnt.readings),
+                Ok(learnt) if learnt.hardware_model == hardware_model => Ok(learnt),
                 Ok(learnt) => Err(format!("it is from {:?}", learnt.hardware_model)),
                 Err(error) => Err(error.to_string()),
             },
         };
-        let readings = read().unwrap_or_else(|cause| {
+        let learnt = read().unwrap_or_else(|cause| {
             tracing::warn!("not using {}, and learning afresh: {cause}", path.display());
-            BTreeMap::new()
+            Learnt::default()
         });
-        let saved = Learnt { hardware_model: hardware_model.to_owned(), readings };
+        let saved = Learnt { hardware_model: hardware_model.to_owned(), ..learnt };
         Self { path, saved, writer: None }
     }
 
@@ -51,16 +54,20 @@ impl Memory {
         &self.saved.readings
     }
 
+    pub fn pairs(&self) -> Option<Pairs> {
+        self.saved.pairs
+    }
+
     /// Writes on a thread of its own, so that a slow disk does not hold up sampling.
-    pub fn start_saving(&mut self, readings: &BTreeMap<Kind, History>) {
+    pub fn start_saving(&mut self, readings: &BTreeMap<Kind, History>, pairs: Option<Pairs>) {
         if self.writer.as_ref().is_some_and(|writer| !writer.is_finished()) {
             return;
         }
         self.finish_saving();
-        if *readings == self.saved.readings {
+        if *readings == self.saved.readings && pairs == self.saved.pairs {
             return;
         }
-        self.saved.readings = readings.clone();
+        (self.saved.readings, self.saved.pairs) = (readings.clone(), pairs);
         let (path, json) = (self.path.clone(), serde_json::to_vec(&self.saved));
         let write = move || {
             let written =
@@ -69,13 +76,13 @@ impl Memory {
         };
         self.writer = thread::Builder::new().name("save".into()).spawn(write).ok();
         if self.writer.is_none() {
-            self.saved.readings.clear();
+            (self.saved.readings, self.saved.pairs) = Default::default();
         }
     }
 
     pub fn finish_saving(&mut self) {
         if self.writer.take().is_some_and(|writer| !writer.join().unwrap_or(false)) {
-            self.saved.readings.clear();
+            (self.saved.readings, self.saved.pairs) = Default::default();
         }
     }
 }

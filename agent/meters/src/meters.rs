@@ -75,6 +75,8 @@ impl Meters {
         let (calibration, fit) = found.unzip();
         let memory = data_dir.map(|dir| Memory::open(dir, &model));
         let learnt = memory.as_ref().map(|memory| memory.readings().clone()).unwrap_or_default();
+        let mut estimator = Estimator::new(typical, config.curve.clone(), fit, learnt);
+        estimator.resume(memory.as_ref().and_then(Memory::pairs));
         Ok(Self {
             declared: config.watts,
             sleep_watts: config.sleep_watts,
@@ -82,7 +84,7 @@ impl Meters {
             load,
             calibration,
             awaited: file.filter(|_| own.is_none()).map(|file| (file, config.clone())),
-            estimator: Estimator::new(typical, config.curve.clone(), fit, learnt),
+            estimator,
             memory,
             unsaved: Duration::ZERO,
         })
@@ -95,7 +97,7 @@ impl Meters {
         self.take_up_calibration();
         self.unsaved += interval.awake;
         if let Some(memory) = self.memory.as_mut().filter(|_| self.unsaved >= SAVE_EVERY) {
-            memory.start_saving(self.estimator.histories());
+            memory.start_saving(self.estimator.histories(), self.estimator.pairs());
             self.unsaved = Duration::ZERO;
         }
         self.unless_declared(draw)
@@ -159,7 +161,7 @@ impl Meters {
     pub fn save(&mut self) {
         if let Some(memory) = &mut self.memory {
             memory.finish_saving();
-            memory.start_saving(self.estimator.histories());
+            memory.start_saving(self.estimator.histories(), self.estimator.pairs());
             memory.finish_saving();
         }
     }

@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use roost_model::Watts;
+use serde::{Deserialize, Serialize};
 
 use crate::Kind;
 
@@ -42,13 +43,34 @@ struct Lap {
 }
 
 /// Running sums for the least-squares line from an estimate, x, to a reading less the GPUs, y.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct Sums {
     weight: f64,
     x: f64,
     y: f64,
     xx: f64,
     xy: f64,
+}
+
+/// What an estimate is made from. A line is of no use for an estimate of another kind.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Basis {
+    pub uses_rapl: bool,
+    pub uses_fit: bool,
+    /// The watts at full load of the curve that the node was given.
+    pub full_load: f64,
+}
+
+/// All that is known from the pairs so far.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pairs {
+    basis: Basis,
+    sums: Sums,
+    /// The least and the greatest estimate in any pair.
+    range: Option<(f64, f64)>,
+    /// The line's error on each pair before it took that pair in, and the periods so judged.
+    error: f64,
+    judged: f64,
 }
 
 #[derive(Debug, Default)]
@@ -60,18 +82,34 @@ pub struct Correction {
     /// In seconds.
     since_change: f64,
     since_pair: f64,
-    sums: Sums,
-    /// The least and the greatest estimate in any pair.
-    range: Option<(f64, f64)>,
-    /// The line's error on each pair before it took that pair in, and the periods so judged.
-    error: f64,
-    judged: f64,
+    pairs: Pairs,
+    /// Those from before a restart, until the meter and the estimate prove to be the same.
+    saved: Option<Pairs>,
 }
 
 impl Correction {
+    pub fn resuming(saved: Option<Pairs>) -> Self {
+        Self { saved, ..Self::default() }
+    }
+
+    pub fn to_save(&self) -> Option<Pairs> {
+        self.saved.or(self.pairs.range.map(|_| self.pairs))
+    }
+
+    /// Notes what the estimate is made from, while a slow meter answers.
+    pub fn rest_on(&mut self, basis: Basis) {
+        let saved = self.saved.take().filter(|saved| saved.basis == basis);
+        self.pairs = saved.unwrap_or(Pairs { basis, ..self.pairs });
+    }
+
+    pub fn start_again(&mut self) {
+        *self = Self::resuming(self.saved);
+    }
+
     /// The machine's watts less its GPUs, for an `estimate` of them. `None` until the first pair.
     pub fn watts(&self, estimate: f64) -> Option<f64> {
-        let Sums { weight, x, y, xx, xy } = Some(self.sums).filter(|sums| sums.weight > 0.0)?;
+        let Sums { weight, x, y, xx, xy } =
+            Some(self.pairs.sums).filter(|sums| sums.weight > 0.0)?;
         let (mean_x, mean_y) = (x / weight, y / weight);
         let stiffness = (LEAST_SPREAD * mean_x).powi(2).max(f64::EPSILON);
         let slope = (xy - mean_x * y + stiffness) / (xx - mean_x * x + stiffness);
@@ -84,7 +122,9 @@ impl Correction {
             let margin = (most - least).max(STEADY * most);
             (least - margin..=most + margin).contains(&estimate)
         };
-        self.judged >= 1.0 && self.error <= MOST_ERROR && self.range.is_some_and(is_near)
+        self.pairs.judged >= 1.0
+            && self.pairs.error <= MOST_ERROR
+            && self.pairs.range.is_some_and(is_near)
     }
 
     /// The meter's next means will include time that was not watched.
@@ -127,26 +167,27 @@ impl Correction {
     /// Over the last `period`, of which the oldest lap may lie partly outside.
     fn mean(&self, period: f64, watts: impl Fn(&Lap) -> f64) -> f64 {
         let joules: f64 = self.recent.iter().map(|lap| watts(lap) * lap.seconds).sum();
-        (joules - self.recent.front().map_or(0.0, &watts) * (self.watched - period)) / period
+        (joules - self.recent.front().map_or(0.0, watts) * (self.watched - period)) / period
     }
 
     fn pair(&mut self, x: f64, y: f64, reading: SlowReading) {
         let seconds = std::mem::take(&mut self.since_pair);
         let weight = (seconds / reading.over.as_secs_f64()).min(1.0);
         if let Some(foretold) = self.watts(x).filter(|_| weight > 0.0) {
-            self.judged = (self.judged + weight).min(JUDGED_PERIODS);
+            self.pairs.judged = (self.pairs.judged + weight).min(JUDGED_PERIODS);
             let error = (foretold - y).abs() / reading.watts.get();
-            self.error += (error - self.error) * weight / self.judged;
+            self.pairs.error += (error - self.pairs.error) * weight / self.pairs.judged;
         }
         let kept = (-seconds / MEMORY.as_secs_f64()).exp();
-        let (old, add) = (self.sums, |sum: f64, value: f64| sum * kept + value * weight);
-        self.sums = Sums {
+        let (old, add) = (self.pairs.sums, |sum: f64, value: f64| sum * kept + value * weight);
+        self.pairs.sums = Sums {
             weight: add(old.weight, 1.0),
             x: add(old.x, x),
             y: add(old.y, y),
             xx: add(old.xx, x * x),
             xy: add(old.xy, x * y),
         };
-        self.range = Some(self.range.map_or((x, x), |(least, most)| (least.min(x), most.max(x))));
+        self.pairs.range =
+            Some(self.pairs.range.map_or((x, x), |(least, most)| (least.min(x), most.max(x))));
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use roost_model::{Draw, Energy, GpuDraw, Inputs, Quality, Watts, apportion};
 
-use super::correction::Correction;
+use super::correction::{Basis, Correction, Pairs};
 use super::{Fit, History, LoadCurve, Observation, Window, clamped};
 use crate::Kind;
 
@@ -62,6 +62,15 @@ impl Estimator {
         &self.histories
     }
 
+    pub fn pairs(&self) -> Option<Pairs> {
+        self.correction.to_save()
+    }
+
+    /// Takes up the correction that an earlier run made to a slow meter.
+    pub fn resume(&mut self, pairs: Option<Pairs>) {
+        self.correction = Correction::resuming(pairs);
+    }
+
     /// With every CPU busy and the GPUs idle.
     pub fn full_load(&self) -> Watts {
         clamped(self.full_load)
@@ -74,6 +83,13 @@ impl Estimator {
         }
         self.forget(&seen.unfit);
         let steady_load = self.steady_load.unwrap_or(seen.load);
+        if seen.slow.is_some() && seen.awake >= STEADY && !seen.suspended {
+            self.correction.rest_on(Basis {
+                uses_rapl: self.estimate(&seen, steady_load).0 == Kind::Rapl,
+                uses_fit: self.best_wall_fit().is_some(),
+                full_load: self.prior().watts(1.0),
+            });
+        }
         let draw = self.draw(&seen, steady_load);
         self.correct(&seen, steady_load);
         self.learn(&seen);
@@ -185,7 +201,7 @@ impl Estimator {
             self.histories.remove(meter);
             if self.fits.remove(meter).is_some() {
                 // The estimate that was being corrected is gone.
-                self.correction = Correction::default();
+                self.correction.start_again();
                 self.revise_full_load();
             }
         }
@@ -199,7 +215,7 @@ impl Estimator {
                 self.correction.add(seen.awake, estimate, gpus, reading);
                 self.revise_full_load();
             }
-            None if seen.machine.is_some() => self.correction = Correction::default(),
+            None if seen.machine.is_some() => self.correction.start_again(),
             None => self.correction.interrupt(),
         }
     }

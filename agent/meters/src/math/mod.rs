@@ -14,7 +14,7 @@ mod history;
 mod line;
 mod observation;
 
-pub use correction::SlowReading;
+pub use correction::{Pairs, SlowReading};
 pub use counter::{Counter, LONG_ENOUGH, Step};
 pub use curve::LoadCurve;
 pub use estimator::Estimator;

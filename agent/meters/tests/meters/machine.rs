@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use roost_meters::{Interval, Kind, MeterConfig, Meters};
+use roost_meters::{Interval, Kind, LoadCurve, MeterConfig, Meters};
 use roost_model::{Quality, Watts};
 
 use crate::support::{
@@ -111,8 +111,21 @@ fn acpis_five_minute_mean_is_not_charged_as_it_comes_and_teaches_nothing() {
     let last = meters.read(ten);
     assert_eq!((last.quality, last.total.joules().round()), (Quality::Calibrated, 30_000.0));
     meters.save();
-    let learnt = fs::read_to_string(data.path("learnt-power.json")).unwrap_or_default();
+    let learnt = fs::read_to_string(data.path("learnt-power.json")).unwrap();
     assert!(!learnt.contains("hwmon"), "{learnt}");
+
+    // After a restart the correction serves at once, but only for the same estimate and meter.
+    let restarted =
+        |config: &MeterConfig| Meters::open(config, Some(&data.path("")), ten.awake).unwrap();
+    let first_under = |config: &MeterConfig| {
+        let mut meters = restarted(config);
+        eventually(|| Some(meters.read(ten)).filter(|draw| draw.inputs.machine.is_some()))
+    };
+    assert_eq!(first_under(&tree.config()).quality, Quality::Calibrated);
+    let curve = LoadCurve::from_percent(&[(0.0, 100.0), (100.0, 300.0)]).ok();
+    assert_eq!(first_under(&MeterConfig { curve, ..tree.config() }).total.joules(), 1000.0);
+    tree.put(ACPI, 0);
+    assert!(restarted(&tree.config()).read(ten).total.joules() < 20_000.0);
 }
 
 #[test]
