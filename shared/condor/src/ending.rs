@@ -21,8 +21,11 @@ pub(crate) fn of_latest(job: &Snapshot, epoch: Option<&Snapshot>) -> Verdict {
     let stop = epoch.map_or(job.stop, |epoch| epoch.stop);
     match (job.last_status, job.status, stop) {
         (_, Some(Status::Running), _) => Verdict::Open,
-        (_, Some(Status::Completed), _) => Verdict::Proven(Completed),
-        (_, _, Some(Stop::Was(Lost))) => Verdict::Proven(Lost),
+        // A job whose output was spooled is removed once that has been fetched.
+        (_, Some(Status::Completed), _) | (Some(Status::Completed), _, _) => {
+            Verdict::Proven(Completed)
+        }
+        (_, _, Some(Stop::Was(outcome @ (Lost | Completed)))) => Verdict::Proven(outcome),
         (_, _, None) if job.own_exit => Verdict::Proven(Completed),
         (Some(Status::Running), Some(Status::Held), _) => Verdict::Proven(Held),
         (Some(Status::Running), Some(Status::Removed), _) => Verdict::Proven(Removed),
@@ -85,7 +88,9 @@ pub(crate) fn of_unrecorded(job: &Snapshot, epochs_are_kept: bool) -> Outcome {
 
 /// How many runs before the latest ran to their own exit.
 pub(crate) fn earlier_completions(job: &Snapshot) -> u32 {
-    let latest = of_latest(job, None) == Verdict::Proven(Completed);
+    // The schedd does not count a restart among the completions.
+    let latest =
+        of_latest(job, None) == Verdict::Proven(Completed) && job.stop != Some(Stop::RESTART);
     job.completions.saturating_sub(latest.into())
 }
 

@@ -8,7 +8,7 @@ use roost_model::{Outcome, Timestamp};
 use crate::attributes::Attributes;
 
 /// Every attribute that [`Snapshot::read`] looks at.
-pub(crate) const ATTRIBUTES: [&str; 18] = [
+pub(crate) const ATTRIBUTES: [&str; 20] = [
     "EpochWriteDate",
     "HoldReasonCode",
     "JobCurrentStartDate",
@@ -26,7 +26,9 @@ pub(crate) const ATTRIBUTES: [&str; 18] = [
     "NumShadowExceptions",
     "RemoteHost",
     "ToE",
+    "TransformOnEvict",
     "VacateReasonCode",
+    "VacateReasonSubCode",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,15 +65,20 @@ pub(crate) enum Stop {
 }
 
 impl Stop {
-    /// By `VacateReasonCode`, whose values are in HTCondor's `condor_holdcodes.h`.
-    pub fn from_code(code: i64) -> Self {
+    /// The job exited to take a checkpoint, and its claim was too old for it to go on in place.
+    pub const RESTART: Self = Self::Was(Outcome::Completed);
+
+    /// By `VacateReasonCode` and its subcode, whose values are in HTCondor's `condor_holdcodes.h`.
+    pub fn from_code(code: i64, subcode: i64) -> Self {
         match code {
             // No reason given, and ClaimDeactivated.
             0 | 1009 => Self::Unexplained,
-            1..1000 => Self::Was(Outcome::Held),
+            // Such a subcode marks a fault that is not the job's, for which it is not held.
+            1..1000 if subcode > -1000 => Self::Was(Outcome::Held),
             // ShadowException, StarterError and ReconnectFailed.
             1002 | 1007 | 1008 => Self::Was(Outcome::Lost),
             1023 => Self::Was(Outcome::Removed),
+            1025 => Self::RESTART,
             _ => Self::Was(Outcome::Evicted),
         }
     }
@@ -116,7 +123,11 @@ impl Snapshot {
             None => ad.date("LastVacateTime").is_some_and(|at| at > start),
         };
         let stop = match ad.integer("VacateReasonCode") {
-            Some(code) => Some(Stop::from_code(code)),
+            // `retry_request_memory` and its like requeue a job that the code alone would hold.
+            Some(1..1000) if ad.expression("TransformOnEvict").is_some() => Some(Stop::Unexplained),
+            Some(code) => {
+                Some(Stop::from_code(code, ad.integer("VacateReasonSubCode").unwrap_or(0)))
+            }
             // An epoch record has this only if its own shadow held the job.
             None if written.and(ad.integer("HoldReasonCode")).is_some() => {
                 Some(Stop::Was(Outcome::Held))

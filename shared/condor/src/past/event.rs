@@ -82,7 +82,7 @@ impl Event {
             4 if record.boolean("TerminatedAndRequeued") == Some(true) => {
                 ended(Proof::Stated, Outcome::Completed, false)
             }
-            4 => match record.integer("ReasonCode").map(Stop::from_code) {
+            4 => match record.integer("ReasonCode").map(|code| Stop::from_code(code, 0)) {
                 Some(Stop::Was(outcome)) => ended(Proof::Stated, outcome, false),
                 _ => ended(
                     if whole { Proof::Eviction } else { Proof::None },
