@@ -20,7 +20,7 @@ pub use ad::Ad;
 pub use config::config_values;
 pub use global_job_id::GlobalJobId;
 pub use literal::quote;
-pub use starter::starter_exit;
+pub use starter::{is_parallel, starter_exit};
 pub use tool::{MAX_TOOL_OUTPUT_BYTES, Tool, ToolError};
 
 /// One of HTCondor's dates, in seconds since 1970. It writes 0 for "never".

@@ -12,8 +12,14 @@ use crate::attributes::Attributes;
 const STARTER_KILLED: i64 = 3;
 /// The starter's exit codes for a shadow that never came back, and for its own exceptions.
 const STARTER_GAVE_UP: std::ops::RangeInclusive<i64> = 2..=4;
+const PARALLEL_UNIVERSE: i64 = 11;
 /// SIGQUIT, SIGKILL and SIGTERM: what HTCondor stops a job with.
 const STOP_SIGNALS: [i32; 3] = [3, 9, 15];
+
+/// Whether a job's ad is of the parallel universe, whose runs have a starter for each rank.
+pub fn is_parallel(ad: &Ad) -> bool {
+    ad.integer("JobUniverse") == Some(PARALLEL_UNIVERSE)
+}
 
 /// Up to HTCondor 24.7 the starter's ticket of execution (`ToE`) proves an exit of the job's own.
 /// Later versions have none, and there such an exit is one with no sign of an interruption.

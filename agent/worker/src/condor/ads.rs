@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roost_condor::{Ad, GlobalJobId, starter_exit};
+use roost_condor::{Ad, GlobalJobId, is_parallel, starter_exit};
 use roost_model::{Exit, Job, JobId, Timestamp};
 
 /// Longer names are cut, so that a job's owner cannot make a record too large to send.
@@ -67,7 +67,7 @@ fn is_ending(slot: &&Ad) -> bool {
 /// An attempt as the startd's history gives it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ended {
-    /// Backfill work has none.
+    /// Backfill work has none, and neither has a rank whose ad does not list it.
     pub slot: Option<String>,
     pub job: Job,
     /// The start of the second in which the starter exited.
@@ -84,6 +84,7 @@ pub struct Ended {
 }
 
 impl Ended {
+    /// `None` for a data slot's ad, whose `ProcId` is negative.
     pub fn from_ad(ad: &Ad) -> Option<Self> {
         let number = |name| u32::try_from(ad.integer(name)?).ok();
         let seconds = |name| Duration::try_from_secs_f64(ad.real(name)?.min(u32::MAX.into())).ok();
@@ -98,15 +99,18 @@ impl Ended {
             seconds("JobDuration").filter(|fine| fine.abs_diff(whole) < Duration::from_secs(1));
         let marks =
             ["RemoteHost", "CompletionDate", "JobPid", "StarterIpAddr", "ClusterId", "ProcId"];
+        let marks = marks.map(|name| ad.expression(name).unwrap_or_default()).join(" ");
+        // Every rank's ad is a copy of the first one's, but for its number.
+        let rank = number("Node").filter(|&rank| rank > 0 && is_parallel(ad));
         Some(Self {
-            slot: slot(ad, "RemoteHost"),
+            slot: rank.map_or_else(|| slot(ad, "RemoteHost"), |rank| slot_of_rank(ad, rank)),
             job,
             completed: Timestamp::from_seconds(ad.integer("CompletionDate")?),
             written: Timestamp::MAX,
             duration: fine.unwrap_or(whole).max(Duration::from_millis(1)),
             cpu: ["RemoteUserCpu", "RemoteSysCpu"].into_iter().filter_map(seconds).sum(),
             exit: starter_exit(ad),
-            evidence: marks.map(|name| ad.expression(name).unwrap_or_default()).join(" "),
+            evidence: rank.map(|rank| format!("{marks} {rank}")).unwrap_or(marks),
         })
     }
 }
@@ -163,6 +167,11 @@ fn group_of(ad: &Ad) -> Option<String> {
 
 fn slot(ad: &Ad, name: &str) -> Option<String> {
     Some(text(ad, name)?.split('@').next()?.to_owned())
+}
+
+fn slot_of_rank(ad: &Ad, rank: u32) -> Option<String> {
+    let all = ad.string("AllRemoteHosts")?;
+    Some(clipped(all.split(',').nth(rank as usize)?.split('@').next()?))
 }
 
 fn text(ad: &Ad, name: &str) -> Option<String> {
@@ -233,6 +242,19 @@ mod tests {
         assert_eq!(ended("JobDuration = 5.5").duration.as_millis(), 5500);
         assert_eq!(ended("JobDuration = 0.01").duration.as_millis(), 5000);
         assert_eq!(ended("AssignedGPUs = \"GPU-aa\"\nGpusProvisioned = 0").job.gpus, [""; 0]);
+    }
+
+    #[test]
+    fn each_rank_of_a_parallel_job_is_an_attempt_in_its_own_slot() {
+        let history = include_str!("../../../../shared/condor/tests/recorded/25/startd_history");
+        let ads = Ad::parse_all(history).into_iter().filter(|ad| ad.integer("Node").is_some());
+        // As under pid namespaces, where every job has the same pid.
+        let ranks: Vec<_> =
+            ads.filter_map(|ad| Ended::from_ad(&ad.with("JobPid", "2".into()))).collect();
+        let slots: Vec<_> = ranks.iter().filter_map(|rank| rank.slot.as_deref()).collect();
+        assert_eq!(slots, ["slot1_1", "slot1_2", "slot1_1", "slot1_3", "slot1_2"]);
+        let evidence: std::collections::HashSet<_> = ranks.iter().map(|r| &r.evidence).collect();
+        assert_eq!(evidence.len(), 5);
     }
 
     #[test]

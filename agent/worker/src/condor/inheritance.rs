@@ -64,7 +64,7 @@ impl Inheritance {
                 (usage.total(), usage.projected(view.clock.uptime_at(end.at)))
             });
             let inherited =
-                inherited.filter(|_| !end.usage.as_ref().is_some_and(Usage::is_in_container));
+                inherited.filter(|_| !end.usage.as_ref().is_some_and(Usage::is_run_by_daemon));
             let more = inherited.unwrap_or(projected).max(end.reported.saturating_sub(read));
             // The startd's other children add to its count, so it is believed only so far.
             ledger.note_cpu(end.id, end.at, read + more.min(end.reserved.max(projected)));

@@ -35,9 +35,19 @@ pub fn starters(processes: &Processes, startd: ProcessId) -> impl Iterator<Item 
     children.filter(|child| child.name == STARTER).map(|starter| starter.id)
 }
 
-/// The slot that a starter serves. One that only reports its abilities to the startd has none.
+/// The slot in which a starter runs a job. One that only reports its abilities to the startd has
+/// none, and neither has one that holds a cluster's common input files.
 pub fn slot_of(processes: &Processes, starter: ProcessId) -> Option<String> {
     let command_line = processes.text(starter.pid, "cmdline")?;
     let after = |flag: &str| command_line.split('\0').skip_while(|word| *word != flag).nth(1);
-    after("-slot-name").or_else(|| after("-a")).map(str::to_owned)
+    after("-slot-name")
+        .or_else(|| after("-a"))
+        .filter(|slot| !is_data_slot(slot))
+        .map(str::to_owned)
+}
+
+/// The schedd has them named as in `data1_2`. Their ads bear a real job's id.
+fn is_data_slot(name: &str) -> bool {
+    let numbers = name.strip_prefix("data").and_then(|numbers| numbers.split_once('_'));
+    numbers.is_some_and(|(parent, _)| parent.parse::<u32>().is_ok())
 }

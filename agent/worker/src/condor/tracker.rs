@@ -241,6 +241,7 @@ impl Tracker {
             };
             if let Some(seen) = self.seen.iter_mut().find(is_it) {
                 ledger.describe(seen.id, job.clone());
+                seen.usage.name(&job);
                 seen.job = Some(job);
             }
         }

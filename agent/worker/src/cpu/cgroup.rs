@@ -50,6 +50,25 @@ impl Cgroup {
         })
     }
 
+    /// The cgroup of the QEMU process that libvirt runs for the virtual machine `name`.
+    pub fn of_virtual_machine(
+        processes: &Processes,
+        sysfs: &Path,
+        starter: super::ProcessId,
+        name: &str,
+    ) -> Option<Self> {
+        let is_named = |pid: u32| {
+            let line = processes.text(pid, "cmdline").unwrap_or_default();
+            let value = line.split('\0').skip_while(|word| *word != "-name").nth(1);
+            value.and_then(|value| value.split(',').next()?.strip_prefix("guest=")) == Some(name)
+        };
+        let later = processes.all().filter(|process| process.id.started >= starter.started);
+        later
+            .map(|process| process.id.pid)
+            .filter(|&pid| is_named(pid))
+            .find_map(|pid| Self::containing(processes, sysfs, pid, is_virtual_machine))
+    }
+
     /// The outermost cgroup around `pid` whose name passes `is_wanted`.
     fn containing(
         processes: &Processes,
@@ -95,4 +114,9 @@ fn is_container(name: &str) -> bool {
     let id =
         name.trim_start_matches("docker-").trim_start_matches("libpod-").trim_end_matches(".scope");
     id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// With systemd and without, as in <https://libvirt.org/cgroups.html>.
+fn is_virtual_machine(name: &str) -> bool {
+    name.starts_with("machine-qemu") && name.ends_with(".scope") || name.ends_with(".libvirt-qemu")
 }

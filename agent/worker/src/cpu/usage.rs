@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
+use roost_model::Job;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::Cgroup;
 use super::processes::YOUNG;
 use super::{ProcessId, Processes};
 
-/// A starter with one of these as a child runs its job in a daemon's container.
-const CONTAINER_CLIENTS: [&str; 2] = ["docker", "podman"];
+/// A starter with this as a child has libvirt run its job.
+const VM_HELPER: &str = "condor_vm-gahp";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Usage {
@@ -21,6 +22,11 @@ pub struct Usage {
     /// With its count at the last reading.
     cgroup: Option<(Cgroup, Duration)>,
     in_container: bool,
+    #[serde(default)]
+    in_virtual_machine: bool,
+    /// What HTCondor calls the job's virtual machine, should it have one.
+    #[serde(default)]
+    virtual_machine: Option<String>,
     total: Duration,
     /// When it was last read, on the boot clock.
     read: Duration,
@@ -46,10 +52,16 @@ impl Usage {
             members: vec![],
             cgroup: None,
             in_container: false,
+            in_virtual_machine: false,
+            virtual_machine: None,
             total,
             read,
             rate: 0.0,
         }
+    }
+
+    pub fn name(&mut self, job: &Job) {
+        self.virtual_machine = Some(format!("{}_{}", job.user.replace('@', "_"), job.id));
     }
 
     pub fn total(&self) -> Duration {
@@ -61,8 +73,9 @@ impl Usage {
         self.members.iter().map(|member| member.cpu).sum()
     }
 
-    pub fn is_in_container(&self) -> bool {
-        self.in_container
+    /// Whether the job's processes are a daemon's children, and so no part of the tree.
+    pub fn is_run_by_daemon(&self) -> bool {
+        self.in_container || self.in_virtual_machine
     }
 
     pub fn last_read(&self) -> Duration {
@@ -119,118 +132,32 @@ impl Usage {
             let now = cgroup.cpu()?;
             return now.checked_sub(std::mem::replace(count, now));
         }
-        let (mut children, looked) = (processes.kin(self.root), self.read);
-        self.in_container |= children.any(|child| CONTAINER_CLIENTS.contains(&child.name.as_str()));
-        let cgroup = match self.in_container {
-            true => Cgroup::of_container(processes, sysfs, self.root),
-            // One that was no longer young at the last reading was in no cgroup of its slot's then.
-            false => (processes.kin(self.root).filter(|child| child.id.started + YOUNG >= looked))
-                .find_map(|child| Cgroup::of_slot(processes, sysfs, child.id.pid, &self.slot)),
+        // A child that was no longer young at the last reading had its name and cgroup by then.
+        let (root, looked) = (self.root, self.read);
+        let young = || processes.kin(root).filter(|child| child.id.started + YOUNG >= looked);
+        self.in_container |= young().any(|child| runs_container(processes, child.id, root));
+        self.in_virtual_machine |= young().any(|child| child.name == VM_HELPER);
+        let cgroup = if self.in_container {
+            Cgroup::of_container(processes, sysfs, root)
+        } else if self.in_virtual_machine {
+            Cgroup::of_virtual_machine(processes, sysfs, root, self.virtual_machine.as_ref()?)
+        } else {
+            young().find_map(|child| Cgroup::of_slot(processes, sysfs, child.id.pid, &self.slot))
         }?;
         let count = cgroup.cpu()?;
         self.cgroup = Some((cgroup, count));
-        // A container's cgroup is new, but a slot's may still hold the count of earlier jobs.
-        self.in_container.then_some(count)
+        // A daemon's cgroup is new, but a slot's may still hold the count of earlier jobs.
+        self.is_run_by_daemon().then_some(count)
     }
+}
+
+/// Whatever `DOCKER` is set to, be it `sudo docker` or a site's wrapper, the starter passes it a
+/// container's name that ends in the starter's own pid.
+fn runs_container(processes: &Processes, child: ProcessId, starter: ProcessId) -> bool {
+    let (line, suffix) = (processes.text(child.pid, "cmdline"), format!("_PID{}", starter.pid));
+    let is_name = |word: &str| word.starts_with("HTCJob") && word.ends_with(&suffix);
+    line.is_some_and(|line| line.split('\0').any(is_name))
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::cpu::scratch::Machine;
-
-    const CONTAINER: &str = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
-
-    fn with_starter() -> (Machine, Usage) {
-        let machine = Machine::new();
-        let usage =
-            Usage::new(machine.process(10, "condor_starter").parent(2).write(), "slot1_1".into());
-        (machine, usage)
-    }
-
-    fn seconds(machine: &Machine, usage: &mut Usage) -> u64 {
-        usage.read(&machine.processes(), &machine.sysfs(), Duration::from_secs(100)).as_secs()
-    }
-
-    #[test]
-    fn exited_children_and_orphans_are_counted_once() {
-        let (machine, mut usage) = with_starter();
-        machine.process(11, "sh").parent(10).cpu(1, 0).write();
-        machine.process(12, "cc").parent(11).cpu(4, 0).write();
-        machine.process(13, "daemon").parent(1).session(11).cpu(10, 0).write();
-        machine.process(99, "outsider").parent(1).cpu(500, 0).write();
-        assert_eq!(seconds(&machine, &mut usage), 15);
-        // cc ran 2 s more, another child came and went with 3 s, and init reaped the daemon.
-        machine.exit(12);
-        machine.exit(13);
-        machine.process(11, "sh").parent(10).cpu(1, 9).write();
-        assert_eq!(seconds(&machine, &mut usage), 20);
-    }
-
-    #[test]
-    fn a_cgroup_counts_from_when_it_is_found_in_both_versions() {
-        let slot = "htcondor/condor_var_lib_condor_execute_slot1_1@host";
-        let v2 = (
-            format!("0::/{slot}.slice/job.scope/pilot"),
-            format!("{slot}.slice/cpu.stat"),
-            "usage_usec ",
-            1_000_000,
-        );
-        let v1 = (
-            format!("5:memory:/{slot}\n4:cpu,cpuacct:/{slot}\n0::/"),
-            format!("cpu,cpuacct/{slot}/cpuacct.usage"),
-            "",
-            1_000_000_000u64,
-        );
-        for (membership, file, key, per_second) in [v2, v1] {
-            let (machine, mut usage) = with_starter();
-            machine.process(11, "job").parent(10).cpu(2, 0).write();
-            machine.file("proc/11/cgroup", &membership);
-            let count = |s: u64| {
-                machine
-                    .file(&format!("sys/fs/cgroup/{file}"), &format!("{key}{}\n", s * per_second))
-            };
-            count(700);
-            assert_eq!(seconds(&machine, &mut usage), 2);
-            count(730);
-            assert_eq!(seconds(&machine, &mut usage), 32);
-        }
-    }
-
-    #[test]
-    fn a_cgroup_that_is_not_the_slots_own_is_passed_over() {
-        for shared in ["system.slice/condor.service", "htcondor/execute_slot1_11@host"] {
-            let (machine, mut usage) = with_starter();
-            machine.process(11, "job").parent(10).cpu(2, 0).write();
-            machine.file("proc/11/cgroup", &format!("0::/{shared}"));
-            for count in ["usage_usec 0", "usage_usec 900000000"] {
-                machine.file(&format!("sys/fs/cgroup/{shared}/cpu.stat"), count);
-                assert_eq!(seconds(&machine, &mut usage), 2);
-            }
-        }
-    }
-
-    #[test]
-    fn a_containers_time_is_its_jobs_own() {
-        let (machine, mut usage) = with_starter();
-        machine.process(11, "docker").parent(10).write();
-        let container = |pid: u32, slice: &str, folder: &str, seconds: u64| {
-            let cgroup = format!("{slice}/docker-{CONTAINER}.scope");
-            machine.process(pid, "job").parent(1).write();
-            machine.file(&format!("proc/{pid}/cgroup"), &format!("0::/{cgroup}"));
-            let mount = format!(
-                "9 8 8:1 /lib/condor/execute/{folder} /var/lib/condor/execute/{folder} rw - xfs /dev/sda1 rw"
-            );
-            machine.file(&format!("proc/{pid}/mountinfo"), &mount);
-            machine.file(
-                &format!("sys/fs/cgroup/{cgroup}/cpu.stat"),
-                &format!("usage_usec {seconds}000000"),
-            );
-        };
-        container(20, "user.slice", "dir_10", 999);
-        container(21, "other.slice", "dir_100", 888);
-        assert_eq!(seconds(&machine, &mut usage), 0);
-        container(22, "system.slice", "dir_10", 40);
-        assert_eq!(seconds(&machine, &mut usage), 40);
-    }
-}
+mod tests;

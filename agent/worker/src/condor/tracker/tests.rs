@@ -234,6 +234,19 @@ fn only_the_startds_own_children_are_starters() {
 }
 
 #[test]
+fn a_data_slot_is_no_attempt() {
+    let mut worker = Worker::new();
+    worker.starter(10, "data1_2", 9, 0);
+    worker.look(10, vec![]);
+    worker.identify("data1_2", 7, 10);
+    assert!(!worker.tracker.has_attempts());
+    worker.reap(10, 0);
+    worker.look(20, vec![]);
+    worker.look(40, vec![]);
+    assert_eq!(worker.ended(), [""; 0]);
+}
+
+#[test]
 fn an_attempt_ends_when_its_ad_was_written_and_before_its_slot_is_used_again() {
     let mut worker = Worker::new();
     worker.starter(10, "slot1", 9, 0);
