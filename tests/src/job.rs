@@ -149,8 +149,12 @@ impl Job {
     /// Tells a sleeping or busy job to exit, and waits until it has.
     #[track_caller]
     pub fn finish(&self) {
-        fs::write(self.folder.join("finish"), "").unwrap();
+        self.tell_to_finish();
         self.wait_for_end(self.attempts().len().max(1));
+    }
+
+    pub fn tell_to_finish(&self) {
+        fs::write(self.folder.join("finish"), "").unwrap();
     }
 
     /// Runs a tool such as `condor_hold` or `condor_vacate_job` on the job, as its owner.

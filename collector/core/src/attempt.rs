@@ -19,6 +19,10 @@ pub struct AttemptAccount {
     pub verdict: Option<Outcome>,
     /// When it last saved its work.
     pub checkpoint: Option<Timestamp>,
+    /// It completed, and its job then had to do the work again.
+    pub is_retried: bool,
+    /// It is a rank of a parallel job's run, which another of its ranks stands for in counts.
+    pub is_extra_rank: bool,
     pub evidence: Evidence,
     pub pue: NodePue,
     pub pricing: Arc<Pricing>,
@@ -66,7 +70,10 @@ impl AttemptAccount {
 
     /// How many attempts it stands for.
     pub fn attempts(&self) -> u64 {
-        self.logged().and_then(|logged| logged.untold).map_or(1, u64::from)
+        match self.is_extra_rank {
+            true => 0,
+            false => self.logged().and_then(|logged| logged.untold).map_or(1, u64::from),
+        }
     }
 
     /// Which of its job's attempts it is, if it is one attempt of a known job.
@@ -83,11 +90,14 @@ impl AttemptAccount {
     }
 
     /// The part of `period` in which its work was thrown away: since its last checkpoint, if it
-    /// ended without completing.
+    /// ended without completing or was retried.
     pub fn wasted_part(&self, period: Period) -> Option<Period> {
         let lost = Period::new(self.checkpoint.unwrap_or(Timestamp::MIN), Timestamp::MAX);
-        lost.overlap(period)
-            .filter(|_| !matches!(self.outcome(), Outcome::Completed | Outcome::Running))
+        lost.overlap(period).filter(|_| match self.outcome() {
+            Outcome::Running => false,
+            Outcome::Completed => self.is_retried,
+            _ => true,
+        })
     }
 
     /// The audit of its [`Self::wasted_part`].

@@ -92,7 +92,7 @@ impl Rollup {
         let earlier = earlier_days().find(|&day| account.audit(day).is_some());
         sums.attempts.extend([(earlier.map(|day| day.since), total.attempts)]);
         sums.audit += total.audit;
-        if total.wasteful > 0 {
+        if account.waste(self.period).is_some() {
             let earlier = earlier_days().find(|&day| account.waste(day).is_some());
             sums.wasteful.extend([(earlier.map(|day| day.since), total.wasteful)]);
             sums.wasted += total.wasted;

@@ -40,6 +40,8 @@ fn account(labels: (i64, i64), seconds: u64, pieces: &[(i64, i64)]) -> AttemptAc
         place: None,
         verdict: None,
         checkpoint: None,
+        is_retried: false,
+        is_extra_rank: false,
         evidence: Evidence::Metered(
             pieces.iter().map(|&(a, b)| piece(a, b, Quality::Measured)).collect(),
         ),

@@ -1,13 +1,14 @@
 //! Asks the schedds why attempts ended. The questions wait in the ledger, so a restart loses none.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use roost_condor::schedd::{self, Ended};
-use roost_model::Timestamp;
+use roost_condor::schedd::{self, Subject};
+use roost_model::{Outcome, Timestamp};
 use roost_program::clock;
 use roost_store::{Answer, Question};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use crate::writer::{Ledger, Unavailable};
 
@@ -15,22 +16,29 @@ const POLL: Duration = Duration::from_secs(1);
 /// Each runs one of HTCondor's tools at a time. A hung schedd holds up only its own questions.
 const MAX_SCHEDDS_AT_ONCE: usize = 8;
 const MAX_QUESTIONS_AT_ONCE: usize = 1000;
+/// A busy schedd ends jobs all the time. After each batch it is left alone for this many times as
+/// long as the batch took, so that asking never takes much of its time.
+const REST_FACTOR: u32 = 4;
+const LONGEST_REST: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// By then the schedd's history has most likely rotated past the attempt.
 const PATIENCE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub(crate) async fn follow(ledger: Ledger) {
-    let mut asking = JoinSet::<(String, Result<Contact, Unavailable>)>::new();
+    let mut asking = JoinSet::<(String, Instant, Result<Contact, Unavailable>)>::new();
     let (mut busy, mut unreachable) = (HashSet::new(), HashSet::new());
+    let mut resting = HashMap::new();
     loop {
         tokio::time::sleep(POLL).await;
         while let Some(asked) = asking.try_join_next() {
-            let Ok((schedd, result)) = asked else { return };
+            let Ok((schedd, rested, result)) = asked else { return };
+            resting.insert(schedd.clone(), rested);
             busy.remove(&schedd);
             match result {
                 Ok(Contact::Failed(why)) if unreachable.insert(schedd.clone()) => tracing::info!(
                     ?schedd,
-                    "cannot ask this schedd, so its interrupted attempts show as evicted: {why}"
+                    "cannot ask this schedd, so its attempts keep the outcomes that their \
+                     workers saw: {why}"
                 ),
                 Ok(Contact::Made) => drop(unreachable.remove(&schedd)),
                 _ => {}
@@ -40,17 +48,22 @@ pub(crate) async fn follow(ledger: Ledger) {
             continue;
         }
         let due = ledger.call(|store| store.schedds_to_ask(clock::now())).await;
-        for schedd in due.unwrap_or_default() {
+        resting.retain(|_, rested| *rested > Instant::now());
+        for schedd in due.unwrap_or_default().into_iter().filter(|s| !resting.contains_key(s)) {
             if busy.len() < MAX_SCHEDDS_AT_ONCE && busy.insert(schedd.clone()) {
                 let ledger = ledger.clone();
-                asking.spawn(async move { (schedd.clone(), ask(&ledger, schedd).await) });
+                asking.spawn(async move {
+                    let began = Instant::now();
+                    let result = ask(&ledger, schedd.clone()).await;
+                    let rest = LONGEST_REST.min(began.elapsed() * REST_FACTOR);
+                    (schedd, Instant::now() + rest, result)
+                });
             }
         }
     }
 }
 
 enum Contact {
-    NotNeeded,
     Made,
     Failed(String),
 }
@@ -60,44 +73,57 @@ async fn ask(ledger: &Ledger, name: String) -> Result<Contact, Unavailable> {
     let of = name.clone();
     let questions = ledger.call(move |s| s.questions(&of, clock::now(), MAX_QUESTIONS_AT_ONCE));
     let questions = questions.await?;
-    let attempts: Vec<Ended> = questions.iter().map(ended).collect();
+    let attempts: Vec<Subject> = questions.iter().map(subject).collect();
     let replies = tokio::task::spawn_blocking(move || schedd::ask(&name, &attempts));
     let replies = replies.await.or(Err(Unavailable))?;
-    let now = clock::now();
-    let answers = questions.iter().zip(&replies);
+    let (now, all) = (clock::now(), || questions.iter().zip(&replies));
+    let ranks: Vec<_> =
+        all().filter_map(|(asked, reply)| Some((asked.id, reply.parallel_run?))).collect();
     let answers: Vec<_> =
-        answers.map(|(asked, reply)| (asked.id, answer(asked, reply, now))).collect();
-    ledger.call(move |store| store.answer(&answers)).await?;
-    if !questions.iter().any(|question| ended(question).is_in_doubt()) {
-        return Ok(Contact::NotNeeded);
+        all().map(|(asked, reply)| (asked.id, answer(asked, &reply.answer, now))).collect();
+    if !ranks.is_empty() {
+        ledger.call(move |store| store.join_ranks(&ranks)).await?;
     }
-    let failure = replies.into_iter().find_map(|reply| match reply {
+    ledger.call(move |store| store.answer(&answers)).await?;
+    let failure = replies.into_iter().find_map(|reply| match reply.answer {
         schedd::Answer::Unreachable(why) => Some(why),
         _ => None,
     });
     Ok(failure.map_or(Contact::Made, Contact::Failed))
 }
 
-fn ended(question: &Question) -> Ended {
-    Ended {
+fn subject(question: &Question) -> Subject {
+    Subject {
         job: question.job.id,
         user: question.job.user.clone(),
         machine: question.machine.clone(),
         slot: question.slot.clone(),
         start: question.start,
-        end: question.end.at,
-        exit: question.end.exit,
+        end: question.end.clone(),
         next_start: question.next_start,
     }
 }
 
 fn answer(question: &Question, reply: &schedd::Answer, now: Timestamp) -> Answer {
-    match reply {
-        schedd::Answer::Settled(outcome) if ended(question).is_in_doubt() => {
-            Answer::Verdict(*outcome)
+    let workers = question.end.as_ref().map(|end| Outcome::from(end.exit));
+    match (reply, workers) {
+        (&schedd::Answer::Settled(outcome), _) => Answer::Verdict(outcome),
+        (&schedd::Answer::Requeued(sequel), _) => Answer::Requeued(sequel),
+        // Its end raises the question again.
+        (schedd::Answer::Later, None) => Answer::Close,
+        (schedd::Answer::Unreachable(_), Some(Outcome::Completed)) => {
+            retry_exit(question.raised, now)
         }
-        schedd::Answer::Settled(_) => Answer::Close,
-        schedd::Answer::Later | schedd::Answer::Unreachable(_) => retry(question.raised, now),
+        (schedd::Answer::Later | schedd::Answer::Unreachable(_), _) => retry(question.raised, now),
+    }
+}
+
+/// Most attempts exit, and few of them are in fact anything else. So that a schedd which never
+/// answers does not keep the ledger busy with them, their pauses double without a bound.
+fn retry_exit(raised: Timestamp, now: Timestamp) -> Answer {
+    match retry(raised, now) {
+        Answer::AskAgainAt(_) => Answer::AskAgainAt(now + now.since(raised).max(LONGEST_REST)),
+        answer => answer,
     }
 }
 
@@ -120,5 +146,15 @@ mod tests {
         assert_eq!(retry(at(0), at(400)), Answer::AskAgainAt(at(500)));
         assert_eq!(retry(at(0), at(86_400)), Answer::AskAgainAt(at(87_300)));
         assert_eq!(retry(at(0), at(604_801)), Answer::Close);
+    }
+
+    #[test]
+    fn an_exit_is_put_to_a_silent_schedd_only_a_few_times() {
+        let raised = Timestamp::from_seconds(0);
+        let next = |&now: &Timestamp| match retry_exit(raised, now) {
+            Answer::AskAgainAt(due) => Some(due),
+            _ => None,
+        };
+        assert_eq!(std::iter::successors(Some(raised), next).count(), 17);
     }
 }

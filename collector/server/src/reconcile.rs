@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use roost_condor::past::remote::{self, Bookmark, MAX_ADS_PER_READING};
+use roost_condor::past::remote::{self, Bookmark};
 use roost_condor::past::{Past, PastJob};
 use roost_core::past::{Recorded, Untold};
 use roost_model::{Outcome, Timestamp};
 use roost_program::clock;
+use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
 use crate::writer::{Ledger, Unavailable};
@@ -15,7 +16,7 @@ use crate::writer::{Ledger, Unavailable};
 /// A busy schedd can rotate its epoch history within minutes. A reading costs it one short process.
 const PAUSE: Duration = Duration::from_secs(60);
 /// Keeps a commit to tens of milliseconds, for which the agents' records wait.
-const MAX_JOBS_PER_COMMIT: usize = 500;
+const ATTEMPTS_PER_COMMIT: usize = 500;
 
 pub(crate) async fn follow(ledger: Ledger) {
     let mut unreachable = HashSet::new();
@@ -56,28 +57,31 @@ async fn catch_up(
     let name = schedd.clone();
     let bookmark = ledger.call(move |store| store.bookmark(&name)).await?;
     let (name, bookmark) = (schedd.clone(), Bookmark::parse(&bookmark.unwrap_or_default()));
-    let reading = spawn_blocking(move || {
+    let (send, mut batches) = mpsc::channel(1);
+    let reading = spawn_blocking(move || -> Result<Bookmark, remote::RemoteError> {
         let reading = remote::read(&name, bookmark.no_later_than(clock::now()), earliest)?;
-        if reading.is_cut_short {
-            tracing::warn!(
-                schedd = ?name,
-                "only the newest {MAX_ADS_PER_READING} records were read; `roost import` takes \
-                 the rest from the schedd's files"
+        let mut batch = Vec::new();
+        // Where nothing takes the batches, the ledger has failed and the bookmark stays.
+        reading.reader.finish_by_job(|job| {
+            batch.extend(
+                recorded(job).into_iter().map(|one| Recorded { is_from_schedd: true, ..one }),
             );
+            if batch.len() >= ATTEMPTS_PER_COMMIT {
+                let _ = send.blocking_send(std::mem::take(&mut batch));
+            }
+        })?;
+        if !batch.is_empty() {
+            let _ = send.blocking_send(batch);
         }
-        let mut attempts = recorded(reading.past);
-        attempts.iter_mut().for_each(|one| one.is_from_schedd = true);
-        let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
-        let batches: Vec<_> = jobs.chunks(MAX_JOBS_PER_COMMIT).map(<[_]>::concat).collect();
-        Ok((batches, reading.bookmark))
+        Ok(reading.bookmark)
     });
-    let (batches, reached) = match reading.await.or(Err(Unavailable))? {
-        Ok(reading) => reading,
-        Err(error) => return Ok(Err(error)),
-    };
-    for batch in batches {
+    while let Some(batch) = batches.recv().await {
         ledger.call(move |store| store.hear(&batch)).await?;
     }
+    let reached = match reading.await.or(Err(Unavailable))? {
+        Ok(reached) => reached,
+        Err(error) => return Ok(Err(error)),
+    };
     if reached != bookmark {
         ledger.call(move |store| store.set_bookmark(&schedd, &reached.to_string())).await?;
     }

@@ -1,8 +1,10 @@
 //! What is known of each attempt, apart from its energy.
 
-use roost_core::{Namesake, Period, Place, places};
+mod runs;
+
+use roost_core::Period;
 use roost_model::{
-    Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, QUARTER_HOUR, Timestamp,
+    Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, QUARTER_HOUR, Sequel, Timestamp,
 };
 
 use crate::columns::{Int, Text, int, maybe};
@@ -10,13 +12,16 @@ use crate::error::Result;
 use crate::sql::{self, Connection, OptionalExtension, Row, params};
 use crate::{NodeId, questions, rollups};
 
+pub(crate) use runs::{place, review};
+
 /// A query whose rows [`read`] understands.
 macro_rules! select_attempts {
     ($rest:literal) => {
         concat!(
             "SELECT attempts.id, attempts.node, attempts.attempt, slot, started, schedd, cluster,
                  proc, submitted, user_name, group_name, cores, gpus, ended, duration, exit_kind,
-                 exit_value, verdict, first_quarter, last_quarter, rolled, checkpoint
+                 exit_value, verdict, first_quarter, last_quarter, rolled, checkpoint,
+                 parallel_run, is_retried, is_extra_rank
              FROM attempts ",
             $rest
         )
@@ -29,6 +34,10 @@ pub(crate) struct Stored {
     pub node: NodeId,
     pub attempt: Attempt,
     pub verdict: Option<Outcome>,
+    /// The same for all the ranks of one run of a parallel job.
+    pub parallel_run: Option<Timestamp>,
+    pub is_retried: bool,
+    pub is_extra_rank: bool,
     /// The whole quarter-hours that hold its labels and its energy.
     pub quarters: Period,
     /// If it is in the roll-ups, the checkpoint that it has there.
@@ -79,7 +88,17 @@ pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
     let verdict = row.get::<Option<Text<Outcome>>>(17)?.map(|text| text.0);
     let quarters = Period::new(int(row, 18)?, int::<Timestamp>(row, 19)? + QUARTER_HOUR);
     let rolled = row.get::<bool>(20)?.then_some(maybe(row, 21)?);
-    Ok(Stored { row: row.get(0)?, node: NodeId(row.get(1)?), attempt, verdict, quarters, rolled })
+    Ok(Stored {
+        row: row.get(0)?,
+        node: NodeId(row.get(1)?),
+        attempt,
+        verdict,
+        parallel_run: maybe(row, 22)?,
+        is_retried: row.get(23)?,
+        is_extra_rank: row.get(24)?,
+        quarters,
+        rolled,
+    })
 }
 
 pub(crate) fn by_row(db: &Connection, row: i64) -> Result<Stored> {
@@ -100,7 +119,17 @@ fn find_or_add(db: &Connection, node: NodeId, id: AttemptId, start: Timestamp) -
     let row = add.insert(params![node.0, Int(id.0), Int(start), Int(quarter)])?;
     let attempt = Attempt { id, slot: String::new(), start, job: None, end: None };
     let quarters = Period::new(quarter, quarter + QUARTER_HOUR);
-    Ok(Stored { row, node, attempt, verdict: None, quarters, rolled: None })
+    Ok(Stored {
+        row,
+        node,
+        attempt,
+        verdict: None,
+        parallel_run: None,
+        is_retried: false,
+        is_extra_rank: false,
+        quarters,
+        rolled: None,
+    })
 }
 
 /// Readies an attempt to be charged more, and gives its [`Stored::name`].
@@ -176,32 +205,29 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
     ])?;
     if let Some(job) = job.filter(|_| is_news) {
         questions::raise(db, row, job, now)?;
+        if review(db, job)?.has_overlap {
+            questions::raise_running(db, job, now)?;
+        }
     }
     Ok(())
 }
 
-/// Takes the schedd's word for why the attempt in `row` ended.
-pub(crate) fn judge(db: &Connection, row: i64, verdict: Outcome) -> Result<()> {
-    let stored = by_row(db, row)?;
+/// Takes the schedd's word for why an attempt ended. Its job is then due a [`review`].
+pub(crate) fn judge(
+    db: &Connection,
+    stored: &Stored,
+    verdict: Outcome,
+    sequel: Option<Sequel>,
+) -> Result<()> {
     if stored.outcome() != verdict {
-        rollups::unroll(db, &stored)?;
+        rollups::unroll(db, stored)?;
     }
-    let mut update = db.prepare("UPDATE attempts SET verdict = ? WHERE id = ?")?;
-    Ok(update.send(params![verdict.name(), row])?)
-}
-
-/// Which job the attempt in `row` belongs to, and which of its attempts it is.
-pub(crate) fn place(db: &Connection, row: i64, job: &Job) -> Result<Option<Place>> {
-    let mut query = db.prepare(
-        "SELECT id, started, submitted FROM attempts
-         WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? ORDER BY started, id",
-    )?;
-    let found = query
-        .query_map(params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
-            Ok((row.get::<i64>(0)?, Namesake { start: int(row, 1)?, submitted: maybe(row, 2)? }))
-        })?;
-    let (rows, namesakes): (Vec<_>, Vec<_>) = found.collect::<sql::Result<_>>()?;
-    Ok(rows.into_iter().zip(places(&namesakes)).find(|(id, _)| *id == row).map(|(_, place)| place))
+    let sequel = sequel.map(|sequel| match sequel {
+        Sequel::Retry => "retry",
+        Sequel::Resume => "resume",
+    });
+    let mut update = db.prepare("UPDATE attempts SET verdict = ?, sequel = ? WHERE id = ?")?;
+    Ok(update.send(params![verdict.name(), sequel, stored.row])?)
 }
 
 impl crate::Store {

@@ -1,8 +1,10 @@
-//! The queue of ended attempts about which their schedds are still to be asked.
+//! The queue of attempts about which their schedds are still to be asked.
 
-use roost_model::{AttemptEnd, Job, NodeName, Outcome, Timestamp};
+use std::collections::BTreeMap;
 
-use crate::attempts::{self, select_attempts};
+use roost_model::{AttemptEnd, Job, NodeName, Outcome, Sequel, Timestamp};
+
+use crate::attempts::{self, Stored, select_attempts};
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
 use crate::sql::{self, Connection, params};
@@ -14,11 +16,11 @@ pub struct QuestionId {
     round: i64,
 }
 
-/// Why did this attempt end?
+/// Why did this attempt end, and is it a rank of a parallel job?
 #[derive(Debug, Clone, PartialEq)]
 pub struct Question {
     pub id: QuestionId,
-    /// When the collector heard of the end.
+    /// When the collector heard the news that raised it.
     pub raised: Timestamp,
     pub node: NodeName,
     /// HTCondor's name for the node.
@@ -26,7 +28,8 @@ pub struct Question {
     pub slot: String,
     pub start: Timestamp,
     pub job: Job,
-    pub end: AttemptEnd,
+    /// `None` for one that runs beside another of its job.
+    pub end: Option<AttemptEnd>,
     /// When the job's next attempt started.
     pub next_start: Option<Timestamp>,
 }
@@ -34,24 +37,37 @@ pub struct Question {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Answer {
     Verdict(Outcome),
+    /// It completed, and its job went back to the queue.
+    Requeued(Sequel),
     AskAgainAt(Timestamp),
     /// The worker's outcome stands, unless the job runs again.
     Close,
 }
 
 /// Takes note of news of the attempt in `row`. It puts in question that attempt, and the earlier
-/// ones of its job that have no verdict: one that seemed to finish cannot have, if the job ran on.
+/// ones and fellow ranks that have no verdict, since the schedd may have reached one meanwhile.
 pub(crate) fn raise(db: &Connection, row: i64, job: &Job, now: Timestamp) -> Result<()> {
-    db.prepare("UPDATE attempts SET verdict = NULL WHERE id = ?")?.send([row])?;
+    db.prepare("UPDATE attempts SET verdict = NULL, sequel = NULL WHERE id = ?")?.send([row])?;
     let mut raise = db.prepare(
         "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
          WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
-             AND started <= (SELECT started FROM attempts WHERE id = ?6)
+             AND (started <= (SELECT started FROM attempts WHERE id = ?6) OR parallel_run IS NOT NULL)
              AND ended IS NOT NULL AND verdict IS NULL
          ON CONFLICT (attempt) DO UPDATE SET raised = ?1, due = ?1, round = questions.round + 1",
     )?;
     raise.send(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user, row])?;
     Ok(())
+}
+
+/// Puts in question the running attempts of `job` that are not known to be ranks.
+pub(crate) fn raise_running(db: &Connection, job: &Job, now: Timestamp) -> Result<()> {
+    let mut raise = db.prepare(
+        "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
+         WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
+             AND ended IS NULL AND parallel_run IS NULL
+         ON CONFLICT (attempt) DO NOTHING",
+    )?;
+    Ok(raise.send(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user])?)
 }
 
 impl Store {
@@ -82,34 +98,79 @@ impl Store {
         let question = |row: &sql::Row<'_>| -> Result<Question> {
             let id = QuestionId { attempt: row.get(0)?, round: row.get(4)? };
             let attempt = by_id.query_row([id.attempt], attempts::read)?.attempt;
-            let (job, end) = attempt.job.zip(attempt.end).ok_or_else(|| {
-                StoreError::Damaged("a question is about an attempt with no job or end".into())
+            let job = attempt.job.ok_or_else(|| {
+                StoreError::Damaged("a question is about an attempt with no job".into())
             })?;
             let (raised, node, machine) = (int(row, 1)?, text(row, 2)?, nodes::machine(row, 3)?);
             let (slot, start, next_start) = (attempt.slot, attempt.start, maybe(row, 5)?);
-            Ok(Question { id, raised, node, machine, slot, start, job, end, next_start })
+            Ok(Question {
+                id,
+                raised,
+                node,
+                machine,
+                slot,
+                start,
+                job,
+                end: attempt.end,
+                next_start,
+            })
         };
         due.query_and_then(params![Int(now), schedd, limit], question)?.collect()
     }
 
-    pub fn answer(&mut self, answers: &[(QuestionId, Answer)]) -> Result<()> {
-        let tx = self.write()?;
-        for &(QuestionId { attempt, round }, answer) in answers {
-            let sql = "SELECT 1 FROM questions WHERE attempt = ? AND round = ?";
-            if !tx.prepare(sql)?.exists([attempt, round])? {
-                continue;
+    /// Takes the schedd's word for the run of a parallel job that each of these is a rank of.
+    pub fn join_ranks(&mut self, ranks: &[(QuestionId, Timestamp)]) -> Result<()> {
+        self.change_attempts(ranks, |db, _, stored, run| {
+            if stored.parallel_run == Some(run) {
+                return Ok(false);
             }
-            if let Answer::Verdict(outcome) = answer {
-                attempts::judge(&tx, attempt, outcome)?;
+            db.prepare("UPDATE attempts SET parallel_run = ? WHERE id = ?")?
+                .send(params![Int(run), stored.row])?;
+            Ok(true)
+        })
+    }
+
+    pub fn answer(&mut self, answers: &[(QuestionId, Answer)]) -> Result<()> {
+        self.change_attempts(answers, |db, QuestionId { attempt, round }, stored, answer| {
+            let sql = "SELECT 1 FROM questions WHERE attempt = ? AND round = ?";
+            if !db.prepare(sql)?.exists([attempt, round])? {
+                return Ok(false);
             }
             match answer {
-                Answer::AskAgainAt(due) => tx
-                    .prepare("UPDATE questions SET due = ? WHERE attempt = ?")?
-                    .send(params![Int(due), attempt])?,
-                Answer::Verdict(_) | Answer::Close => {
-                    tx.prepare("DELETE FROM questions WHERE attempt = ?")?.send([attempt])?
+                Answer::Verdict(outcome) => attempts::judge(db, stored, outcome, None)?,
+                Answer::Requeued(why) => {
+                    attempts::judge(db, stored, Outcome::Completed, Some(why))?
                 }
-            };
+                Answer::AskAgainAt(due) => {
+                    db.prepare("UPDATE questions SET due = ? WHERE attempt = ?")?
+                        .send(params![Int(due), attempt])?;
+                    return Ok(false);
+                }
+                Answer::Close => {}
+            }
+            db.prepare("DELETE FROM questions WHERE attempt = ?")?.send([attempt])?;
+            Ok(answer != Answer::Close && answer != Answer::Verdict(stored.outcome()))
+        })
+    }
+
+    /// `change` says whether it told anything new of the attempt, whose job is then reviewed.
+    fn change_attempts<T: Copy>(
+        &mut self,
+        news: &[(QuestionId, T)],
+        change: impl Fn(&Connection, QuestionId, &Stored, T) -> Result<bool>,
+    ) -> Result<()> {
+        let tx = self.write()?;
+        let mut jobs = BTreeMap::new();
+        for &(id, told) in news {
+            let stored = attempts::by_row(&tx, id.attempt)?;
+            if change(&tx, id, &stored, told)?
+                && let Some(job) = stored.attempt.job
+            {
+                jobs.insert((job.id, job.schedd.clone(), job.user.clone()), job);
+            }
+        }
+        for job in jobs.values() {
+            attempts::review(&tx, job)?;
         }
         Ok(tx.commit()?)
     }

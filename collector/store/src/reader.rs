@@ -159,6 +159,8 @@ impl<'a> NodeReader<'a> {
             place,
             verdict: stored.verdict,
             checkpoint,
+            is_retried: stored.is_retried,
+            is_extra_rank: stored.is_extra_rank,
             evidence: Evidence::Metered(pieces),
             pue: self.pue.clone(),
             pricing: self.ledger.pricing.clone(),

@@ -1,5 +1,6 @@
 //! Runs one of HTCondor's command-line tools, within limits of time and output.
 
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
@@ -14,6 +15,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 pub const MAX_TOOL_OUTPUT_BYTES: usize = 64 << 20;
 /// What is kept of standard error: enough for any message.
 const MAX_STDERR_BYTES: usize = 64 << 10;
+/// How much of a long listing is gathered before it is passed on.
+const CHUNK_BYTES: usize = 64 << 10;
 /// Above the 20 s for which the tools themselves wait on a daemon, so that their message is seen.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// What systemd gives a service. HTCondor's library would speak to systemd in our name.
@@ -102,12 +105,24 @@ impl Tool {
 
     /// Gives the standard output of a run that exits 0.
     pub fn run(&self) -> Result<String, ToolError> {
-        let mut output = self.output()?;
+        self.succeed(None)
+    }
+
+    /// Passes on an output of any length as it comes. The timeout is then for a pause in it.
+    #[cfg(feature = "past")]
+    pub(crate) fn run_into(&self, mut sink: io::PipeWriter) -> Result<(), ToolError> {
+        let rest = self.succeed(Some(&sink))?;
+        sink.write_all(rest.as_bytes()).map_err(|error| self.io(error))
+    }
+
+    fn succeed(&self, sink: Option<&io::PipeWriter>) -> Result<String, ToolError> {
+        let mut output = self.output_beyond(sink)?;
         let was_unknown =
             [&output.stderr, &output.stdout].iter().any(|text| text.contains("AUTHENTICATE:"));
         if !output.status.success() && was_unknown && QUERIES.contains(&self.name.as_str()) {
             let anonymous = |tool: Self, name| tool.variable(name, "OPTIONAL");
-            output = CLIENT_SECURITY.into_iter().fold(self.clone(), anonymous).output()?;
+            output =
+                CLIENT_SECURITY.into_iter().fold(self.clone(), anonymous).output_beyond(sink)?;
         }
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
     }
@@ -120,6 +135,11 @@ impl Tool {
     }
 
     pub(crate) fn output(&self) -> Result<Output, ToolError> {
+        self.output_beyond(None)
+    }
+
+    /// Gives what was not passed to `sink`. That is all of a short output, such as an error's.
+    fn output_beyond(&self, sink: Option<&io::PipeWriter>) -> Result<Output, ToolError> {
         let mut command = Command::new(&self.name);
         command.args(&self.args).envs(self.variables.iter().copied()).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -130,7 +150,7 @@ impl Tool {
             ErrorKind::NotFound => ToolError::NotInstalled { tool: self.name.clone() },
             _ => self.io(error),
         })?;
-        let output = self.attend(&mut child);
+        let output = self.attend(&mut child, sink);
         if output.is_err() {
             // The child is not reaped yet, so its id still names its own group.
             let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
@@ -140,10 +160,14 @@ impl Tool {
         output
     }
 
-    fn attend(&self, child: &mut Child) -> Result<Output, ToolError> {
-        let started = Instant::now();
+    fn attend(
+        &self,
+        child: &mut Child,
+        sink: Option<&io::PipeWriter>,
+    ) -> Result<Output, ToolError> {
+        let started = Cell::new(Instant::now());
         let time_left = || {
-            (self.timeout.checked_sub(started.elapsed()))
+            (self.timeout.checked_sub(started.get().elapsed()))
                 .ok_or_else(|| ToolError::TimedOut { tool: self.name.clone(), after: self.timeout })
         };
         let (mut stdin, mut stdout, mut stderr) =
@@ -158,6 +182,13 @@ impl Tool {
             drain(&mut stdout, &mut out).map_err(|error| self.io(error))?;
             drain(&mut stderr, &mut err).map_err(|error| self.io(error))?;
             err.truncate(MAX_STDERR_BYTES);
+            if let Some(mut sink) = sink.filter(|_| out.len() >= CHUNK_BYTES) {
+                // Whole lines, so that what is left starts with a whole character.
+                let lines = out.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+                sink.write_all(&out[..lines]).map_err(|error| self.io(error))?;
+                out.drain(..lines);
+                started.set(Instant::now());
+            }
             if out.len() > MAX_TOOL_OUTPUT_BYTES {
                 return Err(ToolError::TooMuchOutput { tool: self.name.clone() });
             }

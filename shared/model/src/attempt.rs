@@ -100,6 +100,15 @@ impl Outcome {
     }
 }
 
+/// Why a job went back to its queue after an attempt that completed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sequel {
+    /// To do the work again, as `max_retries` and `on_exit_remove` have it do.
+    Retry,
+    /// To go on from the checkpoint that it exited to take.
+    Resume,
+}
+
 /// The outcome that holds until, or unless, the schedd says more.
 impl From<Exit> for Outcome {
     fn from(exit: Exit) -> Self {

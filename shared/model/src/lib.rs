@@ -16,7 +16,7 @@ mod time;
 mod units;
 
 pub use apportion::apportion;
-pub use attempt::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome};
+pub use attempt::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, Sequel};
 pub use draw::{Draw, GpuDraw, Inputs, Quality};
 pub use labels::{CLOCK_TOLERANCE, Relabelling};
 pub use ledger::Ledger;

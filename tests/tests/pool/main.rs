@@ -11,5 +11,6 @@ mod outcomes;
 mod packages;
 mod past;
 mod power;
+mod runs;
 mod split;
 mod units;

@@ -88,6 +88,8 @@ impl Recorded {
             place: Some(Place { submitted: self.submitted, number: self.number.into() }),
             verdict: Some(self.outcome),
             checkpoint: self.checkpoint,
+            is_retried: false,
+            is_extra_rank: false,
             evidence: Evidence::Logged(logged),
             pue: self.pue.map_or_else(|| site.pue.clone(), NodePue::constant),
             pricing: site.pricing.clone(),

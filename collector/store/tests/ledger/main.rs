@@ -10,6 +10,7 @@ mod moving;
 #[path = "../postgres/mod.rs"]
 mod postgres;
 mod questions;
+mod runs;
 mod settings;
 mod shared;
 mod sql;

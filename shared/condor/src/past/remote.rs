@@ -4,18 +4,17 @@
 //! which has a job's last run once the job has left the queue.
 
 use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
 use std::time::Duration;
 
 use roost_model::{JobId, Timestamp};
 
-use super::{Options, Past, ReadError, Reader, record};
+use super::{Options, ReadError, Reader, record};
 use crate::attributes::Attributes;
+use crate::schedd::{ALL_ADS, history};
 use crate::{Ad, Tool, ToolError, quote};
 
-/// About 10 MB of output.
-const PAGE_ADS: usize = 10_000;
-/// How far back one reading goes. A busier schedd has rotated its records away by then.
-pub const MAX_ADS_PER_READING: usize = 20 * PAGE_ADS;
+/// For a pause in the output. A reading of a long backlog may take any time in all.
 const TIMEOUT: Duration = Duration::from_secs(300);
 /// Records are dated before they are written, and so are a little out of order.
 const OVERLAP: Duration = Duration::from_secs(60);
@@ -30,6 +29,8 @@ pub enum RemoteError {
     Read(#[from] ReadError),
     #[error(transparent)]
     Spill(#[from] super::SpillError),
+    #[error("cannot take condor_history's output: {0}")]
+    Pipe(#[from] io::Error),
 }
 
 /// The newest record that has been read of each kind.
@@ -59,12 +60,10 @@ impl fmt::Display for Bookmark {
     }
 }
 
-#[derive(Debug)]
 pub struct Reading {
-    pub past: Past,
+    /// It holds the records, on disk if they are many.
+    pub reader: Reader,
     pub bookmark: Bookmark,
-    /// There were more than [`MAX_ADS_PER_READING`], and the oldest were not read.
-    pub is_cut_short: bool,
 }
 
 /// The names of the pool's schedds.
@@ -76,83 +75,70 @@ pub fn schedds() -> Result<Vec<String>, ToolError> {
     Ok(names.filter(|name| !name.starts_with(['-', '<'])).collect())
 }
 
-/// Reads the records of `schedd` after `bookmark`, and none from before `earliest`.
+/// Reads all the records of `schedd` after `bookmark`, and none from before `earliest`.
 pub fn read(schedd: &str, bookmark: Bookmark, earliest: Timestamp) -> Result<Reading, RemoteError> {
+    let attributes = record::wanted().collect::<Vec<_>>().join(",");
     read_through(bookmark, earliest, |arguments| {
-        let attributes = record::wanted().collect::<Vec<_>>().join(",");
-        crate::schedd::history()
+        history(ALL_ADS)
             // The tool refuses -epochs unless its own host keeps them, even for another's schedd.
             .variable("_CONDOR_JOB_EPOCH_HISTORY", "/dev/null")
             .args(["-name", schedd, "-long", "-attributes", &attributes])
-            .args(["-match", &PAGE_ADS.to_string()])
-            .args(["-scanlimit", &(2 * MAX_ADS_PER_READING).to_string()])
             .args(arguments)
             .timeout(TIMEOUT)
-            .run()
     })
 }
 
 fn read_through(
-    mut bookmark: Bookmark,
+    bookmark: Bookmark,
     earliest: Timestamp,
-    mut run: impl FnMut(&[&str]) -> Result<String, ToolError>,
+    mut tool: impl FnMut(&[&str]) -> Tool,
 ) -> Result<Reading, RemoteError> {
     let mut reader = Reader::new(Options { zone: jiff::tz::TimeZone::UTC, year: None });
     let from = bookmark.epoch.unwrap_or(earliest).max(earliest) - OVERLAP;
     let stop = format!("EpochWriteDate < {}", from.seconds());
-    let runs = format!("(EpochAdType ?: {0}) == {0}", quote("EPOCH"));
-    let epochs = pages(&mut reader, "EpochWriteDate", |dates| {
-        run(&["-epochs", "-since", &stop, "-constraint", &format!("{runs} && {dates}")])
-    });
-    let is_cut_short = match epochs {
-        Ok((Some(newest), is_cut_short)) => {
-            bookmark.epoch = newest.date("EpochWriteDate");
-            is_cut_short
+    let runs = format!("(EpochAdType ?: {0}) == {0} && EpochWriteDate > 0", quote("EPOCH"));
+    match pour(&tool(&["-epochs", "-since", &stop, "-constraint", &runs]), &mut reader) {
+        Ok(Some(newest)) => {
+            let epoch = newest.date("EpochWriteDate");
+            return Ok(Reading { reader, bookmark: Bookmark { epoch, ..bookmark } });
         }
-        Err(error @ RemoteError::Tool(ToolError::TimedOut { .. })) => return Err(error),
         // It keeps no epochs, is too old to date them, or has had no run.
-        _ => {
-            // No date in these ads follows the file's order, so a job marks the place.
-            let mut stop = format!("EnteredCurrentStatus < {}", (from - MAX_STAY).seconds());
-            if let Some(JobId { cluster, proc }) = bookmark.job {
-                stop = format!("(ClusterId == {cluster} && ProcId == {proc}) || {stop}");
-            }
-            let recent = format!("EnteredCurrentStatus >= {}", from.seconds());
-            let (newest, is_cut_short) = pages(&mut reader, "EnteredCurrentStatus", |dates| {
-                run(&["-since", &stop, "-constraint", &format!("{recent} && {dates}")])
-            })?;
-            bookmark.job = newest.and_then(|ad| ad.job_id()).or(bookmark.job);
-            is_cut_short
-        }
-    };
-    Ok(Reading { past: reader.finish()?, bookmark, is_cut_short })
+        Ok(None) | Err(RemoteError::Tool(ToolError::Failed { .. })) => {}
+        Err(error) => return Err(error),
+    }
+    // No date in these ads follows the file's order, so a job marks the place.
+    let mut stop = format!("EnteredCurrentStatus < {}", (from - MAX_STAY).seconds());
+    if let Some(JobId { cluster, proc }) = bookmark.job {
+        stop = format!("(ClusterId == {cluster} && ProcId == {proc}) || {stop}");
+    }
+    let recent = format!("EnteredCurrentStatus >= {}", from.seconds());
+    let newest = pour(&tool(&["-since", &stop, "-constraint", &recent]), &mut reader)?;
+    let job = newest.and_then(|ad| ad.job_id()).or(bookmark.job);
+    Ok(Reading { reader, bookmark: Bookmark { job, ..bookmark } })
 }
 
-/// Reads pages, newest first, each up to the `date` at which the last one ended. Gives the newest
-/// ad, and whether some were left unread.
-fn pages(
-    reader: &mut Reader,
-    date: &str,
-    mut page: impl FnMut(&str) -> Result<String, ToolError>,
-) -> Result<(Option<Ad>, bool), RemoteError> {
-    let (mut newest, mut until) = (None, Timestamp::MAX);
-    for _ in 0..MAX_ADS_PER_READING / PAGE_ADS {
-        let text = page(&format!("{date} <= {}", until.seconds()))?;
-        let ads = Ad::parse_all(&text);
-        if !ads.is_empty() {
-            reader.read("condor_history", text.as_bytes(), |_| {})?;
-        }
-        // The latest of its last ads, in case one is dated long before its neighbours.
-        let reached = ads.iter().rev().take(PAGE_ADS / 100).filter_map(|ad| ad.date(date)).max();
-        let is_last = ads.len() < PAGE_ADS;
-        newest = newest.or(ads.into_iter().next());
-        match reached {
-            _ if is_last => return Ok((newest, false)),
-            Some(reached) if reached < until => until = reached,
-            _ => break,
-        }
+/// Feeds `reader` the ads as `tool` prints them. Gives the first, which is the newest.
+fn pour(tool: &Tool, reader: &mut Reader) -> Result<Option<Ad>, RemoteError> {
+    let (output, sink) = io::pipe()?;
+    std::thread::scope(|scope| {
+        let running = std::thread::Builder::new().spawn_scoped(scope, || tool.run_into(sink))?;
+        // This closes the pipe, so a failure here stops the tool too.
+        let newest = take(BufReader::new(output), reader);
+        let ran = running.join().expect("running a tool does not panic");
+        let newest = newest?;
+        ran?;
+        Ok(newest)
+    })
+}
+
+fn take(mut output: impl BufRead, reader: &mut Reader) -> Result<Option<Ad>, RemoteError> {
+    let mut first = Vec::new();
+    while !first.ends_with(b"\n\n") && output.read_until(b'\n', &mut first)? > 0 {}
+    let newest = Ad::parse_all(&String::from_utf8_lossy(&first)).pop();
+    if newest.is_some() {
+        reader.read("condor_history", first.as_slice().chain(output), |_| {})?;
     }
-    Ok((newest, true))
+    Ok(newest)
 }
 
 #[cfg(test)]
@@ -161,33 +147,34 @@ mod tests {
 
     const START: i64 = 1_800_000_000;
 
-    /// A job that ran for a second, as an epoch history or a history has it.
-    fn ad(cluster: i64, own: &str) -> String {
-        let (start, end) = (START + cluster, START + cluster + 1);
-        format!(
-            "ClusterId = {cluster}\nProcId = 0\nNumJobStarts = 1\nJobCurrentStartDate = {start}\n\
-             LastRemoteWallClockTime = 1\nEpochWriteDate = {end}\nEnteredCurrentStatus = {end}\n\
-             {own}\n\n"
-        )
+    /// Prints the jobs from `newest` down to `oldest`. Each ran for a second, and has `own` as well.
+    fn history_of(newest: i64, oldest: i64, own: &str) -> Tool {
+        let script = format!(
+            r#"BEGIN {{ for (job = {newest}; job >= {oldest}; job--) {{ end = {START} + job + 1
+                printf "ClusterId = %d\nProcId = 0\nNumJobStarts = 1\n", job
+                printf "JobCurrentStartDate = %d\nLastRemoteWallClockTime = 1\n", end - 1
+                printf "EpochWriteDate = %d\nEnteredCurrentStatus = %d\n{own}\n\n", end, end }} }}"#
+        );
+        Tool::new("awk").args([script])
+    }
+
+    /// How many attempts were read, and the bookmark as the ledger gives it back.
+    fn read(bookmark: Bookmark, schedd: impl FnMut(&[&str]) -> Tool) -> (usize, Bookmark) {
+        let reading = read_through(bookmark, Timestamp::from_seconds(START), schedd).unwrap();
+        let mut count = 0;
+        reading.reader.finish_by_job(|job| count += job.attempts.len()).unwrap();
+        (count, Bookmark::parse(&reading.bookmark.to_string()))
     }
 
     #[test]
-    fn a_backlog_is_read_in_pages_and_the_next_reading_stops_near_its_newest() {
-        let mut stops = Vec::new();
-        let mut schedd = |arguments: &[&str]| {
-            let number = |at: usize| arguments[at].rsplit(' ').next().unwrap().parse::<i64>();
-            let dates = number(2).unwrap()..=number(4).unwrap();
-            stops.push(*dates.start() - START);
-            let runs = (1..=10_500).rev().filter(|cluster| dates.contains(&(START + cluster + 1)));
-            Ok(runs.take(PAGE_ADS).map(|run| ad(run, "RemoteHost = \"slot1@w\"")).collect())
+    fn a_long_backlog_is_read_whole_and_the_next_reading_stops_near_its_newest() {
+        let schedd = |arguments: &[&str]| {
+            let stop: i64 = arguments[2].rsplit(' ').next().unwrap().parse().unwrap();
+            history_of(210_000, (stop - START - 1).max(1), r#"RemoteHost = \"slot1@w\""#)
         };
-        let earliest = Timestamp::from_seconds(START);
-        let first = read_through(Bookmark::default(), earliest, &mut schedd).unwrap();
-        assert_eq!((first.past.attempts.len(), first.is_cut_short), (10_500, false));
-        let bookmark = Bookmark::parse(&first.bookmark.to_string());
-        let second = read_through(bookmark, earliest, &mut schedd).unwrap();
-        assert_eq!((second.past.attempts.len(), second.bookmark), (61, bookmark));
-        assert_eq!(stops, [-60, -60, 10_441]);
+        let (count, bookmark) = read(Bookmark::default(), schedd);
+        assert_eq!(count, 210_000);
+        assert_eq!(read(bookmark, schedd), (61, bookmark));
     }
 
     #[test]
@@ -195,15 +182,24 @@ mod tests {
         let mut stops = Vec::new();
         let mut schedd = |arguments: &[&str]| {
             if arguments[0] == "-epochs" {
-                return Err(ToolError::NotInstalled { tool: "epochs".into() });
+                return Tool::new("false");
             }
             stops.push(arguments[1].to_owned());
-            Ok([9, 8].map(|job| ad(job, "JobStatus = 4")).concat())
+            history_of(9, 8, "JobStatus = 4")
         };
-        let earliest = Timestamp::from_seconds(START);
-        let first = read_through(Bookmark::default(), earliest, &mut schedd).unwrap();
-        assert_eq!(first.past.attempts.len(), 2);
-        read_through(Bookmark::parse(&first.bookmark.to_string()), earliest, &mut schedd).unwrap();
+        let (count, bookmark) = read(Bookmark::default(), &mut schedd);
+        assert_eq!(count, 2);
+        read(bookmark, &mut schedd);
         assert!(stops[1].starts_with("(ClusterId == 9 && ProcId == 0) || "), "{stops:?}");
+    }
+
+    #[test]
+    fn a_listing_that_breaks_off_moves_no_bookmark() {
+        let broken = |_: &[&str]| {
+            let ad = "ClusterId = 1\nProcId = 0\nEpochWriteDate = 1800000009\n";
+            Tool::new("sh").args(["-c", r#"yes "$0" | head -n 40000; exit 1"#, ad])
+        };
+        let reading = read_through(Bookmark::default(), Timestamp::from_seconds(START), broken);
+        assert!(matches!(reading, Err(RemoteError::Tool(ToolError::Failed { .. }))));
     }
 }

@@ -1,20 +1,33 @@
-//! Finds an attempt among the schedd's runs, by where and when, and gives its outcome.
+//! Finds an attempt among the schedd's runs, by where and when, and says what became of it.
 
 use std::time::Duration;
 
-use roost_model::{Exit, Outcome, Timestamp};
+use roost_model::matching::{self, Dating, Place};
+use roost_model::{AttemptEnd, Exit, Outcome, Sequel, Timestamp};
 
-use super::Ended;
-use crate::Ad;
+use super::Subject;
 use crate::ending::{self, Verdict};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, Status, Stop};
+use crate::{Ad, is_parallel};
 
-/// How far apart the clocks of a worker and a schedd may be.
-pub(super) const MAX_SKEW: Duration = Duration::from_secs(120);
-/// The schedd's dates are rounded down by up to this.
-const ROUNDING: Duration = Duration::from_secs(1);
 /// How long the schedd takes to close a run that it ordered to stop, once the starter is gone.
 const CLOSING: Duration = Duration::from_secs(3);
+
+pub(super) struct Decision {
+    pub verdict: Verdict,
+    /// It holds only if the attempt completed.
+    pub sequel: Option<Sequel>,
+    pub parallel_run: Option<Timestamp>,
+}
+
+/// What the schedd has of one job.
+struct Records {
+    job: Option<Snapshot>,
+    /// One for each run, oldest first.
+    epochs: Vec<Snapshot>,
+    runs: Vec<Run>,
+    is_parallel: bool,
+}
 
 struct Run {
     source: Source,
@@ -31,40 +44,121 @@ enum Source {
 }
 
 /// `job` is the job's ad from the queue or the history, and `epochs` its records, newest first.
-pub(super) fn decide(attempt: &Ended, job: Option<&Ad>, epochs: &[Ad]) -> Verdict {
-    let read = |ad: &Ad| {
-        let host = ad.string("RemoteHost").or_else(|| ad.string("LastRemoteHost"));
-        (ad.string("User")? == attempt.user).then_some((Snapshot::read(ad)?, host))
+pub(super) fn decide(attempt: &Subject, job: Option<&Ad>, epochs: &[Ad]) -> Decision {
+    let records = Records::read(&attempt.user, job, epochs);
+    let run = records.find(attempt);
+    let verdict = match (&attempt.end, run) {
+        (None, _) => Verdict::Open,
+        (Some(end), None) => Verdict::Likely(end.exit.into()),
+        (Some(end), Some(run)) => records.verdict(run, end),
     };
-    let (job, job_host) = job.and_then(read).unzip();
-    let mut epochs: Vec<_> = epochs.iter().rev().filter_map(read).collect();
-    // A job that is held as it exits has two records, and the first shows the exit.
-    epochs.dedup_by(|(later, later_host), (first, first_host)| {
-        (later.start, later.previous_start, later_host)
-            == (first.start, first.previous_start, first_host)
-    });
-    let (epochs, hosts): (Vec<_>, Vec<_>) = epochs.into_iter().unzip();
-    let runs = runs(job.as_ref(), job_host.flatten(), &epochs, hosts);
+    Decision {
+        verdict,
+        sequel: run.and_then(|run| records.sequel(run)),
+        parallel_run: run.filter(|run| records.is_parallel && records.is_one(run)).map(|r| r.start),
+    }
+}
 
-    let workers = Outcome::from(attempt.exit);
-    let Some(run) = find(attempt, &runs, job.as_ref()) else { return Verdict::Likely(workers) };
-    let verdict = match (run.source, &job) {
-        (Source::Epoch(index), _) => ending::of_recorded(&epochs, index, job.as_ref()),
-        (Source::Latest, Some(job)) => ending::of_latest(job, None),
-        (Source::Unrecorded, Some(job))
-            if !attempt.exited() || ending::earlier_completions(job) == 0 =>
-        {
-            Verdict::Likely(ending::of_unrecorded(job, !epochs.is_empty()))
+impl Records {
+    fn read(user: &str, job: Option<&Ad>, epochs: &[Ad]) -> Self {
+        let is_own = |ad: &&Ad| ad.string("User").as_deref() == Some(user);
+        let is_parallel = job.into_iter().chain(epochs).find(is_own).is_some_and(is_parallel);
+        let read = |ad: &Ad| {
+            // A parallel job's ads name the slot of its first rank alone.
+            let host = ad.string("RemoteHost").or_else(|| ad.string("LastRemoteHost"));
+            Some((Snapshot::read(ad)?, host.filter(|_| !is_parallel)))
+        };
+        let (job, job_host) = job.filter(is_own).and_then(read).unzip();
+        let mut epochs: Vec<_> = epochs.iter().rev().filter(is_own).filter_map(read).collect();
+        // A job that `on_exit_hold` holds has two records, and the first shows the exit.
+        epochs.dedup_by(|(later, later_host), (first, first_host)| {
+            (later.start, later.previous_start, later_host)
+                == (first.start, first.previous_start, first_host)
+        });
+        let (epochs, hosts): (Vec<_>, Vec<_>) = epochs.into_iter().unzip();
+        let runs = runs(job.as_ref(), job_host.flatten(), &epochs, hosts);
+        Self { job, epochs, runs, is_parallel }
+    }
+
+    /// The run that the attempt is, or is a rank of.
+    fn find(&self, attempt: &Subject) -> Option<&Run> {
+        // An empty name is a slot that the worker never learned.
+        let slot = Some(attempt.slot.as_str()).filter(|slot| !slot.is_empty());
+        let end = attempt.end.as_ref().map(|end| end.at);
+        let own = matching::Run {
+            place: Place { node: attempt.machine.as_deref(), address: None, slot },
+            ..matching::Run::new(attempt.start, end, Dating::Worker { ahead_micros: 0 })
+        };
+        let mismatch = |run: &Run| {
+            let place = run.host.as_deref().map(Place::of_slot).unwrap_or_default();
+            let bounds = matching::Run::new(run.start, run.end, Dating::Bounds);
+            matching::mismatch(&matching::Run { place, ..bounds }, &own)
+        };
+        // The schedd knows of a run before any worker does, whatever their clocks say. But what
+        // started next in a parallel job may be another rank.
+        let ran_again = self.job.is_some() && attempt.next_start.is_some() && !self.is_parallel;
+        let latest = self.runs.iter().rposition(|run| run.source != Source::Unrecorded);
+        (self.runs.iter().enumerate())
+            .filter(|&(index, _)| !ran_again || Some(index) != latest)
+            .filter_map(|(_, run)| Some((mismatch(run)?, run)))
+            .min_by_key(|&(mismatch, run)| (mismatch, run.source == Source::Unrecorded))
+            .map(|(_, run)| run)
+    }
+
+    fn verdict(&self, run: &Run, end: &AttemptEnd) -> Verdict {
+        let workers = Outcome::from(end.exit);
+        let exited = workers == Outcome::Completed;
+        let verdict = match (run.source, &self.job) {
+            (Source::Epoch(index), job) => ending::of_recorded(&self.epochs, index, job.as_ref()),
+            (Source::Latest, Some(job)) => match ending::of_latest(job, None) {
+                // The job's counters tell less than its worker, where they allow for an exit.
+                Verdict::Likely(_) if exited && job.stop.is_none() && job.completions > 0 => {
+                    Verdict::Likely(workers)
+                }
+                verdict => verdict,
+            },
+            (Source::Unrecorded, Some(job)) if !exited || ending::earlier_completions(job) == 0 => {
+                Verdict::Likely(ending::of_unrecorded(job, !self.epochs.is_empty()))
+            }
+            _ => Verdict::Likely(workers),
+        };
+        // A starter also dies when it is too slow to obey an order. But an order that came while the
+        // schedd was still trying to reconnect did not end the attempt.
+        let closed_with_it = run.end.is_some_and(|closed| closed <= end.at + CLOSING);
+        match (end.exit, verdict) {
+            _ if self.is_parallel => verdict,
+            (Exit::Lost, Verdict::Proven(_)) if !closed_with_it => Verdict::Proven(Outcome::Lost),
+            (Exit::Lost, Verdict::Likely(_)) => Verdict::Likely(Outcome::Lost),
+            _ => verdict,
         }
-        _ => Verdict::Likely(workers),
-    };
-    // A starter also dies when it is too slow to obey an order. But an order that came while the
-    // schedd was still trying to reconnect did not end the attempt.
-    let closed_with_it = run.end.is_some_and(|end| end <= attempt.end + CLOSING);
-    match (attempt.exit, verdict) {
-        (Exit::Lost, Verdict::Proven(_)) if !closed_with_it => Verdict::Proven(Outcome::Lost),
-        (Exit::Lost, Verdict::Likely(_)) => Verdict::Likely(Outcome::Lost),
-        _ => verdict,
+    }
+
+    /// Why the job went back to the queue after `run`, if it did.
+    fn sequel(&self, run: &Run) -> Option<Sequel> {
+        let (ad, is_latest) = match run.source {
+            Source::Epoch(index) => {
+                let epoch = &self.epochs[index];
+                let is_last = index + 1 == self.epochs.len();
+                (epoch, is_last && self.job.as_ref().is_none_or(|job| epoch.is_latest_of(job)))
+            }
+            Source::Latest => (self.job.as_ref()?, true),
+            Source::Unrecorded => return Some(Sequel::Retry),
+        };
+        let went_idle = |job: &Snapshot| {
+            job.status == Some(Status::Idle)
+                || job.last_status == Some(Status::Idle)
+                    && matches!(job.status, Some(Status::Held | Status::Removed))
+        };
+        match ad.stop {
+            Some(Stop::RESTART) => Some(Sequel::Resume),
+            _ => (!is_latest || self.job.as_ref().is_some_and(went_idle)).then_some(Sequel::Retry),
+        }
+    }
+
+    /// False where it stands for all the earlier runs of a job that has no epoch records.
+    fn is_one(&self, run: &Run) -> bool {
+        run.source != Source::Unrecorded
+            || self.epochs.iter().chain(&self.job).any(|ad| ad.previous_start == Some(run.start))
     }
 }
 
@@ -91,33 +185,4 @@ fn runs(
         }
     }
     runs
-}
-
-/// The run on the attempt's slot that holds the attempt's middle, or comes closest to it.
-fn find<'a>(attempt: &Ended, runs: &'a [Run], job: Option<&Snapshot>) -> Option<&'a Run> {
-    let middle = attempt.start + attempt.end.since(attempt.start) / 2;
-    let distance = |run: &Run| {
-        let after = run.end.map_or(Duration::ZERO, |end| middle.since(end + ROUNDING));
-        run.start.since(middle) + after
-    };
-    // The schedd knows of a run before any worker does, whatever their clocks say.
-    let latest = runs.iter().rposition(|run| run.source != Source::Unrecorded);
-    let excluded = latest.filter(|_| job.is_some() && attempt.next_start.is_some());
-    (runs.iter().enumerate())
-        .filter_map(|(index, run)| (Some(index) != excluded).then_some(run))
-        .filter(|run| run.host.as_ref().is_none_or(|host| ran_on(attempt, host)))
-        .filter(|run| distance(run) <= MAX_SKEW)
-        .min_by_key(|run| {
-            let apart = run.start.micros().abs_diff(attempt.start.micros());
-            (distance(run), run.source == Source::Unrecorded, apart)
-        })
-}
-
-/// `host` is `slot@machine`, `slot@name@machine` for a named startd, or a lone slot's machine.
-fn ran_on(attempt: &Ended, host: &str) -> bool {
-    let machine = |name: &str| name.rsplit('@').next().unwrap_or(name).to_ascii_lowercase();
-    let slot = host.split_once('@').map(|(slot, _)| slot).filter(|slot| slot.starts_with("slot"));
-    // An empty name is an attempt whose slot the worker never learned.
-    slot.is_none_or(|slot| slot == attempt.slot || attempt.slot.is_empty())
-        && attempt.machine.as_ref().is_none_or(|name| machine(name) == machine(host))
 }

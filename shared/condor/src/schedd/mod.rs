@@ -1,4 +1,5 @@
-//! Asks a schedd why attempts ended. A worker cannot tell an eviction from a hold or a removal.
+//! Asks a schedd why attempts ended. A worker cannot tell an eviction from a hold or a removal,
+//! and does not learn what the schedd made of an exit.
 //!
 //! A job's own ad explains its latest run and only counts the rest, so ask soon after an attempt
 //! ends. Once the job has run again, the epoch history explains the earlier runs. HTCondor keeps
@@ -22,21 +23,22 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use roost_model::{Exit, JobId, Outcome, Timestamp};
+use roost_model::matching::MAX_SKEW;
+use roost_model::{AttemptEnd, JobId, Outcome, Sequel, Timestamp};
 
-use crate::Ad;
 use crate::attributes::Attributes;
 use crate::ending::Verdict;
-use decide::{MAX_SKEW, decide};
+use crate::{Ad, is_parallel};
+use decide::{Decision, decide};
 use query::{Query, QueryError};
 
 #[cfg(feature = "past")]
-pub(crate) use query::history;
+pub(crate) use query::{ALL_ADS, history};
 pub use query::{MAX_JOBS_PER_QUERY, MAX_SCANNED_ADS};
 
-/// An attempt that has ended, as its worker saw it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Ended {
+/// An attempt to ask about, as its worker saw it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Subject {
     pub job: JobId,
     /// HTCondor's `User`. A job with this number and another user is another job.
     pub user: String,
@@ -45,92 +47,113 @@ pub struct Ended {
     /// The slot's name without its host, such as `slot1_3`.
     pub slot: String,
     pub start: Timestamp,
-    pub end: Timestamp,
-    pub exit: Exit,
+    /// Of one that still runs, only [`Reply::parallel_run`] can be learnt.
+    pub end: Option<AttemptEnd>,
     /// The start of the job's next attempt.
     pub next_start: Option<Timestamp>,
 }
 
-impl Ended {
-    /// An exit of the job's own needs no query, unless the job ran again: a worker with no ticket
-    /// of execution can mistake a job that caught its vacate signal for one that finished.
-    pub fn is_in_doubt(&self) -> bool {
-        !self.exited() || self.next_start.is_some()
-    }
-
-    fn exited(&self) -> bool {
-        matches!(self.exit, Exit::Code(_) | Exit::Signal(_))
-    }
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reply {
+    pub answer: Answer,
+    /// If the attempt is a rank of a parallel job, when the schedd began their run.
+    pub parallel_run: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Answer {
     /// Final. Where the schedd has no record of the attempt, this is the worker's own outcome.
     Settled(Outcome),
+    /// Final too: the attempt completed, and its job went back to the queue.
+    Requeued(Sequel),
     /// The schedd has not seen the attempt end. After a lost connection that can take as long as
-    /// the job's lease, 40 minutes by default.
+    /// the job's lease, 40 minutes by default, and a rank waits for the rest of its run.
     Later,
     /// The schedd could not be asked, for this reason.
     Unreachable(String),
 }
 
-/// Gives one answer for each attempt, in order.
+impl From<Decision> for Reply {
+    fn from(Decision { verdict, sequel, parallel_run }: Decision) -> Self {
+        let answer = match verdict {
+            Verdict::Open => Answer::Later,
+            Verdict::Proven(outcome) | Verdict::Likely(outcome) => match (outcome, sequel) {
+                (Outcome::Completed, Some(sequel)) => Answer::Requeued(sequel),
+                _ => Answer::Settled(outcome),
+            },
+        };
+        Self { answer, parallel_run }
+    }
+}
+
+/// Gives one reply for each attempt, in order.
 ///
-/// It runs at most three tools for every [`MAX_JOBS_PER_QUERY`] attempts in doubt, and none after
-/// the first that fails.
-pub fn ask(schedd: &str, attempts: &[Ended]) -> Vec<Answer> {
+/// It runs at most five tools for every [`MAX_JOBS_PER_QUERY`] attempts, and none after the first
+/// that fails.
+pub fn ask(schedd: &str, attempts: &[Subject]) -> Vec<Reply> {
     ask_through(attempts, |query, jobs| query.run(schedd, jobs))
 }
 
 fn ask_through(
-    attempts: &[Ended],
+    attempts: &[Subject],
     mut run: impl FnMut(Query, &BTreeSet<JobId>) -> Result<Vec<Ad>, QueryError>,
-) -> Vec<Answer> {
-    let mut answers: Vec<Answer> =
-        attempts.iter().map(|attempt| Answer::Settled(attempt.exit.into())).collect();
-    let mut doubts: Vec<(&Ended, &mut Answer)> =
-        attempts.iter().zip(&mut answers).filter(|(attempt, _)| attempt.is_in_doubt()).collect();
-    let mut failure = None;
-    for batch in doubts.chunks_mut(MAX_JOBS_PER_QUERY) {
-        if failure.is_none() {
-            failure = settle(batch, &mut run).err().map(|error| error.to_string());
-        }
-        if let Some(why) = &failure {
-            batch.iter_mut().for_each(|(_, answer)| **answer = Answer::Unreachable(why.clone()));
+) -> Vec<Reply> {
+    let mut replies = Vec::with_capacity(attempts.len());
+    for batch in attempts.chunks(MAX_JOBS_PER_QUERY) {
+        match settle(batch, &mut run) {
+            Ok(more) => replies.extend(more),
+            Err(error) => {
+                let answer = Answer::Unreachable(error.to_string());
+                replies.resize(attempts.len(), Reply { answer, parallel_run: None });
+                break;
+            }
         }
     }
-    answers
+    replies
 }
 
 fn settle(
-    batch: &mut [(&Ended, &mut Answer)],
+    batch: &[Subject],
+    run: &mut impl FnMut(Query, &BTreeSet<JobId>) -> Result<Vec<Ad>, QueryError>,
+) -> Result<Vec<Reply>, QueryError> {
+    let mut jobs = BTreeMap::new();
+    look_up(batch.iter().map(|attempt| attempt.job).collect(), &mut jobs, run)?;
+    // All the jobs of a parallel cluster run as one, and only the first has that run's records.
+    let recorded_as = |attempt: &Subject| {
+        let ad = jobs.get(&attempt.job).and_then(|ads| ads.first());
+        if ad.is_some_and(is_parallel) { JobId { proc: 0, ..attempt.job } } else { attempt.job }
+    };
+    let ids: Vec<JobId> = batch.iter().map(recorded_as).collect();
+    let firsts = batch.iter().zip(&ids).filter(|(attempt, id)| attempt.job != **id);
+    look_up(firsts.map(|(_, &id)| id).collect(), &mut jobs, run)?;
+
+    let decision = |(attempt, id): (&Subject, &JobId), epochs: &BTreeMap<JobId, Vec<Ad>>| {
+        let job = jobs.get(id).and_then(|ads| ads.first());
+        decide(attempt, job, epochs.get(id).map_or(&[], Vec::as_slice))
+    };
+    let mut epochs = BTreeMap::new();
+    let unproven: Vec<(&Subject, &JobId)> = (batch.iter().zip(&ids))
+        .filter(|&asked| matches!(decision(asked, &epochs).verdict, Verdict::Likely(_)))
+        .collect();
+    if let Some(earliest) = unproven.iter().map(|(attempt, _)| attempt.start).min() {
+        let wanted = unproven.iter().map(|&(_, &id)| id).collect();
+        epochs = by_job(run(Query::Epochs { since: earliest - MAX_SKEW }, &wanted)?);
+    }
+    Ok(batch.iter().zip(&ids).map(|asked| decision(asked, &epochs).into()).collect())
+}
+
+/// Adds to `jobs` the ads of those `wanted` that it lacks.
+fn look_up(
+    mut wanted: BTreeSet<JobId>,
+    jobs: &mut BTreeMap<JobId, Vec<Ad>>,
     run: &mut impl FnMut(Query, &BTreeSet<JobId>) -> Result<Vec<Ad>, QueryError>,
 ) -> Result<(), QueryError> {
     // A job moves from the queue to the history, so in this order it is in one of them.
-    let mut wanted: BTreeSet<JobId> = batch.iter().map(|(attempt, _)| attempt.job).collect();
-    let mut jobs = by_job(run(Query::Queue, &wanted)?);
-    wanted.retain(|job| !jobs.contains_key(job));
-    if !wanted.is_empty() {
-        jobs.append(&mut by_job(run(Query::History, &wanted)?));
-    }
-    let verdict = |attempt: &Ended, epochs: &BTreeMap<JobId, Vec<Ad>>| {
-        let job = jobs.get(&attempt.job).and_then(|ads| ads.first());
-        decide(attempt, job, epochs.get(&attempt.job).map_or(&[], Vec::as_slice))
-    };
-
-    let mut epochs = BTreeMap::new();
-    let unproven: Vec<&Ended> = (batch.iter().map(|(attempt, _)| *attempt))
-        .filter(|attempt| matches!(verdict(attempt, &epochs), Verdict::Likely(_)))
-        .collect();
-    if let Some(earliest) = unproven.iter().map(|attempt| attempt.start).min() {
-        let wanted = unproven.iter().map(|attempt| attempt.job).collect();
-        epochs = by_job(run(Query::Epochs { since: earliest - MAX_SKEW }, &wanted)?);
-    }
-    for (attempt, answer) in batch {
-        **answer = match verdict(attempt, &epochs) {
-            Verdict::Proven(outcome) | Verdict::Likely(outcome) => Answer::Settled(outcome),
-            Verdict::Open => Answer::Later,
-        };
+    for query in [Query::Queue, Query::History] {
+        wanted.retain(|job| !jobs.contains_key(job));
+        if !wanted.is_empty() {
+            jobs.append(&mut by_job(run(query, &wanted)?));
+        }
     }
     Ok(())
 }

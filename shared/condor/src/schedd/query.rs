@@ -9,9 +9,12 @@ use crate::{Ad, Tool, ToolError, snapshot};
 
 /// Keeps a constraint near 20 kB, well below the kernel's 128 kB for one argument.
 pub const MAX_JOBS_PER_QUERY: usize = 1000;
-/// How far back a history is searched: some seconds of work for the schedd's helper process.
+/// How far back a history is searched for a job's own ad: some seconds of work for the schedd's
+/// helper process. An older job is still found in the epoch history, whose dates end the search.
 pub const MAX_SCANNED_ADS: u32 = 50_000;
-const TIMEOUT: Duration = Duration::from_secs(90);
+/// With no limit given, a schedd before HTCondor 24.12 stops after 10,000 ads.
+pub(crate) const ALL_ADS: u32 = 2_000_000_000;
+const TIMEOUT: Duration = Duration::from_secs(300);
 /// What a schedd answers when it does not keep the history asked for.
 const NOT_KEPT: &str = "undefined in remote configuration";
 
@@ -38,8 +41,8 @@ impl Query {
         if schedd.is_empty() || schedd.starts_with('-') || !schedd.chars().all(plain) {
             return Err(QueryError::BadName(schedd.to_owned()));
         }
-        let attributes =
-            [&snapshot::ATTRIBUTES[..], &["ClusterId", "ProcId", "User", "LastRemoteHost"]];
+        let own = ["ClusterId", "ProcId", "User", "JobUniverse", "LastRemoteHost"];
+        let attributes = [&snapshot::ATTRIBUTES[..], &own];
         let tool = (self.tool(jobs).timeout(TIMEOUT)).args([
             "-name",
             schedd,
@@ -55,16 +58,16 @@ impl Query {
 
     fn tool(self, jobs: &BTreeSet<JobId>) -> Tool {
         let wanted = constraint(jobs);
-        let history = history().args(["-scanlimit", &MAX_SCANNED_ADS.to_string()]);
         match self {
             Self::Queue => Tool::new("condor_q").args(["-allusers", "-constraint", &wanted]),
             // No date in these ads follows the file's order, so -since could stop too soon.
             Self::History => {
-                history.args(["-match", &jobs.len().to_string(), "-constraint", &wanted])
+                let limited = history(MAX_SCANNED_ADS);
+                limited.args(["-match", &jobs.len().to_string(), "-constraint", &wanted])
             }
             // The tool refuses -epochs unless its own host keeps them, even for another host's schedd.
             Self::Epochs { since } => {
-                history.variable("_CONDOR_JOB_EPOCH_HISTORY", "/dev/null").args([
+                history(ALL_ADS).variable("_CONDOR_JOB_EPOCH_HISTORY", "/dev/null").args([
                     "-epochs",
                     "-since",
                     &format!("EpochWriteDate < {}", since.seconds()),
@@ -78,8 +81,8 @@ impl Query {
 
 /// Without `-debug` this tool does not say that it failed to authenticate, which is how [`Tool`]
 /// knows to ask again without a token.
-pub(crate) fn history() -> Tool {
-    Tool::new("condor_history").args(["-debug"])
+pub(crate) fn history(scan_limit: u32) -> Tool {
+    Tool::new("condor_history").args(["-debug", "-scanlimit", &scan_limit.to_string()])
 }
 
 /// One flat list, since a chain of a thousand `||` would be evaluated by recursion as deep.

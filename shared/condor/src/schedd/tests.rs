@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use roost_model::Exit;
 use roost_model::Outcome::{Completed, Evicted, Held, Lost, Removed};
 
 use super::*;
 use crate::starter_exit;
+
+mod on_25;
 
 /// What the script did to each attempt that its worker saw end, by cluster.
 const STORIES: [(u32, &[Outcome]); 18] = [
@@ -50,7 +53,12 @@ impl Schedd {
         }
     }
 
-    fn ask(&self, attempts: &[Ended]) -> (Vec<Answer>, Vec<Query>) {
+    fn ask(&self, attempts: &[Subject]) -> (Vec<Answer>, Vec<Query>) {
+        let (replies, queries) = self.replies(attempts);
+        (replies.into_iter().map(|reply| reply.answer).collect(), queries)
+    }
+
+    fn replies(&self, attempts: &[Subject]) -> (Vec<Reply>, Vec<Query>) {
         let mut queries = Vec::new();
         let answers = ask_through(attempts, |query, jobs| {
             queries.push(query);
@@ -59,28 +67,33 @@ impl Schedd {
                 Query::History => &self.history,
                 Query::Epochs { .. } => &self.epochs,
             };
-            Ok(ads.iter().filter(|ad| jobs.contains(&ad.job_id().unwrap())).cloned().collect())
+            let is_wanted = |ad: &&Ad| ad.job_id().is_some_and(|job| jobs.contains(&job));
+            Ok(ads.iter().filter(is_wanted).cloned().collect())
         });
         (answers, queries)
     }
 }
 
-fn attempts(cluster: u32) -> Vec<Ended> {
-    let ads = ads(include_str!("../../tests/recorded/startd_history"));
+fn attempts(cluster: u32) -> Vec<Subject> {
+    attempts_in(include_str!("../../tests/recorded/startd_history"), cluster)
+}
+
+fn attempts_in(startd_history: &str, cluster: u32) -> Vec<Subject> {
+    let ads = ads(startd_history);
     let ads = ads.iter().filter(|ad| ad.count("ClusterId") == Some(cluster));
-    let mut attempts: Vec<Ended> = ads
+    let mut attempts: Vec<Subject> = ads
         .map(|ad| {
             let host = ad.string("RemoteHost").unwrap();
             let (slot, machine) = host.split_once('@').unwrap();
             let end = ad.date("CompletionDate").unwrap();
-            Ended {
+            let duration = Duration::from_secs_f64(ad.real("RemoteWallClockTime").unwrap());
+            Subject {
                 job: ad.job_id().unwrap(),
                 user: ad.string("User").unwrap(),
                 machine: Some(machine.to_owned()),
                 slot: slot.to_owned(),
-                start: end - Duration::from_secs_f64(ad.real("RemoteWallClockTime").unwrap()),
-                end,
-                exit: starter_exit(ad),
+                start: end - duration,
+                end: Some(AttemptEnd { at: end, duration, exit: starter_exit(ad) }),
                 next_start: None,
             }
         })
@@ -92,18 +105,27 @@ fn attempts(cluster: u32) -> Vec<Ended> {
     attempts
 }
 
+/// The answers for a job's attempts, in which one that completed before the last was retried.
 fn settled(outcomes: &[Outcome]) -> Vec<Answer> {
-    outcomes.iter().copied().map(Answer::Settled).collect()
+    let answer = |(index, &outcome): (usize, &Outcome)| match outcome {
+        Completed if index + 1 < outcomes.len() => Answer::Requeued(Sequel::Retry),
+        _ => Answer::Settled(outcome),
+    };
+    outcomes.iter().enumerate().map(answer).collect()
+}
+
+fn exit(attempt: &Subject) -> Exit {
+    attempt.end.as_ref().unwrap().exit
 }
 
 #[test]
 fn a_worker_tells_own_exits_from_interruptions_and_losses() {
     for (cluster, outcomes) in STORIES {
-        let seen: Vec<Outcome> = attempts(cluster).iter().map(|a| a.exit.into()).collect();
+        let seen: Vec<Outcome> = attempts(cluster).iter().map(|a| exit(a).into()).collect();
         let blind = |&outcome| if matches!(outcome, Held | Removed) { Evicted } else { outcome };
         assert_eq!(seen, outcomes.iter().map(blind).collect::<Vec<_>>(), "job {cluster}");
     }
-    assert_eq!(attempts(1)[0].exit, Exit::Code(3));
+    assert_eq!(exit(&attempts(1)[0]), Exit::Code(3));
 }
 
 #[test]
@@ -137,7 +159,7 @@ fn a_worker_whose_clock_is_a_minute_off_is_still_matched() {
     let mut attempts = attempts(9);
     for attempt in &mut attempts {
         attempt.start = attempt.start + Duration::from_secs(60);
-        attempt.end = attempt.end + Duration::from_secs(60);
+        attempt.end.iter_mut().for_each(|end| end.at = end.at + Duration::from_secs(60));
     }
     assert_eq!(Schedd::recorded().ask(&attempts).0, settled(STORIES[8].1));
 }
@@ -145,7 +167,7 @@ fn a_worker_whose_clock_is_a_minute_off_is_still_matched() {
 #[test]
 fn a_schedd_is_asked_no_more_than_is_needed() {
     let schedd = Schedd::recorded();
-    assert_eq!(schedd.ask(&attempts(1)).1, []);
+    assert_eq!(schedd.ask(&attempts(1)).1, [Query::Queue, Query::History]);
     assert_eq!(schedd.ask(&attempts(14)).1, [Query::Queue]);
     assert_eq!(schedd.ask(&attempts(5)).1, [Query::Queue, Query::History]);
     assert_eq!(schedd.ask(&(1..20).flat_map(attempts).collect::<Vec<_>>()).1.len(), 3);
@@ -153,16 +175,16 @@ fn a_schedd_is_asked_no_more_than_is_needed() {
 
 #[test]
 fn another_users_job_with_the_same_number_is_no_evidence() {
-    let attempt = Ended { user: "bob@pool.test".into(), ..attempts(5).remove(0) };
+    let attempt = Subject { user: "bob@pool.test".into(), ..attempts(5).remove(0) };
     assert_eq!(Schedd::recorded().ask(&[attempt]).0, settled(&[Evicted]));
 }
 
 #[test]
 fn a_name_that_is_an_option_or_an_address_reaches_no_tool() {
     for name in ["-help", "<127.0.0.1:9618>", ""] {
-        let answers = ask(name, &attempts(2));
+        let answers: Vec<_> = ask(name, &attempts(2)).into_iter().map(|r| r.answer).collect();
         let why = format!("{name:?} is not a schedd's name");
-        assert_eq!(answers, [Answer::Unreachable(why), Answer::Settled(Completed)]);
+        assert_eq!(answers, vec![Answer::Unreachable(why); 2]);
     }
 }
 
@@ -181,14 +203,17 @@ fn answer(exit: Exit, next_start: Option<i64>, job: &str, epochs: &[&str]) -> An
         epochs: epochs.iter().rev().map(|epoch| ad(recorded, epoch)).collect(),
         ..Schedd::default()
     };
-    let attempt = Ended {
+    let attempt = Subject {
         job: JobId { cluster: 1, proc: 0 },
         user: "u@d".into(),
         machine: Some("W".into()),
         slot: "slot1".into(),
         start: Timestamp::from_seconds(1000),
-        end: Timestamp::from_seconds(1100),
-        exit,
+        end: Some(AttemptEnd {
+            at: Timestamp::from_seconds(1100),
+            duration: Duration::from_secs(100),
+            exit,
+        }),
         next_start: next_start.map(Timestamp::from_seconds),
     };
     schedd.ask(&[attempt]).0.remove(0)
@@ -210,7 +235,11 @@ fn the_codes_of_24_and_25_are_understood() {
         (rerun, "VacateReasonCode=1009", Evicted),
         (rerun, "VacateReasonCode=1", Held),
         (rerun, "VacateReasonCode=1008", Lost),
-        (rerun, "NumJobCompletions=1", Completed),
+        (rerun, "VacateReasonCode=13; VacateReasonSubCode=-999", Held),
+        (rerun, "VacateReasonCode=13; VacateReasonSubCode=-1000", Evicted),
+        // `retry_request_memory` requeues the job in place of a hold, until it runs out of values.
+        (rerun, "VacateReasonCode=34; TransformOnEvict=\"M\"", Evicted),
+        (&format!("{rerun}; NumHolds=1"), "VacateReasonCode=34; TransformOnEvict=\"M\"", Held),
         // 23.0 has no code at all.
         (&format!("{rerun}; NumHolds=1"), "NumJobCompletions=0", Held),
     ];

@@ -123,8 +123,9 @@ impl<'a> History<'a> {
         self.store.hear(&std::mem::take(&mut self.ended)).unwrap();
         for schedd in self.store.schedds_to_ask(self.now).unwrap() {
             let questions = self.store.questions(&schedd, self.now, 1 << 30).unwrap();
-            let verdicts =
-                questions.iter().map(|one| (one.id, Answer::Verdict(one.end.exit.into())));
+            let verdicts = questions
+                .iter()
+                .filter_map(|one| Some((one.id, Answer::Verdict(one.end.as_ref()?.exit.into()))));
             self.store.answer(&verdicts.collect::<Vec<_>>()).unwrap();
         }
         while self.store.roll_up(self.now).unwrap() || self.store.mend_rollups().unwrap() {}
