@@ -51,7 +51,7 @@ export function overview(view) {
       card("Nodes now", h("a", { href: link("nodes") }, "All nodes"), later(() => firstLook.then(() => [states]))),
       card("Needs attention", null, later(() => firstLook.then(() => [troubles]))),
       later(async () => [qualityCard((await byNode).rows)])),
-    later(() => byNode.then((report) => warnings({ warnings: report.warnings.filter((text) => !text.includes("unknown_seconds")) }), () => [])),
+    later(() => byNode.then((report) => warnings(report), () => [])),
   ];
 }
 
