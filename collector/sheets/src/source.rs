@@ -5,10 +5,12 @@ use std::fmt::Display;
 use roost_program::{Failure, files, text};
 
 use crate::grid::{self, Line};
-use crate::workbook::{self, Tab};
+use crate::workbook::{self, Tab, WorkbookError};
 
 /// How far down a header may be. Exports open with a few rows of titles at most.
 const MAX_TITLE_ROWS: usize = 100;
+/// The widest exports have a few hundred. Each may be searched from top to bottom.
+const MAX_COLUMNS: usize = 1000;
 
 /// Whether a line has every heading that is needed, and how well it fits otherwise.
 pub(crate) type Score = (bool, usize);
@@ -26,14 +28,18 @@ impl Grid {
     /// The header is the first line with the best score.
     pub fn read(file: &str, bytes: &[u8], score: impl Fn(&Line) -> Score) -> Result<Self, Failure> {
         let grid = if workbook::is_workbook(bytes) {
-            let tabs = workbook::tabs(bytes);
-            let tabs = tabs.map_err(|fault| Failure::bad_input(format!("{file} {fault}")))?;
+            let tabs = workbook::tabs(bytes).map_err(|error| unreadable(file, &error))?;
             Self::of_workbook(file, tabs, score)?
         } else {
             let text = files::only_text(file, text::decode_any(bytes))?;
             Self::of_text(file, &text.replace("\r\n", "\n").replace('\r', "\n"), score)
         };
-        grid.ok_or_else(|| refusal(file, 1, "the file is empty"))
+        let grid = grid.ok_or_else(|| refusal(file, 1, "the file is empty"))?;
+        if grid.header.filled().count() > MAX_COLUMNS {
+            let fault = format!("it has over {MAX_COLUMNS} columns; keep those that are needed");
+            return Err(refusal(&grid.name, grid.header.number, fault));
+        }
+        Ok(grid)
     }
 
     fn of_text(file: &str, text: &str, score: impl Fn(&Line) -> Score) -> Option<Self> {
@@ -82,13 +88,18 @@ impl Grid {
         let Some((_, at, mut tab)) = tabs.into_iter().rev().max_by_key(rank) else {
             return Ok(None);
         };
-        let mut lines = tab.lines.split_off(at + 1);
-        let header = tab.lines.swap_remove(at);
+        let header = tab.lines.drain(..=at).next_back().expect("it was scored");
+        tab.fill_merged().map_err(|error| unreadable(file, &error))?;
+        let mut lines = tab.lines;
         // What stands beside the table, under no heading, is a remark.
         lines.iter_mut().for_each(|line| line.cells.truncate(header.cells.len()));
         let name = format!("{file}, sheet `{}`", tab.name.escape_debug());
         Ok(Some(Self { name, separator: None, header, lines }))
     }
+}
+
+fn unreadable(file: &str, error: &WorkbookError) -> Failure {
+    Failure::bad_input(format!("{file} {error}"))
 }
 
 pub(crate) fn refusal(file: &str, line: usize, fault: impl Display) -> Failure {

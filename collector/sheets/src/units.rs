@@ -84,6 +84,9 @@ impl Unit {
     }
 }
 
+/// What a heading's notes stand between. The last two are those of East Asian keyboards.
+pub(crate) const BRACKETS: [char; 6] = ['(', ')', '[', ']', '（', '）'];
+
 /// The words of a heading or a unit. A sign is a word of its own, and `/` is `per`.
 pub(crate) fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
@@ -92,7 +95,9 @@ pub(crate) fn words(text: &str) -> Vec<String> {
             '/' => spaced.push_str(" per "),
             '₂' => spaced.push('2'),
             c if c.is_alphanumeric() => spaced.push(c),
-            c if c.is_whitespace() || "_-.,:()[]*#\"'".contains(c) => spaced.push(' '),
+            c if c.is_whitespace() || BRACKETS.contains(&c) || "_-.,:*#\"'".contains(c) => {
+                spaced.push(' ')
+            }
             sign => spaced.extend([' ', sign, ' ']),
         }
     }

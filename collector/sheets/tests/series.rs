@@ -155,6 +155,7 @@ fn a_unit_is_taken_from_wherever_the_file_names_it() {
     for table in [
         "UTC,Price (EUR/MWh)\n46054,45",
         "UTC,Price [c€/kWh]\n46054,4.5",
+        "time（UTC）,Price（EUR/MWh）\n46054,45",
         "UTC,price_per_mwh\n46054,45",
         "UTC,price\n46054,45 €/MWh",
         "UTC,price\n46054,0.045",
@@ -207,6 +208,7 @@ fn carbon_is_the_actual_figure_in_grams() {
 fn rows_of_several_series_are_never_mixed() {
     refused(read("UTC,zone,EUR/MWh\n46054,NO1,1\n46055,NO2,2"), "`NO1`, `NO2`");
     refused(read("UTC,auction,EUR/MWh\n46054,1,5\n46054,2,6\n46055,1,7\n46055,2,8"), "auction=1");
+    assert!(read("UTC,zone,EUR/MWh\n46054,NO1,1\n46055,no1,2").is_ok());
     let choices = Choices { filters: vec!["Zone=no2".parse().unwrap()], ..open() };
     let chosen = read_as(PRICE, "UTC,zone,EUR/kWh\n46054,NO1,1\n46054,NO2,2", &choices);
     assert_eq!(chosen.as_deref(), Ok("02-01T00:00=2"));

@@ -39,8 +39,10 @@ fn archive(parts: &[(String, String)]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
-/// Each sheet is its state and its cells. Style 1 is a date's, and dates count from 1904.
+/// Each sheet is its state and its cells. Style 1 is a date's, which count from 1904; 2 shows five
+/// digits, 3 shows kW, and 4 shows watts as kW. B8 and B9 are merged.
 fn xlsx(sheets: &[(&str, &str)]) -> Vec<u8> {
+    const MERGED: &str = r#"<mergeCells><mergeCell ref="B8:B9"/></mergeCells>"#;
     const KINDS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let (mut parts, mut listed, mut links) = (Vec::new(), String::new(), String::new());
     for (n, (state, cells)) in (1..).zip(sheets) {
@@ -48,7 +50,8 @@ fn xlsx(sheets: &[(&str, &str)]) -> Vec<u8> {
         links += &format!(
             r#"<Relationship Id="r{n}" Type="{KINDS}/worksheet" Target="worksheets/{n}.xml"/>"#
         );
-        let sheet = format!("<worksheet><sheetData><row>{cells}</row></sheetData></worksheet>");
+        let sheet =
+            format!("<worksheet><sheetData><row>{cells}</row></sheetData>{MERGED}</worksheet>");
         parts.push((format!("xl/worksheets/{n}.xml"), sheet));
     }
     let book = format!(
@@ -56,8 +59,12 @@ fn xlsx(sheets: &[(&str, &str)]) -> Vec<u8> {
     );
     let root =
         format!(r#"<Relationship Id="r" Type="{KINDS}/officeDocument" Target="xl/workbook.xml"/>"#);
-    let styles =
-        r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>"#;
+    let styles = r#"<styleSheet><numFmts>
+        <numFmt numFmtId="164" formatCode="00000"/>
+        <numFmt numFmtId="165" formatCode="0.0\ &quot;kW&quot;"/>
+        <numFmt numFmtId="166" formatCode="0.0,&quot; kW&quot;"/>
+        </numFmts><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/>
+        <xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="166"/></cellXfs></styleSheet>"#;
     parts.extend([
         ("_rels/.rels".into(), format!("<Relationships>{root}</Relationships>")),
         ("xl/workbook.xml".into(), book),
@@ -118,6 +125,26 @@ fn a_cell_is_read_by_its_value_and_not_as_text() {
         + &gap(16_000);
     let rows = row(2, &gap(1024)) + &row(1, &cells) + &row(1_048_000, &gap(1024));
     assert_eq!(read(&ods(&rows)).as_deref(), Ok("4: a 1.234 2026-02-01"));
+}
+
+#[test]
+fn a_format_gives_a_code_its_zeros_and_a_number_its_unit() {
+    let cells = r#"<c r="B2" s="3"><v>1.25</v></c>
+        <c r="A3" s="2"><v>420</v></c><c r="B3" s="4"><v>1250</v></c>"#;
+    let expected = "2: a 1250 -; 3: 00420 1250 -";
+    assert_eq!(read(&xlsx(&[("visible", &table(cells))])).as_deref(), Ok(expected));
+}
+
+#[test]
+fn a_merged_cell_holds_for_each_of_its_rows() {
+    let cells = [("A8", "b"), ("B8", "5"), ("A9", "c"), ("A10", "d")].map(|(at, it)| text(at, it));
+    let expected = "2: a - -; 8: b 5 -; 9: c 5 -; 10: d - -";
+    assert_eq!(read(&xlsx(&[("visible", &table(&cells.concat()))])).as_deref(), Ok(expected));
+    let merged = r#"<table:table-cell office:value-type="float" office:value="1.234"
+        table:number-rows-spanned="2"/>"#;
+    let rows = [word("b", 1) + merged, word("c", 1) + "<table:covered-table-cell/>", word("d", 1)];
+    let expected = "2: b 1.234 -; 3: c 1.234 -; 4: d - -";
+    assert_eq!(read(&ods(&rows.map(|cells| row(1, &cells)).concat())).as_deref(), Ok(expected));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Picks the rows of one area from a table that has several.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 
 use roost_model::InvalidValue;
@@ -91,9 +91,11 @@ impl Reading<'_> {
         Ok(())
     }
 
-    pub(super) fn distinct(&self, column: usize) -> BTreeSet<&str> {
-        let cells = self.grid.lines.iter().map(|line| line.cell(column));
-        cells.filter(|cell| !is_blank(cell)).collect()
+    /// A column's values in order, each in one of its letter cases.
+    pub(super) fn distinct(&self, column: usize) -> Vec<&str> {
+        let cells: BTreeSet<&str> = self.grid.lines.iter().map(|line| line.cell(column)).collect();
+        let cells = cells.into_iter().filter(|cell| !is_blank(cell));
+        cells.map(|cell| (folded(cell), cell)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
     pub(super) fn refuse_several_areas(&self, times: &Times) -> Result<(), Fault> {

@@ -185,7 +185,8 @@ impl Reading<'_> {
     }
 
     fn headings(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.grid.header.cells.iter().map(String::as_str).enumerate()
+        let all = self.grid.header.cells.iter().map(String::as_str).enumerate();
+        all.filter(|(_, heading)| !heading.is_empty())
     }
 
     /// Enough of a column's values to tell what it holds.

@@ -37,7 +37,12 @@ const KNOWN: [Publisher; 7] = [
     },
     Publisher {
         name: "Energinet (per MWh)",
-        signs: &[&["pricearea", "spotprice"], &["pricearea", "dayaheadprice"]],
+        signs: &[
+            &["hourutc", "pricearea", "spotprice"],
+            &["hourdk", "pricearea", "spotprice"],
+            &["timeutc", "pricearea", "dayaheadprice"],
+            &["timedk", "pricearea", "dayaheadprice"],
+        ],
         unit: Some("per MWh"),
         ..UNKNOWN
     },

@@ -2,7 +2,7 @@
 
 use super::Stamps;
 use crate::times::Hint;
-use crate::units::key;
+use crate::units::{BRACKETS, key};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Word {
@@ -54,7 +54,7 @@ pub(super) struct TimeHeading {
 
 impl TimeHeading {
     pub fn parse(heading: &str) -> Option<Self> {
-        let mut parts = heading.split(['(', ')', '[', ']']).map(str::trim);
+        let mut parts = heading.split(BRACKETS).map(str::trim);
         let (mut name, mut hint, mut doubt) = (parts.next()?, Hint::default(), None);
         // `Start UTC+1`.
         if let Some((before, last)) = name.rsplit_once([' ', '_'])

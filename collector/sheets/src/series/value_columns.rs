@@ -6,7 +6,7 @@ use crate::Measure;
 use crate::cells::Fault;
 use crate::numbers::WrittenNumber;
 use crate::source::listed;
-use crate::units::{Unit, is_same_currency, key, words};
+use crate::units::{BRACKETS, Unit, is_same_currency, key, words};
 
 const PRICE: &str =
     "price preis prix precio prezzo prijs pris tarif rrp lmp unitrate incvat excvat";
@@ -41,7 +41,7 @@ impl Quantity<'_> {
 
 /// A heading's key, less what follows in brackets.
 fn bare(heading: &str) -> String {
-    key(heading.split(['(', '[']).next().unwrap_or_default())
+    key(heading.split(BRACKETS).next().unwrap_or_default())
 }
 
 impl Reading<'_> {
@@ -55,8 +55,7 @@ impl Reading<'_> {
         if let Some(name) = &self.choices.column {
             return self.column_called(name, "column");
         }
-        let others =
-            self.headings().filter(|(_, it)| !it.is_empty() && TimeHeading::parse(it).is_none());
+        let others = self.headings().filter(|(_, it)| TimeHeading::parse(it).is_none());
         let mut fits: Vec<(usize, &str)> = others.collect();
         prefer(&mut fits, |&(cell, _)| self.holds_numbers(cell));
         let all = listed(fits.iter().map(|fit| fit.1));
@@ -118,7 +117,7 @@ fn prefer<T>(all: &mut Vec<T>, passes: impl Fn(&T) -> bool) {
 
 /// As much of a unit as a heading names, or else the text that is a unit but not one of `measure`.
 pub(super) fn unit_of(heading: &str, measure: Measure) -> Result<Unit, String> {
-    let parts: Vec<&str> = heading.split(['(', ')', '[', ']']).collect();
+    let parts: Vec<&str> = heading.split(BRACKETS).collect();
     let all = words(heading);
     let Some((name, notes)) = parts.split_first().filter(|_| all.len() <= MAX_HEADING_WORDS) else {
         return Ok(Unit::default());

@@ -1,12 +1,13 @@
 //! Reads the sheets of an .xlsx or .ods workbook as lines of cells.
 
 mod size;
+mod xlsx;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Cursor;
 
-use calamine::{Data, ExcelDateTime, Ods, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{Data, ExcelDateTime, Ods, Reader, SheetType, SheetVisible};
 use jiff::civil::{DateTime, Time};
 use jiff::{SignedDuration, Unit};
 
@@ -16,9 +17,6 @@ use size::{Budget, Format};
 const ZIP: &[u8] = b"PK\x03\x04";
 /// The container of Excel 97, and of any workbook with a password.
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
-
-/// Stands for a formula that the program which wrote the workbook never worked out.
-const UNCALCULATED: &str = "#UNCALCULATED!";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum WorkbookError {
@@ -40,6 +38,38 @@ fn damaged(cause: impl Display) -> WorkbookError {
 pub(crate) struct Tab {
     pub name: String,
     pub lines: Vec<Line>,
+    merges: Vec<Merge>,
+}
+
+/// A cell that stands for those below it, down to row `bottom`. Rows count from 0.
+#[derive(Debug, Clone, Copy)]
+struct Merge {
+    column: usize,
+    top: usize,
+    bottom: usize,
+}
+
+impl Tab {
+    /// Gives a merged cell's value to each of its rows, as whoever reads the sheet does.
+    pub fn fill_merged(&mut self) -> Result<(), WorkbookError> {
+        let mut budget = Budget::default();
+        for &Merge { column, top, bottom } in &self.merges {
+            let Ok(at) = self.lines.binary_search_by_key(&(top + 1), |line| line.number) else {
+                continue;
+            };
+            let (first, below) = self.lines[at..].split_first_mut().expect("it was found");
+            let value = first.cell(column);
+            let is_covered =
+                |line: &&mut Line| !value.is_empty() && line.number <= bottom.saturating_add(1);
+            for line in below.iter_mut().take_while(is_covered) {
+                budget.spend(1 + column.saturating_sub(line.cells.len()), value.len())?;
+                line.cells.resize(line.cells.len().max(column + 1), String::new());
+                value.clone_into(&mut line.cells[column]);
+                line.numbers.extend(first.numbers.contains(&column).then_some(column));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Whether a file with this beginning is for a spreadsheet program, and is not text.
@@ -52,45 +82,36 @@ pub(crate) fn tabs(bytes: &[u8]) -> Result<Vec<Tab>, WorkbookError> {
     if bytes.starts_with(COMPOUND_FILE) {
         return Err(WorkbookError::OldOrLocked);
     }
-    let (mut tabs, mut budget) = (Vec::new(), Budget::default());
     match size::measure(bytes)? {
-        Format::Xlsx => {
-            let mut book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
-            for name in visible(book.sheets_metadata())? {
-                // Cell by cell, since a range would fill in all that lies between two far cells.
-                let mut cells = book.worksheet_cells_reader(&name).map_err(damaged)?;
-                let mut rows = Rows::default();
-                while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
-                    let value = match Data::from(cell.value) {
-                        Data::Empty if cell.formula.is_some() => Data::String(UNCALCULATED.into()),
-                        value => value,
-                    };
-                    rows.put((cell.pos.0 as usize, cell.pos.1 as usize), &value, &mut budget)?;
-                }
-                tabs.push(rows.into_tab(name));
-            }
+        Format::Xlsx => xlsx::tabs(bytes),
+        Format::Ods(merges) => ods_tabs(bytes, &merges),
+    }
+}
+
+/// `merges` come with the index of their sheet.
+fn ods_tabs(bytes: &[u8], merges: &[(usize, Merge)]) -> Result<Vec<Tab>, WorkbookError> {
+    let mut book = Ods::new(Cursor::new(bytes)).map_err(damaged)?;
+    let (mut tabs, mut budget) = (Vec::new(), Budget::default());
+    for (index, name) in visible(book.sheets_metadata())? {
+        let range = book.worksheet_range(&name).map_err(damaged)?;
+        let (top, left) = range.start().unwrap_or_default();
+        let mut rows = Rows::default();
+        for (row, column, value) in range.used_cells() {
+            rows.put((top as usize + row, left as usize + column), value, &mut budget)?;
         }
-        Format::Ods => {
-            let mut book = Ods::new(Cursor::new(bytes)).map_err(damaged)?;
-            for name in visible(book.sheets_metadata())? {
-                let range = book.worksheet_range(&name).map_err(damaged)?;
-                let (top, left) = range.start().unwrap_or_default();
-                let mut rows = Rows::default();
-                for (row, column, value) in range.used_cells() {
-                    rows.put((top as usize + row, left as usize + column), value, &mut budget)?;
-                }
-                tabs.push(rows.into_tab(name));
-            }
-        }
+        let own = merges.iter().filter(|(sheet, _)| *sheet == index).map(|&(_, merge)| merge);
+        tabs.push(rows.into_tab(name, own.collect()));
     }
     Ok(tabs)
 }
 
-fn visible(sheets: &[calamine::Sheet]) -> Result<Vec<String>, WorkbookError> {
+/// Their indices and names.
+fn visible(sheets: &[calamine::Sheet]) -> Result<Vec<(usize, String)>, WorkbookError> {
     size::count_sheets(sheets.len())?;
-    let shown = sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
-    let of_cells = shown.filter(|sheet| sheet.typ == SheetType::WorkSheet);
-    Ok(of_cells.map(|sheet| sheet.name.clone()).collect())
+    let shown = sheets.iter().enumerate().filter(|(_, sheet)| {
+        sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet
+    });
+    Ok(shown.map(|(index, sheet)| (index, sheet.name.clone())).collect())
 }
 
 #[derive(Default)]
@@ -122,8 +143,8 @@ impl Rows {
         Ok(())
     }
 
-    fn into_tab(self, name: String) -> Tab {
-        Tab { name, lines: self.0.into_values().collect() }
+    fn into_tab(self, name: String, merges: Vec<Merge>) -> Tab {
+        Tab { name, lines: self.0.into_values().collect(), merges }
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
-use super::{WorkbookError, damaged};
+use super::{Merge, WorkbookError, damaged};
 
 /// A year of quarter-hours in twenty columns is 30 MiB of XML, and 700,000 cells.
 const MAX_BYTES: usize = 128 << 20;
@@ -24,7 +24,8 @@ pub(crate) enum Excess {
 
 pub(super) enum Format {
     Xlsx,
-    Ods,
+    /// With its merged cells, each by the index of its sheet, since calamine does not tell them.
+    Ods(Vec<(usize, Merge)>),
 }
 
 /// What the sheets of one workbook have taken so far.
@@ -63,16 +64,20 @@ pub(super) fn measure(bytes: &[u8]) -> Result<Format, WorkbookError> {
         let length = io::copy(&mut part.take(MAX_BYTES as u64 + 1), &mut io::sink());
         unpacked.spend(0, length.map_err(damaged)? as usize)?;
         is_xlsx |= name.ends_with("workbook.xml");
-        contents.extend(name.ends_with("content.xml").then_some(index));
+        contents.extend(name.ends_with("content.xml").then_some((index, name == "content.xml")));
     }
     if is_xlsx {
         return Ok(Format::Xlsx);
     }
-    let mut expanded = Budget::default();
-    for &index in &contents {
-        measure_ods(BufReader::new(archive.by_index(index).map_err(damaged)?), &mut expanded)?;
+    let (mut expanded, mut format) = (Budget::default(), Err(WorkbookError::OtherArchive));
+    for (index, is_main) in contents {
+        let content = BufReader::new(archive.by_index(index).map_err(damaged)?);
+        let merges = measure_ods(content, &mut expanded)?;
+        if is_main {
+            format = Ok(Format::Ods(merges));
+        }
     }
-    if contents.is_empty() { Err(WorkbookError::OtherArchive) } else { Ok(Format::Ods) }
+    format
 }
 
 /// The extent of an .ods sheet so far. One row or cell there can stand for a million alike, and
@@ -90,7 +95,11 @@ struct Extent {
     area: usize,
 }
 
-fn measure_ods(content: impl BufRead, budget: &mut Budget) -> Result<(), WorkbookError> {
+fn measure_ods(
+    content: impl BufRead,
+    budget: &mut Budget,
+) -> Result<Vec<(usize, Merge)>, WorkbookError> {
+    let (mut merges, mut sheets) = (Vec::new(), 0);
     let (mut reader, mut buffer) = (quick_xml::Reader::from_reader(content), Vec::new());
     reader.config_mut().expand_empty_elements = true;
     let (mut sheet, mut laid_out) = (Extent::default(), Budget::default());
@@ -98,7 +107,7 @@ fn measure_ods(content: impl BufRead, budget: &mut Budget) -> Result<(), Workboo
     loop {
         buffer.clear();
         let bytes = match reader.read_event_into(&mut buffer).map_err(damaged)? {
-            Event::Eof => return Ok(()),
+            Event::Eof => return Ok(merges),
             Event::Start(tag) => match (tag.name().0, is_in_row) {
                 ("table:table" | "table:table-row", true) => {
                     return Err(damaged("a table stands inside a row"));
@@ -123,6 +132,11 @@ fn measure_ods(content: impl BufRead, budget: &mut Budget) -> Result<(), Workboo
                         let area = sheet.width.saturating_mul(sheet.rows.max(1));
                         budget.spend(area - sheet.area, 0)?;
                         sheet.area = area;
+                        let below = count(&tag, "table:number-rows-spanned")?.saturating_sub(1);
+                        let (top, column) =
+                            (sheet.rows - sheet.repeats, sheet.columns - sheet.cell_repeats);
+                        let merge = Merge { column, top, bottom: top.saturating_add(below) };
+                        merges.extend((below > 0).then_some((sheets, merge)));
                     }
                     attributes.len()
                 }
@@ -132,7 +146,7 @@ fn measure_ods(content: impl BufRead, budget: &mut Budget) -> Result<(), Workboo
             Event::End(tag) => {
                 match tag.name().0 {
                     "table:table-row" => (is_in_row, has_value) = (false, false),
-                    "table:table" => sheet = Extent::default(),
+                    "table:table" => (sheet, sheets) = (Extent::default(), sheets + 1),
                     _ => {}
                 }
                 0
