@@ -1,5 +1,6 @@
 -- Up to version 8, brackets in a group's member were always a glob's. Those that would be read as a
--- range, and commas, are marked as globs, so that no node changes its group, and so its PUE.
+-- range, and commas, are marked as globs, so that no node changes its group, and so its PUE. LIKE
+-- is the same in both databases here, since these patterns have no letter and no backslash.
 UPDATE group_members SET pattern = 'glob:' || pattern
 WHERE pattern LIKE '%,%' OR pattern LIKE '%[%:%]%' OR pattern LIKE '%[%..%]%' OR pattern LIKE '%[%–%]%'
     OR pattern IN (

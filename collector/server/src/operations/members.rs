@@ -31,7 +31,7 @@ Example:
 Example:
   roost node allow 'lib-pc*' --expires 3d")]
     Allow {
-        /// Names, or globs with *, ? and […]
+        /// Names, globs such as 'lab-*', or ranges such as 'wn[02,10-12]'
         #[arg(value_name = "NODE-OR-GLOB", required = true)]
         nodes: Vec<NodePattern>,
         /// How long they have to join; 0s takes the permission back
@@ -43,7 +43,7 @@ Example:
 Example:
   roost node revoke lib-pc07")]
     Revoke {
-        /// Names, or globs with *, ? and […]
+        /// Names, globs such as 'lab-*', or ranges such as 'wn[02,10-12]'
         #[arg(value_name = "NODE-OR-GLOB", required = true)]
         nodes: Vec<NodePattern>,
     },
@@ -52,7 +52,7 @@ Example:
 Example:
   roost node retire 'rack3-*'")]
     Retire {
-        /// Names, or globs with *, ? and […]
+        /// Names, globs such as 'lab-*', or ranges such as 'wn[02,10-12]'
         #[arg(value_name = "NODE-OR-GLOB", required = true)]
         nodes: Vec<NodePattern>,
     },
@@ -84,7 +84,7 @@ Example:
 Example:
   roost broker revoke submit1.example.org")]
     Revoke {
-        /// Names, or globs with *, ? and […]
+        /// Names, globs such as 'lab-*', or ranges such as 'wn[02,10-12]'
         #[arg(value_name = "BROKER-OR-GLOB", required = true)]
         brokers: Vec<NodePattern>,
     },

@@ -49,7 +49,7 @@ impl Selection {
 
 #[derive(Debug, clap::Args)]
 pub struct NodeFlags {
-    /// Only this node, or those that match a glob such as 'lab-*'
+    /// Only this node, or those that match a glob or a range, such as 'lab-*' or 'wn[02,10-12]'
     #[arg(long, value_name = "NODE-OR-GLOB")]
     node: Vec<NodePattern>,
 }
