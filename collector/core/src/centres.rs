@@ -1,6 +1,8 @@
 //! Who pays for an attempt: the dated table of users, groups and cost centres.
 
-use std::collections::BTreeMap;
+mod history;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
@@ -69,9 +71,38 @@ pub struct Assignment {
 type Subject = (Option<String>, Option<String>);
 
 impl Assignment {
+    /// Whether it bills whoever names its group in a submit file.
+    pub fn is_for_a_whole_group(&self) -> bool {
+        self.user.is_none()
+    }
+
     /// Whom it is about. Letter case does not count.
     pub fn subject(&self) -> Subject {
         (self.user.as_deref().map(str::to_lowercase), self.group.as_deref().map(str::to_lowercase))
+    }
+}
+
+/// The users and the accounting groups that have run jobs, as a row of the table may name them.
+#[derive(Debug, Clone, Default)]
+pub struct KnownNames {
+    users: BTreeSet<String>,
+    groups: BTreeSet<String>,
+}
+
+impl KnownNames {
+    pub fn add(&mut self, user: Option<&str>, group: Option<&str>) {
+        let [user, group] = [user, group].map(|name| name.map(str::to_lowercase));
+        let users = user.iter().flat_map(|user| [user.as_str(), split_user(user).0]);
+        self.users.extend(users.map(str::to_owned));
+        self.groups.extend(group.iter().flat_map(|group| lineage(group)).map(str::to_owned));
+    }
+
+    pub fn has_user(&self, user: &str) -> bool {
+        self.users.contains(&user.to_lowercase())
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.groups.contains(&group.to_lowercase())
     }
 }
 
@@ -91,6 +122,20 @@ impl CostCentres {
             subjects.entry(row.subject()).or_default().push((Period::new(since, until), row.payer));
         }
         Self(subjects)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether both are sure to charge everybody alike throughout `period`.
+    pub fn agrees_with(&self, other: &Self, period: Period) -> bool {
+        let [own, others] = [self, other].map(|table| {
+            let rows = table.0.iter().flat_map(|(who, rows)| rows.iter().map(move |r| (who, r)));
+            let within = rows.filter_map(|(who, row)| Some((who, row.0.overlap(period)?, &row.1)));
+            within.collect::<Vec<_>>()
+        });
+        own == others
     }
 
     /// `period` in parts, each with the one who pays for `job` then.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
-use roost_model::{InvalidValue, NodeName};
+use roost_model::{InvalidValue, NodeName, Timestamp};
 
-use crate::NodePattern;
+use crate::{NodePattern, Period};
 
 /// A group's name: any short line of text without a comma, which separates groups in lists.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,37 +36,55 @@ impl fmt::Display for GroupName {
     }
 }
 
-/// Which nodes are in which groups. A node may be in several, and need not be enrolled yet.
+/// One stay of a node, or of all that a pattern matches, in a group.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Membership {
+    pub group: GroupName,
+    pub member: NodePattern,
+    pub period: Period,
+}
+
+impl Membership {
+    /// No stay starts or ends in the future, so this one holds at present.
+    pub fn is_current(&self) -> bool {
+        self.period.until == Timestamp::MAX
+    }
+}
+
+/// A node may be in several groups, and need not be enrolled yet.
 #[derive(Debug, Clone, Default)]
 pub struct Groups {
     /// Apart from the globs, so that a pool that lists every node is not searched for each.
-    named: BTreeMap<String, Vec<GroupName>>,
-    globs: Vec<(GroupName, NodePattern)>,
+    named: BTreeMap<String, Vec<Membership>>,
+    globs: Vec<Membership>,
 }
 
 impl Groups {
+    /// Those that it is in at present.
     pub fn of(&self, node: &NodeName) -> BTreeSet<&GroupName> {
-        let globs = self.globs.iter().filter(|(_, pattern)| pattern.matches(node));
-        let named = self.named.get(node.as_str()).into_iter().flatten();
-        globs.map(|(group, _)| group).chain(named).collect()
+        let current = self.history(node).into_iter().filter(|stay| stay.is_current());
+        current.map(|stay| &stay.group).collect()
     }
 
-    /// Each name or glob, with its group.
-    pub(crate) fn members(&self) -> impl Iterator<Item = (&GroupName, &str)> {
-        let named = self.named.iter();
-        let named = named.flat_map(|(node, groups)| groups.iter().map(move |g| (g, node.as_str())));
-        named.chain(self.globs.iter().map(|(group, pattern)| (group, pattern.as_str())))
+    /// Its stays, past and present.
+    pub fn history(&self, node: &NodeName) -> Vec<&Membership> {
+        let globs = self.globs.iter().filter(|stay| stay.member.matches(node));
+        globs.chain(self.named.get(node.as_str()).into_iter().flatten()).collect()
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Membership> {
+        self.named.values().flatten().chain(&self.globs)
     }
 }
 
-impl FromIterator<(GroupName, NodePattern)> for Groups {
-    fn from_iter<I: IntoIterator<Item = (GroupName, NodePattern)>>(members: I) -> Self {
+impl FromIterator<Membership> for Groups {
+    fn from_iter<I: IntoIterator<Item = Membership>>(stays: I) -> Self {
         let mut groups = Self::default();
-        for (group, pattern) in members {
-            if pattern.is_glob() {
-                groups.globs.push((group, pattern));
+        for stay in stays {
+            if stay.member.is_glob() {
+                groups.globs.push(stay);
             } else {
-                groups.named.entry(pattern.to_string()).or_default().push(group);
+                groups.named.entry(stay.member.to_string()).or_default().push(stay);
             }
         }
         groups

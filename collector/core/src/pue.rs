@@ -71,18 +71,30 @@ impl PueBook {
         &self.groups
     }
 
-    /// Among a node's groups the latest date wins, and on one date the highest PUE.
+    /// Among a node's groups, the PUE that came to apply to it last wins, and then the highest.
     pub fn of(&self, node: &NodeName) -> NodePue {
-        let groups = self.groups.of(node).into_iter().cloned().map(Scope::Group).collect();
-        let ranks = [vec![Scope::Node(node.clone())], groups, vec![Scope::Pool]].map(|scopes| {
-            scopes.iter().filter_map(|scope| self.scopes.get(scope)).collect::<Vec<_>>()
+        let stays = self.groups.history(node).into_iter();
+        let groups = stays.map(|stay| (Scope::Group(stay.group.clone()), stay.period)).collect();
+        let always = |scope| vec![(scope, Period::ALL)];
+        let ranks = [always(Scope::Node(node.clone())), groups, always(Scope::Pool)].map(|rank| {
+            let set =
+                rank.iter().filter_map(|(scope, stay)| Some((self.scopes.get(scope)?, *stay)));
+            set.collect::<Vec<_>>()
         });
-        let dates: BTreeSet<_> = ranks.iter().flatten().flat_map(|series| series.dates()).collect();
+        let mut dates = BTreeSet::new();
+        for (series, stay) in ranks.iter().flatten() {
+            dates.extend(series.dates().chain([stay.since, stay.until]));
+        }
+        dates.remove(&Timestamp::MAX);
         let mut resolved = NodePue::default();
         for date in dates {
-            let holding =
-                ranks.iter().find_map(|rank| rank.iter().filter_map(|one| one.at(date)).max());
-            if let Some((_, pue)) = holding.filter(|&(_, pue)| pue != resolved.at(date)) {
+            let holding = |&(series, stay): &(&Series<Pue>, Period)| {
+                let (from, pue) = series.at(date).filter(|_| stay.contains(date))?;
+                Some((from.max(stay.since), pue))
+            };
+            let winner = ranks.iter().find_map(|rank| rank.iter().filter_map(holding).max());
+            let pue = winner.map(|(_, pue)| pue);
+            if pue != resolved.setting(date) {
                 resolved.0.set(date, pue);
             }
         }
@@ -102,25 +114,38 @@ impl PueBook {
                 }
             }
         }
-        for (group, member) in self.groups.members().filter(|(group, _)| groups.contains(group)) {
-            (group.as_str(), member).hash(hasher);
+        for stay in self.groups.all().filter(|stay| groups.contains(&stay.group)) {
+            let Some(within) = stay.period.overlap(period) else { continue };
+            (stay.group.as_str(), stay.member.as_str()).hash(hasher);
+            if (stay.period.since, within.until) != (Timestamp::MIN, period.until) {
+                (stay.period.since, within.until).hash(hasher);
+            }
         }
     }
 }
 
 /// One node's PUE through time.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct NodePue(Series<Pue>);
+pub struct NodePue(Series<Option<Pue>>);
 
 impl NodePue {
     pub fn constant(pue: Pue) -> Self {
         let mut always = Self::default();
-        always.0.set(Timestamp::MIN, pue);
+        always.0.set(Timestamp::MIN, Some(pue));
         always
     }
 
     pub fn at(&self, time: Timestamp) -> Pue {
-        self.0.at(time).map_or(Pue::ONE, |(_, pue)| pue)
+        self.setting(time).unwrap_or(Pue::ONE)
+    }
+
+    /// Whether an admin gave its value for all of `period`, even if that value is 1.
+    pub fn is_set_throughout(&self, period: Period) -> bool {
+        period.cut_at(self.0.dates()).iter().all(|part| self.setting(part.since).is_some())
+    }
+
+    fn setting(&self, time: Timestamp) -> Option<Pue> {
+        self.0.at(time)?.1
     }
 
     /// When the value next changes after `time`, if ever.
@@ -143,8 +168,18 @@ mod tests {
             from: Timestamp::from_seconds(from),
             pue: Pue::new(pue).unwrap(),
         });
-        let members = [("lab", "lab-[0-9]*"), ("annex", "lab-7")];
-        let members = members.map(|(group, glob)| (group.parse().unwrap(), glob.parse().unwrap()));
+        let visit = Period::new(Timestamp::from_seconds(20), Timestamp::from_seconds(40));
+        let members = [
+            ("lab", "lab-[0-9]*", Period::ALL),
+            ("annex", "lab-7", Period::ALL),
+            ("annex", "lab-8", visit),
+            ("annex", "pc", visit),
+        ];
+        let members = members.map(|(group, glob, period)| crate::Membership {
+            group: group.parse().unwrap(),
+            member: glob.parse().unwrap(),
+            period,
+        });
         PueBook::new(settings, members.into_iter().collect())
     }
 
@@ -166,6 +201,16 @@ mod tests {
         assert_eq!(values(&book, "lab-x"), [1.0, 1.5, 1.5, 1.5, 2.0]);
         let last_change = Timestamp::from_seconds(20);
         assert_eq!(book.of(&"lab-2".parse().unwrap()).next_change(last_change), Timestamp::MAX);
+    }
+
+    #[test]
+    fn a_groups_pue_holds_only_while_the_node_is_in_it() {
+        let book = book(&[("group lab", 10, 1.4), ("group annex", 0, 1.2)]);
+        assert_eq!(values(&book, "lab-8"), [1.0, 1.4, 1.2, 1.2, 1.4]);
+        assert_eq!(values(&book, "pc"), [1.0, 1.0, 1.2, 1.2, 1.0]);
+        let (pc, at) = (book.of(&"pc".parse().unwrap()), Timestamp::from_seconds);
+        let is_set = |until| pc.is_set_throughout(Period::new(at(20), at(until)));
+        assert_eq!((is_set(40), is_set(41)), (true, false));
     }
 
     #[test]

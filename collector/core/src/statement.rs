@@ -4,6 +4,8 @@
 
 mod draft;
 mod lines;
+mod movement;
+mod objections;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +13,9 @@ use roost_model::{JobId, Outcome, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use draft::Draft;
-pub use lines::{Figures, Item, Line, adjustments};
+pub use lines::{Figures, Item, Line, adjustments, explain};
+pub use movement::Movement;
+pub use objections::{Ground, Objection};
 
 use crate::{Cost, Currency, Money, Month, Payer, Period};
 
@@ -93,6 +97,16 @@ pub struct Closing {
     pub by: String,
 }
 
+/// An earlier statement of the same month, which was withdrawn.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reopening {
+    pub at: Timestamp,
+    pub by: String,
+    pub reason: String,
+    /// What it had been closed at.
+    pub total: Money,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Statement {
     pub month: Month,
@@ -114,6 +128,11 @@ pub struct Statement {
     pub tariffs: Vec<Basis>,
     pub intensities: Vec<Basis>,
     pub unmetered: Vec<Unmetered>,
+    /// On a closed statement, those that the admin accepted.
+    #[serde(default)]
+    pub objections: Vec<Objection>,
+    #[serde(default)]
+    pub reopenings: Vec<Reopening>,
 }
 
 /// What one payer owes.

@@ -4,9 +4,12 @@ use jiff::tz::TimeZone;
 use roost_core::*;
 use roost_model::{Job, JobId, Timestamp};
 
+fn name(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
+}
+
 /// Each row is `user/group first-day last-day centre`, with `-` for an open end.
-fn payers(rows: &[&str], user: &str, group: &str) -> Vec<(i64, String)> {
-    let name = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+fn table(rows: &[&str]) -> Vec<Assignment> {
     let row = |row: &&str| {
         let [user, group, first, last, centre] = row.split(['/', ' ']).collect::<Vec<_>>()[..]
         else {
@@ -16,6 +19,10 @@ fn payers(rows: &[&str], user: &str, group: &str) -> Vec<(i64, String)> {
         let (user, group, payer) = (name(user), name(group), centre.parse().unwrap());
         Assignment { user, group, first_day: day(first), last_day: day(last), payer }
     };
+    rows.iter().map(row).collect()
+}
+
+fn payers(rows: &[&str], user: &str, group: &str) -> Vec<(i64, String)> {
     let job = Job {
         schedd: "submit".into(),
         id: JobId { cluster: 1, proc: 0 },
@@ -25,7 +32,7 @@ fn payers(rows: &[&str], user: &str, group: &str) -> Vec<(i64, String)> {
         cores: 1,
         gpus: Vec::new(),
     };
-    let centres = CostCentres::new(rows.iter().map(row).collect(), &TimeZone::UTC);
+    let centres = CostCentres::new(table(rows), &TimeZone::UTC);
     let day = |time: Timestamp| time.seconds() / 86_400 + 1;
     let parts = centres.payers(Some(&job), Period::ALL).into_iter();
     parts.map(|(part, payer)| (day(part.since), payer.to_string())).collect()
@@ -53,6 +60,23 @@ fn the_row_before_a_secondment_holds_again_after_it() {
     let expected =
         [(1, "unassigned"), (3, "Group"), (5, "Home"), (10, "Guest"), (13, "Home"), (21, "Group")];
     assert_eq!(payers(&rows, "ann", "bio"), expected.map(|(day, name)| (day, name.to_owned())));
+}
+
+#[test]
+fn a_spliced_table_charges_as_the_old_before_its_day_and_as_the_new_from_it() {
+    let old = ["ann/ - - Home", "ann/ 3 4 Guest", "bob/ - - Home", "/bio - - Group"];
+    let new = ["ann/ - - New", "ann/ 8 12 Away", "/bio - - Group"];
+    let spliced = Assignment::spliced(&table(&old), &table(&new), jiff::civil::date(1970, 1, 10));
+    let expected = [
+        "/bio - - Group",
+        "ann/ - 2 Home",
+        "ann/ 3 4 Guest",
+        "ann/ 5 9 Home",
+        "ann/ 10 12 Away",
+        "ann/ 13 - New",
+        "bob/ - 9 Home",
+    ];
+    assert_eq!(spliced, table(&expected));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::columns::text;
 use crate::error::Result;
 use crate::pricing::log;
 use crate::sql::{self, Connection, params};
-use crate::{Author, Store, StoreError, centres, rates, statements, zone};
+use crate::{Author, Store, StoreError, centres, rates, settings, statements, zone};
 
 #[derive(Debug, Clone)]
 pub struct NewCredit {
@@ -36,16 +36,24 @@ impl Store {
         if let Some(next) = next.filter(|_| closed.iter().any(|&(closed, _)| closed == month)) {
             return Err(refused(format_args!("{month} is closed; the next open month is {next}")));
         }
-        let sql = "INSERT INTO credits (month, centre, user_name, amount, reason)
-                   VALUES (?, ?, ?, ?, ?)";
-        let id = tx.prepare(sql)?.insert(params![
-            month.to_string(),
-            payer.to_string(),
-            user,
-            i64::try_from(amount.0).map_err(refused)?,
-            reason
-        ])?;
-        let credit = Credit { id: id.cast_unsigned(), month, payer, user, amount, reason };
+        // The log names a credit by its id, so none is used again.
+        let highest = all(&tx)?.last().map(|credit| credit.id);
+        let id = highest.max(settings::get(&tx, "last_credit")?).unwrap_or(0) + 1;
+        settings::set(&tx, "last_credit", &id.to_string())?;
+        let sql = "INSERT INTO credits (id, month, centre, user_name, amount, reason)
+                   VALUES (?, ?, ?, ?, ?, ?)";
+        tx.execute(
+            sql,
+            params![
+                id,
+                month.to_string(),
+                payer.to_string(),
+                user,
+                i64::try_from(amount.0).map_err(refused)?,
+                reason
+            ],
+        )?;
+        let credit = Credit { id, month, payer, user, amount, reason };
         log(&tx, by, &format!("gave {}", describe(&credit, currency)))?;
         tx.commit()?;
         Ok(credit)

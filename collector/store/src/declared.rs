@@ -10,7 +10,7 @@ use roost_model::Timestamp;
 
 use crate::error::Result;
 use crate::sql::Connection;
-use crate::{Author, Change, NewRate, Store, StoreError, pricing, rates, zone};
+use crate::{Author, Change, NewRate, Store, StoreError, groups, pricing, rates, zone};
 
 /// Each kind that is given replaces all of its kind, except series of rates.
 #[derive(Debug, Clone)]
@@ -31,11 +31,6 @@ impl Store {
         tx.commit()?;
         Ok(changes)
     }
-
-    /// Gives the changes that [`Self::declare`] would make.
-    pub fn rehearse(&mut self, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
-        declare(&*self.write()?, declared, by)
-    }
 }
 
 fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
@@ -50,12 +45,13 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
         zone::set(db, time_zone, by)?;
     }
     if let Some(wanted) = members {
-        let present = BTreeSet::from_iter(pricing::group_members(db)?);
+        let present = groups::memberships(db)?.into_iter().filter(|stay| stay.is_current());
+        let present: BTreeSet<_> = present.map(|stay| (stay.group, stay.member)).collect();
         for (group, member) in wanted.difference(&present) {
-            pricing::add_member(db, group, member, by)?;
+            groups::add(db, group, member, None, by)?;
         }
         for (group, member) in present.difference(wanted) {
-            pricing::remove_member(db, group, member, by)?;
+            groups::remove(db, group, member, None, by)?;
         }
     }
     if let Some(wanted) = pue {
@@ -106,7 +102,8 @@ fn declare_rates<U: Unit + PartialEq>(
     let (series, weekly): (Vec<_>, Vec<_>) =
         rates::settings::<U>(db)?.into_iter().partition(|old| matches!(old.plan, Plan::Series(_)));
     let is_wanted = |old: &&RateSetting<U>| wanted.iter().any(|new| new.from == old.from);
-    if let Some(clash) = series.iter().find(is_wanted) {
+    let ends_weekly = |old: &&RateSetting<U>| old.plan.rows().is_some_and(|rows| rows.ends_weekly);
+    if let Some(clash) = series.iter().filter(ends_weekly).find(is_wanted) {
         return Err(StoreError::Refused(format!(
             "a loaded series starts at {}, so the {} declared from then would erase it: change \
              that `from`, or remove the series",

@@ -1,13 +1,12 @@
-//! What turns metered energy into a bill: the split, PUEs and groups. Every change is logged.
+//! What turns metered energy into a bill: the split and PUEs. Every change is logged.
 
-use roost_core::{GroupName, NodePattern, PueBook, PueSetting, Scope};
+use roost_core::{PueBook, PueSetting, Scope};
 use roost_model::{Pue, Split, Timestamp};
 
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::settings;
-use crate::sql::{self, Connection, OptionalExtension, params};
-use crate::{Store, StoreError};
+use crate::sql::{self, Connection, params};
+use crate::{Store, StoreError, closing, groups, settings};
 
 /// Who makes a change, and when.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,6 +19,7 @@ pub struct Author {
 pub struct Change {
     pub by: Author,
     pub what: String,
+    pub reason: Option<String>,
 }
 
 impl Store {
@@ -34,7 +34,8 @@ impl Store {
 
     /// Sets a PUE, replacing any of the same scope and date, and gives the date.
     ///
-    /// With no date, a scope's first PUE holds from the beginning and a later one from now.
+    /// With no date, a scope's first PUE holds from the end of the closed months, or else from
+    /// the beginning, and a later one from now.
     pub fn set_pue(
         &mut self,
         scope: &Scope,
@@ -75,8 +76,7 @@ impl Store {
     /// with the same value: a restart must not undo what an admin has set since.
     pub fn configure_pue(&mut self, pue: Pue, by: &Author) -> Result<Option<Timestamp>> {
         let tx = self.write()?;
-        let sql = "SELECT value FROM settings WHERE name = 'configured_pue'";
-        if tx.query_row(sql, [], |row| text::<Pue>(row, 0)).optional()? == Some(pue) {
+        if settings::get::<Pue>(&tx, "configured_pue")? == Some(pue) {
             return Ok(None);
         }
         settings::set(&tx, "configured_pue", &pue.to_string())?;
@@ -93,40 +93,6 @@ impl Store {
     pub fn pue_book(&self) -> Result<PueBook> {
         let snapshot = self.db.read()?;
         pue_book(&snapshot)
-    }
-
-    pub fn add_to_group(
-        &mut self,
-        group: &GroupName,
-        members: &[NodePattern],
-        by: &Author,
-    ) -> Result<()> {
-        let tx = self.write()?;
-        for member in members {
-            add_member(&tx, group, member, by)?;
-        }
-        Ok(tx.commit()?)
-    }
-
-    /// Removes all of `members`, or none: the answer is then the first that is not in the group.
-    pub fn remove_from_group<'a>(
-        &mut self,
-        group: &GroupName,
-        members: &'a [NodePattern],
-        by: &Author,
-    ) -> Result<Option<&'a NodePattern>> {
-        let tx = self.write()?;
-        for (index, member) in members.iter().enumerate() {
-            if !remove_member(&tx, group, member, by)? && !members[..index].contains(member) {
-                return Ok(Some(member));
-            }
-        }
-        tx.commit()?;
-        Ok(None)
-    }
-
-    pub fn group_members(&self) -> Result<Vec<(GroupName, NodePattern)>> {
-        group_members(&self.db)
     }
 
     /// Oldest first.
@@ -146,9 +112,11 @@ pub(crate) fn revision(db: &Connection) -> Result<i64> {
 }
 
 pub(crate) fn changes_after(db: &Connection, revision: i64) -> Result<Vec<Change>> {
-    let mut query = db.prepare("SELECT author, at, what FROM changes WHERE id > ? ORDER BY id")?;
+    let mut query =
+        db.prepare("SELECT author, at, what, reason FROM changes WHERE id > ? ORDER BY id")?;
     let changes = query.query_map([revision], |row| {
-        Ok(Change { by: Author { name: row.get(0)?, at: int(row, 1)? }, what: row.get(2)? })
+        let by = Author { name: row.get(0)?, at: int(row, 1)? };
+        Ok(Change { by, what: row.get(2)?, reason: row.get(3)? })
     })?;
     Ok(changes.collect::<sql::Result<_>>()?)
 }
@@ -159,9 +127,21 @@ pub(crate) fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {
     Ok(())
 }
 
+/// Gives `reason` to what `by` has logged since `revision`.
+pub(crate) fn give_reason(db: &Connection, revision: i64, by: &Author, reason: &str) -> Result<()> {
+    let sql = "UPDATE changes SET reason = ? WHERE id > ? AND at = ? AND author = ?";
+    db.execute(sql, params![reason, revision, Int(by.at), by.name])?;
+    Ok(())
+}
+
 /// The date from which a setting holds, in words.
 pub(crate) fn date(from: Timestamp) -> String {
     if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() }
+}
+
+pub(crate) fn has_pue(db: &Connection, scope: &Scope) -> Result<bool> {
+    let mut query = db.prepare("SELECT 1 FROM pue WHERE scope = ? AND name = ?")?;
+    Ok(query.exists([scope.kind(), scope.name().unwrap_or_default()])?)
 }
 
 pub(crate) fn set_pue(
@@ -172,9 +152,7 @@ pub(crate) fn set_pue(
     by: &Author,
 ) -> Result<Timestamp> {
     let (kind, name) = (scope.kind(), scope.name().unwrap_or_default());
-    let is_first =
-        !db.prepare("SELECT 1 FROM pue WHERE scope = ? AND name = ?")?.exists([kind, name])?;
-    let from = from.unwrap_or(if is_first { Timestamp::MIN } else { by.at });
+    let from = from.unwrap_or(if has_pue(db, scope)? { by.at } else { closing::open_from(db)? });
     let sql = "INSERT INTO pue VALUES (?, ?, ?, ?)
                ON CONFLICT (scope, name, holds_from) DO UPDATE SET millionths = excluded.millionths";
     db.execute(sql, params![kind, name, Int(from), pue.millionths()])?;
@@ -189,41 +167,12 @@ pub(crate) fn remove_pue(db: &Connection, setting: &PueSetting, by: &Author) -> 
     log(db, by, &format!("removed the PUE of {scope}, {pue} from {}", date(*from)))
 }
 
-pub(crate) fn add_member(
-    db: &Connection,
-    group: &GroupName,
-    member: &NodePattern,
-    by: &Author,
-) -> Result<()> {
-    let sql = "INSERT INTO group_members VALUES (?, ?) ON CONFLICT DO NOTHING";
-    if db.execute(sql, [group.as_str(), member.as_str()])? > 0 {
-        log(db, by, &format!("added {member} to group {group}"))?;
-    }
-    Ok(())
-}
-
-/// False if it was not in the group.
-pub(crate) fn remove_member(
-    db: &Connection,
-    group: &GroupName,
-    member: &NodePattern,
-    by: &Author,
-) -> Result<bool> {
-    let sql = "DELETE FROM group_members WHERE group_name = ? AND pattern = ?";
-    let was_there = db.execute(sql, [group.as_str(), member.as_str()])? > 0;
-    if was_there {
-        log(db, by, &format!("removed {member} from group {group}"))?;
-    }
-    Ok(was_there)
-}
-
 pub(crate) fn split(db: &Connection) -> Result<Split> {
-    let sql = "SELECT value FROM settings WHERE name = 'split'";
-    Ok(db.query_row(sql, [], |row| text(row, 0)).optional()?.unwrap_or_default())
+    Ok(settings::get(db, "split")?.unwrap_or_default())
 }
 
 pub(crate) fn pue_book(db: &Connection) -> Result<PueBook> {
-    Ok(PueBook::new(pue_settings(db)?, group_members(db)?.into_iter().collect()))
+    Ok(PueBook::new(pue_settings(db)?, groups::memberships(db)?.into_iter().collect()))
 }
 
 pub(crate) fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
@@ -241,10 +190,4 @@ pub(crate) fn pue_settings(db: &Connection) -> Result<Vec<PueSetting>> {
     let mut settings = settings.collect::<Result<Vec<_>>>()?;
     settings.sort_by(|a, b| (&a.scope, a.from).cmp(&(&b.scope, b.from)));
     Ok(settings)
-}
-
-pub(crate) fn group_members(db: &Connection) -> Result<Vec<(GroupName, NodePattern)>> {
-    let mut query = db.prepare("SELECT group_name, pattern FROM group_members ORDER BY 1, 2")?;
-    let members = query.query_map([], |row| Ok((text(row, 0)?, text(row, 1)?)))?;
-    Ok(members.collect::<sql::Result<_>>()?)
 }

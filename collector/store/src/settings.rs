@@ -1,7 +1,16 @@
 //! The ledger's single values, by name.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
+use crate::columns::text;
 use crate::error::Result;
-use crate::sql::Connection;
+use crate::sql::{Connection, OptionalExtension};
+
+pub(crate) fn get<T: FromStr<Err: Display>>(db: &Connection, name: &str) -> Result<Option<T>> {
+    let sql = "SELECT value FROM settings WHERE name = ?";
+    Ok(db.query_row(sql, [name], |row| text(row, 0)).optional()?)
+}
 
 pub(crate) fn set(db: &Connection, name: &str, value: &str) -> Result<()> {
     let sql = "INSERT INTO settings VALUES (?, ?)

@@ -12,7 +12,7 @@ use roost_model::{Split, Timestamp, Watts};
 use crate::error::Result;
 use crate::reader::NodeReader;
 use crate::sql::Transaction;
-use crate::{Node, NodeId, Store, nodes, pricing, rates};
+use crate::{Edits, Node, NodeId, Store, nodes, pricing, rates};
 
 /// Ingest goes on beside it, unseen.
 pub struct Snapshot<'a> {
@@ -23,6 +23,8 @@ pub struct Snapshot<'a> {
     pub(crate) pricing: Arc<Pricing>,
     pub(crate) visible: &'a Filter,
     pub(crate) node_places: OnceCell<HashMap<NodeId, usize>>,
+    /// Stand in for the recorded attempts of their jobs, while an import is being weighed.
+    pub(crate) edits: Arc<Edits>,
 }
 
 /// A node with the time that it has to account for, and the part of that which is estimated
@@ -44,7 +46,8 @@ impl<'a> Snapshot<'a> {
     fn of(db: Transaction<'a>, visible: &'a Filter) -> Result<Self> {
         let (nodes, pue, split) = (nodes::all(&db)?, pricing::pue_book(&db)?, pricing::split(&db)?);
         let pricing = Arc::new(rates::pricing(&db)?);
-        Ok(Self { db, nodes, pue, split, pricing, visible, node_places: OnceCell::new() })
+        let (node_places, edits) = Default::default();
+        Ok(Self { db, nodes, pue, split, pricing, visible, node_places, edits })
     }
 
     pub(crate) fn commit(self) -> Result<()> {

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use crate::error::Result;
 use crate::pricing::log;
 use crate::settings;
-use crate::sql::{Connection, OptionalExtension};
+use crate::sql::Connection;
 use crate::{Author, Store, StoreError};
 
 impl Store {
@@ -38,8 +38,7 @@ pub(crate) fn time_zone(db: &Connection) -> Result<TimeZone> {
 }
 
 fn stored_name(db: &Connection) -> Result<String> {
-    let mut query = db.prepare("SELECT value FROM settings WHERE name = 'time_zone'")?;
-    Ok(query.query_row([], |row| row.get(0)).optional()?.unwrap_or_else(|| "UTC".to_owned()))
+    Ok(settings::get(db, "time_zone")?.unwrap_or_else(|| "UTC".to_owned()))
 }
 
 pub fn time_zone_named(name: &str) -> Result<TimeZone> {

@@ -37,7 +37,7 @@ pub fn configure(store: &mut Store, since: Timestamp) -> Result<TimeZone, Failur
     let zone = zone.unwrap_or(TimeZone::UTC);
     for model in &MODELS {
         let (group, members) = (model.group.parse()?, format!("sim-{}-*", model.group).parse()?);
-        store.add_to_group(&group, &[members], &by).map_err(ledger_failure)?;
+        store.add_to_group(&group, &[members], None, &by).map_err(ledger_failure)?;
         let (scope, pue) = (Scope::Group(group), Pue::new(model.pue)?);
         store.set_pue(&scope, pue, Some(Timestamp::MIN), &by).map_err(ledger_failure)?;
     }
@@ -46,7 +46,8 @@ pub fn configure(store: &mut Store, since: Timestamp) -> Result<TimeZone, Failur
         let (group, payer) = (Some(group.to_owned()), centre.parse()?);
         centres.push(Assignment { user: None, group, first_day: None, last_day: None, payer });
     }
-    store.set_cost_centres(&centres, &by).map_err(ledger_failure)?;
+    store.set_enforces_groups(true, &by).map_err(ledger_failure)?;
+    store.set_cost_centres(&centres, true, &by).map_err(ledger_failure)?;
     let source = || Some("simulated".to_owned());
     let plan = Plan::Weekly(Week::new("0.17".parse()?, vec!["07:00-19:00=0.29".parse()?])?);
     let tariff = NewRate { plan, from: None, source: source() };

@@ -109,6 +109,8 @@ fn the_surcharge_is_its_own_line_and_is_not_charged_twice() {
     let mut lines = site.rows("statement 2026-11", "user item amount");
     lines.retain(|line| line.starts_with("ann"));
     assert_eq!(lines, ["ann@a.example jobs 2.25", "ann@a.example surcharge 0.75"]);
-    assert!(site.roost("statement 2026-11 --close --html").contains("Highest priority"));
+    assert!(
+        site.roost("statement 2026-11 --close --accept no-pue --html").contains("Highest priority")
+    );
     site.roost("verify");
 }

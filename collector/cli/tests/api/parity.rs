@@ -30,7 +30,8 @@ const CHANGES: &[(i32, &str)] = &[
     (0, "carbon load carbon.csv"),
     (2, "carbon remove --from 2001-01-01"),
     (0, "cost-centres load centres.csv"),
-    (0, "billing set --idle users"),
+    (0, "billing set --idle users --dry-run --format csv"),
+    (0, "billing set --idle users --groups enforced --reason Agreed"),
     (0, "credit add 1.50 --centre Physics --reason a&b --month 2026-11"),
     (0, "credit add 2 --centre Physics --reason slip --month 2026-11"),
     (0, "credit remove 2"),
@@ -111,7 +112,17 @@ fn a_change_made_from_afar_is_the_one_made_locally() {
 fn a_question_has_one_answer_however_it_is_asked() {
     let site = with_files();
     CHANGES.iter().for_each(|(_, line)| drop(site.local(line)));
-    let closed = site.remote("statement 2026-11 --close", &site.admin);
+    let close = "statement 2026-11 --close --accept modelled,unassigned";
+    for (status, line) in [
+        (0, close),
+        (2, "pue set 3 --from 2026-11-01"),
+        (0, "pue set 3 --from 2026-11-01 --adjust-closed --reason Survey"),
+        (0, "statement 2026-11 --reopen --reason Early"),
+    ] {
+        let ran = site.remote(line, &site.admin);
+        assert_eq!(ran.status, status, "{line}: {ran:?}");
+    }
+    let closed = site.remote(close, &site.admin);
     assert!(closed.status == 0 && closed.said.contains("closed 2026-11"), "{closed:?}");
     for (line, target) in QUESTIONS {
         let [table, csv, json] = ["table", "csv", "json"].map(|format| {

@@ -76,6 +76,7 @@ const ROUTES: &str = "
     admin   DELETE /carbon
     admin   POST /carbon/series
     admin   POST /statements/{month}/close
+    admin   POST /statements/{month}/reopen
     admin   POST /billing
     admin   PUT /cost-centres
     admin   POST /credits

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::statements::{CENTRES, pool};
+use super::statements::{CENTRES, SEPTEMBER, pool};
 use super::{DONE, Pool};
 
 impl Pool {
     /// The adjustments and credits of a month in which nothing ran, and its total.
-    fn corrections(&self, month: &str) -> Value {
+    pub fn corrections(&self, month: &str) -> Value {
         let lines =
             self.columns(&format!("statement {month}"), "cost_centre item for_month amount");
         let lines = lines.as_array().unwrap().iter();
@@ -18,9 +18,9 @@ impl Pool {
 #[test]
 fn each_change_to_a_closed_month_is_billed_exactly_once() {
     let pool = pool();
-    let september = pool.ok("statement 2024-09 --close --html").out;
+    let september = pool.ok("statement 2024-09 --close --accept unassigned --html").out;
 
-    pool.ok("pue set 2");
+    pool.ok("pue set 2 --from 1970-01-01 --adjust-closed --reason Survey");
     pool.ok("credit add 1.50 --centre physics --reason Outage");
     assert_eq!(pool.corrections("2024-11"), json!([[null, null, null, 0.0]]));
     assert_eq!(
@@ -49,8 +49,9 @@ fn each_change_to_a_closed_month_is_billed_exactly_once() {
         ])
     );
 
-    pool.ok(&format!("cost-centres load {}", pool.file(CENTRES.replace("Physics", "Optics"))));
-    pool.ok("tariff set 10 --from 2024-10-01");
+    let renamed = pool.file(CENTRES.replace("Physics", "Optics"));
+    pool.ok(&format!("cost-centres load {renamed} --adjust-closed --reason Renamed"));
+    pool.ok("tariff set 10 --from 2024-10-01 --adjust-closed --reason Rebate");
     assert_eq!(
         pool.corrections("2024-12 --close"),
         json!([
@@ -73,11 +74,12 @@ fn each_change_to_a_closed_month_is_billed_exactly_once() {
 fn a_change_of_time_zone_bills_no_hour_twice() {
     let pool = Pool::empty();
     pool.meter("w1", "2024-09-30T20:00:00Z", 8, &[]);
+    pool.ok("pue set 1");
     pool.ok("tariff set 100 --currency JPY");
     assert_eq!(pool.lines("2024-09 --close")[2], json!([null, null, null, 40]));
     pool.ok("timezone set Asia/Tokyo");
     assert_eq!(pool.lines("2024-10 --close")[2], json!([null, null, null, 40]));
-    pool.ok("statement 2024-08 --close");
+    pool.ok("statement 2024-08 --close --accept before-first-sample");
     pool.ok("verify");
 }
 
@@ -90,12 +92,42 @@ fn a_month_closes_only_once_in_order_after_its_end_and_with_a_price() {
     pool.ok("tariff remove --from 1970-01-01");
     pool.refuses("statement 2024-09 --close", "no tariff covers");
     assert!(
-        pool.ok("statement 2024-09 --close --partial").said.contains("no tariff covers 0.2 kWh")
+        pool.ok("statement 2024-09 --close --accept unassigned --partial")
+            .said
+            .contains("no tariff covers 0.2 kWh")
     );
     pool.refuses("statement 2024-09 --close", "already closed");
     pool.refuses("statement 2024-11 --close", "close 2024-10 first");
-    pool.ok("tariff set 2 --from 1970-01-01");
+    pool.ok("tariff set 2 --from 1970-01-01 --adjust-closed --reason Priced");
     assert_eq!(pool.corrections("2024-10")[4], json!([null, null, null, 0.4]));
+}
+
+#[test]
+fn the_last_closed_month_reopens_with_a_reason_and_nothing_is_billed_twice() {
+    let pool = pool();
+    pool.ok(&format!("statement {SEPTEMBER}"));
+    pool.ok("pue set 2 --from 1970-01-01 --adjust-closed --reason Survey");
+    pool.ok("statement 2024-10 --close");
+    pool.ok("pue set 3 --from 1970-01-01 --adjust-closed --reason Recount");
+    pool.refuses("statement 2024-10 --reopen", "--reason");
+    pool.refuses("statement 2024-09 --reopen --reason x", "only the last closed month, 2024-10");
+    pool.refuses("statement 2024-11 --reopen --reason x", "it is not closed");
+
+    pool.ok("statement 2024-10 --reopen --reason 'Sent too early'");
+    let log = pool.columns("changes", "change reason");
+    let entry = json!(["reopened 2024-10, which was closed at 4.96 EUR", "Sent too early"]);
+    assert_eq!(log.as_array().unwrap().last(), Some(&entry));
+    assert_eq!(pool.columns("billing months", "month"), json!([["2024-09"]]));
+    pool.ok("verify");
+
+    // September's four lines are 3.70 each at a PUE of 3, and were billed at 1.23.
+    let lines = pool.columns("statement 2024-10 --close", "amount reason");
+    assert_eq!(lines[0], json!([2.47, "Survey; Recount"]));
+    assert_eq!(pool.columns("billing months", "amount"), json!([[4.92], [9.88]]));
+    let page = pool.ok("statement 2024-10 --html").out;
+    assert!(page.contains("the statement for 4.96 EUR") && page.contains("Sent too early"));
+    assert_eq!(pool.corrections("2024-11"), json!([[null, null, null, 0.0]]));
+    pool.ok("verify");
 }
 
 #[test]
@@ -104,7 +136,7 @@ fn a_credit_needs_a_known_centre_and_an_open_month() {
     pool.ok("credit add 1 --centre Physics --reason Slip --month 2024-09");
     pool.ok("credit add -0.08 --centre Biology --reason Fee --month 2024-09");
     pool.ok("credit remove 1");
-    assert_eq!(pool.lines("2024-09 --close")[5], json!([null, null, null, 5.0]));
+    assert_eq!(pool.lines(SEPTEMBER)[5], json!([null, null, null, 5.0]));
     pool.refuses("credit remove 2", "closed statement of 2024-09");
     pool.refuses("credit add 1 --centre Physics --reason x --month 2024-09", "is closed");
     pool.refuses("credit add 1 --centre Fysics --reason x", "no cost centre `Fysics`");
@@ -119,12 +151,12 @@ fn verify_finds_a_closed_statement_that_was_changed_or_lost() {
         ("UPDATE statements SET body = replace(body, 'Physics', 'Optics')", "has changed since"),
         ("UPDATE statements SET until = until + 1", "other dates"),
         ("UPDATE credits SET amount = 200", "credits are not the ledger's"),
-        ("DELETE FROM statements", "the log has 1, the ledger 0"),
+        ("DELETE FROM statements", "2024-09 was closed, and its statement is missing"),
     ];
     for (sql, cause) in faults {
         let pool = pool();
         pool.ok("credit add 1 --centre Physics --reason Outage --month 2024-09");
-        pool.ok("statement 2024-09 --close");
+        pool.ok(&format!("statement {SEPTEMBER}"));
         roost_store::sql::open(pool.0.path()).unwrap().execute(sql, []).unwrap();
         let output = pool.run("verify");
         assert!(output.status == 1 && output.said.contains(cause), "{sql}: {}", output.said);

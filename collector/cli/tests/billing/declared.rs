@@ -95,6 +95,13 @@ fn a_loaded_series_is_neither_removed_nor_erased() {
     assert_eq!(pool.run(&format!("tariff load {series} --currency GBP")).status, 0);
     assert_eq!(pool.apply("tariff = []", ""), [""; 0]);
     let clash = pool.file("[[tariff]]\nprice = 1\nfrom = 2026-11-01");
+    assert_eq!(
+        pool.columns(&format!("apply {clash} --dry-run"), "change").as_array().unwrap().len(),
+        1
+    );
+    // As a ledger of version 8 has it.
+    let db = roost_store::sql::open(pool.0.path()).unwrap();
+    db.execute("UPDATE rates SET holds_until = NULL", []).unwrap();
     pool.refuses(&format!("apply {clash}"), "would erase it");
 }
 

@@ -1,14 +1,17 @@
 //! Tariffs, carbon and statements. Every node draws 100 W, of which each attempt has 25 W.
 
+mod changes;
 mod closing;
 mod declared;
+mod names;
+mod objections;
 mod reports;
 mod statements;
 mod tables;
 mod tariffs;
 
 use roost_core::past::{Draw, Recorded};
-use roost_model::{Attempt, Entry, Exit, JobId, Outcome, Timestamp, Watts};
+use roost_model::{Attempt, Entry, Exit, JobId, Outcome, Quality, Sample, Timestamp, Watts};
 use roost_store::{Author, Store};
 
 use crate::Pool;
@@ -30,6 +33,17 @@ impl Pool {
     /// Meters a new node, with jobs that run throughout. A job is its cluster, `user` or
     /// `user/group`, and its exit.
     fn meter(&self, name: &str, start: &str, hours: u32, jobs: &[(u32, &str, Exit)]) {
+        self.meter_as(Quality::Measured, name, start, hours, jobs);
+    }
+
+    fn meter_as(
+        &self,
+        quality: Quality,
+        name: &str,
+        start: &str,
+        hours: u32,
+        jobs: &[(u32, &str, Exit)],
+    ) {
         let start = time(start).seconds() - at(0).seconds();
         let run = |&(cluster, who, exit): &(u32, &str, Exit)| {
             let (user, group) =
@@ -41,7 +55,8 @@ impl Pool {
         };
         let ids: Vec<u64> = jobs.iter().map(|job| job.0.into()).collect();
         let samples = (0..hours * 4)
-            .map(|n| Entry::Sample(sample(n.into(), start + i64::from(n) * 900, 900, &ids)));
+            .map(|n| sample(n.into(), start + i64::from(n) * 900, 900, &ids))
+            .map(|sample| Entry::Sample(Sample { quality, ..sample }));
         let mut store = Store::open(self.0.path()).unwrap();
         let node = node(&mut store, name);
         send(&mut store, node, numbered(1, jobs.iter().map(run).chain(samples)));

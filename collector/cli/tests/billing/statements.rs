@@ -9,12 +9,17 @@ use super::{DONE, Pool, at, recorded, time};
 
 pub const CENTRES: &str = "user,group,cost centre\nann,,Physics\n,bio,Biology\n";
 
+/// A third of the jobs' energy in [`pool`] is unassigned.
+pub const SEPTEMBER: &str = "2024-09 --close --accept unassigned";
+
 /// Three attempts and the idle cores each draw 0.1 kWh in September, which costs 1.2345 EUR.
 pub fn pool() -> Pool {
     let pool = Pool::empty();
     let jobs =
         [(1, "ann@a.org/bio", DONE), (2, "=cmd()", DONE), (3, "bob/bio.rna", Exit::Interrupted)];
     pool.meter("w1", "2024-09-10T22:00:00Z", 4, &jobs);
+    pool.ok("pue set 1");
+    pool.ok("billing set --groups enforced");
     pool.ok("tariff set 12.345 --currency EUR");
     pool.ok(&format!("cost-centres load {}", pool.file(CENTRES)));
     pool
@@ -71,7 +76,7 @@ fn the_admin_chooses_who_carries_idle_energy_and_evictions() {
         ["pool", null, "evicted", 1.23],
         [null, null, null, 4.93],
     ]);
-    assert_eq!(pool.lines("2024-09 --close"), expected);
+    assert_eq!(pool.lines(SEPTEMBER), expected);
     pool.ok("billing set --idle pool");
     assert_eq!(pool.columns("billing show", "idle evicted"), json!([["pool", "pool"]]));
     assert_eq!(pool.lines("2024-09"), expected);
@@ -112,10 +117,7 @@ fn imported_attempts_are_billed_as_such_and_unmetered_ones_are_listed() {
         ..recorded(9, "bob", "old-2", life)
     };
     Store::open(pool.0.path()).unwrap().hear(&[heard]).unwrap();
-    assert_eq!(
-        pool.lines("2024-09 --close")[2],
-        json!(["Physics", "ann@a.org", "imported", 12.35])
-    );
+    assert_eq!(pool.lines(SEPTEMBER)[2], json!(["Physics", "ann@a.org", "imported", 12.35]));
     assert_eq!(
         pool.columns(
             "statement 2024-09 --part unmetered",

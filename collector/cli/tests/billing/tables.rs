@@ -15,6 +15,7 @@ fn after_loading(command: &str, tables: &[&[u8]], read: impl Fn(&Pool) -> Value,
     for table in tables {
         let pool = Pool::empty();
         pool.meter("w1", "2024-09-20T00:00:00Z", 2, &[(1, "ann", DONE)]);
+        pool.ok("billing set --groups enforced");
         pool.ok(&format!("{command} {}", pool.file(table)));
         assert_eq!(read(&pool), expected, "{}", String::from_utf8_lossy(table));
     }
@@ -57,7 +58,7 @@ fn cost_centres_read_the_same_however_they_were_saved() {
     let read = |pool: &Pool| {
         let listed = pool.ok("cost-centres list --format csv").out;
         pool.ok(&format!("cost-centres load {}", pool.file(listed)));
-        assert_eq!(pool.columns("changes", "change").as_array().map(Vec::len), Some(2));
+        assert_eq!(pool.columns("changes", "change").as_array().map(Vec::len), Some(3));
         pool.columns("cost-centres list", "user group cost_centre from to")
     };
     let expected = json!([

@@ -1,14 +1,15 @@
 //! Adds a month's attempts and nodes up into a statement.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use roost_model::{FacilityEnergy, Outcome, Quality, Split, Timestamp, apportion};
+use roost_model::{FacilityEnergy, NodeName, Outcome, Quality, Split, Timestamp, apportion};
 
-use super::{Basis, Figures, Item, Knowledge, Line, Policy, Settled, Statement, Unmetered};
+use super::{Basis, Figures, Item, Knowledge, Line, Objection, Policy, Settled};
+use super::{Statement, Unmetered};
 use crate::past::known;
 use crate::policy::Surcharges;
 use crate::{Amount, AttemptAccount, Audit, CostCentres, Money, Month, NodeAudit, Payer, Period};
-use crate::{Cost, Pricing, Rated, Schedule, Unit};
+use crate::{Cost, NodePue, Pricing, Rated, Schedule, Unit};
 
 /// A payer, and the user whose line it is.
 type Who = (Payer, Option<String>);
@@ -26,6 +27,9 @@ pub struct Draft<'a> {
     unmetered: Vec<Unmetered>,
     surcharges: Surcharges,
     settled: BTreeMap<(Who, Item), Cost>,
+    without_pue: BTreeSet<NodeName>,
+    /// Whether any node had been sampled by the month's end.
+    has_begun: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -49,6 +53,8 @@ impl<'a> Draft<'a> {
             unmetered,
             surcharges,
             settled,
+            without_pue: BTreeSet::new(),
+            has_begun: false,
         }
     }
 
@@ -63,8 +69,22 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn add_node(&mut self, node: NodeAudit) {
+    /// Call it for each node that has samples, whether or not they are of this month.
+    pub fn add_first_sample(&mut self, at: Timestamp) {
+        self.has_begun |= at < self.period.until;
+    }
+
+    /// `since` is its first sample.
+    pub fn add_node(&mut self, name: &NodeName, since: Timestamp, pue: &NodePue, node: NodeAudit) {
+        self.check_pue(name, pue, Period::new(since, Timestamp::MAX), &node.audit);
         self.nodes += node;
+    }
+
+    fn check_pue(&mut self, node: &NodeName, pue: &NodePue, extent: Period, audit: &Audit) {
+        let drawing = extent.overlap(self.period).filter(|_| audit.facility > FacilityEnergy::ZERO);
+        if drawing.is_some_and(|drawing| !pue.is_set_throughout(drawing)) {
+            self.without_pue.insert(node.clone());
+        }
     }
 
     pub fn add_attempt(&mut self, mut account: AttemptAccount) {
@@ -74,7 +94,9 @@ impl<'a> Draft<'a> {
             false => (Item::Jobs, Item::Evicted),
         };
         if is_imported {
-            self.imported += account.audit(self.period).unwrap_or_default();
+            let audit = account.audit(self.period).unwrap_or_default();
+            self.check_pue(&account.node, &account.pue, account.extent(), &audit);
+            self.imported += audit;
         } else {
             // Only this split charges each joule once.
             account.split = Split::Share;
@@ -129,6 +151,7 @@ impl<'a> Draft<'a> {
     /// With no adjustments or credits yet.
     pub fn finish(mut self) -> Statement {
         let NodeAudit { audit, jobs, idle, other, sleep, .. } = self.nodes;
+        let objections = self.objections();
         let (users, weights) = self.usage();
         for (item, whole) in [(Item::Idle, idle), (Item::Sleep, sleep)] {
             match shares(&whole, &weights).filter(|_| self.policy.spreads_idle) {
@@ -159,10 +182,12 @@ impl<'a> Draft<'a> {
             user,
             item,
             figures: figures(&audit),
+            reason: None,
         });
         let settled = self.settled.into_iter().map(|(((payer, user), item), cost)| {
             let amount = currency.map(|currency| currency.round(cost));
-            Line { month, payer, user, item, figures: Figures { amount, ..Figures::default() } }
+            let figures = Figures { amount, ..Figures::default() };
+            Line { month, payer, user, item, figures, reason: None }
         });
         let mut charges: Vec<Line> = charges.chain(settled).collect();
         charges.sort_by(|a, b| (&a.payer, &a.user, a.item).cmp(&(&b.payer, &b.user, b.item)));
@@ -193,8 +218,29 @@ impl<'a> Draft<'a> {
             tariffs: basis(&self.pricing.tariff, self.period),
             intensities: basis(&self.pricing.carbon, self.period),
             unmetered: self.unmetered,
+            objections,
+            reopenings: Vec::new(),
         };
         statement.with(Vec::new(), Vec::new())
+    }
+
+    /// Called while the lines hold only the jobs' energy.
+    fn objections(&self) -> Vec<Objection> {
+        let mut jobs = self.nodes.jobs;
+        jobs += self.imported;
+        let modelled = jobs.it_of(Quality::Modelled).microjoules();
+        let unassigned =
+            self.lines.iter().filter(|(((payer, _), _), _)| *payer == Payer::Unassigned);
+        let unassigned = unassigned.map(|(_, audit)| audit.facility.picojoules()).sum();
+        let is_too_early = !self.has_begun && self.imported.facility == FacilityEnergy::ZERO;
+        let objections = [
+            Objection::no_pue(&self.without_pue),
+            Objection::modelled(modelled, jobs.it.microjoules()),
+            Objection::unassigned(unassigned, jobs.facility.picojoules())
+                .filter(|_| !self.centres.is_empty()),
+            is_too_early.then(Objection::before_first_sample),
+        ];
+        objections.into_iter().flatten().collect()
     }
 
     /// The metered energy that each user is charged, in millijoules: fine enough to share by, and

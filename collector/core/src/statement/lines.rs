@@ -96,7 +96,7 @@ impl Figures {
 
     /// Whether a difference is worth a line: any money, a joule, or a milligram. Less is what
     /// sharing out idle energy in another order leaves.
-    fn matters(&self) -> bool {
+    pub(super) fn matters(&self) -> bool {
         let energies = [self.picojoules, self.no_price_picojoules, self.no_carbon_picojoules];
         self.amount.is_some_and(|amount| amount != Money(0))
             || energies.iter().any(|picojoules| picojoules.abs() >= 1_000_000_000_000)
@@ -160,6 +160,15 @@ pub struct Line {
     pub user: Option<String>,
     pub item: Item,
     pub figures: Figures,
+    /// Why an adjustment is made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Line {
+    fn key(&self) -> (Payer, Month, Option<String>, Item) {
+        (self.payer.clone(), self.month, self.user.clone(), self.item)
+    }
 }
 
 /// What is `due` for closed months by today's ledger, less every line `billed` for them so far,
@@ -171,16 +180,36 @@ pub fn adjustments<'a>(
     let mut differences = BTreeMap::<_, Figures>::new();
     let due = due.into_iter().map(|line| (line, line.figures));
     for (line, figures) in due.chain(billed.into_iter().map(|line| (line, -line.figures))) {
-        *differences.entry((&line.payer, line.month, &line.user, line.item)).or_default() +=
-            figures;
+        *differences.entry(line.key()).or_default() += figures;
     }
     (differences.into_iter().filter(|(_, figures)| figures.matters()))
         .map(|((payer, month, user, item), figures)| Line {
             month,
-            payer: payer.clone(),
-            user: user.clone(),
+            payer,
+            user,
             item,
             figures,
+            reason: None,
         })
         .collect()
+}
+
+/// Gives each of `adjustments` the reasons of the `corrections` that moved it. What those leave
+/// unexplained came from records that arrived or changed.
+pub fn explain(adjustments: &mut [Line], corrections: &[Line]) {
+    const RECORDS: &str = "the month's records changed after it was closed";
+    let mut causes = BTreeMap::<_, (Vec<&str>, Figures)>::new();
+    for line in corrections {
+        let (reasons, explained) = causes.entry(line.key()).or_default();
+        let reason = line.reason.as_deref().filter(|reason| !reasons.contains(reason));
+        reasons.extend(reason);
+        *explained += line.figures;
+    }
+    for line in adjustments {
+        let cause = causes.get(&line.key()).filter(|(_, explained)| explained.matters());
+        let (mut reasons, explained) = cause.cloned().unwrap_or_default();
+        reasons.extend((line.figures - explained).matters().then_some(RECORDS));
+        let reason = reasons.join("; ");
+        line.reason = Some(reason);
+    }
 }

@@ -42,6 +42,17 @@ fn examine_settings(store: &Store, checkup: &mut Checkup) -> Result<(), StoreErr
             "roost tariff set PRICE --currency CODE, and roost timezone set ZONE",
         ),
     }
+    match some_of(store.groups_charged_whole()?) {
+        None => {}
+        Some(_) if store.enforces_groups()? => {
+            checkup.ok("accounting groups", "an admin has said that the schedds enforce them");
+        }
+        Some(groups) => checkup.warn(
+            "accounting groups",
+            format_args!("unless the schedds enforce them, any user can bill {groups}"),
+            Store::ENFORCING_GROUPS,
+        ),
+    }
     Ok(())
 }
 

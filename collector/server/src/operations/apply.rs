@@ -7,14 +7,16 @@ use std::str::FromStr;
 
 use jiff::tz::TimeZone;
 use roost_core::{Band, Cash, Currency, GroupName, Intensity, NodePattern, Plan, Price};
-use roost_core::{PueSetting, RateSetting, Scope, Unit, Week, When};
-use roost_model::{NodeName, Pue, Timestamp};
+use roost_core::{PueSetting, RateSetting, Unit, Week, When};
+use roost_model::{Pue, Timestamp};
 use roost_program::table::Table;
-use roost_program::{Failure, config};
+use roost_program::{Failure, config, files};
 use roost_store::Declared;
 use serde::{Deserialize, Deserializer, de};
 
 use super::Context;
+use super::change::ChangeFlags;
+use super::pue::scopes;
 use super::words::words;
 use crate::ledger_failure;
 
@@ -26,9 +28,8 @@ Example:
 pub struct Apply {
     /// A TOML file. A kind of setting that it names replaces all others of that kind
     file: PathBuf,
-    /// List the changes without making them
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    change: ChangeFlags,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,7 +47,7 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct PueEntry {
     value: Written<Pue>,
-    node: Option<NodeName>,
+    node: Option<Written<NodePattern>>,
     group: Option<Written<GroupName>>,
     from: Option<Written<When>>,
 }
@@ -93,8 +94,8 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Written<T> {
 
 impl Apply {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let file: File = config::load(Some(&self.file))?;
-        let mut store = if self.dry_run { context.open()? } else { context.open_or_create()? };
+        let file: File = config::parse(&self.file, &files::read_any_text(&self.file)?)?;
+        let mut store = self.change.open_or_create(context)?;
         let zone = match &file.timezone {
             Some(name) => roost_store::time_zone_named(name.trim()),
             None => store.time_zone(),
@@ -102,12 +103,10 @@ impl Apply {
         let declared = file
             .declared(zone.map_err(ledger_failure)?)
             .map_err(|fault| Failure::bad_input(format!("{}: {fault}", self.file.display())))?;
-        let changes = match self.dry_run {
-            true => store.rehearse(&declared, &context.author()),
-            false => store.declare(&declared, &context.author()),
-        };
+        let changes =
+            self.change.decide(context, &mut store, |store, by| store.declare(&declared, by))?;
         let mut table = Table::new(["change"]);
-        for change in changes.map_err(ledger_failure)? {
+        for change in changes.value {
             table.push([change.what.as_str().into()]);
         }
         context.rows(table)
@@ -120,14 +119,16 @@ impl File {
             from.map_or(Ok(Timestamp::MIN), |Written(from)| from.in_zone(&zone))
         };
         let pue = each(self.pue, |PueEntry { value, node, group, from }| {
-            let scope = match (node, group) {
-                (None, None) => Scope::Pool,
-                (Some(node), None) => Scope::Node(node),
-                (None, Some(Written(group))) => Scope::Group(group),
-                _ => return Err(Failure::bad_input("a PUE is for a node or a group, not both")),
+            let scopes = match (node, group) {
+                (Some(_), Some(_)) => {
+                    return Err(Failure::bad_input("a PUE is for a node or a group, not both"));
+                }
+                (node, group) => scopes(node.map(|n| n.0).as_ref(), group.map(|g| g.0).as_ref())?,
             };
-            Ok(PueSetting { scope, from: date(from)?, pue: value.0 })
+            let (from, pue) = (date(from)?, value.0);
+            Ok(scopes.into_iter().map(|scope| PueSetting { scope, from, pue }).collect::<Vec<_>>())
         })?;
+        let pue = pue.map(|entries| entries.concat());
         once_each(pue.iter().flatten().map(|one| (format!("PUE of {}", one.scope), one.from)))?;
         let tariff = each(self.tariff, |TariffEntry { price, bands, from }| {
             let week = Week::new(price.0, bands.into_iter().map(|band| band.0).collect())?;

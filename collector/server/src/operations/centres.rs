@@ -6,12 +6,17 @@ use std::path::{Path, PathBuf};
 
 use crate::ledger_failure;
 use jiff::tz::TimeZone;
-use roost_core::{Assignment, Payer};
+use roost_core::{Assignment, KnownNames, Payer};
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
 use roost_sheets::{Column, Row, Sheet};
 
 use super::Context;
+use super::change::ChangeFlags;
+use crate::wording::shortlist;
+
+/// How many rows a remark names.
+const NAMED: usize = 20;
 
 const COLUMNS: [Column; 6] = [
     Column::text("cost centre").free_form().aliases(&[
@@ -37,7 +42,7 @@ const COLUMNS: [Column; 6] = [
 Example:
   roost cost-centres load centres.csv")]
 pub enum CostCentres {
-    /// Replace the table. Keep the rows of the past in it, or closed months are adjusted
+    /// Replace the table. Closed months keep the rows that they had
     #[command(after_help = "\
 Example:
   roost cost-centres load centres.csv
@@ -50,6 +55,8 @@ Example:
         /// A table with `cost centre`, `user` or `group`, and optionally the first and last day as
         /// `from` and `to`
         file: PathBuf,
+        #[command(flatten)]
+        change: ChangeFlags,
     },
     /// List the table, in a form that loads again
     #[command(after_help = "\
@@ -61,13 +68,7 @@ Example:
 impl CostCentres {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
-            Self::Load { file } => {
-                let mut store = context.open_or_create()?;
-                let table = read(context, &file, &store.time_zone().map_err(ledger_failure)?)?;
-                store.set_cost_centres(&table, &context.author()).map_err(ledger_failure)?;
-                context.note(format_args!("rows in the table of cost centres: {}", table.len()));
-                Ok(())
-            }
+            Self::Load { file, change } => load(context, &file, &change),
             Self::List => {
                 let mut table = Table::new(["user", "group", "cost_centre", "from", "to"]);
                 for row in context.open()?.cost_centres().map_err(ledger_failure)? {
@@ -81,11 +82,47 @@ impl CostCentres {
     }
 }
 
-fn read(context: &Context, file: &Path, zone: &TimeZone) -> Result<Vec<Assignment>, Failure> {
+fn load(context: &Context, file: &Path, change: &ChangeFlags) -> Result<(), Failure> {
+    let mut store = change.open_or_create(context)?;
+    let (lines, table) = read(context, file, &store.time_zone().map_err(ledger_failure)?)?;
+    let kept = change.make(context, &mut store, |store, by| {
+        store.set_cost_centres(&table, !change.adjusts_closed(), by)
+    })?;
+    if let Some(kept) = kept {
+        context.note(format_args!("rows in the table of cost centres: {}", kept.len()));
+        if kept != table {
+            context.note(
+                "where it differs from the last table, it holds from the end of the closed months: \
+                 see `roost cost-centres list`, or add --adjust-closed",
+            );
+        }
+    }
+    let known = store.known_names().map_err(ledger_failure)?;
+    let unknown = lines.iter().zip(&table);
+    let unknown =
+        unknown.filter_map(|(line, row)| Some(format!("{} (line {line})", stranger(row, &known)?)));
+    context.warn(shortlist(unknown, NAMED).map(|rows| format!("no job so far matches {rows}")));
+    Ok(())
+}
+
+/// The user or group of `row` that has run no job, as after a slip in its spelling.
+fn stranger(row: &Assignment, known: &KnownNames) -> Option<String> {
+    let user = row.user.as_ref().filter(|user| !known.has_user(user)).map(|name| ("user", name));
+    let group = row.group.as_ref().filter(|group| !known.has_group(group));
+    let (kind, name) = user.or(group.map(|name| ("group", name)))?;
+    Some(format!("{kind} `{}`", name.escape_debug()))
+}
+
+/// The rows, with the line of each.
+fn read(
+    context: &Context,
+    file: &Path,
+    zone: &TimeZone,
+) -> Result<(Vec<String>, Vec<Assignment>), Failure> {
     let sheet = Sheet::read(file, &COLUMNS, zone)?;
     sheet.notes.iter().for_each(|note| context.note(note));
     let (mut spellings, mut seen) = (BTreeMap::<String, Payer>::new(), BTreeMap::new());
-    let mut table: Vec<Assignment> = Vec::new();
+    let (mut lines, mut table) = (Vec::new(), Vec::new());
     for row in &sheet.rows {
         let mut new = assignment(row)?;
         new.payer =
@@ -93,6 +130,7 @@ fn read(context: &Context, file: &Path, zone: &TimeZone) -> Result<Vec<Assignmen
         match seen.entry((new.subject(), new.first_day)) {
             Entry::Vacant(place) => {
                 place.insert((row.line, new.payer.clone(), new.last_day));
+                lines.push(row.line.to_string());
                 table.push(new);
             }
             Entry::Occupied(earlier) => {
@@ -106,7 +144,7 @@ fn read(context: &Context, file: &Path, zone: &TimeZone) -> Result<Vec<Assignmen
             }
         }
     }
-    Ok(table)
+    Ok((lines, table))
 }
 
 fn assignment(row: &Row) -> Result<Assignment, Failure> {

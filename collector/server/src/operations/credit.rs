@@ -7,6 +7,7 @@ use roost_program::table::{Cell, Table};
 use roost_store::{NewCredit, Store, StoreError};
 
 use super::Context;
+use super::change::{ChangeFlags, OpenChangeFlags};
 use super::words::words;
 
 /// Take sums off a cost centre's bill
@@ -35,6 +36,9 @@ Example:
         /// An open month [default: the one after the last closed month, or else this one]
         #[arg(long)]
         month: Option<Month>,
+        /// Say how much it would move, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// List every credit with the month whose statement shows it
     #[command(after_help = "\
@@ -48,6 +52,8 @@ Example:
     Remove {
         /// As the list shows it
         id: u64,
+        #[command(flatten)]
+        change: OpenChangeFlags,
     },
 }
 
@@ -55,21 +61,36 @@ impl Credit {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         let mut store = context.open()?;
         match self {
-            Self::Add { amount, centre, user, reason, month } => {
+            Self::Add { amount, centre, user, reason, month, dry_run } => {
+                if let Some(user) = &user
+                    && !is_known(&store, user).map_err(ledger_failure)?
+                {
+                    return Err(Failure::bad_input(format!(
+                        "there is no user `{user}`: see `roost report --by user`"
+                    )));
+                }
+                let change = OpenChangeFlags { dry_run, reason: Some(reason.clone()) };
                 let new = NewCredit { month, payer: centre, user, amount, reason };
-                let credit = store.add_credit(new, &context.author()).map_err(ledger_failure)?;
-                context.note(format_args!(
-                    "credit {} is on the statement of {}",
-                    credit.id, credit.month
-                ));
+                let add = |store: &mut Store, by: &_| store.add_credit(new.clone(), by);
+                if let Some(credit) = ChangeFlags::from(change).make(context, &mut store, add)? {
+                    let (id, month) = (credit.id, credit.month);
+                    context.note(format_args!("credit {id} is on the statement of {month}"));
+                }
                 Ok(())
             }
             Self::List => context.rows(list(&store).map_err(ledger_failure)?),
-            Self::Remove { id } => {
-                store.remove_credit(id, &context.author()).map_err(ledger_failure)
-            }
+            Self::Remove { id, change } => ChangeFlags::from(change)
+                .make(context, &mut store, |store, by| store.remove_credit(id, by))
+                .map(drop),
         }
     }
+}
+
+/// Whether `user` has run a job, or has a row in the table of cost centres.
+fn is_known(store: &Store, user: &str) -> Result<bool, StoreError> {
+    let mut names = store.known_names()?;
+    store.cost_centres()?.iter().for_each(|row| names.add(row.user.as_deref(), None));
+    Ok(names.has_user(user))
 }
 
 fn list(store: &Store) -> Result<Table, StoreError> {

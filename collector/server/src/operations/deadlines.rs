@@ -7,6 +7,7 @@ use roost_program::table::{Cell, Table};
 use roost_store::agreements::Scope;
 
 use super::Context;
+use super::change::{ChangeFlags, OpenChangeFlags};
 use super::selection::PeriodFlags;
 use crate::ledger_failure;
 use crate::report::{AgreementTables, DeadlinesBy};
@@ -53,12 +54,14 @@ Example:
         /// Of the flat price of the promised time, credited when the pool is late [default: 50]
         #[arg(long, value_name = "PERCENT")]
         penalty: Option<u16>,
+        #[command(flatten)]
+        change: OpenChangeFlags,
     },
     /// Make the deadlines that are agreed from now on free
     #[command(after_help = "\
 Example:
   roost deadlines remove-prices")]
-    RemovePrices,
+    RemovePrices(OpenChangeFlags),
 }
 
 impl Deadlines {
@@ -73,7 +76,7 @@ impl Deadlines {
                 context.rows(tables.deadlines(&all.map_err(ledger_failure)?, by))
             }
             Self::Prices => show_prices(context),
-            Self::SetPrices { core_hour, discount, bonus, charge, penalty } => {
+            Self::SetPrices { core_hour, discount, bonus, charge, penalty, change } => {
                 let usual = PriceList::new(core_hour);
                 let prices = PriceList {
                     core_hour,
@@ -83,17 +86,24 @@ impl Deadlines {
                     penalty: penalty.unwrap_or(usual.penalty),
                 };
                 prices.check()?;
-                set_prices(context, Some(&prices))
+                set_prices(context, Some(&prices), change.into())
             }
-            Self::RemovePrices => set_prices(context, None),
+            Self::RemovePrices(change) => set_prices(context, None, change.into()),
         }
     }
 }
 
-fn set_prices(context: &Context, prices: Option<&PriceList>) -> Result<(), Failure> {
-    let mut store = context.open()?;
-    let desk = store.desk().map_err(ledger_failure)?;
-    desk.set_prices(prices, &context.author()).and_then(|()| desk.commit()).map_err(ledger_failure)
+fn set_prices(
+    context: &Context,
+    prices: Option<&PriceList>,
+    change: ChangeFlags,
+) -> Result<(), Failure> {
+    let made = change.make(context, &mut context.open()?, |store, by| {
+        let desk = store.desk()?;
+        desk.set_prices(prices, by)?;
+        desk.commit()
+    });
+    made.map(drop)
 }
 
 fn show_prices(context: &Context) -> Result<(), Failure> {

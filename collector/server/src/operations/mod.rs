@@ -8,6 +8,7 @@ pub(crate) mod agreement;
 mod apply;
 mod backup;
 mod centres;
+mod change;
 mod collectors;
 pub(crate) mod context;
 mod credit;

@@ -1,13 +1,16 @@
 //! `roost pue`.
 
+use std::collections::BTreeSet;
+
 use crate::ledger_failure;
-use roost_core::{GroupName, PueSetting, Scope, When};
-use roost_model::{NodeName, Pue, Timestamp};
+use roost_core::{GroupName, NodePattern, PueSetting, Scope, When};
+use roost_model::{Pue, Timestamp};
 use roost_program::Failure;
 use roost_program::table::Table;
 use roost_store::{Store, StoreError};
 
 use super::Context;
+use super::change::ChangeFlags;
 
 /// Set, list and remove the PUE of the pool, of groups and of nodes
 #[derive(Debug, clap::Subcommand)]
@@ -31,23 +34,36 @@ Example:
         /// When it starts, if that scope has several; the beginning is 1970-01-01
         #[arg(long, value_name = "TIME")]
         from: Option<When>,
+        #[command(flatten)]
+        change: ChangeFlags,
     },
 }
 
 #[derive(Debug, clap::Args)]
 pub struct ScopeFlags {
-    /// For this node, in place of the whole pool
+    /// For this node, or each of a range such as 'wn[02,10-12]', in place of the whole pool
     #[arg(long, value_name = "NAME", conflicts_with = "group")]
-    node: Option<NodeName>,
+    node: Option<NodePattern>,
     /// For this group of nodes, in place of the whole pool
     #[arg(long, value_name = "NAME")]
     group: Option<GroupName>,
 }
 
 impl ScopeFlags {
-    fn scope(self) -> Scope {
-        (self.node.map(Scope::Node).or(self.group.map(Scope::Group))).unwrap_or(Scope::Pool)
+    fn scopes(&self) -> Result<Vec<Scope>, Failure> {
+        scopes(self.node.as_ref(), self.group.as_ref())
     }
+}
+
+/// Each node of a range has a PUE of its own.
+pub(super) fn scopes(
+    nodes: Option<&NodePattern>,
+    group: Option<&GroupName>,
+) -> Result<Vec<Scope>, Failure> {
+    Ok(match nodes {
+        Some(nodes) => nodes.names()?.into_iter().map(Scope::Node).collect(),
+        None => vec![group.cloned().map_or(Scope::Pool, Scope::Group)],
+    })
 }
 
 /// Set a PUE. A node's own outranks its group's, which outranks the pool's
@@ -61,26 +77,43 @@ pub struct Set {
     value: Pue,
     #[command(flatten)]
     scope: ScopeFlags,
-    /// When it starts to hold; a past time re-prices the reports [default: now, or the beginning
-    /// for the first PUE of that node, group or pool]
+    /// When it starts to hold; a past time re-prices the reports [default: now; for the first
+    /// PUE of that node, group or pool, the end of the closed months or else the beginning]
     #[arg(long, value_name = "TIME")]
     from: Option<When>,
+    #[command(flatten)]
+    change: ChangeFlags,
 }
 
 impl PueCommand {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Set(set) => {
-                let mut store = context.open_or_create()?;
+                let mut store = set.change.open_or_create(context)?;
                 let zone = store.time_zone().map_err(ledger_failure)?;
                 let from = set.from.map(|from| from.in_zone(&zone)).transpose()?;
-                set.apply(context, &mut store, from).map_err(ledger_failure)
+                let scopes = set.scope.scopes()?;
+                let made = set.change.make(context, &mut store, |store, by| {
+                    let known: BTreeSet<Scope> =
+                        store.pue_settings()?.into_iter().map(|old| old.scope).collect();
+                    let earliest = set.change.earliest(store)?;
+                    let dates = scopes.iter().map(|scope| {
+                        let first = Some(earliest).filter(|_| !known.contains(scope));
+                        Ok((scope, store.set_pue(scope, set.value, from.or(first), by)?))
+                    });
+                    dates.collect::<Result<Vec<_>, StoreError>>()
+                })?;
+                set.confirm(context, &store, &made.unwrap_or_default()).map_err(ledger_failure)
             }
-            Self::Remove { scope, from } => {
+            Self::Remove { scope, from, change } => {
                 let mut store = context.open()?;
                 let zone = store.time_zone().map_err(ledger_failure)?;
                 let from = from.map(|from| from.in_zone(&zone)).transpose()?;
-                store.remove_pue(&scope.scope(), from, &context.author()).map_err(ledger_failure)
+                let scopes = scope.scopes()?;
+                let remove = |store: &mut Store, by: &_| {
+                    scopes.iter().try_for_each(|scope| store.remove_pue(scope, from, by))
+                };
+                change.make(context, &mut store, remove).map(drop)
             }
             Self::List => {
                 context.rows(list(&context.open()?.pue_settings().map_err(ledger_failure)?))
@@ -90,38 +123,39 @@ impl PueCommand {
 }
 
 impl Set {
-    fn apply(
-        self,
+    fn confirm(
+        &self,
         context: &Context,
-        store: &mut Store,
-        from: Option<Timestamp>,
+        store: &Store,
+        made: &[(&Scope, Timestamp)],
     ) -> Result<(), StoreError> {
-        let scope = self.scope.scope();
-        let from = store.set_pue(&scope, self.value, from, &context.author())?;
-        let since = match (from, self.from) {
-            (Timestamp::MIN, _) => "the beginning".to_owned(),
-            (now, None) => format!("now ({now})"),
-            (from, Some(_)) => from.to_string(),
-        };
-        let settings = store.pue_settings()?;
-        let next = settings.iter().find(|other| other.scope == scope && other.from > from);
-        let until = next.map(|next| format!(" until {}, when {} takes over", next.from, next.pue));
-        context.note(format_args!(
-            "the PUE of {scope} is {} from {since}{}",
-            self.value,
-            until.unwrap_or_default()
-        ));
-        context.warn(match &scope {
-            Scope::Node(name) if !store.nodes()?.iter().any(|node| node.name == *name) => {
-                Some(format!("no node named {name} is enrolled yet"))
-            }
-            Scope::Group(name)
-                if !store.group_members()?.iter().any(|(group, _)| group == name) =>
-            {
-                Some(format!("group {name} has no members yet: see `roost group add`"))
-            }
-            _ => None,
-        });
+        let (settings, stays) = (store.pue_settings()?, store.group_members()?);
+        let nodes: BTreeSet<_> = store.nodes()?.into_iter().map(|node| node.name).collect();
+        let open_from = store.open_from()?;
+        for &(scope, from) in made {
+            let since = match self.from {
+                _ if from == Timestamp::MIN => "the beginning".to_owned(),
+                None if from == open_from => format!("the end of the closed months ({from})"),
+                None => format!("now ({from})"),
+                Some(_) => from.to_string(),
+            };
+            let later =
+                settings.partition_point(|other| (&other.scope, other.from) <= (scope, from));
+            let next = settings.get(later).filter(|next| next.scope == *scope);
+            let until =
+                next.map(|next| format!(" until {}, when {} takes over", next.from, next.pue));
+            let (pue, until) = (self.value, until.unwrap_or_default());
+            context.note(format_args!("the PUE of {scope} is {pue} from {since}{until}"));
+            context.warn(match scope {
+                Scope::Node(name) if !nodes.contains(name) => {
+                    Some(format!("no node named {name} is enrolled yet"))
+                }
+                Scope::Group(name) if !stays.iter().any(|stay| stay.group == *name) => {
+                    Some(format!("group {name} has no members yet: see `roost group add`"))
+                }
+                _ => None,
+            });
+        }
         Ok(())
     }
 }

@@ -150,11 +150,12 @@ pub struct Changes {
 
 impl Changes {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let mut table = Table::new(["time", "by", "change"]);
+        let mut table = Table::new(["time", "by", "change", "reason"]);
         let store = context.open()?;
         let changes = if self.undone { store.undone_changes() } else { store.changes() };
         for change in changes.map_err(ledger_failure)? {
-            table.push([change.by.at.into(), change.by.name.into(), change.what.into()]);
+            let (by, what, reason) = (change.by, change.what, change.reason);
+            table.push([by.at.into(), by.name.into(), what.into(), reason.into()]);
         }
         context.rows(table)
     }

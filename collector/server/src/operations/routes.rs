@@ -121,12 +121,18 @@ pub const ROUTES: &[Route] = &[
     route(Put, "/site", "apply", Admin),
     route(Get, "/statements", "billing months", Viewer),
     Route {
-        without: &["close", "partial"],
+        without: &["close", "partial", "accept", "reopen", "reason"],
         ..route(Get, "/statements/{month}", "statement", Viewer)
     },
     Route {
         implies: Some("close"),
+        without: &["reopen", "reason"],
         ..route(Post, "/statements/{month}/close", "statement", Admin)
+    },
+    Route {
+        implies: Some("reopen"),
+        without: &["close", "partial", "accept", "part", "html"],
+        ..route(Post, "/statements/{month}/reopen", "statement", Admin)
     },
     route(Get, "/billing", "billing show", Viewer),
     route(Post, "/billing", "billing set", Admin),

@@ -2,13 +2,17 @@
 
 use crate::ledger_failure;
 use crate::report::{Part, StatementReport};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_core::NamedPeriod;
+use roost_core::statement::Ground;
 use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, clock};
 
 use super::Context;
+use super::change::{ChangeFlags, OpenChangeFlags};
+use super::words::words;
 
-/// Show a month's bill by cost centre, or close the month
+/// Show a month's bill by cost centre, or close or reopen the month
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -18,18 +22,33 @@ Examples:
 pub struct Statement {
     /// Such as 2026-11, last-month or this-month, in the site's time zone
     month: NamedPeriod,
-    /// Freeze it for good. Whatever changes later shows as an adjustment in the next open month
+    /// Freeze it. Whatever changes later shows as an adjustment in the next open month
     #[arg(long)]
     close: bool,
     /// Close it even though no tariff covers some of its energy
     #[arg(long, requires = "close")]
     partial: bool,
+    /// Close it in spite of these, which the statement then says
+    #[arg(long, requires = "close", value_delimiter = ',', value_name = "WHAT", value_parser = grounds())]
+    accept: Vec<Ground>,
+    /// Withdraw the last closed statement, so that the month is a draft again
+    #[arg(long, requires = "reason", conflicts_with_all = ["close", "part", "html"])]
+    reopen: bool,
+    /// Why it is reopened, for the log and for its next statement
+    #[arg(long, requires = "reopen", value_name = "TEXT", value_parser = words)]
+    reason: Option<String>,
     /// Only this table [default: all in a table, the lines in CSV and JSON]
     #[arg(long, value_enum)]
     part: Option<Part>,
     /// Write one self-contained page to print or send
     #[arg(long, conflicts_with = "part")]
     html: bool,
+}
+
+fn grounds() -> impl TypedValueParser<Value = Ground> {
+    PossibleValuesParser::new(Ground::ALL.map(Ground::name)).map(|name| {
+        Ground::ALL.into_iter().find(|ground| ground.name() == name).expect("it is one of them")
+    })
 }
 
 impl Statement {
@@ -42,8 +61,13 @@ impl Statement {
         let month = month.ok_or_else(|| {
             Failure::bad_input("a statement is for a month: give one such as 2026-11 or last-month")
         })?;
+        if let Some(reason) = self.reason.filter(|_| self.reopen) {
+            store.reopen_month(month, &reason, &context.author()).map_err(ledger_failure)?;
+            context.note(format_args!("reopened {month}; close it again once it is right"));
+            return Ok(());
+        }
         let statement = match self.close {
-            true => store.close_month(month, self.partial, &context.author()),
+            true => store.close_month(month, self.partial, &self.accept, &context.author()),
             false => store.snapshot().and_then(|ledger| ledger.statement(month, now)),
         };
         let report = StatementReport(statement.map_err(ledger_failure)?);
@@ -86,6 +110,11 @@ Example:
         /// Who carries what evicted attempts drew since their last checkpoint
         #[arg(long, value_enum, value_name = "WHO", group = "choice")]
         evicted: Option<Carrier>,
+        /// Whether every schedd lets users name only their own accounting groups
+        #[arg(long, value_enum, value_name = "STATE", group = "choice")]
+        groups: Option<Enforcement>,
+        #[command(flatten)]
+        change: OpenChangeFlags,
     },
     /// Show the choices. Until they are set, the pool carries idle energy and users their evictions
     #[command(after_help = "\
@@ -105,21 +134,37 @@ pub enum Carrier {
     Users,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Enforcement {
+    Enforced,
+    Unenforced,
+}
+
 impl Billing {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
-            Self::Set { idle, evicted } => {
+            Self::Set { idle, evicted, groups, change } => {
                 let spreads_idle = idle.map(|who| who == Carrier::Users);
                 let forgives_evictions = evicted.map(|who| who == Carrier::Pool);
-                (context.open_or_create()?)
-                    .set_billing_policy(spreads_idle, forgives_evictions, &context.author())
-                    .map_err(ledger_failure)
+                let change = ChangeFlags::from(change);
+                let made =
+                    change.make(context, &mut change.open_or_create(context)?, |store, by| {
+                        if let Some(groups) = groups {
+                            store.set_enforces_groups(groups == Enforcement::Enforced, by)?;
+                        }
+                        store.set_billing_policy(spreads_idle, forgives_evictions, by)
+                    });
+                made.map(drop)
             }
             Self::Show => {
-                let policy = context.open()?.billing_policy().map_err(ledger_failure)?;
-                let mut table = Table::new(["idle", "evicted"]);
+                let store = context.open()?;
+                let policy = store.billing_policy().map_err(ledger_failure)?;
+                let are_enforced = store.enforces_groups().map_err(ledger_failure)?;
+                let mut table = Table::new(["idle", "evicted", "groups"]);
                 let by_users = [policy.spreads_idle, !policy.forgives_evictions];
-                table.push(by_users.map(|users| if users { "users" } else { "pool" }.into()));
+                let [idle, evicted] = by_users.map(|users| if users { "users" } else { "pool" });
+                let groups = if are_enforced { "enforced" } else { "unenforced" };
+                table.push([idle, evicted, groups].map(Into::into));
                 context.rows(table)
             }
             Self::Months => {

@@ -8,9 +8,10 @@ use roost_core::{Period, Pricing, Rate, RateSetting};
 use roost_model::Timestamp;
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
-use roost_store::{NewRate, Store};
+use roost_store::{Author, NewRate, Store, StoreError};
 
 use super::Context;
+use super::change::ChangeFlags;
 use super::rates::{self, Basis, FileFlags};
 use super::words::words;
 
@@ -36,6 +37,8 @@ Example:
         currency: Option<Currency>,
         #[command(flatten)]
         from: Start,
+        #[command(flatten)]
+        change: ChangeFlags,
     },
     /// Load a series of prices, which holds from its first row to its last
     #[command(after_help = "\
@@ -49,6 +52,8 @@ Example:
         currency: Option<Currency>,
         #[command(flatten)]
         flags: FileFlags,
+        #[command(flatten)]
+        change: ChangeFlags,
     },
     /// List every tariff with the time for which it holds
     #[command(after_help = "\
@@ -81,6 +86,8 @@ Example:
         source: String,
         #[command(flatten)]
         from: Start,
+        #[command(flatten)]
+        change: ChangeFlags,
     },
     /// Load a series of intensities, such as a grid's hourly ones
     #[command(after_help = "\
@@ -97,6 +104,8 @@ Example:
         basis: Option<Basis>,
         #[command(flatten)]
         flags: FileFlags,
+        #[command(flatten)]
+        change: ChangeFlags,
     },
     /// List every intensity with its source and the time for which it holds
     #[command(after_help = "\
@@ -112,8 +121,8 @@ Example:
 
 #[derive(Debug, clap::Args)]
 pub struct Start {
-    /// When it starts to hold; a past time re-prices the reports [default: now, or the beginning
-    /// for the first]
+    /// When it starts to hold; a past time re-prices the reports [default: now; for the first,
+    /// the end of the closed months or else the beginning]
     #[arg(long, value_name = "TIME")]
     from: Option<When>,
 }
@@ -123,28 +132,27 @@ pub struct Remove {
     /// When it starts, as the list shows; the beginning is 1970-01-01
     #[arg(long, value_name = "TIME")]
     from: When,
+    #[command(flatten)]
+    change: ChangeFlags,
 }
 
 impl Tariff {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let open = || with_pricing(context.open_or_create()?);
-        let (mut store, new, currency) = match self {
-            Self::Set { price, band, currency, from: Start { from } } => {
+        let open = |change: &ChangeFlags| with_pricing(change.open_or_create(context)?);
+        let (mut store, new, currency, change) = match self {
+            Self::Set { price, band, currency, from: Start { from }, change } => {
                 let plan = Plan::Weekly(Week::new(price, band)?);
-                let (store, pricing) = open()?;
+                let (store, pricing) = open(&change)?;
                 let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
-                (store, NewRate { plan, from, source: None }, currency)
+                (store, NewRate { plan, from, source: None }, currency, change)
             }
-            Self::Load { file, currency, flags } => {
-                let (store, pricing) = open()?;
+            Self::Load { file, currency, flags, change } => {
+                let (store, pricing) = open(&change)?;
                 let expected = currency.or(pricing.currency);
                 let (plan, currency) =
                     rates::read_tariff(context, &file, flags.into(), expected, &pricing.zone)?;
-                (
-                    store,
-                    NewRate { plan, from: None, source: Some(context.file_name(&file)) },
-                    currency,
-                )
+                let source = Some(context.file_name(&file));
+                (store, NewRate { plan, from: None, source }, currency, change)
             }
             Self::List => {
                 let (_, pricing) = with_pricing(context.open()?)?;
@@ -153,12 +161,9 @@ impl Tariff {
             }
             Self::Remove(remove) => return remove.run::<Cash>(context),
         };
-        let plan = new.plan.clone();
-        let from = store.set_tariff(new, currency, &context.author()).map_err(ledger_failure)?;
-        let (_, pricing) = with_pricing(store)?;
-        confirm(context, &pricing.tariff, &plan, from);
-        if let Plan::Weekly(week) = &plan
-            && !week.bands().is_empty()
+        let write = |store: &mut Store, new, by: &Author| store.set_tariff(new, currency, by);
+        if let Some(pricing) = set(context, &change, &mut store, &new, |all| &all.tariff, write)?
+            && matches!(&new.plan, Plan::Weekly(week) if !week.bands().is_empty())
         {
             let zone = pricing.zone.iana_name().unwrap_or_default();
             context.note(format_args!("its hours are those of {zone}: see `roost timezone`"));
@@ -169,21 +174,21 @@ impl Tariff {
 
 impl Carbon {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let open = || with_pricing(context.open_or_create()?);
-        let (mut store, new) = match self {
-            Self::Set { grams, source, from: Start { from } } => {
-                let (store, pricing) = open()?;
+        let open = |change: &ChangeFlags| with_pricing(change.open_or_create(context)?);
+        let (mut store, new, change) = match self {
+            Self::Set { grams, source, from: Start { from }, change } => {
+                let (store, pricing) = open(&change)?;
                 let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
                 let plan = Plan::Weekly(Week::flat(grams));
-                (store, NewRate { plan, from, source: Some(source) })
+                (store, NewRate { plan, from, source: Some(source) }, change)
             }
-            Self::Load { file, source, basis, flags } => {
-                let (store, pricing) = open()?;
+            Self::Load { file, source, basis, flags, change } => {
+                let (store, pricing) = open(&change)?;
                 let (plan, heading) =
                     rates::read_carbon(context, &file, flags.into(), basis, &pricing.zone)?;
                 let source =
                     format!("{}: {heading}", source.unwrap_or_else(|| context.file_name(&file)));
-                (store, NewRate { plan, from: None, source: Some(source) })
+                (store, NewRate { plan, from: None, source: Some(source) }, change)
             }
             Self::List => {
                 let (_, pricing) = with_pricing(context.open()?)?;
@@ -191,10 +196,7 @@ impl Carbon {
             }
             Self::Remove(remove) => return remove.run::<Co2e>(context),
         };
-        let plan = new.plan.clone();
-        let from = store.set_intensity(new, &context.author()).map_err(ledger_failure)?;
-        confirm(context, &with_pricing(store)?.1.carbon, &plan, from);
-        Ok(())
+        set(context, &change, &mut store, &new, |all| &all.carbon, Store::set_intensity).map(drop)
     }
 }
 
@@ -202,8 +204,36 @@ impl Remove {
     fn run<U: Unit>(self, context: &Context) -> Result<(), Failure> {
         let mut store = context.open()?;
         let from = self.from.in_zone(&store.time_zone().map_err(ledger_failure)?)?;
-        store.remove_rate::<U>(from, &context.author()).map_err(ledger_failure)
+        self.change
+            .make(context, &mut store, |store, by| store.remove_rate::<U>(from, by))
+            .map(drop)
     }
+}
+
+/// Has `write` set `new` among the rates of its `kind`. Gives all rates, unless it is a dry run.
+fn set<U: Unit>(
+    context: &Context,
+    change: &ChangeFlags,
+    store: &mut Store,
+    new: &NewRate<U>,
+    kind: impl Fn(&Pricing) -> &Schedule<U>,
+    write: impl Fn(&mut Store, NewRate<U>, &Author) -> Result<Timestamp, StoreError>,
+) -> Result<Option<Pricing>, Failure> {
+    let made = change.make(context, store, |store, by| {
+        let earliest = change.earliest(store)?;
+        let default = match new.plan.rows() {
+            Some(rows) => rows.span.contains(earliest),
+            None => kind(&store.pricing()?).settings().is_empty(),
+        };
+        write(store, NewRate { from: new.from.or(default.then_some(earliest)), ..new.clone() }, by)
+    })?;
+    let Some(from) = made else { return Ok(None) };
+    let pricing = store.pricing().map_err(ledger_failure)?;
+    confirm(context, kind(&pricing), &new.plan, from);
+    if new.plan.rows().is_some_and(|rows| rows.span.since < from) {
+        context.note("its earlier rows are left out for the closed months: see --adjust-closed");
+    }
+    Ok(Some(pricing))
 }
 
 fn with_pricing(store: Store) -> Result<(Store, Pricing), Failure> {

@@ -3,8 +3,10 @@
 use crate::ledger_failure;
 use roost_program::Failure;
 use roost_program::table::Table;
+use roost_store::Store;
 
 use super::Context;
+use super::change::ChangeFlags;
 
 /// Set and show the site's time zone, by which days, months and tariffs' hours are told
 #[derive(Debug, clap::Subcommand)]
@@ -19,6 +21,8 @@ Example:
     Set {
         /// An IANA name, as `timedatectl list-timezones` gives them
         zone: String,
+        #[command(flatten)]
+        change: ChangeFlags,
     },
     /// Show the time zone, which is UTC until it is set
     #[command(after_help = "\
@@ -30,10 +34,13 @@ Example:
 impl Timezone {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
-            Self::Set { zone } => {
-                let set = context.open_or_create()?.set_time_zone(zone.trim(), &context.author());
-                let set = set.map_err(ledger_failure)?;
-                context.note(format_args!("the time zone is {}", set.iana_name().unwrap_or(&zone)));
+            Self::Set { zone, change } => {
+                let store = &mut change.open_or_create(context)?;
+                let set = |store: &mut Store, by: &_| store.set_time_zone(zone.trim(), by);
+                if let Some(set) = change.make(context, store, set)? {
+                    let name = set.iana_name().unwrap_or(&zone);
+                    context.note(format_args!("the time zone is {name}"));
+                }
                 Ok(())
             }
             Self::Show => {

@@ -105,9 +105,9 @@ impl StatementReport {
     /// By payer, and for each its charges, then adjustments, then credits.
     fn entries(&self) -> Vec<Entry<'_>> {
         fn of<'a>(kind: &'static str, lines: &'a [Line]) -> impl Iterator<Item = Entry<'a>> {
-            lines.iter().map(move |Line { month, payer, user, item, figures }| {
+            lines.iter().map(move |Line { month, payer, user, item, figures, reason }| {
                 let (user, energy) = (user.as_deref(), Some((*item, *month)));
-                Entry { payer, user, kind, energy, figures: *figures, reason: None }
+                Entry { payer, user, kind, energy, figures: *figures, reason: reason.as_deref() }
             })
         }
         let credits = self.0.credits.iter().map(|credit| Entry {

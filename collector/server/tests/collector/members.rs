@@ -171,7 +171,7 @@ async fn a_renamed_node_keeps_its_history_and_no_bill_changes() {
     Agent::of(&collector, "taken").await;
     let mut store = Store::open(dir.path()).unwrap();
     let (room, pue) = ("library".parse().unwrap(), Pue::new(1.25).unwrap());
-    store.add_to_group(&room, &glob("lib*"), &admin()).unwrap();
+    store.add_to_group(&room, &glob("lib*"), None, &admin()).unwrap();
     store.set_pue(&Scope::Group(room), pue, None, &admin()).unwrap();
     let mut link = w1.connect(to).await.unwrap().0;
     link.sender.send(&seconds(1..=2)).await.unwrap();

@@ -124,7 +124,8 @@ impl Store {
         let mut query =
             self.db.prepare("SELECT author, at, what FROM undone_changes ORDER BY at, what")?;
         let changes = query.query_map([], |row| {
-            Ok(Change { by: Author { name: row.get(0)?, at: int(row, 1)? }, what: row.get(2)? })
+            let by = Author { name: row.get(0)?, at: int(row, 1)? };
+            Ok(Change { by, what: row.get(2)?, reason: None })
         })?;
         Ok(changes.collect::<sql::Result<_>>()?)
     }

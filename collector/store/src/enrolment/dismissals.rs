@@ -160,8 +160,8 @@ impl Store {
             "UPDATE nodes SET name = ?2 WHERE name = ?1",
             "UPDATE pue SET name = ?2 WHERE scope = 'node' AND name = ?1",
             "UPDATE surcharges SET node = ?2 WHERE node = ?1",
-            "INSERT INTO group_members SELECT group_name, ?2 FROM group_members WHERE pattern = ?1
-             ON CONFLICT DO NOTHING",
+            "INSERT INTO group_members SELECT group_name, ?2, since, until FROM group_members
+             WHERE pattern = ?1 ON CONFLICT DO NOTHING",
         ] {
             tx.execute(sql, [old.as_str(), new.as_str()])?;
         }

@@ -1,6 +1,6 @@
 //! One connection to either database.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,7 +11,8 @@ use super::{Params, Result, Row, Statement};
 /// SQLite's steps between looks at a flag: well under a millisecond of work.
 const STEPS: i32 = 10_000;
 
-pub struct Connection(pub(super) Backend);
+/// The flag is set while a transaction is [left open](super::Transaction::leave_open).
+pub struct Connection(pub(super) Backend, pub(super) Cell<bool>);
 
 pub(super) enum Backend {
     Sqlite(rusqlite::Connection),
@@ -20,11 +21,11 @@ pub(super) enum Backend {
 
 impl Connection {
     pub(crate) fn from_sqlite(db: rusqlite::Connection) -> Self {
-        Self(Backend::Sqlite(db))
+        Self(Backend::Sqlite(db), Cell::new(false))
     }
 
     pub(crate) fn from_postgres(session: Session) -> Self {
-        Self(Backend::Postgres(Box::new(RefCell::new(session))))
+        Self(Backend::Postgres(Box::new(RefCell::new(session))), Cell::new(false))
     }
 
     /// For what only SQLite has.

@@ -16,6 +16,9 @@ pub struct Transaction<'a> {
 impl Connection {
     /// Takes the write lock at once, so that what it reads stays true until it commits.
     pub fn write(&self) -> Result<Transaction<'_>> {
+        if self.1.get() {
+            return self.part();
+        }
         match &self.0 {
             Backend::Sqlite(_) => drop(self.execute("BEGIN IMMEDIATE", [])?),
             Backend::Postgres(session) => session.borrow_mut().begin_write()?,
@@ -25,19 +28,38 @@ impl Connection {
 
     /// Reads the database as it stands at the first query.
     pub fn read(&self) -> Result<Transaction<'_>> {
+        if self.1.get() {
+            return self.part();
+        }
         match &self.0 {
             Backend::Sqlite(_) => drop(self.execute("BEGIN", [])?),
             Backend::Postgres(session) => session.borrow_mut().begin_read()?,
         }
         Ok(Transaction { db: self, is_savepoint: false, is_open: true })
     }
+
+    /// The transaction that was left open.
+    pub(crate) fn resume(&self) -> Transaction<'_> {
+        assert!(self.1.replace(false), "a transaction was left open");
+        Transaction { db: self, is_savepoint: false, is_open: true }
+    }
+
+    fn part(&self) -> Result<Transaction<'_>> {
+        self.execute("SAVEPOINT part", [])?;
+        Ok(Transaction { db: self, is_savepoint: true, is_open: true })
+    }
 }
 
 impl Transaction<'_> {
+    /// Until [`Connection::resume`], the connection's transactions are parts of this one.
+    pub(crate) fn leave_open(mut self) {
+        self.db.1.set(true);
+        self.is_open = false;
+    }
+
     /// A part that can be rolled back alone.
     pub fn savepoint(&self) -> Result<Transaction<'_>> {
-        self.db.execute("SAVEPOINT part", [])?;
-        Ok(Transaction { db: self.db, is_savepoint: true, is_open: true })
+        self.db.part()
     }
 
     pub fn commit(mut self) -> Result<()> {

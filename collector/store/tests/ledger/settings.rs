@@ -46,8 +46,8 @@ fn removing_a_member_that_is_not_there_removes_none() {
     let (_dir, mut store) = ledger();
     let group = "lab".parse().unwrap();
     let members = ["pc*", "w1", "w2"].map(|member| member.parse().unwrap());
-    store.add_to_group(&group, &members[..2], &admin(0)).unwrap();
-    let absent = store.remove_from_group(&group, &members[1..], &admin(1)).unwrap();
-    assert_eq!(absent, Some(&members[2]));
+    store.add_to_group(&group, &members[..2], None, &admin(0)).unwrap();
+    let absent = store.remove_from_group(&group, &members[1..], None, &admin(1)).unwrap_err();
+    assert!(absent.to_string().contains("does not list w2"), "{absent}");
     assert_eq!((store.group_members().unwrap().len(), store.revision().unwrap()), (2, 2));
 }

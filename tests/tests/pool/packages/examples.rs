@@ -21,7 +21,8 @@ const ELSEWHERE: [(&str, &str); 8] = [
 const NEED_DAEMONS: [&str; 2] = ["docs/power.md", "docs/submitting.md"];
 
 /// What stands in this pool for the examples' names and times.
-const NAMES: [(&str, &str); 7] = [
+const NAMES: [(&str, &str); 8] = [
+    ("--close --html", "--close --accept before-first-sample --html"),
     ("\"lab-*\"", "\"worker*\""),
     ("1234.0", "$(cat job-id)"),
     ("'rack1-*'", "'worker1*'"),
@@ -44,7 +45,8 @@ const FILES: &str = r#"
 pub fn run_all(walk: &Walk) {
     let manager = walk.pool.manager();
     let tables = |page| manual::blocks(page).into_iter().filter(|block| block.language == "csv");
-    let tables = tables("docs/billing.md").chain(tables("docs/past-work.md"));
+    let pages = ["docs/tables.md", "docs/billing.md", "docs/past-work.md"];
+    let tables = pages.into_iter().flat_map(tables);
     for (table, name) in tables.zip(["day-ahead.csv", "centres.csv", "machines.csv"]) {
         manager.write(&format!("/pool/{name}"), &table.text, User::Root, 0o644);
     }

@@ -5,7 +5,7 @@ use roost_core::{Money, Payer};
 use roost_model::Quality;
 use roost_program::table::{Cell, Format, Table};
 
-use super::Entry;
+use super::{Entry, prose};
 use crate::report::sheet::{Row, row};
 
 pub(super) struct Cells<'a> {
@@ -50,6 +50,9 @@ impl Cells<'_> {
     }
 
     pub(super) fn lines(&self, entries: &[Entry<'_>]) -> Vec<Row> {
+        // A file has no other place for it. On a terminal it is among the terms.
+        let accepted = prose::accepted(self.statement).filter(|_| self.format != Format::Table);
+        let accepted = accepted.map(|findings| format!("accepted at closing: {findings}"));
         let row = |entry: Option<&Entry<'_>>, figures: Row| {
             let energy = entry.and_then(|entry| entry.energy);
             let who = row! {
@@ -59,7 +62,8 @@ impl Cells<'_> {
                 "item": energy.map(|(item, _)| item.name()),
                 "for_month": energy.map(|(_, month)| Cell::text(month)),
             };
-            let reason = row! { "reason": entry.and_then(|entry| entry.reason) };
+            let reason = entry.map_or(accepted.as_deref(), |entry| entry.reason);
+            let reason = row! { "reason": reason };
             [self.heading(), who, figures, reason].concat()
         };
         let lines = entries

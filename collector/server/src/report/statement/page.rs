@@ -1,7 +1,7 @@
 //! Fills the statement's HTML template, which escapes every value.
 
 use askama::Template;
-use roost_core::statement::{Due, Figures, Item, Statement};
+use roost_core::statement::{Due, Figures, Ground, Item, Statement};
 use roost_core::{Money, Payer};
 use roost_model::{Quality, Timestamp};
 
@@ -119,7 +119,12 @@ impl Page<'_> {
         if month == self.statement.month {
             return item.to_owned();
         }
-        format!("{item}: adjustment for {}", month.first_date().strftime("%B %Y"))
+        let reason = entry.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+        format!("{item}: adjustment for {}{reason}", month.first_date().strftime("%B %Y"))
+    }
+
+    fn has_pue(&self) -> bool {
+        self.statement.objections.iter().all(|one| one.ground != Ground::NoPue)
     }
 
     fn step(&self, name: &str) -> &'static str {

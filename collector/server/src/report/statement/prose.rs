@@ -1,7 +1,7 @@
 //! What a statement says in words, on the terminal and on the page alike.
 
 use jiff::tz::TimeZone;
-use roost_core::statement::{Basis, Figures, Statement};
+use roost_core::statement::{Basis, Figures, Reopening, Statement};
 use roost_model::Timestamp;
 use roost_program::table::Cell;
 
@@ -41,14 +41,27 @@ pub(super) fn terms(statement: &Statement) -> Vec<(&'static str, String)> {
         false => "charged to their users",
     };
     let (period, zone) = (statement.period, &statement.zone);
-    vec![
+    let mut terms = vec![
         ("Status", status),
         ("Period", format!("{} up to {} ({zone})", at(period.since), at(period.until))),
         ("Tariff", rates(&statement.tariffs, &format!("{currency}/kWh"))),
         ("Carbon intensity", rates(&statement.intensities, "g CO₂e/kWh")),
         ("Idle and sleep energy", idle.to_owned()),
         ("Evicted attempts", evictions.to_owned()),
-    ]
+    ];
+    terms.extend(accepted(statement).map(|findings| ("Accepted at closing", findings)));
+    terms.extend(statement.reopenings.iter().map(|Reopening { at: time, by, reason, total }| {
+        let total = statement.currency.map(|unit| format!(" for {} {unit}", unit.show(*total)));
+        let (total, time) = (total.unwrap_or_default(), at(*time));
+        ("Replaces", format!("the statement{total}, reopened {time} by {by}: {reason}"))
+    }));
+    terms
+}
+
+/// What the month was closed in spite of.
+pub(super) fn accepted(statement: &Statement) -> Option<String> {
+    let findings: Vec<&str> = statement.objections.iter().map(|one| one.finding.as_str()).collect();
+    (statement.closed.is_some() && !findings.is_empty()).then(|| findings.join("; "))
 }
 
 /// What a reader should know before paying it.
@@ -87,5 +100,6 @@ pub(super) fn cautions(statement: &Statement) -> Vec<String> {
         }),
         statement.fault().map(str::to_owned),
     ];
-    cautions.into_iter().flatten().collect()
+    let objections = statement.objections.iter().map(|one| one.finding.clone());
+    objections.chain(cautions.into_iter().flatten()).collect()
 }

@@ -58,7 +58,7 @@ const UNMETERED = [
 /** @param {import("../api.js").Row} line */
 function purpose({ kind, item, for_month: month, reason }) {
   if (kind === "credit") return `credit: ${reason}`;
-  return kind === "adjustment" ? `${item}, adjusting ${format.month(month)}` : item;
+  return kind === "adjustment" ? `${item}, adjusting ${format.month(month)}${reason ? `: ${reason}` : ""}` : item;
 }
 
 /** @param {string} chosen */
@@ -92,7 +92,7 @@ export function statements({ choices, signal }) {
     return [
       tiles(
         ["Total", format.money(total.amount, total.currency, true), total.currency ? null : "no tariff is set"],
-        ["Energy", format.energy(total.facility_kwh == null ? null : total.facility_kwh * 3.6e6), "with PUE"],
+        ["Energy", format.energy(total.facility_kwh == null ? null : total.facility_kwh * 3.6e6), "with any PUE that is set"],
         ["Carbon", format.carbon(total.co2e_kg), "of CO₂ equivalent"],
         ["Status", isClosed ? "Closed" : "Draft", isClosed ? "late data goes into the next" : "may change until it is closed"]),
       ...warnings(centres),

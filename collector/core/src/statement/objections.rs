@@ -1,0 +1,81 @@
+//! What speaks against billing a month as it stands. An admin closes it only by accepting each.
+
+use std::collections::BTreeSet;
+
+use roost_model::NodeName;
+use serde::{Deserialize, Serialize};
+
+/// Of the jobs' energy. A few machines without meters, or a few visitors, hold up no bill.
+const TOLERATED_PERCENT: u128 = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ground {
+    NoPue,
+    Modelled,
+    Unassigned,
+    BeforeFirstSample,
+}
+
+impl Ground {
+    pub const ALL: [Self; 4] =
+        [Self::NoPue, Self::Modelled, Self::Unassigned, Self::BeforeFirstSample];
+
+    /// The name by which it is accepted.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::NoPue => "no-pue",
+            Self::Modelled => "modelled",
+            Self::Unassigned => "unassigned",
+            Self::BeforeFirstSample => "before-first-sample",
+        }
+    }
+
+    pub const fn remedy(self) -> &'static str {
+        match self {
+            Self::NoPue => "set one with `roost pue set`",
+            Self::Modelled => "give the nodes meters or calibrate them",
+            Self::Unassigned => "load a table that has its users",
+            Self::BeforeFirstSample => "check the year",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Objection {
+    pub ground: Ground,
+    /// As the statement says it.
+    pub finding: String,
+}
+
+impl Objection {
+    pub(super) fn no_pue(nodes: &BTreeSet<NodeName>) -> Option<Self> {
+        let first = nodes.first()?;
+        let whose = match nodes.len() - 1 {
+            0 => format!("node {first}"),
+            more => format!("node {first} and {more} more"),
+        };
+        let finding = format!("no PUE is set for energy of {whose}, so its cooling is not billed");
+        Some(Self { ground: Ground::NoPue, finding })
+    }
+
+    pub(super) fn modelled(part: u128, jobs: u128) -> Option<Self> {
+        let finding = format!("{} is modelled, and so only an estimate", excess(part, jobs)?);
+        Some(Self { ground: Ground::Modelled, finding })
+    }
+
+    pub(super) fn unassigned(part: u128, jobs: u128) -> Option<Self> {
+        let finding = format!("{} is assigned to no cost centre", excess(part, jobs)?);
+        Some(Self { ground: Ground::Unassigned, finding })
+    }
+
+    pub(super) fn before_first_sample() -> Self {
+        let finding = "the month ends before any node's first sample".to_owned();
+        Self { ground: Ground::BeforeFirstSample, finding }
+    }
+}
+
+fn excess(part: u128, whole: u128) -> Option<String> {
+    (part * 100 > whole * TOLERATED_PERCENT)
+        .then(|| format!("{:.1}% of the jobs' energy", 100.0 * part as f64 / whole as f64))
+}
