@@ -10,7 +10,8 @@ INSERT INTO revoked_tokens
 CREATE TABLE undone_changes (
     at     INTEGER NOT NULL,
     author TEXT NOT NULL,
-    what   TEXT NOT NULL
+    what   TEXT NOT NULL,
+    reason TEXT
 ) STRICT;
 
 -- The closed statements that were carried over a restore.

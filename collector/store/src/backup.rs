@@ -1,6 +1,7 @@
 //! Copies a ledger in SQLite to one file while it is in use, and puts such a copy back.
 
-pub(crate) mod decisions;
+mod carry;
+mod decisions;
 mod rows;
 
 use std::fs::{self, File};
@@ -9,7 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, chown};
 use std::path::{Path, PathBuf};
 
-use self::decisions::Comparison;
+pub(crate) use self::carry::final_months;
+pub use self::decisions::Comparison;
 use crate::error::Result;
 use crate::open::file::{create_private_file, io_error, open_or_create_file};
 use crate::{Author, Store, StoreError, pricing};

@@ -47,9 +47,10 @@ mod zone;
 
 use sql::{Connection, Transaction};
 
-pub use backup::Restored;
+pub use backup::{Comparison, Restored};
 pub use credits::NewCredit;
 pub use declared::Declared;
+pub use draw::PoolDraw;
 pub use enrolment::{Applicant, AuthorityKeys, Cause, Dismissal, Enrolment, KeyHolder, Member};
 pub use error::StoreError;
 pub use ingest::{Delivery, News, Receipt, Rejection};

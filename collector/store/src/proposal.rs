@@ -13,6 +13,7 @@ use roost_core::statement::{Credit, Line, Movement, Policy, Statement};
 use roost_core::{CostCentres, Currency, Month, Period, Pricing, PueBook, Rollup};
 use roost_model::{JobId, Split, Timestamp};
 
+use crate::backup::final_months;
 use crate::columns::maybe;
 use crate::error::Result;
 use crate::pricing::{changes_after, give_reason, pue_book, revision};
@@ -96,8 +97,9 @@ impl Store {
         let mut ledger = self.snapshot()?;
         let (old, new) = (&Terms::read(&ledger.db)?, &proposal.terms);
         let closed = closed_months(&ledger.db)?;
+        let finals = final_months(&ledger.db, &statements::all_closed(&ledger.db)?)?;
         let mut months = Vec::new();
-        for month in ledger.billable_months(old, new, now)? {
+        for &month in ledger.billable_months(old, new, now)?.difference(&finals) {
             let edges = closed.iter().find(|(other, _)| *other == month).map(|(_, edges)| *edges);
             let periods = [old, new].map(|terms| {
                 edges.unwrap_or_else(|| open_period(month, &terms.pricing.zone, &closed))

@@ -5,6 +5,7 @@ use roost_core::statement::{Draft, Policy, Statement, adjustments, explain};
 use roost_core::{CostCentres, Month, Period};
 use roost_model::Timestamp;
 
+use crate::backup::final_months;
 use crate::columns::{int, text};
 use crate::error::Result;
 use crate::sql::{self, Connection, OptionalExtension};
@@ -24,13 +25,14 @@ impl Snapshot<'_> {
 
         let is_next = months.last().is_some_and(|(last, _)| last.next() == month);
         let earlier = if is_next { all_closed(&self.db)? } else { Vec::new() };
-        let mut due = Vec::new();
-        for closed in &earlier {
+        let (finals, mut due) = (final_months(&self.db, &earlier)?, Vec::new());
+        for closed in earlier.iter().filter(|closed| !finals.contains(&closed.month)) {
             let again = self.draft((closed.month, closed.period), closed.policy, &centres, now)?;
             due.extend(again.finish().charges);
         }
         let billed = earlier.iter().flat_map(|one| one.charges.iter().chain(&one.adjustments));
-        let mut adjustments = adjustments(&due, billed);
+        let mut adjustments =
+            adjustments(&due, billed.filter(|line| !finals.contains(&line.month)));
         explain(&mut adjustments, &proposal::corrections(&self.db, month)?);
         let statement = draft.finish().with(adjustments, credits::of_month(&self.db, month)?);
         Ok(Statement { reopenings: closing::reopenings(&self.db, month)?, ..statement })

@@ -6,6 +6,7 @@ mod declared;
 mod names;
 mod objections;
 mod reports;
+mod restoring;
 mod statements;
 mod tables;
 mod tariffs;

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use roost_core::{Audit, Period};
+use roost_core::Period;
 use roost_model::{QUARTER_HOUR, Quality, Timestamp};
 use roost_program::table::{Cell, Table};
 use roost_program::{Failure, clock, duration};
+use roost_store::PoolDraw;
 
 use super::Context;
 use super::selection::PeriodFlags;
@@ -57,7 +58,7 @@ impl Draw {
         ]);
         for (step, draw) in steps.iter().zip(ledger.pool_draw(&steps, now).map_err(ledger_failure)?)
         {
-            table.push(row(*step, &draw.audit, draw.watts, [draw.nodes, draw.unknown_nodes]));
+            table.push(row(*step, draw));
         }
         context.rows(table)
     }
@@ -81,12 +82,7 @@ fn steps(period: Period, step: Duration) -> Result<Vec<Period>, Failure> {
     Ok(period.cut_at((1..count as u32).map(|index| first + step * index)))
 }
 
-fn row(
-    step: Period,
-    audit: &Audit,
-    watts: [f64; 6],
-    [nodes, unknown_nodes]: [u64; 2],
-) -> [Cell; 14] {
+fn row(step: Period, PoolDraw { audit, watts, nodes, unknown_nodes }: PoolDraw) -> [Cell; 14] {
     let known = |figure: f64| Cell::from(audit.quality.map(|_| figure));
     let [jobs, idle, other, sleep, it, facility] = watts.map(known);
     [

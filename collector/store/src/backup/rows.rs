@@ -23,13 +23,8 @@ impl Field {
         }
     }
 
-    /// As it names its row in a message.
-    pub fn shown(&self) -> String {
-        match self {
-            Self::Integer(Some(number)) => number.to_string(),
-            Self::Text(Some(text)) => text.clone(),
-            _ => "a row".to_owned(),
-        }
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { text.as_deref() } else { None }
     }
 }
 

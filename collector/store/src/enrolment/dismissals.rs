@@ -173,7 +173,7 @@ impl Store {
             ));
         }
         // They are kept by the settings that priced them, which would now price this node otherwise.
-        tx.execute("DELETE FROM rollups", [])?;
+        tx.execute_batch("DELETE FROM rollups; DELETE FROM pool_days")?;
         tx.execute("UPDATE upkeep SET revision = revision + 1", [])?;
         dismiss(&tx, node.fingerprint, old, Cause::Renamed(new.clone()))?;
         log(&tx, by, &format!("renamed node {old} to {new}"))?;
