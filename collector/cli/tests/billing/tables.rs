@@ -1,5 +1,6 @@
 //! Tables of prices, intensities and cost centres, as spreadsheets save them.
 
+mod inherited;
 mod published;
 
 use serde_json::{Value, json};

@@ -1,6 +1,7 @@
 //! What `roost doctor` checks: the collector, its settings, its nodes and the pool.
 
 mod condor;
+mod inherited;
 mod nodes;
 
 use std::fmt::Display;
@@ -21,6 +22,7 @@ pub(crate) fn examine(store: &Store, runs: bool, checkup: &mut Checkup) -> Resul
         ),
     }
     examine_settings(store, checkup)?;
+    inherited::examine(store, checkup)?;
     let nodes = store.nodes()?;
     nodes::examine(store, &nodes, runs, checkup)?;
     condor::examine(&nodes, checkup);
