@@ -6,12 +6,13 @@ use roost_core::{Currency, Money, Month, Payer};
 use crate::columns::text;
 use crate::error::Result;
 use crate::pricing::log;
-use crate::sql::{self, Connection, params};
+use crate::sql::{self, Connection, OptionalExtension, params};
 use crate::{Author, Store, StoreError, centres, rates, settings, statements, zone};
 
 #[derive(Debug, Clone)]
 pub struct NewCredit {
-    /// Without it, the month after the last closed one, or the present one if none is closed.
+    /// Without it, the month after the last closed one. If none is closed, the first that was
+    /// reopened, or else the present one.
     pub month: Option<Month>,
     pub payer: Payer,
     pub user: Option<String>,
@@ -32,7 +33,10 @@ impl Store {
         let payer = known_payer(&tx, payer)?;
         let closed = statements::closed_months(&tx)?;
         let next = closed.last().map(|(last, _)| last.next());
-        let month = month.or(next).unwrap_or(Month::of(by.at, &zone::time_zone(&tx)?));
+        let month = month
+            .or(next)
+            .or(first_ever_closed(&tx)?)
+            .unwrap_or(Month::of(by.at, &zone::time_zone(&tx)?));
         if let Some(next) = next.filter(|_| closed.iter().any(|&(closed, _)| closed == month)) {
             return Err(refused(format_args!("{month} is closed; the next open month is {next}")));
         }
@@ -84,6 +88,11 @@ impl Store {
 
 fn refused(cause: impl ToString) -> StoreError {
     StoreError::Refused(cause.to_string())
+}
+
+fn first_ever_closed(db: &Connection) -> Result<Option<Month>> {
+    let sql = "SELECT month FROM closings ORDER BY month LIMIT 1";
+    Ok(db.query_row(sql, [], |row| text(row, 0)).optional()?)
 }
 
 fn currency(db: &Connection) -> Result<Currency> {

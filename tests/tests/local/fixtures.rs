@@ -79,6 +79,23 @@ fn the_first_releases_tokens_are_bound_to_a_domain_and_its_revocation_is_known()
 }
 
 #[test]
+fn the_first_releases_closed_month_is_guarded_and_its_group_rows_are_questioned() {
+    let (local, version) =
+        (Local::default(), Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/0.1"));
+    unpack(&local, &version, "ledger.sqlite", "collector");
+    let collector = local.collector("collector");
+    let roost = &collector.roost;
+    let slip = roost.try_run(&["tariff", "set", "24.5", "--from", "1970-01-01"]).unwrap_err();
+    assert!(slip.contains("the closed month 2026-10 by +490.25 EUR"), "{slip}");
+    let found = roost.try_run(&["doctor"]).unwrap_or_else(|said| said);
+    assert!(found.contains("any user can bill group_bio"), "{found}");
+
+    roost.run(&["statement", "2026-10", "--reopen", "--reason", "Late"]);
+    assert!(roost.run(&["statement", "2026-10"]).contains("Replaces: the statement for 8.19 EUR"));
+    roost.run(&["verify"]);
+}
+
+#[test]
 fn an_earlier_spool_is_delivered() {
     for version in versions() {
         let local = Local::default();

@@ -50,6 +50,7 @@ fn pence_for_pounds_is_refused_with_what_it_would_move() {
     let moved =
         "the open month 2024-10 by -0.93 EUR (from 4.93 to 4.00): pool -0.70, Physics -0.23";
     assert!(said.contains(moved), "{said}");
+    assert!(pool.ok("tariff set 1000").said.contains("it takes the place of 10\n"));
     assert_eq!(pool.adjustments(), json!([]));
 }
 

@@ -131,6 +131,15 @@ fn the_last_closed_month_reopens_with_a_reason_and_nothing_is_billed_twice() {
 }
 
 #[test]
+fn a_credit_goes_on_a_reopened_month() {
+    let pool = pool();
+    pool.ok(&format!("statement {SEPTEMBER}"));
+    pool.ok("statement 2024-09 --reopen --reason Outage");
+    pool.ok("credit add 1 --centre Physics --reason Outage");
+    assert_eq!(pool.lines(SEPTEMBER)[5], json!([null, null, null, 3.92]));
+}
+
+#[test]
 fn a_credit_needs_a_known_centre_and_an_open_month() {
     let pool = pool();
     pool.ok("credit add 1 --centre Physics --reason Slip --month 2024-09");

@@ -1,6 +1,7 @@
 //! `roost tariff` and `roost carbon`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::ledger_failure;
 use roost_core::{Band, Cash, Co2e, Currency, Intensity, Plan, Price, Schedule, Unit, Week, When};
@@ -219,6 +220,7 @@ fn set<U: Unit>(
     kind: impl Fn(&Pricing) -> &Schedule<U>,
     write: impl Fn(&mut Store, NewRate<U>, &Author) -> Result<Timestamp, StoreError>,
 ) -> Result<Option<Pricing>, Failure> {
+    let before = store.pricing().map_err(ledger_failure)?;
     let made = change.make(context, store, |store, by| {
         let earliest = change.earliest(store)?;
         let default = match new.plan.rows() {
@@ -230,6 +232,11 @@ fn set<U: Unit>(
     let Some(from) = made else { return Ok(None) };
     let pricing = store.pricing().map_err(ledger_failure)?;
     confirm(context, kind(&pricing), &new.plan, from);
+    // A price that starts now moves nothing yet, so only this shows a slip in its size.
+    let replaced = kind(&before).in_force(Period::new(from, from + Duration::from_micros(1)));
+    if let Some(old) = replaced.first() {
+        context.note(format_args!("it takes the place of {}", old.plan));
+    }
     if new.plan.rows().is_some_and(|rows| rows.span.since < from) {
         context.note("its earlier rows are left out for the closed months: see --adjust-closed");
     }
