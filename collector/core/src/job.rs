@@ -74,31 +74,29 @@ pub fn places(namesakes: &[Namesake]) -> Vec<Place> {
     namesakes.iter().map(place).collect()
 }
 
-impl Namesake {
-    /// The standing of each of `namesakes`, which are in order of start.
-    pub fn standings(namesakes: &[Self]) -> Vec<Standing> {
-        let places = places(namesakes);
-        let (mut last_ranks, mut last_runs) = (BTreeMap::new(), BTreeMap::new());
-        for (index, (one, place)) in namesakes.iter().zip(&places).enumerate() {
-            let rank = (one.end.unwrap_or(Timestamp::MAX), index);
-            let last = last_ranks.entry((place.submitted, place.number)).or_insert(rank);
-            *last = rank.max(*last);
-            let run = (place.number, one.start);
-            let last = last_runs.entry(place.submitted).or_insert(run);
-            *last = run.max(*last);
-        }
-        let standing = |(index, (one, place)): (usize, (&Self, &Place))| {
-            let (number, start) = last_runs[&place.submitted];
-            // What starts beside it is a rank that the schedd has yet to name. The middle, not the
-            // end, allows for two workers' clocks.
-            let is_later = one.end.is_some_and(|end| start > one.start + end.since(one.start) / 2);
-            Standing {
-                is_extra_rank: last_ranks[&(place.submitted, place.number)].1 != index,
-                ran_again: number > place.number && is_later,
-            }
-        };
-        namesakes.iter().zip(&places).enumerate().map(standing).collect()
+/// The standing of each of `namesakes`, which are in order of start.
+pub fn standings(namesakes: &[Namesake]) -> Vec<Standing> {
+    let places = places(namesakes);
+    let (mut last_ranks, mut last_runs) = (BTreeMap::new(), BTreeMap::new());
+    for (index, (one, place)) in namesakes.iter().zip(&places).enumerate() {
+        let rank = (one.end.unwrap_or(Timestamp::MAX), index);
+        let last = last_ranks.entry((place.submitted, place.number)).or_insert(rank);
+        *last = rank.max(*last);
+        let run = (place.number, one.start);
+        let last = last_runs.entry(place.submitted).or_insert(run);
+        *last = run.max(*last);
     }
+    let standing = |(index, (one, place)): (usize, (&Namesake, &Place))| {
+        let (number, start) = last_runs[&place.submitted];
+        // What starts beside it is a rank that the schedd has yet to name. The middle, not the
+        // end, allows for two workers' clocks.
+        let is_later = one.end.is_some_and(|end| start > one.start + end.since(one.start) / 2);
+        Standing {
+            is_extra_rank: last_ranks[&(place.submitted, place.number)].1 != index,
+            ran_again: number > place.number && is_later,
+        }
+    };
+    namesakes.iter().zip(&places).enumerate().map(standing).collect()
 }
 
 #[cfg(test)]

@@ -39,7 +39,7 @@ pub use centres::{Assignment, CostCentres, KnownNames, Payer};
 pub use filter::Filter;
 pub use first_fit::{Bound, FirstFit};
 pub use groups::{GroupName, Groups, Membership};
-pub use job::{JobKey, Namesake, Place, places};
+pub use job::{JobKey, Namesake, Place, Standing, places, standings};
 pub use money::{Currency, Money};
 pub use node::{NodeAudit, Presence, silence_limit};
 pub use node_pattern::NodePattern;

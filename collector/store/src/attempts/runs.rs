@@ -1,7 +1,7 @@
 //! Sets an attempt beside the others of its job: its number, whether it was retried, and whether it
 //! is one of several ranks.
 
-use roost_core::{Namesake, Place, places};
+use roost_core::{Namesake, Place, places, standings};
 use roost_model::{Job, Timestamp};
 
 use crate::columns::{int, maybe};
@@ -57,7 +57,7 @@ pub(crate) fn place(db: &Connection, row: i64, job: &Job) -> Result<Option<Place
 /// Brings `is_retried` and `is_extra_rank` up to date, after news of any attempt of `job`.
 pub(crate) fn review(db: &Connection, job: &Job) -> Result<Review> {
     let (members, namesakes) = namesakes(db, job)?;
-    for (member, standing) in members.iter().zip(Namesake::standings(&namesakes)) {
+    for (member, standing) in members.iter().zip(standings(&namesakes)) {
         // The schedd knows of a retry sooner, and also where no agent sees the next attempt.
         let is_retried = member.is_completed
             && member.sequel.as_deref().map_or(standing.ran_again, |sequel| sequel == "retry");

@@ -118,14 +118,18 @@ fn settle(
 ) -> Result<Vec<Reply>, QueryError> {
     let mut jobs = BTreeMap::new();
     look_up(batch.iter().map(|attempt| attempt.job).collect(), &mut jobs, run)?;
-    // All the jobs of a parallel cluster run as one, and only the first has that run's records.
-    let recorded_as = |attempt: &Subject| {
-        let ad = jobs.get(&attempt.job).and_then(|ads| ads.first());
-        if ad.is_some_and(is_parallel) { JobId { proc: 0, ..attempt.job } } else { attempt.job }
+    // All the jobs of a parallel cluster run as one. Only the first has that run's records, and the
+    // others leave the queue with no ad in the history.
+    let first = |job: JobId| JobId { proc: 0, ..job };
+    let is_later =
+        |job: &JobId| job.proc > 0 && jobs.get(job).is_none_or(|ads| ads.iter().any(is_parallel));
+    let firsts = batch.iter().map(|attempt| attempt.job).filter(is_later).map(first).collect();
+    look_up(firsts, &mut jobs, run)?;
+    let recorded_as = |&Subject { job, .. }: &Subject| {
+        let ads = jobs.get(&first(job));
+        if ads.is_some_and(|ads| ads.iter().any(is_parallel)) { first(job) } else { job }
     };
     let ids: Vec<JobId> = batch.iter().map(recorded_as).collect();
-    let firsts = batch.iter().zip(&ids).filter(|(attempt, id)| attempt.job != **id);
-    look_up(firsts.map(|(_, &id)| id).collect(), &mut jobs, run)?;
 
     let decision = |(attempt, id): (&Subject, &JobId), epochs: &BTreeMap<JobId, Vec<Ad>>| {
         let job = jobs.get(id).and_then(|ads| ads.first());

@@ -84,6 +84,7 @@ fn ranks_wait_for_their_run_to_end() {
 #[test]
 fn the_later_jobs_of_a_parallel_cluster_have_the_outcome_of_its_first() {
     let mut schedd = schedd();
-    schedd.history.push(Ad::parse("ClusterId = 1\nProcId = 1\nJobUniverse = 11\nJobStatus = 4"));
+    assert_eq!(schedd.replies(&ranks(1)).0, of_the_run(Answer::Settled(Completed)));
+    schedd.queue.push(Ad::parse("ClusterId = 1\nProcId = 1\nJobUniverse = 11\nJobStatus = 4"));
     assert_eq!(schedd.replies(&ranks(1)).0, of_the_run(Answer::Settled(Completed)));
 }
