@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use roost_model::{Attempt, NodeName, Outcome, QUARTER_HOUR, Quality, Split, Timestamp, Watts};
 
+use crate::past::Portion;
 use crate::span::Fraction;
 use crate::{AttemptUsage, Audit, Factors, JobKey, NodePue, Period, Piece, Place, Pricing};
 
@@ -43,6 +44,8 @@ pub enum Evidence {
 pub struct Logged {
     /// The steady draw that it is charged. Without one, its energy is unknown.
     pub watts: Option<Watts>,
+    /// Its changing part of those watts, if it divided the machine with others.
+    pub portion: Option<Box<Portion>>,
     /// How far it reaches if it has no end.
     pub seen_until: Timestamp,
     pub cpu: Option<Duration>,
@@ -161,7 +164,7 @@ impl AttemptAccount {
     }
 
     fn each_piece(&self, period: Period, mut visit: impl FnMut(Factors, Piece<AttemptUsage>)) {
-        let Logged { watts, shared, .. } = match &self.evidence {
+        let Logged { watts, portion, shared, .. } = match &self.evidence {
             Evidence::Metered(pieces) => {
                 let inside = pieces.iter().filter(|piece| period.contains(piece.extent.since));
                 return inside.for_each(|&piece| {
@@ -178,8 +181,11 @@ impl AttemptAccount {
             // As differences of a rising count, so that adjacent periods add up exactly.
             let until = if extent.length().is_zero() { Timestamp::MAX } else { extent.until };
             let (before, after) = (self.time_before(extent.since), self.time_before(until));
-            let (metered, idle) = (after - before, (watts * after).saturating_sub(watts * before));
-            let by = |time| watts * self.time_before(time);
+            let by = |time| match portion {
+                Some(portion) => portion.energy_before(time),
+                None => watts * self.time_before(time),
+            };
+            let (metered, idle) = (after - before, by(until).saturating_sub(by(extent.since)));
             let twice = shared.iter().filter_map(|both| both.overlap(extent));
             let node_shared = twice.map(|both| by(both.until).saturating_sub(by(both.since))).sum();
             let node_alone = idle.saturating_sub(node_shared);

@@ -15,6 +15,7 @@ pub mod operations;
 mod outcomes;
 pub mod power;
 mod reconcile;
+mod recorded;
 pub mod report;
 mod session;
 mod upkeep;
@@ -33,7 +34,6 @@ pub use http::{ProxySettings, WebSettings};
 pub use lock::is_running;
 pub use migrate::Migrate;
 pub use operations::create_api_token;
-pub use reconcile::recorded;
 
 /// A fault of the ledger as a program's failure. A wrong directory is bad input.
 pub fn ledger_failure(error: StoreError) -> Failure {

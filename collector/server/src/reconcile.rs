@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use roost_condor::past::remote::{self, Bookmark};
-use roost_condor::past::{Past, PastJob};
-use roost_core::past::{Recorded, Untold};
-use roost_model::{Outcome, Timestamp};
+use roost_core::past::Recorded;
+use roost_model::Timestamp;
 use roost_program::clock;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
+use crate::recorded::recorded;
 use crate::writer::{Ledger, Unavailable};
 
 /// A busy schedd can rotate its epoch history within minutes. A reading costs it one short process.
@@ -86,47 +86,4 @@ async fn catch_up(
         ledger.call(move |store| store.set_bookmark(&schedd, &reached.to_string())).await?;
     }
     Ok(Ok(()))
-}
-
-/// What was read of HTCondor's files, as the audit takes it: by job number, then by start.
-pub fn recorded(past: Past) -> Vec<Recorded> {
-    let of_job = |PastJob { schedd, id, submitted, user, group }, start| Recorded {
-        schedd,
-        submitted,
-        user,
-        group,
-        ..Recorded::new(id, start)
-    };
-    let told = past.attempts.into_iter().map(|one| Recorded {
-        number: one.number,
-        node: one.node,
-        address: one.address,
-        slot: one.slot,
-        end: one.end,
-        outcome: one.outcome,
-        is_certain: one.outcome_is_certain,
-        cores: one.requested_cores.or(one.provisioned_cores),
-        cpu: one.cpu,
-        checkpoint: one.checkpoint,
-        ..of_job(one.job, one.start)
-    });
-    let untold = past.untold.into_iter().map(|runs| {
-        let start = runs.first_start.unwrap_or(runs.latest_start - runs.total).max(Timestamp::MIN);
-        Recorded {
-            end: Some((start + runs.total).min(Timestamp::MAX)),
-            // The job ran again, so they were interrupted.
-            outcome: Outcome::Evicted,
-            is_certain: false,
-            untold: Some(Untold { attempts: runs.attempts, before: runs.latest_start }),
-            ..of_job(runs.job, start)
-        }
-    });
-    let mut all: Vec<Recorded> = told.chain(untold).collect();
-    all.sort_by_key(|one| (one.job, one.start));
-    // A job asks for the same cores each time, but only some events and ads repeat them.
-    for job in all.chunk_by_mut(|a, b| (a.job, a.submitted) == (b.job, b.submitted)) {
-        let cores = job.iter().find_map(|one| one.cores);
-        job.iter_mut().for_each(|one| one.cores = one.cores.or(cores));
-    }
-    all
 }

@@ -54,6 +54,7 @@ impl Snapshot<'_> {
             self.check_statements()?,
             self.check_agreements()?,
             self.check_events()?,
+            self.check_imports()?,
         ])
     }
 

@@ -18,6 +18,10 @@ const STOP_SIGNALS: [i32; 3] = [3, 9, 15];
 
 /// Whether a job's ad is of the parallel universe, whose runs have a starter for each rank.
 pub fn is_parallel(ad: &Ad) -> bool {
+    is_parallel_in(ad)
+}
+
+pub(crate) fn is_parallel_in(ad: &impl Attributes) -> bool {
     ad.integer("JobUniverse") == Some(PARALLEL_UNIVERSE)
 }
 

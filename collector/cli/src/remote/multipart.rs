@@ -6,8 +6,9 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use jiff::fmt::rfc2822::DateTimePrinter;
-use roost_program::{Failure, files};
+use roost_program::{Failure, files, note};
 use roost_server::operations::Kind;
+use roost_server::operations::past::logs_at;
 
 use super::Given;
 
@@ -25,11 +26,19 @@ impl Multipart {
             let head = format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"");
             for value in values {
                 let text = value.to_string_lossy();
-                if parameter.kind == Kind::File {
-                    body.add_file(&head, Path::new(value))?;
-                    body.add("\r\n".to_owned());
-                } else {
+                if parameter.kind != Kind::File {
                     body.add(format!("{head}\r\n\r\n{text}\r\n"));
+                    continue;
+                }
+                // Only HTCondor's logs come as a list of files, and so also by the folder.
+                let (paths, warning) = match parameter.is_list {
+                    true => logs_at(Path::new(value))?,
+                    false => (vec![value.into()], None),
+                };
+                warning.iter().for_each(note);
+                for path in paths {
+                    body.add_file(&head, &path)?;
+                    body.add("\r\n".to_owned());
                 }
             }
         }

@@ -65,7 +65,9 @@ impl Pool {
 
     fn import(&self, attempts: &[Recorded]) {
         let by = Author { name: "admin".into(), at: at(0) };
-        Store::open(self.0.path()).unwrap().import(attempts, "history", &by).unwrap();
+        let files =
+            roost_store::past::ImportedFiles { all: Vec::new(), description: "history".into() };
+        Store::open(self.0.path()).unwrap().import(attempts, &files, &by).unwrap();
     }
 
     /// Writes a file, and gives its path in quotes.
@@ -91,7 +93,7 @@ fn recorded(cluster: u32, user: &str, node: &str, [start, end]: [&str; 2]) -> Re
         number: 1,
         end: Some(time(end)),
         outcome: Outcome::Completed,
-        draw: Some(Draw { watts: Watts::whole(500), cores: None }),
+        draw: Some(Draw { split: roost_model::Split::WholeNode, ..Draw::new(Watts::whole(500)) }),
         is_imported: true,
         ..Recorded::new(JobId { cluster, proc: 0 }, time(start))
     }

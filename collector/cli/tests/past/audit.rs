@@ -114,9 +114,10 @@ fn attempts_that_are_each_charged_one_whole_machine_are_flagged() {
     let desk = Desk::new();
     let log = [started(1, 0, "w1", 1), started(2, 70, "w1", 1), finished(1, 100), finished(2, 200)];
     desk.write("job.log", log.concat());
-    let rows = desk.columns("audit job.log --watts 10", "it_joules double_charged_joules");
+    let line = "audit job.log --watts 10 --cores 8 --split whole-node";
+    let rows = desk.columns(line, "it_joules double_charged_joules");
     assert_eq!(rows, json!([[1000, 300], [1300, 300]]));
-    assert!(desk.ok("audit job.log --watts 10").said.contains("side by side on w1.example.org"));
+    assert!(desk.ok(line).said.contains("side by side on w1.example.org"));
 }
 
 #[test]

@@ -45,7 +45,8 @@ fn an_import_is_logged_once_and_shows_as_the_audit_does() {
     assert_eq!(desk.import(&log, "--watts 10"), json!([0, 0, 2, 0]));
     assert_eq!(desk.attempts(), both_declared(None));
     for by in ["attempt", "job", "node", "month"] {
-        let [audit, report] = ["audit file --watts 10", "report"]
+        // Without a filter, a report by date has columns for the whole pool too.
+        let [audit, report] = ["audit file --watts 10", "report --schedd submit"]
             .map(|command| desk.ok(&format!("{command} --by {by} --format csv")).out);
         assert_eq!(audit, report);
     }

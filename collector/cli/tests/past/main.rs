@@ -1,6 +1,7 @@
 //! `roost audit` and `roost import`, on files whose attempts are known.
 
 mod audit;
+mod cases;
 mod field_data;
 #[path = "../../../store/tests/ledger/fixture.rs"]
 mod fixture;
@@ -8,7 +9,10 @@ mod import;
 mod machines;
 #[path = "../../../store/tests/postgres/mod.rs"]
 mod postgres;
+mod repeat;
+mod sharing;
 mod simulate;
+mod sources;
 
 use std::fs::File;
 use std::process::{Command, Stdio};
@@ -31,6 +35,16 @@ impl Desk {
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    /// Copies the files of `cases` that have these names.
+    fn with_cases(names: &str) -> Self {
+        let desk = Self::new();
+        for name in names.split(' ') {
+            let path = format!("{}/tests/past/cases/{name}", env!("CARGO_MANIFEST_DIR"));
+            desk.write(name, std::fs::read(path).unwrap());
+        }
+        desk
     }
 
     /// Standard input is the file `stdin`, if there is one.
@@ -113,8 +127,20 @@ fn history() -> String {
     )
 }
 
+/// The ad of job `cluster`.0 in a history. It ran on w1 between these seconds, and has `more`.
+fn ad(cluster: u32, [start, end]: [i64; 2], more: &str) -> String {
+    let [submitted, start, end] = [-60, start, end].map(|seconds| fixture::at(seconds).seconds());
+    format!(
+        "ClusterId = {cluster}\nProcId = 0\nUser = \"ann\"\nQDate = {submitted}\n\
+         GlobalJobId = \"submit#{cluster}.0#{submitted}\"\nJobStatus = 4\nNumJobStarts = 1\n\
+         JobCurrentStartDate = {start}\nCompletionDate = {end}\nRequestCpus = 1\n\
+         LastRemoteHost = \"slot1_{cluster}@w1.example.org\"\n{more}\n*** ClusterId = {cluster}\n"
+    )
+    .replace("\n\n", "\n")
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn the_same_tests_pass_on_postgresql() {
-    postgres::run_again(&["import::"]);
+    postgres::run_again(&["import::", "sources::"]);
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::str::FromStr;
 
-use roost_model::{InvalidValue, NodeName, Pue, Watts};
+use roost_model::matching::is_same_host;
+use roost_model::{InvalidValue, NodeName, Pue, Split, Watts};
 
-use super::{Draw, Recorded, is_same_host};
+use super::{Draw, Gpus, Recorded};
 use crate::NodePattern;
 
 /// What a row says of its machines.
@@ -15,6 +15,7 @@ pub struct Machine {
     pub watts: Option<Watts>,
     pub pue: Option<Pue>,
     pub cores: Option<u32>,
+    pub gpus: Option<Gpus>,
 }
 
 /// A name, an address with or without its port, or a glob. Letter case does not count.
@@ -24,20 +25,27 @@ pub enum Listing {
     Glob(NodePattern),
 }
 
-impl FromStr for Listing {
-    type Err = InvalidValue;
-    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+impl Listing {
+    /// What one cell lists. A range stands for its names, each of them exact.
+    pub fn all(text: &str) -> Result<Vec<Self>, InvalidValue> {
         // As HTCondor prints an address: `<10.0.0.1:9618?addrs=…>`.
         let contact = text.strip_prefix('<').and_then(|inner| inner.split(['?', '>']).next());
         let text = contact.unwrap_or(text).to_lowercase();
         if let Ok(address) = text.trim_matches(['[', ']']).parse::<IpAddr>() {
-            return Ok(Self::Exact(address.to_string()));
+            return Ok(vec![Self::Exact(address.to_string())]);
         }
         if text.parse::<std::net::SocketAddr>().is_ok() {
-            return Ok(Self::Exact(text));
+            return Ok(vec![Self::Exact(text)]);
         }
-        let pattern: NodePattern = text.parse()?;
-        Ok(if pattern.is_glob() { Self::Glob(pattern) } else { Self::Exact(text) })
+        let mut all = Vec::new();
+        for part in text.parse::<NodePattern>()?.parts() {
+            if part.has_wildcards() {
+                all.push(Self::Glob(part));
+            } else {
+                all.extend(part.names()?.iter().map(|name| Self::Exact(name.to_string())));
+            }
+        }
+        Ok(all)
     }
 }
 
@@ -51,8 +59,8 @@ pub struct Machines {
 }
 
 impl Machines {
-    pub fn new(watts: Option<Watts>, pue: Option<Pue>) -> Self {
-        Self { otherwise: Machine { watts, pue, ..Machine::default() }, ..Self::default() }
+    pub fn new(otherwise: Machine) -> Self {
+        Self { otherwise, ..Self::default() }
     }
 
     /// Returns false, and keeps the first, if it is already listed with other figures.
@@ -76,7 +84,7 @@ impl Machines {
         let address = attempt.address.as_deref().map(str::to_lowercase);
         let short = name.as_deref().filter(|name| name.parse::<IpAddr>().is_err());
         let short = short.and_then(|name| name.split('.').next()).map(str::to_owned);
-        let keys = [name.clone(), address, attempt.host_address(), short];
+        let keys = [name.clone(), address, attempt.host_address().map(str::to_lowercase), short];
         let names: Vec<NodeName> = keys.iter().flatten().flat_map(|key| key.parse()).collect();
         let glob = || {
             let mut globs = self.globs.iter();
@@ -86,8 +94,10 @@ impl Machines {
             .or_else(|| self.with_domain(name.as_deref()?))
             .or_else(|| glob().map(|(_, machine)| machine));
         let Some(&listed) = listed else { return self.otherwise };
-        let Machine { watts, pue, .. } = self.otherwise;
-        Machine { watts: listed.watts.or(watts), pue: listed.pue.or(pue), ..listed }
+        let Machine { watts, pue, cores, .. } = self.otherwise;
+        let (watts, pue, cores) =
+            (listed.watts.or(watts), listed.pue.or(pue), listed.cores.or(cores));
+        Machine { watts, pue, cores, ..listed }
     }
 
     /// The one machine that is listed as `name` and a domain.
@@ -99,8 +109,8 @@ impl Machines {
 }
 
 impl Machine {
-    pub fn draw(&self) -> Option<Draw> {
-        Some(Draw { watts: self.watts?, cores: self.cores })
+    pub fn draw(&self, split: Split) -> Option<Draw> {
+        Some(Draw { watts: self.watts?, cores: self.cores, gpus: self.gpus, split })
     }
 }
 

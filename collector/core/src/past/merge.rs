@@ -4,8 +4,8 @@ use std::ops::AddAssign;
 
 use roost_model::Outcome;
 
-use super::pairing::{pair, same_job};
-use super::{Recorded, Resolved, resolve};
+use super::recorded::pair;
+use super::{Recorded, Resolved, Standing, resolve};
 
 /// What became of the attempts in an import.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -37,12 +37,13 @@ impl AddAssign for Tally {
 ///
 /// In `known`, untold runs include those that other records tell, since more may yet be told.
 pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) -> Tally {
-    let mut tally = Tally::default();
+    let (new, dropped) = drop_damaged(known, new);
+    let (new, mut tally) = (&new[..], Tally { detailed: dropped, ..Tally::default() });
     let (by_agent, before) = (pair(new, metered), pair(new, known));
     let (was_empty, counted) = (known.is_empty(), imported(&resolve(known.clone(), metered)));
     let other_metered = metered.len() - by_agent.iter().flatten().count();
     for ((one, by_agent), before) in new.iter().zip(by_agent).zip(before) {
-        let attempts = u64::from(one.attempts());
+        let attempts = u64::from(one.attempts()) * u64::from(one.standing == Standing::Ran);
         let one = with_told(one, new);
         if by_agent.or(before).is_some_and(|pair| pair.is_misdated) {
             tally.misdated += attempts;
@@ -51,11 +52,12 @@ pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) 
             Some((old, is_misdated)) => {
                 let was = old.clone();
                 absorb(old, &one, is_misdated);
+                tally.detailed += u64::from(was.is_imported && was.standing != old.standing);
                 let is_otherwise = (one.draw.is_some() && one.draw != old.draw)
                     || (one.pue.is_some() && one.pue != old.pue);
                 tally.declared_otherwise +=
                     attempts * u64::from(is_otherwise && by_agent.is_none());
-                match (was.is_imported == old.is_imported, was == *old) {
+                match (was.is_imported == old.is_imported, is_same_but_for_sources(was, old)) {
                     (false, _) => &mut tally.added,
                     (_, false) => &mut tally.detailed,
                     (_, true) => &mut tally.unchanged,
@@ -79,9 +81,11 @@ pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) 
     tally.added -= known_otherwise;
     tally.metered += of_agents;
     tally.detailed += known_otherwise - of_agents;
-    let bears_on_waste =
-        |one: &Recorded| one.checkpoint.is_some() && one.outcome != Outcome::Completed;
-    if was_empty && after.unmetered.is_empty() && !known.iter().any(bears_on_waste) {
+    let is_of_use = |one: &Recorded| {
+        let may_be_waste = one.outcome != Outcome::Completed || one.is_retried;
+        (one.checkpoint.is_some() && may_be_waste) || one.standing == Standing::OffWorkers
+    };
+    if was_empty && after.unmetered.is_empty() && !known.iter().any(is_of_use) {
         known.clear();
     }
     tally
@@ -92,16 +96,23 @@ fn imported(resolved: &Resolved) -> u64 {
     imported.map(|one| u64::from(one.attempts())).sum()
 }
 
-/// Undoes the import of `unwanted`, and says of how many attempts.
-pub fn withdraw(known: &mut Vec<Recorded>, unwanted: &[Recorded]) -> u64 {
-    let mut withdrawn = 0;
-    for (one, pair) in unwanted.iter().zip(pair(unwanted, known)) {
-        let Some(old) = pair.map(|pair| &mut known[pair.other]) else { continue };
-        withdrawn += u64::from(one.attempts()) * u64::from(old.is_imported);
-        (old.is_imported, old.draw, old.pue) = (false, None, None);
+/// That one more file gives an attempt is no more detail.
+fn is_same_but_for_sources(mut was: Recorded, now: &Recorded) -> bool {
+    was.sources.clone_from(&now.sources);
+    was == *now
+}
+
+/// Gives the sound ones of `new`. If one is damaged, takes out of `known` the attempts that an
+/// untracked import made of such a record, and counts those.
+pub(super) fn drop_damaged(known: &mut Vec<Recorded>, new: &[Recorded]) -> (Vec<Recorded>, u64) {
+    let sound: Vec<Recorded> =
+        new.iter().filter(|one| one.standing != Standing::Damaged).cloned().collect();
+    let before = known.len();
+    if sound.len() < new.len() {
+        let is_sound = |old: &Recorded| old.run().is_plausible() && old.end != Some(old.start);
+        known.retain(|old| !old.is_untracked() || is_sound(old));
     }
-    known.retain(|old| old.is_imported || old.is_from_schedd);
-    withdrawn
+    (sound, (before - known.len()) as u64)
 }
 
 /// The attempts in `all` that are among the runs which `sum`'s ad counts.
@@ -111,7 +122,10 @@ pub(super) fn told<'a>(
 ) -> impl Iterator<Item = &'a Recorded> {
     all.into_iter().filter(move |one| {
         let is_earlier = sum.untold.is_some_and(|untold| one.start < untold.before);
-        is_earlier && one.untold.is_none() && same_job(one, sum) == Some(true)
+        is_earlier
+            && one.untold.is_none()
+            && one.rank.is_none_or(|rank| rank == sum.rank.unwrap_or(0))
+            && one.same_job(sum) == Some(true)
     })
 }
 
@@ -154,11 +168,15 @@ fn absorb(old: &mut Recorded, new: &Recorded, is_misdated: bool) {
         *known = known.take().or(more.clone());
     }
     old.number = old.number.max(new.number);
+    old.rank = old.rank.or(new.rank);
+    old.is_retried |= new.is_retried;
     old.cores = old.cores.or(new.cores);
+    old.gpus = old.gpus.or(new.gpus);
     old.cpu = old.cpu.or(new.cpu);
-    old.draw = old.draw.or(new.draw);
-    old.pue = old.pue.or(new.pue);
-    old.is_imported |= new.is_imported;
+    if new.standing == Standing::OffWorkers {
+        old.standing = new.standing;
+    }
+    old.add_sources(new);
     old.is_from_schedd |= new.is_from_schedd;
 }
 

@@ -1,20 +1,23 @@
 //! One attempt as HTCondor recorded it.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_model::{Attempt, JobId, Outcome, Pue, Timestamp, Watts};
+use roost_model::matching::{self, Dating, JobIdentity, Origin, Pair, Place, Run};
+use roost_model::{Attempt, JobId, Outcome, Pue, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::{Draw, Source};
 use crate::Period;
 
-/// What the admin declares a machine to draw.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Draw {
-    pub watts: Watts,
-    /// Without them, an attempt is charged the whole machine.
-    pub cores: Option<u32>,
+/// What a record that looks like an attempt really is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    Ran,
+    /// It drew nothing on a worker. It is kept so that no other file can have it charged.
+    OffWorkers,
+    /// It only says that a record of this job had impossible dates, and is never kept.
+    Damaged,
 }
 
 /// Runs that a job's ad counts and sums, with no node or times for any one of them.
@@ -33,7 +36,13 @@ pub struct Recorded {
     pub submitted: Option<Timestamp>,
     pub user: Option<Arc<str>>,
     pub group: Option<Arc<str>>,
+    pub standing: Standing,
+    /// 0 in an agent's word.
     pub number: u32,
+    /// Which node of a parallel job it is.
+    pub rank: Option<u32>,
+    /// Another node stands for its run in counts. This is worked out on reading, and not stored.
+    pub is_extra_rank: bool,
     pub node: Option<Arc<str>>,
     /// The startd's `address:port`.
     pub address: Option<Arc<str>>,
@@ -43,8 +52,11 @@ pub struct Recorded {
     pub outcome: Outcome,
     /// False where the records show that it was interrupted, but not why.
     pub is_certain: bool,
+    /// It completed, and its job was to run again all the same.
+    pub is_retried: bool,
     /// Those that the job requested.
     pub cores: Option<u32>,
+    pub gpus: Option<u32>,
     pub cpu: Option<Duration>,
     pub checkpoint: Option<Timestamp>,
     /// Set if this stands for several runs, laid end to end from `start` to `end`.
@@ -54,6 +66,8 @@ pub struct Recorded {
     pub pue: Option<Pue>,
     /// An admin brought it in, so it counts in reports.
     pub is_imported: bool,
+    /// The files that brought it in, the first first.
+    pub sources: Vec<Source>,
     /// The collector heard of it from its schedd, which alone gives it no energy.
     pub is_from_schedd: bool,
     /// How far the clock that dated it may be ahead of the schedd's.
@@ -69,7 +83,10 @@ impl Recorded {
             submitted: None,
             user: None,
             group: None,
+            standing: Standing::Ran,
             number: 0,
+            rank: None,
+            is_extra_rank: false,
             node: None,
             address: None,
             slot: None,
@@ -77,13 +94,16 @@ impl Recorded {
             end: None,
             outcome: Outcome::Running,
             is_certain: true,
+            is_retried: false,
             cores: None,
+            gpus: None,
             cpu: None,
             checkpoint: None,
             untold: None,
             draw: None,
             pue: None,
             is_imported: false,
+            sources: Vec::new(),
             is_from_schedd: false,
             skew_micros: 0,
         }
@@ -106,11 +126,34 @@ impl Recorded {
         })
     }
 
-    /// The address without its port, which older startds change at every start.
-    pub fn host_address(&self) -> Option<String> {
-        let address = self.address.as_deref()?;
-        let without_port = || address.rsplit_once(':').map_or(address, |(host, _)| host).to_owned();
-        Some(address.parse().map_or_else(|_| without_port(), |at: SocketAddr| at.ip().to_string()))
+    pub fn host_address(&self) -> Option<&str> {
+        self.address.as_deref().map(matching::host_address)
+    }
+
+    pub(super) fn run(&self) -> Run<'_> {
+        let origin = Some(Origin { schedd: self.schedd.as_deref(), submitted: self.submitted });
+        // Ads name the user, and event logs seldom do.
+        let user = self.user.as_deref();
+        let (in_ads, in_log) = if user.is_some() { (origin, None) } else { (None, origin) };
+        let [node, address, slot] = [&self.node, &self.address, &self.slot].map(Option::as_deref);
+        Run {
+            job: JobIdentity { user, in_ads, in_log },
+            place: Place { node, address, slot },
+            rank: self.rank,
+            number: Some(self.number).filter(|&number| number > 0),
+            start: self.start,
+            end: self.end,
+            dating: match (self.untold, self.number, self.standing) {
+                (Some(_), ..) => Dating::Total,
+                (None, 0, Standing::Ran) => Dating::Worker { ahead_micros: self.skew_micros },
+                (None, ..) => Dating::Schedd,
+            },
+        }
+    }
+
+    /// Whether the two, which have one job number, are one job's. `None` if that is not known.
+    pub(super) fn same_job(&self, other: &Self) -> Option<bool> {
+        self.run().job.same(&other.run().job)
     }
 
     pub fn extent(&self) -> Option<Period> {
@@ -139,4 +182,11 @@ impl Recorded {
     pub(super) fn naming(&self) -> (bool, bool) {
         (self.user.is_some(), self.submitted.is_some())
     }
+}
+
+/// For each of `these`, the one of `others` that is the same attempt. All have one job number.
+pub(super) fn pair(these: &[Recorded], others: &[Recorded]) -> Vec<Option<Pair>> {
+    let [these, others] =
+        [these, others].map(|all| all.iter().map(Recorded::run).collect::<Vec<_>>());
+    matching::pair(&these, &others)
 }

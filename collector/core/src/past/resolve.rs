@@ -4,9 +4,10 @@
 
 use roost_model::{Outcome, Timestamp};
 
-use super::Recorded;
 use super::merge::told;
-use super::pairing::{pair, same_job};
+use super::recorded::pair;
+use super::runs::{first_run, mark_run};
+use super::{Recorded, Standing};
 
 /// What the records add to an agent's attempt.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,6 +41,9 @@ pub fn resolve(known: Vec<Recorded>, metered: &[Recorded]) -> Resolved {
                 // From here on it is compared with the schedd's dates.
                 let agents = &mut all[pair.other].0;
                 (agents.start, agents.end) = (one.start, one.end.or(agents.end));
+                if one.rank.is_some() {
+                    (agents.rank, agents.number) = (one.rank, one.number);
+                }
             }
         }
     }
@@ -48,16 +52,15 @@ pub fn resolve(known: Vec<Recorded>, metered: &[Recorded]) -> Resolved {
     for mut job in jobs(all) {
         let names = job.iter().max_by_key(|(one, agents)| (agents.is_some(), one.naming()));
         let Some((names, _)) = names.cloned() else { continue };
+        if job.iter().any(|(one, _)| one.standing == Standing::OffWorkers) {
+            job.retain(|(one, _)| one.standing == Standing::Ran && one.untold.is_none());
+        }
         leave_out_told(&mut job);
         let has_imports = job.iter().any(|(one, _)| one.is_imported);
-        let mut count = 0_u32;
+        number(&mut job);
         for (mut one, agents) in job {
-            if one.is_imported || agents.is_some() {
-                count = one.number.max(count.saturating_add(one.attempts()));
-                one.number = count;
-            }
             match agents {
-                Some(index) => learnt[index].number = has_imports.then_some(count),
+                Some(index) => learnt[index].number = has_imports.then_some(one.number),
                 None => {
                     one.adopt(&names);
                     unmetered.push(one);
@@ -69,6 +72,27 @@ pub fn resolve(known: Vec<Recorded>, metered: &[Recorded]) -> Resolved {
     Resolved { unmetered, learnt }
 }
 
+/// Numbers the runs that are in reports, and marks what only the whole job shows.
+fn number(mut job: &mut [Entry]) {
+    let is_counted = |(one, agents): &Entry| one.is_imported || agents.is_some();
+    let mut count = 0_u32;
+    while !job.is_empty() {
+        let (run, rest) = job.split_at_mut(first_run(job.iter().map(|(one, _)| one)));
+        if run.iter().any(is_counted) {
+            count = run[0].0.number.max(count.saturating_add(run[0].0.attempts()));
+            run.iter_mut().for_each(|(one, _)| one.number = count);
+        }
+        // Where an agent metered a node of the run, that one stands for it.
+        let is_metered = run.iter().any(|(_, agents)| agents.is_some());
+        mark_run(run.iter_mut().map(|(one, _)| one));
+        for (one, _) in run {
+            one.is_extra_rank |= is_metered;
+            one.is_retried |= one.outcome == Outcome::Completed && !rest.is_empty();
+        }
+        job = rest;
+    }
+}
+
 /// Sorts attempts, which are in order of start, into the jobs that share their number.
 fn jobs(all: Vec<Entry>) -> Vec<Vec<Entry>> {
     let mut jobs: Vec<Vec<Entry>> = Vec::new();
@@ -76,9 +100,14 @@ fn jobs(all: Vec<Entry>) -> Vec<Vec<Entry>> {
         let is_own = |job: &Vec<Entry>| {
             let last = &job[job.len() - 1].0;
             // A log that has been rotated lacks the submit event.
-            let was_waiting = !matches!(last.outcome, Outcome::Completed | Outcome::Removed)
-                && last.end.is_none_or(|end| end <= entry.0.start);
-            job.iter().find_map(|(one, _)| same_job(one, &entry.0)).unwrap_or(was_waiting)
+            let is_gone = matches!(last.outcome, Outcome::Completed | Outcome::Removed);
+            let was_waiting =
+                (!is_gone || last.is_retried) && last.end.is_none_or(|end| end <= entry.0.start);
+            let same = |(one, _): &Entry| {
+                let are_dated = one.submitted.is_some() && entry.0.submitted.is_some();
+                one.same_job(&entry.0).or(are_dated.then_some(false))
+            };
+            job.iter().find_map(same).unwrap_or(was_waiting || first_run([last, &entry.0]) > 1)
         };
         match jobs.iter().rposition(is_own) {
             Some(job) => jobs[job].push(entry),
@@ -90,18 +119,20 @@ fn jobs(all: Vec<Entry>) -> Vec<Vec<Entry>> {
 
 /// Takes from the runs that an ad sums those which are in reports by themselves.
 fn leave_out_told(job: &mut Vec<Entry>) {
-    let Some(at) = job.iter().position(|(one, _)| one.untold.is_some()) else { return };
-    let sum = &job[at].0;
-    let counted = |(one, agents): &&Entry| agents.is_some() || one.is_imported || !sum.is_imported;
-    let (mut attempts, mut time) = (sum.attempts(), sum.end.unwrap_or(sum.start).since(sum.start));
-    for one in told(sum, job.iter().filter(counted).map(|(one, _)| one)) {
-        attempts = attempts.saturating_sub(1);
-        time = time.saturating_sub(one.end.unwrap_or(one.start).since(one.start));
+    let sums: Vec<usize> = (0..job.len()).filter(|&at| job[at].0.untold.is_some()).collect();
+    for at in sums {
+        let sum = &job[at].0;
+        let counted =
+            |(one, agents): &&Entry| agents.is_some() || one.is_imported || !sum.is_imported;
+        let length = |one: &Recorded| one.end.unwrap_or(one.start).since(one.start);
+        let (mut attempts, mut time) = (sum.attempts(), length(sum));
+        for one in told(sum, job.iter().filter(counted).map(|(one, _)| one)) {
+            attempts = attempts.saturating_sub(1);
+            time = time.saturating_sub(length(one));
+        }
+        let sum = &mut job[at].0;
+        sum.end = Some(sum.start + time);
+        sum.untold.iter_mut().for_each(|untold| untold.attempts = attempts);
     }
-    let sum = &mut job[at].0;
-    sum.end = Some(sum.start + time);
-    sum.untold.iter_mut().for_each(|untold| untold.attempts = attempts);
-    if attempts == 0 {
-        job.remove(at);
-    }
+    job.retain(|(one, _)| one.attempts() > 0);
 }

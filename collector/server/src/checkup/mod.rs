@@ -1,6 +1,7 @@
 //! What `roost doctor` checks: the collector, its settings, its nodes and the pool.
 
 mod condor;
+mod imports;
 mod inherited;
 mod nodes;
 
@@ -23,6 +24,7 @@ pub(crate) fn examine(store: &Store, runs: bool, checkup: &mut Checkup) -> Resul
     }
     examine_settings(store, checkup)?;
     inherited::examine(store, checkup)?;
+    imports::examine(store, checkup)?;
     let nodes = store.nodes()?;
     nodes::examine(store, &nodes, runs, checkup)?;
     condor::examine(&nodes, checkup);

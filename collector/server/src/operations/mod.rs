@@ -20,7 +20,7 @@ mod group;
 mod identity;
 mod members;
 mod parameters;
-mod past;
+pub mod past;
 mod power;
 mod pue;
 mod rates;

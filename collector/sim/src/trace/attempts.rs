@@ -19,6 +19,8 @@ struct Run {
     duration: Duration,
     cores: u32,
     user: Option<u32>,
+    /// Which of its job's attempts it is. The nodes of a parallel job's run share one.
+    number: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -65,6 +67,7 @@ impl Attempts {
                 duration: end.since(start),
                 cores: attempt.requested_cores.or(attempt.provisioned_cores).unwrap_or(1),
                 user: job.user.map(|name| self.users.of(&name)),
+                number: Some(attempt.number.into()),
             });
         }
     }
@@ -82,12 +85,24 @@ impl Attempts {
                 duration: end.duration,
                 cores: job.map_or(1, |job| job.cores),
                 user: job.map(|job| self.users.of(&job.user)),
+                number: account.number(),
             }),
         }
     }
 
     pub fn into_trace(mut self) -> Trace {
         self.runs.sort_unstable();
+        self.runs.dedup_by(|node, run| {
+            let key = |run: &Run| Some((run.job?, run.submitted, run.user, run.number?));
+            let is_one_run = key(node).is_some()
+                && key(node) == key(run)
+                && node.start < run.start + run.duration;
+            if is_one_run {
+                run.duration = run.duration.max((node.start + node.duration).since(run.start));
+                run.cores = run.cores.max(1).saturating_add(node.cores.max(1));
+            }
+            is_one_run
+        });
         let first_seen = |run: &Run| run.submitted.unwrap_or(run.start).min(run.start);
         let zero = self.runs.iter().map(first_seen).min();
         let mut trace = Trace { zero, ..Trace::default() };

@@ -24,7 +24,7 @@ pub fn sniff<'a>(source: impl Read + 'a) -> io::Result<(Kind, Box<dyn Read + 'a>
         read => drop(read?),
     }
     let head = String::from_utf8_lossy(&sample);
-    let lines = head.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+    let lines = head.split(['\n', '\r']).map(str::trim);
     let kind = lines.filter(|line| !line.is_empty()).take(SAMPLE_LINES).find_map(kind_of);
     Ok((kind.unwrap_or(Kind::Other), Box::new(Cursor::new(sample).chain(text))))
 }

@@ -1,5 +1,6 @@
 //! Reads and writes the Standard Workload Format of the Parallel Workloads Archive.
 
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::time::Duration;
 
@@ -15,17 +16,29 @@ const MAX_SECONDS: f64 = 1e10;
 const FIELDS: usize = 18;
 
 /// The fields that are used, numbered from 1 as the format numbers them.
+const NUMBER: usize = 1;
 const SUBMIT: usize = 2;
 const WAIT: usize = 3;
 const RUN: usize = 4;
 const CPUS: usize = 5;
 const ESTIMATE: usize = 9;
+const STATUS: usize = 11;
 const USER: usize = 12;
+/// The statuses of a line that is one stretch of a job which was swapped out or checkpointed.
+const PARTIAL: std::ops::RangeInclusive<f64> = 2.0..=4.0;
+
+/// One line of a job that ran.
+struct Record {
+    number: i64,
+    is_partial: bool,
+    job: Job,
+}
 
 pub(super) fn read(name: &str, source: impl Read) -> Result<Trace, TraceError> {
     let mut lines = Lines { source: BufReader::new(source), is_after_return: false };
     let (mut trace, mut line) = (Trace::default(), Vec::new());
-    let (mut malformed, mut never_ran) = (0, 0);
+    let (mut malformed, mut never_ran, mut partial, mut nodes) = (0, 0, 0, None);
+    let (mut numbers, mut parts) = (Vec::new(), BTreeMap::<i64, Job>::new());
     for number in 1.. {
         match lines.next(&mut line) {
             Ok(true) if line.len() > MAX_LINE_BYTES => {
@@ -41,17 +54,23 @@ pub(super) fn read(name: &str, source: impl Read) -> Result<Trace, TraceError> {
             Err(error) => return Err(TraceError::Io(name.to_owned(), error)),
         }
         let text = String::from_utf8_lossy(&line);
-        let text = text.trim_start_matches('\u{feff}');
-        let (record, comment) = text.split_once(';').unwrap_or((text, ""));
+        let (record, comment) = text.split_once(';').unwrap_or((&text, ""));
         if record.trim().is_empty() {
-            note_header(comment, &mut trace);
+            note_header(comment, &mut trace, &mut nodes);
             continue;
         }
         match job(record) {
-            Ok(Some(_)) if trace.jobs.len() == MAX_JOBS => {
+            Ok(Some(_)) if trace.jobs.len() + parts.len() == MAX_JOBS => {
                 return Err(TraceError::TooManyJobs(name.to_owned()));
             }
-            Ok(Some(job)) => trace.jobs.push(job),
+            Ok(Some(Record { number, is_partial: true, job })) => {
+                partial += 1;
+                parts.entry(number).and_modify(|sum| sum.run += job.run).or_insert(job);
+            }
+            Ok(Some(Record { number, job, .. })) => {
+                numbers.push(number);
+                trace.jobs.push(job);
+            }
             Ok(None) => never_ran += 1,
             Err(problem) => {
                 malformed += 1;
@@ -61,17 +80,26 @@ pub(super) fn read(name: &str, source: impl Read) -> Result<Trace, TraceError> {
             }
         }
     }
+    // A job's parts stand in for it only if it has no line that sums them.
+    let summed: HashSet<i64> = numbers.into_iter().filter(|job| parts.contains_key(job)).collect();
+    parts.retain(|job, _| !summed.contains(job));
+    trace.skip(partial - parts.len() as u64, "parts of a job that counts whole");
+    trace.jobs.extend(parts.into_values());
+    // A job wider than the count of nodes shows that each has several processors.
+    let fits = |&nodes: &u32| trace.jobs.iter().all(|job| job.cpus <= nodes);
+    trace.cpus = trace.cpus.or(nodes.filter(fits));
     trace.skip(malformed, "malformed");
     trace.skip(never_ran, "having no run time or no processors");
     trace.jobs.sort_by_key(|job| job.submit);
     Ok(trace)
 }
 
-fn note_header(comment: &str, trace: &mut Trace) {
+fn note_header(comment: &str, trace: &mut Trace, nodes: &mut Option<u32>) {
     let Some((key, value)) = comment.split_once(':') else { return };
     let value = value.split_whitespace().next().unwrap_or_default();
     match key.trim() {
         "MaxProcs" => trace.cpus = value.parse().ok().filter(|&cpus| cpus > 0),
+        "MaxNodes" => *nodes = value.parse().ok().filter(|&nodes| nodes > 0),
         "UnixStartTime" => {
             trace.zero = value.parse::<u32>().ok().map(|at| Timestamp::from_seconds(at.into()));
         }
@@ -80,7 +108,7 @@ fn note_header(comment: &str, trace: &mut Trace) {
 }
 
 /// `None` is a sound record of a job that did not run.
-fn job(record: &str) -> Result<Option<Job>, String> {
+fn job(record: &str) -> Result<Option<Record>, String> {
     let (mut fields, mut count) = ([0.0; FIELDS + 1], 0);
     for word in record.split_whitespace() {
         count += 1;
@@ -105,13 +133,18 @@ fn job(record: &str) -> Result<Option<Job>, String> {
     if fields[SUBMIT] < 0.0 {
         return Err(format!("field {SUBMIT}, the time of submission, is negative"));
     }
-    Ok(Some(Job {
+    let job = Job {
         submit: time(SUBMIT)?,
         wait: time(WAIT)?,
         run,
         cpus: cpus as u32,
         estimate: Some(time(ESTIMATE)?).filter(|estimate| !estimate.is_zero()),
         user: (fields[USER] >= 0.0).then_some(fields[USER] as u32),
+    };
+    Ok(Some(Record {
+        number: fields[NUMBER] as i64,
+        is_partial: PARTIAL.contains(&fields[STATUS]),
+        job,
     }))
 }
 

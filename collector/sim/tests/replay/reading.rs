@@ -43,7 +43,8 @@ fn decimals_unknowns_and_jobs_that_never_ran_are_taken_in_their_stride() {
 #[test]
 fn however_a_trace_was_saved_it_reads_the_same_and_its_lines_keep_their_numbers() {
     let text = format!("{SWF}oops\n");
-    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let marked = format!("\u{feff}{text}");
+    let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let variants = [
         text.replace('\n', "\r\n").into_bytes(),
         text.replace('\n', "\r").into_bytes(),

@@ -1,10 +1,11 @@
 //! Gives the audit the recorded attempts that no agent reported.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use roost_core::past::{self, Learnt, Recorded, Site};
 use roost_core::{AttemptAccount, Evidence, Period};
+use roost_model::matching::is_same_host;
 use roost_model::{JobId, NodeName};
 
 use super::rows;
@@ -83,7 +84,11 @@ pub(crate) fn learnt(db: &Connection, row: i64, job: JobId) -> Result<Learnt> {
 }
 
 fn of_job(ledger: &Snapshot<'_>, job: JobId) -> Result<Vec<Recorded>> {
-    let (known, (_, metered)) = (rows::load(&ledger.db, job)?, rows::metered(&ledger.db, job)?);
+    let known = match ledger.edits.jobs.get(&job) {
+        Some(edited) => edited.clone(),
+        None => rows::load(&ledger.db, job)?,
+    };
+    let (_, metered) = rows::metered(&ledger.db, job)?;
     Ok(past::resolve(known, &metered).unmetered)
 }
 
@@ -99,9 +104,12 @@ fn unmetered(ledger: &Snapshot<'_>, period: Period, imported_only: bool) -> Resu
     let jobs =
         query.query_map(bounds, |row| Ok(JobId { cluster: row.get(0)?, proc: row.get(1)? }))?;
     let is_wanted = |one: &Recorded| one.touches(period) && (one.is_imported || !imported_only);
+    let mut jobs = jobs.collect::<sql::Result<BTreeSet<JobId>>>()?;
+    let edited = ledger.edits.jobs.iter().filter(|(_, records)| records.iter().any(is_wanted));
+    jobs.extend(edited.map(|(&job, _)| job));
     let mut all = Vec::new();
     for job in jobs {
-        all.extend(of_job(ledger, job?)?.into_iter().filter(is_wanted));
+        all.extend(of_job(ledger, job)?.into_iter().filter(is_wanted));
     }
     Ok(all)
 }
@@ -126,7 +134,7 @@ fn visit_all(
         }
         let node = enrolled.map_or(name, |node| node.name.clone());
         let (pue, pricing) = (ledger.pue.of(&node), ledger.pricing.clone());
-        let site = Site { node, pue, pricing, shared: past::shared_time(&attempts) };
+        let site = Site::new(node, pue, pricing, &attempts);
         for (one, is_covered) in attempts.iter().zip(are_covered) {
             let mut account = one.account(&site);
             if let (Evidence::Logged(logged), true) = (&mut account.evidence, is_covered) {
@@ -167,7 +175,7 @@ impl<'a> Directory<'a> {
         let is_address = name.parse::<IpAddr>().is_ok();
         let found = self.0.get(&if is_address { name.to_owned() } else { Self::short(name) })?;
         let mut found =
-            found.iter().filter(|node| is_address || past::is_same_host(Self::machine(node), name));
+            found.iter().filter(|node| is_address || is_same_host(Self::machine(node), name));
         found.next().copied().filter(|first| found.all(|other| other.id == first.id))
     }
 }

@@ -1,7 +1,9 @@
 //! What one event of a job event log means for attempts.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
+use roost_model::matching::host_address;
 use roost_model::{JobId, Outcome, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +18,13 @@ pub(super) const OUTPUT_FINISHED: i64 = 6;
 #[derive(Serialize, Deserialize)]
 pub(super) enum Event {
     Submitted(Place),
-    /// `None` for a job that runs on the submit host or on a grid.
+    /// `None` for a job that does not run on a worker.
     Executing(Option<Place>, Usage),
+    /// One node of a parallel job began, by its rank.
+    NodeExecuting(u32, Place, Usage),
+    /// All of them have.
+    NodesExecuting,
+    NodeExited(u32, Usage),
     Checkpointed,
     OutputSent,
     Ended(Ending),
@@ -60,10 +67,19 @@ pub(super) fn exit_time(record: &Record) -> Option<Timestamp> {
 
 impl Event {
     /// `None` for the events that change nothing, disconnections and reconnections among them.
-    pub fn read(record: &Record, whole: bool, names: &mut Names) -> Option<Self> {
+    pub fn read(
+        record: &Record,
+        whole: bool,
+        hosts: &mut Hosts,
+        names: &mut Names,
+    ) -> Option<Self> {
         let number = record.integer("EventTypeNumber")?;
+        let subcode = || record.integer("ReasonSubCode").unwrap_or(0);
+        let code = if number == 4 { record.integer("ReasonCode") } else { None };
+        let stop = code.map(|code| Stop::from_code(code, subcode()));
         let ended = |proof, outcome, is_order| {
-            let checkpointed = record.boolean("Checkpointed") == Some(true);
+            let checkpointed =
+                record.boolean("Checkpointed") == Some(true) || stop == Some(Stop::RESTART);
             let requeued = outcome == Outcome::Completed && number != 5;
             Self::Ended(Ending {
                 requeued,
@@ -76,13 +92,14 @@ impl Event {
         };
         // The numbers are ULogEventNumber in HTCondor's condor_event.h.
         Some(match number {
-            0 => Self::Submitted(Place::read(None, record.string("SubmitHost").as_deref(), names)),
-            1 => Self::Executing(worker(record, names), usage(record)),
+            0 => Self::Submitted(hosts.submit_host(record, names)),
+            1 if record.expression("ExecuteHost") == Some("\"MPI_job\"") => Self::NodesExecuting,
+            1 => Self::Executing(hosts.worker(record, whole, names), usage(record)),
             3 => Self::Checkpointed,
             4 if record.boolean("TerminatedAndRequeued") == Some(true) => {
                 ended(Proof::Stated, Outcome::Completed, false)
             }
-            4 => match record.integer("ReasonCode").map(|code| Stop::from_code(code, 0)) {
+            4 => match stop {
                 Some(Stop::Was(outcome)) => ended(Proof::Stated, outcome, false),
                 _ => ended(
                     if whole { Proof::Eviction } else { Proof::None },
@@ -95,6 +112,15 @@ impl Event {
             9 => ended(Proof::Stated, Outcome::Removed, true),
             12 if held_on_exit(record) => ended(Proof::Stated, Outcome::Completed, true),
             12 => ended(Proof::Stated, Outcome::Held, true),
+            14 => {
+                // The nodes of one job can ask for different numbers of cores.
+                let usage = usage(record);
+                let usage = Usage { requested_cores: usage.provisioned_cores, ..usage };
+                let (host, slot) = (record.string("ExecuteHost"), record.string("SlotName"));
+                let place = Place::read(slot.as_deref(), host.as_deref(), names);
+                Self::NodeExecuting(record.count("Node")?, place, usage)
+            }
+            15 => Self::NodeExited(record.count("Node")?, usage(record)),
             28 => Self::Owned(Identity::owned(record, names)),
             40 if record.integer("Type") == Some(OUTPUT_FINISHED) => Self::OutputSent,
             _ => return None,
@@ -109,22 +135,69 @@ fn held_on_exit(record: &Record) -> bool {
         .is_some_and(|reason| reason.starts_with("The job attribute OnExitHold"))
 }
 
-fn worker(record: &Record, names: &mut Names) -> Option<Place> {
-    let (host, slot) = (record.string("ExecuteHost"), record.string("SlotName"));
-    // A grid job's host is a resource of several words.
-    let elsewhere =
-        |host: &String| ["sock=schedd", "sock=starter", " "].iter().any(|s| host.contains(s));
-    if slot.is_none() && host.as_ref().is_some_and(elsewhere) {
-        return None;
+/// What a log has shown so far of the daemons in it, by which a job's own host is judged.
+#[derive(Default)]
+pub(super) struct Hosts {
+    /// Each schedd's `address:port`, and its socket behind a shared port.
+    schedds: HashSet<(String, String)>,
+    submit_hosts: HashSet<String>,
+    /// This version of HTCondor names the slot of every job that runs on a worker.
+    names_slots: bool,
+}
+
+impl Hosts {
+    fn submit_host(&mut self, record: &Record, names: &mut Names) -> Place {
+        let contact = record.string("SubmitHost");
+        if let Some(daemon) = contact.as_deref().and_then(daemon) {
+            self.submit_hosts.insert(host_address(&daemon.0).to_owned());
+            self.schedds.insert(daemon);
+        }
+        Place::read(None, contact.as_deref(), names)
     }
-    Some(Place::read(slot.as_deref(), host.as_deref(), names))
+
+    fn worker(&mut self, record: &Record, whole: bool, names: &mut Names) -> Option<Place> {
+        let (host, slot) = (record.string("ExecuteHost"), record.string("SlotName"));
+        self.names_slots |= slot.is_some();
+        let is_off = slot.is_none() && self.is_no_worker(host.as_deref().unwrap_or(""), whole);
+        (!is_off).then(|| Place::read(slot.as_deref(), host.as_deref(), names))
+    }
+
+    fn is_no_worker(&self, host: &str, whole: bool) -> bool {
+        let Some(daemon) = daemon(host) else {
+            // A grid job gives a resource of several words. The source of a routed job gives
+            // nothing, or the number of the job that really runs.
+            return host.contains(' ')
+                || host.parse::<JobId>().is_ok()
+                || (whole && host.is_empty());
+        };
+        let (address, socket) = &daemon;
+        // A local job's starter listens on a port of its own.
+        let is_local = whole
+            && self.names_slots
+            && !socket.starts_with("startd")
+            && self.submit_hosts.contains(host_address(address));
+        is_local
+            || socket.starts_with("schedd")
+            || socket.starts_with("starter")
+            || self.schedds.contains(&daemon)
+    }
+}
+
+/// The address and the socket, which may be empty, in `<10.0.0.1:9618?sock=schedd_7_ab>`.
+fn daemon(contact: &str) -> Option<(String, String)> {
+    let mut parts = contact.strip_prefix('<')?.split_once('>')?.0.split(['?', '&']);
+    let address = parts.next()?;
+    let socket = parts.find_map(|part| part.strip_prefix("sock="));
+    Some((address.to_owned(), socket.unwrap_or_default().to_owned()))
 }
 
 fn usage(record: &Record) -> Usage {
-    let at_start = || record.member("ExecuteProps", "Cpus")?.parse().ok();
+    let given =
+        |name| record.units(name).or_else(|| record.member("ExecuteProps", name)?.parse().ok());
     Usage {
-        requested_cores: record.count("RequestCpus"),
-        provisioned_cores: record.count("Cpus").or_else(at_start),
+        requested_cores: record.units("RequestCpus"),
+        provisioned_cores: given("Cpus"),
+        gpus: given("GPUs").or_else(|| record.units("RequestGPUs")),
         cpu: record.string("RunRemoteUsage").and_then(|text| cpu_time(&text)),
     }
 }

@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::io::{self, Cursor, Read};
 
-use encoding_rs::{UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use roost_program::text::decode_stream;
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 /// The first bytes of packed formats that are not read, and their programs.
@@ -29,13 +28,7 @@ pub fn unpack<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     if let Some((_, packer)) = OTHER_PACKERS.iter().find(|(magic, _)| head == *magic) {
         return Err(io::Error::other(format!("it is packed with {packer}: unpack it first")));
     }
-    // Every format begins in ASCII, so UTF-16 shows even without its byte order mark.
-    let encoding = match head[..] {
-        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0] => UTF_16LE,
-        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127] => UTF_16BE,
-        _ => return Ok(source),
-    };
-    Ok(Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(source)))
+    Ok(Box::new(decode_stream(source)))
 }
 
 /// The first four bytes, and a reader that still has them.

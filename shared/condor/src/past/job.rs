@@ -1,13 +1,14 @@
 //! Sorts merged attempts into jobs, and settles what needs the whole job: numbers, outcomes, and
 //! the runs that no file shows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use roost_model::matching::{LONGEST_ATTEMPT, NEIGHBOURS};
 use roost_model::{JobId, Outcome, Timestamp};
 
-use super::merge::{NEIGHBOURS, Number};
-use super::sighting::{Identity, JobAd, Origin, Proof, Sighting};
+use super::merge::Number;
+use super::sighting::{Identity, JobAd, OffWorkers, Origin, Proof, Sighting};
 use super::{Past, PastAttempt, PastJob, Untold};
 use crate::ending::{self, Verdict};
 use crate::snapshot::Snapshot;
@@ -77,7 +78,8 @@ impl Job {
             Some(last) => {
                 let gone = matches!(last.outcome, Some((_, Outcome::Completed | Outcome::Removed)));
                 let gone = gone && !last.requeued;
-                !gone && last.end.is_none_or(by_then)
+                let is_one_run = last.rank.zip(seen.rank).is_some_and(|(a, b)| a.run == b.run);
+                is_one_run || (!gone && last.end.is_none_or(by_then))
             }
             None => self.identity.origin().and_then(|origin| origin.submitted).is_some_and(by_then),
         };
@@ -93,59 +95,117 @@ impl Job {
             user: self.identity.user.clone(),
             group: own.group.clone().or_else(|| self.identity.group.clone()),
         };
-        let ads = self.attempts.iter().filter_map(|seen| seen.job_ad.as_deref()).chain(&self.ads);
+        let is_off = self.attempts.iter().any(|seen| seen.off_workers == Some(OffWorkers::Job));
+        let is_off = |seen: &Sighting| is_off || seen.off_workers.is_some();
+        for seen in self.attempts.iter().filter(|seen| is_off(seen)) {
+            past.off_workers.push(attempt(seen, job(&seen.identity)));
+        }
+        let mut runs = runs(&self.attempts);
+        runs.retain(|run| !is_off(&run[0]));
+        let ads = runs.iter().filter_map(|run| lead(run).job_ad.as_deref()).chain(&self.ads);
         let newest = ads.max_by_key(|ad| &ad.snapshot);
         let epochs: Vec<Snapshot> =
-            self.attempts.iter().filter_map(|seen| seen.epoch.as_deref()).cloned().collect();
+            runs.iter().filter_map(|run| lead(run).epoch.as_deref()).cloned().collect();
         let (mut number, mut epoch) = (0_u32, 0);
-        for (index, seen) in self.attempts.iter().enumerate() {
-            let verdict = match (&seen.epoch, &seen.job_ad) {
+        for (index, run) in runs.iter().enumerate() {
+            let (lead, is_last) = (lead(run), index + 1 == runs.len());
+            let verdict = match (&lead.epoch, &lead.job_ad) {
                 (Some(_), _) => {
                     Some(ending::of_recorded(&epochs, epoch, newest.map(|ad| &ad.snapshot)))
                 }
                 (None, ad) => ad.as_ref().map(|ad| ending::of_latest(&ad.snapshot, None)),
             };
-            epoch += usize::from(seen.epoch.is_some());
-            number = seen.number.max(number.saturating_add(1));
-            let (outcome, outcome_is_certain) =
-                outcome(seen, verdict, index + 1 == self.attempts.len());
-            past.attempts.push(PastAttempt {
-                job: job(&seen.identity),
+            epoch += usize::from(lead.epoch.is_some());
+            number = lead.number.max(number.saturating_add(1));
+            let (outcome, outcome_is_certain) = outcome(lead, verdict, is_last);
+            let is_retried = outcome == Outcome::Completed && (lead.reruns || !is_last);
+            past.attempts.extend(run.iter().map(|seen| PastAttempt {
                 number,
-                node: seen.place.node.clone(),
-                address: seen.place.address.clone(),
-                slot: seen.place.slot.clone(),
-                start: seen.start,
-                end: seen.end.map(|end| end.max(seen.start)),
                 outcome,
                 outcome_is_certain,
-                requested_cores: seen.usage.requested_cores,
-                provisioned_cores: seen.usage.provisioned_cores,
-                cpu: seen.usage.cpu,
-                checkpoint: seen.checkpoint,
-            });
+                is_retried,
+                ..attempt(seen, job(&seen.identity))
+            }));
         }
-        past.untold.extend(newest.and_then(|ad| self.untold(ad, job(&self.identity))));
+        past.untold
+            .extend(newest.into_iter().flat_map(|ad| untold(ad, &runs, job(&self.identity))));
     }
+}
 
-    /// The runs that the ad counts, less those that other records show.
-    fn untold(&self, ad: &JobAd, job: PastJob) -> Option<Untold> {
-        let is_own =
-            |seen: &Sighting| seen.job_ad.as_deref().is_some_and(|own| std::ptr::eq(own, ad));
-        let before = self.attempts.iter().position(is_own).unwrap_or(self.attempts.len());
-        let told = &self.attempts[..before];
-        let (count, total) = ad.earlier;
-        let told_time: Duration =
-            told.iter().filter_map(|seen| Some(seen.end?.since(seen.start))).sum();
-        let attempts = count.checked_sub(told.len().try_into().ok()?).filter(|&left| left > 0)?;
-        Some(Untold {
-            job,
-            attempts,
-            total: total.saturating_sub(told_time),
-            first_start: ad.snapshot.first_start,
-            latest_start: ad.snapshot.start,
-        })
+/// Puts the nodes of each of a parallel job's runs together.
+fn runs(mut attempts: &[Sighting]) -> Vec<&[Sighting]> {
+    let mut runs = Vec::new();
+    while let [first, later @ ..] = attempts {
+        let (mut ranks, mut end) = (BTreeSet::new(), first.end);
+        let more = later.iter().take_while(|seen| {
+            let Some((first, own)) = first.rank.zip(seen.rank) else { return false };
+            let is_with_them = own.run == first.run || end.is_some_and(|end| seen.start < end);
+            end = end.max(seen.end);
+            is_with_them && own.number != first.number && ranks.insert(own.number)
+        });
+        let (run, rest) = attempts.split_at(1 + more.count());
+        runs.push(run);
+        attempts = rest;
     }
+    runs
+}
+
+/// The node whose outcome is the run's. When node 0 exits, the others are killed.
+fn lead(run: &[Sighting]) -> &Sighting {
+    let lowest = run.iter().min_by_key(|seen| seen.rank.map(|rank| rank.number));
+    lowest.expect("a run has a node")
+}
+
+/// As far as it can be known without the job's other runs.
+fn attempt(seen: &Sighting, job: PastJob) -> PastAttempt {
+    PastAttempt {
+        job,
+        number: seen.number,
+        rank: seen.rank.map(|rank| rank.number),
+        node: seen.place.node.clone(),
+        address: seen.place.address.clone(),
+        slot: seen.place.slot.clone(),
+        start: seen.start,
+        end: seen.end.map(|end| end.max(seen.start)),
+        outcome: Outcome::Running,
+        outcome_is_certain: false,
+        is_retried: false,
+        requested_cores: seen.usage.requested_cores,
+        provisioned_cores: seen.usage.provisioned_cores,
+        gpus: seen.usage.gpus,
+        cpu: seen.usage.cpu,
+        checkpoint: seen.checkpoint,
+        inputs: seen.inputs.0.clone(),
+    }
+}
+
+/// The runs that the ad counts, less those that other records show. A parallel job has them once
+/// for each node.
+fn untold(ad: &JobAd, runs: &[&[Sighting]], job: PastJob) -> Vec<Untold> {
+    let is_own =
+        |run: &&[Sighting]| lead(run).job_ad.as_deref().is_some_and(|own| std::ptr::eq(own, ad));
+    let told = &runs[..runs.iter().position(is_own).unwrap_or(runs.len())];
+    let (count, total) = ad.earlier;
+    let Some(attempts) = count.checked_sub(told.len() as u32).filter(|_| count > 0) else {
+        return Vec::new();
+    };
+    let time = |seen: &Sighting| Some(seen.end?.since(seen.start));
+    let told_time: Duration = told.iter().filter_map(|run| time(lead(run))).sum();
+    let latest_start = ad.snapshot.start;
+    let first_start =
+        ad.snapshot.first_start.filter(|&first| latest_start.since(first) <= LONGEST_ATTEMPT);
+    let untold = |rank| Untold {
+        job: job.clone(),
+        rank: ad.ranks.and(Some(rank)),
+        attempts,
+        total: total.saturating_sub(told_time),
+        first_start,
+        latest_start,
+        cores: ad.usage.requested_cores.or(ad.usage.provisioned_cores),
+        gpus: ad.usage.gpus,
+        inputs: ad.inputs.0.clone(),
+    };
+    (0..ad.ranks.unwrap_or(1)).map(untold).collect()
 }
 
 /// The best word on how the attempt ended, and whether it is certain.
@@ -154,7 +214,7 @@ fn outcome(seen: &Sighting, verdict: Option<Verdict>, is_last: bool) -> (Outcome
         // A job that is held after its shadow failed was lost first.
         (Some((Proof::Stated, Outcome::Lost)), _) => (Outcome::Lost, true),
         (_, Some(Verdict::Proven(outcome))) => (outcome, true),
-        (Some((Proof::Stated | Proof::Eviction, outcome)), _) => (outcome, true),
+        (Some((Proof::Stated | Proof::Eviction | Proof::Exit, outcome)), _) => (outcome, true),
         (_, Some(Verdict::Likely(outcome))) | (Some((Proof::None, outcome)), _) => (outcome, false),
         (None, _) if seen.end.is_some() => (Outcome::Evicted, false),
         (None, _) if is_last => (Outcome::Running, true),

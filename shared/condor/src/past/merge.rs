@@ -1,25 +1,17 @@
 //! Counts an attempt once, however many files show it.
-//!
-//! Sightings are one attempt if they have one job number, ran in one place at one time, and are
-//! not known to be of different jobs.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
+use roost_model::matching::{self, NEIGHBOURS, ROUNDING, Run};
 use roost_model::{JobId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::event::Ending;
-use super::event_log::close;
-use super::sighting::{Identity, JobAd, Kind, Origin, ROUNDING, Sighting};
+use super::run::close;
+use super::sighting::{Identity, Inputs, JobAd, Kind, Origin, Sighting};
 use super::sorter::{Sorter, SpillError};
 use crate::ending::{self, Verdict};
-
-/// How many sightings on either side in time are compared with one. Only jobs that share a number
-/// can come between two sightings of one attempt.
-pub(super) const NEIGHBOURS: usize = 32;
-/// How far a worker's clock may be from its schedd's.
-const MAX_SKEW: Duration = Duration::from_secs(120);
 
 /// The events that ended an attempt which began before their file did.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +30,8 @@ pub(super) struct Number {
     pub earlier_only: Vec<(Identity, JobAd)>,
     /// Jobs that had not yet run when the file with their submit event ended.
     pub submissions: Vec<Origin>,
+    /// A record of it had impossible dates.
+    pub is_damaged: bool,
 }
 
 /// One thing that a file says of a job number.
@@ -47,31 +41,43 @@ enum Entry {
     LooseEnd(LooseEnd),
     Submission(Origin),
     EarlierOnly(Identity, Box<JobAd>),
+    Damaged,
 }
 
 #[derive(Default)]
-pub(super) struct Sightings(Sorter<JobId, Entry>);
+pub(super) struct Sightings {
+    entries: Sorter<JobId, Entry>,
+    /// The input that is being read, if anyone will ask what gave each attempt.
+    pub input: Inputs,
+}
 
 impl Sightings {
-    pub fn add(&mut self, job: JobId, kind: Kind, seen: Sighting) {
-        self.0.push(job, &Entry::Seen(kind, Box::new(seen)));
+    pub fn add(&mut self, job: JobId, kind: Kind, mut seen: Sighting) {
+        seen.inputs.add(&self.input);
+        seen.job_ad.iter_mut().for_each(|ad| ad.inputs.add(&self.input));
+        self.entries.push(job, &Entry::Seen(kind, Box::new(seen)));
     }
 
     pub fn add_loose_end(&mut self, job: JobId, end: LooseEnd) {
-        self.0.push(job, &Entry::LooseEnd(end));
+        self.entries.push(job, &Entry::LooseEnd(end));
     }
 
     pub fn add_submission(&mut self, job: JobId, origin: Origin) {
-        self.0.push(job, &Entry::Submission(origin));
+        self.entries.push(job, &Entry::Submission(origin));
     }
 
-    pub fn add_earlier_only(&mut self, job: JobId, identity: Identity, ad: JobAd) {
-        self.0.push(job, &Entry::EarlierOnly(identity, Box::new(ad)));
+    pub fn add_earlier_only(&mut self, job: JobId, identity: Identity, mut ad: JobAd) {
+        ad.inputs.add(&self.input);
+        self.entries.push(job, &Entry::EarlierOnly(identity, Box::new(ad)));
+    }
+
+    pub fn add_damaged(&mut self, job: JobId) {
+        self.entries.push(job, &Entry::Damaged);
     }
 
     /// In order of number, with only one in memory at a time.
     pub fn each_number(self, mut take: impl FnMut(JobId, Number)) -> Result<(), SpillError> {
-        self.0.finish(|job, entries| {
+        self.entries.finish(|job, entries| {
             let mut number = Number::default();
             for entry in entries {
                 match entry {
@@ -79,6 +85,7 @@ impl Sightings {
                     Entry::LooseEnd(end) => number.loose_ends.push(end),
                     Entry::Submission(origin) => number.add_submission(origin),
                     Entry::EarlierOnly(identity, ad) => number.add_earlier_only(identity, *ad),
+                    Entry::Damaged => number.is_damaged = true,
                 }
             }
             take(job, number);
@@ -90,11 +97,10 @@ impl Number {
     /// Merges at once with a copy from the same kind of file.
     fn add(&mut self, kind: Kind, mut new: Sighting) {
         let seen = &mut self.seen[kind as usize];
-        let second = new.start.seconds();
-        let at = seen.partition_point(|old| old.start.seconds() <= second);
+        let key = |seen: &Sighting| (seen.start.seconds(), seen.rank.map(|rank| rank.number));
+        let at = seen.partition_point(|old| key(old) <= key(&new));
         let before = seen.range_mut(..at).rev().take(NEIGHBOURS);
-        match before.take_while(|old| old.start.seconds() == second).find(|old| is_copy(old, &new))
-        {
+        match before.take_while(|old| key(old) == key(&new)).find(|old| is_copy(old, &new)) {
             Some(old) => {
                 if detail(&new) > detail(old) {
                     std::mem::swap(old, &mut new);
@@ -117,16 +123,12 @@ impl Number {
 
     fn add_earlier_only(&mut self, identity: Identity, ad: JobAd) {
         let ads = &mut self.earlier_only;
-        let mut recent = ads.iter().rev().take(NEIGHBOURS);
-        if !recent.any(|(known, old)| *known == identity && old.snapshot == ad.snapshot) {
-            ads.push((identity, ad));
+        let mut recent = ads.iter_mut().rev().take(NEIGHBOURS);
+        match recent.find(|(known, old)| *known == identity && old.snapshot == ad.snapshot) {
+            Some((_, old)) => old.inputs.add(&ad.inputs),
+            None => ads.push((identity, ad)),
         }
     }
-}
-
-fn may_be_one(one: &Sighting, other: &Sighting) -> bool {
-    one.identity.same_job(&other.identity) != Some(false)
-        && one.place.same(&other.place) != Some(false)
 }
 
 /// For two of one kind that start in one second.
@@ -136,7 +138,10 @@ fn is_copy(one: &Sighting, other: &Sighting) -> bool {
         |seen: &Sighting| seen.epoch.as_ref().map(|epoch| (epoch.start, epoch.previous_start));
     let same_end =
         one.end.zip(other.end).is_none_or(|(one, other)| one.seconds() == other.seconds());
-    may_be_one(one, other) && run(one) == run(other) && (same_end || one.epoch.is_some())
+    let is_one = matching::mismatch(&one.run(), &other.run());
+    is_one.is_some_and(|gap| !gap.is_elsewhere)
+        && run(one) == run(other)
+        && (same_end || one.epoch.is_some())
 }
 
 /// Orders copies by what they show, so that the order of the files does not matter.
@@ -147,25 +152,6 @@ fn detail(seen: &Sighting) -> impl Ord {
     });
     // Dates without fractions are rounded down, so the later is the more exact.
     (seen.end.is_some(), shows_exit, seen.start, seen.end, seen.outcome, ad)
-}
-
-/// How far apart two sightings of different kinds are, if they can be one attempt.
-fn mismatch(one: &Sighting, other: &Sighting) -> Option<Duration> {
-    let starts = one.start.distance(other.start);
-    let ends = one.end.zip(other.end).map(|(one, other)| one.distance(other));
-    let length = |seen: &Sighting| seen.end.map(|end| end.since(seen.start));
-    let holds_middle = |outer: &Sighting, inner: &Sighting| {
-        let middle = inner.start + length(inner).unwrap_or_default() / 2;
-        outer.end.is_some_and(|end| (outer.start..end).contains(&middle))
-    };
-    let as_long = length(one).zip(length(other)).is_some_and(|(a, b)| a.abs_diff(b) <= ROUNDING);
-    let on_one_slot = one.place.slot.is_some() && other.place.slot.is_some();
-    // Only the startd's history is by the worker's clock, and it has no ad of the schedd's.
-    let by_worker = other.epoch.is_none() && other.job_ad.is_none();
-    let skewed = by_worker && on_one_slot && as_long && starts <= MAX_SKEW;
-    let overlap = holds_middle(one, other) || holds_middle(other, one) || skewed;
-    let at_one_time = starts <= ROUNDING || (overlap && one.place.same(&other.place) == Some(true));
-    (at_one_time && may_be_one(one, other)).then(|| starts + ends.unwrap_or_default())
 }
 
 impl Number {
@@ -197,22 +183,23 @@ fn join(mut attempts: Vec<Sighting>, mut more: Vec<Sighting>) -> Vec<Sighting> {
     if attempts.is_empty() {
         return more;
     }
-    let mut pairs = Vec::new();
-    for (new, seen) in more.iter().enumerate() {
-        let at = attempts.partition_point(|attempt| attempt.start < seen.start);
-        let near = at.saturating_sub(NEIGHBOURS)..attempts.len().min(at + NEIGHBOURS);
-        pairs.extend(near.filter_map(|old| Some((mismatch(&attempts[old], seen)?, old, new))));
-    }
-    pairs.sort_unstable();
-    let mut more: Vec<Option<Sighting>> = more.into_iter().map(Some).collect();
-    let mut paired = BTreeSet::new();
-    for (_, old, new) in pairs {
-        if let Some(seen) = more[new].take_if(|_| !paired.contains(&old)) {
-            attempts[old].absorb(seen);
-            paired.insert(old);
+    let pairs = {
+        let [new, old] =
+            [&more, &attempts].map(|all| all.iter().map(Sighting::run).collect::<Vec<Run<'_>>>());
+        matching::pair(&new, &old)
+    };
+    for (seen, pair) in more.into_iter().zip(pairs) {
+        let Some(pair) = pair else {
+            attempts.push(seen);
+            continue;
+        };
+        let old = &mut attempts[pair.other];
+        if pair.is_misdated {
+            // Only a log's dates depend on a zone or a year, and logs come first.
+            (old.start, old.end, old.checkpoint) = (seen.start, seen.end, seen.checkpoint);
         }
+        old.absorb(seen);
     }
-    attempts.extend(more.into_iter().flatten());
     sort(&mut attempts);
     attempts
 }
@@ -221,7 +208,8 @@ fn join(mut attempts: Vec<Sighting>, mut more: Vec<Sighting>) -> Vec<Sighting> {
 fn tie(end: &LooseEnd, attempts: &mut [Sighting]) -> bool {
     let (at, first) = end.endings[0];
     let begun = attempts.partition_point(|attempt| attempt.start.seconds() <= at.seconds());
-    let near = &mut attempts[begun.saturating_sub(NEIGHBOURS)..begun];
+    let first_near = begun.saturating_sub(NEIGHBOURS);
+    let near = &attempts[first_near..begun];
     let ended_within = |margin| {
         near.iter().position(|seen| seen.end.is_some_and(|end| end.distance(at) <= margin))
     };
@@ -232,7 +220,20 @@ fn tie(end: &LooseEnd, attempts: &mut [Sighting]) -> bool {
         .or_else(|| ended_within(ROUNDING))
         .or_else(|| last_open(near));
     let Some(index) = index else { return first.is_order };
-    end.endings.iter().for_each(|&(at, ending)| close(&mut near[index], at, ending));
+    let close = |seen: &mut Sighting| {
+        end.endings.iter().for_each(|&(at, ending)| close(seen, at, ending));
+    };
+    if near[index].rank.is_none() {
+        close(&mut attempts[first_near + index]);
+        return true;
+    }
+    // It ends all the nodes of a parallel job's latest run.
+    let mut ranks = BTreeSet::new();
+    let latest = attempts[..begun].iter_mut().rev();
+    latest
+        .filter(|seen| seen.rank.is_some())
+        .map_while(|seen| ranks.insert(seen.rank?.number).then_some(seen))
+        .for_each(close);
     true
 }
 

@@ -8,18 +8,19 @@ use crate::snapshot;
 
 /// What is read of ads and events, beside what a snapshot reads.
 #[rustfmt::skip]
-const OWN: [&str; 50] = [
-    "AccountingGroup", "AcctGroup", "BadputCausedByDraining", "BadputCausedByPreemption",
-    "BytesSent", "ClusterId", "CompletionDate", "CpusProvisioned", "EnteredCurrentStatus",
-    "EpochAdType", "ExitBySignal", "ExitCode", "ExitSignal", "GlobalJobId", "JobDuration",
-    "JobLastCheckpointTime", "JobUniverse", "LastCkptTime", "LastPublicClaimId", "LastRemoteHost",
-    "MyType", "Owner", "ProcId", "QDate", "RemoteSysCpu", "RemoteUserCpu", "RemoteWallClockTime",
-    "RequestCpus", "StartdIpAddr", "StarterExitStatus", "SuccessCheckpointExitCode",
-    "SuccessCheckpointExitSignal", "User",
+const OWN: &[&str] = &[
+    "AccountingGroup", "AcctGroup", "AllRemoteHosts", "BadputCausedByDraining",
+    "BadputCausedByPreemption", "BytesSent", "ClusterId", "CompletionDate", "CpusProvisioned",
+    "EnteredCurrentStatus", "EpochAdType", "ExitBySignal", "ExitCode", "ExitSignal", "GlobalJobId",
+    "GPUsProvisioned", "JobDuration", "JobLastCheckpointTime", "JobUniverse", "LastCkptTime",
+    "LastPublicClaimId", "LastRemoteHost", "MachineAttrCpus0", "MyType", "Node", "Owner", "ProcId",
+    "QDate", "RemoteHosts", "RemoteSysCpu", "RemoteUserCpu", "RemoteWallClockTime", "RequestCpus",
+    "RequestGPUs", "RoutedToJobId", "StartdIpAddr", "StarterExitStatus",
+    "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal", "User",
     // Events only.
     "Checkpointed", "Cluster", "Cpus", "EventTime", "EventTypeNumber", "ExecuteHost",
-    "ExecuteProps", "HoldReason", "Info", "OwnExitTime", "Proc", "ReasonCode", "RunRemoteUsage",
-    "SlotName", "SubmitHost", "TerminatedAndRequeued", "Type",
+    "ExecuteProps", "GPUs", "HoldReason", "Info", "OwnExitTime", "Proc", "ReasonCode",
+    "ReasonSubCode", "RunRemoteUsage", "SlotName", "SubmitHost", "TerminatedAndRequeued", "Type",
 ];
 const WANTED: usize = OWN.len() + snapshot::ATTRIBUTES.len();
 /// So sparse that most unwanted names meet an empty bucket.
@@ -27,7 +28,7 @@ const BUCKETS: usize = 1024;
 
 /// The names of the wanted attributes.
 pub(super) fn wanted() -> impl Iterator<Item = &'static str> {
-    OWN.into_iter().chain(snapshot::ATTRIBUTES)
+    OWN.iter().copied().chain(snapshot::ATTRIBUTES)
 }
 
 /// A wanted attribute.
@@ -93,6 +94,12 @@ impl Record {
 
     pub fn get(&self, key: Key) -> Option<&str> {
         self.spans[usize::from(key.0)].map(|(start, end)| &self.text[start as usize..end as usize])
+    }
+
+    /// A number of cores or GPUs, in which a part of one counts as one.
+    pub fn units(&self, name: &str) -> Option<u32> {
+        let units = self.real(name)?.ceil();
+        (0.0..=f64::from(u32::MAX)).contains(&units).then_some(units as u32)
     }
 
     /// `value` is in long form's syntax.

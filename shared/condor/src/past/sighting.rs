@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use roost_model::matching::{self, Dating, JobIdentity, Run};
 use roost_model::{Outcome, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -78,23 +79,15 @@ impl Identity {
 
     /// Whether the two are one job. `None` if what is known does not say.
     pub fn same_job(&self, other: &Self) -> Option<bool> {
-        if let (Some(one), Some(other)) = (&self.in_ads, &other.in_ads) {
-            return Some(one == other);
-        }
-        if let (Some(one), Some(other)) = (&self.in_log, &other.in_log) {
-            return Some(one == other);
-        }
-        let ads = self.in_ads.as_ref().or(other.in_ads.as_ref())?;
-        let log = self.in_log.as_ref().or(other.in_log.as_ref())?;
-        let apart = ads.submitted?.distance(log.submitted?);
-        // A log that is too old for aliases names its host by address.
-        let log_host = log.schedd.as_deref().filter(|host| !host.contains(':'));
-        match ads.schedd.as_deref().zip(log_host).map(|(name, host)| same_host(name, host)) {
-            // A large cluster's submit events are written long after its QDate.
-            Some(true) => (apart <= Duration::from_secs(3600)).then_some(true),
-            Some(false) => (apart > ROUNDING).then_some(false),
-            None => (apart <= ROUNDING).then_some(true),
-        }
+        self.to_match().same(&other.to_match())
+    }
+
+    fn to_match(&self) -> JobIdentity<'_> {
+        let [in_ads, in_log] = [&self.in_ads, &self.in_log].map(|origin| {
+            let Origin { schedd, submitted } = origin.as_ref()?;
+            Some(matching::Origin { schedd: schedd.as_deref(), submitted: *submitted })
+        });
+        JobIdentity { user: self.user.as_deref(), in_ads, in_log }
     }
 
     pub fn fill_from(&mut self, other: &Self) {
@@ -128,22 +121,37 @@ impl Place {
         let mut name = |name: Option<&str>| names.get(name?);
         Self { node: name(node), address: name(address), slot: name(slot) }
     }
-
-    /// `None` if the two have nothing to compare.
-    pub fn same(&self, other: &Self) -> Option<bool> {
-        if self.slot.as_ref().zip(other.slot.as_ref()).is_some_and(|(one, other)| one != other) {
-            return Some(false);
-        }
-        let by_name = self.node.as_deref().zip(other.node.as_deref()).map(|(a, b)| same_host(a, b));
-        let by_address = self.address.as_ref().zip(other.address.as_ref()).map(|(a, b)| a == b);
-        by_name.max(by_address)
-    }
 }
 
-/// Whether two names, each perhaps `daemon@host` and perhaps without its domain, are one host's.
-fn same_host(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|name| name.rsplit('@').next().unwrap_or(name).split('.'));
-    one.zip(other).all(|(one, other)| one.eq_ignore_ascii_case(other))
+/// One of the machines of a parallel job's run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Rank {
+    pub number: u32,
+    /// When the whole run began, by the kind of file that shows it.
+    pub run: Timestamp,
+}
+
+/// Why something that looks like an attempt drew nothing on the pool's workers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum OffWorkers {
+    /// It ran on the submit host or a grid, or only mirrors the job that a router made of it.
+    Run,
+    /// Its universe shows that all of the job's runs did.
+    Job,
+}
+
+/// The inputs that gave something, by their places in the order of reading.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Inputs(pub Vec<usize>);
+
+impl Inputs {
+    pub fn add(&mut self, more: &Self) {
+        for input in &more.0 {
+            if let Err(at) = self.0.binary_search(input) {
+                self.0.insert(at, *input);
+            }
+        }
+    }
 }
 
 /// What an attempt was given and used.
@@ -151,6 +159,7 @@ fn same_host(one: &str, other: &str) -> bool {
 pub(super) struct Usage {
     pub requested_cores: Option<u32>,
     pub provisioned_cores: Option<u32>,
+    pub gpus: Option<u32>,
     pub cpu: Option<Duration>,
 }
 
@@ -158,6 +167,7 @@ impl Usage {
     pub fn fill_from(&mut self, other: &Self) {
         fill(&mut self.requested_cores, &other.requested_cores);
         fill(&mut self.provisioned_cores, &other.provisioned_cores);
+        fill(&mut self.gpus, &other.gpus);
         fill(&mut self.cpu, &other.cpu);
     }
 }
@@ -167,6 +177,8 @@ impl Usage {
 pub(super) enum Proof {
     /// The file knows only that the attempt was interrupted.
     None,
+    /// The worker saw the job exit, after which the schedd may still have held it.
+    Exit,
     /// An eviction event, which a hold or a removal also begins with.
     Eviction,
     Stated,
@@ -177,24 +189,35 @@ pub(super) enum Proof {
 pub(super) struct JobAd {
     pub snapshot: Snapshot,
     pub earlier: (u32, Duration),
+    /// How many machines each run takes, if it is a parallel job.
+    pub ranks: Option<u32>,
+    pub usage: Usage,
+    pub inputs: Inputs,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Sighting {
     pub identity: Identity,
     pub place: Place,
+    pub rank: Option<Rank>,
+    pub off_workers: Option<OffWorkers>,
+    /// Only a startd's history gives its dates.
+    pub is_by_worker: bool,
     pub start: Timestamp,
     pub end: Option<Timestamp>,
     /// By events or the startd. The schedd's ads are judged once the whole job is known.
     pub outcome: Option<(Proof, Outcome)>,
     /// An event shows that the job stayed in the queue, though it may have run to its exit.
     pub requeued: bool,
+    /// It stayed there to run again, and not on a hold that may never be released.
+    pub reruns: bool,
     pub usage: Usage,
     pub checkpoint: Option<Timestamp>,
     /// Which of the job's attempts HTCondor counted it as, or 0.
     pub number: u32,
     pub epoch: Option<Box<Snapshot>>,
     pub job_ad: Option<Box<JobAd>>,
+    pub inputs: Inputs,
 }
 
 impl Sighting {
@@ -202,15 +225,38 @@ impl Sighting {
         Self {
             identity,
             place,
+            rank: None,
+            off_workers: None,
+            is_by_worker: false,
             start,
             end: None,
             outcome: None,
             requeued: false,
+            reruns: false,
             usage: Usage::default(),
             checkpoint: None,
             number: 0,
             epoch: None,
             job_ad: None,
+            inputs: Inputs::default(),
+        }
+    }
+
+    pub fn run(&self) -> Run<'_> {
+        let Place { node, address, slot } = &self.place;
+        let (node, address, slot) = (node.as_deref(), address.as_deref(), slot.as_deref());
+        Run {
+            job: self.identity.to_match(),
+            place: matching::Place { node, address, slot },
+            rank: self.rank.map(|rank| rank.number),
+            // A startd counts from an ad that may lag behind the schedd's.
+            number: Some(self.number).filter(|&number| number > 0 && !self.is_by_worker),
+            start: self.start,
+            end: self.end,
+            dating: match self.is_by_worker {
+                true => Dating::Worker { ahead_micros: 0 },
+                false => Dating::Schedd,
+            },
         }
     }
 
@@ -224,20 +270,25 @@ impl Sighting {
         }
         fill(&mut self.place.address, &other.place.address);
         fill(&mut self.place.slot, &other.place.slot);
+        fill(&mut self.rank, &other.rank);
         fill(&mut self.end, &other.end);
+        self.off_workers = self.off_workers.max(other.off_workers);
+        self.inputs.add(&other.inputs);
         self.checkpoint = self.checkpoint.max(other.checkpoint);
         self.requeued |= other.requeued;
+        self.reruns |= other.reruns;
         self.number = self.number.max(other.number);
         if other.outcome.map(|(proof, _)| proof) > self.outcome.map(|(proof, _)| proof) {
             self.outcome = other.outcome;
         }
         self.epoch = self.epoch.take().or(other.epoch);
-        self.job_ad = self.job_ad.take().or(other.job_ad);
+        match (&mut self.job_ad, other.job_ad) {
+            (Some(own), Some(other)) => own.inputs.add(&other.inputs),
+            (own @ None, other) => *own = other,
+            (Some(_), None) => {}
+        }
     }
 }
-
-/// How far two files' dates for one moment differ, through rounding and the time to write them.
-pub(super) const ROUNDING: Duration = Duration::from_secs(2);
 
 fn fill<T: Clone>(value: &mut Option<T>, other: &Option<T>) {
     if value.is_none() {

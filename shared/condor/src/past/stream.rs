@@ -8,7 +8,7 @@ use super::beside::beside;
 use super::record::Record;
 use super::syntax::{self, Found};
 use super::warning::Warnings;
-use super::{Problem, event, input};
+use super::{Problem, event, input, job_ad};
 use crate::attributes::Attributes;
 
 /// The longest ad or event, and so the longest line. A job's ad is some kilobytes.
@@ -117,18 +117,29 @@ fn judge(
 ) -> Result<(u64, bool), Problem> {
     let (mut recognised, mut in_damage, mut habits) = (false, false, Habits::default());
     let (mut foreign_bytes, mut damaged) = (0, 0);
+    let (mut torn, mut is_startds) = (None, false);
     for Piece { found, ref record, line, bytes } in pieces {
+        is_startds = is_startds || job_ad::is_startds(record);
+        if let Found::Torn { is_jobs_own } = found {
+            torn.get_or_insert(line);
+            is_startds |= is_jobs_own;
+        }
+        if let Some(line) = torn.filter(|_| is_startds) {
+            return Err(Problem::Forged { line });
+        }
         recognised |= match found {
+            // A file of PER_JOB_HISTORY_DIR is one ad, with no banner.
+            Found::Unclosed if !recognised && damaged == 0 => take(record, line, true, warnings),
             Found::Record | Found::Bannered => {
                 habits.note(found, record);
                 take(record, line, true, warnings)
             }
-            Found::Unfinished if habits.allow_unfinished(record) => {
+            Found::Unfinished | Found::Unclosed if habits.allow_unfinished(record) => {
                 let doubt = "this record may be cut off, and is used as far as it goes";
                 warnings.add(Some(line), doubt);
                 take(record, line, false, warnings)
             }
-            Found::Unfinished | Found::Broken => {
+            Found::Unfinished | Found::Unclosed | Found::Torn { .. } | Found::Broken => {
                 damaged += 1;
                 warnings.add(Some(line), "this record is cut off or damaged, and is left out");
                 false
@@ -139,7 +150,7 @@ fn judge(
             }
             Found::Stray | Found::Filler => false,
         };
-        in_damage = matches!(found, Found::Stray | Found::Broken);
+        in_damage = matches!(found, Found::Stray | Found::Torn { .. } | Found::Broken);
         foreign_bytes += if recognised { 0 } else { bytes };
         if foreign_bytes > MAX_PREAMBLE_BYTES {
             return Err(Problem::UnknownKind);

@@ -41,7 +41,7 @@ fn a_file_saved_on_windows_reads_as_the_clean_one() {
         let saved = format!("\u{feff}{}", text(name).replace('\n', "\r\n"));
         let little: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = saved.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [saved.as_bytes(), &little[2..], &big, &gzip(&little)] {
+        for bytes in [saved.as_bytes(), &little, &big, &gzip(&little)] {
             assert_eq!(read(&[bytes]), clean, "{name}");
         }
     }

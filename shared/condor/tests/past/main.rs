@@ -3,6 +3,8 @@
 mod damage;
 mod dates;
 mod field_data;
+mod forgery;
+mod on_25;
 mod overlap;
 mod recorded;
 

@@ -21,6 +21,8 @@ pub use pairing::{NEIGHBOURS, Pair, pair};
 pub const ROUNDING: Duration = Duration::from_secs(2);
 /// How far a worker's clock may be from its schedd's.
 pub const MAX_SKEW: Duration = Duration::from_secs(120);
+/// A record of a longer attempt has a date from a clock that was not set.
+pub const LONGEST_ATTEMPT: Duration = Duration::from_secs(5 * YEAR_SECONDS);
 const HOUR_SECONDS: u64 = 3600;
 const YEAR_SECONDS: u64 = 8766 * HOUR_SECONDS;
 
@@ -71,6 +73,16 @@ impl Run<'_> {
     pub fn new(start: Timestamp, end: Option<Timestamp>, dating: Dating) -> Self {
         let (job, place, rank, number) = Default::default();
         Self { job, place, rank, number, start, end, dating }
+    }
+
+    /// Whether an attempt could have had these dates. A record with others is damaged.
+    pub fn is_plausible(&self) -> bool {
+        // Enough for a worker whose clock is set to local time.
+        let leeway = Duration::from_secs(24 * HOUR_SECONDS);
+        let submitted = self.job.in_ads.and_then(|origin| origin.submitted);
+        submitted.is_none_or(|submitted| self.start + leeway >= submitted)
+            && self.end.is_none_or(|end| end + ROUNDING >= self.start)
+            && self.length().is_none_or(|length| length <= LONGEST_ATTEMPT)
     }
 
     fn length(&self) -> Option<Duration> {
@@ -131,7 +143,9 @@ impl Run<'_> {
 /// How two runs of one job number differ, if they can be one attempt.
 pub fn mismatch(one: &Run<'_>, other: &Run<'_>) -> Option<Mismatch> {
     if one.dating == Dating::Total || other.dating == Dating::Total {
-        let is_one = one.dating == other.dating && one.job.same(&other.job) == Some(true);
+        let is_one = one.dating == other.dating
+            && one.rank.unwrap_or(0) == other.rank.unwrap_or(0)
+            && one.job.same(&other.job) == Some(true);
         return is_one.then(Mismatch::default);
     }
     // The known skew is the latest, which need not be that of the time.

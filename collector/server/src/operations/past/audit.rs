@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use crate::report::Tally;
-use jiff::tz::TimeZone;
-use roost_condor::past::Sorter;
+use roost_condor::past::{Reader, Sorter};
 use roost_core::NodePue;
-use roost_core::past::{Recorded, Site, shared_time};
+use roost_core::past::{Recorded, Site, mark_extra_ranks};
 use roost_model::NodeName;
 use roost_program::Failure;
 
@@ -21,6 +20,7 @@ use crate::operations::selection::Selection;
 #[command(after_help = "\
 Examples:
   roost audit job.log --watts 250 --pue 1.4
+  roost audit logs/ --watts 500 --cores 32
   roost audit /var/spool/condor/epoch_history* --machines machines.csv --by user
   condor_history -long | roost audit - --machines machines.csv --period last-month")]
 pub struct Audit {
@@ -34,28 +34,36 @@ pub struct Audit {
 
 impl Audit {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let zone = self.files.timezone.clone().unwrap_or_else(TimeZone::system);
+        let zone = self.files.zone();
         let query = self.selection.query(&zone, context.format)?;
         let pricing = Arc::new(self.rates.pricing(context, zone.clone())?);
         let (mut tally, mut shortfalls) =
             (Tally::new(query.clone(), &pricing), Shortfalls::default());
         let mut add = |node: NodeName, attempts: &[Recorded]| {
-            let shared = shared_time(attempts);
-            let site = Site { node, pue: NodePue::default(), pricing: pricing.clone(), shared };
+            let site = Site::new(node, NodePue::default(), pricing.clone(), attempts);
             // The warnings are about the attempts in the report, and no others.
             let reported = attempts.iter().filter(|one| {
                 let account = one.account(&site);
                 tally.add(&account);
                 one.touches(query.period) && query.filter.admits(&account)
             });
-            shortfalls.add(&site.node, &reported.collect::<Vec<_>>());
+            shortfalls.add(&site, &reported.collect::<Vec<_>>());
         };
-        // Whether a machine was charged twice shows only among all of its attempts.
+        // Who shared a machine shows only among all of its attempts.
         let mut by_node = Sorter::default();
-        self.files.each_attempt(context, &zone, |one| match one.takes_whole_machine() {
-            true => by_node.push(one.node_name(), &one),
-            false => add(one.node_name(), &[one]),
-        })?;
+        let take = |mut job: Vec<Recorded>| {
+            mark_extra_ranks(&mut job);
+            job.into_iter().for_each(|one| match one.depends_on_others() {
+                true => by_node.push(one.node_name(), &one),
+                false => add(one.node_name(), &[one]),
+            });
+        };
+        self.files.each_job(
+            context,
+            (&self.files.paths(context)?, Reader::new),
+            |_, _| {},
+            take,
+        )?;
         by_node.finish(|node, attempts| add(node, &attempts)).map_err(Failure::failed)?;
         let report = tally.finish();
         context.rows(report.table)?;

@@ -11,6 +11,8 @@ use roost_program::Failure;
 
 use crate::operations::Context;
 
+pub use files::logs_at;
+
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Audit(Box<audit::Audit>),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use roost_core::past::{Recorded, shared_time};
-use roost_model::NodeName;
+use roost_core::past::{Draw, Recorded, Site};
+use roost_model::Split;
 
 use crate::wording::shortlist;
 
@@ -14,26 +14,36 @@ const MAX_NAMES_SHOWN: usize = 10;
 pub struct Shortfalls {
     has_attempts: bool,
     without_watts: BTreeSet<String>,
+    without_gpu_watts: BTreeSet<String>,
     side_by_side: BTreeSet<String>,
     untold: u64,
+    untold_on_whole_machines: u64,
     assumed_cores: u64,
     without_end: u64,
 }
 
 impl Shortfalls {
-    /// `attempts` ran on `node`. Those that are charged the whole of it must come together.
-    pub fn add(&mut self, node: &NodeName, attempts: &[&Recorded]) {
+    pub fn add(&mut self, site: &Site, attempts: &[&Recorded]) {
+        let node = &site.node;
         self.has_attempts |= !attempts.is_empty();
         if attempts.iter().any(|one| one.draw.is_none()) {
             self.without_watts.insert(node.to_string());
         }
-        if !shared_time(attempts.iter().copied()).is_empty() {
+        if attempts.iter().any(|one| one.lacks_gpu_watts(site)) {
+            self.without_gpu_watts.insert(node.to_string());
+        }
+        if site.is_charged_twice() && attempts.len() > 1 {
             self.side_by_side.insert(node.to_string());
         }
         for one in attempts {
-            let count = |holds: bool| if holds { u64::from(one.attempts()) } else { 0 };
+            let count = |holds: bool| {
+                if holds && !one.is_extra_rank { u64::from(one.attempts()) } else { 0 }
+            };
             self.untold += count(one.untold.is_some());
-            self.assumed_cores += count(one.has_assumed_cores());
+            let is_whole = |draw: Draw| draw.cores.is_none() && draw.split == Split::Share;
+            self.untold_on_whole_machines +=
+                count(one.untold.is_some() && one.draw.is_some_and(is_whole));
+            self.assumed_cores += count(one.has_assumed_cores(site));
             self.without_end += count(one.end.is_none());
         }
     }
@@ -49,10 +59,16 @@ impl Shortfalls {
                      sums; list them in --machines, or give --watts"
                 )
             }),
+            names(self.without_gpu_watts).map(|names| {
+                format!(
+                    "attempts held GPUs on {names}, so their energy is unknown and not in the \
+                     sums; give those machines `gpus` and `gpu_watts` in --machines"
+                )
+            }),
             names(self.side_by_side).map(|names| {
                 format!(
                     "attempts ran side by side on {names}, and each is charged the whole machine; \
-                     give `cores` in --machines to share it"
+                     leave out --split whole-node to share it"
                 )
             }),
             count(self.untold).map(|count| {
@@ -61,6 +77,11 @@ impl Shortfalls {
                      here), not their nodes or dates; add the event log or the epoch history for \
                      those"
                 )
+            }),
+            count(self.untold_on_whole_machines).map(|_| {
+                "it is not known what ran beside those, so each is charged a whole machine; give \
+                 --cores to charge its share"
+                    .to_owned()
             }),
             count(self.assumed_cores).map(|count| {
                 format!("attempts whose cores are not recorded are charged one core: {count}")

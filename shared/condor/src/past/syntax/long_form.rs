@@ -25,15 +25,23 @@ pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
                 return Some((Found::Bannered, next));
             }
             None if whole => return Some((Found::Record, next)),
+            None => return Some((Found::Unclosed, next)),
             // The last line may have lost the end of its value, unless that is a closed string.
             _ if !whole && !text.ends_with(b"\"") => return Some((Found::Unfinished, next)),
             Some(b'{' | b'<' | b'0'..=b'9') => return Some((Found::Broken, at)),
             _ => {}
         }
-        if let Some((key, value)) =
-            split(text).and_then(|(name, value)| Some((Key::of(name)?, value)))
-        {
-            let value = value.trim_ascii_start();
+        let (name, value) = split(text).unwrap_or_default();
+        let value = value.trim_ascii_start();
+        if is_open(name, value) {
+            at = match rest_of_string(bytes, next, at_end)? {
+                Rest::Ends(after) if value.starts_with(b"\"") => after,
+                Rest::CutOff => return Some((Found::Unfinished, bytes.len())),
+                _ => return Some((Found::Torn { is_jobs_own: is_jobs_own(name) }, next)),
+            };
+            continue;
+        }
+        if let Some(key) = Key::of(name) {
             // The strict check is several times as fast.
             let value =
                 str::from_utf8(value).map_or_else(|_| String::from_utf8_lossy(value), Into::into);
@@ -48,6 +56,52 @@ pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
         }
         at = next;
     }
+}
+
+/// Whether a running job can set this attribute, with `condor_chirp`.
+fn is_jobs_own(name: &[u8]) -> bool {
+    matches!(name, [b'C' | b'c', b'H' | b'h', b'I' | b'i', b'R' | b'r', b'P' | b'p', ..])
+}
+
+/// Whether the line may end inside a string.
+///
+/// HTCondor writes a line break in a string as it is, so a job can write lines that look like
+/// attributes, or like the banner that ends its ad. It puts a backslash before each quote in a
+/// string, but not before a backslash.
+#[inline]
+fn is_open(name: &[u8], value: &[u8]) -> bool {
+    let is_string = value.first() == Some(&b'"');
+    if !is_jobs_own(name) {
+        // An expression can begin with a string too.
+        return is_string
+            && (value.len() == 1 || !value.ends_with(b"\""))
+            && closing(&value[1..]).is_none();
+    }
+    if is_string && closing(&value[1..]) == Some(value.len().wrapping_sub(2)) {
+        return false;
+    }
+    let quotes = value.iter().filter(|&&byte| byte == b'"').count();
+    quotes % 2 == 1 || value.contains(&b'\'') || (quotes > 0 && value.contains(&b'\\'))
+}
+
+/// The place of the first quote with no backslash before it.
+fn closing(text: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(b'"', text).find(|&at| at == 0 || text[at - 1] != b'\\')
+}
+
+enum Rest {
+    /// The string closes at the end of a line, and the next line begins here.
+    Ends(usize),
+    /// Its first quote is in the middle of a line, so it is not known where the string ends.
+    Unclear,
+    CutOff,
+}
+
+/// Follows an open string from the line at `at`. `None` asks for more bytes.
+fn rest_of_string(bytes: &[u8], at: usize, at_end: bool) -> Option<Rest> {
+    let Some(quote) = closing(&bytes[at..]) else { return at_end.then_some(Rest::CutOff) };
+    let (after, next) = line(bytes, at + quote + 1, at_end)?;
+    Some(if after.is_empty() { Rest::Ends(next) } else { Rest::Unclear })
 }
 
 #[inline]

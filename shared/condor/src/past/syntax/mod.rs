@@ -16,6 +16,10 @@ pub(super) enum Found {
     Record,
     /// A whole ad, closed by a history file's banner.
     Bannered,
+    /// An ad that runs to the end of the input, with whole lines and nothing to close it.
+    Unclosed,
+    /// An ad with a string that has no clear end, after which any line may be a job's own text.
+    Torn { is_jobs_own: bool },
     /// A record that lacks its ending, and is sound as far as it goes.
     Unfinished,
     /// A record that cannot be used.
@@ -33,6 +37,7 @@ pub(super) fn next(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
     // NUL bytes are what a crash leaves in a file that was being written.
     let is_filler = |byte: &&u8| byte.is_ascii_whitespace() || b"[],\0".contains(byte);
     match bytes.iter().take_while(is_filler).count() {
+        // The decoder drops only the first, and files joined end to end have one each.
         0 if bytes.starts_with(BYTE_ORDER_MARK) => Some((Found::Filler, BYTE_ORDER_MARK.len())),
         0 => match bytes.first()? {
             b'{' => json::read(bytes, at_end, record),

@@ -63,7 +63,16 @@ impl<'a> Header<'a> {
         match (self.number, detail) {
             (0, Some(host)) => record.set(Key::known("SubmitHost"), Quoted(host)),
             (1, Some(host)) => record.set(Key::known("ExecuteHost"), Quoted(host)),
-            (4, _) => store_code("ReasonCode", self.title, record),
+            (4, _) => {
+                store_after("Code ", "ReasonCode", self.title, record);
+                store_after("Subcode ", "ReasonSubCode", self.title, record);
+            }
+            (14 | 15, host) => {
+                store_after("Node ", "Node", self.title, record);
+                if let Some(host) = host {
+                    record.set(Key::known("ExecuteHost"), Quoted(host));
+                }
+            }
             (8, _) => record.set(Key::known("Info"), Quoted(self.title)),
             (40, _) if self.title == "Finished transferring output files" => {
                 record.set(Key::known("Type"), crate::past::event::OUTPUT_FINISHED);
@@ -75,7 +84,7 @@ impl<'a> Header<'a> {
 
 fn store_line(event: u16, line: &str, record: &mut Record) {
     match event {
-        1 | 28 => {
+        1 | 14 | 28 => {
             if let Some(slot) = line.strip_prefix("SlotName: ") {
                 record.set(Key::known("SlotName"), Quoted(slot));
             } else if let Some((name, value)) = line.split_once(" = ")
@@ -85,16 +94,16 @@ fn store_line(event: u16, line: &str, record: &mut Record) {
                 record.set(key, value);
             }
         }
-        4 | 5 => store_usage(line, record),
-        12 if line.starts_with("Code ") => store_code("HoldReasonCode", line, record),
+        4 | 5 | 15 => store_usage(line, record),
+        12 if line.starts_with("Code ") => store_after("Code ", "HoldReasonCode", line, record),
         12 => record.set(Key::known("HoldReason"), Quoted(line)),
         _ => {}
     }
 }
 
-/// From `… Code 21 Subcode 0`.
-fn store_code(name: &str, text: &str, record: &mut Record) {
-    if let Some(code) = text.split_once("Code ").and_then(|(_, rest)| rest.split(' ').next()) {
+/// Stores the word after `label`, as in `… Code 21 Subcode 0`.
+fn store_after(label: &str, name: &str, text: &str, record: &mut Record) {
+    if let Some(code) = text.split_once(label).and_then(|(_, rest)| rest.split(' ').next()) {
         record.set(Key::known(name), code);
     }
 }
@@ -109,14 +118,32 @@ fn store_usage(line: &str, record: &mut Record) {
     } else if let Some(rest) = line.strip_prefix("Job terminated of its own accord at ") {
         record
             .set(Key::known("OwnExitTime"), Quoted(rest.split([' ', '.']).next().unwrap_or(rest)));
-    } else if let Some((name, columns)) = line.split_once(':')
-        && name.trim_end() == "Cpus"
-    {
-        // The columns are usage, which may be blank, request and allocated.
-        let mut columns = columns.split_whitespace().rev();
-        if let (Some(allocated), Some(requested)) = (columns.next(), columns.next()) {
-            record.set(Key::known("Cpus"), allocated);
-            record.set(Key::known("RequestCpus"), requested);
+    } else if let Some((name, columns)) = line.split_once(':') {
+        match name.trim_end() {
+            "Cpus" => store_resource("Cpus", "RequestCpus", columns, record),
+            "GPUs" | "Gpus" | "Gpus (Average)" => {
+                store_resource("GPUs", "RequestGPUs", columns, record);
+            }
+            _ => {}
         }
+    }
+}
+
+/// The columns are usage, request, allocated and the names assigned. Any but allocated may be blank.
+fn store_resource(allocated: &str, requested: &str, columns: &str, record: &mut Record) {
+    /// Each column is right-aligned in about ten places, so a wider gap holds a blank one.
+    const WIDEST_COLUMN: usize = 15;
+    let mut rest = columns.trim_end();
+    while let Some((before, word)) = rest.rsplit_once(' ') {
+        let before = before.trim_end();
+        if word.parse::<f64>().is_ok() {
+            record.set(Key::known(allocated), word);
+            let request = before.rsplit(' ').next().filter(|word| !word.is_empty());
+            if let Some(request) = request.filter(|_| rest.len() - before.len() <= WIDEST_COLUMN) {
+                record.set(Key::known(requested), request);
+            }
+            return;
+        }
+        rest = before;
     }
 }
