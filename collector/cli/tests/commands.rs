@@ -121,8 +121,8 @@ fn waste_that_went_unmetered_is_unknown() {
 
 #[test]
 fn a_name_in_an_error_drives_no_terminal() {
-    let said = Pool::new().run("restore 'a\u{1b}[2J\u{202e}\nroost: done'").said;
-    assert!(said.starts_with("roost: a\\u{1b}[2J\\u{202e}\n  roost: done"), "{said}");
+    let said = Pool::new().run("cost-centres load 'a\u{1b}[2J\u{202e}\nroost: done'").said;
+    assert!(said.contains("a\\u{1b}[2J\\u{202e}\n  roost: done"), "{said}");
 }
 
 #[test]
