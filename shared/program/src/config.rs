@@ -20,7 +20,9 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Failure>
     toml::from_str(&text).map_err(|error| {
         let place = error.span().map_or_else(String::new, |span| place(&text, span.start));
         let cause = error.message().replace("unknown field", "unknown key");
-        Failure::bad_input(format!("{}{place}: {}", path.display(), cause.trim_end()))
+        let hint = error.span().and_then(|span| pasted(line_at(&text, span.start).1));
+        let hint = hint.unwrap_or_default();
+        Failure::bad_input(format!("{}{place}: {}{hint}", path.display(), cause.trim_end()))
     })
 }
 
@@ -41,13 +43,29 @@ pub fn print_valid(path: Option<&Path>) -> Result<(), Failure> {
 
 /// The line number and key at `offset`. The value is left out, since it may be a secret.
 fn place(text: &str, offset: usize) -> String {
-    let before = text.get(..offset).unwrap_or(text);
-    let number = before.matches('\n').count() + 1;
-    let line = text.lines().nth(number - 1).unwrap_or_default();
+    let (number, line) = line_at(text, offset);
     match line.split_once('=') {
         Some((key, _)) => format!(", line {number}, key `{}`", key.trim()),
         None => format!(", line {number}"),
     }
+}
+
+fn line_at(text: &str, offset: usize) -> (usize, &str) {
+    let number = text.get(..offset).unwrap_or(text).matches('\n').count() + 1;
+    (number, text.lines().nth(number - 1).unwrap_or_default())
+}
+
+/// Names what a web page or a word processor put into `line`, and the eye does not catch.
+fn pasted(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|c| match c {
+        '“' | '”' | '„' | '‘' | '’' => {
+            Some("; the line has curly quotes, so type plain ones")
+        }
+        _ if c.is_whitespace() && !c.is_ascii() => {
+            Some("; the line has a no-break space, so type a plain one")
+        }
+        _ => None,
+    })
 }
 
 #[cfg(test)]
@@ -78,6 +96,13 @@ mod tests {
             load_bytes(b"peu = 1.2").unwrap_err(),
             "/roost.toml, line 1, key `peu`: unknown key `peu`, expected `pue`"
         );
+    }
+
+    #[test]
+    fn what_was_pasted_from_a_page_is_named() {
+        let error = |text: &str| load_bytes(text.as_bytes()).unwrap_err();
+        assert!(error("pue =\u{a0}1.2").ends_with("has a no-break space, so type a plain one"));
+        assert!(error("pue = “1.2”").ends_with("has curly quotes, so type plain ones"));
     }
 
     #[test]
