@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use roost_program::{Failure, files};
 
 use crate::cells::{Cells, Fault, Value};
@@ -22,7 +21,6 @@ pub struct Sheet {
     pub rows: Vec<Row>,
     /// The columns and lines that were left out, as sentences for standard error.
     pub notes: Vec<String>,
-    headings: Vec<(&'static str, String)>,
 }
 
 /// Its getters give `None` for an empty cell or a missing column, and panic for a column that the
@@ -36,7 +34,7 @@ pub struct Row {
 
 impl Sheet {
     /// Reads the table at `path`, which is text or a workbook.
-    pub fn read(path: &Path, columns: &[Column], _: &TimeZone) -> Result<Self, Failure> {
+    pub fn read(path: &Path, columns: &[Column]) -> Result<Self, Failure> {
         Self::parse(&path.display().to_string(), files::read_bytes(path)?, columns)
     }
 
@@ -78,16 +76,8 @@ impl Sheet {
                 row.values.push((column.name, value));
             }
         }
-        let headings = placed(columns, &places);
-        let headings =
-            headings.map(|(column, place)| (column.name, header.cell(place.cell).into()));
         let notes = unused(grid, &places).into_iter().chain(left_out).collect();
-        Ok(Self { rows, notes, headings: headings.collect() })
-    }
-
-    /// The heading under which a column was found, as it is written.
-    pub fn heading(&self, column: &str) -> Option<&str> {
-        self.headings.iter().find(|(name, _)| *name == column).map(|(_, heading)| &**heading)
+        Ok(Self { rows, notes })
     }
 }
 

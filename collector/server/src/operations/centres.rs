@@ -5,7 +5,6 @@ use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use crate::ledger_failure;
-use jiff::tz::TimeZone;
 use roost_core::{Assignment, KnownNames, Payer};
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
@@ -84,7 +83,7 @@ impl CostCentres {
 
 fn load(context: &Context, file: &Path, change: &ChangeFlags) -> Result<(), Failure> {
     let mut store = change.open_or_create(context)?;
-    let (lines, table) = read(context, file, &store.time_zone().map_err(ledger_failure)?)?;
+    let (lines, table) = read(context, file)?;
     let kept = change.make(context, &mut store, |store, by| {
         store.set_cost_centres(&table, !change.adjusts_closed(), by)
     })?;
@@ -114,12 +113,8 @@ fn stranger(row: &Assignment, known: &KnownNames) -> Option<String> {
 }
 
 /// The rows, with the line of each.
-fn read(
-    context: &Context,
-    file: &Path,
-    zone: &TimeZone,
-) -> Result<(Vec<String>, Vec<Assignment>), Failure> {
-    let sheet = Sheet::read(file, &COLUMNS, zone)?;
+fn read(context: &Context, file: &Path) -> Result<(Vec<String>, Vec<Assignment>), Failure> {
+    let sheet = Sheet::read(file, &COLUMNS)?;
     sheet.notes.iter().for_each(|note| context.note(note));
     let (mut spellings, mut seen) = (BTreeMap::<String, Payer>::new(), BTreeMap::new());
     let (mut lines, mut table) = (Vec::new(), Vec::new());

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use jiff::tz::TimeZone;
 use roost_core::past::{Gpus, Listing, Machine, Machines};
 use roost_model::{InvalidValue, Pue, Watts};
 use roost_program::Failure;
@@ -33,7 +32,7 @@ const COLUMNS: [Column; 7] = [
 
 /// Adds the rows of the table at `path` to `machines`.
 pub fn read(context: &Context, path: &Path, machines: &mut Machines) -> Result<(), Failure> {
-    let sheet = Sheet::read(path, &COLUMNS, &TimeZone::UTC)?;
+    let sheet = Sheet::read(path, &COLUMNS)?;
     for row in &sheet.rows {
         let node = row.text("node").expect("the column is required");
         let invalid = |error| row.refuse(error);
