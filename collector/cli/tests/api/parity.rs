@@ -36,6 +36,8 @@ const CHANGES: &[(i32, &str)] = &[
     (0, "credit add 2 --centre Physics --reason slip --month 2026-11"),
     (0, "credit remove 2"),
     (0, "import old.log --machines machines.csv --format csv"),
+    (0, "import logs --watts 40 --cores 4 --year 2019"),
+    (0, "import --remove logs --year 2019"),
     (2, "import centres.csv"),
     (0, "maintenance on w3 --reason fans"),
     (1, "sleep w1 w2 --format json"),
@@ -84,6 +86,8 @@ fn with_files() -> Site {
     site.write("carbon.csv", "start,intensity\n2026-11-01T00:00Z,100\n2026-11-01T01:00Z,300\n");
     site.write("centres.csv", b"user,cost centre\r\nann,Physics\r\nbob,Caf\xe9\r\n");
     site.write("machines.csv", "node,watts\n*,80\n");
+    std::fs::create_dir(site.dir.path().join("logs")).unwrap();
+    site.write("logs/another.log", LOG.replace("(020.", "(021."));
     let log = std::fs::File::open(site.write("old.log", LOG)).unwrap();
     log.set_modified("2019-06-01T00:00Z".parse::<jiff::Timestamp>().unwrap().into()).unwrap();
     site

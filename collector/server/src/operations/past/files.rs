@@ -128,11 +128,6 @@ impl Files {
         context.warn(warnings.map_err(Failure::failed)?);
         Ok(())
     }
-
-    /// The files, for the log of changes.
-    pub fn describe(&self, context: &Context) -> String {
-        some_of(self.files.iter().map(|path| context.with_names(path.display())).collect())
-    }
 }
 
 fn read(context: &Context, paths: &[PathBuf], reader: &mut Reader) -> Result<(), ReadError> {

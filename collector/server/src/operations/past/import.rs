@@ -56,7 +56,8 @@ impl Import {
         self.files
             .each_job(context, (&paths, Reader::for_import), gave, |job| attempts.extend(job))?;
         attempts.retain(|one| since.is_none_or(|since| one.start >= since));
-        let files = ImportedFiles { all, description: self.files.describe(context) };
+        let typed = paths.iter().map(|path| context.with_names(path.display()));
+        let files = ImportedFiles { all, description: some_of(typed.collect()) };
         match self.remove {
             true => self.withdraw(context, &attempts, files),
             false => self.add(context, &attempts, &files),
