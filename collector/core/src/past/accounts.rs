@@ -107,7 +107,7 @@ impl Recorded {
 
     /// Whether its energy is unknown because that of its GPUs is.
     pub fn lacks_gpu_watts(&self, site: &Site) -> bool {
-        matches!(self.charge(site), Charge::LacksGpuWatts)
+        self.gpus > Some(0) && matches!(self.charge(site), Charge::LacksGpuWatts)
     }
 
     fn hold(&self) -> Option<Hold> {

@@ -30,8 +30,6 @@ struct Due {
     to_gpu: u128,
     /// That part of `to_core` in which nobody held a GPU.
     to_core_for_gpus: u128,
-    /// In plain microseconds, the time with more than one attempt.
-    crowded: u128,
 }
 
 /// What is held from one start or end to the next.
@@ -42,6 +40,8 @@ struct Step {
     cores: i64,
     gpus: i64,
     due: Due,
+    /// How many steps before this one had more than one attempt.
+    crowded: usize,
 }
 
 impl Step {
@@ -53,7 +53,6 @@ impl Step {
             to_core: self.due.to_core + to_core,
             to_gpu: self.due.to_gpu + to_gpu.unwrap_or(0),
             to_core_for_gpus: self.due.to_core_for_gpus + to_gpu.map_or(to_core, |_| 0),
-            crowded: self.due.crowded + if self.attempts > 1 { micros } else { 0 },
         }
     }
 }
@@ -67,9 +66,16 @@ impl Occupancy {
             holds.flat_map(|hold| [(hold.extent.since, 1, hold), (hold.extent.until, -1, hold)]);
         let mut edges: Vec<(Timestamp, i64, Hold)> = edges.collect();
         edges.sort_unstable_by_key(|&(at, ..)| at);
-        let mut step =
-            Step { since: Timestamp::MIN, attempts: 0, cores: 0, gpus: 0, due: Due::default() };
+        let mut step = Step {
+            since: Timestamp::MIN,
+            attempts: 0,
+            cores: 0,
+            gpus: 0,
+            due: Due::default(),
+            crowded: 0,
+        };
         let steps = edges.chunk_by(|a, b| a.0 == b.0).map(|edges| {
+            step.crowded += usize::from(step.attempts > 1);
             (step.due, step.since) = (step.due_at(edges[0].0), edges[0].0);
             for &(_, sign, hold) in edges {
                 step.attempts += sign;
@@ -88,7 +94,12 @@ impl Occupancy {
 
     /// Whether two attempts ran at once at some time in `period`.
     pub fn is_crowded(&self, period: Period) -> bool {
-        self.due_at(period.until).crowded > self.due_at(period.since).crowded
+        let end = self.0.partition_point(|step| step.since < period.until);
+        let first = self.0.partition_point(|step| step.since <= period.since).saturating_sub(1);
+        match self.0.get(first..end).unwrap_or_default() {
+            [] => false,
+            steps @ [.., last] => last.attempts > 1 || last.crowded > steps[0].crowded,
+        }
     }
 }
 
@@ -104,8 +115,11 @@ impl Portion {
     /// What it had been charged by `time`.
     pub fn energy_before(&self, time: Timestamp) -> Energy {
         let Hold { extent, cores, gpus } = self.hold;
-        let first = self.occupancy.due_at(extent.since);
-        let last = self.occupancy.due_at(time.clamp(extent.since, extent.until));
+        if time <= extent.since {
+            return Energy::ZERO;
+        }
+        let [first, last] =
+            [extent.since, time.min(extent.until)].map(|at| self.occupancy.due_at(at));
         let micros = |held: u32, due: u128| f64::from(held) * due as f64 / SCALE as f64;
         let (of_gpus, rest) = self.draw.parts();
         let for_gpus = micros(gpus, last.to_gpu - first.to_gpu)
