@@ -66,8 +66,8 @@ fn every_attempt_is_added_even_one_that_comes_late_and_the_broker_is_told_until_
     let (user, group) =
         (|name: &str| Owner::User(name.into()), |name: &str| Owner::Group(name.into()));
     for (owner, sees) in [
-        (user("ann"), true),
-        (user("bob"), false),
+        (user("ann@a.example"), true),
+        (user("bob@a.example"), false),
         (group("Physics"), true),
         (group("staff"), false),
     ] {

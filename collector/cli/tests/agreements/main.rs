@@ -1,5 +1,6 @@
 //! The pool's side of agreements: a real collector on loopback, and a broker played by hand.
 
+mod corrections;
 mod deadlines;
 mod energy;
 #[path = "../../../store/tests/ledger/fixture.rs"]

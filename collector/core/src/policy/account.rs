@@ -110,6 +110,11 @@ impl Account {
         amount.try_into().ok().filter(|_| self.attempts > 0)
     }
 
+    /// Its deadline's part alone, which is final.
+    pub fn settlement(&self) -> Self {
+        Self { settled: self.settled, endings: self.endings, ..Self::default() }
+    }
+
     /// The worst way in which any of its jobs ended.
     pub fn ending(&self) -> Option<Ending> {
         Ending::ALL.into_iter().rfind(|&ending| self.endings[ending as usize] > 0)

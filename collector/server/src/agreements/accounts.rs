@@ -16,8 +16,6 @@ use roost_store::agreements::{Agreement, Desk, JobAgreement};
 use roost_store::{Snapshot, Store, StoreError};
 
 const JOBS_AT_ONCE: usize = 1000;
-/// How far a worker's clock may be from the schedd's.
-const SKEW: Duration = Duration::from_secs(300);
 const LEAST_PAUSE: Duration = Duration::from_secs(2);
 /// An agent's spool holds days of records. A job that was never seen to run is given up on sooner.
 const PATIENCE: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -48,12 +46,7 @@ pub(super) fn pass(store: &mut Store, now: Timestamp) -> Result<bool, StoreError
         let Some(submission) = agreements.get(&job.agreement).map(|it| &it.submission) else {
             continue;
         };
-        let life = Period::new(job.submitted - SKEW, job.ended.unwrap_or(now) + SKEW);
-        let mut attempts = ledger.attempts_of(job.job, Some(&submission.schedd))?;
-        attempts.retain(|one| {
-            let is_theirs = one.attempt.job.as_ref().is_some_and(|it| it.user == submission.user);
-            is_theirs && life.contains(one.attempt.start)
-        });
+        let attempts = ledger.attempts_under(submission, &job)?;
         let surcharged = attempts.into_iter().map(|one| (workers.surcharge(&one), one));
         let attempts = surcharged.map(|(surcharge, one)| (one, surcharge)).collect();
         found.entry(job.agreement).or_default().push((job, attempts));

@@ -10,7 +10,7 @@ use roost_model::agreement::{AgreementId, State};
 use roost_model::{InvalidValue, JobId, NodeName};
 use roost_program::table::Format;
 use roost_program::{Failure, clock, files};
-use roost_store::agreements::{Agreement, Desk, Scope};
+use roost_store::agreements::{Agreement, Desk, JobAgreement, Scope};
 use roost_store::{Store, StoreError};
 
 use super::Context;
@@ -154,7 +154,7 @@ impl AgreementCommand {
         context: &Context,
         host: Option<&NodeName>,
     ) -> Result<(), Failure> {
-        let (command, store) = match self {
+        let (command, mut store) = match self {
             Self::Import { .. } if host.is_some() => {
                 return Err(Failure::bad_input("a broker cannot import a file"));
             }
@@ -179,11 +179,16 @@ impl AgreementCommand {
                         && (risk.is_some() || !at_risk)
                 });
                 all.sort_by_key(|one| one.submission.made);
+                drop(desk);
+                let audited = store.snapshot().and_then(|it| it.audit_agreements(&mut all));
+                audited.map_err(ledger_failure)?;
                 context.rows(tables.list(&all))
             }
             Self::Show(which) => {
-                let agreement = which.find(&desk, host)?;
+                let mut agreement = which.find(&desk, host)?;
                 let events = desk.history(agreement.id()).map_err(ledger_failure)?;
+                drop(desk);
+                audit(&mut store, &mut agreement)?;
                 let history = tables.history(&agreement, &events);
                 if context.format != Format::Table {
                     return context.rows(history);
@@ -193,8 +198,9 @@ impl AgreementCommand {
                 context.text(String::from_utf8_lossy(&page).into_owned())
             }
             Self::Jobs(which) => {
-                let agreement = which.find(&desk, host)?;
-                let jobs = desk.jobs(agreement.id()).map_err(ledger_failure)?;
+                let mut agreement = which.find(&desk, host)?;
+                drop(desk);
+                let jobs = audit(&mut store, &mut agreement)?;
                 context.rows(tables.jobs(&agreement, &jobs))
             }
             Self::Export(which) => context.value("xml", &offer(&which.find(&desk, host)?, tables)?),
@@ -202,6 +208,10 @@ impl AgreementCommand {
             Self::Import { .. } => unreachable!("it was answered above"),
         }
     }
+}
+
+fn audit(store: &mut Store, agreement: &mut Agreement) -> Result<Vec<JobAgreement>, Failure> {
+    store.snapshot().and_then(|ledger| ledger.audit_agreement(agreement)).map_err(ledger_failure)
 }
 
 fn offer(agreement: &Agreement, tables: AgreementTables) -> Result<String, Failure> {

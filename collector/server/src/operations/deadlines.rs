@@ -68,12 +68,16 @@ impl Deadlines {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Report { by, period } => {
-                let store = context.open()?;
+                let mut store = context.open()?;
                 let desk = store.reading_desk().map_err(ledger_failure)?;
                 let pricing = desk.pricing().map_err(ledger_failure)?;
                 let all = desk.agreements(Scope::MadeWithDeadlines(period.in_zone(&pricing.zone)?));
                 let tables = AgreementTables { currency: pricing.currency, format: context.format };
-                context.rows(tables.deadlines(&all.map_err(ledger_failure)?, by))
+                let mut all = all.map_err(ledger_failure)?;
+                drop(desk);
+                let audited = store.snapshot().and_then(|it| it.audit_agreements(&mut all));
+                audited.map_err(ledger_failure)?;
+                context.rows(tables.deadlines(&all, by))
             }
             Self::Prices => show_prices(context),
             Self::SetPrices { core_hour, discount, bonus, charge, penalty, change } => {

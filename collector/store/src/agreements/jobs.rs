@@ -10,7 +10,7 @@ use roost_model::{JobId, NodeName, Timestamp};
 use super::{Desk, json, maybe_json, to_json};
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
-use crate::sql::{self, OptionalExtension, Params, Row, params};
+use crate::sql::{self, OptionalExtension, Params, Row, Transaction, params};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct JobAgreement {
@@ -86,29 +86,32 @@ fn read(row: &Row<'_>) -> sql::Result<JobAgreement> {
     })
 }
 
-impl Desk<'_> {
-    fn select_jobs(&self, sql: &str, params: impl Params) -> Result<Vec<JobAgreement>> {
-        let mut query = self.db.prepare(sql)?;
-        Ok(query.query_map(params, read)?.collect::<sql::Result<_>>()?)
-    }
+fn select(db: &Transaction<'_>, sql: &str, params: impl Params) -> Result<Vec<JobAgreement>> {
+    let mut query = db.prepare(sql)?;
+    Ok(query.query_map(params, read)?.collect::<sql::Result<_>>()?)
+}
 
+pub(super) fn of(db: &Transaction<'_>, agreement: AgreementId) -> Result<Vec<JobAgreement>> {
+    select(db, select_jobs!("WHERE agreement = ? ORDER BY cluster, proc"), [agreement.number()])
+}
+
+impl Desk<'_> {
     /// In order of number.
     pub fn jobs(&self, agreement: AgreementId) -> Result<Vec<JobAgreement>> {
-        let sql = select_jobs!("WHERE agreement = ? ORDER BY cluster, proc");
-        self.select_jobs(sql, [agreement.number()])
+        of(&self.db, agreement)
     }
 
     pub fn jobs_in(&self, agreement: AgreementId, jobs: JobRange) -> Result<Vec<JobAgreement>> {
         let sql = select_jobs!(
             "WHERE agreement = ? AND cluster = ? AND proc >= ? AND proc <= ? ORDER BY proc"
         );
-        self.select_jobs(sql, params![agreement.number(), jobs.cluster, jobs.first, jobs.last])
+        select(&self.db, sql, params![agreement.number(), jobs.cluster, jobs.first, jobs.last])
     }
 
     /// Ended jobs whose energy is to be added up, those that have waited longest first.
     pub fn jobs_due(&self, now: Timestamp, most: usize) -> Result<Vec<JobAgreement>> {
         let sql = select_jobs!("WHERE due IS NOT NULL AND due <= ? ORDER BY due LIMIT ?");
-        self.select_jobs(sql, params![Int(now), most])
+        select(&self.db, sql, params![Int(now), most])
     }
 
     pub fn save_job(&self, job: &JobAgreement) -> Result<()> {

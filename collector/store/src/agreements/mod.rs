@@ -1,6 +1,7 @@
 //! Service agreements: relationships, submissions, their jobs and their histories.
 
 mod billing;
+mod energy;
 mod events;
 mod hosts;
 mod jobs;
