@@ -129,6 +129,18 @@ pub fn edit(jobs: &[impl ToString], attributes: &Attributes) -> Result<(), ToolE
     Tool::new("condor_qedit").args(jobs.iter().map(ToString::to_string)).args(edits).run().map(drop)
 }
 
+/// Makes the schedd's record of the broker's user where `condor_qusers -add` does nothing, as in
+/// HTCondor 23.9. A submission of no jobs makes it there. Later versions take `queue 0` for one job,
+/// so it is sent only if a dry run of the same words gives no job.
+pub fn introduce() -> Result<(), ToolError> {
+    let words = ["-terse", "-file", "/dev/null", "executable=/bin/true", "-queue", "0"];
+    let jobs = Tool::new("condor_submit").args(["-dry-run", "-"]).args(words).run()?;
+    if jobs.trim().is_empty() {
+        Tool::new("condor_submit").args(words).run()?;
+    }
+    Ok(())
+}
+
 pub fn stop(job: JobId, sanction: Sanction, reason: &str) -> Result<(), ToolError> {
     let tool = Tool::new(if sanction == Sanction::Remove { "condor_rm" } else { "condor_hold" });
     tool.args(["-reason", reason, &job.to_string()]).run().map(drop)

@@ -173,7 +173,9 @@ impl Watch {
     fn refused(&mut self, error: &ToolError) {
         tracing::debug!("{error}");
         self.refusals = self.refusals.saturating_add(1);
-        if self.refusals > MOST_REFUSALS {
+        if self.refusals == 2 {
+            let _ = schedd::introduce().inspect_err(|error| self.complain(error));
+        } else if self.refusals > MOST_REFUSALS {
             return self.complain(
                 &"the schedd lets the broker change no job: its user must be in \
                   QUEUE_SUPER_USERS, as the drop-in has roost-broker, and known to the schedd. As \

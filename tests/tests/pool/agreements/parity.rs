@@ -58,6 +58,7 @@ fn observe(user: &Submitter, command: &str, jobs: usize) -> (Option<i32>, String
     let clusters: Vec<String> = ads.iter().map(|ad| ad["ClusterId"].clone()).collect();
     let said = clusters.iter().fold(said, |said, cluster| {
         said.replace(&format!("cluster {cluster}."), "cluster N.")
+            .replace(&format!("-clusters {cluster}"), "-clusters N")
             .replace(&format!("{cluster}."), "N.")
     });
     for ad in &mut ads {
@@ -95,7 +96,9 @@ fn without_roost(mut ad: Ad) -> Ad {
 #[test]
 #[ignore = "needs root"]
 fn every_kind_of_submit_file_gives_the_ads_that_htcondor_alone_gives() {
-    let site = Site::without_agents(Pool::boot(&[HostSpec::manager()]));
+    // HTCondor 25 takes a second queue statement only where the site allows it.
+    let manager = HostSpec::manager().config("SUBMIT_PREVENT_MULTI_QUEUE = False");
+    let site = Site::without_agents(Pool::boot(&[manager]));
     let mut user = Submitter::start(&site);
     user.write("items.txt", "one\ntwo words\n");
     user.write("other.txt", "");

@@ -12,7 +12,7 @@ const LIMITS: &str = r#"
     "#;
 const STRICT: &str = "action = \"remove\"\nunbrokered = \"rogue\"";
 const PYTHON: &str = r#"python3 -c '
-import htcondor
+import htcondor2 as htcondor
 job = htcondor.Submit(open("long.sub").read())
 job["rank"] = "TARGET.Memory"
 print("submitted to cluster %d." % htcondor.Schedd().submit(job).cluster())'"#;
