@@ -24,6 +24,8 @@ pub const JOULES: &str = "RoostFacilityJoules";
 pub const ENERGY_IS_FINAL: &str = "RoostEnergyIsFinal";
 /// HTCondor holds a job that runs for longer. The drop-in says why there are two.
 const MAX_TIME: [&str; 2] = ["RoostMaxTime", "AllowedExecuteDuration"];
+/// HTCondor shows an attribute with this prefix to its daemons, and hides it from `condor_q`.
+const DAEMONS_ONLY: &str = "_condor_privRoost";
 const CORES: &str = "RequestCpus";
 
 /// Every node's ad carries the starts of all. A larger DAG's nodes get theirs from the broker.
@@ -39,7 +41,8 @@ pub fn of_task(agreement: &Submission, task: Option<&str>) -> Attributes {
         None => (None, None),
     };
     let start = window.map(|window| window.start).or(terms.plan.as_ref().and_then(Plan::start));
-    let mut attributes = common(agreement, start.map(|start| start.seconds().to_string()));
+    let mut attributes =
+        common(agreement, start.map(|start| (start.seconds().to_string(), start.to_string())));
     if let Some(most) = window.and_then(|window| window.max_time).or(terms.max_time) {
         attributes.extend(max_time(most, false));
     }
@@ -64,7 +67,7 @@ pub fn of_submission(agreement: &Submission) -> Attributes {
             let (name, start) = (quote(&task.name), window.start.seconds());
             format!("ifThenElse(MY.DAGNodeName =?= {name}, {start}, {others})")
         });
-        format!("ifThenElse({IS_DAGMAN}, 0, {start})")
+        (format!("ifThenElse({IS_DAGMAN}, 0, {start})"), format!("{first} or later"))
     });
     let mut attributes = common(agreement, start);
     attributes.extend(terms.max_time.into_iter().flat_map(|most| max_time(most, true)));
@@ -84,7 +87,8 @@ fn planned(terms: &Terms) -> impl Iterator<Item = (&Task, &Window)> {
     tasks.zip(terms.plan.iter().flat_map(|plan| &plan.windows))
 }
 
-fn common(agreement: &Submission, start: Option<String>) -> Attributes {
+/// `start` is an expression for the agreed start, and the same in words.
+fn common(agreement: &Submission, start: Option<(String, String)>) -> Attributes {
     let terms = &agreement.terms;
     // A worker with no agent, or no benchmark, ranks last and stays usable.
     let rank = match terms.ranking {
@@ -92,16 +96,25 @@ fn common(agreement: &Submission, start: Option<String>) -> Attributes {
         Ranking::Efficient => "TARGET.RoostKflopsPerWatt ?: 0",
         Ranking::Fastest => "TARGET.KFlops ?: 0",
     };
-    let awake = matches!(terms.waking, Waking::Never | Waking::ForBacklog)
-        .then(|| "TARGET.Offline =!= True".to_owned());
-    let clauses: Vec<String> =
-        awake.into_iter().chain(start.map(|start| format!("time() >= {start}"))).collect();
-    let requirements = if clauses.is_empty() { "true".to_owned() } else { clauses.join(" && ") };
+    let workers = match terms.waking {
+        Waking::Never | Waking::ForBacklog => "TARGET.Offline =!= True",
+        Waking::After(_) | Waking::AtOnce => "true",
+    };
+    let marker = start.is_some().then(|| (DAEMONS_ONLY, "true".to_owned()));
+    // Before its start the job is refused by the schedd and by the negotiator, which alone sets
+    // SubmitterUserPrio. `condor_q -better-analyze` gets a sentence, which is not false: it shows
+    // the workers that will match, where it would otherwise warn that none does.
+    let requirements = start.map_or(workers.to_owned(), |(start, in_words)| {
+        let why = quote(&format!("waits for its agreed start at {in_words}"));
+        let is_tool =
+            format!("isUndefined(MY.{DAEMONS_ONLY}) && isUndefined(MY.SubmitterUserPrio)");
+        format!("ifThenElse(time() >= {start}, {workers}, ifThenElse({is_tool}, {why}, false))")
+    });
     let pairs = [
         (AGREEMENT, quote(&agreement.id.to_string())),
         (PRIORITY, quote(terms.priority.name())),
         (RANK, rank.to_owned()),
         (REQUIREMENTS, requirements),
     ];
-    pairs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    pairs.into_iter().chain(marker).map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use roost_core::policy;
 use roost_link::broker::{Answer, Printout, Progress, Question, Report};
 use roost_model::agreement::{
-    AgreementId, JobRange, MAX_TASKS, Negotiation, Origin, Party, Rules, State, Submission, Terms,
-    Verdict, WhenDown,
+    AgreementId, JobRange, Limits, MAX_TASKS, Negotiation, Origin, Party, Rules, State, Submission,
+    Terms, Verdict, WhenDown,
 };
 use roost_model::{JobId, Timestamp};
 use roost_program::clock;
@@ -110,7 +110,7 @@ fn submit(
         },
     };
     let holder = (!asked.is_dry_run).then_some(Holder { broker, owner, pid });
-    let Some(negotiation) = negotiate(broker, holder, submission, &rules) else {
+    let Some(negotiation) = negotiate(broker, holder, submission, &asked.limits, &rules) else {
         let why = format!(
             "{NO_COLLECTOR}, and the pool's admin has chosen to refuse submissions meanwhile"
         );
@@ -177,6 +177,7 @@ fn negotiate(
     broker: &Broker,
     holder: Option<Holder<'_>>,
     mut submission: Submission,
+    limits: &Limits,
     rules: &Rules,
 ) -> Option<Negotiation> {
     let open = |submission| Negotiation::open(fastrand::u64(..), submission, "roost submit");
@@ -184,7 +185,7 @@ fn negotiate(
     if broker.pool.is_answering() {
         // It is on record before the collector hears of it, so that a crash leaves no orphan there.
         holder.inspect(|holder| holder.hold(&submission, None));
-        settled = with_pool(broker, open(submission.clone()), holder.is_none());
+        settled = with_pool(broker, open(submission.clone()), limits, holder.is_none());
         if settled.is_none() {
             holder.inspect(|holder| holder.release(submission.id, true));
             submission.id = AgreementId::from_random(fastrand::u64(..));
@@ -211,6 +212,7 @@ fn negotiate(
 fn with_pool(
     broker: &Broker,
     mut negotiation: Negotiation,
+    limits: &Limits,
     is_dry_run: bool,
 ) -> Option<Negotiation> {
     let has_deadline = negotiation.agreement.terms.deadline.is_some();
@@ -223,7 +225,7 @@ fn with_pool(
                 continue;
             }
         }
-        let turn = Question::Turn { negotiation: Box::new(negotiation), is_dry_run };
+        let turn = Question::turn(negotiation, is_dry_run, limits);
         negotiation = match broker.pool.ask(turn, until).pop()? {
             Answer::Turn(negotiation) => *negotiation,
             other => {

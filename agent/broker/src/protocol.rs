@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use roost_link::broker::Printout;
 use roost_model::Timestamp;
-use roost_model::agreement::{Deadline, Offer, Priority, Submission};
+use roost_model::agreement::{Deadline, Limits, Offer, Priority, Submission};
 use serde::{Deserialize, Serialize};
 
 use crate::attributes::Attributes;
@@ -44,6 +44,9 @@ pub struct Application {
     pub priority: Option<Priority>,
     pub max_time: Option<Duration>,
     pub deadline: Option<Deadline>,
+    /// Of the deadline's tasks.
+    #[serde(default)]
+    pub limits: Limits,
     pub is_dag: bool,
     pub label: String,
     /// The schedd that the command line names, if any.

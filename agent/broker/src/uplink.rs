@@ -41,7 +41,7 @@ impl Questions {
         let number = self.asked.fetch_add(1, Ordering::Relaxed);
         let (sender, receiver) = mpsc::channel();
         // A slow report says nothing of how soon a submission would be answered.
-        let is_turn = matches!(question, Question::Turn { .. });
+        let is_turn = question.is_turn();
         lock(&self.waiting).insert(number, sender);
         let line = lock(&self.line).clone();
         let mut answers = Vec::new();

@@ -122,6 +122,10 @@ fn the_most_particular_relationships_hold_and_those_of_one_rank_add_up() {
 
 /// At 1000, of lots of one demand: how many jobs may wake a worker, and how many may not.
 fn wakers(runnable: u64, lots: &[(u64, i64, Waking)]) -> (u64, u64) {
+    wakers_if(true, runnable, lots)
+}
+
+fn wakers_if(has_awake_worker: bool, runnable: u64, lots: &[(u64, i64, Waking)]) -> (u64, u64) {
     let (request, machines) = (Resources::default(), Vec::new().into());
     let demand = Demand { jobs: runnable, request, since: at(0), machines };
     let lot = |&(jobs, since, waking): &_| Lot {
@@ -129,6 +133,7 @@ fn wakers(runnable: u64, lots: &[(u64, i64, Waking)]) -> (u64, u64) {
         jobs,
         since: at(since),
         waking,
+        has_awake_worker,
         agreement: None,
     };
     let backlog = BacklogRule { jobs: 100, wait: Duration::from_secs(600), percent: 25 };
@@ -149,6 +154,12 @@ fn low_never_wakes_normal_waits_and_high_wakes_at_once() {
     assert_eq!(wakers(7, &[(3, 700, normal), (4, 701, normal)]), (3, 4));
     assert_eq!(wakers(51, &[(50, 0, Waking::ForBacklog), (1, 1000, Waking::AtOnce)]), (1, 50));
     assert_eq!(wakers(1, &[(50, 0, Waking::ForBacklog), (2, 1000, Waking::AtOnce)]), (1, 0));
+}
+
+#[test]
+fn with_no_awake_worker_to_wait_for_normal_wakes_at_once_and_low_still_never() {
+    let lots = [(3, 1000, Waking::After(Duration::from_secs(300))), (4, 1000, Waking::ForBacklog)];
+    assert_eq!([true, false].map(|is_awake| wakers_if(is_awake, 7, &lots)), [(0, 7), (3, 4)]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A ClassAd in long form: one `Name = expression` to a line.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use crate::attributes::Attributes;
 use crate::literal;
@@ -9,6 +10,12 @@ use crate::literal;
 /// `None` unless the value is a literal of its type.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ad(BTreeMap<String, String>);
+
+impl fmt::Display for Ad {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(name, expression)| writeln!(f, "{name} = {expression}"))
+    }
+}
 
 impl Ad {
     /// Skips lines that are not attributes, such as a history file's banner.

@@ -175,3 +175,13 @@ fn a_negotiation_and_the_rules_keep_their_bytes() {
         "0201017201010167012a010000010101010000010203000400050001010e0603555443",
     );
 }
+
+#[test]
+fn a_deadlines_limits_keep_their_bytes() {
+    let (name, in_use) = ("c".into(), vec![(NOW, 5)]);
+    let cap = agreement::Cap { name, most: 3, takes: vec![4], is_per_core: true, in_use };
+    assert_bytes(
+        agreement::Limits { widths: vec![2], caps: vec![cap] },
+        "010201016303010401010e05",
+    );
+}

@@ -3,6 +3,7 @@
 
 mod call;
 pub mod dag;
+mod dry_run;
 mod keep;
 mod line;
 mod quote;

@@ -77,6 +77,7 @@ impl Wishes {
             priority: self.priority,
             max_time: self.max_time,
             deadline: None,
+            limits: Default::default(),
             is_dag: work.line.dag().is_some(),
             label: work.line.label(),
             schedd: work.line.schedd.clone(),
@@ -107,9 +108,11 @@ impl Wishes {
             Prefer::Cleanest => Goal::Cleanest,
             Prefer::Soonest => Goal::Soonest,
         };
-        let (earliest, finish_by, tasks) =
-            (terms.earliest, terms.deadline, work.tasks(estimate, max_time)?);
+        let (earliest, finish_by) = (terms.earliest, terms.deadline);
+        let (tasks, descriptions): (Vec<_>, Vec<_>) =
+            work.tasks(estimate, max_time)?.into_iter().unzip();
         let only_on = work.only_on()?;
+        application.limits = work.limits(&descriptions);
         application.deadline =
             Some(Deadline { earliest, finish_by, goal, tasks, terms_file, only_on });
         Ok(application)

@@ -2,24 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
-use roost_condor::Ad;
-use roost_condor::pool::{Needs, Suited};
-use roost_model::agreement::{MAX_ONLY_ON, Task};
+use roost_condor::pool::{Needs, PoolError, Suited};
+use roost_model::agreement::{Limits, MAX_ONLY_ON, Task};
 use roost_program::{Failure, files, note};
 use tempfile::NamedTempFile;
 
 use super::dag::{Dag, Description, Node};
+use super::dry_run::{ESTIMATE, Size, dry_run};
 use super::line::{Line, STDIN, is_queue};
-use super::terms::length;
-use crate::sighting::WORKERLESS_UNIVERSES;
-
-/// Lets a DAG's node give its own estimate, as in `+RoostEstimate = "20m"`.
-const ESTIMATE: &str = "RoostEstimate";
+use crate::account;
+use crate::schedd::Host;
 
 pub struct Work {
     pub line: Line,
@@ -28,20 +25,6 @@ pub struct Work {
     /// Of the jobs that dry runs have shown.
     needs: Needs,
 }
-
-/// Jobs that differ are all taken to be as large as the largest.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-struct Size {
-    jobs: u32,
-    cores: u32,
-    memory_mib: u64,
-    gpus: u32,
-    estimate: Option<Duration>,
-    needs_worker: bool,
-}
-
-const ONE_JOB: Size =
-    Size { jobs: 1, cores: 1, memory_mib: 0, gpus: 0, estimate: None, needs_worker: true };
 
 impl Work {
     pub fn new(line: Line) -> Self {
@@ -58,20 +41,30 @@ impl Work {
         Ok(command)
     }
 
+    /// Each comes with the number of its description.
     pub fn tasks(
         &mut self,
         estimate: Option<Duration>,
         max_time: Option<Duration>,
-    ) -> Result<Vec<Task>, Failure> {
-        let task = |name: &str, parents, size: Size| Task {
-            name: name.to_owned(),
-            parents,
-            jobs: size.jobs,
-            cores: size.cores,
-            memory_mib: size.memory_mib,
-            gpus: size.gpus,
-            estimate: size.estimate.filter(|_| !name.is_empty()).or(estimate),
-            max_time,
+    ) -> Result<Vec<(Task, usize)>, Failure> {
+        self.needs = match own_needs() {
+            Err(PoolError::NoCondor) => Needs::default(),
+            asked => asked.map_err(|error| unjudged(&error))?,
+        };
+        let task = |name: &str, parents, size: Size| {
+            (
+                Task {
+                    name: name.to_owned(),
+                    parents,
+                    jobs: size.jobs,
+                    cores: size.cores,
+                    memory_mib: size.memory_mib,
+                    gpus: size.gpus,
+                    estimate: size.estimate.filter(|_| !name.is_empty()).or(estimate),
+                    max_time,
+                },
+                size.description,
+            )
         };
         let no_worker = || Failure::bad_input("a deadline needs a job that runs on a worker");
         let Some(path) = self.line.dag() else {
@@ -87,18 +80,18 @@ impl Work {
                 // A node's file may be written only when its parents have run.
                 node_size(node, &mut self.needs).unwrap_or_else(|| {
                     self.needs.add_unknown();
-                    ONE_JOB
+                    Size::one_job(&mut self.needs)
                 })
             });
         }
         dag.skip(|node| !sizes[&key(node)].needs_worker);
         let planned = |node: &Node| task(&node.name, node.parents.clone(), sizes[&key(node)]);
-        let tasks: Vec<Task> = dag.nodes.iter().map(planned).collect();
+        let tasks: Vec<_> = dag.nodes.iter().map(planned).collect();
         if tasks.is_empty() {
             return Err(no_worker());
         }
-        if let Some(task) =
-            tasks.iter().find(|task| max_time.is_some_and(|most| task.estimate > Some(most)))
+        if let Some((task, _)) =
+            tasks.iter().find(|(task, _)| max_time.is_some_and(|most| task.estimate > Some(most)))
         {
             return Err(Failure::bad_input(format!(
                 "node {}'s {ESTIMATE} is above the maximum time",
@@ -110,20 +103,35 @@ impl Work {
 
     /// The workers that the jobs of [`Work::tasks`] are confined to. Empty is all.
     pub fn only_on(&self) -> Result<Vec<String>, Failure> {
-        match self.needs.suited() {
-            Ok(Suited::Only(machines)) if machines.is_empty() => Err(Failure::failed(
-                "no worker that HTCondor lists meets the jobs' Requirements, even when it is \
-                 free, so no deadline can be promised",
-            )),
+        let why = match self.needs.suited() {
             Ok(Suited::Only(machines)) if machines.len() <= MAX_ONLY_ON => {
-                Ok(machines.into_iter().collect())
+                return Ok(machines.into_iter().collect());
             }
-            Ok(_) => Ok(Vec::new()),
-            Err(error) => {
-                note(format_args!("the plan takes every worker to suit the jobs: {error}"));
-                Ok(Vec::new())
+            Ok(Suited::Only(_) | Suited::All) | Err(PoolError::NoCondor) => return Ok(Vec::new()),
+            Ok(Suited::NoneIsWanted) => {
+                "meets the jobs' Requirements (a parallel job needs this schedd's dedicated workers)"
             }
-        }
+            Ok(Suited::NoneIsLargeEnough) => {
+                "has the disk, memory, cores and GPUs that they request"
+            }
+            Ok(Suited::NoneIsWilling) => "has a START that accepts them",
+            Err(error) => return Err(unjudged(&error)),
+        };
+        Err(Failure::Denied(format!(
+            "no deadline can be promised for these jobs: even when it is free, no worker that \
+             HTCondor lists {why}"
+        )))
+    }
+
+    /// For the tasks that were made of these descriptions.
+    pub fn limits(&self, descriptions: &[usize]) -> Limits {
+        let caps = self.needs.caps(descriptions).unwrap_or_else(|error| {
+            note(format_args!(
+                "HTCondor shows no quota or concurrency limit, so none is counted: {error}"
+            ));
+            Vec::new()
+        });
+        Limits { widths: descriptions.iter().map(|&it| self.needs.width(it)).collect(), caps }
     }
 
     /// Has HTCondor check the description, and count its jobs.
@@ -149,6 +157,19 @@ impl Work {
     }
 }
 
+/// For jobs that this process's user submits on this host.
+fn own_needs() -> Result<Needs, PoolError> {
+    let (owner, host) = (account::name(rustix::process::geteuid().as_raw())?, Host::read("")?);
+    Needs::of(&owner, &host.uid_domain, &host.schedd)
+}
+
+fn unjudged(error: &PoolError) -> Failure {
+    Failure::failed(format!(
+        "cannot tell whether a worker would run these jobs, so no deadline can be promised. Try \
+         again, or submit them without one: {error}"
+    ))
+}
+
 fn node_size(node: &Node, needs: &mut Needs) -> Option<Size> {
     let Node { description, folder, variables, .. } = node;
     let mut input = tempfile::tempfile().ok()?;
@@ -162,7 +183,7 @@ fn node_size(node: &Node, needs: &mut Needs) -> Option<Size> {
         }
         Description::Dag => {
             needs.add_unknown();
-            return Some(Size { needs_worker: false, ..ONE_JOB });
+            return Some(Size { needs_worker: false, ..Size::one_job(needs) });
         }
     };
     let ads = NamedTempFile::with_prefix("roost-").ok()?;
@@ -170,91 +191,4 @@ fn node_size(node: &Node, needs: &mut Needs) -> Option<Size> {
     let mut command = line.command(variables, Some(ads.path())).ok()?;
     command.current_dir(Path::new(".").join(folder)).stdin(input);
     dry_run(command, ads, needs).ok().filter(|size| size.jobs > 0)
-}
-
-/// `condor_submit` is a dry run into `ads`.
-fn dry_run(
-    mut condor_submit: Command,
-    ads: NamedTempFile,
-    needs: &mut Needs,
-) -> Result<Size, Failure> {
-    let cannot = |error| Failure::failed(format!("cannot run condor_submit -dry-run: {error}"));
-    condor_submit.arg("-terse").stderr(Stdio::piped());
-    let output = condor_submit.output().map_err(cannot)?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(Failure::bad_input(format!(
-            "HTCondor refuses the description: {}",
-            said.trim()
-        )));
-    }
-    let jobs = count(&String::from_utf8_lossy(&output.stdout));
-    let mut size = Size { jobs, needs_worker: false, ..ONE_JOB };
-    for ad in whole_ads(BufReader::new(ads)) {
-        let ad = ad.map_err(cannot)?;
-        // A request that depends on the machine counts as the least.
-        let request = |name| ad.real(name).unwrap_or(0.0).ceil();
-        if ad.integer("JobUniverse").is_some_and(|it| !WORKERLESS_UNIVERSES.contains(&it)) {
-            size.needs_worker = true;
-            needs.add(&ad);
-        }
-        size.cores = size.cores.max(request("RequestCpus") as u32);
-        size.memory_mib = size.memory_mib.max(request("RequestMemory") as u64);
-        size.gpus = size.gpus.max(request("RequestGPUs") as u32);
-        size.estimate = size.estimate.max(ad.string(ESTIMATE).and_then(|text| length(&text).ok()));
-    }
-    Ok(size)
-}
-
-/// A dry run prints a cluster's first job in full, and of each other job only what differs.
-fn whole_ads(printed: impl BufRead) -> impl Iterator<Item = io::Result<Ad>> {
-    let (mut lines, mut first) = (printed.split(b'\n'), Ad::default());
-    std::iter::from_fn(move || {
-        let mut text = String::new();
-        for line in lines.by_ref() {
-            match line {
-                Err(error) => return Some(Err(error)),
-                Ok(line) if !line.is_empty() => {
-                    text.extend([&String::from_utf8_lossy(&line), "\n"])
-                }
-                Ok(_) if text.is_empty() => {}
-                Ok(_) => break,
-            }
-        }
-        let own = (!text.is_empty()).then(|| Ad::parse(&text))?;
-        if own.integer("ProcId").is_none_or(|proc| proc == 0) {
-            first = own.clone();
-        }
-        Some(Ok(first.clone().beneath(own)))
-    })
-}
-
-/// The jobs in `-terse`'s lines, such as `12.0 - 12.99`.
-fn count(terse: &str) -> u32 {
-    let jobs = |line: &str| {
-        let (first, last) = line.split_once(" - ")?;
-        let proc = |job: &str| job.trim().rsplit_once('.')?.1.parse::<u32>().ok();
-        proc(last)?.checked_sub(proc(first)?)?.checked_add(1)
-    };
-    terse.lines().filter_map(jobs).fold(0, u32::saturating_add)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_job_inherits_from_the_first_of_its_own_cluster() {
-        let printed = "ProcId=0\nA=1\nB=1\n\nProcId=1\nB=2\n\n\nProcId=2\n\nProcId=0\nB=3";
-        let values = whole_ads(printed.as_bytes()).map(|ad| {
-            let ad = ad.unwrap();
-            (ad.integer("A"), ad.integer("B").unwrap())
-        });
-        assert_eq!(Vec::from_iter(values), [(Some(1), 1), (Some(1), 2), (Some(1), 1), (None, 3)]);
-    }
-
-    #[test]
-    fn jobs_are_counted_over_all_clusters() {
-        assert_eq!(count("1.0 - 1.99\n2.0 - 2.0\nWARNING: a - b\n"), 101);
-    }
 }

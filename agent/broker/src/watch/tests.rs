@@ -143,12 +143,14 @@ fn each_node_is_deferred_to_its_window_and_dagman_is_not() {
     let of = |task| attributes::of_task(&submission, task);
     let deferrals =
         [Some("A"), Some("B"), Some("New"), None].map(|task| of(task)[REQUIREMENTS].clone());
-    assert_eq!(deferrals, ["time() >= 500", "time() >= 900", "time() >= 500", "true"]);
+    let [early, late] = ["ifThenElse(time() >= 500", "ifThenElse(time() >= 900"];
+    let conditions = deferrals.each_ref().map(|it| it.split(',').next().unwrap());
+    assert_eq!(conditions, [early, late, early, "true"]);
+    assert!(deferrals[1].contains("waits for its agreed start at 1970-01-01T00:15:00Z"));
     assert_eq!((of(Some("A")).get("RequestCpus"), &*of(Some("B"))["RequestCpus"]), (None, "2"));
-    assert_eq!(
-        attributes::of_submission(&submission)[REQUIREMENTS],
-        r#"time() >= ifThenElse(MY.JobUniverse == 7, 0, ifThenElse(MY.DAGNodeName =?= "B", 900, 500))"#
-    );
+    assert!(attributes::of_submission(&submission)[REQUIREMENTS].contains(
+        r#"time() >= ifThenElse(MY.JobUniverse == 7, 0, ifThenElse(MY.DAGNodeName =?= "B", 900, 500)),"#
+    ));
 }
 
 #[test]

@@ -54,6 +54,9 @@ pub struct Power {
     /// The idle time after which the `timeout` policy sleeps a node
     #[arg(long, value_name = "D", default_value = "15m", value_parser = timeout)]
     timeout: Duration,
+    /// A broker's `normal_wait`, which is 5m unless you have set it. The default is no broker
+    #[arg(long, value_name = "D", default_value = "0s", value_parser = timeout)]
+    normal_wait: Duration,
     /// A collector's file, whose [power] table the `roost` policy follows in place of the defaults
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -105,7 +108,7 @@ impl Power {
             always_on: replay.always_on(),
             floor: replay.floor(),
             timeout: replay.timeout(self.timeout),
-            roost: replay.roost(policy, poll),
+            roost: replay.brokered(policy, poll, self.normal_wait),
         };
         results.table().print(context.format)?;
         self.html.write(|| self.report(&results, machines).section(self.source.describe(&trace)))
@@ -143,10 +146,14 @@ impl Power {
             duration::show(wake_time),
             duration::show(sleep_time)
         );
+        let broker = match self.normal_wait {
+            Duration::ZERO => String::new(),
+            wait => format!(", behind a broker whose jobs wait {}", duration::show(wait)),
+        };
         let legend = format!(
             "always-on sleeps no node. floor keeps just enough awake, as if waking were instant and \
              jobs could move: no policy reaches it. timeout sleeps a node after {}. roost is the \
-             collector's own planner, seeing only the past. The energy is the machines' own, before PUE.",
+             collector's own planner, seeing only the past{broker}. The energy is the machines' own, before PUE.",
             duration::show(self.timeout)
         );
         let rows = results.rows();

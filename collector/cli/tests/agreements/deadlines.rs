@@ -101,7 +101,8 @@ fn a_job_waits_for_the_cheap_hour_and_the_report_says_what_that_saved() {
     ];
     let rows =
         rows.map(|(since, until, price)| (Period::new(since, until), price.parse().unwrap()));
-    let tariff = NewRate { plan: Rates::Series(rows.into()), from: None, source: None };
+    let tariff =
+        NewRate { plan: Rates::Series(rows.into_iter().collect()), from: None, source: None };
     let by_test = Author { name: "test".into(), at: now };
     store.set_tariff(tariff, Some("EUR".parse().unwrap()), &by_test).unwrap();
 
@@ -146,6 +147,23 @@ fn no_penalty_is_paid_for_time_that_was_not_run_or_for_a_job_that_was_not_agreed
     }
     // Half of ten minutes at 0.20, not of the hour; and twice the 9.00 of a right estimate.
     site.eventually("agreement list", "outcome settled", &["missed -1", "overran 18"]);
+}
+
+#[test]
+fn a_parallel_job_is_quoted_and_settled_for_all_of_its_slots() {
+    let site = Site::new();
+    site.roost("tariff set 0.2 --currency EUR");
+    site.roost("deadlines set-prices 6");
+    let (mut store, mut broker) = (site.store(), site.broker("submit"));
+    node(&mut store, "w1");
+    let terms = by(whole_now() + minutes(600), vec![task("", &[], 1, minutes(60))]);
+    let limits = Limits { widths: vec![2], caps: Vec::new() };
+    let agreed = broker.negotiate_within(&limits, broker.proposal("ann", terms), false).agreement;
+    // Two slots of a core at 6 an hour, less 15% and 10%.
+    assert_eq!(agreed.terms.plan.unwrap().price, Some(9_000_000_000));
+    broker.queue(agreed.id, whole_now(), job(1), "");
+    broker.complete(agreed.id, whole_now(), job(1), minutes(60));
+    site.eventually("agreement list", "settled", &["9"]);
 }
 
 #[test]

@@ -261,13 +261,22 @@ impl Broker {
         Negotiation::open(random(), submission, "roost submit")
     }
 
-    pub fn negotiate(&mut self, mut negotiation: Negotiation, is_dry_run: bool) -> Negotiation {
+    pub fn negotiate(&mut self, negotiation: Negotiation, is_dry_run: bool) -> Negotiation {
+        self.negotiate_within(&Limits::default(), negotiation, is_dry_run)
+    }
+
+    pub fn negotiate_within(
+        &mut self,
+        limits: &Limits,
+        mut negotiation: Negotiation,
+        is_dry_run: bool,
+    ) -> Negotiation {
         while let Some(party) = negotiation.next() {
             if party == Party::Broker {
                 negotiation.take_turn(&mut policy::broker(), clock::now());
                 continue;
             }
-            match self.ask(Question::Turn { negotiation: Box::new(negotiation), is_dry_run }) {
+            match self.ask(Question::turn(negotiation, is_dry_run, limits)) {
                 Answer::Turn(next) => negotiation = *next,
                 other => panic!("{other:?}"),
             }

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use roost_model::Timestamp;
 use roost_model::agreement::{
-    Deadline, Goal, MAX_ONLY_ON, MAX_TASKS, Offer, Outlay, Plan, Task, Window,
+    Deadline, Goal, Limits, MAX_CAPS, MAX_ONLY_ON, MAX_TASKS, Offer, Outlay, Plan, Task, Window,
 };
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use crate::sla::{self, Answer, Confidence, Draft, Expression, Footprint, Node, Pool, Prefer};
 use crate::sla::{
-    PriceList, Progress, Quote, Request, Reservation, Size, SlaError, Terms, Windows,
+    Hold, PriceList, Progress, Quote, Request, Reservation, Size, SlaError, Terms, Windows,
 };
 use crate::{Amount, Cost, Pricing};
 
@@ -22,6 +22,8 @@ pub struct Market {
     pub nodes: Vec<Node>,
     /// Those of every other agreement, and of the jobs that run without one.
     pub reservations: Vec<Reservation>,
+    /// What every other agreement has booked of concurrency limits and quotas.
+    pub holds: Vec<Hold>,
     pub pricing: Pricing,
     pub prices: Option<PriceList>,
     pub settings: Settings,
@@ -34,6 +36,11 @@ pub struct Booking {
     /// The latest that the pool has proposed.
     pub plan: Plan,
     pub reservations: Vec<Reservation>,
+    #[serde(default)]
+    pub holds: Vec<Hold>,
+    /// As they stood when it was agreed.
+    #[serde(default)]
+    pub limits: Limits,
     /// For each task, the time planned for one job, and for all of them.
     pub allowed: Vec<Duration>,
     pub spans: Vec<Duration>,
@@ -62,22 +69,38 @@ impl Market {
             now: self.now,
             nodes: &self.nodes,
             reservations: &self.reservations,
+            holds: &self.holds,
             pricing: &self.pricing,
             prices: self.prices.as_ref(),
             margin: self.settings.margin,
         }
     }
 
-    pub(super) fn book(&self, asked: &Deadline, max_time: Option<Duration>) -> Reply {
-        self.try_to_book(asked, max_time).unwrap_or_else(|error| Reply::Refused(error.to_string()))
+    pub(super) fn book(
+        &self,
+        asked: &Deadline,
+        limits: &Limits,
+        max_time: Option<Duration>,
+    ) -> Reply {
+        let booked = self.try_to_book(asked, limits, max_time);
+        booked.unwrap_or_else(|error| Reply::Refused(error.to_string()))
     }
 
-    fn try_to_book(&self, asked: &Deadline, max_time: Option<Duration>) -> Result<Reply, SlaError> {
+    fn try_to_book(
+        &self,
+        asked: &Deadline,
+        limits: &Limits,
+        max_time: Option<Duration>,
+    ) -> Result<Reply, SlaError> {
         if asked.tasks.len() > MAX_TASKS {
             return Ok(Reply::Refused(format!("a deadline covers at most {MAX_TASKS} nodes")));
         }
         if asked.only_on.len() > MAX_ONLY_ON {
             return Ok(Reply::Refused(format!("a deadline names at most {MAX_ONLY_ON} workers")));
+        }
+        if limits.caps.len() > MAX_CAPS {
+            let why = format!("a deadline covers at most {MAX_CAPS} concurrency limits and quotas");
+            return Ok(Reply::Refused(why));
         }
         let tasks: Vec<_> = asked.tasks.iter().map(|one| task(one, max_time)).collect();
         let terms = self.terms(asked, &tasks)?;
@@ -85,6 +108,7 @@ impl Market {
             terms: &terms,
             tasks: &tasks,
             only_on: &asked.only_on,
+            limits,
             confidence: self.confidence,
         };
         let quote = match self.pool().quote(&request)? {
@@ -117,6 +141,8 @@ impl Market {
             prices: self.prices.filter(|_| self.pricing.currency.is_some()),
             penalty: self.billionths(quote.penalty),
             reservations: quote.reservations,
+            holds: quote.holds,
+            limits: limits.clone(),
             terms,
         })))
     }

@@ -1,6 +1,8 @@
 //! Accepts a deadline that the pool's free capacity can meet, and plans for it.
 
-use roost_model::agreement::{Change, Policy, Priority, Proposal, Submission, Vote, Waking};
+use roost_model::agreement::{
+    Change, Limits, Policy, Priority, Proposal, Submission, Vote, Waking,
+};
 
 use super::booking::{Booking, Market, Reply};
 
@@ -9,6 +11,7 @@ pub const NAME: &str = "deadline";
 pub struct Deadlines<'a> {
     /// Needed only to vote on a new submission that has a deadline.
     pub market: Option<&'a Market>,
+    pub limits: &'a Limits,
     /// What its vote has set aside.
     pub booking: &'a mut Option<Booking>,
 }
@@ -29,7 +32,7 @@ impl Policy for Deadlines<'_> {
                        use normal priority";
             return Vote::Reject(why.to_owned());
         }
-        match market.book(asked, agreement.terms.max_time) {
+        match market.book(asked, self.limits, agreement.terms.max_time) {
             Reply::Booked(booking) => {
                 *self.booking = Some(*booking);
                 Vote::Accept

@@ -18,6 +18,8 @@ pub struct Lot {
     /// Since when they wait. For deferred jobs it is still to come.
     pub since: Timestamp,
     pub waking: Waking,
+    /// Whether a worker that is awake could come free for them. If not, waiting gains nothing.
+    pub has_awake_worker: bool,
     pub agreement: Option<AgreementId>,
 }
 
@@ -48,7 +50,8 @@ pub fn waiting(
             // Until then, deferred jobs keep no worker from sleeping either.
             _ if ahead > now => continue,
             Waking::Never | Waking::ForBacklog => Timestamp::MAX,
-            Waking::After(wait) => lot.since + wait,
+            Waking::After(wait) if lot.has_awake_worker => lot.since + wait,
+            Waking::After(_) => lot.since,
             Waking::AtOnce => ahead,
         };
         add(lot, lot.jobs - relief, from);

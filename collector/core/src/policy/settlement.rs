@@ -27,7 +27,10 @@ impl Booking {
         let (window, &allowed) = self.plan.windows.get(job.task).zip(self.allowed.get(job.task))?;
         let Finished { ended, ran, .. } = job;
         let (deadline, estimate) = (self.terms.deadline, window.estimate);
-        let run = Run { cpus: window.cores, estimate, allowed, deadline, ran, ended };
+        // A parallel job pays for all of its slots.
+        let jobs = self.agreed_jobs.get(job.task).map_or(1, |&jobs| jobs.max(1));
+        let cpus = window.cores.saturating_mul(self.limits.runs(job.task, jobs).1.div_ceil(jobs));
+        let run = Run { cpus, estimate, allowed, deadline, ran, ended };
         let ending = match (job.state, run.verdict()) {
             (JobState::Removed, _) => Ending::Withdrawn,
             (JobState::Overran, _) | (_, Verdict::Overran) => Ending::Overran,

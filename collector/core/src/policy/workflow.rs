@@ -105,9 +105,9 @@ impl Booking {
             ..Terms::by(now + HORIZON)
         };
         let (left, pricing) = (left.collect::<Vec<_>>(), Pricing::default());
-        let only_on = agreed.only_on();
+        let (only_on, limits) = (agreed.only_on(), &self.limits);
         let request =
-            Request { terms: &terms, tasks: &left, only_on, confidence: Confidence::FULL };
+            Request { terms: &terms, tasks: &left, only_on, limits, confidence: Confidence::FULL };
         let quote = match (Pool { pricing: &pricing, ..market.pool() }).quote(&request) {
             Ok(Answer::Accepted(quote) | Answer::CounterOffer(quote)) => quote,
             Ok(Answer::Refused(why)) => return Err(why),
@@ -133,7 +133,7 @@ impl Booking {
         };
         let windows = booking::windows(&quote).into_iter().enumerate().map(window).collect();
         new.plan = Plan { windows, ..new.plan };
-        new.reservations = quote.reservations;
+        (new.reservations, new.holds) = (quote.reservations, quote.holds);
         new.refresh(tasks, progress, now);
         Ok(new)
     }

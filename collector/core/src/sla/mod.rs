@@ -35,7 +35,7 @@ pub use order::{best_weights, in_order};
 pub use prices::{PriceList, Run, Settlement, Verdict};
 pub use profile::Profile;
 pub use quote::{
-    Answer, Booked, Footprint, MAX_TASKS, Node, Pool, Quote, Request, Reservation, Size, Task,
+    Answer, Booked, Footprint, Hold, MAX_TASKS, Node, Pool, Quote, Request, Reservation, Size, Task,
 };
 pub use resource::{Allocation, Booking, Resource};
 pub use risk::{Margin, Progress, Risk, risk};

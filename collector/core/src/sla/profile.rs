@@ -1,6 +1,6 @@
 //! How much of a resource is free over time, kept as the moments at which that changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::time::Duration;
 
@@ -15,6 +15,19 @@ pub struct Profile(BTreeMap<Timestamp, u64>);
 impl Profile {
     pub fn constant(free: u64) -> Self {
         Self(BTreeMap::from([(Timestamp::MIN, free)]))
+    }
+
+    /// How many of something fit at each time, which needs so much of each of these resources.
+    pub(super) fn fitting(needs: &[(&Self, u64)]) -> Self {
+        let times: BTreeSet<_> =
+            needs.iter().flat_map(|(free, _)| free.0.keys().copied()).collect();
+        let mut fitting = Self::default();
+        for time in times {
+            let counts =
+                needs.iter().filter_map(|(free, each)| free.free_at(time).checked_div(*each));
+            fitting.push(time, counts.min().unwrap_or(0));
+        }
+        fitting
     }
 
     /// Makes `free` hold from `time`, which is later than any before it.

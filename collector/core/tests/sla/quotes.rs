@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use roost_core::sla::{Answer, Confidence, Margin, Node, Pool, PriceList, Quote, Request};
-use roost_core::sla::{Reservation, Size, Task};
+use roost_core::sla::{Hold, Reservation, Size, Task};
 use roost_core::{Money, Period, Plan, Pricing, RateSetting, Unit};
+use roost_model::agreement::Limits;
 use roost_model::{Pue, Timestamp, Watts};
+
+mod limits;
 
 use crate::{after, long, now, terms};
 
@@ -18,6 +21,8 @@ struct Site {
     prices: Option<PriceList>,
     confidence: Confidence,
     only_on: Vec<String>,
+    limits: Limits,
+    holds: Vec<Hold>,
 }
 
 /// One rate for each hour from now.
@@ -49,15 +54,23 @@ impl Site {
             prices: None,
             confidence: Confidence::FULL,
             only_on: Vec::new(),
+            limits: Limits::default(),
+            holds: Vec::new(),
         }
     }
 
     fn ask(&self, text: &str, tasks: &[Task]) -> Answer {
-        let Self { nodes, booked, pricing, prices, confidence, only_on } = self;
+        let Self { nodes, booked, pricing, prices, confidence, only_on, limits, holds } = self;
         let (prices, margin) = (prices.as_ref(), Margin::default());
-        let pool = Pool { now: now(), nodes, reservations: booked, pricing, prices, margin };
-        pool.quote(&Request { terms: &terms(text), tasks, only_on, confidence: *confidence })
-            .unwrap()
+        let pool = Pool { now: now(), nodes, reservations: booked, holds, pricing, prices, margin };
+        pool.quote(&Request {
+            terms: &terms(text),
+            tasks,
+            only_on,
+            limits,
+            confidence: *confidence,
+        })
+        .unwrap()
     }
 
     #[track_caller]
@@ -72,6 +85,7 @@ impl Site {
     fn book(&mut self, text: &str, tasks: &[Task]) -> Quote {
         let quote = self.quote(text, tasks);
         self.booked.extend(quote.reservations.clone());
+        self.holds.extend(quote.holds.clone());
         quote
     }
 }

@@ -42,7 +42,9 @@ pub(crate) fn view(
         };
         for (cluster, &(jobs, since)) in &owners.clusters {
             let (agreement, waking) = agreed.and_then(|all| all.get(cluster)).copied().unzip();
-            lots.push(Lot { demand, jobs, since, waking: waking.unwrap_or(unreported), agreement });
+            let (waking, has_awake_worker) =
+                (waking.unwrap_or(unreported), survey.has_awake_worker[demand]);
+            lots.push(Lot { demand, jobs, since, waking, has_awake_worker, agreement });
         }
     }
     let (waiting, relieved) = policy::waiting(&survey.demand, &lots, &settings, asked);

@@ -8,7 +8,7 @@ use roost_core::Period;
 use roost_core::policy::{Market, Settings};
 use roost_core::power::{Record, State};
 use roost_core::sla::{Confidence, Node, Reservation, Size};
-use roost_model::agreement::{AgreementId, Submission};
+use roost_model::agreement::{AgreementId, Submission, expected_end};
 use roost_model::power::Resources;
 use roost_model::{NodeName, Pue, Timestamp, Watts};
 use roost_store::StoreError;
@@ -16,8 +16,6 @@ use roost_store::agreements::{Desk, Scope};
 
 /// For a sleeper that has not been timed.
 const USUAL_WAKE_TIME: Duration = Duration::from_secs(60);
-/// A job that has promised nothing is taken to run for as long again, and at least this long.
-const LEAST_LEFT: Duration = Duration::from_secs(600);
 
 /// What `submission` has booked itself counts as free.
 pub(super) fn of(
@@ -27,10 +25,12 @@ pub(super) fn of(
 ) -> Result<Market, StoreError> {
     let settings = desk.policies()?;
     let nodes = workers(desk, &settings, now)?;
-    let (mut reservations, mut booked) = (Vec::new(), vec![submission.id]);
+    let (mut reservations, mut holds, mut booked) = (Vec::new(), Vec::new(), vec![submission.id]);
     for other in desk.agreements(Scope::Watched)? {
         let is_live = other.id() != submission.id && other.submission.state.is_open();
-        let held = other.booking.iter().filter(|_| is_live).flat_map(|it| &it.reservations);
+        let booking = other.booking.iter().filter(|_| is_live);
+        holds.extend(booking.clone().flat_map(|it| &it.holds).cloned());
+        let held = booking.flat_map(|it| &it.reservations);
         let before = reservations.len();
         let only_on: Arc<[String]> = other.submission.terms.only_on().into();
         let confined =
@@ -43,6 +43,7 @@ pub(super) fn of(
         now,
         nodes: nodes.into_values().collect(),
         reservations,
+        holds,
         pricing: desk.pricing()?,
         prices: desk.prices()?,
         settings,
@@ -105,14 +106,12 @@ fn running(
     now: Timestamp,
 ) -> Result<Vec<Reservation>, StoreError> {
     let is_counted = |node: &NodeName| workers.contains_key(node.as_str());
-    let mut counts = BTreeMap::<(u64, u32), u32>::new();
+    let mut counts = BTreeMap::<(Timestamp, u32), u32>::new();
     for (_, cores, start) in desk.unbooked_attempts(booked)?.iter().filter(|it| is_counted(&it.0)) {
-        // In powers of two, so that a large pool's jobs make few reservations.
-        let parts = now.since(*start).as_secs().div_ceil(LEAST_LEFT.as_secs()).next_power_of_two();
-        *counts.entry((parts, *cores)).or_default() += 1;
+        *counts.entry((expected_end(*start, now), *cores)).or_default() += 1;
     }
-    let reservation = |((parts, cores), count): ((u64, u32), u32)| Reservation {
-        period: Period::new(now, now + Duration::from_secs(LEAST_LEFT.as_secs() * parts)),
+    let reservation = |((end, cores), count): ((Timestamp, u32), u32)| Reservation {
+        period: Period::new(now, end),
         size: Size::cpus(cores),
         count,
         only_on: Arc::default(),

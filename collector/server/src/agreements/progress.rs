@@ -48,7 +48,7 @@ fn apply(
     let (id, at, trigger, progress) = match report {
         Report::Progress { agreement, at, trigger, progress } => (agreement, at, trigger, progress),
         Report::Negotiation(mut negotiation) => {
-            let received = turns::receive(desk, host, &mut negotiation, now)?;
+            let received = turns::receive(desk, host, &mut negotiation, &Default::default(), now)?;
             if received.is_ok() {
                 turns::hand_over(desk, &host.name, *negotiation)?;
             }

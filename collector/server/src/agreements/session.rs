@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use roost_link::broker::{Answer, BrokerMessage, Notice, PoolMessage, Question, Welcome};
 use roost_link::{CodecError, Link, LinkError, Receiver, Refusal, Sender};
-use roost_model::agreement::Rules;
+use roost_model::agreement::{Limits, Negotiation, Rules};
 use roost_model::{NodeName, StreamId};
 use roost_program::clock;
 use roost_store::{Store, StoreError};
@@ -186,14 +186,13 @@ impl Listener<'_> {
     ) -> Option<Answer> {
         let (host, data_dir) = (self.host.clone(), self.data_dir.to_owned());
         let read: Box<dyn FnOnce() -> Vec<Answer> + Send> = match question {
-            Question::Turn { .. } if self.ledger.fault().is_some() => {
-                return self.ledger.fault().map(Answer::Failed).or(Some(failed(Unavailable)));
-            }
             Question::Turn { negotiation, is_dry_run } => {
-                let turn = self.ledger.call(move |store| {
-                    turns::answer(store, &host, *negotiation, is_dry_run, clock::now())
-                });
-                return Some(turn.await.unwrap_or_else(failed));
+                return Some(
+                    turn(self.ledger, host, *negotiation, Limits::default(), is_dry_run).await,
+                );
+            }
+            Question::LimitedTurn { negotiation, is_dry_run, limits } => {
+                return Some(turn(self.ledger, host, *negotiation, limits, is_dry_run).await);
             }
             Question::Energy(jobs) => {
                 Box::new(move || vec![printing::energy(&data_dir, &host, &jobs)])
@@ -215,6 +214,22 @@ impl Listener<'_> {
         });
         None
     }
+}
+
+async fn turn(
+    ledger: &Ledger,
+    host: Host,
+    negotiation: Negotiation,
+    limits: Limits,
+    is_dry_run: bool,
+) -> Answer {
+    if let Some(fault) = ledger.fault() {
+        return Answer::Failed(fault);
+    }
+    let turn = ledger.call(move |store| {
+        turns::answer(store, &host, negotiation, &limits, is_dry_run, clock::now())
+    });
+    turn.await.unwrap_or_else(failed)
 }
 
 fn failed(_: Unavailable) -> Answer {

@@ -3,7 +3,7 @@
 use roost_core::policy::{self, Deadlines, RELATIONSHIP};
 use roost_link::broker::{Answer, Notice};
 use roost_model::agreement::{
-    Change, EventKind, Negotiation, Party, Proposal, State, Submission, Verdict,
+    Change, EventKind, Limits, Negotiation, Party, Proposal, State, Submission, Verdict,
 };
 use roost_model::{NodeName, Timestamp};
 use roost_store::agreements::{Agreement, Desk};
@@ -24,11 +24,12 @@ pub(super) fn answer(
     store: &mut Store,
     host: &Host,
     mut negotiation: Negotiation,
+    limits: &Limits,
     is_dry_run: bool,
     now: Timestamp,
 ) -> Result<Answer, StoreError> {
     let desk = store.desk()?;
-    Ok(match receive(&desk, host, &mut negotiation, now)? {
+    Ok(match receive(&desk, host, &mut negotiation, limits, now)? {
         Err(Fault::Unknown) => Answer::Failed("the pool has yet to hear of it".to_owned()),
         Err(Fault::Invalid(why)) => Answer::Invalid(why.to_owned()),
         Ok(()) => {
@@ -40,11 +41,13 @@ pub(super) fn answer(
     })
 }
 
-/// Takes a negotiation from a broker, and the pool's turn if it is next.
+/// Takes a negotiation from a broker, and the pool's turn if it is next. `limits` matter only to
+/// the vote on a new deadline.
 pub(super) fn receive(
     desk: &Desk<'_>,
     host: &Host,
     negotiation: &mut Negotiation,
+    limits: &Limits,
     now: Timestamp,
 ) -> Result<Result<(), Fault>, StoreError> {
     let (stored, is_opening) =
@@ -74,7 +77,7 @@ pub(super) fn receive(
         }
         negotiation.agreement = agreement.submission.clone();
     }
-    take_turn(desk, &mut agreement, negotiation, now)?;
+    take_turn(desk, &mut agreement, negotiation, limits, now)?;
     if roost_link::encode(&(&*negotiation, [0u8; 32])).is_err() {
         return Ok(Err(TOO_LARGE));
     }
@@ -99,6 +102,7 @@ fn take_turn(
     desk: &Desk<'_>,
     agreement: &mut Agreement,
     negotiation: &mut Negotiation,
+    limits: &Limits,
     now: Timestamp,
 ) -> Result<(), StoreError> {
     if negotiation.next() != Some(Party::Pool) {
@@ -114,7 +118,7 @@ fn take_turn(
     let mut policies = policy::pool(&rules);
     if asked.terms.deadline.is_some() {
         let booking = &mut agreement.booking;
-        policies.push(Box::new(Deadlines { market: market.as_ref(), booking }));
+        policies.push(Box::new(Deadlines { market: market.as_ref(), limits, booking }));
     }
     negotiation.take_turn(&mut policies, now);
     Ok(())
@@ -187,7 +191,7 @@ pub(super) fn propose(
     let id = fastrand::u64(..);
     let mut negotiation = Negotiation::begin(id, agreement.submission.clone(), proposal);
     agreement.negotiating = Some((id, now));
-    take_turn(desk, &mut agreement, &mut negotiation, now)?;
+    take_turn(desk, &mut agreement, &mut negotiation, &Limits::default(), now)?;
     keep(desk, &mut agreement, &negotiation)?;
     hand_over(desk, &agreement.broker, negotiation)
 }

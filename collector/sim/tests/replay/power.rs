@@ -42,6 +42,19 @@ fn each_policy_is_charged_for_its_own_time_awake_and_for_its_transitions() {
 }
 
 #[test]
+fn a_brokers_wait_holds_only_while_a_node_is_awake() {
+    let added = |first_run, normal_wait| {
+        let replay = replay(&[job(0, first_run, 4), job(1000, 10, 4)], 2);
+        let policy = Policy { min_awake: seconds(0), ..Policy::default() };
+        2.0 * replay.brokered(policy, POLL, seconds(normal_wait)).added_wait_seconds
+    };
+    // The whole pool sleeps, so only the wake is waited for.
+    assert_eq!([added(100, 0), added(100, 300)], [60.0, 60.0]);
+    // One node is busy throughout, or comes free within the wait.
+    assert_eq!([added(5000, 0), added(5000, 300), added(1100, 300)], [60.0, 360.0, 100.0]);
+}
+
+#[test]
 fn jobs_are_packed_and_never_moved() {
     // The third fills the first node, so that only the second is left empty.
     let jobs = [job(0, 1000, 3), job(0, 100, 2), job(0, 1000, 1)];

@@ -2,6 +2,9 @@
 //!
 //! Only `condor_q -analyze` can do so from files: `condor_status` ignores its `-target`.
 
+mod awake;
+mod empty;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -9,6 +12,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
+pub(super) use self::awake::Awake;
+pub(super) use self::empty::EmptySlots;
 use super::relevant::{Names, excerpt};
 use super::slots::Slots;
 use super::{CLOSED_UNTIL, PoolError};
@@ -48,19 +53,27 @@ impl Matcher {
         slots: &Slots,
         names: &Names,
     ) -> Result<Vec<Option<Machines>>, PoolError> {
-        let started = Instant::now();
         // The caller knows better than the pool which machines are closed.
         let mut names = names.clone();
         names.remove(&CLOSED_UNTIL.to_ascii_lowercase());
         // The question is what a sleeper will match once it is awake.
         names.remove("offline");
         let free = slots.free.iter().flat_map(|(m, ads)| ads.iter().map(move |ad| (&**m, ad)));
-        let offers = Offers::new(free, &names);
+        self.among(jobs, &Offers::new(free, &names), &names)
+    }
+
+    fn among(
+        &mut self,
+        jobs: &[&Ad],
+        offers: &Offers<'_>,
+        names: &Names,
+    ) -> Result<Vec<Option<Machines>>, PoolError> {
+        let started = Instant::now();
         let mut hasher = DefaultHasher::new();
         offers.hash(&mut hasher);
         let fingerprint = hasher.finish();
 
-        let jobs: Vec<String> = jobs.iter().map(|job| excerpt(job, &names)).collect();
+        let jobs: Vec<String> = jobs.iter().map(|job| excerpt(job, names)).collect();
         self.0.retain(|job, _| jobs.contains(job));
         let is_good =
             |last: &Answer| last.fingerprint == fingerprint && last.at.elapsed() < LIFETIME;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use roost_model::power::{Capacity, Demand};
 
-use super::matching::Matcher;
+use super::matching::{Awake, Matcher};
 use super::queue::{self, Owners, Queues};
 use super::relevant::{self, Names};
 use super::slots::Slots;
@@ -25,6 +25,8 @@ pub struct Survey {
     pub demand: Vec<Demand>,
     /// One for each demand.
     pub owners: Vec<Owners>,
+    /// For each demand, whether a worker that is awake could come free for it.
+    pub has_awake_worker: Vec<bool>,
     /// Empty if no job is idle.
     pub capacity: Vec<Capacity>,
     /// What the survey had to leave out, and why.
@@ -40,6 +42,7 @@ pub struct Surveyor {
     matcher: Matcher,
     /// For the slots that parallel jobs hold.
     held_matcher: Matcher,
+    awake: Awake,
     standing: Option<(Survey, Instant)>,
 }
 
@@ -85,6 +88,7 @@ impl Surveyor {
         parallel::deduct(&mut groups, &slots.held, &mut self.held_matcher, &self.names)?;
 
         let mut survey = Survey { problems, ..Survey::default() };
+        let mut runnable = Vec::new();
         let mut lists = HashMap::<Vec<String>, Arc<[String]>>::new();
         let jobs: Vec<&Ad> = groups.iter().map(|group| &group.example).collect();
         for (group, answer) in
@@ -106,8 +110,10 @@ impl Surveyor {
                 let list = lists.entry(machines).or_insert_with_key(|list| list[..].into());
                 survey.demand.push(Demand { jobs, request, since, machines: list.clone() });
                 survey.owners.push(group.owners.clone());
+                runnable.push(&group.example);
             }
         }
+        survey.has_awake_worker = self.awake.would_run(&runnable, sleepers)?;
         survey.problems.dedup();
         survey.capacity = slots.capacity();
         Ok(survey)

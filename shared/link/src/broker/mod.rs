@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use roost_model::agreement::{
-    AgreementId, JobEnergy, JobRange, JobState, Negotiation, Rules, Task,
+    AgreementId, JobEnergy, JobRange, JobState, Limits, Negotiation, Rules, Task,
 };
 use roost_model::{JobId, NodeName, StreamId, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -72,6 +72,22 @@ pub enum Question {
         /// `table`, `csv` or `json`.
         format: String,
     },
+    /// [`Question::Turn`], for a deadline whose jobs are parallel or under a limit or a quota.
+    LimitedTurn { negotiation: Box<Negotiation>, is_dry_run: bool, limits: Limits },
+}
+
+impl Question {
+    pub fn turn(negotiation: Negotiation, is_dry_run: bool, limits: &Limits) -> Self {
+        let negotiation = Box::new(negotiation);
+        match limits.is_empty() {
+            true => Self::Turn { negotiation, is_dry_run },
+            false => Self::LimitedTurn { negotiation, is_dry_run, limits: limits.clone() },
+        }
+    }
+
+    pub fn is_turn(&self) -> bool {
+        matches!(self, Self::Turn { .. } | Self::LimitedTurn { .. })
+    }
 }
 
 /// The words that follow `roost agreement` on a command line.

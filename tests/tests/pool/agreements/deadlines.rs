@@ -67,6 +67,9 @@ fn a_job_waits_for_the_cheap_window_and_the_last_capacity_goes_to_one() {
     let slack = user.submit("roost submit short.sub --deadline +10m --estimate 2s --max-time 5m");
     let agreed = agreement_with(&user, &slack, "origin", "submitted");
     assert_eq!(agreed.time("start"), cheap);
+    let analysis = user.run(&format!("condor_q -better-analyze {slack}"));
+    assert!(analysis.contains(&format!("waits for its agreed start at {cheap}")), "{analysis}");
+    assert!(!analysis.contains("WARNING") && !analysis.contains("never"), "{analysis}");
     user.broker.kill();
     site.collector.kill();
     assert_eq!(worker_of(&user, &slack), "worker1");
@@ -137,8 +140,8 @@ fn a_late_dag_is_renegotiated_and_each_ending_is_settled() {
     let dag = user.submit("roost submit w.dag --deadline +10m --estimate 2s");
     user.describe("three", "sleep 3", "");
     let wrong = user.submit("roost submit --deadline +10m --estimate 100s < three.sub");
-    // The pool has nowhere to run it until its deadline has passed.
-    user.describe("stuck", "sleep 1", "+Stuck = true");
+    // A dry run is of cluster 1. Once queued, it has nowhere to run until its deadline has passed.
+    user.describe("stuck", "sleep 1", "+Stuck = ClusterId > 1");
     let missed = user.submit("roost submit stuck.sub --deadline +15s --estimate 4s --max-time 4s");
     user.describe("endless", "exec sleep 1000", "");
     let endless = user.submit("roost submit endless.sub --deadline +10m --max-time 2s");

@@ -6,6 +6,7 @@ mod deadlines;
 mod outages;
 mod parity;
 mod priority;
+mod promises;
 mod rogue;
 
 use roost_tests::{Row, Submitter, eventually};

@@ -2,7 +2,7 @@
 
 use roost_tests::{HostSpec, PowerSite, Submitter, User, assert_close, wait_until};
 
-use super::{agreement_with, worker_of};
+use super::{UNTIL_FINISH, agreement_with, worker_of};
 
 /// Workers sleep only when told to, and a normal job waits for longer than the test.
 const SETTINGS: &str = r#"
@@ -79,15 +79,18 @@ fn wakes(power: &PowerSite, user: &Submitter) {
     user.describe("picky", "true", ON_QUICK);
     power.put_to_sleep("quick");
     let low = user.submit("roost submit picky.sub --priority low");
-    let forged = user.submit(r#"condor_submit picky.sub -append '+RoostPriority = "high"'"#);
+    // A normal job waits for a full worker that is awake, though the sleeper could take it.
+    user.describe("full", UNTIL_FINISH, "request_cpus = 4");
+    let full = user.submit("roost submit full.sub --priority low");
+    user.wait_for(&full, "JobStatus", "2");
+    let forged = user.submit(r#"condor_submit short.sub -append '+RoostPriority = "high"'"#);
     user.wait_for(&forged, "RoostPriority", "normal");
     // Only here may an owner edit it: the pool's one user is also HTCondor's own.
     user.run(&format!(r#"condor_qedit {low} 'RoostPriority="high"' RoostRequirements=true"#));
     user.wait_for(&low, "RoostPriority", "low");
-    user.describe("longer", "sleep 4", "");
-    assert_eq!(worker_of(user, &user.submit("roost submit longer.sub --priority low")), "thrifty");
+    user.run("sleep 4; touch finish");
+    assert_eq!(worker_of(user, &forged), "thrifty");
     assert_eq!(power.wakes("quick"), 0);
-    user.run(&format!("condor_rm {forged}"));
 
     let more = [(); 2].map(|()| user.submit("roost submit picky.sub --priority low"));
     assert_eq!(worker_of(user, &low), "quick");
@@ -95,13 +98,22 @@ fn wakes(power: &PowerSite, user: &Submitter) {
     more.iter().for_each(|cluster| assert_eq!(worker_of(user, cluster), "quick"));
     assert_eq!(power.wakes("quick"), 1);
 
+    // No awake worker would take this one, so it waits for none.
     power.put_to_sleep("quick");
-    assert_eq!(worker_of(user, &user.submit("roost submit picky.sub --priority high")), "quick");
+    assert_eq!(worker_of(user, &user.submit("roost submit picky.sub")), "quick");
     assert_eq!(power.wakes("quick"), 2);
+
+    // A high one does not wait for the full worker.
+    power.put_to_sleep("quick");
+    user.run("rm finish");
+    user.wait_for(&user.submit("roost submit full.sub"), "JobStatus", "2");
+    assert_eq!(worker_of(user, &user.submit("roost submit short.sub --priority high")), "quick");
+    assert_eq!(power.wakes("quick"), 3);
 
     power.put_to_sleep("quick");
     user.write("later.sla", "earliest = +110s\ndeadline = +1h\nestimate = 1m\n");
     let deferred = user.submit("roost submit picky.sub --terms later.sla");
-    wait_until("it is woken ahead of the agreed start", || power.wakes("quick") == 3);
-    assert_eq!(user.values(&deferred, "JobStatus RoostRequirements"), "1 false");
+    wait_until("it is woken ahead of the agreed start", || power.wakes("quick") == 4);
+    let state = user.values(&deferred, "JobStatus RoostRequirements");
+    assert!(state.starts_with("1 waits for its agreed start"), "{state}");
 }

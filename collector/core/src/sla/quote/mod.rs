@@ -1,6 +1,7 @@
 //! Answers a request for an agreement from the live pool's capacity and what it has promised.
 
 mod capacity;
+mod caps;
 mod choose;
 mod outlook;
 mod plan;
@@ -10,9 +11,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::Timestamp;
+use roost_model::agreement::Limits;
 use serde::{Deserialize, Serialize};
 
 pub use self::capacity::{Node, Reservation, Size};
+pub use self::caps::Hold;
 pub use self::outlook::Footprint;
 use self::outlook::Outlook;
 use self::plan::{Plan, Planner, with};
@@ -45,6 +48,7 @@ pub struct Request<'a> {
     pub tasks: &'a [Task],
     /// The nodes that the jobs match. Empty is all.
     pub only_on: &'a [String],
+    pub limits: &'a Limits,
     pub confidence: Confidence,
 }
 
@@ -54,6 +58,7 @@ pub struct Pool<'a> {
     /// Those asleep too, if they can be woken.
     pub nodes: &'a [Node],
     pub reservations: &'a [Reservation],
+    pub holds: &'a [Hold],
     pub pricing: &'a Pricing,
     pub prices: Option<&'a PriceList>,
     pub margin: Margin,
@@ -84,6 +89,7 @@ pub struct Quote {
     /// One for each task.
     pub tasks: Vec<Booked>,
     pub reservations: Vec<Reservation>,
+    pub holds: Vec<Hold>,
     pub expected: Option<Footprint>,
     pub at_once: Option<Footprint>,
     /// Of all the jobs, if their estimates are right.
@@ -207,9 +213,10 @@ impl Pool<'_> {
     fn money(&self, request: &Request, plan: &Plan) -> Option<(Currency, Money, Money)> {
         let (prices, currency) = (self.prices?, self.pricing.currency?);
         let (mut price, mut penalty) = (Cost::default(), Cost::default());
-        for (task, booked) in request.tasks.iter().zip(&plan.tasks) {
-            let offer =
-                prices.offer(u64::from(booked.cpus) * u64::from(task.count), booked.lengths);
+        for (index, (task, booked)) in request.tasks.iter().zip(&plan.tasks).enumerate() {
+            let (runs, slots) = request.limits.runs(index, task.count);
+            let slots = u64::from(runs) * u64::from(slots);
+            let offer = prices.offer(u64::from(booked.cpus) * slots, booked.lengths);
             price += offer.0;
             penalty += offer.1;
         }
@@ -270,6 +277,7 @@ impl Pool<'_> {
             allowed: plan.tasks.iter().map(|task| task.allowed).max().unwrap_or_default(),
             tasks: plan.tasks.clone(),
             reservations: reservations.collect(),
+            holds: plan.holds.clone(),
             expected: None,
             at_once: None,
             price: money.map(|(_, price, _)| price),
@@ -296,6 +304,9 @@ fn choices(request: &Request, nodes: &[&Node]) -> Result<Vec<Option<u32>>, Strin
     }
     if let Some(Size { cpus, memory_mb, gpus }) = misfit(all[0]) {
         return Err(format!("no one node has {cpus} CPUs, {memory_mb} MB and {gpus} GPUs"));
+    }
+    if let Some(obstacle) = caps::obstacle(request, nodes, all[0]) {
+        return Err(obstacle);
     }
     all.truncate(all.partition_point(|&cpus| misfit(cpus).is_none()));
     if all.len() > MOST_CHOICES {

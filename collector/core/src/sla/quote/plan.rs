@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_model::Timestamp;
 
 use super::outlook::Load;
-use super::{Booked, Pool, Request, Reservation, Size, Task, capacity};
+use super::{Booked, Hold, Pool, Request, Reservation, Size, Task, capacity, caps};
 use crate::Period;
 use crate::sla::workflow::parents_first;
 use crate::sla::{Conditions, Confidence, HORIZON, Lengths, Number, Profile, SlaError};
@@ -27,6 +27,7 @@ pub(super) struct Plan {
     pub lengths: Lengths,
     pub tasks: Vec<Booked>,
     pub reservations: Vec<Reservation>,
+    pub holds: Vec<Hold>,
     /// If each job runs as long as expected.
     pub loads: Vec<Load>,
     pub satisfaction: Number,
@@ -37,6 +38,8 @@ pub(super) struct Planner<'a> {
     request: &'a Request<'a>,
     order: Vec<usize>,
     places: BTreeMap<Size, Profile>,
+    /// What is free of each of the request's caps.
+    caps: Vec<Profile>,
     /// The size at which every job is planned, if there are too many.
     largest: Option<Size>,
     /// The least that any node has.
@@ -65,6 +68,7 @@ impl<'a> Planner<'a> {
             request,
             order,
             places,
+            caps: request.limits.caps.iter().map(|cap| caps::free(cap, pool.holds, now)).collect(),
             largest,
             memory_per_cpu: per_cpu.min().unwrap_or(0),
         })
@@ -73,6 +77,9 @@ impl<'a> Planner<'a> {
     /// Roughly the steps that one plan takes.
     pub fn effort(&self) -> usize {
         let changes = self.places.values().map(Profile::changes).max().unwrap_or(0);
+        // Under limits, each task is fitted over all the changes.
+        let passes = if self.request.limits.is_empty() { 1 } else { self.order.len() };
+        let changes = passes * (changes + self.caps.iter().map(Profile::changes).sum::<usize>());
         // Summing the load is a plain loop, and far cheaper than placing a job.
         self.order.len() + changes + (self.pool.reservations.len() + self.pool.nodes.len()) / 50
     }
@@ -84,7 +91,7 @@ impl<'a> Planner<'a> {
         from: Timestamp,
         confidence: Confidence,
     ) -> Result<Option<Plan>, SlaError> {
-        let Request { terms, tasks, .. } = *self.request;
+        let Request { terms, tasks, limits, .. } = *self.request;
         let planned = |task: &Task| with(self.largest.unwrap_or(task.size), cpus);
         let sizes: BTreeSet<Size> = tasks.iter().map(planned).collect();
         let mut places: BTreeMap<_, _> =
@@ -105,20 +112,37 @@ impl<'a> Planner<'a> {
             Lengths::new(task.estimate.or(capped), maximum)
         };
         let lengths: Vec<Lengths> = tasks.iter().map(lengths_of).collect::<Result<_, _>>()?;
-        let (mut reservations, mut loads) = (Vec::new(), Vec::new());
+        let (mut reservations, mut loads, mut holds) = (Vec::new(), Vec::new(), Vec::new());
+        let mut caps = self.caps.clone();
         let mut spans = vec![Period::new(from, from); tasks.len()];
         for &index in &self.order {
             let (task, allowed) = (&tasks[index], confidence.allow(lengths[index]));
-            let (size, mut left) = (with(task.size, cpus), u64::from(task.count));
+            let (size, (runs, slots)) = (with(task.size, cpus), limits.runs(index, task.count));
+            let takes: Vec<u64> =
+                limits.caps.iter().map(|cap| cap.taken_by(index, slots, size.cpus)).collect();
+            let (mut left, slots) = (u64::from(runs), u64::from(slots));
+            // How many runs fit, where that is not simply the number of free places.
+            let mut limited = (slots > 1 || takes.iter().any(|&taken| taken > 0)).then(|| {
+                let needs = caps.iter().zip(takes.iter().copied());
+                Profile::fitting(&Vec::from_iter(needs.chain([(&places[&planned(task)], slots)])))
+            });
             let mut start = task.parents.iter().fold(from, |start, &it| start.max(spans[it].until));
             let (ready, mut span) = (start, None);
             while left > 0 {
                 let window = Period::new(start, self.pool.now + HORIZON);
-                let Some((period, count, rounds)) =
-                    wave(&places[&planned(task)], window, allowed, left)
-                else {
+                let free = limited.as_ref().unwrap_or(&places[&planned(task)]);
+                let Some((period, at_once, rounds)) = wave(free, window, allowed, left) else {
                     return Ok(None);
                 };
+                if let Some(limited) = &mut limited {
+                    limited.take(period, at_once);
+                }
+                let taken = limits.caps.iter().zip(&mut caps).zip(&takes);
+                for ((cap, free), each) in taken.filter(|(_, each)| **each > 0) {
+                    free.take(period, each * at_once);
+                    holds.push(Hold { cap: cap.name.clone(), period, amount: each * at_once });
+                }
+                let count = at_once * slots;
                 for (&other, profile) in &mut places {
                     profile
                         .take(period, planned(task).displaces(count, other, self.memory_per_cpu));
@@ -133,7 +157,7 @@ impl<'a> Planner<'a> {
                     only_on: [].into(),
                 });
                 (start, span) = (period.since, Some(period.hull(span.unwrap_or(period))));
-                left -= count * u64::from(rounds);
+                left -= at_once * u64::from(rounds);
             }
             spans[index] = span.unwrap_or(Period::new(ready, ready));
         }
@@ -159,6 +183,7 @@ impl<'a> Planner<'a> {
             lengths: shared,
             tasks: booked.collect(),
             reservations,
+            holds,
             loads,
             satisfaction: terms.under(conditions).satisfaction()?,
         }))

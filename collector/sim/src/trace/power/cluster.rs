@@ -122,6 +122,13 @@ impl<'a> Cluster<'a> {
         Some((self.queued_cores - self.free_cores, head.submit))
     }
 
+    /// The cores of the queued jobs that have waited for less than `wait`.
+    pub fn cores_queued_within(&self, wait: Duration) -> u64 {
+        let newest_first = self.jobs[self.queue.clone()].iter().rev();
+        let recent = newest_first.take_while(|job| self.now < job.submit + wait);
+        recent.map(|job| u64::from(job.cpus)).sum()
+    }
+
     /// The cores of all the jobs that have started.
     pub fn started_cores(&self) -> u64 {
         self.started_cores

@@ -5,7 +5,9 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_core::power::{Action, Mode, Planner, Policy, PoolView, Profile, State, Waiting};
+use roost_core::policy::{self, Lot, Settings};
+use roost_core::power::{Action, Mode, Planner, Policy, PoolView, Profile, State};
+use roost_model::agreement::Waking;
 use roost_model::power::{
     Capacity, Demand, Hindrance, MagicPacket, Phase, PowerStatus, Resources, SleepKind,
 };
@@ -43,6 +45,8 @@ pub(super) struct Live {
     machines: Machines,
     zero: Timestamp,
     poll: Duration,
+    /// A broker's. Zero is no broker.
+    normal_wait: Duration,
     has_hours: bool,
     agents: Vec<Agent>,
     by_name: HashMap<NodeName, usize>,
@@ -60,6 +64,7 @@ impl Live {
     pub fn new(
         policy: Policy,
         poll: Duration,
+        normal_wait: Duration,
         machines: Machines,
         zero: Option<Timestamp>,
         start: Duration,
@@ -87,6 +92,7 @@ impl Live {
             machines,
             zero,
             poll,
+            normal_wait,
             has_hours,
             agents,
             names,
@@ -152,7 +158,18 @@ impl Live {
             partitionable: vec![Resources { cores: self.machines.cores, ..ONE_CORE }],
             fixed: Vec::new(),
         });
-        let waiting = vec![Waiting { demand, may_wake_from: since }];
+        let lot = |jobs, since| Lot {
+            demand: 0,
+            jobs,
+            since,
+            waking: Waking::After(self.normal_wait),
+            has_awake_worker: self.away < self.agents.len(),
+            agreement: None,
+        };
+        // The oldest jobs have claimed the free cores, so the newest are those that lack them.
+        let recent = cluster.cores_queued_within(self.normal_wait).min(jobs);
+        let lots = [lot(jobs - recent, since), lot(recent, asked)];
+        let (waiting, _) = policy::waiting(&[demand], &lots, &Settings::default(), asked);
         PoolView { asked, waiting, capacity: capacity.collect() }
     }
 

@@ -92,7 +92,14 @@ impl Replay {
 
     /// The collector's own planner decides, and sees the queue every `poll`.
     pub fn roost(&self, policy: Policy, poll: Duration) -> Outcome {
-        self.under(&mut Live::new(policy, poll, self.machines, self.zero, self.span.start))
+        self.brokered(policy, poll, Duration::ZERO)
+    }
+
+    /// The same behind a broker, with every job at normal priority: while any node is awake, none
+    /// is woken for a job until it has waited for `normal_wait`.
+    pub fn brokered(&self, policy: Policy, poll: Duration, normal_wait: Duration) -> Outcome {
+        let Self { machines, zero, .. } = *self;
+        self.under(&mut Live::new(policy, poll, normal_wait, machines, zero, self.span.start))
     }
 
     fn under(&self, governor: &mut impl Governor) -> Outcome {
