@@ -53,10 +53,9 @@ fn an_exit_that_is_retried_is_waste() {
 #[test]
 #[ignore = "needs root"]
 fn on_25_neither_a_data_slot_nor_a_restart_from_a_checkpoint_is_waste() {
-    let manager = HostSpec::manager().config("KEEP_DATA_CLAIM_IDLE = 2");
     let worker = HostSpec::worker("worker1").config("CLAIM_WORKLIFE = 2");
     let site = Site::new(Pool::boot(&[
-        manager,
+        HostSpec::manager(),
         worker.config("CHECK_REACTIVATE_AFTER_CHECKPOINT = True"),
     ]));
     let transferring = |script| JobSpec::script(script).with("should_transfer_files = YES");
@@ -69,11 +68,6 @@ fn on_25_neither_a_data_slot_nor_a_restart_from_a_checkpoint_is_waste() {
 
     saving.wait_for_event("Code 1025");
     wait_for_rows(&site, &saving, &["1 completed", "2 completed"]);
-    eventually("the data slot has ended", || {
-        let history =
-            ["condor_history", "-file", "/var/log/condor/startd_history", "-af", "ProcId"];
-        let procs = site.pool.host("worker1").run(&history);
-        procs.contains("-1000").then_some(()).ok_or(procs)
-    });
+    common.wait_for_event("Common files event");
     wait_for_rows(&site, &common, &["1 completed"]);
 }
