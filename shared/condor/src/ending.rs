@@ -26,8 +26,10 @@ pub(crate) fn of_latest(job: &Snapshot, epoch: Option<&Snapshot>) -> Verdict {
             Verdict::Proven(Completed)
         }
         (_, _, Some(Stop::Was(outcome @ (Lost | Completed)))) => Verdict::Proven(outcome),
-        (_, _, None) if job.own_exit => Verdict::Proven(Completed),
         (Some(Status::Running), Some(Status::Held), _) => Verdict::Proven(Held),
+        // It may have been held as it exited, and released or removed since.
+        (_, _, None) if job.own_exit && held_out_of_run(job, epoch) => Verdict::Likely(Completed),
+        (_, _, None) if job.own_exit => Verdict::Proven(Completed),
         (Some(Status::Running), Some(Status::Removed), _) => Verdict::Proven(Removed),
         (_, _, Some(Stop::Was(outcome))) => Verdict::Proven(outcome),
         (Some(Status::Running), _, Some(Stop::Unexplained)) => Verdict::Proven(Evicted),

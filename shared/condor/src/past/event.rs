@@ -110,7 +110,6 @@ impl Event {
             5 => ended(Proof::Stated, Outcome::Completed, false),
             7 | 24 => ended(Proof::Stated, Outcome::Lost, false),
             9 => ended(Proof::Stated, Outcome::Removed, true),
-            12 if held_on_exit(record) => ended(Proof::Stated, Outcome::Completed, true),
             12 => ended(Proof::Stated, Outcome::Held, true),
             14 => {
                 // The nodes of one job can ask for different numbers of cores.
@@ -126,13 +125,6 @@ impl Event {
             _ => return None,
         })
     }
-}
-
-/// A job that `on_exit_hold` holds has run to its own exit.
-fn held_on_exit(record: &Record) -> bool {
-    record
-        .string("HoldReason")
-        .is_some_and(|reason| reason.starts_with("The job attribute OnExitHold"))
 }
 
 /// What a log has shown so far of the daemons in it, by which a job's own host is judged.

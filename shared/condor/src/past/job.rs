@@ -118,7 +118,7 @@ impl Job {
             epoch += usize::from(lead.epoch.is_some());
             number = lead.number.max(number.saturating_add(1));
             let (outcome, outcome_is_certain) = outcome(lead, verdict, is_last);
-            let is_retried = outcome == Outcome::Completed && (lead.reruns || !is_last);
+            let is_retried = outcome == Outcome::Completed && (lead.requeued || !is_last);
             past.attempts.extend(run.iter().map(|seen| PastAttempt {
                 number,
                 outcome,

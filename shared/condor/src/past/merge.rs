@@ -146,12 +146,12 @@ fn is_copy(one: &Sighting, other: &Sighting) -> bool {
 
 /// Orders copies by what they show, so that the order of the files does not matter.
 fn detail(seen: &Sighting) -> impl Ord {
-    let shows_exit = seen.epoch.as_ref().is_some_and(|epoch| epoch.stop.is_none());
+    let shows_stop = seen.epoch.as_ref().is_some_and(|epoch| epoch.stop.is_some());
     let ad = seen.job_ad.as_ref().map(|ad| {
         (matches!(ending::of_latest(&ad.snapshot, None), Verdict::Proven(_)), ad.snapshot.clone())
     });
     // Dates without fractions are rounded down, so the later is the more exact.
-    (seen.end.is_some(), shows_exit, seen.start, seen.end, seen.outcome, ad)
+    (seen.end.is_some(), shows_stop, seen.start, seen.end, seen.outcome, ad)
 }
 
 impl Number {

@@ -19,7 +19,7 @@ const OWN: &[&str] = &[
     "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal", "User",
     // Events only.
     "Checkpointed", "Cluster", "Cpus", "EventTime", "EventTypeNumber", "ExecuteHost",
-    "ExecuteProps", "GPUs", "HoldReason", "Info", "OwnExitTime", "Proc", "ReasonCode",
+    "ExecuteProps", "GPUs", "Info", "OwnExitTime", "Proc", "ReasonCode",
     "ReasonSubCode", "RunRemoteUsage", "SlotName", "SubmitHost", "TerminatedAndRequeued", "Type",
 ];
 const WANTED: usize = OWN.len() + snapshot::ATTRIBUTES.len();

@@ -172,7 +172,6 @@ pub(super) fn close(seen: &mut Sighting, at: Timestamp, ending: Ending) {
         seen.outcome = Some((ending.proof, ending.outcome));
     }
     seen.requeued |= ending.requeued;
-    seen.reruns |= ending.requeued && !ending.is_order;
     // The CPU time of a parallel job's ending is that of all its nodes.
     let cpu = ending.usage.cpu.filter(|_| seen.rank.is_none());
     seen.usage.fill_from(&Usage { cpu, ..ending.usage });

@@ -209,8 +209,6 @@ pub(super) struct Sighting {
     pub outcome: Option<(Proof, Outcome)>,
     /// An event shows that the job stayed in the queue, though it may have run to its exit.
     pub requeued: bool,
-    /// It stayed there to run again, and not on a hold that may never be released.
-    pub reruns: bool,
     pub usage: Usage,
     pub checkpoint: Option<Timestamp>,
     /// Which of the job's attempts HTCondor counted it as, or 0.
@@ -232,7 +230,6 @@ impl Sighting {
             end: None,
             outcome: None,
             requeued: false,
-            reruns: false,
             usage: Usage::default(),
             checkpoint: None,
             number: 0,
@@ -276,7 +273,6 @@ impl Sighting {
         self.inputs.add(&other.inputs);
         self.checkpoint = self.checkpoint.max(other.checkpoint);
         self.requeued |= other.requeued;
-        self.reruns |= other.reruns;
         self.number = self.number.max(other.number);
         if other.outcome.map(|(proof, _)| proof) > self.outcome.map(|(proof, _)| proof) {
             self.outcome = other.outcome;

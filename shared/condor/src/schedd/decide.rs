@@ -69,12 +69,13 @@ impl Records {
             Some((Snapshot::read(ad)?, host.filter(|_| !is_parallel)))
         };
         let (job, job_host) = job.filter(is_own).and_then(read).unzip();
-        let mut epochs: Vec<_> = epochs.iter().rev().filter(is_own).filter_map(read).collect();
-        // A job that `on_exit_hold` holds has two records, and the first shows the exit.
-        epochs.dedup_by(|(later, later_host), (first, first_host)| {
+        let mut epochs: Vec<_> = epochs.iter().filter(is_own).filter_map(read).collect();
+        // A job that `on_exit_hold` holds has two records, and the later shows the hold.
+        epochs.dedup_by(|(first, first_host), (later, later_host)| {
             (later.start, later.previous_start, later_host)
                 == (first.start, first.previous_start, first_host)
         });
+        epochs.reverse();
         let (epochs, hosts): (Vec<_>, Vec<_>) = epochs.into_iter().unzip();
         let runs = runs(job.as_ref(), job_host.flatten(), &epochs, hosts);
         Self { job, epochs, runs, is_parallel }

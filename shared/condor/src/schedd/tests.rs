@@ -26,7 +26,7 @@ const STORIES: [(u32, &[Outcome]); 18] = [
     (12, &[Evicted]),
     (14, &[Held]),
     (15, &[Evicted, Completed]),
-    (16, &[Completed]),
+    (16, &[Held]),
     (17, &[Evicted, Completed]),
     (18, &[Held, Held, Removed]),
     (19, &[Held]),
@@ -122,7 +122,12 @@ fn exit(attempt: &Subject) -> Exit {
 fn a_worker_tells_own_exits_from_interruptions_and_losses() {
     for (cluster, outcomes) in STORIES {
         let seen: Vec<Outcome> = attempts(cluster).iter().map(|a| exit(a).into()).collect();
-        let blind = |&outcome| if matches!(outcome, Held | Removed) { Evicted } else { outcome };
+        let blind = |&outcome| match outcome {
+            // By `on_exit_hold`.
+            Held if cluster == 16 => Completed,
+            Held | Removed => Evicted,
+            outcome => outcome,
+        };
         assert_eq!(seen, outcomes.iter().map(blind).collect::<Vec<_>>(), "job {cluster}");
     }
     assert_eq!(exit(&attempts(1)[0]), Exit::Code(3));

@@ -8,7 +8,7 @@ use crate::{read, recorded, summary};
 
 /// What the script did to each job: completed, evicted, held, removed, lost or still going.
 const STORIES: &str = "1:c 2:ec 3:ec 4:hc 5:r 6:h 7:e 8:lc 9:ehehc 10:ehc 11:cec 12:e 13:r 14:h \
-                       15:ec 16:c 17:ec 18:hhr 19:h 20:g 21:h";
+                       15:ec 16:h 17:ec 18:hhr 19:h 20:g 21:h";
 
 /// In the form of [`STORIES`], with a capital for an outcome that is not certain.
 fn stories(past: &Past) -> String {
@@ -57,10 +57,10 @@ fn every_form_of_event_log_tells_every_story() {
 
 #[test]
 fn an_epoch_history_explains_all_but_a_last_hold_or_removal() {
-    let alone = "1:c 2:ec 3:ec 4:hc 5:E 6:E 7:e 8:lc 9:ehehc 10:ehc 11:cec 12:e 14:E 15:ec 16:c \
+    let alone = "1:c 2:ec 3:ec 4:hc 5:E 6:E 7:e 8:lc 9:ehehc 10:ehc 11:cec 12:e 14:E 15:ec 16:h \
                  17:ec 18:hhE 19:E 21:h";
     assert_eq!(stories(&files(&["epoch_history"])), alone);
-    let with_ads = STORIES.replace("6:h", "6:H").replace("19:h", "19:H").replace(" 13:r", "");
+    let with_ads = STORIES.replace(" 6:h", " 6:H").replace("19:h", "19:H").replace(" 13:r", "");
     assert_eq!(stories(&files(&["epoch_history", "history", "queue"])), with_ads);
 }
 

@@ -96,7 +96,6 @@ fn store_line(event: u16, line: &str, record: &mut Record) {
         }
         4 | 5 | 15 => store_usage(line, record),
         12 if line.starts_with("Code ") => store_after("Code ", "HoldReasonCode", line, record),
-        12 => record.set(Key::known("HoldReason"), Quoted(line)),
         _ => {}
     }
 }

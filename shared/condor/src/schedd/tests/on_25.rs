@@ -32,6 +32,8 @@ fn a_job_whose_output_cannot_be_sent_is_held_though_it_exited() {
 #[test]
 fn a_job_that_its_own_policy_holds_after_its_exit_is_held() {
     assert_eq!(schedd().ask(&attempts(HELD_BY_ON_EXIT_HOLD)).0, settled(&[Held]));
+    let only_epochs = Schedd { epochs: schedd().epochs, ..Schedd::default() };
+    assert_eq!(only_epochs.ask(&attempts(HELD_BY_ON_EXIT_HOLD)).0, settled(&[Held]));
 }
 
 #[test]
