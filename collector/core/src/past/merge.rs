@@ -181,8 +181,12 @@ fn absorb(old: &mut Recorded, new: &Recorded, is_misdated: bool) {
 }
 
 /// How far a record's word on the outcome goes. A hold or a removal begins as an eviction, and a
-/// log may end between the two.
-fn proof(one: &Recorded) -> (bool, bool, bool, bool) {
-    let outcome = one.outcome;
-    (outcome != Outcome::Running, one.end.is_some(), one.is_certain, outcome != Outcome::Evicted)
+/// log may end between the two. A startd's history shows an exit where the schedd then held the job.
+fn proof(one: &Recorded) -> (bool, bool, bool, u8) {
+    let weight = match one.outcome {
+        Outcome::Evicted => 0,
+        Outcome::Completed => 1,
+        _ => 2,
+    };
+    (one.outcome != Outcome::Running, one.end.is_some(), one.is_certain, weight)
 }
