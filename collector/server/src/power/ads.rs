@@ -54,6 +54,7 @@ impl Ads {
                 State::Awake | State::Unreachable if is_old => return false,
                 State::Awake if now.since(record.since) <= LATELY => roster.woken.push(ads.clone()),
                 _ if record.is_offered_offline() => roster.asleep.push(ads.clone()),
+                State::Asleep if !is_old => roster.hidden.push(ads.clone()),
                 _ => roster.has_others |= !is_old,
             }
             true

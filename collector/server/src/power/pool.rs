@@ -24,6 +24,8 @@ const PUBLISH_PAUSE: Duration = Duration::from_millis(500);
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Roster {
     pub asleep: Vec<Sleeper>,
+    /// Those that went to sleep lately, and that no job may wake.
+    pub hidden: Vec<Sleeper>,
     /// Those that woke lately.
     pub woken: Vec<Sleeper>,
     /// Whether any is left that may have an offline ad to withdraw.
@@ -75,10 +77,12 @@ pub(super) async fn publish(mut roster: watch::Receiver<Roster>) {
             Ok(Err(_)) => return,
             waited => waited.is_ok(),
         };
-        let Roster { asleep, woken, has_others } = roster.borrow_and_update().clone();
+        let Roster { asleep, hidden, woken, has_others } = roster.borrow_and_update().clone();
         let awake: BTreeSet<String> = woken.iter().map(|ads| ads.machine().to_owned()).collect();
-        let is_over = asleep.is_empty() && awake.is_empty() && !has_others;
-        let Ok(done) = spawn_blocking(move || pool::publish(&asleep, &awake)).await else { return };
+        let is_over = asleep.is_empty() && hidden.is_empty() && awake.is_empty() && !has_others;
+        let Ok(done) = spawn_blocking(move || pool::publish(&asleep, &hidden, &awake)).await else {
+            return;
+        };
         troubles.note(match &done {
             Ok(done) => (done.awake_after_all.iter())
                 .map(|machine| format!("{machine:?} is awake in HTCondor, but its agent is away"))

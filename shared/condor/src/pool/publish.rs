@@ -31,14 +31,19 @@ type Shown = BTreeMap<String, Vec<Ad>>;
 
 /// Advertises those of `asleep` whose ads are missing or were replaced, and takes back every other
 /// offline ad of Roost's. Where the machine is `awake`, its real ads take their place.
-pub fn publish(asleep: &[Sleeper], awake: &BTreeSet<String>) -> Result<Published, PoolError> {
+/// The `hidden` are asleep and not on offer: their startds' last ads go too, or they would draw jobs.
+pub fn publish(
+    asleep: &[Sleeper],
+    hidden: &[Sleeper],
+    awake: &BTreeSet<String>,
+) -> Result<Published, PoolError> {
     if !asleep.is_empty()
         && let Some(version) = negotiator::fragile_version()?
     {
-        publish(&[], awake)?;
+        publish(&[], &[asleep, hidden].concat(), awake)?;
         return Err(PoolError::FragileNegotiator(version));
     }
-    let shown = look(if asleep.is_empty() { OFFLINE_SINCE } else { "Name" })?;
+    let shown = look(if asleep.is_empty() && hidden.is_empty() { OFFLINE_SINCE } else { "Name" })?;
     let Plan { advertise, refuted, left_over } = Plan::new(asleep, &shown);
     let name = |sleeper: &&Sleeper| sleeper.machine().to_owned();
     let mut done = Published {
@@ -69,7 +74,17 @@ pub fn publish(asleep: &[Sleeper], awake: &BTreeSet<String>) -> Result<Published
             }
         }
     }
-    done.withdrawn.chunks(BATCH).try_for_each(withdraw)?;
+    let hidden: BTreeMap<&str, &Sleeper> = hidden.iter().map(|it| (it.machine(), it)).collect();
+    let is_stale = |machine: &str, ad: &Ad| {
+        is_ours(ad) || hidden.get(machine).is_some_and(|sleeper| !sleeper.is_refuted_by(ad))
+    };
+    let lingers = |machine: &&str| {
+        shown
+            .get(*machine)
+            .is_some_and(|ads| ads.iter().all(|ad| !is_ours(ad) && is_stale(machine, ad)))
+    };
+    done.withdrawn.extend(hidden.keys().copied().filter(lingers).map(str::to_owned));
+    done.withdrawn.chunks(BATCH).try_for_each(|machines| withdraw(machines, is_stale))?;
 
     if let Some(sleeper) = advertise.first() {
         confirm(sleeper)?;
@@ -108,12 +123,10 @@ fn look(attribute: &str) -> Result<Shown, PoolError> {
 
 fn look_where(constraint: &str) -> Result<Shown, PoolError> {
     let attributes =
-        ["Machine", "MyAddress", "Offline", "LastHeardFrom", "MyCurrentTime", CLOSED_UNTIL];
+        ["Machine", "Offline", "LastHeardFrom", "MyCurrentTime", CLOSED_UNTIL, OFFLINE_SINCE];
     let constraint = format!("DynamicSlot =!= true && {constraint}");
     let mut shown = Shown::new();
-    for ad in
-        status::ads(status::SLOTS, &constraint, attributes.into_iter().chain([OFFLINE_SINCE]))?
-    {
+    for ad in status::ads(status::SLOTS, &constraint, attributes.into_iter().chain(KEY))? {
         shown.entry(ad.string("Machine").unwrap_or_default()).or_default().push(ad);
     }
     Ok(shown)
@@ -125,17 +138,17 @@ fn is_closed(slots: &str) -> bool {
 }
 
 /// By name and address, which alone take an ad out of a collector's persistent log. That would
-/// remove a real ad too, so the pool is asked once more which ads are still Roost's.
-fn withdraw(machines: &[String]) -> Result<(), PoolError> {
+/// remove a real ad that has just arrived too, so the pool is asked once more what it holds.
+fn withdraw(machines: &[String], is_stale: impl Fn(&str, &Ad) -> bool) -> Result<(), PoolError> {
     let machines: Vec<String> = machines.iter().map(|machine| quote(machine)).collect();
-    let ours =
-        format!("{OFFLINE_SINCE} =!= undefined && member(Machine, {{{}}})", machines.join(", "));
-    let query = |ad: &Ad| {
-        let line = |name: &&str| Some(format!("{name} = {}\n", ad.expression(name)?));
-        let key: String = KEY.iter().filter_map(line).collect();
-        format!("MyType = \"Query\"\nTargetType = \"Machine\"\n{key}\n")
-    };
-    let queries: String = status::ads(status::SLOTS, &ours, KEY)?.iter().map(query).collect();
+    let mut queries = String::new();
+    for (machine, ads) in look_where(&format!("member(Machine, {{{}}})", machines.join(", ")))? {
+        for ad in ads.iter().filter(|ad| is_stale(&machine, ad)) {
+            let line = |name: &&str| Some(format!("{name} = {}\n", ad.expression(name)?));
+            let key: String = KEY.iter().filter_map(line).collect();
+            queries += &format!("MyType = \"Query\"\nTargetType = \"Machine\"\n{key}\n");
+        }
+    }
     if queries.is_empty() { Ok(()) } else { send("INVALIDATE_STARTD_ADS", queries) }
 }
 

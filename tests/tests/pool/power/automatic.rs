@@ -168,8 +168,14 @@ fn a_parallel_job_wakes_only_the_slots_that_it_does_not_yet_hold() {
     power.order(&["wake", "--wait", "--until", "1h"], "holder").unwrap();
     for name in ["needed", "spare"] {
         eventually("it is held", || power.order(&["sleep", "--force", "--until", "1h"], name));
-        power.wait_for_state(name, "asleep");
+        // Its startd's last ad would draw the job to a machine that cannot answer.
+        power.wait_for_slots(name, "Name", "");
     }
+    // A schedd claims nothing for a job that the pool is too small for. Roost ignores this machine.
+    let enlarge = "condor_status -long holder.pool.test |
+        sed -e s/holder/elsewhere/g -e '/^MyType/a Offline = true' |
+        condor_advertise -multiple UPDATE_STARTD_AD";
+    power.site.pool.manager().run(&["sh", "-ec", enlarge]);
     let wide = JobSpec::script("sleep 1").with("universe = parallel\nmachine_count = 4");
     let job = power.site.pool.submit(&wide);
     power.wait_for_slots("holder", "State", "Claimed\nClaimed\n");
