@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roost_condor::quote;
-use roost_model::agreement::{Origin, Plan, Ranking, Submission, Task, Terms, Waking, Window};
+use roost_terms::agreement::{Origin, Plan, Ranking, Submission, Task, Terms, Waking, Window};
 
 /// ClassAd expressions by name.
 pub type Attributes = BTreeMap<String, String>;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use roost_link::broker::Report;
 use roost_model::StreamId;
-use roost_model::agreement::AgreementId;
+use roost_terms::agreement::AgreementId;
 use rusqlite::{Connection, Transaction, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use roost_link::{Enrolment, Join, Kind};
 use roost_model::Timestamp;
-use roost_model::agreement::{AgreementId, Rules};
 use roost_program::service::{self, Watchdog};
 use roost_program::{Failure, clock};
+use roost_terms::agreement::{AgreementId, Rules};
 use tokio::sync::Notify;
 
 use crate::book::{Book, BookError};

@@ -1,9 +1,9 @@
 //! Takes what the collector has to tell into the records. The watch carries it into the queue.
 
-use roost_core::policy;
 use roost_link::broker::{Notice, Report};
 use roost_model::Timestamp;
-use roost_model::agreement::Party;
+use roost_terms::agreement::Party;
+use roost_terms::policy;
 
 use crate::records::Records;
 

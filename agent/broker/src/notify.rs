@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use roost_condor::Tool;
 use roost_model::InvalidValue;
-use roost_model::agreement::AgreementId;
+use roost_terms::agreement::AgreementId;
 use serde::Deserialize;
 
 use crate::mail;

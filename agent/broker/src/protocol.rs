@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use roost_link::broker::Printout;
 use roost_model::Timestamp;
-use roost_model::agreement::{Deadline, Limits, Offer, Priority, Submission};
+use roost_terms::agreement::{Deadline, Limits, Offer, Priority, Submission};
 use serde::{Deserialize, Serialize};
 
 use crate::attributes::Attributes;

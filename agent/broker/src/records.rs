@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
 use roost_link::broker::{Progress, Report};
-use roost_model::agreement::{AgreementId, JobEnergy, JobState, Offence, Rules, Submission, Task};
 use roost_model::{JobId, Timestamp};
+use roost_terms::agreement::{AgreementId, JobEnergy, JobState, Offence, Rules, Submission, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::attributes::Attributes;

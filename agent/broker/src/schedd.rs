@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use roost_condor::{Ad, Tool, ToolError, config_values};
 use roost_model::JobId;
-use roost_model::agreement::Sanction;
+use roost_terms::agreement::Sanction;
 
 use crate::attributes::{Attributes, RANK, REQUIREMENTS};
 use crate::sighting::{COLUMNS, Sighting};

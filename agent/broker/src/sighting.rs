@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use roost_model::agreement::{AgreementId, JobState, Priority};
 use roost_model::{JobId, Timestamp};
+use roost_terms::agreement::{AgreementId, JobState, Priority};
 
 /// For `-af:Vt`, which quotes and escapes text, so that none can shift a column.
 pub const COLUMNS: [&str; 20] = [

@@ -14,8 +14,8 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::time::timeout;
 
 use crate::broker::{Broker, lock};
-use crate::desk::{self, Caller};
 use crate::protocol::{MAX_REQUEST_BYTES, Reply, Request};
+use crate::requests::{self, Caller};
 
 /// Below the 1024 files that a process may have open by default.
 pub const MAX_CALLS: usize = 900;
@@ -103,7 +103,7 @@ async fn converse(broker: &Arc<Broker>, stream: &mut UnixStream, caller: Caller)
     };
     let desk = broker.clone();
     let (replies, agreed) =
-        tokio::task::spawn_blocking(move || desk::answer(&desk, caller, request)).await?;
+        tokio::task::spawn_blocking(move || requests::answer(&desk, caller, request)).await?;
     let sent = async {
         for reply in &replies {
             send(stream, reply).await?;

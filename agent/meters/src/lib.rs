@@ -3,8 +3,8 @@
 mod access;
 pub mod calibrate;
 mod calibration;
-mod checkup;
 mod config;
+mod doctor;
 mod hardware;
 mod load;
 mod math;
@@ -17,8 +17,8 @@ mod stopwatch;
 
 pub use access::grant_access;
 pub use calibration::{own_calibration, restore_calibration};
-pub use checkup::{check, examine};
 pub use config::{MeterConfig, RedfishConfig};
+pub use doctor::{check, examine};
 pub use hardware::hardware_model;
 pub use load::busy_time;
 pub use math::LoadCurve;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use roost_model::{AttemptId, Ledger};
+use roost_model::{AttemptId, Splitter};
 use roost_program::Failure;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ use crate::spool::Spool;
 pub struct Checkpoint<'a> {
     pub clock: Cow<'a, Clock>,
     pub reading: Reading,
-    pub ledger: Cow<'a, Ledger>,
+    pub ledger: Cow<'a, Splitter>,
     pub condor: Option<Cow<'a, condor::Saved>>,
     pub local: Option<AttemptId>,
     pub absence: Option<Absence>,

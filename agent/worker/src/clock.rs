@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use roost_model::{Ledger, Moment, Timestamp};
+use roost_model::{Moment, Splitter, Timestamp};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ impl Clock {
         earlier: &Self,
         last: Moment,
         booted: Timestamp,
-        ledger: &mut Ledger,
+        ledger: &mut Splitter,
     ) -> Self {
         if self.is_same_boot(earlier) {
             return earlier.clone();
@@ -94,7 +94,7 @@ mod tests {
     fn after_a_reboot_time_goes_on_by_the_wall_clock_but_never_backwards() {
         let last = Moment::ZERO + Duration::from_secs(500);
         let boot = |booted| {
-            let mut ledger = Ledger::new(Moment::ZERO, Timestamp::from_seconds(1000));
+            let mut ledger = Splitter::new(Moment::ZERO, Timestamp::from_seconds(1000));
             let (earlier, booted) = (Clock::of_boot("one".into()), Timestamp::from_seconds(booted));
             let clock = Clock::of_boot("two".into()).after(&earlier, last, booted, &mut ledger);
             clock.at(Duration::ZERO).since(Moment::ZERO).as_secs()

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use roost_meters::{Interval, MeterConfig, Meters};
 use roost_model::{
-    AttemptId, Energy, Entry, Exit, GpuDraw, Job, JobId, Ledger, Moment, Power, Quality, Sample,
+    AttemptId, Energy, Entry, Exit, GpuDraw, Job, JobId, Moment, Power, Quality, Sample, Splitter,
     Timestamp, Watts,
 };
 
@@ -32,7 +32,7 @@ struct Node {
     random: Rng,
     machine: Machine,
     meters: Meters,
-    ledger: Ledger,
+    ledger: Splitter,
     cores: u32,
     counter: u64,
     now: Moment,
@@ -50,7 +50,7 @@ impl Node {
         let config = MeterConfig { sysfs: Some(machine.sysfs()), ..MeterConfig::default() };
         let meters = Meters::open(&config, None, Duration::from_secs(10)).unwrap();
         let ledger =
-            Ledger::new(Moment::ZERO, Timestamp::from_seconds(random.i64(1 << 30..1 << 31)));
+            Splitter::new(Moment::ZERO, Timestamp::from_seconds(random.i64(1 << 30..1 << 31)));
         let (cores, truth) = (random.u32(1..=16), Truth::default());
         Self {
             random,

@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::Duration;
 
-use roost_model::{AttemptId, Exit, Job, Ledger};
+use roost_model::{AttemptId, Exit, Job, Splitter};
 
 use crate::alarm::Nudge;
 use crate::clock;
@@ -89,7 +89,7 @@ impl Local {
     }
 
     /// Says whether an attempt started or ended.
-    pub fn update(&mut self, view: &View<'_>, ledger: &mut Ledger) -> bool {
+    pub fn update(&mut self, view: &View<'_>, ledger: &mut Splitter) -> bool {
         let mut changed = false;
         for event in self.events.try_iter() {
             changed = true;
@@ -116,7 +116,7 @@ impl Local {
         changed
     }
 
-    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Ledger) {
+    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Splitter) {
         if let Some((id, Some(usage))) = &mut self.running {
             let total = usage.read(view.processes, view.sysfs, view.clock.uptime_at(view.now));
             ledger.note_cpu(*id, view.now, total);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use roost_meters::{Interval, Meters};
-use roost_model::{Ledger, Moment, Power};
+use roost_model::{Moment, Power, Splitter};
 use serde::{Deserialize, Serialize};
 
 use crate::clock;
@@ -49,7 +49,7 @@ impl Reading {
         earlier: &Self,
         coverage: Coverage,
         meters: &mut Meters,
-        ledger: &mut Ledger,
+        ledger: &mut Splitter,
     ) {
         let length = self.at.since(earlier.at);
         let asleep = self.suspended.saturating_sub(earlier.suspended).min(length);
@@ -76,7 +76,7 @@ impl Reading {
         absence: Absence,
         boot: Moment,
         meters: &Meters,
-        ledger: &mut Ledger,
+        ledger: &mut Splitter,
     ) -> Self {
         let length = boot.since(self.at);
         match absence {
@@ -90,7 +90,7 @@ impl Reading {
     }
 }
 
-fn add_asleep(during: Range<Moment>, meters: &Meters, ledger: &mut Ledger) {
+fn add_asleep(during: Range<Moment>, meters: &Meters, ledger: &mut Splitter) {
     let (watts, quality) = meters.asleep();
     let energy = watts * during.end.since(during.start);
     ledger.add(during, Power::Asleep(energy, quality));
@@ -111,7 +111,7 @@ mod tests {
             ..MeterConfig::default()
         };
         let mut meters = Meters::open(&config, None, Duration::from_secs(10)).unwrap();
-        let mut ledger = Ledger::new(Moment::ZERO, Timestamp::MIN);
+        let mut ledger = Splitter::new(Moment::ZERO, Timestamp::MIN);
         let earlier = Reading { at: Moment::ZERO, suspended: Duration::ZERO, busy: Duration::ZERO };
         let at = Moment::ZERO + Duration::from_secs(seconds);
         Reading { at, suspended: Duration::from_secs(suspended), ..earlier }.account(

@@ -9,7 +9,7 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use roost_meters::Meters;
-use roost_model::{Exit, KflopsSource, Ledger, Moment, Timestamp};
+use roost_model::{Exit, KflopsSource, Moment, Splitter, Timestamp};
 use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
 use roost_program::service::Watchdog;
@@ -48,7 +48,7 @@ pub struct Sampler {
     processes: Processes,
     sysfs: PathBuf,
     source: Source,
-    ledger: Ledger,
+    ledger: Splitter,
     interval: Duration,
     /// The last reading, and how the time since then is known.
     reading: (Reading, Coverage),
@@ -76,7 +76,7 @@ impl Sampler {
         let mut absence = None;
         let (mut ledger, mut reading) = match saved {
             None => (
-                Ledger::new(clock.now(), wall_clock()),
+                Splitter::new(clock.now(), wall_clock()),
                 Reading::take(clock.now()).map_err(proc_failure)?,
             ),
             Some(saved) => {
@@ -284,7 +284,7 @@ impl Sampler {
     }
 
     fn save(&mut self) {
-        let checkpoint = |ledger: &Ledger| {
+        let checkpoint = |ledger: &Splitter| {
             serde_json::to_string(&Checkpoint {
                 clock: Cow::Borrowed(&self.clock),
                 reading: self.reading.0,

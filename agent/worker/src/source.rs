@@ -1,6 +1,6 @@
 //! Where an agent's attempts come from.
 
-use roost_model::{KflopsSource, Ledger, Moment, NodeFacts};
+use roost_model::{KflopsSource, Moment, NodeFacts, Splitter};
 
 use crate::alarm::Alarm;
 use crate::condor::{View, Worker};
@@ -24,14 +24,14 @@ impl Source {
     }
 
     /// Says whether an attempt started or ended.
-    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, ledger: &mut Ledger) -> bool {
+    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, ledger: &mut Splitter) -> bool {
         match self {
             Self::Condor(worker) => worker.update(view, alarm, ledger),
             Self::Local(local) => local.update(view, ledger),
         }
     }
 
-    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Ledger) {
+    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Splitter) {
         match self {
             Self::Condor(worker) => worker.read_cpu(view, ledger),
             Self::Local(local) => local.read_cpu(view, ledger),

@@ -3,11 +3,10 @@
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 use roost_broker::client::{self, Keep};
+use roost_commands::{DEFAULT_DATA_DIR, Kind, ROUTES};
 use roost_link::broker::Printout;
 use roost_program::Failure;
-use roost_server::DEFAULT_DATA_DIR;
-use roost_server::operations::{Kind, ROUTES};
-use roost_store::Store;
+use roost_store::Ledger;
 
 use crate::context::Context;
 
@@ -26,7 +25,7 @@ pub fn through_broker(matches: &ArgMatches) -> Option<Result<(), Failure>> {
     }
     let has_ledger = || {
         std::env::var_os("ROOST_BROKER_SOCKET").is_none()
-            && Store::open(DEFAULT_DATA_DIR.as_ref()).is_ok()
+            && Ledger::open(DEFAULT_DATA_DIR.as_ref()).is_ok()
     };
     if is_for_a_ledger || name == "import" || !client::is_listening() || has_ledger() {
         return None;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use roost_commands::DEFAULT_DATA_DIR;
 use roost_program::Failure;
 use roost_program::table::Format;
-use roost_server::{DEFAULT_DATA_DIR, operations};
 
 #[derive(Debug, clap::Args)]
 #[command(next_display_order = 100)]
@@ -33,13 +33,13 @@ impl Context {
     }
 
     /// The user's id is the kernel's word; the name beside it is only what the environment says.
-    pub fn local(&self) -> operations::Context {
+    pub fn local(&self) -> roost_commands::Context {
         let uid = rustix::process::getuid().as_raw();
         let name = match ["SUDO_USER", "USER"].into_iter().find_map(|key| std::env::var(key).ok()) {
             Some(name) => format!("uid {uid} ({name})"),
             None => format!("uid {uid}"),
         };
         let data_dir = self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR));
-        operations::Context::local(data_dir, self.format, name)
+        roost_commands::Context::local(data_dir, self.format, name)
     }
 }

@@ -11,8 +11,8 @@ mod simulate;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use roost_commands::Operation;
 use roost_program::Failure;
-use roost_server::operations::Operation;
 
 use crate::context::Context;
 
@@ -39,7 +39,7 @@ enum Command {
     Demo(demo::Demo),
     Submit(roost_broker::client::Submit),
     Quote(roost_broker::client::Quote),
-    Migrate(roost_server::Migrate),
+    Migrate(roost_commands::ledger::Migrate),
     #[command(subcommand)]
     Simulate(simulate::Simulate),
     Workload(simulate::Workload),
@@ -78,7 +78,7 @@ fn dispatch(arguments: Arguments, matches: &ArgMatches) -> Result<ExitCode, Fail
 
 #[cfg(test)]
 mod tests {
-    use roost_server::operations::ROUTES;
+    use roost_commands::ROUTES;
 
     use super::*;
 

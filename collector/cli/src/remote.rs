@@ -9,9 +9,8 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
 use jiff::tz::TimeZone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use roost_program::table;
-use roost_program::{Failure, note};
-use roost_server::operations::{Kind, PREFIX, Parameter, ROUTES, Route};
+use roost_commands::{Kind, PREFIX, Parameter, ROUTES, Route};
+use roost_program::{Failure, note, table};
 use serde_json::Value;
 
 use self::client::{Client, Content};

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::Duration;
 
+use roost_commands::accounts::report::JobReport;
 use roost_model::{Job, JobId, Pue, Split, Watts};
 use roost_program::table::Format;
 use roost_program::{Failure, clock, logging, note};
-use roost_server::report::JobReport;
-use roost_server::{Collector, Options, ledger_failure};
-use roost_store::Store;
+use roost_server::{Collector, Options};
+use roost_store::Ledger;
 use roost_worker::{Agent, LocalJobs, Settings};
 use rustix::process::{Pid, Signal, getuid, kill_process};
 use tokio::signal::unix::{SignalKind, signal};
@@ -76,8 +76,8 @@ impl Run {
                 }));
             }
         };
-        let mut store = Store::open(data_dir).map_err(ledger_failure)?;
-        let job = JobReport::find(&store.snapshot().map_err(ledger_failure)?, id, Some(SCHEDD))?;
+        let mut store = Ledger::open(data_dir)?;
+        let job = JobReport::find(&store.snapshot()?, id, Some(SCHEDD))?;
         // With standard error gone, the command's status is still worth giving.
         let _ = match context.format {
             Format::Table => job.write(Format::Table, &mut io::stderr().lock()),
@@ -113,8 +113,8 @@ impl Run {
         };
         tokio::time::timeout(PATIENCE, agent.connected()).await.map_err(|_| too_slow())??;
 
-        let cluster = Store::open(data_dir).and_then(|store| store.next_cluster(SCHEDD));
-        let id = JobId { cluster: cluster.map_err(ledger_failure)?, proc: 0 };
+        let cluster = Ledger::open(data_dir).and_then(|store| store.next_cluster(SCHEDD));
+        let id = JobId { cluster: cluster?, proc: 0 };
         let (schedd, submitted) = (SCHEDD.to_owned(), Some(clock::now()));
         let job =
             Job { schedd, id, submitted, user: user_name(), group: None, cores: 1, gpus: vec![] };
@@ -130,11 +130,10 @@ impl Run {
 
 /// A run sets its ledger's PUE and split, which would re-price a pool's bills.
 fn refuse_a_pools_ledger(data_dir: &Path) -> Result<(), Failure> {
-    if !Store::exists(data_dir) || data_dir.join(AGENT_DIR).exists() {
+    if !Ledger::exists(data_dir) || data_dir.join(AGENT_DIR).exists() {
         return Ok(());
     }
-    match Store::open(data_dir).and_then(|store| store.nodes()).map_err(ledger_failure)?.is_empty()
-    {
+    match Ledger::open(data_dir).and_then(|store| store.nodes())?.is_empty() {
         true => Ok(()),
         false => Err(Failure::bad_input(format!(
             "{} holds a pool's ledger: give `roost run` a directory of its own",

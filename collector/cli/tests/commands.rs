@@ -12,7 +12,8 @@ use std::process::Command;
 
 use fixture::*;
 use roost_model::{Entry, Exit, Split};
-use roost_store::{Author, Store};
+use roost_store::Ledger;
+use roost_store::accounts::Author;
 use serde_json::{Value, json};
 
 #[test]
@@ -77,7 +78,7 @@ impl Pool {
 #[test]
 fn a_report_by_date_with_no_filter_shows_the_whole_pool_too() {
     let pool = Pool::new();
-    let mut store = Store::open(pool.0.path()).unwrap();
+    let mut store = Ledger::open(pool.0.path()).unwrap();
     let idle = node(&mut store, "idle");
     send(&mut store, idle, numbered(1, [Entry::Sample(sample(1, 86_400, 720, &[]))]));
     pool.ok("tariff set 3.6 --currency EUR");
@@ -184,7 +185,7 @@ fn a_job_shows_its_events_and_a_sum_to_check() {
 fn the_stored_split_applies_offline_and_warns_of_double_charging() {
     let pool = Pool::new();
     let by = Author { name: "admin".into(), at: at(0) };
-    Store::open(pool.0.path()).unwrap().set_split(Split::WholeNode, &by).unwrap();
+    Ledger::open(pool.0.path()).unwrap().set_split(Split::WholeNode, &by).unwrap();
     assert_eq!(
         pool.columns("report --by attempt", "it_joules double_charged_joules"),
         json!([[10000, 10000], [18000, 0], [10000, 10000]])

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
-use roost_model::{InvalidValue, NodeName, Timestamp};
+use roost_model::{InvalidValue, NodeName, Period, Timestamp};
 
-use crate::{NodePattern, Period};
+use crate::NodePattern;
 
 /// A group's name: any short line of text without a comma, which separates groups in lists.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,8 +2,16 @@
 
 use std::time::Duration;
 
-use roost_core::*;
-use roost_model::*;
+use roost_core::Groups;
+use roost_core::accounts::{
+    AttemptAccount, AttemptUsage, Audit, Evidence, Grouping, Key, Piece, PueBook, PueSetting,
+    Scope, Totals,
+};
+use roost_model::{
+    Attempt, AttemptEnd, AttemptId, Exit, NodeName, Outcome, Period, Pue, Quality, Split,
+    Timestamp, Watts,
+};
+use roost_terms::Calendar;
 
 fn at(seconds: i64) -> Timestamp {
     Timestamp::from_seconds(seconds)

@@ -1,8 +1,8 @@
 //! Days, months and the times in flags, in zones whose clocks change.
 
 use jiff::tz::TimeZone;
-use roost_core::*;
 use roost_model::Timestamp;
+use roost_terms::{Calendar, NamedPeriod, When};
 
 fn london() -> TimeZone {
     TimeZone::posix("GMT0BST,M3.5.0/1,M10.5.0").unwrap()

@@ -1,8 +1,8 @@
 //! Which row of the table of cost centres holds for a job.
 
 use jiff::tz::TimeZone;
-use roost_core::*;
-use roost_model::{Job, JobId, Timestamp};
+use roost_core::accounts::{Assignment, CostCentres, Payer};
+use roost_model::{Job, JobId, Period, Timestamp};
 
 fn name(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())

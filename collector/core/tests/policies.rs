@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use roost_core::policy::{self, BacklogRule, Lot, Settings};
+use roost_core::agreements::policy::{self, Lot, Settings};
 use roost_model::Timestamp;
-use roost_model::agreement::*;
 use roost_model::power::{Demand, Resources};
+use roost_terms::agreement::*;
+use roost_terms::policy::BacklogRule;
 
 fn at(seconds: i64) -> Timestamp {
     Timestamp::from_seconds(seconds)
@@ -55,7 +56,7 @@ impl Policy for Stubborn {
 
 fn alone(priority: Priority, rules: &Rules, broker: Stubborn) -> Negotiation {
     let mut negotiation = opening(priority);
-    policy::settle_alone(&mut negotiation, rules, &mut [Box::new(broker)], at(0));
+    roost_terms::policy::settle_alone(&mut negotiation, rules, &mut [Box::new(broker)], at(0));
     negotiation
 }
 
@@ -84,8 +85,13 @@ fn policies_that_never_settle_are_stopped_and_nothing_is_agreed() {
 #[test]
 fn a_collector_that_is_lost_after_the_proposal_went_out_still_caps_the_priority() {
     let mut negotiation = opening(Priority::Highest);
-    negotiation.take_turn(&mut policy::broker(), at(0));
-    policy::settle_alone(&mut negotiation, &Rules::default(), &mut policy::broker(), at(0));
+    negotiation.take_turn(&mut roost_terms::policy::broker(), at(0));
+    roost_terms::policy::settle_alone(
+        &mut negotiation,
+        &Rules::default(),
+        &mut roost_terms::policy::broker(),
+        at(0),
+    );
     assert_eq!(negotiation.verdict(), Some(&Verdict::Agreed));
     let (ranking, waking) = (Ranking::Efficient, Waking::After(Rules::NORMAL_WAIT));
     assert_eq!(
@@ -112,12 +118,12 @@ fn the_most_particular_relationships_hold_and_those_of_one_rank_add_up() {
         with(Subject::User("ann".into()), &[Highest]),
         with(Subject::User("bob@elsewhere".into()), &[Highest]),
     ];
-    let of = |user, groups: &[String]| policy::rights(&all, user, groups).priorities;
+    let of = |user, groups: &[String]| roost_terms::policy::rights(&all, user, groups).priorities;
     let groups = ["a".to_owned(), "b".to_owned()];
     assert_eq!(of("bob@here", &[]), [Low]);
     assert_eq!(of("bob@here", &groups), [Normal, High]);
     assert_eq!(of("ann@here", &groups), [Highest]);
-    assert_eq!(policy::rights(&all[1..], "bob@here", &[]).priorities, [Low, Normal]);
+    assert_eq!(roost_terms::policy::rights(&all[1..], "bob@here", &[]).priorities, [Low, Normal]);
 }
 
 /// At 1000, of lots of one demand: how many jobs may wake a worker, and how many may not.

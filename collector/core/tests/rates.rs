@@ -1,8 +1,11 @@
 //! Which rate holds when, where clocks change and tables have holes.
 
 use jiff::tz::TimeZone;
-use roost_core::*;
-use roost_model::Timestamp;
+use roost_core::accounts::{
+    Factors, NodePue, Plan, Pricing, RateRows, RateSetting, row_ends, row_starts,
+};
+use roost_model::{Period, Timestamp};
+use roost_terms::{Band, Cash, Week};
 
 fn london() -> TimeZone {
     TimeZone::posix("GMT0BST,M3.5.0/1,M10.5.0").unwrap()

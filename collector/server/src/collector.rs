@@ -5,22 +5,24 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_core::PueBook;
+use roost_commands::Lock;
+use roost_commands::access;
+use roost_core::accounts::PueBook;
 use roost_link::{JoinToken, Listener};
 use roost_model::Timestamp;
 use roost_program::{Failure, clock};
+use roost_store::accounts::Author;
 use roost_store::collectors::Term;
-use roost_store::{Author, Store, StoreError};
+use roost_store::{Ledger, LedgerError};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 
-use crate::lead::Membership;
-use crate::lock::Lock;
-use crate::operations::decisions;
+use crate::accounts::{decisions, outcomes};
+use crate::leader::Membership;
+use crate::links::Sessions;
 use crate::power::{Control, shared};
-use crate::session::Sessions;
-use crate::writer::Ledger;
-use crate::{Options, agreements, enrolment, http, ledger_failure, outcomes};
+use crate::writer::WriterHandle;
+use crate::{Options, agreements, http};
 
 /// How soon a PUE set by `roost`, or one whose date has come, reaches the agents.
 const PUE_POLL: Duration = Duration::from_secs(1);
@@ -32,7 +34,7 @@ pub struct Collector {
     address: SocketAddr,
     http_address: Option<SocketAddr>,
     listener: Arc<Listener>,
-    ledger: Ledger,
+    ledger: WriterHandle,
     ledger_closed: Option<oneshot::Receiver<()>>,
     tasks: JoinSet<()>,
     membership: Membership,
@@ -42,11 +44,11 @@ pub struct Collector {
 impl Collector {
     /// Opens the ledger, making it if need be, and serves on the current tokio runtime.
     pub fn start(options: Options) -> Result<Self, Failure> {
-        let mut store = Store::open_or_create(&options.data_dir).map_err(ledger_failure)?;
+        let mut store = Ledger::open_or_create(&options.data_dir)?;
         let lock = Lock::take(&options.data_dir)?;
         // Before anyone is let in, and before an empty ledger is given an authority of its own.
         decisions::keep(&mut store, &options.data_dir)?;
-        let authority = enrolment::authority(&mut store)?;
+        let authority = access::authority(&mut store)?;
         let listener = Listener::bind(options.listen, &authority)
             .map_err(|error| cannot_bind("--listen", options.listen, &error))?;
         let address = listener.address().map_err(Failure::failed)?;
@@ -54,12 +56,12 @@ impl Collector {
         let http = options.http.map(bind).transpose()?;
         let (membership, lead) = Membership::begin(&options.data_dir, &mut store, address)?;
         // Only now, so that a start that fails changes no bill.
-        let book = configure(&mut store, &options).map_err(ledger_failure)?;
+        let book = configure(&mut store, &options)?;
         let alone = options.power.clone().filter(|_| membership.id().is_none());
         let power = alone.map(|power| Control::load(&store, power, Term::ALONE));
-        let (control, mut power) = power.transpose().map_err(ledger_failure)?.unzip();
-        let dismissed = store.last_dismissal().map_err(ledger_failure)?;
-        let (ledger, ledger_closed) = Ledger::start(store).map_err(Failure::failed)?;
+        let (control, mut power) = power.transpose()?.unzip();
+        let dismissed = store.last_dismissal()?;
+        let (ledger, ledger_closed) = WriterHandle::start(store).map_err(Failure::failed)?;
 
         let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
         let mut tasks = JoinSet::new();
@@ -86,7 +88,8 @@ impl Collector {
         tasks.spawn(follow_pue(ledger.clone(), publish));
         if let Some(keep) = options.keep_samples {
             let dir = options.data_dir.clone();
-            tasks.spawn(lead.clone().while_held(move || crate::upkeep::follow(dir.clone(), keep)));
+            tasks
+                .spawn(lead.clone().while_held(move || crate::accounts::follow(dir.clone(), keep)));
         }
         if options.agreements.is_some() {
             let data_dir = options.data_dir.clone();
@@ -98,7 +101,10 @@ impl Collector {
             tasks.spawn(lead.clone().while_held(machines));
             let (asking, reading) = (ledger.clone(), ledger.clone());
             tasks.spawn(lead.clone().while_held(move || outcomes::follow(asking.clone())));
-            tasks.spawn(lead.clone().while_held(move || crate::reconcile::follow(reading.clone())));
+            tasks.spawn(
+                lead.clone()
+                    .while_held(move || crate::accounts::reconcile::follow(reading.clone())),
+            );
         }
         tracing::info!("listening for agents on {address}");
         let http_address = http.map(|server| {
@@ -130,7 +136,7 @@ impl Collector {
     }
 
     pub fn create_token(&self, lifetime: Duration) -> Result<JoinToken, Failure> {
-        enrolment::create_token(&mut Store::open(&self.data_dir).map_err(ledger_failure)?, lifetime)
+        access::create_token(&mut Ledger::open(&self.data_dir)?, lifetime)
     }
 
     /// Closes every connection, commits what has been taken from them, and frees the directory.
@@ -164,7 +170,7 @@ fn cannot_bind(flag: &str, address: SocketAddr, error: &dyn std::error::Error) -
     Failure::failed(format!("cannot listen on {address}: {error}; give a different {flag}"))
 }
 
-fn configure(store: &mut Store, options: &Options) -> Result<PueBook, StoreError> {
+fn configure(store: &mut Ledger, options: &Options) -> Result<PueBook, LedgerError> {
     let by = Author { name: "roost-collector".to_owned(), at: clock::now() };
     store.disconnect_all()?;
     store.add_partitions(by.at)?;
@@ -191,7 +197,7 @@ async fn accept(listener: Arc<Listener>, sessions: Arc<Sessions>) {
     }
 }
 
-async fn add_partitions(ledger: Ledger) {
+async fn add_partitions(ledger: WriterHandle) {
     loop {
         let _ = ledger.call(|store| store.add_partitions(clock::now())).await;
         tokio::time::sleep(PARTITION_POLL).await;
@@ -199,7 +205,7 @@ async fn add_partitions(ledger: Ledger) {
 }
 
 /// Publishes the PUEs whenever one is changed or comes into force.
-async fn follow_pue(ledger: Ledger, publish: watch::Sender<PueBook>) {
+async fn follow_pue(ledger: WriterHandle, publish: watch::Sender<PueBook>) {
     let (mut known, mut next_date) = (None, Timestamp::MAX);
     loop {
         tokio::time::sleep(PUE_POLL).await;

@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
+use roost_commands::DEFAULT_DATA_DIR;
 use roost_core::power::Mode;
 use roost_model::{Pue, Split};
 use roost_program::Failure;
@@ -12,7 +13,6 @@ use serde::Deserialize;
 use crate::WebSettings;
 use crate::power::PowerOptions;
 
-pub const DEFAULT_DATA_DIR: &str = "/var/lib/roost";
 const DEFAULT_HTTP_PORT: u16 = roost_link::DEFAULT_PORT + 1;
 
 /// How a [`crate::Collector`] runs.
@@ -85,7 +85,7 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "share|whole-node")]
     split: Option<Split>,
     /// For how long raw samples are kept; their quarter-hours are kept for good [default: 2d]
-    #[arg(long, value_name = "DURATION", value_parser = roost_program::duration::parse)]
+    #[arg(long, value_name = "DURATION", value_parser = roost_model::duration::parse)]
     #[serde(
         default,
         alias = "keep-samples",
@@ -141,7 +141,7 @@ impl Settings {
             keep_samples: self
                 .keep_samples
                 .or(file.keep_samples)
-                .or(Some(crate::upkeep::DEFAULT_KEEP_SAMPLES)),
+                .or(Some(crate::accounts::DEFAULT_KEEP_SAMPLES)),
             power: Some(power),
             agreements: Some(file.agreements),
         }

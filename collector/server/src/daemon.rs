@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use roost_commands::{DEFAULT_DATA_DIR, Lock};
 use roost_core::power::Mode;
 use roost_program::service::{self, Watchdog};
 use roost_program::{Failure, config, logging, table};
-use roost_store::Store;
+use roost_store::Ledger;
 
 use crate::config::Settings;
-use crate::lock::Lock;
-use crate::{Collector, DEFAULT_DATA_DIR, Options, ledger_failure};
+use crate::{Collector, Options};
 
 const CONDOR_CONFIG: &str = include_str!("../../../systemd/condor/60-roost-collector.conf");
 const NEGOTIATOR_CONFIG: &str = include_str!("../../../systemd/condor/60-roost-negotiator.conf");
@@ -88,8 +88,8 @@ pub fn main() -> Result<ExitCode, Failure> {
             if let Some(database) = database {
                 // Not under a collector that is running, whose commands would go astray.
                 let dir = &options.data_dir;
-                let _lock = Store::exists(dir).then(|| Lock::take(dir)).transpose()?;
-                Store::open_in(dir, &database).map_err(ledger_failure)?;
+                let _lock = Ledger::exists(dir).then(|| Lock::take(dir)).transpose()?;
+                Ledger::open_in(dir, &database)?;
             }
             let runtime = tokio::runtime::Runtime::new().map_err(Failure::failed)?;
             let served = runtime.block_on(serve(options));

@@ -22,5 +22,6 @@ mod written_time;
 pub use column::Column;
 pub use decimal::Decimal;
 pub use sheet::{Row, Sheet};
+pub use times::Order;
 pub use units::Measure;
 pub use workbook::is_workbook;

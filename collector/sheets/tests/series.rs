@@ -1,7 +1,8 @@
 //! Series of prices and intensities give their right values, or the flag that they need.
 
 use jiff::tz::TimeZone;
-use roost_sheets::series::{Choices, Order, Quantity, Series, Stamps, zone};
+use roost_sheets::Order;
+use roost_sheets::series::{Choices, Quantity, Series, Stamps, zone};
 
 const PRICE: Quantity = Quantity::Price { currency: None };
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::Store;
+use crate::Ledger;
 
-impl Store {
+impl Ledger {
     /// Once `flag` is set, this connection's queries fail.
     pub fn cancel_when(&self, flag: Arc<AtomicBool>) {
         self.db.cancel_when(flag);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::sql;
 
 #[derive(Debug, thiserror::Error)]
-pub enum StoreError {
+pub enum LedgerError {
     #[error("there is no ledger in {}: give the collector's --data-dir", .0.display())]
     Missing(PathBuf),
     #[error("{} is not a Roost ledger: give the collector's --data-dir", .0.display())]
@@ -31,17 +31,29 @@ pub enum StoreError {
     Sql(#[from] sql::Error),
 }
 
-impl StoreError {
+impl LedgerError {
     /// Whether the fault is the whole database's, such as a lock or a full disk, and may pass.
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Sql(cause) | Self::Unreachable { cause, .. } if cause.is_outage())
     }
 }
 
-impl From<rusqlite::Error> for StoreError {
+impl From<rusqlite::Error> for LedgerError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sql(error.into())
     }
 }
 
-pub(crate) type Result<T> = std::result::Result<T, StoreError>;
+pub(crate) type Result<T> = std::result::Result<T, LedgerError>;
+
+/// A wrong directory is bad input, and any other fault is the ledger's own.
+impl From<LedgerError> for roost_program::Failure {
+    fn from(error: LedgerError) -> Self {
+        match error {
+            LedgerError::Missing(_) | LedgerError::Foreign(_) | LedgerError::Refused(_) => {
+                Self::bad_input(error)
+            }
+            _ => Self::Unavailable(error.to_string()),
+        }
+    }
+}

@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use roost_core::Period;
-use roost_model::{NodeFacts, NodeName, Quality, Timestamp};
+use roost_model::{NodeFacts, NodeName, Period, Quality, Timestamp};
 
-use crate::Store;
 use crate::columns::{int, maybe, text};
 use crate::error::Result;
-use crate::settings;
 use crate::sql::{self, Connection, Row};
+use crate::{Ledger, settings};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) i64);
@@ -81,7 +79,7 @@ pub(crate) fn in_service(db: &Connection) -> Result<Vec<Node>> {
     Ok(all(db)?.into_iter().filter(|node| node.retired.is_none()).collect())
 }
 
-impl Store {
+impl Ledger {
     /// Those that are not retired, in order of name.
     pub fn nodes(&self) -> Result<Vec<Node>> {
         in_service(&self.db)

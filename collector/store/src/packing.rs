@@ -1,6 +1,6 @@
 //! Integers in as few bytes as they need. Callers store each as its difference from a guess.
 
-use crate::StoreError;
+use crate::LedgerError;
 use crate::columns::Integer;
 use crate::error::Result;
 
@@ -62,8 +62,8 @@ pub(crate) fn value<T: Integer>(number: i64) -> Result<T> {
     T::from_integer(number).ok_or_else(damaged)
 }
 
-fn damaged() -> StoreError {
-    StoreError::Damaged("its packed figures cannot be read".to_owned())
+fn damaged() -> LedgerError {
+    LedgerError::Damaged("its packed figures cannot be read".to_owned())
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 
 use roost_model::Timestamp;
 
-use crate::Store;
+use crate::Ledger;
 use crate::error::Result;
 use crate::schema::MIGRATIONS;
 use crate::sql::{self, Connection};
@@ -76,7 +76,7 @@ impl Partitioned {
     }
 }
 
-impl Store {
+impl Ledger {
     /// Makes the partitions for `now` and a while after it. SQLite has none.
     pub fn add_partitions(&mut self, now: Timestamp) -> Result<()> {
         if self.db.sqlite().is_some() {

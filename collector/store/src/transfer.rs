@@ -9,7 +9,7 @@ use ring::digest::{Context, SHA256};
 use crate::error::Result;
 use crate::open::{file, pointer, server};
 use crate::sql::{self, Connection, FromSql, Kind, Params, Value};
-use crate::{Database, Store, StoreError, partitions};
+use crate::{Database, Ledger, LedgerError, partitions};
 
 /// For each table. Rows of rarer times, as from a wild clock, go to its catch-all.
 const MAX_PARTITIONS: u32 = 240;
@@ -28,7 +28,7 @@ pub(crate) struct Table {
     pub kinds: Vec<Kind>,
 }
 
-impl Store {
+impl Ledger {
     /// What the SQLite file is called once it has been moved.
     pub const MOVED: &str = "ledger.sqlite.moved";
 
@@ -36,7 +36,7 @@ impl Store {
     /// `database`. No collector may be running. After an interruption it can be called again.
     pub fn move_to(data_dir: &Path, database: &Database) -> Result<Vec<Moved>> {
         if let Some(present) = pointer::read(data_dir)? {
-            return Err(StoreError::Refused(format!("this ledger is already in {present}")));
+            return Err(LedgerError::Refused(format!("this ledger is already in {present}")));
         }
         let (source, target) = (file::open(data_dir)?, server::connect(database)?);
         let (from, to) = (source.write()?, target.write()?);
@@ -52,7 +52,7 @@ impl Store {
         for table in tables {
             let (rows, digest) = table.digest(&from)?;
             if table.digest(&to)? != (rows, digest) {
-                return Err(StoreError::Refused(match is_new {
+                return Err(LedgerError::Refused(match is_new {
                     true => format!("the copy of `{}` differs; nothing was changed", table.name),
                     false => format!("{database} holds another ledger: give an empty database"),
                 }));
@@ -71,8 +71,8 @@ impl Store {
 /// With its log, which is still there if another program has the file open.
 fn set_aside(data_dir: &Path) -> Result<()> {
     for suffix in ["", "-wal", "-shm"] {
-        let old = Store::path(data_dir).with_extension(format!("sqlite{suffix}"));
-        match fs::rename(&old, data_dir.join(format!("{}{suffix}", Store::MOVED))) {
+        let old = Ledger::path(data_dir).with_extension(format!("sqlite{suffix}"));
+        match fs::rename(&old, data_dir.join(format!("{}{suffix}", Ledger::MOVED))) {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 return Err(file::io_error(&old, error));
             }

@@ -1,11 +1,12 @@
 //! Rechecks the ledger: its file, its sums, its statements and its logs of events.
 
-use roost_model::agreement::AgreementId;
 use roost_model::{NodeName, Timestamp};
+use roost_terms::agreement::AgreementId;
 
+use crate::accounts::Snapshot;
 use crate::columns::{int, text};
 use crate::error::Result;
-use crate::{Snapshot, sql};
+use crate::sql;
 
 /// Enough to see the pattern in a ledger that is damaged throughout.
 const MAX_FAULTS_KEPT: usize = 100;

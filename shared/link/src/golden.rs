@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use roost_model::*;
+use roost_model::{
+    Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Inputs, Job, JobId, Pue, Quality, Record,
+    Sample, Share, Timestamp,
+};
 
 use super::*;
 

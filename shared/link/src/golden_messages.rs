@@ -3,9 +3,11 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use roost_model::agreement::{self, AgreementId, JobEnergy, JobRange};
 use roost_model::power::*;
-use roost_model::*;
+use roost_model::{
+    Energy, Interface, JobId, KflopsSource, MacAddress, NodeFacts, Pue, StreamId, Timestamp, Watts,
+};
+use roost_terms::agreement::{self, AgreementId, JobEnergy, JobRange};
 
 use crate::broker::{self, BrokerMessage, Notice, PoolMessage, Progress, Question, Report};
 use crate::golden::assert_bytes;

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use crate::client::chain;
-use crate::door::{Door, Place};
+use crate::throttle::{Door, Place};
 use crate::transport::{
     self, BROKER_PROTOCOL, GREETING_TIMEOUT, INQUIRY_PROTOCOL, JOIN_PROTOCOL, MAX_STRANGER_BYTES,
     RENEWAL_PROTOCOL,

@@ -1,8 +1,8 @@
 //! What Roost's programs share: output formats, configuration files, logging and service signals.
 
-mod checkup;
 pub mod clock;
 pub mod config;
+mod doctor;
 pub mod duration;
 mod failure;
 pub mod files;
@@ -11,5 +11,5 @@ pub mod service;
 pub mod table;
 pub mod text;
 
-pub use checkup::Checkup;
+pub use doctor::Checkup;
 pub use failure::{Failure, exit_code, note};

@@ -69,14 +69,14 @@ pub fn get(address: SocketAddr, path: &str) -> String {
 }
 
 /// A ledger's folder.
-pub struct Ledger(pub PathBuf);
+pub struct Storage(pub PathBuf);
 
 pub struct Collector {
     pub daemon: Daemon,
     pub address: SocketAddr,
 }
 
-impl Ledger {
+impl Storage {
     pub fn new(folder: &Path, name: &str) -> Self {
         Self(folder.join(name))
     }

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use crate::daemon::{Collector, Ledger};
+use crate::daemon::{Collector, Storage};
 use crate::machine::Machine;
 
 pub const STREAM: StreamId = StreamId(1);
@@ -46,7 +46,7 @@ pub struct Live<'a> {
 
 impl Fleet {
     pub fn enrol(
-        ledger: &Ledger,
+        ledger: &Storage,
         collector: &Collector,
         machines: Vec<Machine>,
         interval: Duration,

@@ -1,15 +1,16 @@
 //! Whatever records a node sends, the ledger takes or passes them over, and stays sound.
 #![no_main]
 
-use roost_core::Period;
 use roost_link::{AgentMessage, decode};
-use roost_model::{StreamId, Timestamp};
-use roost_store::{Applicant, Delivery, News, Store};
+use roost_model::{Period, StreamId, Timestamp};
+use roost_store::Ledger;
+use roost_store::access::Applicant;
+use roost_store::accounts::{Delivery, News};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(AgentMessage::Records(records)) = decode(bytes) else { return };
     let folder = tempfile::tempdir_in("/dev/shm").unwrap();
-    let (mut store, at) = (Store::open_or_create(folder.path()).unwrap(), Timestamp::MIN);
+    let (mut store, at) = (Ledger::open_or_create(folder.path()).unwrap(), Timestamp::MIN);
     store.add_token([0; 32], at, Timestamp::MAX).unwrap();
     let applicant = Applicant {
         token_digest: [0; 32],

@@ -1,8 +1,8 @@
 //! Expressions, deadlines, terms files and WS-Agreement documents, and the evaluation of terms.
 #![no_main]
 
-use roost_core::sla::{Cpus, Draft, Expression, Terms, deadline};
 use roost_model::Timestamp;
+use roost_terms::sla::{Cpus, Draft, Expression, Terms, deadline};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let zone = jiff::tz::TimeZone::posix("GMT0BST,M3.5.0/1,M10.5.0").unwrap();

@@ -7,8 +7,8 @@ use std::time::Duration;
 use roost_program::Failure;
 use rustix::io::FdFlags;
 
-use crate::desk::LONG_PATIENCE;
 use crate::protocol::{Reply, Request, socket_path};
+use crate::requests::LONG_PATIENCE;
 
 /// Above the broker's own wait for the collector. It is all that a hung broker can cost a submission.
 const PATIENCE: Duration = Duration::from_secs(5);

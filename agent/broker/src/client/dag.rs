@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use roost_model::agreement::MAX_TASKS;
 use roost_program::Failure;
+use roost_terms::agreement::MAX_TASKS;
 
 /// Of `INCLUDE` and `SPLICE` within each other.
 const MAX_DAG_DEPTH: usize = 16;

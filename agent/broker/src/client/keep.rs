@@ -1,8 +1,8 @@
 //! `roost agreement keep`.
 
-use roost_core::sla::in_full;
 use roost_program::Failure;
 use roost_program::table::print_text;
+use roost_terms::sla::in_full;
 
 use super::call::{Call, unexpected};
 use super::terms::site_zone;

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use jiff::tz::TimeZone;
-use roost_core::sla::in_full;
-use roost_core::{Carbon, Cost, Currency};
-use roost_model::agreement::{Offer, Plan};
 use roost_model::{Energy, Timestamp};
 use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, note};
+use roost_terms::agreement::{Offer, Plan};
+use roost_terms::sla::in_full;
+use roost_terms::{Carbon, Cost, Currency};
 
 use super::call::{Call, unexpected};
 use super::line::Line;

@@ -8,10 +8,10 @@ use std::process::{Command, ExitCode};
 
 use jiff::tz::TimeZone;
 use roost_condor::{config_values, quote};
-use roost_core::sla::in_full;
-use roost_model::agreement::Priority;
 use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, note};
+use roost_terms::agreement::Priority;
+use roost_terms::sla::in_full;
 
 use super::call::{Call, unexpected};
 use super::line::Line;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_core::sla::{self, Conditions, Draft, Number, Prefer};
-use roost_model::agreement::{Deadline, Goal, Priority};
 use roost_program::{Failure, clock, duration, files};
+use roost_terms::agreement::{Deadline, Goal, Priority};
+use roost_terms::sla;
+use roost_terms::sla::{Conditions, Draft, Number, Prefer};
 
 use super::call::Call;
 use super::work::Work;

@@ -8,8 +8,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use roost_condor::pool::{Needs, PoolError, Suited};
-use roost_model::agreement::{Limits, MAX_ONLY_ON, Task};
 use roost_program::{Failure, files, note};
+use roost_terms::agreement::{Limits, MAX_ONLY_ON, Task};
 use tempfile::NamedTempFile;
 
 use super::dag::{Dag, Description, Node};

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use roost_core::policy;
 use roost_link::broker::{Progress, Report};
-use roost_model::agreement::{
+use roost_terms::agreement::{
     AgreementId, MAX_TASKS, Negotiation, Origin, State, Submission, Task, Terms,
 };
+use roost_terms::policy;
 
 use super::follow::Look;
 use crate::attributes::{self, Attributes};

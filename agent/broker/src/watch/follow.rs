@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use roost_link::broker::{MAX_JOBS, Progress};
-use roost_model::agreement::{AgreementId, JobRange, JobState};
 use roost_model::{JobId, Timestamp};
+use roost_terms::agreement::{AgreementId, JobRange, JobState};
 
 use super::claims;
 use crate::attributes::{AGREEMENT, PRIORITY};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use roost_condor::quote;
 use roost_link::broker::{Answer, Question};
 use roost_model::JobId;
-use roost_model::agreement::{JobEnergy, JobState};
+use roost_terms::agreement::{JobEnergy, JobState};
 
 use super::{BUDGET, Watch, rogue};
 use crate::attributes::{self, AT_RISK, Attributes, ENERGY_IS_FINAL, JOULES, WARNING};

@@ -15,8 +15,8 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use roost_condor::ToolError;
-use roost_model::agreement::{AgreementId, Sanction};
 use roost_program::clock;
+use roost_terms::agreement::{AgreementId, Sanction};
 use rustix::process::{Pid, test_kill_process};
 
 use self::follow::Look;

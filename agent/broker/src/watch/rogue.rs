@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_core::sla::in_full;
-use roost_model::agreement::{AgreementId, JobState, Offence, RogueRules, Rules, Sanction};
 use roost_model::{JobId, Timestamp};
+use roost_terms::agreement::{AgreementId, JobState, Offence, RogueRules, Rules, Sanction};
+use roost_terms::sla::in_full;
 
 use crate::protocol::zone;
 use crate::records::{Held, Records, Suspect};

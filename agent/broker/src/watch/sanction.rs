@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use roost_core::policy;
 use roost_link::broker::Report;
 use roost_model::JobId;
-use roost_model::agreement::{
+use roost_program::clock;
+use roost_terms::agreement::{
     AgreementId, Change, JobRange, Negotiation, Offence, Party, Proposal, Sanction, Verdict,
 };
-use roost_program::clock;
+use roost_terms::policy;
 
 use super::{BUDGET, Watch, rogue};
 use crate::notify::Letter;

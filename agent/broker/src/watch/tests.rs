@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use roost_link::broker::{Progress, Report};
-use roost_model::agreement::{
+use roost_model::{JobId, Timestamp};
+use roost_terms::agreement::{
     AgreementId, Deadline, Goal, JobState, Offence, Origin, Outlay, Plan, Priority, RogueRules,
     Sanction, State, Submission, Task, Terms, Window,
 };
-use roost_model::{JobId, Timestamp};
 
 use super::follow::{Look, follow};
 use super::rogue::judge;
 use crate::attributes::{self, REQUIREMENTS};
-use crate::desk::keep;
 use crate::protocol::Reply;
 use crate::records::{Held, Records, Suspect};
+use crate::requests::keep;
 use crate::schedd::View;
 use crate::sighting::Sighting;
 

@@ -25,12 +25,12 @@ use std::time::{Duration, Instant};
 use roost_program::Failure;
 
 use self::intelgpu::IntelGpus;
-pub use self::kind::Kind;
 use self::machine::Choice;
 use self::polled::{Meter, Polled};
 use self::rapl::Rapl;
 use crate::math::Observation;
 use crate::{Interval, MeterConfig};
+pub use kind::Kind;
 
 /// How often to look for meters whose drivers have loaded since.
 const LOOK_AGAIN: Duration = Duration::from_secs(5 * 60);

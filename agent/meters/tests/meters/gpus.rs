@@ -1,7 +1,9 @@
 //! NVIDIA GPUs through a stand-in for NVML, and AMD and Intel GPUs through hwmon.
 
 use roost_meters::{MeterConfig, Meters};
-use roost_model::{AttemptId, Draw, Entry, Job, JobId, Ledger, Moment, Power, Quality, Timestamp};
+use roost_model::{
+    AttemptId, Draw, Entry, Job, JobId, Moment, Power, Quality, Splitter, Timestamp,
+};
 
 use crate::support::{SECOND, Tree, open, read_until};
 
@@ -50,7 +52,7 @@ fn numbers_are_not_claimed_where_cuda_may_count_otherwise() {
 
 /// What each of these jobs is charged for GPUs, when they run side by side through `draw`.
 fn charges(draw: &Draw, assigned: &[&[&str]]) -> Vec<f64> {
-    let mut ledger = Ledger::new(Moment::ZERO, Timestamp::MIN);
+    let mut ledger = Splitter::new(Moment::ZERO, Timestamp::MIN);
     for (number, gpus) in (1..).zip(assigned) {
         let job = Job {
             schedd: "submit".into(),

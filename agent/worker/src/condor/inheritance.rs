@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use roost_model::{AttemptId, Ledger, Moment, apportion};
+use roost_model::{AttemptId, Moment, Splitter, apportion};
 use serde::{Deserialize, Serialize};
 
 use super::View;
@@ -48,7 +48,7 @@ impl Inheritance {
         ends: &[End],
         awaited: Option<Duration>,
         view: &View<'_>,
-        ledger: &mut Ledger,
+        ledger: &mut Splitter,
     ) {
         let accounted: Duration =
             ends.iter().flat_map(|end| &end.usage).map(Usage::heritable).sum();

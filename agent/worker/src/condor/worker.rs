@@ -3,7 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use roost_condor::ToolError;
-use roost_model::{Ledger, Moment, Timestamp};
+use roost_model::{Moment, Splitter, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::ads::{Ended, Slots};
@@ -177,7 +177,7 @@ impl Worker {
     }
 
     /// Says whether an attempt started or ended.
-    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, ledger: &mut Ledger) -> bool {
+    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, ledger: &mut Splitter) -> bool {
         let answer = self.answer.take().filter(|(_, slots)| slots.cores.is_some());
         if let Some((_, slots)) = &answer {
             self.slots.warning.clear("the startd answers again");
@@ -246,7 +246,7 @@ impl Worker {
         if awaits_cores { Some(Moment::ZERO) } else { self.saved.tracker.hold(now) }
     }
 
-    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Ledger) {
+    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Splitter) {
         self.saved.tracker.read_cpu(view, ledger);
     }
 }

@@ -2,9 +2,9 @@
 
 mod activity;
 pub mod arm;
-pub mod checkup;
 mod command;
 mod config;
+pub mod doctor;
 mod driver;
 mod ethtool;
 mod inspect;

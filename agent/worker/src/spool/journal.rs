@@ -3,7 +3,7 @@
 //! Whatever changes records that are already written also changes the ledger. Both are done here,
 //! in one commit.
 
-use roost_model::{Entry, Ledger, Sample, Timestamp};
+use roost_model::{Entry, Sample, Splitter, Timestamp};
 
 use super::overlap::{Overlap, without};
 use super::{Greeting, Rewrite, Spool, SpoolError};
@@ -37,9 +37,9 @@ impl Journal {
     pub fn save(
         &mut self,
         spool: &mut Spool,
-        ledger: &mut Ledger,
+        ledger: &mut Splitter,
         clock: &Clock,
-        checkpoint: impl Fn(&Ledger) -> serde_json::Result<String>,
+        checkpoint: impl Fn(&Splitter) -> serde_json::Result<String>,
     ) -> Result<(), SpoolError> {
         let mut saved = self.try_save(spool, ledger, clock, &checkpoint);
         if saved.as_ref().is_err_and(|error| spool.note_failure(error)) {
@@ -52,9 +52,9 @@ impl Journal {
     fn try_save(
         &mut self,
         spool: &mut Spool,
-        ledger: &mut Ledger,
+        ledger: &mut Splitter,
         clock: &Clock,
-        checkpoint: &impl Fn(&Ledger) -> serde_json::Result<String>,
+        checkpoint: &impl Fn(&Splitter) -> serde_json::Result<String>,
     ) -> Result<(), SpoolError> {
         if spool.replace_if_damaged()? {
             ledger.begin_stream(Timestamp::MIN);
@@ -73,9 +73,9 @@ impl Journal {
     fn mend(
         &mut self,
         spool: &mut Spool,
-        ledger: &mut Ledger,
+        ledger: &mut Splitter,
         clock: &Clock,
-        checkpoint: &impl Fn(&Ledger) -> serde_json::Result<String>,
+        checkpoint: &impl Fn(&Splitter) -> serde_json::Result<String>,
     ) -> Result<bool, SpoolError> {
         let Some(Greeting { uptime, delay, collector_time, stored, forked_at }) = spool.greeting
         else {

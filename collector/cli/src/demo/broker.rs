@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_core::{AttemptAccount, Period, policy};
+use roost_core::accounts::AttemptAccount;
 use roost_link::broker::{Answer, BrokerMessage, Hello, PoolMessage, Progress, Question, Report};
 use roost_link::{CollectorAddress, JoinToken, Link, LinkError, NodeKey};
-use roost_model::agreement::{
+use roost_model::{Job, JobId, Outcome, Period, StreamId, Timestamp};
+use roost_program::clock;
+use roost_store::{Ledger, LedgerError};
+use roost_terms::agreement::{
     AgreementId, Deadline, Goal, JobRange, JobState, Negotiation, Origin, Party, Priority, State,
     Submission, Task, Terms,
 };
-use roost_model::{Job, JobId, Outcome, StreamId, Timestamp};
-use roost_program::clock;
-use roost_store::{Store, StoreError};
+use roost_terms::policy;
 
 use super::pool::SCHEDD;
 
@@ -20,7 +21,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 const PAST_CLUSTERS: usize = 12;
 
 /// The attempts of the latest clusters whose jobs have all completed.
-pub fn finished(store: &mut Store) -> Result<Vec<Vec<AttemptAccount>>, StoreError> {
+pub fn finished(store: &mut Ledger) -> Result<Vec<Vec<AttemptAccount>>, LedgerError> {
     let (now, mut clusters) = (clock::now(), BTreeMap::<u32, Vec<AttemptAccount>>::new());
     store.snapshot()?.each_attempt(Period::new(now - HOUR * 12, now), |attempt| {
         if let Some(cluster) = attempt.attempt.job.as_ref().map(|job| job.id.cluster) {

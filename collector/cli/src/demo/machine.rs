@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use roost_core::Period;
 use roost_model::power::Hindrance;
 use roost_model::{
-    AttemptId, Draw, Exit, Inputs, Job, Ledger, Moment, NodeName, Power, Quality, Record, Timestamp,
+    AttemptId, Draw, Exit, Inputs, Job, Moment, NodeName, Period, Power, Quality, Record, Splitter,
+    Timestamp,
 };
 
 use super::models::Model;
@@ -54,7 +54,7 @@ pub struct Machine {
     pub spool: VecDeque<Record>,
     records: u64,
     attempts: u64,
-    ledger: Ledger,
+    ledger: Splitter,
     metered: Timestamp,
     runs: Vec<Run>,
 }
@@ -77,7 +77,7 @@ impl Machine {
             spool: VecDeque::new(),
             records: 0,
             attempts: 0,
-            ledger: Ledger::new(moment(now), now),
+            ledger: Splitter::new(moment(now), now),
             metered: now,
             runs: Vec::new(),
         }

@@ -12,14 +12,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use roost_commands::access::create_api_token;
 use roost_core::power::{Command, Mode};
 use roost_model::QUARTER_HOUR;
 use roost_program::table::print_text;
 use roost_program::{Failure, clock, logging, service};
 use roost_server::power::PowerOptions;
-use roost_server::{Collector, Options, create_api_token, ledger_failure};
+use roost_server::{Collector, Options};
+use roost_store::Ledger;
+use roost_store::access::Role;
 use roost_store::power::Order;
-use roost_store::{Role, Store};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::UdpSocket;
 use tokio::signal::unix::{SignalKind, signal};
@@ -81,7 +83,7 @@ impl Demo {
 
     async fn show(&self, dir: &Path) -> Result<(), Failure> {
         eprintln!("Simulating the past of {} nodes…", self.nodes);
-        let mut store = Store::open_or_create(dir).map_err(ledger_failure)?;
+        let mut store = Ledger::open_or_create(dir)?;
         let (world, agents) = self.make_past(dir, &mut store).await?;
 
         let packets = UdpSocket::bind(ANY_PORT).await.map_err(Failure::failed)?;
@@ -98,8 +100,8 @@ impl Demo {
         tasks.spawn(ring_bells(packets, world.clone()));
         tasks.spawn(keep_working(world.clone()));
         let _ = tokio::time::timeout(PATIENCE, connected(&world, &store)).await;
-        let finished = broker::finished(&mut store).map_err(ledger_failure)?;
-        let token = roost_server::create_broker_token(&mut store, PATIENCE)?;
+        let finished = broker::finished(&mut store)?;
+        let token = roost_commands::access::create_broker_token(&mut store, PATIENCE)?;
         (broker::submit(collector.address().into(), token, finished).await)
             .map_err(|e| Failure::failed(format!("the simulated broker failed: {e}")))?;
 
@@ -123,7 +125,7 @@ impl Demo {
     async fn make_past(
         &self,
         dir: &Path,
-        store: &mut Store,
+        store: &mut Ledger,
     ) -> Result<(Arc<World>, Vec<Agent>), Failure> {
         let quarters =
             (NODE_QUARTERS / self.nodes).clamp(*PAST_QUARTERS.start(), *PAST_QUARTERS.end());
@@ -143,7 +145,7 @@ impl Demo {
         collector.stop().await;
         let agents =
             agents.map_err(|e| Failure::failed(format!("a simulated node failed: {e}")))?;
-        store.save_plan(&memory, &[]).map_err(ledger_failure)?;
+        store.save_plan(&memory, &[])?;
         Ok((world, agents))
     }
 }
@@ -167,7 +169,7 @@ fn allow_files(needed: u64) -> Result<(), Failure> {
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).map_err(Failure::failed)
 }
 
-async fn connected(world: &World, store: &Store) {
+async fn connected(world: &World, store: &Ledger) {
     let up = world.pool().machines.iter().filter(|machine| machine.status == Status::Up).count();
     while !store.nodes().is_ok_and(|nodes| nodes.iter().filter(|n| n.connected).count() >= up) {
         sleep(POLL).await;
@@ -194,15 +196,15 @@ async fn keep_working(world: Arc<World>) {
 }
 
 /// With no HTCondor to tell the planner of waiting jobs, the demo gives the orders itself.
-fn wake_for_jobs(world: &World, store: &mut Store) -> Result<(), Failure> {
+fn wake_for_jobs(world: &World, store: &mut Ledger) -> Result<(), Failure> {
     let names: Vec<_> = {
         let pool = world.pool();
         pool.wanted_sleepers().into_iter().map(|index| pool.machines[index].name.clone()).collect()
     };
-    let nodes = store.nodes().map_err(ledger_failure)?;
+    let nodes = store.nodes()?;
     let ids: Vec<_> =
         nodes.iter().filter(|node| names.contains(&node.name)).map(|n| n.id).collect();
     let (command, reason) = (Command::Wake { until: None }, "simulated jobs are waiting");
     let order = Order { command, by: site::author(), reason: Some(reason.into()), dry_run: false };
-    store.add_requests(&ids, &order).map(drop).map_err(ledger_failure)
+    store.add_requests(&ids, &order).map(drop).map_err(Failure::from)
 }

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
+use roost_core::accounts::{Assignment, Plan, Scope};
 use roost_core::power::{Effects, Event, Means, Record, Sleep, State, Trigger};
-use roost_core::{Assignment, Period, Plan, Scope, Week};
-use roost_model::{Pue, Timestamp};
+use roost_model::{Period, Pue, Timestamp};
 use roost_program::{Failure, clock};
-use roost_server::ledger_failure;
-use roost_store::{Author, NewRate, Store};
+use roost_store::Ledger;
+use roost_store::accounts::{Author, NewRate};
+use roost_terms::Week;
 
 use super::machine::{Machine, Status};
 use super::models::{self, MODELS};
@@ -30,28 +31,28 @@ pub fn author() -> Author {
 }
 
 /// Sets the groups and their PUEs, cost centres, a tariff and carbon. Gives the site's zone.
-pub fn configure(store: &mut Store, since: Timestamp) -> Result<TimeZone, Failure> {
+pub fn configure(store: &mut Ledger, since: Timestamp) -> Result<TimeZone, Failure> {
     let by = author();
     let here = TimeZone::system();
     let zone = here.iana_name().and_then(|name| store.set_time_zone(name, &by).ok());
     let zone = zone.unwrap_or(TimeZone::UTC);
     for model in &MODELS {
         let (group, members) = (model.group.parse()?, format!("sim-{}-*", model.group).parse()?);
-        store.add_to_group(&group, &[members], None, &by).map_err(ledger_failure)?;
+        store.add_to_group(&group, &[members], None, &by)?;
         let (scope, pue) = (Scope::Group(group), Pue::new(model.pue)?);
-        store.set_pue(&scope, pue, Some(Timestamp::MIN), &by).map_err(ledger_failure)?;
+        store.set_pue(&scope, pue, Some(Timestamp::MIN), &by)?;
     }
     let mut centres = Vec::new();
     for (group, centre) in COST_CENTRES {
         let (group, payer) = (Some(group.to_owned()), centre.parse()?);
         centres.push(Assignment { user: None, group, first_day: None, last_day: None, payer });
     }
-    store.set_enforces_groups(true, &by).map_err(ledger_failure)?;
-    store.set_cost_centres(&centres, true, &by).map_err(ledger_failure)?;
+    store.set_enforces_groups(true, &by)?;
+    store.set_cost_centres(&centres, true, &by)?;
     let source = || Some("simulated".to_owned());
     let plan = Plan::Weekly(Week::new("0.17".parse()?, vec!["07:00-19:00=0.29".parse()?])?);
     let tariff = NewRate { plan, from: None, source: source() };
-    store.set_tariff(tariff, Some("EUR".parse()?), &by).map_err(ledger_failure)?;
+    store.set_tariff(tariff, Some("EUR".parse()?), &by)?;
 
     let mut hours = Vec::new();
     let mut hour = Timestamp::from_seconds(since.seconds() / 3600 * 3600);
@@ -62,7 +63,7 @@ pub fn configure(store: &mut Store, since: Timestamp) -> Result<TimeZone, Failur
     }
     let carbon =
         NewRate { plan: Plan::Series(hours.into_iter().collect()), from: None, source: source() };
-    store.set_intensity(carbon, &by).map_err(ledger_failure)?;
+    store.set_intensity(carbon, &by)?;
     Ok(zone)
 }
 

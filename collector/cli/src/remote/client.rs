@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
+use roost_commands::{Method, TRANSCRIPT};
 use roost_link::ApiToken;
 use roost_program::{Failure, files};
-use roost_server::operations::{Method, TRANSCRIPT};
 use rustls::CertificateError::{BadSignature, UnknownIssuer};
 use rustls::Error::InvalidCertificate;
 use serde::Deserialize;

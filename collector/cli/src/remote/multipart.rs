@@ -6,9 +6,9 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use jiff::fmt::rfc2822::DateTimePrinter;
+use roost_commands::Kind;
+use roost_commands::accounts::past::logs_at;
 use roost_program::{Failure, files, note};
-use roost_server::operations::Kind;
-use roost_server::operations::past::logs_at;
 
 use super::Given;
 

@@ -3,15 +3,16 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::time::Duration;
 
-use roost_core::sla::{Expression, PriceList, Protocol, Wording, best_weights};
-use roost_core::{Period, Price};
-use roost_model::Timestamp;
+use roost_core::agreements::sla::{Protocol, Wording, best_weights};
+use roost_model::{Period, Timestamp};
 use roost_program::table::{Cell, Table};
 use roost_program::{Failure, duration, files, note};
 use roost_sim::report::{Axis, Plot, Report, Section};
 use roost_sim::sla::workload::{self, DEFAULT_TIGHTNESS};
 use roost_sim::sla::{self, Agreement, Fate, Order, Outcome, Setup, Site, Tightness};
 use roost_sim::trace::{self, Curve, Kind};
+use roost_terms::Price;
+use roost_terms::sla::{Expression, PriceList};
 
 use super::{Html, Source, source};
 use crate::context::Context;

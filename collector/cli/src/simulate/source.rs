@@ -4,12 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use roost_core::Period;
+use roost_model::Period;
 use roost_program::{Failure, files, note};
-use roost_server::ledger_failure;
 use roost_sim::report::Section;
 use roost_sim::trace::{self, Attempts, Trace};
-use roost_store::Store;
+use roost_store::Ledger;
 
 use crate::context::Context;
 
@@ -88,10 +87,9 @@ pub fn parse(name: &str, source: impl Read) -> Result<Trace, Failure> {
 }
 
 fn from_ledger(data_dir: &Path) -> Result<Trace, Failure> {
-    let (mut store, mut attempts) =
-        (Store::open(data_dir).map_err(ledger_failure)?, Attempts::default());
-    let ledger = store.snapshot().map_err(ledger_failure)?;
-    ledger.each_attempt(Period::ALL, |account| attempts.add(&account)).map_err(ledger_failure)?;
+    let (mut store, mut attempts) = (Ledger::open(data_dir)?, Attempts::default());
+    let ledger = store.snapshot()?;
+    ledger.each_attempt(Period::ALL, |account| attempts.add(&account))?;
     Ok(attempts.into_trace())
 }
 

@@ -3,14 +3,15 @@
 use std::ops::RangeInclusive;
 
 use clap::value_parser;
-use roost_core::sla::Number;
 use roost_program::Failure;
 use roost_program::table::{Format, print_text};
 use roost_sim::report::{Axis, Plot, Report, Section};
-use roost_sim::sla::workload::{self, DEFAULT_NIGHT_RATE, DEFAULT_TIGHTNESS};
-use roost_sim::sla::workload::{MAX_GENERATED_CPUS, MAX_GENERATED_JOBS};
+use roost_sim::sla::workload::{
+    self, DEFAULT_NIGHT_RATE, DEFAULT_TIGHTNESS, MAX_GENERATED_CPUS, MAX_GENERATED_JOBS,
+};
 use roost_sim::sla::{self, Agreement, Style, Tightness};
 use roost_sim::trace::{Job, swf};
+use roost_terms::sla::Number;
 
 use super::Html;
 use crate::context::Context;

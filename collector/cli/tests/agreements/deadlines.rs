@@ -3,12 +3,13 @@
 use std::sync::Barrier;
 use std::time::Duration;
 
+use roost_core::accounts::Plan as Rates;
 use roost_core::power::{Effects, Record, State as Power};
-use roost_core::{Month, Period, Plan as Rates};
 use roost_link::broker::{Notice, Progress};
-use roost_model::agreement::*;
-use roost_model::{Entry, Exit, Timestamp};
-use roost_store::{Author, NewRate};
+use roost_model::{Entry, Exit, Period, Timestamp};
+use roost_store::accounts::{Author, NewRate};
+use roost_terms::Month;
+use roost_terms::agreement::*;
 
 use crate::fixture::*;
 use crate::site::*;
@@ -79,7 +80,8 @@ fn a_sleeper_counts_only_if_it_would_be_woken_and_a_running_job_takes_room() {
     };
     assert!(counter(&quote(&mut broker)).unwrap().finish_by > whole_now() + minutes(660));
     let desk = store.desk().unwrap();
-    let waking = roost_core::policy::Settings { wakes: true, ..desk.policies().unwrap() };
+    let waking =
+        roost_core::agreements::policy::Settings { wakes: true, ..desk.policies().unwrap() };
     desk.set_policies(waking, whole_now()).unwrap();
     desk.commit().unwrap();
     for _ in 0..2 {

@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use roost_link::broker::*;
-use roost_model::agreement::*;
 use roost_model::{Entry, Exit, JobId, NodeFacts, StreamId, Watts};
-use roost_store::{Delivery, News, NodeId, Owner, Store};
+use roost_store::access::Owner;
+use roost_store::accounts::{Delivery, News};
+use roost_store::{Ledger, NodeId};
+use roost_terms::agreement::*;
 
 use crate::fixture::*;
 use crate::site::*;
 
 /// Job 7.0 draws 25 W for `seconds`, in the accounting group `physics`.
-fn run(store: &mut Store, on: NodeId, start: i64, seconds: u32, exit: Exit) {
+fn run(store: &mut Ledger, on: NodeId, start: i64, seconds: u32, exit: Exit) {
     let mut attempt = attempt(1, "ann@a.example", start, seconds, exit);
     attempt.job.as_mut().unwrap().group = Some("physics".into());
     let sample = Entry::Sample(sample(1, start, seconds.into(), &[1]));
@@ -86,7 +88,7 @@ fn the_surcharge_is_its_own_line_and_is_not_charged_twice() {
     site.roost("relationship set all --priorities highest");
     site.roost("tariff set 360 --currency EUR");
     let (mut store, mut broker) = (site.store(), site.broker("submit"));
-    let draws = |store: &mut Store, name, watts| {
+    let draws = |store: &mut Ledger, name, watts| {
         let node = node(store, name);
         let facts = NodeFacts { full_load: Watts::whole(watts), ..facts() };
         let news = News::Connected { facts, clock: at(0) };

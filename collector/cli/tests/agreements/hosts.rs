@@ -1,8 +1,8 @@
 //! A broker speaks for its own host alone, and says each thing once.
 
 use roost_link::broker::*;
-use roost_model::agreement::*;
 use roost_program::clock;
+use roost_terms::agreement::*;
 
 use crate::site::*;
 

@@ -1,9 +1,9 @@
 //! Relationships, and what the policies make of each priority.
 
-use roost_core::policy;
 use roost_link::broker::Report;
-use roost_model::agreement::*;
 use roost_program::clock;
+use roost_terms::agreement::*;
+use roost_terms::policy;
 
 use crate::site::*;
 

@@ -6,14 +6,15 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use roost_core::policy;
+use roost_commands::access::create_broker_token;
 use roost_link::broker::*;
 use roost_link::{Credentials, Link, NodeKey};
-use roost_model::agreement::*;
 use roost_model::{JobId, StreamId, Timestamp};
 use roost_program::clock;
-use roost_server::{AgreementOptions, Collector, Options, create_broker_token};
-use roost_store::Store;
+use roost_server::{AgreementOptions, Collector, Options};
+use roost_store::Ledger;
+use roost_terms::agreement::*;
+use roost_terms::policy;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
@@ -60,8 +61,8 @@ impl Site {
         self.runtime.block_on(async { Collector::start(options) }).unwrap()
     }
 
-    pub fn store(&self) -> Store {
-        Store::open(&self.data_dir).unwrap()
+    pub fn store(&self) -> Ledger {
+        Ledger::open(&self.data_dir).unwrap()
     }
 
     /// Its exit status, and what it printed on both streams.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_link::broker::Progress;
-use roost_model::agreement::*;
+use roost_terms::agreement::*;
 
 use crate::fixture::node;
 use crate::site::*;

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roost_server::create_api_token;
-use roost_store::{Author, Role};
+use roost_commands::access::create_api_token;
+use roost_store::access::Role;
+use roost_store::accounts::Author;
 use serde_json::json;
 
 use crate::fixture::at;
@@ -194,9 +195,10 @@ fn a_users_token_is_bound_to_one_domain() {
     assert_eq!(site.call("GET whoami", &bob, "").column("user"), json!(["bob@a.example"]));
 
     // As an upgrade leaves a token whose domain it cannot tell.
-    let role = roost_store::Role::Own(roost_store::Owner::User("ann".into()));
-    let by = roost_store::Author { name: "test".into(), at: at(0) };
-    let old = roost_server::create_api_token(&mut site.store(), role, None, None, &by).unwrap();
+    let role = roost_store::access::Role::Own(roost_store::access::Owner::User("ann".into()));
+    let by = roost_store::accounts::Author { name: "test".into(), at: at(0) };
+    let old =
+        roost_commands::access::create_api_token(&mut site.store(), role, None, None, &by).unwrap();
     let reply = site.call("GET reports", &old, "");
     assert!(reply.json()["total"] == 0 && reply.text.contains("ann@DOMAIN"), "{reply:?}");
 }
@@ -232,9 +234,10 @@ fn a_join_token_is_listed_and_revoked_like_any_other() {
     let revoke = format!("DELETE tokens/{}", list.column("id")[0].as_str().unwrap());
     assert_eq!(site.call(&revoke, &site.admin, "").status, 200);
     let applicant = crate::fixture::applicant("w9");
-    let applicant = roost_store::Applicant { token_digest: token.secret.digest(), ..applicant };
+    let applicant =
+        roost_store::access::Applicant { token_digest: token.secret.digest(), ..applicant };
     let outcome = site.store().enrol(&applicant, at(0)).unwrap();
-    assert_eq!(outcome, roost_store::Enrolment::UnknownToken);
+    assert_eq!(outcome, roost_store::access::Enrolment::UnknownToken);
 }
 
 #[test]

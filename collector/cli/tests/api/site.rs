@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use roost_commands::access::create_api_token;
 use roost_model::{Entry, Exit, Pue};
 use roost_program::Failure;
-use roost_server::{Collector, Options, create_api_token};
-use roost_store::{Author, Role, Store};
+use roost_server::{Collector, Options};
+use roost_store::Ledger;
+use roost_store::access::Role;
+use roost_store::accounts::Author;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use ureq::http::{HeaderMap, Request};
@@ -59,7 +62,7 @@ impl Reply {
 
 /// The nodes draw 100 W, at a PUE of 1.5, and tell of no network on which to wake them.
 /// Each attempt has 25 W. Two schedds have a job 7.0.
-fn fill(store: &mut Store) {
+fn fill(store: &mut Ledger) {
     let jobs = [
         ("w1", "ann@a.example", "physics.theory", "submit", 7, 0, 1200),
         ("w2", "bob@a.example", "physics", "other", 7, 600, 600),
@@ -116,8 +119,8 @@ impl Site {
         path
     }
 
-    pub fn store(&self) -> Store {
-        Store::open(&self.dir.path().join("ledger")).unwrap()
+    pub fn store(&self) -> Ledger {
+        Ledger::open(&self.dir.path().join("ledger")).unwrap()
     }
 
     /// `line` is split at spaces, and `~` is a space inside a word.

@@ -175,7 +175,7 @@ fn verify_finds_a_closed_statement_that_was_changed_or_lost() {
 /// Closed statements are kept for years, in the form in which they were written.
 #[test]
 fn a_statement_in_the_first_stored_form_is_still_read() {
-    let statement: roost_core::statement::Statement =
+    let statement: roost_core::accounts::statement::Statement =
         serde_json::from_str(include_str!("closed.json")).unwrap();
     assert_eq!((statement.total.0, statement.fault()), (2234, None));
 }

@@ -11,9 +11,10 @@ mod statements;
 mod tables;
 mod tariffs;
 
-use roost_core::past::{Draw, Recorded};
+use roost_core::accounts::past::{Draw, Recorded};
 use roost_model::{Attempt, Entry, Exit, JobId, Outcome, Quality, Sample, Timestamp, Watts};
-use roost_store::{Author, Store};
+use roost_store::Ledger;
+use roost_store::accounts::Author;
 
 use crate::Pool;
 use crate::fixture::{at, attempt, node, numbered, sample, send};
@@ -58,16 +59,18 @@ impl Pool {
         let samples = (0..hours * 4)
             .map(|n| sample(n.into(), start + i64::from(n) * 900, 900, &ids))
             .map(|sample| Entry::Sample(Sample { quality, ..sample }));
-        let mut store = Store::open(self.0.path()).unwrap();
+        let mut store = Ledger::open(self.0.path()).unwrap();
         let node = node(&mut store, name);
         send(&mut store, node, numbered(1, jobs.iter().map(run).chain(samples)));
     }
 
     fn import(&self, attempts: &[Recorded]) {
         let by = Author { name: "admin".into(), at: at(0) };
-        let files =
-            roost_store::past::ImportedFiles { all: Vec::new(), description: "history".into() };
-        Store::open(self.0.path()).unwrap().import(attempts, &files, &by).unwrap();
+        let files = roost_store::accounts::past::ImportedFiles {
+            all: Vec::new(),
+            description: "history".into(),
+        };
+        Ledger::open(self.0.path()).unwrap().import(attempts, &files, &by).unwrap();
     }
 
     /// Writes a file, and gives its path in quotes.

@@ -1,6 +1,6 @@
 //! What keeps a month from closing until the admin accepts it.
 
-use roost_core::past::Recorded;
+use roost_core::accounts::past::Recorded;
 use roost_model::{Pue, Quality};
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! Filters, periods, and the reports of waste, idle energy and efficiency.
 
-use roost_core::past::Recorded;
+use roost_core::accounts::past::Recorded;
 use roost_model::{Exit, Outcome};
 use serde_json::json;
 

@@ -1,8 +1,9 @@
 //! What a statement charges to whom, and how it is written.
 
-use roost_core::past::Recorded;
+use roost_core::accounts::past::Recorded;
 use roost_model::{Exit, Split};
-use roost_store::{Author, Store};
+use roost_store::Ledger;
+use roost_store::accounts::Author;
 use serde_json::{Value, json};
 
 use super::{DONE, Pool, at, recorded, time};
@@ -60,7 +61,7 @@ month,status,cost_centre,user,kind,item,for_month,facility_kwh,amount,currency,c
     );
     assert_eq!(pool.columns("report --by node --period 2024-09", "facility_kwh"), json!([[0.4]]));
     let by = Author { name: "admin".into(), at: at(0) };
-    Store::open(pool.0.path()).unwrap().set_split(Split::WholeNode, &by).unwrap();
+    Ledger::open(pool.0.path()).unwrap().set_split(Split::WholeNode, &by).unwrap();
     assert_eq!(pool.ok("statement 2024-09 --format csv").out, expected);
 }
 
@@ -116,7 +117,7 @@ fn imported_attempts_are_billed_as_such_and_unmetered_ones_are_listed() {
         is_from_schedd: true,
         ..recorded(9, "bob", "old-2", life)
     };
-    Store::open(pool.0.path()).unwrap().hear(&[heard]).unwrap();
+    Ledger::open(pool.0.path()).unwrap().hear(&[heard]).unwrap();
     assert_eq!(pool.lines(SEPTEMBER)[2], json!(["Physics", "ann@a.org", "imported", 12.35]));
     assert_eq!(
         pool.columns(

@@ -1,7 +1,8 @@
 //! Imports are repeatable, and never count what an agent measured.
 
 use roost_model::{Entry, Exit, Timestamp};
-use roost_store::{Delivery, News, Store};
+use roost_store::Ledger;
+use roost_store::accounts::{Delivery, News};
 use serde_json::{Value, json};
 
 use crate::fixture::*;
@@ -141,7 +142,7 @@ fn time_that_a_node_metered_is_not_charged_again() {
 fn an_attempt_that_ran_while_its_agent_was_down_is_listed_as_unmetered() {
     let desk = Desk::new();
     desk.agent_reports(0, Exit::Code(0));
-    let mut store = Store::open(&desk.0.path().join("ledger")).unwrap();
+    let mut store = Ledger::open(&desk.0.path().join("ledger")).unwrap();
     let w1 = node(&mut store, "w1");
     send(&mut store, w1, numbered(1, [Entry::Attempt(attempt(1, "ann", 0, 100, Exit::Lost))]));
     let listed = desk.columns("statement 2026-11 --part unmetered", "job node seconds");
@@ -219,7 +220,7 @@ fn other_watts_need_the_first_import_removed() {
 
 #[test]
 fn a_schedds_word_gives_checkpoints_and_the_unmetered_list_but_no_energy() {
-    use roost_core::past::Recorded;
+    use roost_core::accounts::past::Recorded;
     let desk = Desk::new();
     let heard = |cluster, host: &str| Recorded {
         number: 1,
@@ -237,7 +238,7 @@ fn a_schedds_word_gives_checkpoints_and_the_unmetered_list_but_no_energy() {
     let rows = desk.columns("report", "job facility_joules wasted_facility_joules");
     assert_eq!(rows, json!([["7.0", 5000, 1000]]));
     let mut listed = |since| {
-        let (period, mut nodes) = (roost_core::Period::new(since, Timestamp::MAX), Vec::new());
+        let (period, mut nodes) = (roost_model::Period::new(since, Timestamp::MAX), Vec::new());
         store
             .snapshot()
             .unwrap()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use roost_core::power::{Effects, Sleep};
 use roost_link::{AgentMessage, CollectorMessage};
-use roost_model::*;
+use roost_model::{Energy, Entry, QUARTER_HOUR, Quality, Record, Sample, Timestamp, Watts};
 use roost_program::clock;
 
 use crate::site::{Agent, Site};
@@ -77,7 +77,7 @@ async fn a_saving_has_the_price_and_the_carbon_of_the_hours_in_which_it_was_made
     let mut record = roost_core::power::Record::default();
     record.sleep = Some(Sleep { since, until, asleep_watts, idle_watts });
     let plan = Effects { records: vec![("w1".parse().unwrap(), record)], ..Effects::default() };
-    roost_store::Store::open(site.dir.path()).unwrap().save_plan(&plan, &[]).unwrap();
+    roost_store::Ledger::open(site.dir.path()).unwrap().save_plan(&plan, &[]).unwrap();
     assert!(site.roost(&["savings"]).rows[0]["cost"].is_null());
 
     let set = |args: &[&str]| assert!(site.spawn(args).wait().unwrap().success());

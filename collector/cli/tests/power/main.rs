@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use roost_core::power::{Mode, State};
 use roost_model::power::{Hindrance, Phase};
-use roost_store::Store;
+use roost_store::Ledger;
 
 use crate::site::{MAC, Ran, Site};
 
@@ -21,7 +21,7 @@ async fn a_node_sleeps_through_a_restart_and_its_own_packet_wakes_it() {
     let mut agent = site.agent("w1", |_| {}).await;
     let slept = site.spawn(&["sleep", "w*", "--reason", "new fans"]);
     agent.get_cleared().await;
-    let stored = Store::open(site.dir.path()).unwrap().power_records().unwrap();
+    let stored = Ledger::open(site.dir.path()).unwrap().power_records().unwrap();
     assert_eq!(stored[&"w1".parse().unwrap()].state, State::Asleep);
     agent.hang_up().await;
     let slept = Ran::of(slept);

@@ -2,7 +2,7 @@
 
 use roost_link::CollectorMessage;
 use roost_model::power::PowerStatus;
-use roost_store::Store;
+use roost_store::Ledger;
 
 use crate::postgres::Server;
 use crate::site::{Ran, Site};
@@ -11,7 +11,7 @@ use crate::site::{Ran, Site};
 fn collector(server: &Server) -> Site {
     Site::new(|options, dir| {
         options.wake_packets_to = None;
-        Store::open_in(dir, &server.database()).unwrap();
+        Ledger::open_in(dir, &server.database()).unwrap();
     })
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use roost_link::*;
 use roost_model::power::*;
-use roost_model::*;
+use roost_model::{MacAddress, NodeFacts, Pue, StreamId, Watts};
 use roost_program::clock;
 use roost_server::power::PowerOptions;
 use roost_server::{Collector, Options};

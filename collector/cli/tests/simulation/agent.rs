@@ -7,7 +7,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use roost_link::{AgentMessage, CollectorMessage, Hello};
-use roost_model::*;
+use roost_model::{
+    AttemptId, Draw, Energy, Exit, Inputs, Job, JobId, Moment, NodeFacts, Power, Quality, Splitter,
+    StreamId, Watts,
+};
 use roost_worker::Clock;
 use roost_worker::spool::{Journal, Resend, ResendError, Spool, SpoolError};
 use serde::{Deserialize, Serialize};
@@ -37,7 +40,7 @@ enum Line {
 pub struct Agent {
     pub spool: Spool,
     journal: Journal,
-    ledger: Ledger,
+    ledger: Splitter,
     progress: Progress,
     booted: u64,
     line: Option<Line>,
@@ -54,7 +57,7 @@ impl Agent {
         let booted = machine.booted.expect("the machine is on");
         let (mut clock, wall) = (Clock::of_boot(booted.to_string()), machine.wall_clock(now));
         let uptime = Duration::from_micros(now - booted);
-        let saved: Option<(Progress, Ledger)> = spool.checkpoint()?;
+        let saved: Option<(Progress, Splitter)> = spool.checkpoint()?;
         let found = Found {
             read: saved.as_ref().map(|(progress, _)| progress.read.0),
             is_same_boot: saved.as_ref().is_some_and(|(saved, _)| clock.is_same_boot(&saved.clock)),
@@ -62,7 +65,7 @@ impl Agent {
         let afresh =
             |clock: Clock| Progress { read: (now, clock.at(uptime)), clock, running: vec![] };
         let (progress, ledger) = match saved {
-            None => (afresh(clock.clone()), Ledger::new(clock.at(uptime), wall)),
+            None => (afresh(clock.clone()), Splitter::new(clock.at(uptime), wall)),
             Some(saved) if found.is_same_boot => saved,
             Some((saved, mut ledger)) => {
                 clock = clock.after(&saved.clock, saved.read.1, wall - uptime, &mut ledger);
@@ -124,7 +127,7 @@ impl Agent {
     }
 
     pub fn save(&mut self) -> Result<(), SpoolError> {
-        let checkpoint = |ledger: &Ledger| serde_json::to_string(&(&self.progress, ledger));
+        let checkpoint = |ledger: &Splitter| serde_json::to_string(&(&self.progress, ledger));
         self.journal.save(&mut self.spool, &mut self.ledger, &self.progress.clock, checkpoint)
     }
 

@@ -1,7 +1,7 @@
 //! Mistakes that can be put into the simulated pool, to show that the checker catches them.
 
 use roost_model::{Entry, StreamId};
-use roost_store::{Delivery, News, Receipt};
+use roost_store::accounts::{Delivery, News, Receipt};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Bug {

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use roost_core::{AttemptAccount, Period};
-use roost_model::{Exit, QUARTER_HOUR};
-use roost_store::{Snapshot, Store};
+use roost_core::accounts::AttemptAccount;
+use roost_model::{Exit, Period, QUARTER_HOUR};
+use roost_store::Ledger;
+use roost_store::accounts::Snapshot;
 
 use crate::machine::{Run, START, overlap, true_time};
 use crate::node::{Kind, Node};
@@ -14,7 +15,7 @@ use crate::{agent, collector};
 /// A share, or a cut inside an interval, is rounded to the microjoule and the microsecond of CPU.
 const ROUNDING_MICROJOULES: u64 = 20_000;
 
-pub fn check(store: &mut Store, nodes: &[Node], end: u64) {
+pub fn check(store: &mut Ledger, nodes: &[Node], end: u64) {
     let ledger = store.snapshot().unwrap();
     for check in ledger.verify().unwrap() {
         assert_eq!(check.faults, [""; 0], "`roost verify` fails");

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use roost_link::{AgentMessage, CollectorMessage, Settings, Welcome};
 use roost_model::{Pue, StreamId, Timestamp};
-use roost_store::{Applicant, Author, Delivery, News, NodeId, Receipt, Store};
+use roost_store::access::Applicant;
+use roost_store::accounts::{Author, Delivery, News, Receipt};
+use roost_store::{Ledger, NodeId};
 
 use crate::disk::Disk;
 
 pub struct Collector {
     pub disk: Disk,
-    pub store: Option<Store>,
+    pub store: Option<Ledger>,
     pub nodes: Vec<NodeId>,
     folder: PathBuf,
 }
@@ -21,7 +23,7 @@ pub fn name(node: usize) -> String {
 
 impl Collector {
     pub fn new(folder: PathBuf, nodes: usize, now: Timestamp) -> Self {
-        let (disk, mut store) = (Disk::under(&folder), Store::open_or_create(&folder).unwrap());
+        let (disk, mut store) = (Disk::under(&folder), Ledger::open_or_create(&folder).unwrap());
         let mut enrol = |node: usize| {
             let key = [node as u8; 32];
             let applicant = Applicant {
@@ -41,7 +43,7 @@ impl Collector {
 
     pub fn revive(&mut self) {
         if self.store.is_none() {
-            self.store = self.unless_disk_trouble(Store::open(&self.folder));
+            self.store = self.unless_disk_trouble(Ledger::open(&self.folder));
         }
     }
 
@@ -49,9 +51,9 @@ impl Collector {
         self.disk.kill(self.store.take());
     }
 
-    fn unless_disk_trouble<T>(&self, result: Result<T, roost_store::StoreError>) -> Option<T> {
+    fn unless_disk_trouble<T>(&self, result: Result<T, roost_store::LedgerError>) -> Option<T> {
         let has_trouble = self.disk.is_cut_off() || self.disk.0.borrow().is_full;
-        let check = |error: &roost_store::StoreError| {
+        let check = |error: &roost_store::LedgerError| {
             assert!(has_trouble && error.is_outage(), "the ledger failed: {error}");
         };
         result.inspect_err(check).ok()
@@ -89,13 +91,13 @@ impl Collector {
     }
 
     pub fn back_up(&self) {
-        Store::back_up(&self.folder, &self.folder.with_extension("backup")).unwrap();
+        Ledger::back_up(&self.folder, &self.folder.with_extension("backup")).unwrap();
     }
 
     pub fn restore(&mut self, at: Timestamp) {
         self.kill();
         let by = Author { name: "admin".into(), at };
-        Store::restore(&self.folder, &self.folder.with_extension("backup"), &by).unwrap();
+        Ledger::restore(&self.folder, &self.folder.with_extension("backup"), &by).unwrap();
     }
 }
 

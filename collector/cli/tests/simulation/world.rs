@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use roost_link::{AgentMessage, CollectorMessage};
 use roost_model::{Entry, Exit};
-use roost_store::{Delivery, News};
+use roost_store::accounts::{Delivery, News};
 use tempfile::TempDir;
 
 use crate::bugs::Bug;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::ToSpan;
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
-use roost_model::{InvalidValue, Timestamp};
+use roost_model::{InvalidValue, Period, Timestamp};
 
-use crate::{GroupName, Period};
+use crate::GroupName;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Hours {

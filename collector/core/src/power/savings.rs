@@ -1,9 +1,9 @@
 //! What sleeping saved, against leaving the same nodes on and idle.
 
-use roost_model::{Energy, Quality, Timestamp};
+use roost_model::{Energy, Period, Quality, Timestamp};
 
 use super::Sleep;
-use crate::{Audit, NodePue, Period, Pricing};
+use crate::accounts::{Audit, NodePue, Pricing};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Saving {
@@ -50,7 +50,8 @@ mod tests {
     use roost_model::{Pue, Watts};
 
     use super::*;
-    use crate::{Groups, PueBook, PueSetting, Scope};
+    use crate::Groups;
+    use crate::accounts::{PueBook, PueSetting, Scope};
 
     #[test]
     fn a_saving_is_clipped_to_the_period_and_priced_at_the_pue_of_its_time() {

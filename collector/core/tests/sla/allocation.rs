@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use roost_core::Period;
-use roost_core::sla::{Booking, Expression, Outcome, Profile, Protocol, Resource, SlaError};
-use roost_core::sla::{Wording, best_weights, in_order, negotiate};
-use roost_model::Timestamp;
+use roost_core::agreements::sla::{
+    Booking, Outcome, Profile, Protocol, Resource, Wording, best_weights, in_order, negotiate,
+};
+use roost_model::{Period, Timestamp};
+use roost_terms::sla::{Expression, SlaError};
 
 use crate::{after, long, now, terms};
 

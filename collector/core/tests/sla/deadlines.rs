@@ -1,7 +1,7 @@
 //! Deadlines as people type them.
 
 use jiff::tz::TimeZone;
-use roost_core::sla::{deadline, in_full};
+use roost_terms::sla::{deadline, in_full};
 
 use crate::at;
 

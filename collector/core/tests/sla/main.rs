@@ -11,8 +11,8 @@ mod xml;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_core::sla::{Draft, Terms};
 use roost_model::Timestamp;
+use roost_terms::sla::{Draft, Terms};
 
 fn at(text: &str) -> Timestamp {
     text.parse::<jiff::Timestamp>().unwrap().into()

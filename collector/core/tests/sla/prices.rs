@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use roost_core::Cost;
-use roost_core::sla::{Confidence, Lengths, PriceList, Run, Verdict};
+use roost_terms::Cost;
+use roost_terms::sla::{Confidence, Lengths, PriceList, Run, Verdict};
 
 use crate::{after, long};
 

@@ -3,15 +3,18 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_core::sla::{Answer, Confidence, Margin, Node, Pool, PriceList, Quote, Request};
-use roost_core::sla::{Hold, Reservation, Size, Task};
-use roost_core::{Money, Period, Plan, Pricing, RateSetting, Unit};
-use roost_model::agreement::Limits;
-use roost_model::{Pue, Timestamp, Watts};
-
-mod limits;
+use roost_core::accounts::{Plan, Pricing, RateSetting};
+use roost_core::agreements::sla::{
+    Answer, Hold, Margin, Node, Pool, Quote, Request, Reservation, Size, Task,
+};
+use roost_model::{Period, Pue, Timestamp, Watts};
+use roost_terms::agreement::Limits;
+use roost_terms::sla::{Confidence, PriceList};
+use roost_terms::{Money, Unit};
 
 use crate::{after, long, now, terms};
+
+mod limits;
 
 /// Nodes of 4 cores and 8000 MB, whose cores draw 100 W at a PUE of 1.25.
 struct Site {

@@ -1,6 +1,6 @@
 //! Expressions and the terms file.
 
-use roost_core::sla::{Conditions, Cpus, Expression, Number, Terms};
+use roost_terms::sla::{Conditions, Cpus, Expression, Number, Terms};
 
 use crate::{long, now, read, terms};
 

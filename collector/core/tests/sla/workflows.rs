@@ -1,7 +1,7 @@
 //! A workflow's windows, and the warning that an agreement is at risk.
 
-use roost_core::Period;
-use roost_core::sla::{Margin, Progress, Risk, Step, risk, windows};
+use roost_core::agreements::sla::{Margin, Progress, Risk, Step, risk, windows};
+use roost_model::Period;
 
 use crate::{after, long, now};
 

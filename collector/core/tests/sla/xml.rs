@@ -1,8 +1,8 @@
 //! WS-Agreement offers and templates.
 
 use jiff::tz::TimeZone;
-use roost_core::Money;
-use roost_core::sla::{Draft, Offer, PriceList, Template, Terms, offer_xml, template_xml};
+use roost_terms::Money;
+use roost_terms::sla::{Draft, Offer, PriceList, Template, Terms, offer_xml, template_xml};
 
 use crate::{now, read, terms};
 

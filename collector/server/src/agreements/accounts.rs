@@ -5,15 +5,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_core::policy::{Account, Finished, Surcharge};
-use roost_core::statement::Settled;
-use roost_core::{AttemptAccount, Cost, Period};
+use roost_core::accounts::AttemptAccount;
+use roost_core::accounts::statement::Settled;
+use roost_core::agreements::policy::{Account, Finished, Surcharge};
 use roost_link::broker::Notice;
-use roost_model::agreement::{AgreementId, Event, EventKind, JobEnergy, JobRange, JobState};
-use roost_model::{JobId, Outcome, Timestamp};
+use roost_model::{JobId, Outcome, Period, Timestamp};
 use roost_program::table::Cell;
+use roost_store::accounts::Snapshot;
 use roost_store::agreements::{Agreement, Desk, JobAgreement};
-use roost_store::{Snapshot, Store, StoreError};
+use roost_store::{Ledger, LedgerError};
+use roost_terms::Cost;
+use roost_terms::agreement::{AgreementId, Event, EventKind, JobEnergy, JobRange, JobState};
 
 const JOBS_AT_ONCE: usize = 1000;
 const LEAST_PAUSE: Duration = Duration::from_secs(2);
@@ -25,7 +27,7 @@ const PATIENCE_UNSTARTED: Duration = Duration::from_secs(30);
 type Attempts = Vec<(AttemptAccount, Surcharge)>;
 
 /// Says whether more are due at once.
-pub(super) fn pass(store: &mut Store, now: Timestamp) -> Result<bool, StoreError> {
+pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<bool, LedgerError> {
     let desk = store.reading_desk()?;
     let due = desk.jobs_due(now, JOBS_AT_ONCE)?;
     if due.is_empty() {
@@ -96,7 +98,7 @@ struct Books<'a> {
 }
 
 impl<'a> Books<'a> {
-    fn open(desk: &'a Desk<'a>, agreement: Agreement, now: Timestamp) -> Result<Self, StoreError> {
+    fn open(desk: &'a Desk<'a>, agreement: Agreement, now: Timestamp) -> Result<Self, LedgerError> {
         let mut books = Self { desk, agreement, own_delay: Duration::ZERO, now };
         if let Some(booking) = &books.agreement.booking {
             let mut overruns = vec![Duration::ZERO; booking.allowed.len()];
@@ -123,12 +125,12 @@ impl<'a> Books<'a> {
         tasks.iter().position(|task| Some(&task.name) == job.task.as_ref())
     }
 
-    fn note(&self, kind: EventKind, jobs: JobRange, detail: String) -> Result<(), StoreError> {
+    fn note(&self, kind: EventKind, jobs: JobRange, detail: String) -> Result<(), LedgerError> {
         let event = self.agreement.event(kind, self.now, detail, "the job left the queue");
         self.desk.note(self.agreement.id(), &Event { jobs: Some(jobs), ..event })
     }
 
-    fn enter(mut self, jobs: Vec<(JobAgreement, Attempts)>) -> Result<(), StoreError> {
+    fn enter(mut self, jobs: Vec<(JobAgreement, Attempts)>) -> Result<(), LedgerError> {
         let (id, mut metered, mut estimates) = (self.agreement.id(), BTreeMap::new(), Vec::new());
         for (mut job, attempts) in jobs {
             // Another collector may have been quicker.
@@ -168,7 +170,7 @@ impl<'a> Books<'a> {
         self.desk.save(&self.agreement)
     }
 
-    fn energy(&self, job: &JobAgreement, attempts: &Attempts) -> Result<Account, StoreError> {
+    fn energy(&self, job: &JobAgreement, attempts: &Attempts) -> Result<Account, LedgerError> {
         let shift = self.agreement.booking.as_ref().map(|booking| booking.shift);
         let mut sum = Account::default();
         for (attempt, surcharge) in attempts {
@@ -186,7 +188,7 @@ impl<'a> Books<'a> {
         job: &JobAgreement,
         last: Option<&AttemptAccount>,
         old: &Account,
-    ) -> Result<Account, StoreError> {
+    ) -> Result<Account, LedgerError> {
         let ended = job.ended.unwrap_or(self.now);
         let finished = self.task_of(job).map(|task| Finished {
             task,
@@ -213,7 +215,7 @@ impl<'a> Books<'a> {
     }
 
     /// Puts the energy in the history, and sends it to the broker.
-    fn tell(&self, metered: &BTreeMap<JobId, (Account, String)>) -> Result<(), StoreError> {
+    fn tell(&self, metered: &BTreeMap<JobId, (Account, String)>) -> Result<(), LedgerError> {
         for range in JobRange::covering(metered.keys().copied()) {
             let mut sum = Account::default();
             range.jobs().for_each(|job| sum += metered[&job].0);

@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use roost_condor::pool::Survey;
-use roost_core::policy::{self, Lot};
+use roost_core::agreements::policy::{self, Lot};
 use roost_core::power::PoolView;
 use roost_model::Timestamp;
-use roost_model::agreement::{AgreementId, Event, EventKind, Waking};
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
+use roost_terms::agreement::{AgreementId, Event, EventKind, Waking};
 
 /// A backlog that lasts is put in an agreement's history this often.
 const RETELL: Duration = Duration::from_secs(3600);
 
 /// A cluster's number is the one thing here that its owner cannot edit.
 pub(crate) fn view(
-    store: &mut Store,
+    store: &mut Ledger,
     survey: Survey,
     asked: Timestamp,
-) -> Result<PoolView, StoreError> {
+) -> Result<PoolView, LedgerError> {
     let desk = store.reading_desk()?;
     let (settings, brokered) = (desk.policies()?, desk.brokered_schedds()?);
     let mut numbers = BTreeMap::<&str, BTreeSet<u32>>::new();
@@ -55,10 +55,10 @@ pub(crate) fn view(
 }
 
 fn tell(
-    store: &mut Store,
+    store: &mut Ledger,
     relieved: BTreeMap<AgreementId, u64>,
     now: Timestamp,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     if relieved.is_empty() {
         return Ok(());
     }

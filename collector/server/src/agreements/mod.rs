@@ -2,7 +2,6 @@
 
 mod accounts;
 mod demand;
-mod market;
 mod options;
 mod printing;
 mod progress;
@@ -13,21 +12,20 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use roost_core::policy::Settings;
+use roost_core::agreements::policy::Settings;
 use roost_core::power::Mode;
 use roost_model::NodeName;
 use roost_program::clock;
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
+use crate::Options;
+use crate::writer::WriterHandle;
+
 pub(crate) use demand::view;
-pub(crate) use market::workers;
 pub use options::AgreementOptions;
 pub(crate) use session::attend;
-
-use crate::Options;
-use crate::writer::Ledger;
 
 /// How soon an ended job, a risk or a late node is acted on.
 const PASS: Duration = Duration::from_millis(500);
@@ -45,7 +43,7 @@ struct Host {
 }
 
 /// The policies go in the ledger, so that all of its collectors vote alike.
-pub(crate) fn configure(store: &mut Store, options: &Options) -> Result<(), StoreError> {
+pub(crate) fn configure(store: &mut Ledger, options: &Options) -> Result<(), LedgerError> {
     let Some(AgreementOptions(settings)) = options.agreements.clone() else { return Ok(()) };
     let wakes = options.power.as_ref().is_some_and(|power| power.policy.mode == Mode::Auto);
     let desk = store.desk()?;
@@ -72,15 +70,15 @@ pub(crate) async fn follow(data_dir: PathBuf) {
     }
 }
 
-fn pass(store: Option<Store>, data_dir: &Path) -> Result<(Store, bool), StoreError> {
-    let mut store = store.map_or_else(|| Store::open(data_dir), Ok)?;
+fn pass(store: Option<Ledger>, data_dir: &Path) -> Result<(Ledger, bool), LedgerError> {
+    let mut store = store.map_or_else(|| Ledger::open(data_dir), Ok)?;
     watch::pass(&mut store, clock::now())?;
     let has_more = accounts::pass(&mut store, clock::now())?;
     Ok((store, has_more))
 }
 
 /// Keeps the machines' memory and GPUs for quotes, which the agents do not report.
-pub(crate) async fn follow_machines(ledger: Ledger) {
+pub(crate) async fn follow_machines(ledger: WriterHandle) {
     loop {
         let brokered = ledger.call(|store| store.reading_desk()?.brokered_schedds()).await;
         if !brokered.is_ok_and(|schedds| !schedds.is_empty()) {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use roost_core::policy::{BacklogRule, Settings};
-use roost_core::sla::Margin;
-use roost_model::agreement::{RogueRules, Rules, Sanction, WhenDown};
+use roost_core::agreements::policy::Settings;
+use roost_core::agreements::sla::Margin;
 use roost_program::duration;
+use roost_terms::agreement::{RogueRules, Rules, Sanction, WhenDown};
+use roost_terms::policy::BacklogRule;
 use serde::Deserialize;
 
 /// A worker that is woken sooner would be taken for woken in vain, and sent back to sleep.
@@ -112,7 +113,7 @@ impl TryFrom<Table> for AgreementOptions {
             Err("backlog.percent must be from 1 to 100")
         } else if settings.margin.percent > 90 {
             Err("margin_percent must be from 0 to 90")
-        } else if settings.margin.least > roost_core::sla::HORIZON {
+        } else if settings.margin.least > roost_terms::sla::HORIZON {
             Err("margin must be under a year")
         } else if settings.wake_ahead > LONGEST_WAKE_AHEAD {
             Err("wake_ahead must be at most 4m")

@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use clap::{Parser, ValueEnum};
-use roost_core::Period;
-use roost_core::policy::Account;
+use roost_commands::agreements::AgreementCommand;
+use roost_commands::{Caller, Context, Remote};
+use roost_core::agreements::policy::Account;
 use roost_link::broker::{Answer, MAX_JOBS, Printout};
-use roost_model::agreement::JobEnergy;
-use roost_model::{JobId, Outcome};
+use roost_model::{JobId, Outcome, Period};
 use roost_program::Failure;
 use roost_program::table::Format;
-use roost_store::{Owner, Role, Store, StoreError};
+use roost_store::access::{Owner, Role};
+use roost_store::{Ledger, LedgerError};
+use roost_terms::agreement::JobEnergy;
 
 use super::{Host, accounts};
-use crate::operations::agreement::AgreementCommand;
-use crate::operations::context::{Caller, Context, Remote};
 
 /// Well within a message.
 const PART_BYTES: usize = 256 << 10;
@@ -27,8 +27,8 @@ pub(super) fn energy(data_dir: &Path, host: &Host, jobs: &[JobId]) -> Answer {
         .map_or_else(|error| Answer::Failed(error.to_string()), Answer::Energy)
 }
 
-fn so_far(data_dir: &Path, host: &Host, jobs: &[JobId]) -> Result<Vec<JobEnergy>, StoreError> {
-    let mut store = Store::open(data_dir)?;
+fn so_far(data_dir: &Path, host: &Host, jobs: &[JobId]) -> Result<Vec<JobEnergy>, LedgerError> {
+    let mut store = Ledger::open(data_dir)?;
     let (ledger, mut energies) = (store.snapshot()?, Vec::new());
     for &job in jobs {
         let attempts = ledger.attempts_of(job, Some(&host.schedd))?;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use roost_core::policy::Ending;
+use roost_core::agreements::policy::Ending;
 use roost_link::broker::{MAX_JOBS, Progress, Report};
-use roost_model::agreement::{Event, EventKind, JobRange, JobState, MAX_TASKS, Party, State};
 use roost_model::{StreamId, Timestamp};
 use roost_store::agreements::{Agreement, Desk, JobAgreement};
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
+use roost_terms::agreement::{Event, EventKind, JobRange, JobState, MAX_TASKS, Party, State};
 
 use super::turns::{self, Fault};
 use super::{Host, watch};
@@ -17,12 +17,12 @@ const ENERGY_DELAY: Duration = Duration::from_secs(2);
 
 /// Gives the last number that is stored, or `None` if the stream is no longer the broker's.
 pub(super) fn store_reports(
-    store: &mut Store,
+    store: &mut Ledger,
     host: &Host,
     stream: StreamId,
     reports: Vec<(u64, Report)>,
     now: Timestamp,
-) -> Result<Option<u64>, StoreError> {
+) -> Result<Option<u64>, LedgerError> {
     let desk = store.desk()?;
     let Some(mut last) = desk.last_report(&host.name, stream)? else { return Ok(None) };
     for (number, report) in reports {
@@ -44,7 +44,7 @@ fn apply(
     host: &Host,
     report: Report,
     now: Timestamp,
-) -> Result<Result<(), Fault>, StoreError> {
+) -> Result<Result<(), Fault>, LedgerError> {
     let (id, at, trigger, progress) = match report {
         Report::Progress { agreement, at, trigger, progress } => (agreement, at, trigger, progress),
         Report::Negotiation(mut negotiation) => {
@@ -99,7 +99,7 @@ impl Entry<'_> {
         kind: EventKind,
         jobs: Option<JobRange>,
         what: String,
-    ) -> Result<(), StoreError> {
+    ) -> Result<(), LedgerError> {
         let event = self.agreement.event(kind, self.at, what, &self.trigger);
         self.desk.note(self.agreement.id(), &Event { party: Party::Broker, jobs, ..event })
     }
@@ -109,7 +109,7 @@ impl Entry<'_> {
         jobs: JobRange,
         submitted: Timestamp,
         task: Option<String>,
-    ) -> Result<(), StoreError> {
+    ) -> Result<(), LedgerError> {
         let agreement = self.agreement.id();
         let known = self.desk.jobs_in(agreement, jobs)?;
         let is_new = |job: &_| known.binary_search_by_key(job, |known| known.job).is_err();
@@ -137,7 +137,7 @@ impl Entry<'_> {
         mut jobs: Vec<JobAgreement>,
         state: JobState,
         ran: Option<Duration>,
-    ) -> Result<(), StoreError> {
+    ) -> Result<(), LedgerError> {
         jobs.retain(|job| !job.state.has_ended() && job.state != state);
         for job in &mut jobs {
             (job.state, job.version) = (state, job.version + 1);
@@ -155,7 +155,7 @@ impl Entry<'_> {
         ranges.try_for_each(|range| self.note(EventKind::Job, Some(range), state.to_string()))
     }
 
-    fn close(&mut self) -> Result<(), StoreError> {
+    fn close(&mut self) -> Result<(), LedgerError> {
         if !self.agreement.submission.state.is_open() {
             return Ok(());
         }

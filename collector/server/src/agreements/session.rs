@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use roost_link::broker::{Answer, BrokerMessage, Notice, PoolMessage, Question, Welcome};
 use roost_link::{CodecError, Link, LinkError, Receiver, Refusal, Sender};
-use roost_model::agreement::{Limits, Negotiation, Rules};
 use roost_model::{NodeName, StreamId};
 use roost_program::clock;
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
+use roost_terms::agreement::{Limits, Negotiation, Rules};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, timeout};
 
 use super::{Host, printing, progress, turns};
-use crate::writer::{Ledger, Unavailable};
+use crate::writer::{Unavailable, WriterHandle};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 /// How soon a notice or a change of the rules reaches a broker, whichever collector made it.
@@ -35,7 +35,7 @@ fn malformed(what: &str) -> LinkError {
 
 /// Serves a broker until its link fails. It may be dropped at any point.
 pub(crate) async fn attend(
-    ledger: &Ledger,
+    ledger: &WriterHandle,
     data_dir: &Path,
     broker: &NodeName,
     link: &mut Link<PoolMessage, BrokerMessage>,
@@ -45,7 +45,7 @@ pub(crate) async fn attend(
 }
 
 async fn serve(
-    ledger: &Ledger,
+    ledger: &WriterHandle,
     data_dir: &Path,
     broker: &NodeName,
     link: &mut Link<PoolMessage, BrokerMessage>,
@@ -81,10 +81,10 @@ async fn serve(
 }
 
 fn greet(
-    store: &mut Store,
+    store: &mut Ledger,
     Host { name, schedd }: &Host,
     stream: StreamId,
-) -> Result<Result<Welcome, String>, StoreError> {
+) -> Result<Result<Welcome, String>, LedgerError> {
     let desk = store.desk()?;
     if let Some(rival) = desk.rival_for(schedd, name)? {
         return Ok(Err(format!(
@@ -98,7 +98,7 @@ fn greet(
 }
 
 async fn speak(
-    ledger: &Ledger,
+    ledger: &WriterHandle,
     broker: &NodeName,
     mut rules: Rules,
     mut outgoing: mpsc::Receiver<PoolMessage>,
@@ -135,7 +135,7 @@ async fn speak(
 }
 
 struct Listener<'a> {
-    ledger: &'a Ledger,
+    ledger: &'a WriterHandle,
     data_dir: &'a Path,
     host: &'a Host,
     stream: StreamId,
@@ -217,7 +217,7 @@ impl Listener<'_> {
 }
 
 async fn turn(
-    ledger: &Ledger,
+    ledger: &WriterHandle,
     host: Host,
     negotiation: Negotiation,
     limits: Limits,

@@ -1,15 +1,17 @@
 //! The pool's turns in negotiations, each taken and stored in one transaction.
 
-use roost_core::policy::{self, Deadlines, RELATIONSHIP};
+use roost_commands::agreements::market;
+use roost_core::agreements::policy::Deadlines;
 use roost_link::broker::{Answer, Notice};
-use roost_model::agreement::{
-    Change, EventKind, Limits, Negotiation, Party, Proposal, State, Submission, Verdict,
-};
 use roost_model::{NodeName, Timestamp};
 use roost_store::agreements::{Agreement, Desk};
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
+use roost_terms::agreement::{
+    Change, EventKind, Limits, Negotiation, Party, Proposal, State, Submission, Verdict,
+};
+use roost_terms::policy::RELATIONSHIP;
 
-use super::{Host, market};
+use super::Host;
 
 /// Why a negotiation was not taken up.
 pub(super) enum Fault {
@@ -21,13 +23,13 @@ pub(super) enum Fault {
 const TOO_LARGE: Fault = Fault::Invalid("the agreement is too large: give the DAG fewer edges");
 
 pub(super) fn answer(
-    store: &mut Store,
+    store: &mut Ledger,
     host: &Host,
     mut negotiation: Negotiation,
     limits: &Limits,
     is_dry_run: bool,
     now: Timestamp,
-) -> Result<Answer, StoreError> {
+) -> Result<Answer, LedgerError> {
     let desk = store.desk()?;
     Ok(match receive(&desk, host, &mut negotiation, limits, now)? {
         Err(Fault::Unknown) => Answer::Failed("the pool has yet to hear of it".to_owned()),
@@ -49,7 +51,7 @@ pub(super) fn receive(
     negotiation: &mut Negotiation,
     limits: &Limits,
     now: Timestamp,
-) -> Result<Result<(), Fault>, StoreError> {
+) -> Result<Result<(), Fault>, LedgerError> {
     let (stored, is_opening) =
         (desk.agreement(negotiation.agreement.id)?, negotiation.is_opening());
     let is_new = stored.is_none();
@@ -104,7 +106,7 @@ fn take_turn(
     negotiation: &mut Negotiation,
     limits: &Limits,
     now: Timestamp,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     if negotiation.next() != Some(Party::Pool) {
         return Ok(());
     }
@@ -112,10 +114,11 @@ fn take_turn(
     let mut market = None;
     if asked.state == State::Proposed {
         asked.relationship =
-            policy::rights(&rules.relationships, &asked.user, &asked.groups).relationship;
+            roost_terms::policy::rights(&rules.relationships, &asked.user, &asked.groups)
+                .relationship;
         market = asked.terms.deadline.as_ref().map(|_| market::of(desk, asked, now)).transpose()?;
     }
-    let mut policies = policy::pool(&rules);
+    let mut policies = roost_terms::policy::pool(&rules);
     if asked.terms.deadline.is_some() {
         let booking = &mut agreement.booking;
         policies.push(Box::new(Deadlines { market: market.as_ref(), limits, booking }));
@@ -128,7 +131,7 @@ fn keep(
     desk: &Desk<'_>,
     agreement: &mut Agreement,
     negotiation: &Negotiation,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     if agreement.negotiating.is_some_and(|(id, _)| id == negotiation.id) {
         let verdict = negotiation.verdict();
         let is_void = matches!(verdict, Some(Verdict::Unsettled { .. }));
@@ -159,9 +162,10 @@ fn review(
     agreement: Agreement,
     is_provisional: bool,
     now: Timestamp,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     let (rules, submission) = (desk.rules(&agreement.broker)?, &agreement.submission);
-    let rights = policy::rights(&rules.relationships, &submission.user, &submission.groups);
+    let rights =
+        roost_terms::policy::rights(&rules.relationships, &submission.user, &submission.groups);
     let (used, allowed) = (submission.terms.priority, rights.nearest(submission.terms.priority));
     let lapse = (used != allowed).then(|| format!("{} may not use {used}", submission.user));
     if is_provisional {
@@ -185,7 +189,7 @@ pub(super) fn propose(
     change: Change,
     trigger: String,
     now: Timestamp,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     let proposal =
         Proposal { party: Party::Pool, policy: Some(policy.to_owned()), change, trigger };
     let id = fastrand::u64(..);
@@ -201,7 +205,7 @@ pub(super) fn hand_over(
     desk: &Desk<'_>,
     broker: &NodeName,
     negotiation: Negotiation,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     if negotiation.next() != Some(Party::Broker) {
         return Ok(());
     }

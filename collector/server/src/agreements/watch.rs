@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use roost_core::policy::DEADLINE;
-use roost_core::sla::{Margin, Progress};
+use roost_commands::agreements::market;
+use roost_core::agreements::policy::DEADLINE;
+use roost_core::agreements::sla::{Margin, Progress};
 use roost_link::broker::Notice;
 use roost_model::Timestamp;
-use roost_model::agreement::{Change, EventKind, JobState, State, Task};
 use roost_store::agreements::{Agreement, Desk, JobAgreement, Scope};
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
+use roost_terms::agreement::{Change, EventKind, JobState, State, Task};
 
-use super::{market, turns};
+use super::turns;
 
 /// An opening takes milliseconds. One that stands this long has lost its broker.
 const LAPSE: Duration = Duration::from_secs(300);
@@ -23,7 +24,7 @@ enum Finding {
     Outdated(String, Vec<Progress>),
 }
 
-pub(super) fn pass(store: &mut Store, now: Timestamp) -> Result<(), StoreError> {
+pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<(), LedgerError> {
     let desk = store.reading_desk()?;
     let (margin, mut due) = (desk.policies()?.margin, Vec::new());
     for agreement in desk.agreements(Scope::Watched)? {
@@ -53,7 +54,7 @@ fn find(
     agreement: &Agreement,
     margin: &Margin,
     now: Timestamp,
-) -> Result<Option<Finding>, StoreError> {
+) -> Result<Option<Finding>, LedgerError> {
     let submission = &agreement.submission;
     let is_opening = agreement.jobs == 0 && submission.terms.plan.is_none();
     if agreement.negotiating.is_some_and(|(_, since)| is_opening && now.since(since) > LAPSE) {
@@ -79,7 +80,7 @@ fn find(
 }
 
 /// Whether a booked agreement has a task that has not run to its end.
-pub(super) fn is_cut_short(desk: &Desk<'_>, agreement: &Agreement) -> Result<bool, StoreError> {
+pub(super) fn is_cut_short(desk: &Desk<'_>, agreement: &Agreement) -> Result<bool, LedgerError> {
     if agreement.booking.is_none() {
         return Ok(false);
     }
@@ -129,7 +130,7 @@ fn act(
     mut agreement: Agreement,
     finding: Finding,
     now: Timestamp,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     let id = agreement.id();
     match finding {
         Finding::Lapsed => {
@@ -157,7 +158,7 @@ fn replan(
     cause: String,
     progress: &[Progress],
     now: Timestamp,
-) -> Result<(), StoreError> {
+) -> Result<(), LedgerError> {
     let (agreed, added) = tasks(&agreement);
     let (all, added) = ([agreed, added].concat(), added.to_vec());
     let Some(mut booking) = agreement.booking.take() else { return Ok(()) };

@@ -8,15 +8,14 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
-use roost_store::Role;
+use roost_commands::{Caller, Context, Method, PREFIX, ROUTES, Remote, Route};
+use roost_store::access::Role;
 
 use super::paging::Page;
 use super::reply::{self, Shape};
 use super::request::Given;
 use super::site::Lane;
 use super::{Problem, Site, sign_in};
-use crate::operations::context::{Caller, Context, Remote};
-use crate::operations::{Method, PREFIX, ROUTES, Route};
 
 pub(super) async fn serve(State(site): State<Site>, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();

@@ -6,14 +6,13 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use prometheus::{Counter, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
+use roost_commands::power::Standing;
 use roost_core::power::State;
 use roost_model::{Quality, Timestamp, Watts};
 use roost_program::{Failure, clock};
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
 
 use super::{Problem, Site};
-use crate::ledger_failure;
-use crate::power::Standing;
 
 const STATES: [State; 6] = [
     State::Awake,
@@ -33,9 +32,9 @@ async fn serve(Extract(site): Extract<Site>) -> Result<impl IntoResponse, Proble
     let is_writable = site.ledger.fault().is_none();
     let text = site.read(move |store| {
         let scrape = Scrape::default();
-        scrape.collector(is_writable, store.size().map_err(ledger_failure)?);
-        scrape.nodes(store, clock::now()).map_err(ledger_failure)?;
-        scrape.rejections(store).map_err(ledger_failure)?;
+        scrape.collector(is_writable, store.size()?);
+        scrape.nodes(store, clock::now())?;
+        scrape.rejections(store)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather()).map_err(Failure::failed)
     });
     Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text.await?))
@@ -61,7 +60,7 @@ impl Scrape {
         size(&[], ledger_bytes as f64);
     }
 
-    fn nodes(&self, store: &Store, now: Timestamp) -> Result<(), StoreError> {
+    fn nodes(&self, store: &Ledger, now: Timestamp) -> Result<(), LedgerError> {
         let of_node = |name, help| self.gauge(name, &["node"], help);
         let count = self.gauge("roost_nodes", &["state"], "The number of nodes in each state.");
         let state = self.gauge("roost_node_state", &["node", "state"], "1 for its present state.");
@@ -103,7 +102,7 @@ impl Scrape {
     }
 
     /// One series, there from the start, so that the first rejection shows as a rise.
-    fn rejections(&self, store: &mut Store) -> Result<(), StoreError> {
+    fn rejections(&self, store: &mut Ledger) -> Result<(), LedgerError> {
         let help = "Agents' records that were unsound, and so passed over.";
         let counter = Counter::new("roost_rejected_records_total", help).expect(SOUND);
         self.0.register(Box::new(counter.clone())).expect(SOUND);

@@ -29,16 +29,15 @@ use axum::routing::get;
 use axum::{Router, middleware};
 use roost_link::Authority;
 use roost_program::Failure;
-use roost_store::Store;
+use roost_store::Ledger;
 use tokio::net::TcpListener;
 
-pub(crate) use self::problem::Problem;
 use self::proxy::Proxy;
-pub use self::settings::{ProxySettings, WebSettings};
-pub(crate) use self::site::Site;
 use self::tls::Tls;
-use crate::ledger_failure;
-use crate::writer::Ledger;
+use crate::writer::WriterHandle;
+pub(crate) use problem::Problem;
+pub use settings::{ProxySettings, WebSettings};
+pub(crate) use site::Site;
 
 fn routes(site: &Site) -> Router {
     // These need no token.
@@ -74,7 +73,7 @@ pub(crate) struct Server {
     public_names: Vec<String>,
     tls: Option<Tls>,
     proxy: Option<Proxy>,
-    tokens: Store,
+    tokens: Ledger,
 }
 
 /// What the settings come to, once each has been found sound.
@@ -132,11 +131,11 @@ impl Server {
         let (socket, address) = listen(address).map_err(|error| {
             Failure::failed(format!("cannot listen on {address}: {error}; give a different --http"))
         })?;
-        let (tokens, data_dir) = (Store::open(data_dir).map_err(ledger_failure)?, data_dir.into());
+        let (tokens, data_dir) = (Ledger::open(data_dir)?, data_dir.into());
         Ok(Self { address, socket, data_dir, names, public_names, tls, proxy, tokens })
     }
 
-    pub(crate) fn serve(self, ledger: Ledger) -> impl Future<Output = ()> {
+    pub(crate) fn serve(self, ledger: WriterHandle) -> impl Future<Output = ()> {
         let Self { address, socket, data_dir, names, public_names, tls, proxy, tokens } = self;
         tracing::info!("serving {} on {address}", if tls.is_some() { "HTTPS" } else { "HTTP" });
         upload::clear(&data_dir);

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use axum::http::header;
 use axum::response::IntoResponse;
+use roost_commands::{Kind, PREFIX, Parameter, ROUTES, Route};
 use serde_json::{Map, Value, json};
 
 use super::limits;
 use super::request::{self, PAGE};
-use crate::operations::{Kind, PREFIX, Parameter, ROUTES, Route};
 
 const ERRORS: [(u16, &str); 13] = [
     (400, "The request does not fit this description"),

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use axum::http::{StatusCode, Uri};
+use roost_commands::{Answer, Caller};
 use roost_program::table::Table;
 
 use super::reply::Shape;
 use super::request::Controls;
 use super::{Problem, limits};
-use crate::operations::context::{Answer, Caller};
 
 #[derive(Debug, Clone)]
 pub(super) struct Page {

@@ -6,12 +6,12 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use ipnetwork::IpNetwork;
 use ring::digest::{Digest, SHA256, digest};
+use roost_commands::Caller;
+use roost_commands::access::MAX_NAME_BYTES;
 use roost_program::{Failure, files};
-use roost_store::{Owner, Role};
+use roost_store::access::{Owner, Role};
 
 use super::{Problem, ProxySettings};
-use crate::operations::context::Caller;
-use crate::operations::token::MAX_NAME_BYTES;
 
 const SECRET_HEADER: &str = "x-roost-proxy-secret";
 /// Too many to guess, even if they are only hex digits.

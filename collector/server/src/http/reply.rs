@@ -4,6 +4,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::Response;
 use clap::ValueEnum;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
+use roost_commands::{Answer, Remark, Route, TRANSCRIPT};
 use roost_program::table::{Format, Table};
 use serde_json::{Value, json};
 
@@ -11,8 +12,6 @@ use super::Problem;
 use super::paging::Page;
 use super::problem::with_status;
 use super::request::Controls;
-use crate::operations::context::{Answer, Remark};
-use crate::operations::{Route, TRANSCRIPT};
 
 /// Proxies refuse a response whose head is over a few kilobytes.
 const MAX_WARNING_HEADERS: usize = 5;

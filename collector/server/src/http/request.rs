@@ -8,12 +8,12 @@ use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use percent_encoding::percent_decode_str;
+use roost_commands::Operation;
+use roost_commands::{Kind, Method, Parameter, Route, Upload};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{Problem, limits, upload};
-use crate::operations::context::Upload;
-use crate::operations::{Kind, Method, Operation, Parameter, Route};
 
 /// The query's parameters that shape the answer, and are not the operation's.
 pub(super) type Controls = BTreeMap<&'static str, String>;

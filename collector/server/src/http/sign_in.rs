@@ -7,14 +7,13 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use roost_commands::{Access, Caller};
 use roost_link::{ApiToken, one_holder};
 use roost_program::clock;
-use roost_store::Role;
+use roost_store::access::Role;
 
 use super::listener::Peer;
 use super::{Problem, Site};
-use crate::operations::context::Caller;
-use crate::operations::routes::Access;
 
 const HOW: &str = "send `Authorization: Bearer TOKEN`, with a token from \
                    `roost token create --role viewer`";

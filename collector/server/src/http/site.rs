@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::http::StatusCode;
 use roost_program::Failure;
-use roost_store::{Store, Token};
+use roost_store::Ledger;
+use roost_store::access::Token;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use tokio::task::{JoinError, spawn_blocking};
 use tokio::time::timeout;
@@ -17,14 +18,13 @@ use super::paging::Results;
 use super::proxy::Proxy;
 use super::quotas::Rates;
 use super::{Problem, limits};
-use crate::ledger_failure;
-use crate::writer::Ledger;
+use crate::writer::WriterHandle;
 
 #[derive(Clone)]
 pub(crate) struct Site(pub(super) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub ledger: Ledger,
+    pub ledger: WriterHandle,
     pub data_dir: PathBuf,
     pub(super) is_loopback: bool,
     /// Every host name that it answers to, in lower case.
@@ -38,7 +38,7 @@ pub(crate) struct Shared {
     /// Counts failed sign-ins.
     pub(super) strangers: Rates<IpAddr>,
     /// Apart from the lanes, so that a bad token is refused at once however busy they are.
-    pub(super) tokens: Arc<Mutex<Store>>,
+    pub(super) tokens: Arc<Mutex<Ledger>>,
 }
 
 impl Deref for Site {
@@ -127,11 +127,11 @@ impl Site {
     /// Runs `work` on a thread and a connection of its own, within the limits on reads.
     pub(crate) async fn read<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Store) -> Result<T, Failure> + Send + 'static,
+        work: impl FnOnce(&mut Ledger) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Problem> {
         let data_dir = self.data_dir.clone();
         let read = move |abandoned| {
-            let mut store = Store::open(&data_dir).map_err(ledger_failure)?;
+            let mut store = Ledger::open(&data_dir)?;
             store.cancel_when(abandoned);
             work(&mut store)
         };
@@ -141,7 +141,7 @@ impl Site {
     pub(super) async fn api_token(&self, digest: [u8; 32]) -> Result<Option<Token>, Problem> {
         let store = self.tokens.clone().lock_owned().await;
         let found = spawn_blocking(move || store.api_token(digest)).await.map_err(panicked)?;
-        Ok(found.map_err(ledger_failure)?)
+        Ok(found.map_err(Failure::from)?)
     }
 }
 

@@ -10,11 +10,11 @@ use axum::http::{StatusCode, header};
 use futures_util::StreamExt;
 use jiff::fmt::rfc2822::DateTimeParser;
 use multer::{Constraints, Field, Multipart, SizeLimit};
+use roost_commands::Upload;
 use tokio::task::spawn_blocking;
 
 use super::request::Given;
 use super::{Problem, limits};
-use crate::operations::context::Upload;
 
 /// Beside the ledger, since `/tmp` is often memory.
 fn folder(data_dir: &Path) -> PathBuf {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use roost_condor::pool::Sleeper;
-use roost_core::PueBook;
+use roost_core::accounts::PueBook;
 use roost_core::power::{Action, ClockStep, Effects, Event, Means, Planner, State};
 use roost_link::CollectorMessage;
 use roost_model::{NodeName, Timestamp};
 use roost_program::clock;
 use roost_store::collectors::Term;
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{sleep, timeout};
@@ -20,7 +20,7 @@ use super::bmc::bmc_of;
 use super::directory::{Directory, Entry};
 use super::pool::{self, Roster};
 use super::{NEWS_QUEUE, News, Power, PowerOptions, wakers};
-use crate::writer::Ledger;
+use crate::writer::WriterHandle;
 
 /// How soon an order in the ledger is taken, and a timer acted on.
 const TICK: Duration = Duration::from_millis(500);
@@ -56,10 +56,10 @@ pub(crate) struct Control {
 impl Control {
     /// Takes up where the last collector on this ledger left off.
     pub(crate) fn load(
-        store: &Store,
+        store: &Ledger,
         options: PowerOptions,
         term: Term,
-    ) -> Result<(Self, Power), StoreError> {
+    ) -> Result<(Self, Power), LedgerError> {
         let dismissed = store.last_dismissal()?;
         let (now, mut records) = (clock::now(), store.power_records()?);
         let (mut planner, mut directory) =
@@ -92,7 +92,7 @@ impl Control {
     }
 
     /// Ends only if a part of it has died.
-    pub(crate) async fn run(self, ledger: Ledger, book: watch::Receiver<PueBook>) {
+    pub(crate) async fn run(self, ledger: WriterHandle, book: watch::Receiver<PueBook>) {
         let (needs_pool, is_needed) = watch::channel(false);
         let (roster, listed) = watch::channel(Roster::default());
         let (power, poll) = (self.power.clone(), self.options.poll);
@@ -105,7 +105,7 @@ impl Control {
 
     async fn keep_planning(
         mut self,
-        ledger: Ledger,
+        ledger: WriterHandle,
         mut book: watch::Receiver<PueBook>,
         needs_pool: watch::Sender<bool>,
         roster: watch::Sender<Roster>,
@@ -125,7 +125,7 @@ impl Control {
                 (described, counted) = (Some(Instant::now()), so_far);
             }
             let last = self.dismissed;
-            let asked = move |s: &mut Store| Ok((s.new_requests()?, s.dismissals_after(last)?));
+            let asked = move |s: &mut Ledger| Ok((s.new_requests()?, s.dismissals_after(last)?));
             let (requests, dismissals) = insist(&ledger, asked).await;
             for dismissal in dismissals {
                 self.dismissed = dismissal.id;
@@ -210,7 +210,7 @@ impl Control {
         }
     }
 
-    async fn commit(&mut self, ledger: &Ledger, plan: Effects) {
+    async fn commit(&mut self, ledger: &WriterHandle, plan: Effects) {
         if plan == Effects::default() && self.new_ads.is_empty() {
             return;
         }
@@ -284,8 +284,8 @@ impl Control {
 
 /// Repeats `work` until the ledger has done it. Nothing is planned meanwhile, so no node sleeps.
 pub(super) async fn insist<T: Send + 'static>(
-    ledger: &Ledger,
-    work: impl Fn(&mut Store) -> Result<T, StoreError> + Clone + Send + 'static,
+    ledger: &WriterHandle,
+    work: impl Fn(&mut Ledger) -> Result<T, LedgerError> + Clone + Send + 'static,
 ) -> T {
     loop {
         if ledger.fault().is_none()

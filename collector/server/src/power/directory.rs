@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use roost_core::PueBook;
+use roost_core::accounts::PueBook;
 use roost_core::power::{Planner, Profile, Subnet};
 use roost_link::{CollectorMessage, wake};
 use roost_model::power::MagicPacket;

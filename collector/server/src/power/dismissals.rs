@@ -2,7 +2,7 @@
 
 use roost_core::power::Planner;
 use roost_program::clock;
-use roost_store::{Cause, Dismissal};
+use roost_store::access::{Cause, Dismissal};
 
 use super::PowerOptions;
 use super::ads::Ads;

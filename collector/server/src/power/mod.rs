@@ -8,7 +8,6 @@ mod directory;
 mod dismissals;
 mod pool;
 pub(crate) mod shared;
-mod tables;
 mod wakers;
 
 use roost_condor::pool::Sleeper;
@@ -21,7 +20,6 @@ use tokio::sync::mpsc;
 pub use bmc::BmcRule;
 pub use config::PowerOptions;
 pub(crate) use control::Control;
-pub use tables::{Standing, history, why};
 
 /// When it is full, the agents are held back.
 const NEWS_QUEUE: usize = 4096;

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{News, Power};
 use crate::agreements::view;
-use crate::writer::Ledger;
+use crate::writer::WriterHandle;
 
 /// Mends ads that were lost, as when HTCondor's collector restarts.
 const REPUBLISH: Duration = Duration::from_secs(30);
@@ -45,7 +45,7 @@ impl Troubles {
 
 pub(super) async fn survey(
     power: Power,
-    ledger: Ledger,
+    ledger: WriterHandle,
     mut is_needed: watch::Receiver<bool>,
     roster: watch::Receiver<Roster>,
     poll: Duration,

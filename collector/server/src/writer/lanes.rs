@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use roost_model::{Entry, Record};
-use roost_store::{Delivery, News, Receipt};
+use roost_store::accounts::{Delivery, News, Receipt};
 use tokio::sync::oneshot;
 
 /// Keeps a commit to tens of milliseconds, for which other programs wait on the lock.
@@ -98,7 +98,8 @@ impl Lanes {
 #[cfg(test)]
 mod tests {
     use roost_model::{Energy, Inputs, Quality, Sample, StreamId, Timestamp};
-    use roost_store::{Applicant, NodeId, Store};
+    use roost_store::access::Applicant;
+    use roost_store::{Ledger, NodeId};
 
     use super::*;
 
@@ -115,7 +116,7 @@ mod tests {
     impl Bench {
         fn new() -> Self {
             let (dir, key) = (tempfile::tempdir().unwrap(), [0; 32]);
-            let mut store = Store::open_or_create(dir.path()).unwrap();
+            let mut store = Ledger::open_or_create(dir.path()).unwrap();
             store.add_token(key, OLD, NOW).unwrap();
             let (name, public_key, certificate) = ("n".parse().unwrap(), vec![], vec![]);
             let applicant =

@@ -52,7 +52,8 @@ async fn it_tells_systemd_keeps_its_directory_and_exits_cleanly_on_sigterm() {
     assert!(status == Some(1) && said.contains("another collector is running"), "{said}");
 
     let token =
-        roost_server::create_token(&mut Store::open(dir.path()).unwrap(), DEADLINE).unwrap();
+        roost_commands::access::create_token(&mut Ledger::open(dir.path()).unwrap(), DEADLINE)
+            .unwrap();
     let agent = Agent::join(address, &token, "w1").await.unwrap();
     let (mut link, _) = agent.connect(address).await.unwrap();
     exchange(&mut link, &seconds(1..=2)).await;
@@ -72,8 +73,8 @@ async fn without_htcondor_an_interrupted_attempt_stays_evicted() {
     let said = || std::fs::read_to_string(&log).unwrap();
     eventually("it is up", || said().contains("serving HTTP")).await;
     let address = said().lines().next().unwrap().rsplit(' ').next().unwrap().parse().unwrap();
-    let mut store = Store::open(dir.path()).unwrap();
-    let token = roost_server::create_token(&mut store, DEADLINE).unwrap();
+    let mut store = Ledger::open(dir.path()).unwrap();
+    let token = roost_commands::access::create_token(&mut store, DEADLINE).unwrap();
     let agent = Agent::join(address, &token, "w1").await.unwrap();
     let (mut link, _) = agent.connect(address).await.unwrap();
 
@@ -103,7 +104,7 @@ fn bad_settings_are_refused_by_name_before_anything_is_made() {
     }
     let (status, said) = failure(command(dir.path()).args(["--pue", "-1"]));
     assert!(status == Some(2) && said.contains("from 1 to 10"), "{said}");
-    assert!(!Store::path(dir.path()).exists());
+    assert!(!Ledger::path(dir.path()).exists());
 }
 
 #[test]

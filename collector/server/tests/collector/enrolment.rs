@@ -5,8 +5,8 @@ use super::*;
 #[tokio::test(flavor = "multi_thread")]
 async fn a_token_made_before_the_first_start_enrols_a_fleet_but_no_name_twice() {
     let dir = tempfile::tempdir().unwrap();
-    let mut store = Store::open_or_create(dir.path()).unwrap();
-    let token = roost_server::create_token(&mut store, DEADLINE).unwrap();
+    let mut store = Ledger::open_or_create(dir.path()).unwrap();
+    let token = roost_commands::access::create_token(&mut store, DEADLINE).unwrap();
     let collector = start(dir.path());
     let to = collector.address();
     let w1 = Agent::join(to, &token, "w1").await.unwrap();
@@ -26,7 +26,7 @@ async fn expired_and_unknown_tokens_enrol_nothing() {
     for (token, expected) in [(expired, Refusal::ExpiredToken), (unknown, Refusal::UnknownToken)] {
         assert_eq!(refusal(Agent::join(collector.address(), &token, "w1").await), expected);
     }
-    assert_eq!(Store::open(dir.path()).unwrap().nodes().unwrap(), []);
+    assert_eq!(Ledger::open(dir.path()).unwrap().nodes().unwrap(), []);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -38,7 +38,7 @@ async fn another_collectors_certificate_is_turned_away() {
     // Trusting our authority takes the agent's own check out of the way.
     stranger.credentials.authority = authority;
     assert!(matches!(stranger.connect(ours.address()).await.err(), Some(LinkError::Untrusted(_))));
-    assert_eq!(Store::open(dirs[0].path()).unwrap().nodes().unwrap()[0].last_seen, None);
+    assert_eq!(Ledger::open(dirs[0].path()).unwrap().nodes().unwrap()[0].last_seen, None);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -46,7 +46,7 @@ async fn a_certificate_that_the_ledger_does_not_list_is_turned_away() {
     let dir = tempfile::tempdir().unwrap();
     let collector = start(dir.path());
     let agent = Agent::of(&collector, "w1").await;
-    let db = rusqlite::Connection::open(Store::path(dir.path())).unwrap();
+    let db = rusqlite::Connection::open(Ledger::path(dir.path())).unwrap();
     db.execute_batch("DELETE FROM node_status; DELETE FROM nodes").unwrap();
     assert_eq!(refusal(agent.connect(collector.address()).await), Refusal::UnknownNode);
 }

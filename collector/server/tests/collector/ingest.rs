@@ -1,7 +1,7 @@
 //! What an enrolled node is told, and what is kept of what it says.
 
-use roost_core::Scope;
-use roost_store::Author;
+use roost_core::accounts::Scope;
+use roost_store::accounts::Author;
 
 use super::*;
 
@@ -12,12 +12,12 @@ async fn a_restarted_collector_states_its_last_record_and_counts_a_replay_once()
     let agent = Agent::of(&collector, "w1").await;
     let (mut link, _) = agent.connect(collector.address()).await.unwrap();
     assert_eq!(exchange(&mut link, &seconds(1..=3)).await, CollectorMessage::Stored(3));
-    assert!(roost_server::is_running(dir.path()));
+    assert!(roost_commands::is_running(dir.path()));
     collector.stop().await;
-    assert!(!roost_server::is_running(dir.path()));
+    assert!(!roost_commands::is_running(dir.path()));
 
     let collector = start(dir.path());
-    assert!(!Store::open(dir.path()).unwrap().nodes().unwrap()[0].connected);
+    assert!(!Ledger::open(dir.path()).unwrap().nodes().unwrap()[0].connected);
     let (mut link, welcome) = agent.connect(collector.address()).await.unwrap();
     assert_eq!(welcome.stored, 3);
     assert_eq!(exchange(&mut link, &seconds(2..=5)).await, CollectorMessage::Stored(5));
@@ -33,7 +33,7 @@ async fn a_locked_ledger_is_unhealthy_acknowledges_nothing_and_recovers() {
     let (mut link, _) = agent.connect(collector.address()).await.unwrap();
     assert_eq!(health(http), 200);
 
-    let db = rusqlite::Connection::open(Store::path(dir.path())).unwrap();
+    let db = rusqlite::Connection::open(Ledger::path(dir.path())).unwrap();
     db.execute_batch("BEGIN IMMEDIATE").unwrap();
     link.sender.send(&seconds(1..=1)).await.unwrap();
     link.sender.send(&seconds(2..=4)).await.unwrap();
@@ -57,7 +57,7 @@ async fn a_node_hears_its_pue_on_connecting_on_a_change_and_when_a_date_comes() 
     let agent = Agent::of(&collector, "w1").await;
     let (mut link, welcome) = agent.connect(collector.address()).await.unwrap();
     assert_eq!(welcome.settings.pue, pue(1.5));
-    let (mut store, scope) = (Store::open(dir.path()).unwrap(), Scope::Node(welcome.name));
+    let (mut store, scope) = (Ledger::open(dir.path()).unwrap(), Scope::Node(welcome.name));
     for (value, delay) in [(1.2, 0), (1.1, 2)] {
         let by = Author { name: "admin".into(), at: clock::now() };
         let from = by.at + Duration::from_secs(delay);
@@ -75,7 +75,7 @@ async fn a_second_connection_is_refused_while_the_first_answers_and_the_node_sta
     let agent = Agent::of(&collector, "w1").await;
     let (first, _) = agent.connect(collector.address()).await.unwrap();
     assert_eq!(refusal(agent.connect(collector.address()).await), Refusal::InUse);
-    let connected = || Store::open(dir.path()).unwrap().nodes().unwrap()[0].connected;
+    let connected = || Ledger::open(dir.path()).unwrap().nodes().unwrap()[0].connected;
     assert!(connected());
     first.close().await;
     eventually("it is disconnected", || !connected()).await;

@@ -10,13 +10,15 @@ use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use roost_core::Period;
 use roost_link::*;
-use roost_model::*;
+use roost_model::{
+    Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Inputs, Job, JobId, NodeFacts, NodeName,
+    Outcome, Period, Pue, Quality, Record, Sample, StreamId, Timestamp, Watts,
+};
 use roost_program::clock;
 use roost_server::power::PowerOptions;
 use roost_server::{Collector, Options};
-use roost_store::Store;
+use roost_store::Ledger;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
@@ -104,7 +106,7 @@ async fn exchange(link: &mut AgentLink, message: &AgentMessage) -> CollectorMess
 }
 
 fn joules(dir: &Path) -> Vec<(String, f64)> {
-    let mut store = Store::open(dir).unwrap();
+    let mut store = Ledger::open(dir).unwrap();
     let ledger = store.snapshot().unwrap();
     let audits = ledger.node_audits(Period::ALL, clock::now()).unwrap();
     audits.iter().map(|(node, audit)| (node.name.to_string(), audit.audit.it.joules())).collect()

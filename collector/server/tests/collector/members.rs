@@ -1,8 +1,10 @@
 //! Renewal, revocation, renaming and re-enrolment, and brokers beside nodes.
 
-use roost_core::{NodePattern, Scope};
+use roost_core::NodePattern;
+use roost_core::accounts::Scope;
 use roost_link::broker::{self, BrokerMessage, PoolMessage};
-use roost_store::{Author, AuthorityKeys};
+use roost_store::access::AuthorityKeys;
+use roost_store::accounts::Author;
 
 use super::*;
 
@@ -24,7 +26,7 @@ impl Agent {
     /// Swaps its certificate for one that the collector issued `ago`.
     fn age(&mut self, dir: &Path, ago: Duration) {
         let none = AuthorityKeys { certificate: vec![], private_key: vec![] };
-        let kept = Store::open(dir).unwrap().authority(&none).unwrap();
+        let kept = Ledger::open(dir).unwrap().authority(&none).unwrap();
         let authority = Authority::from_parts(Certificate(kept.certificate), &kept.private_key);
         let issued =
             authority.unwrap().issue_at(&name("any"), &self.key.public(), clock::now() - ago);
@@ -119,7 +121,7 @@ async fn a_revoked_node_is_cut_off_and_has_no_way_back_with_its_key_or_its_name(
     let (w1, w2) = (Agent::of(&collector, "w1").await, Agent::of(&collector, "w2").await);
     let (mut link, mut other) = (w1.connect(to).await.unwrap().0, w2.connect(to).await.unwrap().0);
     exchange(&mut link, &seconds(1..=2)).await;
-    Store::open(dir.path()).unwrap().revoke_nodes(&glob("w1"), &admin()).unwrap();
+    Ledger::open(dir.path()).unwrap().revoke_nodes(&glob("w1"), &admin()).unwrap();
 
     assert_eq!(end_of(&mut link).await, Refusal::Revoked);
     assert_eq!(refusal(w1.connect(to).await), Refusal::Revoked);
@@ -142,7 +144,7 @@ async fn an_allowed_name_is_taken_once_with_its_history_and_calibration() {
     let mut link = old.connect(to).await.unwrap().0;
     link.sender.send(&AgentMessage::Calibration(Some("curve".into()))).await.unwrap();
     exchange(&mut link, &seconds(1..=3)).await;
-    let mut store = Store::open(dir.path()).unwrap();
+    let mut store = Ledger::open(dir.path()).unwrap();
     store.allow_reenrolment(&glob("lab*"), clock::now() + DEADLINE, &admin()).unwrap();
     store.allow_reenrolment(&glob("lab2"), clock::now(), &admin()).unwrap();
 
@@ -169,7 +171,7 @@ async fn a_renamed_node_keeps_its_history_and_no_bill_changes() {
     let collector = start(dir.path());
     let (to, w1) = (collector.address(), Agent::of(&collector, "lib1").await);
     Agent::of(&collector, "taken").await;
-    let mut store = Store::open(dir.path()).unwrap();
+    let mut store = Ledger::open(dir.path()).unwrap();
     let (room, pue) = ("library".parse().unwrap(), Pue::new(1.25).unwrap());
     store.add_to_group(&room, &glob("lib*"), None, &admin()).unwrap();
     store.set_pue(&Scope::Group(room), pue, None, &admin()).unwrap();
@@ -177,7 +179,7 @@ async fn a_renamed_node_keeps_its_history_and_no_bill_changes() {
     link.sender.send(&seconds(1..=2)).await.unwrap();
     while receive(&mut link).await.unwrap() != CollectorMessage::Stored(2) {}
 
-    let rename = |store: &mut Store, new| store.rename_node(&name("lib1"), &name(new), &admin());
+    let rename = |store: &mut Ledger, new| store.rename_node(&name("lib1"), &name(new), &admin());
     assert!(rename(&mut store, "taken").unwrap_err().to_string().contains("already called taken"));
     assert!(rename(&mut store, "lab1").unwrap_err().to_string().contains("re-price its past"));
     store.set_pue(&Scope::Node(name("lib1")), pue, None, &admin()).unwrap();
@@ -193,8 +195,8 @@ async fn a_renamed_node_keeps_its_history_and_no_bill_changes() {
 async fn a_node_cannot_pass_for_anothers_machine_until_that_one_is_retired() {
     let dir = tempfile::tempdir().unwrap();
     let collector = start(dir.path());
-    let mut store = Store::open(dir.path()).unwrap();
-    let machines = |store: &Store| {
+    let mut store = Ledger::open(dir.path()).unwrap();
+    let machines = |store: &Ledger| {
         let nodes = store.nodes().unwrap().into_iter();
         nodes.map(|node| node.facts.unwrap().machine).collect::<Vec<_>>()
     };
@@ -212,8 +214,8 @@ async fn a_node_cannot_pass_for_anothers_machine_until_that_one_is_retired() {
 async fn a_broker_and_a_node_share_a_name_and_neither_passes_for_the_other() {
     let dir = tempfile::tempdir().unwrap();
     let collector = start(dir.path());
-    let (to, mut store) = (collector.address(), Store::open(dir.path()).unwrap());
-    let token = roost_server::create_broker_token(&mut store, DEADLINE).unwrap();
+    let (to, mut store) = (collector.address(), Ledger::open(dir.path()).unwrap());
+    let token = roost_commands::access::create_broker_token(&mut store, DEADLINE).unwrap();
     let node = Agent::of(&collector, "submit").await;
     let broker = Agent::join(to, &token, "submit").await.unwrap();
     assert_eq!(refusal(Agent::join(to, &token, "submit").await), Refusal::NameTaken);

@@ -1,6 +1,7 @@
 //! What the files of some publishers leave unsaid, since their own pages say it.
 
-use super::{Order, Stamps};
+use super::Stamps;
+use crate::Order;
 use crate::grid::Line;
 use crate::units::key;
 

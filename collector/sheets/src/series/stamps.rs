@@ -6,13 +6,13 @@ use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
 use super::time_columns::TimeColumns;
-use super::{Order, Point, Reading, Stamps};
-use crate::Decimal;
+use super::{Point, Reading, Stamps};
 use crate::cells::Fault;
 use crate::clock::Clock;
 use crate::grid::Line;
 use crate::times::{self, common_order};
 use crate::written_time::{DAY_SECONDS, WrittenTime};
+use crate::{Decimal, Order};
 
 const HOUR_SECONDS: u32 = 3600;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use roost_core::sla::{Conditions, Expression, Lengths, SlaError, Terms, Variable};
 use roost_model::Timestamp;
+use roost_terms::sla::{Conditions, Expression, Lengths, SlaError, Terms, Variable};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Agreement {

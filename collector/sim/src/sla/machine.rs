@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Bound;
 use std::time::Duration;
 
-use roost_core::Period;
-use roost_core::sla::Profile;
-use roost_model::Timestamp;
+use roost_core::agreements::sla::Profile;
+use roost_model::{Period, Timestamp};
 
 /// Of the jobs that wait, so many are offered the room that an early end leaves.
 const MOST_ADVANCED: usize = 32;

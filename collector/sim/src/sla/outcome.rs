@@ -1,7 +1,9 @@
 //! What became of each agreement, and the measures of a whole run.
 
-use roost_core::sla::{Deal, Verdict};
-use roost_core::{Cost, Period};
+use roost_core::agreements::sla::Deal;
+use roost_model::Period;
+use roost_terms::Cost;
+use roost_terms::sla::Verdict;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Fate {

@@ -4,11 +4,14 @@ use std::collections::{HashMap, VecDeque};
 use std::str::FromStr;
 use std::time::Duration;
 
-use roost_core::sla::{Booking, Confidence, Deal, Expression, HORIZON, Number, PriceList};
-use roost_core::sla::{Protocol, RECORD_LENGTH, Resource, Run, SlaError, Verdict, Wording};
-use roost_core::sla::{in_order, negotiate};
-use roost_core::{Cost, Period};
-use roost_model::Timestamp;
+use roost_core::agreements::sla::{
+    Booking, Deal, Protocol, Resource, Wording, in_order, negotiate,
+};
+use roost_model::{Period, Timestamp};
+use roost_terms::Cost;
+use roost_terms::sla::{
+    Confidence, Expression, HORIZON, Number, PriceList, RECORD_LENGTH, Run, SlaError, Verdict,
+};
 
 use super::machine::{Booked, Ending, Machine};
 use super::{Agreement, Fate, Outcome, Site};

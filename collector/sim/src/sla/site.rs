@@ -4,9 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::civil::Time;
-use roost_core::Period;
-use roost_core::sla::Profile;
-use roost_model::{InvalidValue, Timestamp};
+use roost_core::agreements::sla::Profile;
+use roost_model::{InvalidValue, Period, Timestamp};
 
 const DAY: i64 = 24 * 3600;
 

@@ -1,13 +1,13 @@
 //! Workloads as tables: a row for each agreement, and a column for each term.
 
-use roost_core::sla::{Expression, HORIZON, Number, Terms};
 use roost_model::Timestamp;
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
-pub use roost_sheets::is_workbook;
 use roost_sheets::{Column, Measure, Row, Sheet};
+use roost_terms::sla::{Expression, HORIZON, Number, Terms};
 
 use super::Agreement;
+pub use roost_sheets::is_workbook;
 
 /// In these a bare number is seconds.
 const LENGTHS: [&str; 4] = ["t_D", "t_max", "t_UP", "run"];

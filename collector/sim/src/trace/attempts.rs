@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use roost_condor::past::{Past, Reader, SpillError};
-use roost_core::AttemptAccount;
+use roost_core::accounts::AttemptAccount;
 use roost_model::{JobId, Timestamp};
 
 use super::{Job, Trace};

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use roost_core::sla::Number;
 use roost_sim::sla::workload::{arrival_rate, to_trace};
 use roost_sim::sla::{Agreement, Style, Workload, table};
 use roost_sim::trace::Job;
+use roost_terms::sla::Number;
 
 use crate::{csv, read};
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_core::Period;
-use roost_core::sla::{Number, Protocol, Verdict, Wording};
+use roost_core::agreements::sla::{Protocol, Wording};
+use roost_model::Period;
 use roost_sim::sla::{Order, Outcome, Setup, Style, Trust, Workload};
+use roost_terms::sla::{Number, Verdict};
 
 use crate::read;
 

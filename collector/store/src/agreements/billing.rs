@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use roost_core::policy::{Account, Surcharge, Surcharges};
-use roost_core::statement::Settled;
-use roost_core::{Cost, Period};
-use roost_model::agreement::AgreementId;
-use roost_model::{AttemptId, JobId, NodeName, Timestamp};
+use roost_core::accounts::statement::Settled;
+use roost_core::agreements::policy::{Account, Surcharge, Surcharges};
+use roost_model::{AttemptId, JobId, NodeName, Period, Timestamp};
+use roost_terms::Cost;
+use roost_terms::agreement::AgreementId;
 
 use super::{Agreement, Desk, json};
+use crate::accounts::Snapshot;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::sql::{self, params};
-use crate::{Check, Snapshot};
+use crate::{Check, params, sql};
 
 impl Desk<'_> {
     /// Gives the one that holds: the first that was set.

@@ -5,13 +5,13 @@
 
 use std::time::Duration;
 
-use roost_core::policy::{Account, Surcharges};
-use roost_core::{AttemptAccount, Period};
-use roost_model::Timestamp;
-use roost_model::agreement::Submission;
+use roost_core::accounts::AttemptAccount;
+use roost_core::agreements::policy::{Account, Surcharges};
+use roost_model::{Period, Timestamp};
+use roost_terms::agreement::Submission;
 
 use super::{Agreement, JobAgreement, jobs};
-use crate::Snapshot;
+use crate::accounts::Snapshot;
 use crate::error::Result;
 
 /// How far a worker's clock may be from the schedd's.

@@ -1,11 +1,11 @@
 //! The agreements' histories, which are only ever added to.
 
-use roost_model::agreement::{AgreementId, Event, JobRange, Negotiation};
+use roost_terms::agreement::{AgreementId, Event, JobRange, Negotiation};
 
 use super::Desk;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::sql::{self, params};
+use crate::{params, sql};
 
 impl Desk<'_> {
     pub fn note(&self, agreement: AgreementId, event: &Event) -> Result<()> {

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 use super::{Desk, json, to_json};
 use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{self, OptionalExtension, params};
+use crate::params;
+use crate::sql::{self, OptionalExtension};
 
 impl Desk<'_> {
     /// The other broker that speaks for `schedd`, if one does.

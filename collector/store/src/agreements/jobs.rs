@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use roost_core::policy::Account;
-use roost_core::sla::RECORD_LENGTH;
-use roost_model::agreement::{AgreementId, JobRange, JobState};
+use roost_core::agreements::policy::Account;
 use roost_model::{JobId, NodeName, Timestamp};
+use roost_terms::agreement::{AgreementId, JobRange, JobState};
+use roost_terms::sla::RECORD_LENGTH;
 
 use super::{Desk, json, maybe_json, to_json};
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
-use crate::sql::{self, OptionalExtension, Params, Row, Transaction, params};
+use crate::params;
+use crate::sql::{self, OptionalExtension, Params, Row, Transaction};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct JobAgreement {

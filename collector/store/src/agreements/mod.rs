@@ -12,7 +12,7 @@ mod submissions;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Store;
+use crate::Ledger;
 use crate::error::Result;
 use crate::sql::{self, Row, Transaction};
 
@@ -23,10 +23,10 @@ pub use submissions::{Agreement, Scope};
 /// The agreements as they stand at one moment. Dropping it undoes what was written.
 pub struct Desk<'a> {
     db: Transaction<'a>,
-    visible: &'a roost_core::Filter,
+    visible: &'a roost_core::accounts::Filter,
 }
 
-impl Store {
+impl Ledger {
     /// For changes. Only one is open at a time among all of a ledger's collectors, so capacity
     /// that it finds free stays free until it commits.
     pub fn desk(&mut self) -> Result<Desk<'_>> {

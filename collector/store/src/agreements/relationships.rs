@@ -2,13 +2,13 @@
 
 use roost_core::NodePattern;
 use roost_model::NodeName;
-use roost_model::agreement::Relationship;
+use roost_terms::agreement::Relationship;
 
 use super::{Desk, maybe_json, to_json};
+use crate::accounts::Author;
 use crate::columns::{Int, int};
 use crate::error::Result;
-use crate::sql::{self, params};
-use crate::{Author, StoreError};
+use crate::{LedgerError, params, sql};
 
 /// They all travel to a broker in one message.
 const MAX_RELATIONSHIPS: usize = 1000;
@@ -63,7 +63,7 @@ impl Desk<'_> {
                 return Ok(old.version);
             }
             None if all.len() >= MAX_RELATIONSHIPS => {
-                return Err(StoreError::Refused(format!(
+                return Err(LedgerError::Refused(format!(
                     "there are {MAX_RELATIONSHIPS} relationships already: name groups, not users"
                 )));
             }
@@ -77,7 +77,7 @@ impl Desk<'_> {
 
     pub fn remove_relationship(&self, name: &str, by: &Author) -> Result<()> {
         let Some(old) = self.relationships()?.into_iter().find(|old| old.name == name) else {
-            return Err(StoreError::Refused(format!(
+            return Err(LedgerError::Refused(format!(
                 "there is no relationship `{name}`: see `roost relationship list`"
             )));
         };

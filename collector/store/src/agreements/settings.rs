@@ -2,21 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use roost_core::policy::Settings;
+use roost_core::accounts::{Pricing, PueBook};
+use roost_core::agreements::policy::Settings;
 use roost_core::power::Record;
-use roost_core::sla::PriceList;
-use roost_core::{Pricing, PueBook};
-use roost_model::agreement::Rules;
 use roost_model::power::Resources;
 use roost_model::{NodeName, Timestamp};
+use roost_terms::agreement::Rules;
+use roost_terms::sla::PriceList;
 use serde::de::DeserializeOwned;
 
 use super::{Desk, json, maybe_json, to_json};
+use crate::accounts::pricing::{log, pue_book};
+use crate::accounts::{Author, rates, zone};
 use crate::columns::text;
 use crate::error::Result;
-use crate::pricing::{log, pue_book};
 use crate::sql::OptionalExtension;
-use crate::{Author, Node, StoreError, nodes, rates, settings, zone};
+use crate::{LedgerError, Node, nodes, settings};
 
 const POLICIES: &str = "agreement_policies";
 const PRICES: &str = "deadline_prices";
@@ -66,7 +67,7 @@ impl Desk<'_> {
             }
             (Some(_), None) => {
                 let cause = "prices need a currency: set a tariff first";
-                return Err(StoreError::Refused(cause.to_owned()));
+                return Err(LedgerError::Refused(cause.to_owned()));
             }
         };
         settings::set(&self.db, PRICES, &to_json(&prices))?;

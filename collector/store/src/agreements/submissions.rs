@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use roost_core::Period;
-use roost_core::policy::{Account, Booking};
-use roost_model::agreement::{
+use roost_core::agreements::policy::{Account, Booking};
+use roost_model::{NodeName, Period, Timestamp};
+use roost_terms::agreement::{
     AgreementId, Event, EventKind, Party, State, Submission, Task, Waking,
 };
-use roost_model::{NodeName, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Desk, json, to_json};
 use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{self, OptionalExtension, Params, params};
+use crate::params;
+use crate::sql::{self, OptionalExtension, Params};
 
 /// A submission with all that the pool keeps beside it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -3,22 +3,23 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use roost_core::Month;
-use roost_core::statement::Statement;
+use roost_core::accounts::statement::Statement;
 use roost_model::Timestamp;
+use roost_terms::Month;
 
+use crate::accounts::pricing::{changes_after, log};
+use crate::accounts::{Author, Change};
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::pricing::{changes_after, log};
-use crate::sql::{self, Connection, params};
+use crate::sql::{self, Connection};
 use crate::transfer::Table;
-use crate::{Author, Change, Store, StoreError, settings};
+use crate::{Ledger, LedgerError, params, settings};
 
 /// What has been billed.
 pub(super) const BILLS: [&str; 5] =
     ["statements", "closings", "corrections", "credits", "carried_statements"];
 
-impl Store {
+impl Ledger {
     /// The changes that restores have taken out of the log, oldest first.
     pub fn undone_changes(&self) -> Result<Vec<Change>> {
         undone(&self.db)
@@ -100,7 +101,7 @@ fn add_missing(table: &Table, copy: &Connection, tx: &Connection, path: &Path) -
         return Ok(());
     }
     clashes.dedup();
-    Err(StoreError::Refused(format!(
+    Err(LedgerError::Refused(format!(
         "this ledger was restored and then changed, and its {0} differ from those in {1} for {2}: \
          restore it again, or remove {1} to keep the ledger's own",
         table.name,

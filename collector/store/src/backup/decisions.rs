@@ -9,11 +9,13 @@
 use std::path::{Path, PathBuf};
 
 use super::carry::{self, BILLS};
+use crate::access::revocations;
+use crate::accounts::Author;
 use crate::error::Result;
 use crate::open::file;
 use crate::sql::{Connection, OptionalExtension};
 use crate::transfer::Table;
-use crate::{Author, Store, StoreError, revocations};
+use crate::{Ledger, LedgerError};
 
 const LOGS_AND_REVOCATIONS: [&str; 4] =
     ["changes", "undone_changes", "dismissals", "revoked_tokens"];
@@ -28,7 +30,7 @@ pub struct Comparison {
     /// How many logged changes it lacked, those decisions among them.
     pub undone: usize,
     /// Why the file could not be read, or brought up to date.
-    pub fault: Option<StoreError>,
+    pub fault: Option<LedgerError>,
 }
 
 impl Comparison {
@@ -48,14 +50,14 @@ impl Comparison {
             format!(
                 "cannot use {}, which guards closed months, credits and revocations against a \
                  restore (if it is damaged, remove it and it is made again): {fault}",
-                Store::decisions_path(data_dir).display()
+                Ledger::decisions_path(data_dir).display()
             )
         });
         [carried, undone, fault].into_iter().flatten().collect()
     }
 }
 
-impl Store {
+impl Ledger {
     pub fn decisions_path(data_dir: &Path) -> PathBuf {
         data_dir.join("decisions.sqlite")
     }
@@ -150,7 +152,7 @@ fn refuse_to_drop(db: &Connection, path: &Path, what: &str) -> Result<()> {
     if held.is_empty() {
         return Ok(());
     }
-    Err(StoreError::Refused(format!(
+    Err(LedgerError::Refused(format!(
         "this ledger is {what}, and {0} holds {1}: restore a backup of the ledger that had them, \
          or remove {0} to do without them",
         path.display(),

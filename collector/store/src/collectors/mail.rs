@@ -5,10 +5,9 @@
 use roost_model::NodeName;
 
 use super::{CollectorId, Term};
-use crate::Store;
 use crate::columns::text;
 use crate::error::Result;
-use crate::sql::{self, params};
+use crate::{Ledger, params, sql};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Recipient {
@@ -31,7 +30,7 @@ pub struct Letter {
     pub body: Option<String>,
 }
 
-impl Store {
+impl Ledger {
     pub fn post(&mut self, term: Term, letters: &[(Recipient, String)]) -> Result<()> {
         let (sender, tx) = (self.collector, self.write()?);
         term.check(&tx)?;

@@ -1,20 +1,20 @@
 //! Several collectors on one ledger: who is there, who leads, and the mail between them.
 
 mod mail;
-mod seat;
+mod membership;
 
 use std::time::Duration;
 
 use roost_model::{NodeFacts, Timestamp};
 
-pub use mail::{Letter, Recipient};
-pub use seat::{Seat, View};
-
 use crate::columns::{Int, int};
 use crate::error::Result;
 use crate::sql::postgres::LOCK_CLASS;
-use crate::sql::{self, Connection, OptionalExtension, params};
-use crate::{NodeId, Store, StoreError};
+use crate::sql::{self, Connection, OptionalExtension};
+use crate::{Ledger, LedgerError, NodeId, params};
+
+pub use mail::{Letter, Recipient};
+pub use membership::{Seat, View};
 
 /// One run of a collector.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,7 +31,7 @@ impl Term {
     /// Keeps a collector that has lost the lead, and does not know it yet, from acting on it.
     pub(crate) fn check(self, tx: &Connection) -> Result<()> {
         let present = tx.query_row("SELECT term FROM leadership", [], |row| row.get(0))?;
-        if self == Self(present) { Ok(()) } else { Err(StoreError::Superseded) }
+        if self == Self(present) { Ok(()) } else { Err(LedgerError::Superseded) }
     }
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn is_elsewhere(
     Ok(tx.query_row(&is_running, [other], |row| row.get(0))?)
 }
 
-impl Store {
+impl Ledger {
     /// The collectors that are running on a ledger in PostgreSQL, the oldest first.
     pub fn collectors(&self) -> Result<Vec<Member>> {
         if self.db.sqlite().is_some() {

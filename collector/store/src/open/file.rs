@@ -12,7 +12,7 @@ use rusqlite::{ErrorCode, OpenFlags, TransactionBehavior};
 use crate::error::Result;
 use crate::schema::MIGRATIONS;
 use crate::sql::Connection;
-use crate::{Store, StoreError};
+use crate::{Ledger, LedgerError};
 
 /// "Roos", in the file's header.
 const APPLICATION_ID: i32 = 0x526f_6f73;
@@ -21,20 +21,20 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 
 /// Opens the ledger in `data_dir`, which must be there.
 pub(crate) fn open(data_dir: &Path) -> Result<Connection> {
-    let path = Store::path(data_dir);
+    let path = Ledger::path(data_dir);
     // Not by opening it: closing any descriptor drops this process's locks on the file.
     match fs::metadata(&path) {
         Ok(file) if file.len() > 0 => connect(&path),
         Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Err(io_error(&path, error))
         }
-        _ => Err(StoreError::Missing(data_dir.to_owned())),
+        _ => Err(LedgerError::Missing(data_dir.to_owned())),
     }
 }
 
 /// Opens the ledger in `data_dir`, making both if need be.
 pub(crate) fn open_or_create(data_dir: &Path) -> Result<Connection> {
-    open_or_create_file(&Store::path(data_dir))
+    open_or_create_file(&Ledger::path(data_dir))
 }
 
 pub(crate) fn open_or_create_file(path: &Path) -> Result<Connection> {
@@ -46,8 +46,8 @@ pub(crate) fn open_or_create_file(path: &Path) -> Result<Connection> {
 
 fn connect(path: &Path) -> Result<Connection> {
     prepare(path).map_err(|error| match &error {
-        StoreError::Sql(cause) => match cause.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => StoreError::Foreign(path.to_owned()),
+        LedgerError::Sql(cause) => match cause.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => LedgerError::Foreign(path.to_owned()),
             Some(ErrorCode::CannotOpen) if path.is_file() => why_unopened(path),
             _ => error,
         },
@@ -56,10 +56,10 @@ fn connect(path: &Path) -> Result<Connection> {
 }
 
 /// SQLite does not say, and a disk that the kernel has made read-only is no matter of rights.
-fn why_unopened(path: &Path) -> StoreError {
+fn why_unopened(path: &Path) -> LedgerError {
     match rustix::fs::access(path, rustix::fs::Access::WRITE_OK) {
         Err(errno) => io_error(path, errno.into()),
-        Ok(()) => StoreError::Denied(path.into()),
+        Ok(()) => LedgerError::Denied(path.into()),
     }
 }
 
@@ -91,8 +91,8 @@ fn prepare(path: &Path) -> Result<Connection> {
 }
 
 fn wait_for_lock(tries: i32) -> bool {
-    std::thread::sleep(Store::LOCK_POLL);
-    Store::LOCK_POLL * tries.unsigned_abs() < LOCK_WAIT
+    std::thread::sleep(Ledger::LOCK_POLL);
+    Ledger::LOCK_POLL * tries.unsigned_abs() < LOCK_WAIT
 }
 
 /// Makes an empty file, and its directory, that only the directory's owner can read.
@@ -116,10 +116,10 @@ pub(crate) fn create_private_file(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn io_error(path: &Path, source: io::Error) -> StoreError {
+pub(crate) fn io_error(path: &Path, source: io::Error) -> LedgerError {
     match source.kind() {
-        ErrorKind::PermissionDenied => StoreError::Denied(path.to_owned()),
-        _ => StoreError::Io { path: path.to_owned(), source },
+        ErrorKind::PermissionDenied => LedgerError::Denied(path.to_owned()),
+        _ => LedgerError::Io { path: path.to_owned(), source },
     }
 }
 
@@ -132,9 +132,9 @@ fn schema_version(db: &rusqlite::Connection, path: &Path) -> Result<usize> {
     )?;
     let known = MIGRATIONS.len();
     if application != APPLICATION_ID && (found, tables) != (0, 0) {
-        Err(StoreError::Foreign(path.to_owned()))
+        Err(LedgerError::Foreign(path.to_owned()))
     } else if found > known {
-        Err(StoreError::Newer { place: path.display().to_string(), found, known })
+        Err(LedgerError::Newer { place: path.display().to_string(), found, known })
     } else {
         Ok(found)
     }
@@ -149,7 +149,7 @@ fn use_wal(db: &rusqlite::Connection) -> Result<()> {
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                     && started.elapsed() < LOCK_WAIT =>
             {
-                std::thread::sleep(Store::LOCK_POLL);
+                std::thread::sleep(Ledger::LOCK_POLL);
             }
             result => return Ok(result?),
         }

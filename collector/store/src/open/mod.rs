@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::sql::Connection;
-use crate::{Database, Store, StoreError};
+use crate::{Database, Ledger, LedgerError};
 
-impl Store {
+impl Ledger {
     /// How often a waiting writer tries SQLite's lock. A busy one lets it in by pausing for longer.
     pub const LOCK_POLL: Duration = Duration::from_millis(2);
 
@@ -46,7 +46,7 @@ impl Store {
     /// Makes `database` the ledger of `data_dir` for every program, and opens it.
     pub fn open_in(data_dir: &Path, database: &Database) -> Result<Self> {
         if Self::path(data_dir).exists() && !pointer::path(data_dir).exists() {
-            return Err(StoreError::Refused(format!(
+            return Err(LedgerError::Refused(format!(
                 "{} holds a ledger, which {database} would hide: move it there with \
                  `roost migrate`, or give another --data-dir",
                 data_dir.display()

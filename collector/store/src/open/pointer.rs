@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::file::{create_private_file, io_error};
 use crate::error::Result;
-use crate::{Database, StoreError};
+use crate::{Database, LedgerError};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,7 +30,7 @@ pub(crate) fn read(data_dir: &Path) -> Result<Option<Database>> {
         }
         bytes => files::decode(&bytes.map_err(|error| io_error(&path, error))?),
     };
-    let refused = |cause: &str| StoreError::Refused(format!("{}: {cause}", path.display()));
+    let refused = |cause: &str| LedgerError::Refused(format!("{}: {cause}", path.display()));
     let Pointer { url, password_file } =
         toml::from_str(&text).map_err(|error| refused(error.message()))?;
     Database::new(&url, password_file.as_deref()).map(Some).map_err(|cause| refused(&cause))

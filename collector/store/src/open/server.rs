@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::schema::MIGRATIONS;
 use crate::sql::Connection;
 use crate::sql::postgres::Session;
-use crate::{Database, StoreError, partitions};
+use crate::{Database, LedgerError, partitions};
 
 /// The first that can end an idle session, by which a frozen collector loses the lead.
 const OLDEST_SERVER: u32 = 14;
@@ -12,7 +12,7 @@ const OLDEST_SERVER: u32 = 14;
 pub(crate) fn open(database: &Database) -> Result<Connection> {
     let db = connect(database)?;
     match schema_version(&db, database)? {
-        0 => Err(StoreError::Refused(format!("there is no ledger in {database}"))),
+        0 => Err(LedgerError::Refused(format!("there is no ledger in {database}"))),
         version => up_to_date(db, version, database),
     }
 }
@@ -25,7 +25,7 @@ pub(crate) fn open_or_create(database: &Database) -> Result<Connection> {
 
 pub(crate) fn connect(database: &Database) -> Result<Connection> {
     let session = Session::open(database)
-        .map_err(|cause| StoreError::Unreachable { database: database.to_string(), cause })?;
+        .map_err(|cause| LedgerError::Unreachable { database: database.to_string(), cause })?;
     Ok(Connection::from_postgres(session))
 }
 
@@ -49,7 +49,7 @@ pub(crate) fn schema_version(db: &Connection, database: &Database) -> Result<usi
     match (tables, ours) {
         (0, _) => return Ok(0),
         (_, 0) => {
-            return Err(StoreError::Refused(format!(
+            return Err(LedgerError::Refused(format!(
                 "{database} holds tables that are not Roost's: give Roost a database of its own"
             )));
         }
@@ -58,7 +58,7 @@ pub(crate) fn schema_version(db: &Connection, database: &Database) -> Result<usi
     let found = db.query_row("SELECT version FROM roost_schema", [], |row| row.get(0))?;
     let known = MIGRATIONS.len();
     if found > known {
-        return Err(StoreError::Newer { place: database.to_string(), found, known });
+        return Err(LedgerError::Newer { place: database.to_string(), found, known });
     }
     Ok(found)
 }
@@ -95,5 +95,5 @@ fn check_server(db: &Connection, database: &Database) -> Result<()> {
         "UTF8" | "SQL_ASCII" => return Ok(()),
         _ => format!("is in {encoding}, which cannot hold every name: create it as UTF8"),
     };
-    Err(StoreError::Refused(format!("{database} {fault}")))
+    Err(LedgerError::Refused(format!("{database} {fault}")))
 }

@@ -1,13 +1,14 @@
 //! Time asleep: its energy until the agent reports it, and what it saved.
 
+use roost_core::accounts::silence_limit;
 use roost_core::power::{Saving, Sleep};
-use roost_core::{Period, silence_limit};
-use roost_model::{NodeName, Timestamp, Watts};
+use roost_model::{NodeName, Period, Timestamp, Watts};
 
+use crate::accounts::Snapshot;
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
-use crate::sql::{self, Connection, OptionalExtension, Row, params};
-use crate::{Node, Snapshot};
+use crate::sql::{self, Connection, OptionalExtension, Row};
+use crate::{Node, params};
 
 pub(super) fn store(db: &Connection, node: &NodeName, sleep: &Sleep) -> Result<()> {
     let (since, until) = (Int(sleep.since), sleep.until.map(Int));

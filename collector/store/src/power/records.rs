@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use roost_core::Period;
 use roost_core::power::{Effects, Record};
-use roost_model::{NodeName, Timestamp};
+use roost_model::{NodeName, Period, Timestamp};
 
 use super::{asleep, requests};
 use crate::collectors::Term;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::sql::{self, params};
-use crate::{NodeId, Store, StoreError};
+use crate::{Ledger, LedgerError, NodeId, params, sql};
 
 /// A line of a node's history.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,7 +22,7 @@ pub struct PastEvent {
     pub what: String,
 }
 
-impl Store {
+impl Ledger {
     /// Stores all of a plan but its actions in one commit, with the ads that came in before it.
     pub fn save_plan(&mut self, plan: &Effects, ads: &[(NodeName, String)]) -> Result<()> {
         self.save(None, plan, ads)
@@ -84,7 +82,7 @@ impl Store {
             let node: NodeName = text(row, 0)?;
             match serde_json::from_str(&row.get::<String>(1)?) {
                 Ok(record) => Ok((node, record)),
-                Err(error) => Err(StoreError::Damaged(format!("the state of {node}: {error}"))),
+                Err(error) => Err(LedgerError::Damaged(format!("the state of {node}: {error}"))),
             }
         })?;
         records.collect()

@@ -5,10 +5,11 @@ use std::time::Duration;
 use roost_core::power::{Command, Reply, Request, RequestId, Stage};
 use roost_model::NodeName;
 
+use crate::accounts::Author;
 use crate::columns::{Int, Integer, int, text};
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension, params};
-use crate::{Author, NodeId, Store, StoreError};
+use crate::sql::{Connection, OptionalExtension};
+use crate::{Ledger, LedgerError, NodeId, params};
 
 /// Nobody waits for a reply any longer, and the node's history has the order.
 const REPLY_LIFETIME: Duration = Duration::from_secs(24 * 3600);
@@ -32,7 +33,7 @@ pub struct Order {
     pub dry_run: bool,
 }
 
-impl Store {
+impl Ledger {
     /// Leaves one request for each node, for the collector to take in the same order.
     pub fn add_requests(&mut self, nodes: &[NodeId], order: &Order) -> Result<Vec<RequestId>> {
         let Order { command, by, reason, dry_run } = order;
@@ -62,7 +63,7 @@ impl Store {
         )?;
         let requests = query.query_and_then([], |row| {
             let command = serde_json::from_str(&row.get::<String>(2)?)
-                .map_err(|error| StoreError::Damaged(format!("an order: {error}")))?;
+                .map_err(|error| LedgerError::Damaged(format!("an order: {error}")))?;
             let (id, at, by) = (RequestId(int(row, 1)?), int(row, 3)?, row.get(4)?);
             let (reason, dry_run) = (row.get(5)?, row.get(6)?);
             Ok((text(row, 0)?, Request { id, command, at, by, reason, dry_run }))

@@ -11,6 +11,8 @@ mod statement;
 mod transaction;
 mod value;
 
+pub use crate::open::connect as open;
+pub use crate::params;
 pub use connection::Connection;
 pub(crate) use error::LOCKED;
 pub use error::{Error, OptionalExtension, Result};
@@ -18,6 +20,3 @@ pub use rows::{Row, Rows};
 pub use statement::{Mapped, Statement};
 pub use transaction::Transaction;
 pub use value::{FromSql, Kind, Param, Params, ToSql, Value, list};
-
-pub use crate::open::connect as open;
-pub use crate::params;

@@ -1,8 +1,8 @@
 //! Attempts whose end no agent reports.
 
-use roost_core::Period;
-use roost_model::{Attempt, Entry, Exit, Outcome, StreamId};
-use roost_store::{Delivery, News, Store};
+use roost_model::{Attempt, Entry, Exit, Outcome, Period, StreamId};
+use roost_store::Ledger;
+use roost_store::accounts::{Delivery, News};
 
 use crate::fixture::*;
 use crate::{accounts, ledger};
@@ -11,7 +11,7 @@ fn running(id: u64, user: &str, start: i64) -> Entry {
     Entry::Attempt(Attempt { end: None, ..attempt(id, user, start, 0, Exit::Lost) })
 }
 
-fn outcomes(store: &mut Store) -> Vec<(Outcome, Option<u64>)> {
+fn outcomes(store: &mut Ledger) -> Vec<(Outcome, Option<u64>)> {
     let accounts = accounts(store, Period::ALL);
     let seconds = |attempt: &Attempt| attempt.end.as_ref().map(|end| end.duration.as_secs());
     accounts.iter().map(|account| (account.outcome(), seconds(&account.attempt))).collect()

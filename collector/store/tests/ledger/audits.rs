@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use roost_core::{Audit, Period, Scope};
-use roost_model::*;
-use roost_store::*;
+use roost_core::accounts::{Audit, Scope};
+use roost_model::{Energy, Entry, Exit, Period, Pue, QUARTER_HOUR, Quality, Sample};
+use roost_store::Ledger;
 
 use crate::fixture::*;
 use crate::{accounts, admin, failed_checks, ledger, node_audits, raw};
@@ -13,7 +13,7 @@ fn period(since: i64, until: i64) -> Period {
     Period::new(at(since), at(until))
 }
 
-fn attempts_sum(store: &mut Store, period: Period) -> Audit {
+fn attempts_sum(store: &mut Ledger, period: Period) -> Audit {
     accounts(store, period).iter().filter_map(|account| account.audit(period)).sum()
 }
 
@@ -22,7 +22,7 @@ fn drop_raw_samples(dir: &tempfile::TempDir) {
 }
 
 /// An attempt that takes 25 W for 10 s, then 125 W for 10 s.
-fn send_rising_draw(store: &mut Store) {
+fn send_rising_draw(store: &mut Ledger) {
     let w1 = node(store, "w1");
     let mut second = sample(1, 0, 20, &[1]);
     second.shares[0].active += Energy::from_joules(1000);

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::path::Path;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
-use roost_store::{Database, Store, sql};
+use roost_store::{Database, Ledger, sql};
 
 use crate::fixture::at;
 use crate::postgres::Server;
@@ -72,7 +72,7 @@ fn tls_checks_the_servers_authority_and_name_and_the_password_comes_from_a_file(
     let data_dir = dir.path().join("data");
     let open = |host: &str, query: &str, password: &Path| {
         let url = format!("postgresql://plain@{host}:{port}/ledger?{query}");
-        Store::open_in(&data_dir, &Database::new(&url, Some(password)).unwrap())
+        Ledger::open_in(&data_dir, &Database::new(&url, Some(password)).unwrap())
     };
     let (right, wrong) = (file("right", b"s3cret word\n"), file("wrong", b"s3cret\n"));
     let refusals = [
@@ -102,14 +102,14 @@ fn tls_checks_the_servers_authority_and_name_and_the_password_comes_from_a_file(
 #[ignore = "needs PostgreSQL"]
 fn a_connection_is_reused_and_mends_itself_but_never_inside_a_transaction() {
     let (server, dir) = (Server::start(), tempfile::tempdir().unwrap());
-    let mut store = Store::open_in(dir.path(), &server.database()).unwrap();
+    let mut store = Ledger::open_in(dir.path(), &server.database()).unwrap();
     let db = sql::open(dir.path()).unwrap();
     let tx = db.write().unwrap();
     let add = |name| tx.execute("INSERT INTO settings VALUES (?, '')", [name]);
     add("before").unwrap();
     server.crash();
     assert!(store.heartbeat(at(0)).unwrap_err().is_outage());
-    assert!(Store::open(dir.path()).unwrap_err().is_outage());
+    assert!(Ledger::open(dir.path()).unwrap_err().is_outage());
     server.resume();
     assert!(add("after").unwrap_err().is_outage());
     assert!(tx.commit().unwrap_err().is_outage());
@@ -124,7 +124,7 @@ fn a_connection_is_reused_and_mends_itself_but_never_inside_a_transaction() {
 #[ignore = "needs PostgreSQL"]
 fn a_database_that_is_anothers_or_newer_is_refused_and_several_can_create_one_at_once() {
     let (server, dir) = (Server::start(), tempfile::tempdir().unwrap());
-    let open = |name: &str| Store::open_in(&dir.path().join(name), &server.database());
+    let open = |name: &str| Ledger::open_in(&dir.path().join(name), &server.database());
     server.psql("CREATE TABLE wiki (page text)");
     assert!(open("a").unwrap_err().to_string().contains("not Roost's"));
     server.psql("DROP TABLE wiki");
@@ -133,7 +133,7 @@ fn a_database_that_is_anothers_or_newer_is_refused_and_several_can_create_one_at
             scope.spawn(move || open(name).unwrap());
         }
     });
-    Store::open_or_create(&dir.path().join("file")).unwrap();
+    Ledger::open_or_create(&dir.path().join("file")).unwrap();
     assert!(open("file").unwrap_err().to_string().contains("roost migrate"));
     server.psql("UPDATE roost_schema SET version = 99");
     assert!(open("a").unwrap_err().to_string().contains("upgrade Roost"));
@@ -150,13 +150,13 @@ fn a_hung_host_is_left_for_the_next_by_new_connections_and_by_open_ones() {
     }
     let (servers, dir) = ([Server::start(), Server::start()], tempfile::tempdir().unwrap());
     for (server, name) in servers.iter().zip(["first", "second"]) {
-        Store::open_in(&dir.path().join(name), &server.database()).unwrap();
+        Ledger::open_in(&dir.path().join(name), &server.database()).unwrap();
         server.psql(&format!("INSERT INTO settings VALUES ('host', '{name}')"));
     }
     let second = servers[1].url();
     let url =
         format!("{}&{}&connect_timeout=3", servers[0].url(), second.split_once('?').unwrap().1);
-    Store::open_in(dir.path(), &Database::new(&url, None).unwrap()).unwrap();
+    Ledger::open_in(dir.path(), &Database::new(&url, None).unwrap()).unwrap();
     let db = sql::open(dir.path()).unwrap();
     let sql = "SELECT value FROM settings WHERE name = 'host'";
     let host = || db.query_row(sql, [], |row| row.get::<String>(0));

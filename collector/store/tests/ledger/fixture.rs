@@ -2,8 +2,13 @@
 
 use std::time::Duration;
 
-use roost_model::*;
-use roost_store::*;
+use roost_model::{
+    Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Inputs, Job, JobId, KflopsSource,
+    NodeFacts, Quality, Record, Sample, Share, StreamId, Timestamp, Watts,
+};
+use roost_store::access::Applicant;
+use roost_store::accounts::{Delivery, News, Receipt};
+use roost_store::{Ledger, NodeId};
 
 pub fn at(seconds: i64) -> Timestamp {
     Timestamp::from_seconds(1_793_491_200 + seconds)
@@ -75,7 +80,7 @@ pub fn applicant(name: &str) -> Applicant {
 }
 
 /// Enrols and connects a node.
-pub fn node(store: &mut Store, name: &str) -> NodeId {
+pub fn node(store: &mut Ledger, name: &str) -> NodeId {
     let applicant = applicant(name);
     store.add_token(applicant.token_digest, at(0), at(1)).unwrap();
     store.enrol(&applicant, at(0)).unwrap();
@@ -91,6 +96,6 @@ pub fn delivery(node: NodeId, records: Vec<Record>) -> Delivery {
     Delivery { node, stream: StreamId(1), at: at(0), news: News::Records(records), acknowledged: 0 }
 }
 
-pub fn send(store: &mut Store, node: NodeId, records: Vec<Record>) -> Receipt {
+pub fn send(store: &mut Ledger, node: NodeId, records: Vec<Record>) -> Receipt {
     store.ingest(&[delivery(node, records)]).unwrap().remove(0).unwrap()
 }

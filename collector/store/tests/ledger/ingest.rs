@@ -1,13 +1,16 @@
 //! Each record counts exactly once, whatever is repeated, skipped or wrong.
 
-use roost_core::{Contradiction, Period};
-use roost_model::*;
-use roost_store::*;
+use roost_core::accounts::Contradiction;
+use roost_model::{
+    Attempt, Energy, Entry, Exit, Period, QUARTER_HOUR, Sample, StreamId, UnsoundRecord, Watts,
+};
+use roost_store::Ledger;
+use roost_store::accounts::{Delivery, Receipt};
 
 use crate::fixture::*;
 use crate::{accounts, failed_checks, ledger, node_audits, raw};
 
-fn joules(store: &mut Store) -> Vec<f64> {
+fn joules(store: &mut Ledger) -> Vec<f64> {
     node_audits(store, Period::ALL).iter().map(|node| node.audit.it.joules()).collect()
 }
 
@@ -21,7 +24,7 @@ fn replays_skips_and_restarts_neither_lose_nor_double_energy() {
     let w1 = node(&mut store, "w1");
     assert_eq!(send(&mut store, w1, numbered(1, span(&[10, 20]))).stored, 2);
     drop(store);
-    let mut store = Store::open(dir.path()).unwrap();
+    let mut store = Ledger::open(dir.path()).unwrap();
     let replay = send(&mut store, w1, numbered(1, span(&[10, 20, 30])));
     assert_eq!(
         replay,

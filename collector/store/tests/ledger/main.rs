@@ -18,8 +18,10 @@ mod sqlite;
 mod upkeep;
 
 use fixture::at;
-use roost_core::{AttemptAccount, NodeAudit, Period};
-use roost_store::{Author, Store};
+use roost_core::accounts::{AttemptAccount, NodeAudit};
+use roost_model::Period;
+use roost_store::Ledger;
+use roost_store::accounts::Author;
 use tempfile::TempDir;
 
 #[test]
@@ -28,7 +30,7 @@ fn the_same_tests_pass_on_postgresql() {
     postgres::run_again(&[]);
 }
 
-fn ledger() -> (TempDir, Store) {
+fn ledger() -> (TempDir, Ledger) {
     let dir = tempfile::tempdir().unwrap();
     let store = postgres::create_ledger(dir.path());
     (dir, store)
@@ -43,19 +45,19 @@ fn admin(seconds: i64) -> Author {
     Author { name: "admin".into(), at: at(seconds) }
 }
 
-fn node_audits(store: &mut Store, period: Period) -> Vec<NodeAudit> {
+fn node_audits(store: &mut Ledger, period: Period) -> Vec<NodeAudit> {
     let ledger = store.snapshot().unwrap();
     ledger.node_audits(period, at(10_000)).unwrap().into_iter().map(|(_, audit)| audit).collect()
 }
 
-fn accounts(store: &mut Store, period: Period) -> Vec<AttemptAccount> {
+fn accounts(store: &mut Ledger, period: Period) -> Vec<AttemptAccount> {
     let mut all = Vec::new();
     store.snapshot().unwrap().each_attempt(period, |account| all.push(account)).unwrap();
     all.sort_by_key(|account| account.attempt.id);
     all
 }
 
-fn failed_checks(store: &mut Store) -> Vec<&'static str> {
+fn failed_checks(store: &mut Ledger) -> Vec<&'static str> {
     let checks = store.snapshot().unwrap().verify().unwrap();
     checks.iter().filter(|check| check.failed > 0).map(|check| check.name).collect()
 }

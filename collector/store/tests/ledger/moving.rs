@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use roost_core::{Period, Scope};
-use roost_model::{Entry, Exit, Pue};
-use roost_store::{Store, StoreError};
+use roost_core::accounts::Scope;
+use roost_model::{Entry, Exit, Period, Pue};
+use roost_store::{Ledger, LedgerError};
 
 use crate::fixture::{at, attempt, node, numbered, sample, send};
 use crate::postgres::Server;
@@ -16,7 +16,7 @@ const DAY: i64 = 86_400;
 #[ignore = "needs PostgreSQL"]
 fn a_moved_ledger_gives_the_same_reports_and_goes_on_where_it_stopped() {
     let (server, dir) = (Server::start(), tempfile::tempdir().unwrap());
-    let mut store = Store::open_or_create(dir.path()).unwrap();
+    let mut store = Ledger::open_or_create(dir.path()).unwrap();
     let w1 = node(&mut store, "w1");
     let job = Entry::Attempt(attempt(u64::MAX, "änn\t\\'", 0, 10, Exit::Code(0)));
     let samples = (0..3000).map(|span| sample(span, 60 * span as i64, 10, &[u64::MAX]));
@@ -28,7 +28,7 @@ fn a_moved_ledger_gives_the_same_reports_and_goes_on_where_it_stopped() {
         raw(&dir).execute(credit, [reason]).unwrap();
     }
     raw(&dir).execute("DELETE FROM credits WHERE id = 2", []).unwrap();
-    let reports = |store: &mut Store| {
+    let reports = |store: &mut Ledger| {
         let attempts = accounts(store, Period::ALL).into_iter();
         let attempts = Vec::from_iter(attempts.map(|one| (one.audit(Period::ALL), one.attempt)));
         (
@@ -41,24 +41,24 @@ fn a_moved_ledger_gives_the_same_reports_and_goes_on_where_it_stopped() {
     let before = reports(&mut store);
     drop(store);
 
-    let moved = Store::move_to(dir.path(), &server.database()).unwrap();
+    let moved = Ledger::move_to(dir.path(), &server.database()).unwrap();
     let tables = "SELECT count(*) FROM pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition
                   AND relnamespace = 'public'::regnamespace AND relname != 'roost_schema'";
     assert_eq!(moved.len().to_string(), server.psql(tables));
     assert_eq!(moved.iter().find(|one| one.table == "energy").unwrap().rows, 200);
     assert_eq!(server.psql("SELECT count(*) > 2000 FROM samples"), "t");
     assert_eq!(server.psql("SELECT count(*) FROM samples_rest"), "0");
-    assert!(!Store::path(dir.path()).exists());
+    assert!(!Ledger::path(dir.path()).exists());
 
     // As if it had been interrupted just after its commit.
     let undo = || {
-        fs::rename(dir.path().join(Store::MOVED), Store::path(dir.path())).unwrap();
+        fs::rename(dir.path().join(Ledger::MOVED), Ledger::path(dir.path())).unwrap();
         fs::remove_file(dir.path().join("database.toml")).unwrap();
     };
     undo();
-    assert_eq!(Store::move_to(dir.path(), &server.database()).unwrap(), moved);
+    assert_eq!(Ledger::move_to(dir.path(), &server.database()).unwrap(), moved);
 
-    let mut store = Store::open(dir.path()).unwrap();
+    let mut store = Ledger::open(dir.path()).unwrap();
     assert_eq!(send(&mut store, w1, records).stored, 3001);
     assert!(reports(&mut store) == before);
     assert_eq!(failed_checks(&mut store), [""; 0]);
@@ -66,16 +66,16 @@ fn a_moved_ledger_gives_the_same_reports_and_goes_on_where_it_stopped() {
     assert_eq!(raw(&dir).prepare(credit).unwrap().insert(["new"]).unwrap(), 3);
 
     undo();
-    let refused = Store::move_to(dir.path(), &server.database()).unwrap_err();
-    assert!(matches!(&refused, StoreError::Refused(why) if why.contains("another ledger")));
-    assert_eq!((store.nodes().unwrap().len(), Store::database(dir.path()).unwrap()), (2, None));
+    let refused = Ledger::move_to(dir.path(), &server.database()).unwrap_err();
+    assert!(matches!(&refused, LedgerError::Refused(why) if why.contains("another ledger")));
+    assert_eq!((store.nodes().unwrap().len(), Ledger::database(dir.path()).unwrap()), (2, None));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn samples_go_a_day_at_a_time_and_no_reader_or_odd_date_is_disturbed() {
     let (server, dir) = (Server::start(), tempfile::tempdir().unwrap());
-    let mut store = Store::open_in(dir.path(), &server.database()).unwrap();
+    let mut store = Ledger::open_in(dir.path(), &server.database()).unwrap();
     let w1 = node(&mut store, "w1");
     store.add_partitions(at(0)).unwrap();
     let days = [0, 1, 2, 4, 5].map(|day| Entry::Sample(sample(day as u64, day * DAY, 10, &[])));

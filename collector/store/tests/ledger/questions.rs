@@ -1,8 +1,8 @@
 //! The queue of questions for the schedds.
 
-use roost_core::Period;
-use roost_model::{Entry, Exit, Outcome};
-use roost_store::{Answer, Store};
+use roost_model::{Entry, Exit, Outcome, Period};
+use roost_store::Ledger;
+use roost_store::accounts::Answer;
 
 use crate::fixture::*;
 use crate::{accounts, ledger};
@@ -17,7 +17,7 @@ fn a_question_outlives_a_restart_and_the_schedd_has_the_last_word() {
     assert_eq!(asked.machine.as_deref(), Some("w.example.org"));
     store.answer(&[(asked.id, Answer::AskAgainAt(at(5)))]).unwrap();
 
-    let mut store = Store::open(dir.path()).unwrap();
+    let mut store = Ledger::open(dir.path()).unwrap();
     assert_eq!(store.schedds_to_ask(at(4)).unwrap(), [""; 0]);
     assert_eq!(store.schedds_to_ask(at(5)).unwrap(), ["submit"]);
     assert_eq!(accounts(&mut store, Period::ALL)[0].outcome(), Outcome::Evicted);
@@ -39,7 +39,7 @@ fn a_job_that_runs_again_puts_its_clean_exit_back_in_question() {
         );
         let asked = store.questions("submit", at(0), 10).unwrap().remove(0);
         assert_eq!(asked.next_start, None);
-        let close = |store: &mut Store| store.answer(&[(asked.id, Answer::Close)]).unwrap();
+        let close = |store: &mut Ledger| store.answer(&[(asked.id, Answer::Close)]).unwrap();
         if answered_first {
             close(&mut store);
         }

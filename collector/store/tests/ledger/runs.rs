@@ -1,14 +1,15 @@
 //! Attempts that were retried, and the ranks of a parallel job.
 
-use roost_core::{Filter, Grouping, Period, Totals};
-use roost_model::{Attempt, Entry, Exit, Outcome, Sequel};
-use roost_store::{Answer, Store};
+use roost_core::accounts::{Filter, Grouping, Totals};
+use roost_model::{Attempt, Entry, Exit, Outcome, Period, Sequel};
+use roost_store::Ledger;
+use roost_store::accounts::Answer;
 
 use crate::fixture::*;
 use crate::{accounts, ledger};
 
 /// Reports an attempt of 25 W from a node of its own, which then goes on into another day.
-fn run(store: &mut Store, id: u64, start: i64, seconds: u32, exit: Exit) {
+fn run(store: &mut Ledger, id: u64, start: i64, seconds: u32, exit: Exit) {
     let node = node(store, &format!("w{id}"));
     let entries = [
         Entry::Sample(sample(1, start, seconds.into(), &[id])),
@@ -19,7 +20,7 @@ fn run(store: &mut Store, id: u64, start: i64, seconds: u32, exit: Exit) {
 }
 
 /// Answers the open questions, and names their parallel run if they have one.
-fn tell(store: &mut Store, run: Option<i64>, answer: Answer) {
+fn tell(store: &mut Ledger, run: Option<i64>, answer: Answer) {
     let asked = store.questions("submit", at(0), 100).unwrap();
     let ranks: Vec<_> = asked.iter().filter_map(|one| Some((one.id, at(run?)))).collect();
     store.join_ranks(&ranks).unwrap();
@@ -27,8 +28,8 @@ fn tell(store: &mut Store, run: Option<i64>, answer: Answer) {
 }
 
 /// The attempts, the wasteful ones and the wasted joules, which the roll-ups must agree on.
-fn waste(store: &mut Store) -> (u64, u64, f64) {
-    let read = |store: &mut Store| {
+fn waste(store: &mut Ledger) -> (u64, u64, f64) {
+    let read = |store: &mut Ledger| {
         let mut totals = Totals::new(Grouping::User, Period::ALL, jiff::tz::TimeZone::UTC);
         store.snapshot().unwrap().add_up(&mut totals, &Filter::default()).unwrap();
         let (_, total) = totals.into_rows().next().unwrap();
@@ -41,7 +42,7 @@ fn waste(store: &mut Store) -> (u64, u64, f64) {
     before
 }
 
-fn numbers(store: &mut Store) -> Vec<u64> {
+fn numbers(store: &mut Ledger) -> Vec<u64> {
     let mut numbers: Vec<_> =
         accounts(store, Period::ALL).iter().flat_map(|a| a.number()).collect();
     numbers.sort_unstable();

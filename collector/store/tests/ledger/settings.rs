@@ -1,8 +1,8 @@
 //! Enrolment, PUEs and groups.
 
-use roost_core::Scope;
+use roost_core::accounts::Scope;
 use roost_model::{Pue, Timestamp};
-use roost_store::{Applicant, Enrolment};
+use roost_store::access::{Applicant, Enrolment};
 
 use crate::fixture::{applicant, at};
 use crate::{admin, ledger};

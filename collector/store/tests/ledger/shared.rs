@@ -4,16 +4,17 @@ use std::time::{Duration, Instant};
 
 use roost_core::power::Effects;
 use roost_model::StreamId;
+use roost_store::accounts::{Delivery, News};
 use roost_store::collectors::{Introduction, Recipient, Seat, View};
-use roost_store::{Delivery, News, Store, StoreError};
+use roost_store::{Ledger, LedgerError};
 use tempfile::TempDir;
 
 use crate::fixture::{at, facts, node};
 use crate::postgres::Server;
 
-fn collector(server: &Server, host: &str) -> (TempDir, Store, Seat) {
+fn collector(server: &Server, host: &str) -> (TempDir, Ledger, Seat) {
     let dir = tempfile::tempdir().unwrap();
-    let mut store = Store::open_in(dir.path(), &server.database()).unwrap();
+    let mut store = Ledger::open_in(dir.path(), &server.database()).unwrap();
     let about = Introduction { host: host.into(), listen: String::new(), started: at(0) };
     let seat = Seat::take(&server.database(), about).unwrap();
     store.serve_as(seat.id());
@@ -31,7 +32,7 @@ fn renew_until(seat: &mut Seat, mut holds: impl FnMut(View) -> bool) -> View {
     }
 }
 
-fn listed(store: &Store) -> Vec<String> {
+fn listed(store: &Ledger) -> Vec<String> {
     let members = store.collectors().unwrap().into_iter();
     members.map(|one| format!("{} {} {}", one.about.host, one.leads, one.nodes)).collect()
 }
@@ -58,8 +59,8 @@ fn one_collector_leads_and_one_that_has_lost_the_lead_can_neither_plan_nor_order
     server.psql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE objid = 2147483647");
     let second = renew_until(&mut seat_b, |view| view.leads);
     let plan = Effects::default();
-    assert!(matches!(a.save_plan_of(first.term, &plan, &[]), Err(StoreError::Superseded)));
-    assert!(matches!(a.post(first.term, &order), Err(StoreError::Superseded)));
+    assert!(matches!(a.save_plan_of(first.term, &plan, &[]), Err(LedgerError::Superseded)));
+    assert!(matches!(a.post(first.term, &order), Err(LedgerError::Superseded)));
     assert_eq!(b.mail(second.term, to_b, 0).unwrap(), []);
     b.save_plan_of(second.term, &plan, &[]).unwrap();
     seat_a.renew().unwrap_err();
@@ -101,7 +102,7 @@ fn a_node_stays_with_its_collector_until_its_sample_is_overdue_or_that_collector
     let (_a, mut a, mut seat_a) = collector(&server, "a");
     let (_b, mut b, seat_b) = collector(&server, "b");
     let node = node(&mut a, "w1");
-    let is_taken = |store: &mut Store, seconds| {
+    let is_taken = |store: &mut Ledger, seconds| {
         let (at, stream) = (at(seconds), StreamId(1));
         let news = News::Connected { facts: facts(), clock: at };
         let receipt = store.ingest(&[Delivery { node, stream, at, news, acknowledged: 0 }]);

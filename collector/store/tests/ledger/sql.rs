@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use roost_store::sql::{self, Connection, FromSql, Params, params};
+use roost_store::params;
+use roost_store::sql::{self, Connection, FromSql, Params};
 use tempfile::TempDir;
 
 use crate::{ledger, raw};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, chown};
 
-use roost_store::{Store, StoreError};
+use roost_store::{Ledger, LedgerError};
 
 use crate::fixture::at;
 use crate::{ledger, raw};
@@ -11,7 +11,7 @@ use crate::{ledger, raw};
 #[test]
 fn a_missing_ledger_is_an_error_and_stays_missing() {
     let dir = tempfile::tempdir().unwrap();
-    assert!(matches!(Store::open(dir.path()), Err(StoreError::Missing(_))));
+    assert!(matches!(Ledger::open(dir.path()), Err(LedgerError::Missing(_))));
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
 }
 
@@ -22,10 +22,10 @@ fn a_newer_or_foreign_database_is_refused_untouched() {
         let (dir, store) = ledger();
         drop(store);
         raw(&dir).execute_batch(&format!("PRAGMA {pragma}")).unwrap();
-        let before = fs::read(Store::path(dir.path())).unwrap();
-        let error = Store::open_or_create(dir.path()).unwrap_err().to_string();
+        let before = fs::read(Ledger::path(dir.path())).unwrap();
+        let error = Ledger::open_or_create(dir.path()).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
-        assert!(fs::read(Store::path(dir.path())).unwrap() == before);
+        assert!(fs::read(Ledger::path(dir.path())).unwrap() == before);
     }
 }
 
@@ -35,17 +35,17 @@ fn several_programs_can_create_one_ledger_at_once() {
     let path = dir.path().join("new/data");
     std::thread::scope(|scope| {
         for token in 0..4 {
-            let open = || Store::open_or_create(&path).unwrap();
+            let open = || Ledger::open_or_create(&path).unwrap();
             scope.spawn(move || open().add_token([token; 32], at(0), at(1)).unwrap());
         }
     });
-    let db = rusqlite::Connection::open(Store::path(&path)).unwrap();
+    let db = rusqlite::Connection::open(Ledger::path(&path)).unwrap();
     assert_eq!(db.query_row("SELECT count(*) FROM tokens", [], |row| row.get(0)), Ok(4));
 }
 
 /// Of the ledger, its log and the log's index, while it is open.
 fn owners_and_modes(dir: &std::path::Path) -> Vec<(u32, u32)> {
-    let _store = Store::open_or_create(dir).unwrap();
+    let _store = Ledger::open_or_create(dir).unwrap();
     let files = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().metadata().unwrap());
     files.map(|file| (file.uid(), file.mode() & 0o777)).collect()
 }

@@ -2,10 +2,15 @@
 
 use std::time::Duration;
 
-use roost_core::past::Recorded;
-use roost_core::*;
-use roost_model::*;
-use roost_store::*;
+use roost_core::accounts::past::Recorded;
+use roost_core::accounts::{Audit, Filter, Grouping, Key, Plan, Scope, Total, Totals};
+use roost_model::{
+    Attempt, AttemptEnd, Energy, Entry, Exit, Job, JobId, Outcome, Period, Pue, Quality, Record,
+    Sample, Split, Timestamp,
+};
+use roost_store::Ledger;
+use roost_store::accounts::{Answer, NewRate};
+use roost_terms::{Calendar, Rate, Week};
 use tempfile::TempDir;
 
 use crate::fixture::*;
@@ -26,14 +31,14 @@ fn count(dir: &TempDir, rows: &str) -> i64 {
     raw(dir).query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0)).unwrap()
 }
 
-fn roll_up(store: &mut Store) {
+fn roll_up(store: &mut Ledger) {
     while store.roll_up(at(90 * DAY)).unwrap() || store.mend_rollups().unwrap() {}
     while store.mend_pool_days(at(90 * DAY)).unwrap() {}
 }
 
 /// The pool's figures by date must add up to its nodes', whichever days have been summed.
 #[track_caller]
-fn check_pool(store: &mut Store, period: Period) {
+fn check_pool(store: &mut Ledger, period: Period) {
     let nodes: Audit = node_audits(store, period).iter().map(|node| node.audit).sum();
     let ledger = store.snapshot().unwrap();
     for calendar in [Calendar::Day, Calendar::Year] {
@@ -48,13 +53,13 @@ fn check_pool(store: &mut Store, period: Period) {
     }
 }
 
-fn age(store: &mut Store) {
+fn age(store: &mut Ledger) {
     while store.age_samples(at(90 * DAY)).unwrap() {}
 }
 
 /// The totals of `period`, which must be the same by the roll-ups as attempt by attempt.
 #[track_caller]
-fn totals(store: &mut Store, by: Grouping, period: Period, filter: &Filter) -> Vec<(Key, Total)> {
+fn totals(store: &mut Ledger, by: Grouping, period: Period, filter: &Filter) -> Vec<(Key, Total)> {
     let ledger = store.snapshot().unwrap();
     let mut fast = Totals::new(by, period, ledger.time_zone().clone());
     let mut slow = fast.clone();
@@ -70,7 +75,7 @@ fn totals(store: &mut Store, by: Grouping, period: Period, filter: &Filter) -> V
     fast
 }
 
-fn by_user(store: &mut Store) -> Total {
+fn by_user(store: &mut Ledger) -> Total {
     totals(store, Grouping::User, Period::ALL, &Filter::default())[0].1
 }
 
@@ -91,7 +96,7 @@ fn checkpointed(attempt: &Attempt, checkpoint: Timestamp) -> Recorded {
     Recorded { checkpoint: Some(checkpoint), is_from_schedd: true, ..told }
 }
 
-fn judge(store: &mut Store, mut verdict: impl FnMut() -> Outcome) {
+fn judge(store: &mut Ledger, mut verdict: impl FnMut() -> Outcome) {
     let questions = store.questions("submit", at(90 * DAY), 1000).unwrap();
     let answers: Vec<_> =
         questions.iter().map(|one| (one.id, Answer::Verdict(verdict()))).collect();
@@ -201,7 +206,7 @@ fn moment(random: &mut fastrand::Rng) -> Timestamp {
 }
 
 /// Corrects the past, often from inside one of `records`' samples.
-fn correct(store: &mut Store, random: &mut fastrand::Rng, records: &[Record]) {
+fn correct(store: &mut Ledger, random: &mut fastrand::Rng, records: &[Record]) {
     let (inside, attempt) = match &random.choice(records).unwrap().entry {
         Entry::Sample(sample) => (sample.start + sample.elapsed / 3, None),
         Entry::Attempt(one) => (one.start + Duration::from_secs(random.u64(..900)), Some(one)),
@@ -253,7 +258,7 @@ fn seeded_histories_give_the_same_totals_with_and_without_roll_ups_and_raw_sampl
             *sent = records.len().min(*sent + random.usize(1..50));
             assert_eq!(send(&mut store, *node, records[again..*sent].to_vec()).rejected, []);
             (0..random.u8(..3)).for_each(|_| correct(&mut store, random, &records[..*sent]));
-            let whole = |store: &mut Store| {
+            let whole = |store: &mut Ledger| {
                 let days = Grouping::Calendar(Calendar::Day);
                 (
                     totals(store, days, Period::ALL, &Filter::default()),

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use roost_store::{Database, Store};
+use roost_store::{Database, Ledger};
 
 pub use server::Server;
 use server::{psql, run};
@@ -27,15 +27,15 @@ pub fn is_switched_on() -> bool {
 }
 
 /// Makes the ledger of `data_dir`, in the database that this run is for.
-pub fn create_ledger(data_dir: &Path) -> Store {
+pub fn create_ledger(data_dir: &Path) -> Ledger {
     static LEDGERS: AtomicU32 = AtomicU32::new(0);
-    let Some(url) = env::var(SWITCH).ok().filter(|_| !Store::exists(data_dir)) else {
-        return Store::open_or_create(data_dir).unwrap();
+    let Some(url) = env::var(SWITCH).ok().filter(|_| !Ledger::exists(data_dir)) else {
+        return Ledger::open_or_create(data_dir).unwrap();
     };
     let schema = format!("test_{}_{}", std::process::id(), LEDGERS.fetch_add(1, Ordering::Relaxed));
     psql(&url, &format!("CREATE SCHEMA {schema}"));
     let url = format!("{url}&options=-csearch_path%3D{schema}");
-    Store::open_in(data_dir, &Database::new(&url, None).unwrap()).unwrap()
+    Ledger::open_in(data_dir, &Database::new(&url, None).unwrap()).unwrap()
 }
 
 /// Runs this binary's tests that match `filters` again, on PostgreSQL. Those with `sqlite` in

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 use roost_program::{Failure, files};
 use serde_json::Value;
 
-pub use self::origin::Origin;
 use self::pauses::Pauses;
-pub(crate) use self::power::power_on;
-pub use self::tls::Fingerprint;
 use crate::credentials;
+pub use origin::Origin;
+pub(crate) use power::power_on;
+pub use tls::Fingerprint;
 
 const MOST_REDIRECTS: usize = 3;
 /// A GPU server lists some forty chassis.

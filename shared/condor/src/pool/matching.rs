@@ -12,12 +12,12 @@ use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
-pub(super) use self::awake::Awake;
-pub(super) use self::empty::EmptySlots;
 use super::relevant::{Names, excerpt};
 use super::slots::Slots;
 use super::{CLOSED_UNTIL, PoolError};
 use crate::{Ad, Tool, quote};
+pub(super) use awake::Awake;
+pub(super) use empty::EmptySlots;
 
 /// What one survey may spend on matching. Groups that it does not reach go first in the next.
 const BUDGET: Duration = Duration::from_secs(3);

@@ -4,7 +4,7 @@ mod caps;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use roost_model::agreement::Cap;
+use roost_terms::agreement::Cap;
 
 use self::caps::Claims;
 use super::matching::{EmptySlots, Offers};

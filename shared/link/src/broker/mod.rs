@@ -6,10 +6,10 @@
 
 use std::time::Duration;
 
-use roost_model::agreement::{
+use roost_model::{JobId, NodeName, StreamId, Timestamp};
+use roost_terms::agreement::{
     AgreementId, JobEnergy, JobRange, JobState, Limits, Negotiation, Rules, Task,
 };
-use roost_model::{JobId, NodeName, StreamId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// The jobs in one [`Progress::Queued`], one [`Question::Energy`] or one [`Notice::Energy`].

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use roost_program::clock;
 
-use crate::daemon::{Collector, Ledger, assert_same};
+use crate::daemon::{Collector, Storage, assert_same};
 use crate::figure::{Figure, Target};
 use crate::fleet::Fleet;
 use crate::machine::Machine;
@@ -20,8 +20,8 @@ fn times(run: &Run) -> [Duration; 3] {
     run.size([10_000, 30_000, window], [500, 500, 1000]).map(Duration::from_millis)
 }
 
-fn site(run: &Run, nodes: u32) -> (Ledger, Collector, Fleet) {
-    let ledger = Ledger::new(run.folder, &format!("ledger-{nodes}"));
+fn site(run: &Run, nodes: u32) -> (Storage, Collector, Fleet) {
+    let ledger = Storage::new(run.folder, &format!("ledger-{nodes}"));
     let (collector, now) = (ledger.collector(), clock::now());
     let machines = (0..nodes).map(|index| Machine::new(index, ATTEMPTS, now)).collect();
     let fleet = Fleet::enrol(&ledger, &collector, machines, times(run)[0]);

@@ -8,7 +8,7 @@ use roost_program::clock;
 use rusqlite::{Connection, params};
 use tokio::task::JoinSet;
 
-use crate::daemon::{Ledger, assert_same};
+use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target, median};
 use crate::fleet::{Fleet, deliver};
 use crate::machine::Machine;
@@ -24,7 +24,7 @@ const ROWS_PER_COMMIT: usize = 2048;
 pub fn run(run: &Run) -> Vec<Figure> {
     let (nodes, messages, rounds) = run.size((100, 8, 5), (4, 2, 2));
     let start = clock::now() - INTERVAL * (SAMPLES_PER_MESSAGE * messages * rounds + 100) as u32;
-    let ledger = Ledger::new(run.folder, "ledger");
+    let ledger = Storage::new(run.folder, "ledger");
     let (collector, machines) =
         (ledger.collector(), (0..nodes).map(|n| Machine::new(n, ATTEMPTS, start)));
     let fleet = Fleet::enrol(&ledger, &collector, machines.collect(), INTERVAL);

@@ -9,7 +9,7 @@ use roost_program::clock;
 use roost_worker::spool::BatchBytes;
 use tokio::task::JoinSet;
 
-use crate::daemon::{Ledger, assert_same};
+use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target};
 use crate::fleet::{Fleet, Uplink, deliver};
 use crate::machine::Machine;
@@ -25,7 +25,7 @@ const PAUSE: Duration = Duration::from_millis(200);
 type Machines = Arc<Vec<Mutex<Machine>>>;
 
 pub fn run(run: &Run) -> Vec<Figure> {
-    let (nodes, ledger) = (run.size(5000, 20), Ledger::new(run.folder, "ledger"));
+    let (nodes, ledger) = (run.size(5000, 20), Storage::new(run.folder, "ledger"));
     let (collector, now) = (ledger.collector(), clock::now());
     let start = |index| if index < LIVE_NODES { now } else { now - OUTAGE };
     let machines = (0..LIVE_NODES + nodes).map(|at| Machine::new(at as u32, ATTEMPTS, start(at)));

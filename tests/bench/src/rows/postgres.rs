@@ -6,11 +6,12 @@ mod server;
 use std::time::{Duration, Instant};
 
 use roost_program::clock;
-use roost_store::{Delivery, News, Store};
+use roost_store::Ledger;
+use roost_store::accounts::{Delivery, News};
 
 use self::server::Server;
 use crate::Run;
-use crate::daemon::{Ledger, assert_same};
+use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target, median};
 use crate::fleet::{Fleet, STREAM};
 use crate::machine::Machine;
@@ -23,7 +24,7 @@ const SAMPLES_PER_COMMIT: usize = 250;
 pub fn run(run: &Run) -> Vec<Figure> {
     let (nodes, rounds) = run.size((500, 20), (4, 3));
     let start = (clock::now() - INTERVAL * (rounds + 100)).quarter_hour();
-    let ledgers = ["postgres", "sqlite"].map(|name| Ledger::new(run.folder, name));
+    let ledgers = ["postgres", "sqlite"].map(|name| Storage::new(run.folder, name));
     let machines = (0..nodes).map(|index| Machine::new(index, ATTEMPTS, start)).collect();
     let fleet = Fleet::enrol(&ledgers[0], &ledgers[0].collector(), machines, INTERVAL);
     std::fs::create_dir(&ledgers[1].0).unwrap();
@@ -34,7 +35,7 @@ pub fn run(run: &Run) -> Vec<Figure> {
     server.configure("fsync = on\n");
     server.resume();
     ledgers[0].roost(&["migrate", "--to", &server.url()]);
-    let mut stores = ledgers.each_ref().map(|ledger| Store::open(&ledger.0).unwrap());
+    let mut stores = ledgers.each_ref().map(|ledger| Ledger::open(&ledger.0).unwrap());
     stores[0].add_partitions(start).unwrap();
     let (enrolled, mut times) = (stores[0].nodes().unwrap(), Vec::new());
     for _ in 0..rounds {

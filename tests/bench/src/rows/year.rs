@@ -10,7 +10,7 @@ use roost_program::clock;
 use rusqlite::Connection;
 
 use crate::Run;
-use crate::daemon::{Ledger, assert_same};
+use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target, median};
 use crate::fleet::Fleet;
 use crate::machine::Machine;
@@ -27,7 +27,7 @@ const PUE: f64 = 1.4;
 pub fn run(run: &Run) -> Vec<Figure> {
     // A tenth of the pool counts against Roost, whose time does not fall with the attempts.
     let (nodes, days) = run.size((if run.is_long { NODES } else { NODES / 10 }, 365), (2, 35));
-    let ledger = Ledger::new(run.folder, "ledger");
+    let ledger = Storage::new(run.folder, "ledger");
     let end = clock::now().quarter_hour() - RAW_MEASURED;
     let machines = (0..nodes).map(|index| Machine::new(index, 2, end - DAY * days)).collect();
     let fleet = Fleet::enrol(
@@ -88,14 +88,14 @@ pub fn run(run: &Run) -> Vec<Figure> {
 }
 
 /// The ledger's pages that are in use. Those that ageing frees are used again.
-fn bytes(ledger: &Ledger) -> f64 {
+fn bytes(ledger: &Storage) -> f64 {
     let sql = "SELECT (page_count - freelist_count) * page_size
                FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    let db = Connection::open(roost_store::Store::path(&ledger.0)).unwrap();
+    let db = Connection::open(roost_store::Ledger::path(&ledger.0)).unwrap();
     db.query_row(sql, [], |row| row.get(0)).unwrap()
 }
 
-fn waits_beside_reports(run: &Run, ledger: &Ledger, fleet: &Fleet) -> Figure {
+fn waits_beside_reports(run: &Run, ledger: &Storage, fleet: &Fleet) -> Figure {
     let (collector, window) = (ledger.collector(), Duration::from_secs(run.size(30, 1)));
     let live = fleet.go_live(&collector);
     sleep(window);

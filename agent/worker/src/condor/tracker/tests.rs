@@ -12,7 +12,7 @@ struct Worker {
     startd: ProcessId,
     clock: Clock,
     tracker: Tracker,
-    ledger: Ledger,
+    ledger: Splitter,
     now: u64,
 }
 
@@ -56,7 +56,7 @@ impl Worker {
     fn new() -> Self {
         let machine = Machine::new();
         let startd = machine.process(STARTD, "condor_startd").write();
-        let ledger = Ledger::new(at(0), Timestamp::from_seconds(BOOT));
+        let ledger = Splitter::new(at(0), Timestamp::from_seconds(BOOT));
         let mut worker = Self {
             machine,
             startd,

@@ -1,7 +1,7 @@
 //! Parallel jobs, concurrency limits and quotas.
 
-use roost_core::sla::{Answer, Size, Task};
-use roost_model::agreement::Cap;
+use roost_core::agreements::sla::{Answer, Size, Task};
+use roost_terms::agreement::Cap;
 
 use super::{Site, jobs};
 use crate::{after, now};

@@ -8,11 +8,11 @@ use tokio::sync::mpsc;
 use super::lines::{Change, Lines};
 use super::{Order, ROUND, Report, collect, post};
 use crate::power::{ConnectionId, NEWS_QUEUE, News, Power};
-use crate::writer::Ledger;
+use crate::writer::WriterHandle;
 
 type Outgoing = mpsc::UnboundedSender<(Recipient, Order)>;
 
-pub(super) async fn run(term: Term, ledger: Ledger, power: Power) {
+pub(super) async fn run(term: Term, ledger: WriterHandle, power: Power) {
     let ((outgoing, mut orders), mut lines, mut read) =
         (mpsc::unbounded_channel(), Lines::new(), 0);
     loop {

@@ -10,7 +10,7 @@ mod switchboard;
 
 use std::time::{Duration, Instant};
 
-use roost_core::PueBook;
+use roost_core::accounts::PueBook;
 use roost_link::CollectorMessage;
 use roost_model::power::PowerStatus;
 use roost_model::{NodeFacts, NodeName};
@@ -22,8 +22,8 @@ use tokio::task::JoinSet;
 
 use super::control::insist;
 use super::{Control, NEWS_QUEUE, Power, PowerOptions};
-use crate::lead::Lead;
-use crate::writer::Ledger;
+use crate::leader::Lead;
+use crate::writer::WriterHandle;
 
 /// How long a letter may wait to be posted, and again to be found.
 const ROUND: Duration = Duration::from_millis(100);
@@ -59,7 +59,7 @@ pub(crate) fn start(
     tasks: &mut JoinSet<()>,
     (id, lead): (CollectorId, Lead),
     options: PowerOptions,
-    ledger: Ledger,
+    ledger: WriterHandle,
     book: watch::Receiver<PueBook>,
 ) -> Power {
     let (sender, news) = mpsc::channel(NEWS_QUEUE);
@@ -70,7 +70,12 @@ pub(crate) fn start(
     Power(sender)
 }
 
-async fn plan(term: Term, options: PowerOptions, ledger: Ledger, book: watch::Receiver<PueBook>) {
+async fn plan(
+    term: Term,
+    options: PowerOptions,
+    ledger: WriterHandle,
+    book: watch::Receiver<PueBook>,
+) {
     let load = move |store: &mut _| Control::load(store, options.clone(), term);
     let (control, power) = insist(&ledger, load).await;
     let planning = control.run(ledger.clone(), book);
@@ -81,7 +86,11 @@ async fn plan(term: Term, options: PowerOptions, ledger: Ledger, book: watch::Re
 }
 
 /// False if the letters may not have been posted.
-async fn post<T: Serialize>(ledger: &Ledger, term: Term, letters: Vec<(Recipient, T)>) -> bool {
+async fn post<T: Serialize>(
+    ledger: &WriterHandle,
+    term: Term,
+    letters: Vec<(Recipient, T)>,
+) -> bool {
     let write = |(to, letter)| (to, serde_json::to_string(&letter).expect("it is plain data"));
     let letters: Vec<_> = letters.into_iter().map(write).collect();
     letters.is_empty()
@@ -91,7 +100,7 @@ async fn post<T: Serialize>(ledger: &Ledger, term: Term, letters: Vec<(Recipient
 
 /// The letters that have come since number `read`, which moves on. `None` is a sender's farewell.
 async fn collect<T: DeserializeOwned>(
-    ledger: &Ledger,
+    ledger: &WriterHandle,
     term: Term,
     recipient: Recipient,
     read: &mut i64,

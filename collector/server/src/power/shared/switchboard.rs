@@ -9,9 +9,9 @@ use roost_store::collectors::{CollectorId, Recipient};
 use tokio::sync::mpsc;
 
 use super::{Heard, Order, ROUND, Report, collect, post};
-use crate::lead::Lead;
+use crate::leader::Lead;
 use crate::power::{ConnectionId, News};
-use crate::writer::Ledger;
+use crate::writer::WriterHandle;
 
 struct Held {
     connection: u64,
@@ -26,7 +26,7 @@ struct Switchboard(HashMap<NodeName, Held>);
 pub(super) async fn run(
     id: CollectorId,
     lead: Lead,
-    ledger: Ledger,
+    ledger: WriterHandle,
     mut news: mpsc::Receiver<News>,
 ) {
     let (mut board, mut term, mut read) = (Switchboard::default(), None, 0);

@@ -8,8 +8,8 @@ mod ordering;
 use std::num::NonZero;
 use std::thread;
 
-pub use self::interval::Interval;
 use super::{Agreement, Outcome, Setup, SimulationError, Workload};
+pub use interval::Interval;
 
 /// With fewer, an interval says little.
 pub const FEWEST_SEEDS: u32 = 5;

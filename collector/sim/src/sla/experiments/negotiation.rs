@@ -1,6 +1,7 @@
 //! Expressive against traditional terms, with one offer and with several.
 
-use roost_core::sla::{Number, Protocol, SlaError, Wording};
+use roost_core::agreements::sla::{Protocol, Wording};
+use roost_terms::sla::{Number, SlaError};
 
 use super::{CPUS, Finding, Measure, Scale, Trials};
 use crate::sla::{Setup, SimulationError, Site, Style, Workload};

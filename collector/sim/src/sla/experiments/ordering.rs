@@ -1,6 +1,7 @@
 //! Ordering by one, two and three parameters, against a random order.
 
-use roost_core::sla::{Expression, best_weights};
+use roost_core::agreements::sla::best_weights;
+use roost_terms::sla::Expression;
 
 use super::{CPUS, Case, Finding, Measure, Scale, Trials};
 use crate::sla::{Goal, Order, Setup, SimulationError, Workload};

@@ -7,14 +7,15 @@ mod tightness;
 use std::time::Duration;
 
 use fastrand::Rng;
-use roost_core::sla::{Cpus, Expression, HORIZON, MAX_CPU_CHOICES, Number, SlaError, Terms};
 use roost_model::Timestamp;
+use roost_terms::sla::{Cpus, Expression, HORIZON, MAX_CPU_CHOICES, Number, SlaError, Terms};
 
-pub use self::arrivals::arrival_rate;
-pub use self::feitelson::size_chances;
-pub use self::tightness::{DEFAULT_TIGHTNESS, Tightness};
 use super::Agreement;
 use crate::trace::Job;
+
+pub use arrivals::arrival_rate;
+pub use feitelson::size_chances;
+pub use tightness::{DEFAULT_TIGHTNESS, Tightness};
 
 /// As CSV they stay under the 64 MiB that a table may have.
 pub const MAX_GENERATED_JOBS: u32 = 500_000;

@@ -4,8 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use fastrand::Rng;
-use roost_core::sla::HORIZON;
 use roost_model::InvalidValue;
+use roost_terms::sla::HORIZON;
 
 use super::feitelson::Choice;
 

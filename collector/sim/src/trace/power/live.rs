@@ -5,13 +5,13 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_core::policy::{self, Lot, Settings};
+use roost_core::agreements::policy::{self, Lot, Settings};
 use roost_core::power::{Action, Mode, Planner, Policy, PoolView, Profile, State};
-use roost_model::agreement::Waking;
 use roost_model::power::{
     Capacity, Demand, Hindrance, MagicPacket, Phase, PowerStatus, Resources, SleepKind,
 };
 use roost_model::{MacAddress, NodeName, Timestamp};
+use roost_terms::agreement::Waking;
 
 use super::Machines;
 use super::cluster::{Cluster, Governor, Power};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use roost_model::agreement::{Cap, expected_end};
+use roost_terms::agreement::{Cap, expected_end};
 
 use super::super::{PoolError, now, status};
 use crate::attributes::Attributes;

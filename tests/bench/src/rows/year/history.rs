@@ -2,19 +2,21 @@
 
 use std::path::Path;
 
-use roost_core::past::Recorded;
-use roost_core::{Period, Plan, Rate, Scope, Week};
-use roost_model::{Entry, Pue, QUARTER_HOUR, Record, Timestamp};
-use roost_store::{Answer, Author, Delivery, NewRate, News, NodeId, Store};
+use roost_core::accounts::past::Recorded;
+use roost_core::accounts::{Plan, Scope};
+use roost_model::{Entry, Period, Pue, QUARTER_HOUR, Record, Timestamp};
+use roost_store::accounts::{Answer, Author, Delivery, NewRate, News};
+use roost_store::{Ledger, NodeId};
+use roost_terms::{Rate, Week};
 
 use super::plain::Plain;
 use super::{DAY, INTERVAL, PUE};
-use crate::daemon::Ledger;
+use crate::daemon::Storage;
 use crate::fleet::{Fleet, STREAM};
 use crate::machine::Machine;
 
 pub struct History<'a> {
-    store: Store,
+    store: Ledger,
     fleet: &'a Fleet,
     nodes: Vec<NodeId>,
     plain: Plain,
@@ -25,8 +27,8 @@ pub struct History<'a> {
 
 impl<'a> History<'a> {
     /// With a PUE and a tariff.
-    pub fn new(ledger: &Ledger, fleet: &'a Fleet, folder: &Path, now: Timestamp) -> Self {
-        let mut store = Store::open(&ledger.0).unwrap();
+    pub fn new(ledger: &Storage, fleet: &'a Fleet, folder: &Path, now: Timestamp) -> Self {
+        let mut store = Ledger::open(&ledger.0).unwrap();
         let by = Author { name: "roost-bench".to_owned(), at: now };
         store.set_time_zone("UTC", &by).unwrap();
         store.set_pue(&Scope::Pool, Pue::new(PUE).unwrap(), None, &by).unwrap();

@@ -1,0 +1,179 @@
+//! `roost apply`: groups, PUEs and rates as a file declares them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use jiff::tz::TimeZone;
+use roost_core::accounts::{Plan, PueSetting, RateSetting};
+use roost_core::{GroupName, NodePattern};
+use roost_model::{Pue, Timestamp};
+use roost_program::table::Table;
+use roost_program::{Failure, config, files};
+use roost_store::accounts::Declared;
+use roost_terms::{Band, Cash, Currency, Intensity, Price, Unit, Week, When};
+use serde::{Deserialize, Deserializer, de};
+
+use super::change::ChangeFlags;
+use super::pue::scopes;
+use crate::Context;
+use crate::words::words;
+
+/// Make the groups, PUEs, tariffs and carbon intensities those of a file, and list what changed
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost apply /etc/roost/site.toml --dry-run")]
+pub struct Apply {
+    /// A TOML file. A kind of setting that it names replaces all others of that kind
+    file: PathBuf,
+    #[command(flatten)]
+    change: ChangeFlags,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    timezone: Option<String>,
+    currency: Option<Written<Currency>>,
+    groups: Option<BTreeMap<Written<GroupName>, Vec<Written<NodePattern>>>>,
+    pue: Option<Vec<PueEntry>>,
+    tariff: Option<Vec<TariffEntry>>,
+    carbon: Option<Vec<CarbonEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PueEntry {
+    value: Written<Pue>,
+    node: Option<Written<NodePattern>>,
+    group: Option<Written<GroupName>>,
+    from: Option<Written<When>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TariffEntry {
+    price: Written<Price>,
+    #[serde(default)]
+    bands: Vec<Written<Band<Cash>>>,
+    from: Option<Written<When>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CarbonEntry {
+    grams: Written<Intensity>,
+    source: String,
+    from: Option<Written<When>>,
+}
+
+/// A value as its flag takes it, whether the file has it in quotes, as a number or as a date.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Written<T>(T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Written<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let text = match toml::Value::deserialize(input)? {
+            toml::Value::String(text) => text,
+            toml::Value::Integer(number) => number.to_string(),
+            // The shortest decimal that gives this float, which is the one that was written.
+            toml::Value::Float(number) => number.to_string(),
+            toml::Value::Datetime(time) => time.to_string(),
+            other => {
+                return Err(de::Error::custom(format!(
+                    "give one value, not a {}",
+                    other.type_str()
+                )));
+            }
+        };
+        text.parse().map(Self).map_err(de::Error::custom)
+    }
+}
+
+impl Apply {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let file: File = config::parse(&self.file, &files::read_any_text(&self.file)?)?;
+        let mut store = self.change.open_or_create(context)?;
+        let zone = match &file.timezone {
+            Some(name) => roost_store::accounts::time_zone_named(name.trim()),
+            None => store.time_zone(),
+        };
+        let declared = file
+            .declared(zone?)
+            .map_err(|fault| Failure::bad_input(format!("{}: {fault}", self.file.display())))?;
+        let changes =
+            self.change.decide(context, &mut store, |store, by| store.declare(&declared, by))?;
+        let mut table = Table::new(["change"]);
+        for change in changes.value {
+            table.push([change.what.as_str().into()]);
+        }
+        context.rows(table)
+    }
+}
+
+impl File {
+    fn declared(self, zone: TimeZone) -> Result<Declared, Failure> {
+        let date = |from: Option<Written<When>>| {
+            from.map_or(Ok(Timestamp::MIN), |Written(from)| from.in_zone(&zone))
+        };
+        let pue = each(self.pue, |PueEntry { value, node, group, from }| {
+            let scopes = match (node, group) {
+                (Some(_), Some(_)) => {
+                    return Err(Failure::bad_input("a PUE is for a node or a group, not both"));
+                }
+                (node, group) => scopes(node.map(|n| n.0).as_ref(), group.map(|g| g.0).as_ref())?,
+            };
+            let (from, pue) = (date(from)?, value.0);
+            Ok(scopes.into_iter().map(|scope| PueSetting { scope, from, pue }).collect::<Vec<_>>())
+        })?;
+        let pue = pue.map(|entries| entries.concat());
+        once_each(pue.iter().flatten().map(|one| (format!("PUE of {}", one.scope), one.from)))?;
+        let tariff = each(self.tariff, |TariffEntry { price, bands, from }| {
+            let week = Week::new(price.0, bands.into_iter().map(|band| band.0).collect())?;
+            Ok(RateSetting { from: date(from)?, plan: Plan::Weekly(week), source: None })
+        })?;
+        once_each(starts(&tariff))?;
+        let carbon = each(self.carbon, |CarbonEntry { grams, source, from }| {
+            let plan = Plan::Weekly(Week::flat(grams.0));
+            Ok(RateSetting { from: date(from)?, plan, source: Some(words(&source)?) })
+        })?;
+        once_each(starts(&carbon))?;
+        let members = |(Written(group), members): (Written<GroupName>, Vec<Written<_>>)| {
+            members.into_iter().map(move |Written(member)| (group.clone(), member))
+        };
+        Ok(Declared {
+            time_zone: self.timezone.is_some().then_some(zone),
+            currency: self.currency.map(|currency| currency.0),
+            members: self.groups.map(|groups| groups.into_iter().flat_map(members).collect()),
+            pue,
+            tariff,
+            carbon,
+        })
+    }
+}
+
+fn each<Entry, Setting>(
+    entries: Option<Vec<Entry>>,
+    read: impl Fn(Entry) -> Result<Setting, Failure>,
+) -> Result<Option<Vec<Setting>>, Failure> {
+    entries.map(|entries| entries.into_iter().map(read).collect()).transpose()
+}
+
+fn starts<U: Unit>(
+    settings: &Option<Vec<RateSetting<U>>>,
+) -> impl Iterator<Item = (String, Timestamp)> {
+    settings.iter().flatten().map(|setting| (U::NAME.to_owned(), setting.from))
+}
+
+/// Two entries that start together would replace each other at every run.
+fn once_each(mut starts: impl Iterator<Item = (String, Timestamp)>) -> Result<(), Failure> {
+    let mut seen = BTreeSet::new();
+    match starts.find(|start| !seen.insert(start.clone())) {
+        Some((what, _)) => Err(Failure::bad_input(format!(
+            "the {what} has two entries that start together: give each its own `from`"
+        ))),
+        None => Ok(()),
+    }
+}

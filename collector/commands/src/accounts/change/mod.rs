@@ -1,0 +1,168 @@
+//! The one way in which anything that decides a bill is changed: say what it moves, leave closed
+//! months alone unless told otherwise, and keep the reason.
+
+mod impact;
+
+use roost_model::Timestamp;
+use roost_program::Failure;
+use roost_store::accounts::{Author, Edits, Impact, Proposal};
+use roost_store::{Ledger, LedgerError};
+
+use crate::Context;
+use crate::words::words;
+
+/// Each try but the last was overtaken by another admin's change.
+const MAX_TRIES: usize = 20;
+
+// For a change that cannot reach a closed month.
+#[derive(Debug, clap::Args)]
+pub struct OpenChangeFlags {
+    /// Say how much it would move, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Why, for the log and for any adjustments
+    #[arg(long, value_name = "TEXT", value_parser = words)]
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ChangeFlags {
+    #[command(flatten)]
+    flags: OpenChangeFlags,
+    /// Let it change closed months too. The next statement bills the difference
+    #[arg(long, requires = "reason")]
+    adjust_closed: bool,
+}
+
+impl From<OpenChangeFlags> for ChangeFlags {
+    fn from(flags: OpenChangeFlags) -> Self {
+        Self { flags, adjust_closed: false }
+    }
+}
+
+/// A change that was made, or that a dry run would have made.
+pub(super) struct Decided<T> {
+    pub value: T,
+    proposal: Proposal,
+    impact: Impact,
+}
+
+impl ChangeFlags {
+    pub(crate) fn adjusts_closed(&self) -> bool {
+        self.adjust_closed
+    }
+
+    /// Where a setting starts that would otherwise reach back without limit.
+    pub(crate) fn earliest(&self, store: &Ledger) -> Result<Timestamp, LedgerError> {
+        if self.adjust_closed { Ok(Timestamp::MIN) } else { store.open_from() }
+    }
+
+    /// A setting may be made before the collector first runs, but a dry run makes no ledger.
+    pub(crate) fn open_or_create(&self, context: &Context) -> Result<Ledger, Failure> {
+        if self.flags.dry_run { context.open() } else { context.open_or_create() }
+    }
+
+    /// Makes `change`, which is called more than once and must do nothing but write to the ledger.
+    /// A dry run gives `None`, and answers with a table of what would move.
+    pub(crate) fn make<T>(
+        &self,
+        context: &Context,
+        store: &mut Ledger,
+        change: impl Fn(&mut Ledger, &Author) -> Result<T, LedgerError>,
+    ) -> Result<Option<T>, Failure> {
+        let Decided { value, proposal, impact } = self.decide(context, store, change)?;
+        if !self.flags.dry_run {
+            return Ok(Some(value));
+        }
+        let entries = proposal.changes.iter().map(|change| &change.what);
+        if let Some(entries) = crate::wording::shortlist(entries, impact::NAMED) {
+            context.note(format_args!("it would have {entries}"));
+        }
+        context.rows(impact::table(&impact))?;
+        Ok(None)
+    }
+
+    /// The same for a command that answers with a table of its own, in a dry run too.
+    pub(super) fn decide<T>(
+        &self,
+        context: &Context,
+        store: &mut Ledger,
+        change: impl Fn(&mut Ledger, &Author) -> Result<T, LedgerError>,
+    ) -> Result<Decided<T>, Failure> {
+        let by = context.author();
+        for _ in 0..MAX_TRIES {
+            let rehearsed = store.rehearse(|store| change(store, &by));
+            let (value, proposal) = rehearsed?;
+            let impact = self.weigh(context, store, &proposal, &by)?;
+            if self.flags.dry_run {
+                return Ok(Decided { value, proposal, impact });
+            }
+            if let Some(value) = self.enact(context, store, (&proposal, &impact), &by, &change)? {
+                return Ok(Decided { value, proposal, impact });
+            }
+        }
+        Err(overtaken())
+    }
+
+    /// For an import or its removal, where `change` would make `edits`. A dry run gives `None`.
+    pub(crate) fn edit_records<T>(
+        &self,
+        context: &Context,
+        store: &mut Ledger,
+        edits: Edits,
+        change: impl FnOnce(&mut Ledger, &Author) -> Result<T, LedgerError>,
+    ) -> Result<Option<T>, Failure> {
+        let (by, proposal) = (context.author(), store.propose_edits(edits)?);
+        let impact = self.weigh(context, store, &proposal, &by)?;
+        if self.flags.dry_run {
+            return Ok(None);
+        }
+        self.enact(context, store, (&proposal, &impact), &by, change)?
+            .ok_or_else(overtaken)
+            .map(Some)
+    }
+
+    /// Refuses what may not be done. A dry run says so, and what it would move.
+    fn weigh(
+        &self,
+        context: &Context,
+        store: &mut Ledger,
+        proposal: &Proposal,
+        by: &Author,
+    ) -> Result<Impact, Failure> {
+        let impact = store.impact(proposal, by.at)?;
+        let closed = impact::summary(&impact, true).filter(|_| !self.adjust_closed);
+        let open_from = store.open_from()?;
+        let way_on = format!(
+            "keep it to the time from {open_from}, or add --adjust-closed and --reason to bill \
+             the difference on the next statement"
+        );
+        if self.flags.dry_run {
+            impact::tell(context, &impact, "would change");
+            context
+                .warn(closed.map(|_| format!("it would be refused for closed months: {way_on}")));
+        } else if let Some(closed) = closed {
+            return Err(Failure::bad_input(format!(
+                "nothing was changed, since this would change {closed}. Either {way_on}"
+            )));
+        }
+        Ok(impact)
+    }
+
+    fn enact<T>(
+        &self,
+        context: &Context,
+        store: &mut Ledger,
+        weighed: (&Proposal, &Impact),
+        by: &Author,
+        change: impl FnOnce(&mut Ledger, &Author) -> Result<T, LedgerError>,
+    ) -> Result<Option<T>, Failure> {
+        let made =
+            store.enact(weighed, (by, self.flags.reason.as_deref()), |store| change(store, by));
+        Ok(made?.inspect(|_| impact::tell(context, weighed.1, "changes")))
+    }
+}
+
+fn overtaken() -> Failure {
+    Failure::failed("the settings changed while this was being weighed; try again")
+}

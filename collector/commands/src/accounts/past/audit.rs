@@ -1,0 +1,74 @@
+//! The audit of past work, from HTCondor's files alone.
+
+use std::sync::Arc;
+
+use roost_condor::past::{Reader, Sorter};
+use roost_core::accounts::NodePue;
+use roost_core::accounts::past::{Recorded, Site, mark_extra_ranks};
+use roost_model::NodeName;
+use roost_program::Failure;
+
+use super::files::Files;
+use super::shortfalls::Shortfalls;
+use crate::Context;
+use crate::accounts::rates::RateFlags;
+use crate::accounts::report::Tally;
+use crate::accounts::selection::Selection;
+
+/// Add up the energy of past jobs from HTCondor's logs, with nothing installed
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  roost audit job.log --watts 250 --pue 1.4
+  roost audit logs/ --watts 500 --cores 32
+  roost audit /var/spool/condor/epoch_history* --machines machines.csv --by user
+  condor_history -long | roost audit - --machines machines.csv --period last-month")]
+pub struct Audit {
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    rates: RateFlags,
+}
+
+impl Audit {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let zone = self.files.zone();
+        let query = self.selection.query(&zone, context.format)?;
+        let pricing = Arc::new(self.rates.pricing(context, zone.clone())?);
+        let (mut tally, mut shortfalls) =
+            (Tally::new(query.clone(), &pricing), Shortfalls::default());
+        let mut add = |node: NodeName, attempts: &[Recorded]| {
+            let site = Site::new(node, NodePue::default(), pricing.clone(), attempts);
+            // The warnings are about the attempts in the report, and no others.
+            let reported = attempts.iter().filter(|one| {
+                let account = one.account(&site);
+                tally.add(&account);
+                one.touches(query.period) && query.filter.admits(&account)
+            });
+            shortfalls.add(&site, &reported.collect::<Vec<_>>());
+        };
+        // Who shared a machine shows only among all of its attempts.
+        let mut by_node = Sorter::default();
+        let take = |mut job: Vec<Recorded>| {
+            mark_extra_ranks(&mut job);
+            job.into_iter().for_each(|one| match one.depends_on_others() {
+                true => by_node.push(one.node_name(), &one),
+                false => add(one.node_name(), &[one]),
+            });
+        };
+        self.files.each_job(
+            context,
+            (&self.files.paths(context)?, Reader::new),
+            |_, _| {},
+            take,
+        )?;
+        by_node.finish(|node, attempts| add(node, &attempts)).map_err(Failure::failed)?;
+        let report = tally.finish();
+        context.rows(report.table)?;
+        context.warn(shortfalls.warnings());
+        context.warn(report.warnings);
+        Ok(())
+    }
+}

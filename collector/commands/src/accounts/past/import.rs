@@ -1,0 +1,173 @@
+//! Brings past work into a collector's ledger.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::Arc;
+
+use ring::digest::SHA256;
+use roost_condor::past::Reader;
+use roost_core::accounts::past::{Recorded, Removal, Site, Source, Standing, Tally};
+use roost_core::accounts::{NodePue, Pricing};
+use roost_program::Failure;
+use roost_program::table::Table;
+use roost_store::Ledger;
+use roost_store::accounts::Author;
+use roost_store::accounts::past::{ImportedFile, ImportedFiles};
+use roost_terms::When;
+
+use super::files::{Files, STANDARD_INPUT, is_stdin};
+use super::shortfalls::{Shortfalls, some_of};
+use crate::Context;
+use crate::accounts::change::ChangeFlags;
+
+/// Put past jobs from HTCondor's logs into the ledger, never over what agents measured
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost import /var/spool/condor/epoch_history* --machines machines.csv")]
+pub struct Import {
+    #[command(flatten)]
+    files: Files,
+    /// Take out the attempts that only these files gave, as before importing them with other watts
+    #[arg(long, conflicts_with_all = ["machines", "watts", "pue", "cores", "split"])]
+    remove: bool,
+    /// With --remove, take their attempts out even if other imported files gave them too
+    #[arg(long, requires = "remove")]
+    force: bool,
+    /// Only the attempts that began at this time or later, such as the end of the closed months
+    #[arg(long, value_name = "TIME")]
+    since: Option<When>,
+    #[command(flatten)]
+    change: ChangeFlags,
+}
+
+impl Import {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let since = self.since.map(|since| since.in_zone(&self.files.zone())).transpose()?;
+        let paths = self.files.paths(context)?;
+        let all: Vec<ImportedFile> = paths.iter().map(|path| identify(context, path)).collect();
+        let gave = |one: &mut Recorded, inputs: &[usize]| {
+            let (draw, pue) = (one.draw, one.pue);
+            let source = |&input: &usize| Source { file: all[input].id(), draw, pue };
+            (one.is_imported, one.sources) = (true, inputs.iter().map(source).collect());
+        };
+        let mut attempts = Vec::new();
+        self.files
+            .each_job(context, (&paths, Reader::for_import), gave, |job| attempts.extend(job))?;
+        attempts.retain(|one| since.is_none_or(|since| one.start >= since));
+        let typed = paths.iter().map(|path| context.with_names(path.display()));
+        let files = ImportedFiles { all, description: some_of(typed.collect()) };
+        match self.remove {
+            true => self.withdraw(context, &attempts, files),
+            false => self.add(context, &attempts, &files),
+        }
+    }
+
+    fn add(
+        &self,
+        context: &Context,
+        attempts: &[Recorded],
+        files: &ImportedFiles,
+    ) -> Result<(), Failure> {
+        let mut store = self.change.open_or_create(context)?;
+        let (expected, edits) = store.try_import(attempts)?;
+        let import = |store: &mut Ledger, by: &Author| store.import(attempts, files, by);
+        let tally =
+            self.change.edit_records(context, &mut store, edits, import)?.unwrap_or(expected);
+        let mut table = Table::new(["added", "detailed", "unchanged", "metered"]);
+        table.push([tally.added, tally.detailed, tally.unchanged, tally.metered].map(Into::into));
+        context.rows(table)?;
+        let Tally { added, detailed, unchanged, metered, .. } = tally;
+        if added + detailed > 0 || unchanged + metered == 0 {
+            context.warn(shortfalls(attempts, store.pricing()?));
+        }
+        context.warn((tally.misdated > 0).then(|| {
+            format!(
+                "attempts are dated a time zone or whole years from the ledger's record of them \
+                 ({} here); check --timezone and --year. For a log to replace the dates of an \
+                 earlier import, run `roost import --remove` first",
+                tally.misdated
+            )
+        }));
+        context.warn((tally.declared_otherwise > 0).then(|| {
+            format!(
+                "attempts keep the watts, cores, split and PUE of an earlier import ({} here); to \
+                 replace those, run `roost import --remove` first",
+                tally.declared_otherwise
+            )
+        }));
+        Ok(())
+    }
+
+    fn withdraw(
+        &self,
+        context: &Context,
+        attempts: &[Recorded],
+        mut files: ImportedFiles,
+    ) -> Result<(), Failure> {
+        let mut store = context.open()?;
+        files.all = store.imported_as(&files.all)?;
+        let removal = match self.force {
+            true => Removal::All,
+            false => Removal::Files(files.all.iter().map(ImportedFile::id).collect()),
+        };
+        let (expected, edits) = store.try_withdraw(attempts, &removal)?;
+        let remove =
+            |store: &mut Ledger, by: &Author| store.withdraw(attempts, (&files, &removal), by);
+        let done =
+            self.change.edit_records(context, &mut store, edits, remove)?.unwrap_or(expected);
+        let mut table = Table::new(["removed", "kept"]);
+        table.push([done.removed, done.kept].map(Into::into));
+        context.rows(table)?;
+        if done.kept > 0 {
+            let others = store.imported_files()?.into_iter();
+            let others = others.filter(|file| done.kept_by.contains(&file.id()));
+            context.note(format_args!(
+                "attempts stay that were also imported from {}; --force takes them out too",
+                some_of(others.map(|file| file.name).collect::<BTreeSet<_>>())
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// A file that cannot be read has no digest, and its reader then says why.
+fn identify(context: &Context, path: &Path) -> ImportedFile {
+    if is_stdin(path) {
+        return ImportedFile { name: STANDARD_INPUT.to_owned(), digest: None };
+    }
+    // A pipe can be read only once, and its path is another each time.
+    let whole = path.canonicalize().ok().filter(|whole| whole.is_file());
+    let name = match (&context.remote, &whole) {
+        (Some(_), _) => context.with_names(path.display()),
+        (None, Some(whole)) => whole.display().to_string(),
+        (None, None) => STANDARD_INPUT.to_owned(),
+    };
+    ImportedFile { name, digest: whole.and_then(|whole| digest(&whole).ok()) }
+}
+
+fn digest(path: &Path) -> std::io::Result<String> {
+    let (mut file, mut hash) =
+        (BufReader::new(File::open(path)?), ring::digest::Context::new(&SHA256));
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        hash.update(bytes);
+        let length = bytes.len();
+        file.consume(length);
+    }
+    Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+fn shortfalls(attempts: &[Recorded], pricing: Pricing) -> Vec<String> {
+    let (mut nodes, mut shortfalls) = (BTreeMap::<_, Vec<_>>::new(), Shortfalls::default());
+    for one in attempts.iter().filter(|one| one.standing == Standing::Ran && one.attempts() > 0) {
+        nodes.entry(one.node_name()).or_default().push(one);
+    }
+    let pricing = Arc::new(pricing);
+    for (node, own) in nodes {
+        let site = Site::new(node, NodePue::default(), pricing.clone(), own.iter().copied());
+        shortfalls.add(&site, &own);
+    }
+    shortfalls.warnings()
+}

@@ -1,0 +1,78 @@
+//! Reads the table of machines.
+
+use std::path::Path;
+
+use roost_core::accounts::past::{Gpus, Listing, Machine, Machines};
+use roost_model::{InvalidValue, Pue, Watts};
+use roost_program::Failure;
+use roost_sheets::{Column, Measure, Row, Sheet};
+
+use crate::Context;
+
+const COLUMNS: [Column; 7] = [
+    Column::text("node").aliases(&[
+        "node name",
+        "machine",
+        "machine name",
+        "hostname",
+        "host",
+        "name",
+        "address",
+    ]),
+    Column::number("watts", Measure::Watts).aliases(&["power", "draw", "power draw"]).with_blanks(),
+    Column::number("pue", Measure::Ratio).optional(),
+    Column::number("cores", Measure::Count).aliases(&["cpus", "cpu cores"]).optional(),
+    Column::number("gpus", Measure::Count).aliases(&["gpu count"]).optional(),
+    Column::number("gpu_watts", Measure::Watts)
+        .aliases(&["gpu watts", "gpu power", "watts per gpu"])
+        .optional(),
+    // Checked, though no sum of energy needs it.
+    Column::number("kflops", Measure::Kflops).optional(),
+];
+
+/// Adds the rows of the table at `path` to `machines`.
+pub fn read(context: &Context, path: &Path, machines: &mut Machines) -> Result<(), Failure> {
+    let sheet = Sheet::read(path, &COLUMNS)?;
+    for row in &sheet.rows {
+        let node = row.text("node").expect("the column is required");
+        let invalid = |error| row.refuse(error);
+        let (listed, machine) =
+            (Listing::all(&node).map_err(invalid)?, machine(row).map_err(invalid)?);
+        if !listed.into_iter().all(|listing| machines.list(listing, machine)) {
+            let node = node.escape_debug();
+            return Err(
+                row.refuse(format!("`{node}` is listed above with other figures; keep one"))
+            );
+        }
+    }
+    sheet.notes.iter().for_each(|note| context.note(note));
+    Ok(())
+}
+
+fn machine(row: &Row) -> Result<Machine, InvalidValue> {
+    let number = |column| row.number(column).map(|number| number.to_f64());
+    // A spreadsheet's formula gives 0 for what it could not look up.
+    let watts = |column| number(column).filter(|&watts| watts != 0.0).map(Watts::new).transpose();
+    let count = |column, least, fix| {
+        let count = row.number(column).map(|count| {
+            let whole = count.scaled(0).and_then(|whole| u32::try_from(whole).ok());
+            whole
+                .filter(|&whole| whole >= least)
+                .ok_or_else(|| InvalidValue::new(column, count, fix))
+        });
+        count.transpose()
+    };
+    let gpus = count("gpus", 0, "give a whole number")?.filter(|&count| count > 0);
+    let gpus = gpus.zip(watts("gpu_watts")?).map(|(count, each)| Gpus { count, each });
+    let whole = watts("watts")?;
+    if let Some((gpus, _)) = gpus.zip(whole).filter(|(gpus, whole)| gpus.watts() > whole.get()) {
+        let fix = "give the draw of one GPU, and in `watts` that of the machine with all its GPUs";
+        return Err(InvalidValue::new("gpu_watts", gpus.each.get(), fix));
+    }
+    Ok(Machine {
+        watts: whole,
+        pue: number("pue").map(Pue::new).transpose()?,
+        cores: count("cores", 1, "give 1 or more, or leave it empty if they are not known")?,
+        gpus,
+    })
+}

@@ -1,0 +1,248 @@
+//! Each kind of row: its column names beside the cells that fill them.
+
+use std::time::Duration;
+
+use roost_core::accounts::past::known;
+use roost_core::accounts::{AttemptAccount, Audit, NodeAudit, Pricing, Total};
+use roost_model::{Energy, FacilityEnergy, Period, Quality, Timestamp};
+use roost_program::duration;
+use roost_program::table::{Cell, Format};
+use roost_terms::{Amount, Currency, Rated, Unit};
+
+use crate::sheet::{Row, row};
+
+/// An amount of the audit's energy, which is unknown rather than zero if nothing was metered.
+pub(super) fn energy(audit: &Audit, amount: f64) -> Option<f64> {
+    audit.quality.map(|_| amount)
+}
+
+pub(super) fn percent(part: FacilityEnergy, whole: FacilityEnergy) -> f64 {
+    100.0 * part.joules() / whole.joules()
+}
+
+fn totals(audit: &Audit) -> Row {
+    row! {
+        "it_joules": energy(audit, audit.it.joules()),
+        "facility_joules": energy(audit, audit.facility.joules()),
+        "facility_kwh": energy(audit, audit.facility.kwh()),
+    }
+}
+
+fn wasted(total: &Total) -> Row {
+    row! {
+        "wasted_facility_joules": total.wasted_energy().map(FacilityEnergy::joules),
+        "wasted_unknown_seconds": total.wasted.unknown,
+    }
+}
+
+pub(super) fn quality(audit: &Audit) -> Row {
+    row! { "quality": audit.quality.map(Quality::name) }
+}
+
+fn qualities(audit: &Audit) -> Row {
+    let of = |quality| energy(audit, audit.it_of(quality).joules());
+    row! {
+        "measured_joules": of(Quality::Measured),
+        "calibrated_joules": of(Quality::Calibrated),
+        "modelled_joules": of(Quality::Modelled),
+        "declared_joules": of(Quality::Declared),
+    }
+}
+
+/// An attempt's idle, active and GPU energy, and its CPU time.
+pub(super) fn parts(account: Option<&AttemptAccount>, period: Period, audit: &Audit) -> Row {
+    let usage = account.map(|account| account.usage(period)).unwrap_or_default();
+    row! {
+        "idle_joules": energy(audit, usage.idle.joules()),
+        "active_joules": energy(audit, usage.active.joules()),
+        "gpu_joules": energy(audit, usage.gpu.joules()),
+        "cpu_seconds": account.and_then(|account| account.cpu(period)),
+    }
+}
+
+/// Makes the rows that hold cost and carbon.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Columns {
+    pub currency: Option<Currency>,
+    pub has_carbon: bool,
+    format: Format,
+}
+
+impl Columns {
+    pub(crate) fn new(pricing: &Pricing, format: Format) -> Self {
+        let has_carbon = !pricing.carbon.settings().is_empty();
+        Self { currency: pricing.currency, has_carbon, format }
+    }
+
+    /// In a table, two decimals or three significant digits, whichever shows more.
+    fn amount<U: Unit>(self, rated: Rated<U>) -> Option<Cell> {
+        let amount = rated.amount?;
+        let places = (2..=Amount::<U>::PLACES).find(|&places| amount.rounded(places).abs() >= 100);
+        Some(Cell::Decimal(match places.filter(|_| self.format == Format::Table) {
+            Some(places) => amount.to_places(places),
+            None => amount.to_string(),
+        }))
+    }
+
+    pub(crate) fn charges(self, audit: &Audit) -> Row {
+        row! {
+            "cost": self.amount(audit.cost),
+            "currency": self.currency.map(Cell::text),
+            "co2e_kg": self.amount(audit.carbon),
+        }
+    }
+
+    /// The charges of an audit of one hour.
+    pub(crate) fn hourly(self, audit: &Audit) -> Row {
+        let names = ["cost_per_hour", "currency", "co2e_kg_per_hour"];
+        names.into_iter().zip(self.charges(audit)).map(|(name, (_, cell))| (name, cell)).collect()
+    }
+
+    pub(crate) fn uncovered(audit: &Audit) -> Row {
+        row! {
+            "no_price_kwh": energy(audit, audit.cost.uncovered.kwh()),
+            "no_carbon_kwh": energy(audit, audit.carbon.uncovered.kwh()),
+        }
+    }
+
+    /// How well the figures of attempts are known.
+    pub(crate) fn knowledge(audit: &Audit) -> Row {
+        let twice = row! { "double_charged_joules": energy(audit, audit.double_charged.joules()) };
+        [row! { "unknown_seconds": audit.unknown }, qualities(audit), twice, Self::uncovered(audit)]
+            .concat()
+    }
+
+    /// All the nodes' energy, beside that of the jobs.
+    pub(crate) fn pool(self, audit: &Audit) -> Row {
+        row! {
+            "pool_it_joules": energy(audit, audit.it.joules()),
+            "pool_facility_joules": energy(audit, audit.facility.joules()),
+            "pool_facility_kwh": energy(audit, audit.facility.kwh()),
+            "pool_quality": audit.quality.map(Quality::name),
+            "pool_cost": self.amount(audit.cost),
+            "pool_co2e_kg": self.amount(audit.carbon),
+            "pool_unknown_seconds": audit.unknown,
+            "pool_no_price_kwh": energy(audit, audit.cost.uncovered.kwh()),
+            "pool_no_carbon_kwh": energy(audit, audit.carbon.uncovered.kwh()),
+        }
+    }
+
+    pub(crate) fn total(self, total: &Total) -> Row {
+        let Total { attempts, audit, .. } = total;
+        let count = row! { "attempts": *attempts, "seconds": audit.seconds };
+        let wasted = wasted(total);
+        [count, totals(audit), wasted, quality(audit), self.charges(audit)].concat()
+    }
+
+    pub(crate) fn waste(self, Total { attempts, audit, wasteful, wasted }: &Total) -> Row {
+        let own = row! {
+            "attempts": *attempts,
+            "wasted_attempts": *wasteful,
+            "wasted_seconds": wasted.seconds,
+            "wasted_facility_joules": energy(wasted, wasted.facility.joules()),
+            "wasted_facility_kwh": energy(wasted, wasted.facility.kwh()),
+            "wasted_percent": energy(wasted, percent(wasted.facility, audit.facility)),
+        };
+        [own, quality(wasted), self.charges(wasted)].concat()
+    }
+
+    /// An attempt's part in `period`, to which its start and end are clipped. With no account, the
+    /// row serves for its names.
+    pub(crate) fn attempt(
+        self,
+        account: Option<&AttemptAccount>,
+        period: Period,
+        audit: &Audit,
+    ) -> Row {
+        let attempt = account.map(|account| &account.attempt);
+        let job = attempt.and_then(|attempt| attempt.job.as_ref());
+        let clip = |time: Timestamp| time.max(period.since).min(period.until);
+        let total = account.and_then(|account| Total::of(account, period)).unwrap_or_default();
+        let logged = account.and_then(AttemptAccount::logged);
+        // A row that sums several runs has no number, dates or outcome of its own.
+        let one = account.filter(|_| logged.is_none_or(|logged| logged.untold.is_none()));
+        let end = attempt.and_then(|attempt| attempt.end.as_ref());
+        let who = row! {
+            "schedd": job.and_then(|job| known(&job.schedd)),
+            "job": job.map(|job| job.id.to_string()),
+            "attempt": account.and_then(AttemptAccount::number),
+            "user": job.and_then(|job| known(&job.user)),
+            "node": account.and_then(|account| known(account.node.as_str())),
+            "start": one.map(|account| clip(account.attempt.start)),
+            "end": one.and(end).map(|end| clip(end.at)),
+            "seconds": (logged.is_none() || end.is_some()).then_some(audit.seconds),
+            "outcome": one.map(|account| account.outcome().name()),
+            "watts": audit.watts().map(f64::from),
+            "pue": audit.pue(),
+        };
+        let slot = row! {
+            "group": job.and_then(|job| job.group.as_deref()),
+            "slot": attempt.map(|attempt| attempt.slot.as_str()).filter(|slot| !slot.is_empty()),
+            "cores": job.map(|job| u64::from(job.cores)).filter(|&cores| cores > 0),
+        };
+        let checkpoint = row! { "checkpoint": account.and_then(|account| account.checkpoint) };
+        let waste = [wasted(&total), checkpoint].concat();
+        let source = row! {
+            "source": if logged.is_some() { "log" } else { "agent" },
+            "note": logged.and_then(|logged| logged.note.as_deref()),
+        };
+        let (charges, parts) = (self.charges(audit), parts(account, period, audit));
+        let knowledge = Self::knowledge(audit);
+        [who, totals(audit), quality(audit), charges, slot, parts, waste, knowledge, source]
+            .concat()
+    }
+
+    /// Without `whole`, the row holds attempts alone, and the node's other parts are unknown.
+    pub(crate) fn node(self, name: Cell, audit: &Audit, whole: Option<&NodeAudit>) -> Row {
+        let part = |part: Option<Energy>| part.and_then(|part| energy(audit, part.joules()));
+        let parts = whole.map(|whole| whole.parts);
+        let own = row! {
+            "node": name,
+            "seconds": audit.seconds,
+            "unknown_seconds": audit.unknown,
+            "it_joules": part(Some(audit.it)),
+            "job_joules": part(Some(parts.map_or(audit.it, |parts| parts.jobs))),
+            "idle_joules": part(parts.map(|parts| parts.idle)),
+            "other_joules": part(parts.map(|parts| parts.other)),
+            "sleep_joules": part(parts.map(|parts| parts.sleep)),
+            "facility_joules": energy(audit, audit.facility.joules()),
+            "facility_kwh": energy(audit, audit.facility.kwh()),
+        };
+        let covers = row! { "covers": if whole.is_some() { "node" } else { "attempts" } };
+        let (charges, uncovered) = (self.charges(audit), Self::uncovered(audit));
+        [own, quality(audit), charges, qualities(audit), uncovered, covers].concat()
+    }
+
+    /// A site that has set no tariff or no intensity at all is not told so with every report.
+    pub(crate) fn warnings(self, sum: &Audit) -> Vec<String> {
+        let shown = |number: f64| Cell::from(number).for_people();
+        let mut warnings = Vec::new();
+        if sum.double_charged > Energy::ZERO {
+            warnings.push(format!(
+                "the whole-node split charges energy twice here: {} J of IT energy is charged to \
+                 attempts that ran beside others (double_charged_joules)",
+                shown(sum.double_charged.joules())
+            ));
+        }
+        if sum.unknown.as_secs() > 0 {
+            let unknown = duration::show(Duration::from_secs(sum.unknown.as_secs()));
+            warnings.push(format!(
+                "{unknown} went unmetered, and its energy is not in these figures (unknown_seconds)"
+            ));
+        }
+        if self.currency.is_some() && sum.cost.uncovered > FacilityEnergy::ZERO {
+            warnings.push(format!(
+                "no tariff covers {} kWh, whose cost is not in these figures (no_price_kwh)",
+                shown(sum.cost.uncovered.kwh())
+            ));
+        }
+        if self.has_carbon && sum.carbon.uncovered > FacilityEnergy::ZERO {
+            warnings.push(format!(
+                "no carbon intensity covers {} kWh, whose CO₂e is not in these figures \
+                 (no_carbon_kwh)",
+                shown(sum.carbon.uncovered.kwh())
+            ));
+        }
+        warnings
+    }
+}

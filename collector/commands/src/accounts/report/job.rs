@@ -1,0 +1,186 @@
+//! One job: its events, and its audit term by term.
+
+use std::io::{self, Write};
+
+use roost_core::accounts::past::known;
+use roost_core::accounts::{AttemptAccount, Audit, Factors};
+use roost_model::{Exit, JobId, Period, Timestamp};
+use roost_program::Failure;
+use roost_program::table::{Cell, Format, Table};
+use roost_store::accounts::Snapshot;
+
+use super::columns::{self, Columns};
+use super::tally::order;
+use super::terms;
+use crate::sheet::{self, Row, row};
+
+/// The jobs of one schedd that have one number: more than one only if the number was used again,
+/// or was claimed by another user's job.
+#[derive(Debug, Clone)]
+pub struct JobReport {
+    /// By job, then by number.
+    attempts: Vec<AttemptAccount>,
+    columns: Columns,
+}
+
+impl JobReport {
+    /// Fails if there is no such job, or if several schedds have one and none is named.
+    pub fn find(ledger: &Snapshot<'_>, id: JobId, schedd: Option<&str>) -> Result<Self, Failure> {
+        let mut attempts = ledger.attempts_of(id, schedd)?;
+        attempts.sort_by_cached_key(order);
+        let jobs = attempts.iter().filter_map(|account| account.attempt.job.as_ref());
+        let mut schedds: Vec<String> = jobs.map(|job| plain(&job.schedd)).collect();
+        schedds.dedup();
+        match schedds.len() {
+            1 => Ok(Self { attempts, columns: Columns::new(ledger.pricing(), Format::Csv) }),
+            0 => {
+                let at = schedd.map(|name| format!(" from {}", plain(name))).unwrap_or_default();
+                Err(Failure::Missing(format!("no agent has reported an attempt of job {id}{at}")))
+            }
+            _ => Err(Failure::bad_input(format!(
+                "several schedds have a job {id}: give --schedd with one of {}",
+                schedds.join(", ")
+            ))),
+        }
+    }
+
+    /// One row for each attempt, as in the report by attempt.
+    pub fn by_attempt(&self) -> Table {
+        let rows = self
+            .attempts
+            .iter()
+            .map(|account| self.columns.attempt(Some(account), Period::ALL, &whole(account)));
+        sheet::table(&self.columns.attempt(None, Period::ALL, &Audit::default()), rows)
+    }
+
+    /// One row for each term of each attempt, with the attempt's events among its columns.
+    pub fn by_term(&self) -> Table {
+        let mut rows = Vec::new();
+        for account in &self.attempts {
+            rows.extend(account.terms().iter().map(|term| self.term(account, term)));
+        }
+        sheet::table(&rows.first().cloned().unwrap_or_default(), rows)
+    }
+
+    fn term(&self, account: &AttemptAccount, term: &(Period, Factors, Audit)) -> Row {
+        let (period, factors, audit) = term;
+        let exit = account.attempt.end.as_ref().map(|end| end.exit);
+        let (code, signal) = match exit {
+            Some(Exit::Code(code)) => (Some(f64::from(code)), None),
+            Some(Exit::Signal(signal)) => (None, Some(f64::from(signal))),
+            _ => (None, None),
+        };
+        let more = row! {
+            "metered_seconds": audit.metered,
+            "price_per_kwh": factors.price.map(terms::exact),
+            "co2e_g_per_kwh": factors.intensity.map(terms::exact),
+            "split": Cell::text(account.split),
+            "submitted": account.place.and_then(|place| place.submitted),
+            "exit_code": code,
+            "exit_signal": signal,
+            "outcome_source": exit.map(|_| outcome_source(account)),
+        };
+        [self.columns.attempt(Some(account), *period, audit), more].concat()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut all = self.columns.warnings(&self.attempts.iter().map(whole).sum());
+        if self.jobs().count() > 1 {
+            all.push("several jobs have this number, and each is summed apart".to_owned());
+        }
+        all
+    }
+
+    /// For people as a page, and otherwise [`Self::by_term`].
+    pub fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
+        if format != Format::Table {
+            return self.by_term().write(format, out);
+        }
+        for (index, attempts) in self.jobs().enumerate() {
+            writeln!(out, "{}{}\n", if index > 0 { "\n" } else { "" }, heading(&attempts[0]))?;
+            events(attempts).write(format, out)?;
+            writeln!(out)?;
+            terms::table(attempts, self.columns).write(format, out)?;
+            writeln!(out)?;
+            parts(attempts).write(format, out)?;
+            writeln!(out, "\n{}", terms::conclusion(attempts))?;
+        }
+        out.flush()
+    }
+
+    fn jobs(&self) -> impl Iterator<Item = &[AttemptAccount]> {
+        self.attempts.chunk_by(|a, b| a.job() == b.job())
+    }
+}
+
+fn whole(account: &AttemptAccount) -> Audit {
+    account.audit(Period::ALL).unwrap_or_default()
+}
+
+fn outcome_source(account: &AttemptAccount) -> &'static str {
+    if account.verdict.is_some() || account.logged().is_some() { "schedd" } else { "worker" }
+}
+
+/// Text with nothing in it that would drive a terminal.
+fn plain(text: &str) -> String {
+    Cell::from(text).for_people()
+}
+
+fn heading(first: &AttemptAccount) -> String {
+    let Some(job) = &first.attempt.job else { return String::new() };
+    let group = job.group.as_ref().map(|group| format!(", group {group}")).unwrap_or_default();
+    let schedd = known(&job.schedd).map(|name| format!(" of {name}")).unwrap_or_default();
+    plain(&format!("Job {}{schedd}, user {}{group}", job.id, known(&job.user).unwrap_or("unknown")))
+}
+
+fn events(attempts: &[AttemptAccount]) -> Table {
+    let mut table = Table::new(["time", "attempt", "event"]);
+    if let Some(submitted) = attempts[0].place.and_then(|place| place.submitted) {
+        table.push([submitted.into(), Cell::Unknown, "submitted".into()]);
+    }
+    for account in attempts {
+        let (attempt, number) = (&account.attempt, account.number());
+        if let Some(logged) = account.logged().filter(|logged| logged.untold.is_some()) {
+            table.push([Cell::Unknown, Cell::Unknown, logged.note.clone().into()]);
+            continue;
+        }
+        let mut event = |time: Timestamp, what: String| {
+            table.push([time.into(), number.into(), what.into()]);
+        };
+        let cores = match attempt.job.as_ref().map_or(0, |job| job.cores) {
+            0 => String::new(),
+            1 => ", with 1 core".to_owned(),
+            cores => format!(", with {cores} cores"),
+        };
+        let slot = if attempt.slot.is_empty() { "" } else { &format!(", {}", attempt.slot) };
+        event(attempt.start, format!("started on {}{slot}{cores}", account.node));
+        if let Some(checkpoint) = account.checkpoint {
+            event(checkpoint, "made its last checkpoint".to_owned());
+        }
+        let Some(end) = &attempt.end else {
+            event(account.extent().until, "still running when last seen".to_owned());
+            continue;
+        };
+        let exit = match end.exit {
+            Exit::Code(code) => format!(", exit code {code}"),
+            Exit::Signal(signal) => format!(", signal {signal}"),
+            Exit::Interrupted | Exit::Lost => String::new(),
+        };
+        let source = match (account.logged(), account.verdict) {
+            (Some(_), _) => "from HTCondor's records; no agent metered it",
+            (None, Some(_)) => "checked with the schedd",
+            (None, None) => "as the worker saw it",
+        };
+        event(end.at, format!("{}{exit} ({source})", account.outcome()));
+    }
+    table
+}
+
+/// Each attempt's share of its node, before PUE.
+fn parts(attempts: &[AttemptAccount]) -> Table {
+    let row = |account: &AttemptAccount| {
+        let number = row! { "attempt": account.number() };
+        [number, columns::parts(Some(account), Period::ALL, &whole(account))].concat()
+    };
+    sheet::table(&row(&attempts[0]), attempts.iter().map(row))
+}

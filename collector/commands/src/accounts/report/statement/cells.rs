@@ -1,0 +1,135 @@
+//! The rows of a statement's tables.
+
+use roost_core::accounts::Payer;
+use roost_core::accounts::statement::{Due, Figures, Statement};
+use roost_model::Quality;
+use roost_program::table::{Cell, Format, Table};
+use roost_terms::Money;
+
+use super::{Entry, prose};
+use crate::sheet::{Row, row};
+
+pub(super) struct Cells<'a> {
+    pub statement: &'a Statement,
+    pub format: Format,
+}
+
+impl Cells<'_> {
+    fn money(&self, amount: Option<Money>) -> Option<Cell> {
+        Some(Cell::Decimal(self.statement.currency?.show(amount?)))
+    }
+
+    fn figures(&self, figures: &Figures, has_energy: bool) -> Row {
+        let energy = |kwh: f64| has_energy.then_some(kwh);
+        let carbon = figures.carbon().map(|carbon| match self.format {
+            Format::Table => carbon.to_places(3),
+            _ => carbon.to_string(),
+        });
+        let mut row = row! {
+            "facility_kwh": energy(figures.kwh()),
+            "amount": self.money(figures.amount),
+            "currency": self.statement.currency.map(Cell::text),
+            "co2e_kg": carbon.map(Cell::Decimal),
+        };
+        // On a terminal the warnings say as much.
+        if self.format != Format::Table {
+            row.extend(row! {
+                "no_price_kwh": energy(figures.no_price_kwh()),
+                "no_carbon_kwh": energy(figures.no_carbon_kwh()),
+            });
+        }
+        row
+    }
+
+    /// Begins each row of a file, which may be joined to other months' files.
+    fn heading(&self) -> Row {
+        let status = if self.statement.closed.is_some() { "closed" } else { "draft" };
+        match self.format {
+            Format::Table => Vec::new(),
+            _ => row! { "month": Cell::text(self.statement.month), "status": status },
+        }
+    }
+
+    pub(super) fn lines(&self, entries: &[Entry<'_>]) -> Vec<Row> {
+        // A file has no other place for it. On a terminal it is among the terms.
+        let accepted = prose::accepted(self.statement).filter(|_| self.format != Format::Table);
+        let accepted = accepted.map(|findings| format!("accepted at closing: {findings}"));
+        let row = |entry: Option<&Entry<'_>>, figures: Row| {
+            let energy = entry.and_then(|entry| entry.energy);
+            let who = row! {
+                "cost_centre": entry.map(|entry| Cell::text(entry.payer)),
+                "user": entry.and_then(|entry| entry.user),
+                "kind": entry.map_or("total", |entry| entry.kind),
+                "item": energy.map(|(item, _)| item.name()),
+                "for_month": energy.map(|(_, month)| Cell::text(month)),
+            };
+            let reason = entry.map_or(accepted.as_deref(), |entry| entry.reason);
+            let reason = row! { "reason": reason };
+            [self.heading(), who, figures, reason].concat()
+        };
+        let lines = entries
+            .iter()
+            .map(|entry| row(Some(entry), self.figures(&entry.figures, entry.has_energy())));
+        lines.chain([row(None, self.figures(&self.statement.due().total(), true))]).collect()
+    }
+
+    pub(super) fn centres(&self) -> Vec<Row> {
+        let row = |payer: Option<&Payer>, due: Due| {
+            let own = row! {
+                "cost_centre": payer.map(Cell::text),
+                "kind": if payer.is_some() { "centre" } else { "total" },
+                "charges": self.money(due.charges.amount),
+                "adjustments": self.money(due.adjustments.amount.or(Some(Money(0)))),
+                "credits": self.money(Some(due.credits)),
+            };
+            [self.heading(), own, self.figures(&due.total(), true)].concat()
+        };
+        let centres =
+            self.statement.by_payer().into_iter().map(|(payer, due)| row(Some(payer), due));
+        centres.chain([row(None, self.statement.due())]).collect()
+    }
+
+    pub(super) fn reconciliation(&self, steps: &[(&'static str, Figures, bool)]) -> Vec<Row> {
+        let row = |(step, figures, has_energy): &(&str, Figures, bool)| {
+            [self.heading(), row! { "item": *step }, self.figures(figures, *has_energy)].concat()
+        };
+        steps.iter().map(row).collect()
+    }
+
+    pub(super) fn quality(&self) -> Vec<Row> {
+        let known = &self.statement.knowledge;
+        let row = |quality: &str, kwh: Option<f64>, seconds: Option<f64>| {
+            let own = row! {
+                "quality": quality,
+                "it_kwh": kwh,
+                "percent_of_energy": kwh.map(|kwh| 100.0 * kwh / known.it_kwh.iter().sum::<f64>()),
+                "node_seconds": seconds,
+                "percent_of_time": seconds.map(|seconds| 100.0 * seconds / known.node_seconds),
+            };
+            [self.heading(), own].concat()
+        };
+        let qualities = Quality::ALL.iter().zip(known.it_kwh);
+        let qualities = qualities.map(|(quality, kwh)| row(quality.name(), Some(kwh), None));
+        qualities.chain([row("unknown", None, Some(known.unknown_seconds))]).collect()
+    }
+
+    pub(super) fn unmetered(&self) -> Table {
+        let names = ["schedd", "job", "user", "node", "start", "end", "seconds", "outcome"];
+        let mut table = Table::new([&names[..], &["imported_facility_kwh", "note"]].concat());
+        for attempt in &self.statement.unmetered {
+            table.push([
+                attempt.schedd.as_deref().into(),
+                Cell::text(attempt.job),
+                attempt.user.as_deref().into(),
+                attempt.node.as_deref().into(),
+                attempt.start.into(),
+                attempt.end.into(),
+                attempt.seconds.into(),
+                attempt.outcome.map(Cell::text).into(),
+                attempt.imported_kwh.into(),
+                attempt.note.as_deref().into(),
+            ]);
+        }
+        table
+    }
+}

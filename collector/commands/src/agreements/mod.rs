@@ -1,0 +1,11 @@
+//! The commands for agreements, relationships and deadlines.
+
+pub(crate) mod agreement;
+pub(crate) mod deadlines;
+pub mod market;
+pub(crate) mod relationship;
+mod tables;
+
+pub use agreement::AgreementCommand;
+pub(crate) use market::workers;
+pub use tables::{AgreementTables, DeadlinesBy};

@@ -1,0 +1,202 @@
+//! What every operation is given: which ledger, who is asking, and where its answer goes.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use roost_program::table::{self, Format, Table};
+use roost_program::{Failure, clock};
+use roost_store::Ledger;
+use roost_store::access::Role;
+use roost_store::accounts::Author;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Caller {
+    /// As the logs of orders and changes give it.
+    pub name: String,
+    pub role: Role,
+}
+
+/// Something said beside the result, on standard error.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Remark {
+    Note(String),
+    Warning(String),
+}
+
+impl Display for Remark {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Note(note) => f.write_str(note),
+            Self::Warning(warning) => write!(f, "warning: {warning}"),
+        }
+    }
+}
+
+/// All that an operation gave, kept for a caller at the other end of a connection.
+#[derive(Debug, Default)]
+pub struct Answer {
+    pub table: Option<Table>,
+    /// What the command prints in place of the table.
+    pub text: Option<String>,
+    pub remarks: Vec<Remark>,
+}
+
+/// A caller's file, saved on the collector.
+#[derive(Debug, Clone)]
+pub struct Upload {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+#[derive(Debug)]
+pub struct Remote {
+    pub answer: RefCell<Answer>,
+    pub uploads: Vec<Upload>,
+    /// Set once nobody waits for the answer.
+    pub abandoned: Arc<AtomicBool>,
+    /// A change runs to its end even then.
+    pub is_read: bool,
+}
+
+#[derive(Debug)]
+pub struct Context {
+    pub data_dir: PathBuf,
+    pub format: Format,
+    pub caller: Caller,
+    /// `None` when the caller is this process, and the answer is printed as it comes.
+    pub remote: Option<Remote>,
+}
+
+impl Context {
+    /// For whoever can open the ledger's file, and so can do anything with it.
+    pub fn local(data_dir: &Path, format: Format, name: String) -> Self {
+        let caller = Caller { name, role: Role::Admin };
+        Self { data_dir: data_dir.to_owned(), format, caller, remote: None }
+    }
+
+    pub(crate) fn open(&self) -> Result<Ledger, Failure> {
+        let mut store = Ledger::open(&self.data_dir)?;
+        self.keep_decisions(&mut store)?;
+        if let Role::Own(owner) = &self.caller.role {
+            store.confine(owner);
+        }
+        self.warn(self.caller.role.user().filter(|user| !user.contains('@')).map(|user| {
+            format!(
+                "your token names no domain, so it shows only the jobs that were recorded without \
+                 one: ask the admin for one with `--user {user}@DOMAIN`"
+            )
+        }));
+        if let Some(remote) = self.remote.as_ref().filter(|remote| remote.is_read) {
+            store.cancel_when(remote.abandoned.clone());
+        }
+        Ok(store)
+    }
+
+    /// For settings, which may be made before the collector first runs.
+    pub(crate) fn open_or_create(&self) -> Result<Ledger, Failure> {
+        if self.remote.is_some() {
+            return self.open();
+        }
+        let is_new = !Ledger::exists(&self.data_dir);
+        let mut store = Ledger::open_or_create(&self.data_dir)?;
+        self.keep_decisions(&mut store)?;
+        if is_new {
+            self.note(format_args!("made a new ledger in {}", self.data_dir.display()));
+        }
+        Ok(store)
+    }
+
+    /// A remote read leaves this to the collector that serves it.
+    fn keeps_decisions(&self) -> bool {
+        self.remote.as_ref().is_none_or(|remote| !remote.is_read)
+    }
+
+    fn keep_decisions(&self, store: &mut Ledger) -> Result<(), Failure> {
+        if self.keeps_decisions() {
+            let comparison = store.keep_decisions(&self.data_dir, &self.author());
+            self.warn(comparison?.warnings(&self.data_dir));
+        }
+        Ok(())
+    }
+
+    /// After an operation. What stops this is told when the ledger is next opened.
+    pub(crate) fn keep_new_decisions(&self) {
+        if self.keeps_decisions()
+            && Ledger::decisions_path(&self.data_dir).exists()
+            && let Ok(mut store) = Ledger::open(&self.data_dir)
+            && let Ok(mut comparison) = store.keep_decisions(&self.data_dir, &self.author())
+        {
+            comparison.fault = None;
+            self.warn(comparison.warnings(&self.data_dir));
+        }
+    }
+
+    pub(crate) fn author(&self) -> Author {
+        Author { name: self.caller.name.clone(), at: clock::now() }
+    }
+
+    pub(crate) fn rows(&self, table: Table) -> Result<(), Failure> {
+        match &self.remote {
+            None => return table.print(self.format),
+            Some(remote) => remote.answer.borrow_mut().table = Some(table),
+        }
+        Ok(())
+    }
+
+    /// Gives a result that is no table, such as a page.
+    pub(crate) fn text(&self, text: String) -> Result<(), Failure> {
+        match &self.remote {
+            None => return table::print_text(&text),
+            Some(remote) => remote.answer.borrow_mut().text = Some(text),
+        }
+        Ok(())
+    }
+
+    /// Gives one value, which the command prints bare and the API as a row.
+    pub(crate) fn value(&self, column: &'static str, value: &str) -> Result<(), Failure> {
+        if self.remote.is_some() {
+            let mut table = Table::new([column]);
+            table.push([value.into()]);
+            self.rows(table)?;
+        }
+        self.text(format!("{}\n", value.trim_end()))
+    }
+
+    pub(crate) fn note(&self, message: impl Display) {
+        self.remark(Remark::Note(self.with_names(message)));
+    }
+
+    pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = impl Display>) {
+        for warning in warnings {
+            self.remark(Remark::Warning(self.with_names(warning)));
+        }
+    }
+
+    /// `text`, with each uploaded file called what its sender calls it.
+    pub fn with_names(&self, text: impl Display) -> String {
+        let uploads = self.remote.iter().flat_map(|remote| &remote.uploads);
+        uploads.fold(text.to_string(), |text, Upload { name, path }| {
+            text.replace(&*path.to_string_lossy(), name)
+        })
+    }
+
+    /// What its sender calls a file, without its folder.
+    pub(crate) fn file_name(&self, file: &Path) -> String {
+        let called = PathBuf::from(self.with_names(file.display()));
+        called.file_name().unwrap_or(called.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn is_abandoned(&self) -> bool {
+        self.remote.as_ref().is_some_and(|remote| remote.abandoned.load(Ordering::Relaxed))
+    }
+
+    fn remark(&self, remark: Remark) {
+        match &self.remote {
+            None => roost_program::note(remark),
+            Some(remote) => remote.answer.borrow_mut().remarks.push(remark),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Imports that did not finish, and those that are worth repeating.
+
+use roost_program::Checkup;
+use roost_store::accounts::past::Untracked;
+use roost_store::{Ledger, LedgerError};
+
+use super::some_of;
+
+pub(super) fn examine(store: &Ledger, checkup: &mut Checkup) -> Result<(), LedgerError> {
+    if let Some(files) = some_of(store.unfinished_imports()?) {
+        checkup.fault(
+            "imports",
+            format_args!("an import or a removal of {files} has not finished"),
+            "unless it is still running, run that roost import again",
+        );
+    }
+    if let Some(Untracked { attempts, whole_machines, since, until, imports }) =
+        store.untracked_imports()?
+    {
+        let imports = imports.iter().map(|(at, entry)| format!("at {at}, {entry}"));
+        checkup.warn(
+            "imports",
+            format_args!(
+                "{attempts} attempts from {since} to {until} are as an earlier version imported \
+                 them, which miscounted GPU, parallel, routed and local jobs; {whole_machines} are \
+                 each charged a whole machine ({})",
+                some_of(imports).unwrap_or_default()
+            ),
+            "repeat each roost import with the same watts; --dry-run shows what that would move",
+        );
+    }
+    Ok(())
+}

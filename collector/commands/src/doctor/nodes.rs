@@ -1,0 +1,89 @@
+//! Checks the nodes, by what the ledger last heard of each.
+
+use roost_core::power::{Record, State};
+use roost_link::CERTIFICATE_LIFETIME;
+use roost_model::{CLOCK_TOLERANCE, Quality};
+use roost_program::{Checkup, clock};
+use roost_store::access::Member;
+use roost_store::{Ledger, LedgerError, Node};
+
+use super::some_of;
+use crate::power::Standing;
+
+const ON_THE_NODE: &str = "run `roost-agent doctor` there";
+
+pub(super) fn examine(
+    store: &Ledger,
+    nodes: &[Node],
+    collector_runs: bool,
+    checkup: &mut Checkup,
+) -> Result<(), LedgerError> {
+    if nodes.is_empty() {
+        let fix = "give each worker a token from `roost token create`, and open the UDP port";
+        checkup.warn("nodes", "none is enrolled", fix);
+        return Ok(());
+    }
+    checkup.ok("nodes", format_args!("{} enrolled", nodes.len()));
+    let (mut records, now) = (store.power_records()?, clock::now());
+    let nodes: Vec<(&Node, Record)> =
+        nodes.iter().map(|node| (node, records.remove(&node.name).unwrap_or_default())).collect();
+    let mut check =
+        |check, [well, amiss, fix]: [&str; 3], is_amiss: &dyn Fn(&Node, &Record) -> bool| {
+            let found = nodes.iter().filter(|(node, record)| is_amiss(node, record));
+            match some_of(found.map(|(node, _)| &node.name)) {
+                Some(names) => checkup.warn(check, format_args!("{amiss}: {names}"), fix),
+                None => checkup.ok(check, well),
+            }
+        };
+    let state = |node: &Node, record: &Record| Standing::of(node, record, true, now).state;
+    if collector_runs {
+        check(
+            "udp",
+            ["every node that is awake gets through", "out of reach", ON_THE_NODE],
+            &|node, record| state(node, record) == State::Unreachable,
+        );
+    }
+    let tolerance = CLOCK_TOLERANCE.as_micros();
+    check(
+        "clocks",
+        ["every node's agrees with the collector's", "far from the collector's", "turn on NTP"],
+        &|node, _| node.skew_micros.is_some_and(|skew| u128::from(skew.unsigned_abs()) > tolerance),
+    );
+    check(
+        "meters",
+        ["no node's watts are only modelled", "too rough to bill from", ON_THE_NODE],
+        &|node, _| node.quality == Some(Quality::Modelled),
+    );
+    check(
+        "wake-on-lan",
+        ["every node offers a card to wake", "no card can wake", ON_THE_NODE],
+        &|node, record| node.connected && record.wake_on_lan.is_none(),
+    );
+    check(
+        "waking",
+        [
+            "no node has failed to wake",
+            "failed to wake",
+            "turn wake-on-LAN on in the firmware, then `roost wake --test NODE`",
+        ],
+        &|node, record| {
+            state(node, record) == State::WakeFailed
+                || record.quarantine.is_some_and(|end| end > now)
+        },
+    );
+    let members = [store.enrolled_nodes()?, store.enrolled_brokers()?].concat();
+    let is_expired = |member: &&Member| {
+        !member.is_revoked
+            && member.retired.is_none()
+            && member.certified + CERTIFICATE_LIFETIME < now
+    };
+    match some_of(members.iter().filter(is_expired).map(|member| &member.name)) {
+        Some(names) => checkup.warn(
+            "certificates",
+            format_args!("expired: {names}"),
+            "start each within a year, and it renews; or `roost node retire` it",
+        ),
+        None => checkup.ok("certificates", "none has expired"),
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! All that can be asked or ordered of a collector.
+//!
+//! An operation is written once, as a command: clap's definition gives its parameters, and it
+//! answers through a [`Context`]. A line in [`ROUTES`] then serves it over HTTP, describes it in
+//! OpenAPI, and lets `roost --url` call it.
+
+use roost_program::Failure;
+
+use crate::access::{identity, members, token};
+use crate::accounts::{
+    apply, centres, credit, draw, group, past, pue, reports, statement, tariff, timezone,
+};
+use crate::agreements::{agreement, deadlines, relationship};
+use crate::ledger::{backup, collectors, verify};
+use crate::{Context, doctor, power};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Operation {
+    Report(reports::Report),
+    Job(reports::Job),
+    Power(draw::Draw),
+    Idle(reports::Idle),
+    Efficiency(reports::Efficiency),
+    Nodes(reports::Nodes),
+    #[command(flatten)]
+    SleepAndWake(power::Command),
+    #[command(flatten)]
+    Past(past::Command),
+    #[command(subcommand)]
+    Pue(pue::PueCommand),
+    #[command(subcommand)]
+    Group(group::Group),
+    #[command(subcommand)]
+    Tariff(tariff::Tariff),
+    #[command(subcommand)]
+    Carbon(tariff::Carbon),
+    #[command(subcommand)]
+    Timezone(timezone::Timezone),
+    Apply(apply::Apply),
+    Statement(statement::Statement),
+    #[command(subcommand, alias = "cost-centers")]
+    CostCentres(centres::CostCentres),
+    #[command(subcommand)]
+    Billing(statement::Billing),
+    #[command(subcommand)]
+    Credit(credit::Credit),
+    #[command(subcommand, alias = "agreements")]
+    Agreement(agreement::AgreementCommand),
+    #[command(subcommand, alias = "relationships")]
+    Relationship(relationship::RelationshipCommand),
+    #[command(subcommand)]
+    Deadlines(deadlines::Deadlines),
+    Changes(reports::Changes),
+    Doctor(doctor::Doctor),
+    Verify(verify::Verify),
+    Collectors(collectors::Collectors),
+    Backup(backup::Backup),
+    Restore(backup::Restore),
+    #[command(subcommand)]
+    Token(token::TokenCommand),
+    #[command(subcommand)]
+    Node(members::NodeCommand),
+    #[command(subcommand)]
+    Broker(members::BrokerCommand),
+    Whoami(identity::Whoami),
+    Certificate(identity::Certificate),
+}
+
+impl Operation {
+    pub fn run(self, context: &Context) -> Result<(), Failure> {
+        let done = self.dispatch(context);
+        context.keep_new_decisions();
+        done
+    }
+
+    fn dispatch(self, context: &Context) -> Result<(), Failure> {
+        match self {
+            Self::Report(command) => command.run(context),
+            Self::Job(command) => command.run(context),
+            Self::Power(command) => command.run(context),
+            Self::Idle(command) => command.run(context),
+            Self::Efficiency(command) => command.run(context),
+            Self::Nodes(command) => command.run(context),
+            Self::SleepAndWake(command) => command.run(context),
+            Self::Past(command) => command.run(context),
+            Self::Pue(command) => command.run(context),
+            Self::Group(command) => command.run(context),
+            Self::Tariff(command) => command.run(context),
+            Self::Carbon(command) => command.run(context),
+            Self::Timezone(command) => command.run(context),
+            Self::Apply(command) => command.run(context),
+            Self::Statement(command) => command.run(context),
+            Self::CostCentres(command) => command.run(context),
+            Self::Billing(command) => command.run(context),
+            Self::Credit(command) => command.run(context),
+            Self::Agreement(command) => command.run(context),
+            Self::Relationship(command) => command.run(context),
+            Self::Deadlines(command) => command.run(context),
+            Self::Changes(command) => command.run(context),
+            Self::Doctor(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
+            Self::Collectors(command) => command.run(context),
+            Self::Backup(command) => command.run(context),
+            Self::Restore(command) => command.run(context),
+            Self::Token(command) => command.run(context),
+            Self::Node(command) => command.run(context),
+            Self::Broker(command) => command.run(context),
+            Self::Whoami(command) => command.run(context),
+            Self::Certificate(command) => command.run(context),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Where each operation is found under `/api/v1`, and who may call it.
+
+use roost_store::access::Role;
+
+use self::Access::{Admin, Anyone, Viewer};
+use self::Method::{Delete, Get, Post, Put};
+
+pub const PREFIX: &str = "/api/v1";
+/// Asks for an answer as the command would print it, which is how `roost --url` gets it.
+pub const TRANSCRIPT: &str = "application/vnd.roost.transcript+json";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Get,
+    Post,
+    Put,
+    Delete,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Get => "GET",
+            Self::Post => "POST",
+            Self::Put => "PUT",
+            Self::Delete => "DELETE",
+        }
+    }
+
+    /// Whether its parameters come in the body, rather than in the query.
+    pub fn has_body(self) -> bool {
+        matches!(self, Self::Post | Self::Put)
+    }
+}
+
+/// The least role that may call a route.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Also the roles that see only their own jobs.
+    Anyone,
+    Viewer,
+    Admin,
+}
+
+impl Access {
+    pub fn admits(self, role: &Role) -> bool {
+        match role {
+            Role::Admin => true,
+            Role::Viewer => self != Admin,
+            Role::Own(_) => self == Anyone,
+        }
+    }
+
+    pub fn roles(self) -> &'static str {
+        match self {
+            Anyone => "any role",
+            Viewer => "the admin or viewer role",
+            Admin => "the admin role",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Route {
+    pub method: Method,
+    /// A `{segment}` is the parameter of that name.
+    pub path: &'static str,
+    /// Its words on the command line.
+    pub command: &'static str,
+    pub access: Access,
+    /// The command's parameters that this route does not take.
+    pub without: &'static [&'static str],
+    /// A switch that is always on for this route.
+    pub implies: Option<&'static str>,
+}
+
+const fn route(method: Method, path: &'static str, command: &'static str, access: Access) -> Route {
+    Route { method, path, command, access, without: &[], implies: None }
+}
+
+pub const ROUTES: &[Route] = &[
+    route(Get, "/reports", "report", Anyone),
+    route(Get, "/jobs/{id}", "job", Anyone),
+    route(Get, "/power", "power", Viewer),
+    route(Get, "/idle", "idle", Viewer),
+    route(Get, "/efficiency", "efficiency", Viewer),
+    route(Get, "/savings", "savings", Viewer),
+    route(Get, "/history", "history", Viewer),
+    route(Get, "/nodes", "nodes", Viewer),
+    route(Get, "/nodes/why", "why", Viewer),
+    route(Post, "/nodes/sleep", "sleep", Admin),
+    Route {
+        // These act from the caller's machine.
+        without: &["mac", "to", "secure_on", "rooster"],
+        ..route(Post, "/nodes/wake", "wake", Admin)
+    },
+    route(Post, "/nodes/maintenance", "maintenance", Admin),
+    route(Get, "/nodes/enrolments", "node list", Viewer),
+    route(Post, "/nodes/allow", "node allow", Admin),
+    route(Post, "/nodes/revoke", "node revoke", Admin),
+    route(Post, "/nodes/retire", "node retire", Admin),
+    route(Post, "/nodes/rename", "node rename", Admin),
+    route(Get, "/brokers", "broker list", Viewer),
+    route(Post, "/brokers/revoke", "broker revoke", Admin),
+    route(Get, "/groups", "group list", Viewer),
+    route(Post, "/groups/{group}/members", "group add", Admin),
+    route(Delete, "/groups/{group}/members", "group remove", Admin),
+    route(Get, "/pue", "pue list", Viewer),
+    route(Post, "/pue", "pue set", Admin),
+    route(Delete, "/pue", "pue remove", Admin),
+    route(Get, "/timezone", "timezone show", Anyone),
+    route(Put, "/timezone", "timezone set", Admin),
+    route(Get, "/tariffs", "tariff list", Viewer),
+    route(Post, "/tariffs", "tariff set", Admin),
+    route(Delete, "/tariffs", "tariff remove", Admin),
+    route(Post, "/tariffs/series", "tariff load", Admin),
+    route(Get, "/carbon", "carbon list", Viewer),
+    route(Post, "/carbon", "carbon set", Admin),
+    route(Delete, "/carbon", "carbon remove", Admin),
+    route(Post, "/carbon/series", "carbon load", Admin),
+    route(Put, "/site", "apply", Admin),
+    route(Get, "/statements", "billing months", Viewer),
+    Route {
+        without: &["close", "partial", "accept", "reopen", "reason"],
+        ..route(Get, "/statements/{month}", "statement", Viewer)
+    },
+    Route {
+        implies: Some("close"),
+        without: &["reopen", "reason"],
+        ..route(Post, "/statements/{month}/close", "statement", Admin)
+    },
+    Route {
+        implies: Some("reopen"),
+        without: &["close", "partial", "accept", "part", "html"],
+        ..route(Post, "/statements/{month}/reopen", "statement", Admin)
+    },
+    route(Get, "/billing", "billing show", Viewer),
+    route(Post, "/billing", "billing set", Admin),
+    route(Get, "/cost-centres", "cost-centres list", Viewer),
+    route(Put, "/cost-centres", "cost-centres load", Admin),
+    route(Get, "/credits", "credit list", Viewer),
+    route(Post, "/credits", "credit add", Admin),
+    route(Delete, "/credits/{id}", "credit remove", Admin),
+    route(Get, "/agreements", "agreement list", Anyone),
+    route(Get, "/agreements/{id}", "agreement show", Anyone),
+    route(Get, "/agreements/{id}/jobs", "agreement jobs", Anyone),
+    route(Get, "/agreements/{id}/offer", "agreement export", Anyone),
+    route(Get, "/ws-agreement/template", "agreement template", Anyone),
+    route(Post, "/ws-agreement/terms", "agreement import", Admin),
+    route(Get, "/relationships", "relationship list", Viewer),
+    route(Put, "/relationships/{name}", "relationship set", Admin),
+    route(Delete, "/relationships/{name}", "relationship remove", Admin),
+    route(Get, "/deadlines", "deadlines report", Anyone),
+    route(Get, "/deadlines/prices", "deadlines prices", Anyone),
+    route(Put, "/deadlines/prices", "deadlines set-prices", Admin),
+    route(Delete, "/deadlines/prices", "deadlines remove-prices", Admin),
+    route(Post, "/imports", "import", Admin),
+    route(Get, "/changes", "changes", Viewer),
+    route(Get, "/doctor", "doctor", Admin),
+    route(Get, "/verify", "verify", Viewer),
+    route(Get, "/collectors", "collectors", Viewer),
+    route(Get, "/whoami", "whoami", Anyone),
+    route(Get, "/certificate", "certificate", Viewer),
+    route(Get, "/tokens", "token list", Admin),
+    route(Post, "/tokens", "token create", Admin),
+    route(Delete, "/tokens/{id}", "token revoke", Admin),
+];
+
+impl Route {
+    /// Each segment of the path: `Ok` the name of a parameter, or `Err` a fixed word.
+    pub fn segments(&self) -> impl Iterator<Item = Result<&'static str, &'static str>> {
+        self.path.split('/').skip(1).map(|segment| {
+            segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).ok_or(segment)
+        })
+    }
+
+    pub fn has_in_path(&self, name: &str) -> bool {
+        self.segments().any(|segment| segment == Ok(name))
+    }
+}

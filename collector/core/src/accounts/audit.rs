@@ -1,0 +1,88 @@
+//! The audit: facility energy = Σ PUE × mean watts × seconds, each term at its own price and
+//! carbon intensity.
+
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use roost_model::{Energy, FacilityEnergy, Quality, Watts};
+use roost_terms::{Cash, Co2e, Rated};
+use serde::{Deserialize, Serialize};
+
+use super::Factors;
+
+/// A sum of terms, for an attempt, a node or any set of them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Audit {
+    /// Includes the time that was not metered.
+    pub seconds: Duration,
+    /// The time for which no energy is known.
+    pub unknown: Duration,
+    pub metered: Duration,
+    pub it: Energy,
+    #[serde(with = "roost_model::picojoules")]
+    pub facility: FacilityEnergy,
+    pub cost: Rated<Cash>,
+    pub carbon: Rated<Co2e>,
+    /// The part of `it` that another attempt is charged as well.
+    pub double_charged: Energy,
+    /// The weakest that contributed. `None` if nothing was metered: the energy is then unknown,
+    /// not zero.
+    pub quality: Option<Quality>,
+    by_quality: [Energy; Quality::ALL.len()],
+}
+
+impl Audit {
+    /// One term: `it` is mean watts × `metered`, kept as the exact count that the meter gave.
+    pub fn term(factors: Factors, it: Energy, metered: Duration, quality: Quality) -> Self {
+        let by_quality = Quality::ALL.map(|each| if each == quality { it } else { Energy::ZERO });
+        let facility = factors.pue * it;
+        let (cost, carbon) =
+            (Rated::new(factors.price, facility), Rated::new(factors.intensity, facility));
+        let quality = Some(quality);
+        Self { metered, it, facility, cost, carbon, quality, by_quality, ..Self::default() }
+    }
+
+    /// Says how long the audited thing lasted. What of that was not metered is unknown.
+    pub fn lasting(self, seconds: Duration) -> Self {
+        Self { seconds, unknown: seconds.saturating_sub(self.metered), ..self }
+    }
+
+    /// The mean draw over the metered time, before PUE.
+    pub fn watts(&self) -> Option<Watts> {
+        self.it.mean_watts(self.metered)
+    }
+
+    pub fn pue(&self) -> Option<f64> {
+        self.facility.ratio_to(self.it)
+    }
+
+    /// The part of `it` that is known in this way.
+    pub fn it_of(&self, quality: Quality) -> Energy {
+        self.by_quality[quality as usize]
+    }
+}
+
+impl AddAssign for Audit {
+    fn add_assign(&mut self, more: Self) {
+        self.seconds += more.seconds;
+        self.unknown += more.unknown;
+        self.metered += more.metered;
+        self.it += more.it;
+        self.facility += more.facility;
+        self.cost += more.cost;
+        self.carbon += more.carbon;
+        self.double_charged += more.double_charged;
+        self.quality = self.quality.max(more.quality);
+        for (sum, more) in self.by_quality.iter_mut().zip(more.by_quality) {
+            *sum += more;
+        }
+    }
+}
+
+impl std::iter::Sum for Audit {
+    fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+        let mut sum = Self::default();
+        terms.for_each(|term| sum += term);
+        sum
+    }
+}

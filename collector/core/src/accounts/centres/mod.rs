@@ -1,0 +1,169 @@
+//! Who pays for an attempt: the dated table of users, groups and cost centres.
+
+mod history;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use roost_model::user::{lineage, split_user};
+use roost_model::{InvalidValue, Job, Period, Timestamp};
+use roost_terms::{Calendar, written_as_text};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Payer {
+    Centre(String),
+    /// Attempts that the table gives to nobody.
+    Unassigned,
+    /// What the pool carries itself.
+    Pool,
+}
+
+impl FromStr for Payer {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        // A no-break space or a wrapped cell must not make a second centre of the same name.
+        let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        match name.to_lowercase().as_str() {
+            "unassigned" => Ok(Self::Unassigned),
+            "pool" => Ok(Self::Pool),
+            _ if (1..=200).contains(&name.chars().count()) && !name.contains(char::is_control) => {
+                Ok(Self::Centre(name))
+            }
+            _ => Err(InvalidValue::new(
+                "a cost centre",
+                text,
+                "give one line of up to 200 characters",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Payer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Centre(name) => name,
+            Self::Unassigned => "unassigned",
+            Self::Pool => "pool",
+        })
+    }
+}
+
+written_as_text!(Payer);
+
+/// One row of the table. It names a user, an accounting group, or a user within a group.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Assignment {
+    pub user: Option<String>,
+    pub group: Option<String>,
+    pub first_day: Option<Date>,
+    pub last_day: Option<Date>,
+    pub payer: Payer,
+}
+
+/// A user and a group, in lower case.
+type Subject = (Option<String>, Option<String>);
+
+impl Assignment {
+    /// Whether it bills whoever names its group in a submit file.
+    pub fn is_for_a_whole_group(&self) -> bool {
+        self.user.is_none()
+    }
+
+    /// Whom it is about. Letter case does not count.
+    pub fn subject(&self) -> Subject {
+        (self.user.as_deref().map(str::to_lowercase), self.group.as_deref().map(str::to_lowercase))
+    }
+}
+
+/// The users and the accounting groups that have run jobs, as a row of the table may name them.
+#[derive(Debug, Clone, Default)]
+pub struct KnownNames {
+    users: BTreeSet<String>,
+    groups: BTreeSet<String>,
+}
+
+impl KnownNames {
+    pub fn add(&mut self, user: Option<&str>, group: Option<&str>) {
+        let [user, group] = [user, group].map(|name| name.map(str::to_lowercase));
+        let users = user.iter().flat_map(|user| [user.as_str(), split_user(user).0]);
+        self.users.extend(users.map(str::to_owned));
+        self.groups.extend(group.iter().flat_map(|group| lineage(group)).map(str::to_owned));
+    }
+
+    pub fn has_user(&self, user: &str) -> bool {
+        self.users.contains(&user.to_lowercase())
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.groups.contains(&group.to_lowercase())
+    }
+}
+
+/// A user's row outranks a group's, a name with its domain outranks one without, and a subgroup's
+/// row outranks its parent's. Among rows about the same subject, the last to start wins.
+#[derive(Debug, Clone)]
+pub struct CostCentres(BTreeMap<Subject, Vec<(Period, Payer)>>);
+
+impl CostCentres {
+    pub fn new(mut table: Vec<Assignment>, zone: &TimeZone) -> Self {
+        table.sort_by_key(|row| std::cmp::Reverse(row.first_day));
+        let day = |date| Calendar::Day.period(date, zone);
+        let mut subjects = BTreeMap::<_, Vec<_>>::new();
+        for row in table {
+            let since = row.first_day.map_or(Timestamp::MIN, |date| day(date).since);
+            let until = row.last_day.map_or(Timestamp::MAX, |date| day(date).until);
+            subjects.entry(row.subject()).or_default().push((Period::new(since, until), row.payer));
+        }
+        Self(subjects)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether both are sure to charge everybody alike throughout `period`.
+    pub fn agrees_with(&self, other: &Self, period: Period) -> bool {
+        let [own, others] = [self, other].map(|table| {
+            let rows = table.0.iter().flat_map(|(who, rows)| rows.iter().map(move |r| (who, r)));
+            let within = rows.filter_map(|(who, row)| Some((who, row.0.overlap(period)?, &row.1)));
+            within.collect::<Vec<_>>()
+        });
+        own == others
+    }
+
+    /// `period` in parts, each with the one who pays for `job` then.
+    pub fn payers(&self, job: Option<&Job>, period: Period) -> Vec<(Period, Payer)> {
+        let user = job.map_or("", |job| &job.user);
+        self.payers_of(user, job.and_then(|job| job.group.as_deref()), period)
+    }
+
+    /// Who pays for a user's work in an accounting group at one moment.
+    pub fn payer(&self, user: &str, group: Option<&str>, at: Timestamp) -> Payer {
+        let moment = Period::new(at, at + std::time::Duration::from_micros(1));
+        self.payers_of(user, group, moment).pop().map_or(Payer::Unassigned, |(_, payer)| payer)
+    }
+
+    fn payers_of(&self, user: &str, group: Option<&str>, period: Period) -> Vec<(Period, Payer)> {
+        let (user, group) = (user.to_lowercase(), group.map(str::to_lowercase));
+        let mut rows = Vec::new();
+        for user in [Some(user.as_str()), Some(split_user(&user).0), None] {
+            for group in group.iter().flat_map(|group| lineage(group)).map(Some).chain([None]) {
+                let subject = (user.map(str::to_owned), group.map(str::to_owned));
+                rows.extend(self.0.get(&subject).into_iter().flatten());
+            }
+        }
+        let mut dates: Vec<_> =
+            rows.iter().flat_map(|(days, _)| [days.since, days.until]).collect();
+        dates.sort_unstable();
+        let payer = |part: Period| {
+            let row = rows.iter().find(|(days, _)| days.contains(part.since));
+            (part, row.map_or(Payer::Unassigned, |(_, payer)| payer.clone()))
+        };
+        period.cut_at(dates).into_iter().map(payer).collect()
+    }
+}

@@ -1,0 +1,37 @@
+//! The audit, its prices and its statements: metered energy goes in, and sums come out.
+
+mod attempt;
+mod audit;
+mod centres;
+mod filter;
+mod job;
+mod node;
+pub mod past;
+mod pricing;
+mod pue;
+mod quarter;
+mod rollup;
+mod row_lengths;
+mod schedule;
+mod series;
+mod span;
+pub mod statement;
+mod totals;
+mod usage;
+
+pub use attempt::{AttemptAccount, Evidence, Logged};
+pub use audit::Audit;
+pub use centres::{Assignment, CostCentres, KnownNames, Payer};
+pub use filter::Filter;
+pub use job::{JobKey, Namesake, Place, Standing, places, standings};
+pub use node::{NodeAudit, Presence, silence_limit};
+pub use pricing::{Factors, Pricing};
+pub use pue::{NodePue, PueBook, PueSetting, Scope};
+pub use quarter::Quarter;
+pub use rollup::Rollup;
+pub use row_lengths::{row_ends, row_starts};
+pub use schedule::{Plan, RateRows, RateSetting, Schedule};
+pub use series::Series;
+pub use span::{Contradiction, Span, growth};
+pub use totals::{Grouping, Key, Total, Totals};
+pub use usage::{AttemptUsage, Metered, NodeUsage, Piece};

@@ -1,0 +1,209 @@
+//! Turns a recorded attempt and its machine's declared draw into what the audit adds up.
+
+use std::sync::Arc;
+
+use roost_model::{
+    Attempt, AttemptEnd, AttemptId, Exit, Job, NodeName, Outcome, Period, Split, Timestamp, Watts,
+};
+
+use super::occupancy::{Hold, Occupancy, Portion};
+use super::{Draw, Recorded};
+use crate::accounts::{AttemptAccount, Evidence, Logged, NodePue, Place, Pricing};
+
+/// Stands for the node where no record names one. No host can have this name.
+const UNKNOWN_NODE: &str = "(unknown)";
+
+/// An account's schedd, user or node, unless it is one that the records do not give.
+pub fn known(name: &str) -> Option<&str> {
+    Some(name).filter(|name| !name.is_empty() && *name != UNKNOWN_NODE)
+}
+
+/// What bears on the attempts of one node.
+#[derive(Debug, Clone)]
+pub struct Site {
+    pub node: NodeName,
+    pub pue: NodePue,
+    pub pricing: Arc<Pricing>,
+    /// When several attempts that are each charged the whole machine ran at once. In order.
+    shared: Vec<Period>,
+    /// Only if an attempt divides the machine with others.
+    occupancy: Option<Arc<Occupancy>>,
+}
+
+impl Site {
+    /// Those of the node's `attempts` that [depend on the others](Recorded::depends_on_others)
+    /// must come together.
+    pub fn new<'a>(
+        node: NodeName,
+        pue: NodePue,
+        pricing: Arc<Pricing>,
+        attempts: impl IntoIterator<Item = &'a Recorded> + Clone,
+    ) -> Self {
+        let charged = attempts.clone().into_iter().filter(|one| one.draw.is_some());
+        let divides = |one: &Recorded| one.depends_on_others() && !one.takes_whole_machine();
+        let occupancy = (attempts.clone().into_iter().any(divides))
+            .then(|| Arc::new(Occupancy::new(charged.filter_map(Recorded::hold))));
+        Self { node, pue, pricing, shared: shared_time(attempts), occupancy }
+    }
+
+    /// Whether some of its energy is charged to more than one attempt.
+    pub fn is_charged_twice(&self) -> bool {
+        !self.shared.is_empty()
+    }
+}
+
+/// What an attempt is charged.
+enum Charge {
+    Steady(Watts),
+    Divided(Portion),
+    /// It held GPUs, and it is not known how much of the machine's draw is theirs.
+    LacksGpuWatts,
+    Unknown,
+}
+
+fn shared_time<'a>(attempts: impl IntoIterator<Item = &'a Recorded>) -> Vec<Period> {
+    let whole = attempts.into_iter().filter(|one| one.takes_whole_machine());
+    let mut extents: Vec<Period> = whole.filter_map(Recorded::extent).collect();
+    extents.sort_by_key(|extent| extent.since);
+    let (mut busy_until, mut shared) = (Timestamp::MIN, Vec::<Period>::new());
+    for extent in extents {
+        match (extent.overlap(Period::new(Timestamp::MIN, busy_until)), shared.last_mut()) {
+            (Some(both), Some(last)) if both.since <= last.until => *last = last.hull(both),
+            (both, _) => shared.extend(both),
+        }
+        busy_until = busy_until.max(extent.until);
+    }
+    shared
+}
+
+impl Recorded {
+    /// Its node's name, else its address, else a stand-in that is not [`known`].
+    pub fn node_name(&self) -> NodeName {
+        let name = self.node.as_deref().and_then(|name| name.parse().ok());
+        name.or_else(|| self.host_address()?.parse().ok())
+            .unwrap_or_else(|| UNKNOWN_NODE.parse().expect("it is a short line of text"))
+    }
+
+    /// Whether its account needs those of the other attempts on its node.
+    pub fn depends_on_others(&self) -> bool {
+        self.draw.is_some_and(|draw| draw.cores.is_none() || draw.split == Split::WholeNode)
+            && (self.node.is_some() || self.address.is_some())
+    }
+
+    fn takes_whole_machine(&self) -> bool {
+        self.depends_on_others() && self.draw.is_some_and(|draw| draw.split == Split::WholeNode)
+    }
+
+    /// Whether it is charged one core, which is what HTCondor gives a job that asks for none.
+    pub fn has_assumed_cores(&self, site: &Site) -> bool {
+        let is_shared = |draw: Draw| match draw.cores {
+            Some(cores) => cores > 1,
+            None => self.crowd(site).is_some(),
+        };
+        self.cores.is_none()
+            && self.end.is_some()
+            && self.draw.is_some_and(|draw| draw.split == Split::Share && is_shared(draw))
+    }
+
+    /// Whether its energy is unknown because that of its GPUs is.
+    pub fn lacks_gpu_watts(&self, site: &Site) -> bool {
+        self.gpus > Some(0) && matches!(self.charge(site), Charge::LacksGpuWatts)
+    }
+
+    fn hold(&self) -> Option<Hold> {
+        let gpus = self.gpus.filter(|_| !self.is_untracked()).unwrap_or(0);
+        Some(Hold { extent: self.extent()?, cores: self.cores.unwrap_or(1).max(1), gpus })
+    }
+
+    /// The node's attempts, if one ran beside this one and they divide it.
+    fn crowd<'a>(&self, site: &'a Site) -> Option<&'a Arc<Occupancy>> {
+        let extent = self.extent().filter(|_| self.depends_on_others())?;
+        site.occupancy.as_ref().filter(|occupancy| occupancy.is_crowded(extent))
+    }
+
+    /// With no end, no energy is known.
+    fn charge(&self, site: &Site) -> Charge {
+        let Some((draw, hold)) = self.draw.zip(self.hold()) else { return Charge::Unknown };
+        let lacks_gpus = hold.gpus > 0 && draw.gpus.is_none();
+        match (draw.split, draw.cores, self.crowd(site)) {
+            (Split::WholeNode, ..) | (_, None, None) => Charge::Steady(draw.watts),
+            (_, Some(all), _) if hold.cores >= all || !lacks_gpus => {
+                Charge::Steady(draw.share(hold.cores, all, hold.gpus))
+            }
+            (_, None, Some(occupancy)) if !lacks_gpus => {
+                Charge::Divided(Portion { occupancy: occupancy.clone(), hold, draw })
+            }
+            _ => Charge::LacksGpuWatts,
+        }
+    }
+
+    /// In the account, an empty schedd or user and zero cores are unknown ones.
+    pub fn account(&self, site: &Site) -> AttemptAccount {
+        let extent = self.extent().filter(|_| self.takes_whole_machine());
+        let first = site.shared.partition_point(|shared| shared.until <= self.start);
+        let (watts, portion) = match self.charge(site) {
+            Charge::Steady(watts) => (Some(watts), None),
+            Charge::Divided(portion) => (Some(portion.draw.watts), Some(Box::new(portion))),
+            Charge::LacksGpuWatts | Charge::Unknown => (None, None),
+        };
+        let logged = Logged {
+            watts,
+            portion,
+            seen_until: self.start,
+            cpu: self.cpu,
+            note: self.note(site),
+            untold: self.untold.map(|untold| untold.attempts),
+            shared: site.shared[first..].iter().map_while(|both| both.overlap(extent?)).collect(),
+        };
+        AttemptAccount {
+            node: site.node.clone(),
+            attempt: self.attempt(),
+            place: Some(Place { submitted: self.submitted, number: self.number.into() }),
+            verdict: Some(self.outcome),
+            checkpoint: self.checkpoint,
+            is_retried: self.is_retried,
+            is_extra_rank: self.is_extra_rank,
+            evidence: Evidence::Logged(logged),
+            pue: self.pue.map_or_else(|| site.pue.clone(), NodePue::constant),
+            pricing: site.pricing.clone(),
+            split: if self.takes_whole_machine() { Split::WholeNode } else { Split::Share },
+        }
+    }
+
+    fn note(&self, site: &Site) -> Option<String> {
+        let untold = self.untold.map(|untold| {
+            format!("earlier runs ({}), of which only the total time is recorded", untold.attempts)
+        });
+        let gaps = [
+            (self.end.is_none() && self.outcome != Outcome::Running, "its end is not recorded"),
+            (!self.is_certain && untold.is_none(), "why it ended is not recorded"),
+            (self.has_assumed_cores(site), "its cores are not recorded, and it is charged one"),
+            (self.draw.is_none(), "no watts are known for it"),
+            (self.lacks_gpu_watts(site), "no watts are known for its GPUs"),
+        ];
+        let gaps = gaps.iter().filter(|(holds, _)| *holds).map(|(_, gap)| *gap);
+        let notes: Vec<&str> = untold.as_deref().into_iter().chain(gaps).collect();
+        (!notes.is_empty()).then(|| notes.join("; "))
+    }
+
+    fn attempt(&self) -> Attempt {
+        let text = |text: &Option<Arc<str>>| text.as_deref().unwrap_or("").to_owned();
+        let job = Job {
+            schedd: text(&self.schedd),
+            id: self.job,
+            submitted: self.submitted,
+            user: text(&self.user),
+            group: self.group.as_deref().map(str::to_owned),
+            cores: self.cores.unwrap_or(0),
+            gpus: Vec::new(),
+        };
+        // The verdict gives the outcome. This exit is one that claims no code.
+        let end = |at: Timestamp| AttemptEnd {
+            at,
+            duration: at.since(self.start),
+            exit: Exit::Interrupted,
+        };
+        let (slot, start) = (text(&self.slot), self.start);
+        Attempt { id: AttemptId(0), slot, start, job: Some(job), end: self.end.map(end) }
+    }
+}

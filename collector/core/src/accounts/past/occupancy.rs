@@ -1,0 +1,129 @@
+//! Divides a machine of unknown size among the attempts that ran on it side by side.
+//!
+//! At each moment the attempts divide its watts by their cores, and the watts of its GPUs by the
+//! GPUs that they hold, if any does. Running totals of what one core and one GPU were due give an
+//! attempt's part of any period by two lookups, however many others came and went beside it.
+
+use std::sync::Arc;
+
+use roost_model::{Energy, Period, Timestamp};
+
+use super::Draw;
+
+/// The totals count in these parts of a microsecond, which keeps rounding far below a microjoule.
+const SCALE: u128 = 1 << 48;
+
+/// What an attempt holds, and when.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Hold {
+    pub extent: Period,
+    /// Never zero.
+    pub cores: u32,
+    pub gpus: u32,
+}
+
+/// Time as the whole machine's, summed since the first attempt began.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+struct Due {
+    to_core: u128,
+    to_gpu: u128,
+    /// That part of `to_core` in which nobody held a GPU.
+    to_core_for_gpus: u128,
+}
+
+/// What is held from one start or end to the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Step {
+    since: Timestamp,
+    attempts: i64,
+    cores: i64,
+    gpus: i64,
+    due: Due,
+    /// How many steps before this one had more than one attempt.
+    crowded: usize,
+}
+
+impl Step {
+    fn due_at(&self, time: Timestamp) -> Due {
+        let micros = time.since(self.since).as_micros();
+        let each = |held: i64| (micros * SCALE).checked_div(held.unsigned_abs().into());
+        let (to_core, to_gpu) = (each(self.cores).unwrap_or(0), each(self.gpus));
+        Due {
+            to_core: self.due.to_core + to_core,
+            to_gpu: self.due.to_gpu + to_gpu.unwrap_or(0),
+            to_core_for_gpus: self.due.to_core_for_gpus + to_gpu.map_or(to_core, |_| 0),
+        }
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Occupancy(Vec<Step>);
+
+impl Occupancy {
+    pub fn new(holds: impl Iterator<Item = Hold>) -> Self {
+        let edges =
+            holds.flat_map(|hold| [(hold.extent.since, 1, hold), (hold.extent.until, -1, hold)]);
+        let mut edges: Vec<(Timestamp, i64, Hold)> = edges.collect();
+        edges.sort_unstable_by_key(|&(at, ..)| at);
+        let mut step = Step {
+            since: Timestamp::MIN,
+            attempts: 0,
+            cores: 0,
+            gpus: 0,
+            due: Due::default(),
+            crowded: 0,
+        };
+        let steps = edges.chunk_by(|a, b| a.0 == b.0).map(|edges| {
+            step.crowded += usize::from(step.attempts > 1);
+            (step.due, step.since) = (step.due_at(edges[0].0), edges[0].0);
+            for &(_, sign, hold) in edges {
+                step.attempts += sign;
+                step.cores += sign * i64::from(hold.cores);
+                step.gpus += sign * i64::from(hold.gpus);
+            }
+            step
+        });
+        Self(steps.collect())
+    }
+
+    fn due_at(&self, time: Timestamp) -> Due {
+        let begun = &self.0[..self.0.partition_point(|step| step.since <= time)];
+        begun.last().map(|step| step.due_at(time)).unwrap_or_default()
+    }
+
+    /// Whether two attempts ran at once at some time in `period`.
+    pub fn is_crowded(&self, period: Period) -> bool {
+        let end = self.0.partition_point(|step| step.since < period.until);
+        let first = self.0.partition_point(|step| step.since <= period.since).saturating_sub(1);
+        match self.0.get(first..end).unwrap_or_default() {
+            [] => false,
+            steps @ [.., last] => last.attempts > 1 || last.crowded > steps[0].crowded,
+        }
+    }
+}
+
+/// One attempt's changing part of a machine.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Portion {
+    pub(super) occupancy: Arc<Occupancy>,
+    pub(super) hold: Hold,
+    pub(super) draw: Draw,
+}
+
+impl Portion {
+    /// What it had been charged by `time`.
+    pub fn energy_before(&self, time: Timestamp) -> Energy {
+        let Hold { extent, cores, gpus } = self.hold;
+        if time <= extent.since {
+            return Energy::ZERO;
+        }
+        let [first, last] =
+            [extent.since, time.min(extent.until)].map(|at| self.occupancy.due_at(at));
+        let micros = |held: u32, due: u128| f64::from(held) * due as f64 / SCALE as f64;
+        let (of_gpus, rest) = self.draw.parts();
+        let for_gpus = micros(gpus, last.to_gpu - first.to_gpu)
+            + micros(cores, last.to_core_for_gpus - first.to_core_for_gpus);
+        let microjoules = rest * micros(cores, last.to_core - first.to_core) + of_gpus * for_gpus;
+        Energy::from_microjoules(microjoules.round() as u128)
+    }
+}

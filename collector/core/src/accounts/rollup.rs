@@ -1,0 +1,148 @@
+//! A day's or a month's attempts, priced and added up by all that a total can be grouped by.
+//!
+//! Roll-ups only save work: [`super::Totals`] comes to the same figures with or without them.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use jiff::tz::TimeZone;
+use roost_model::{Job, Outcome, Period, Split, Timestamp};
+use roost_terms::{Calendar, Rate};
+use serde::{Deserialize, Serialize};
+
+use super::{AttemptAccount, Audit, NodePue, Pricing, PueBook, Total};
+
+/// What an attempt can be grouped and filtered by, apart from its node and its job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Labels<Text> {
+    pub user: Option<Text>,
+    pub group: Option<Text>,
+    pub schedd: Option<Text>,
+    pub outcome: Outcome,
+}
+
+impl<'a> Labels<&'a str> {
+    pub(crate) fn of(account: &'a AttemptAccount) -> Self {
+        Self::of_job(account.attempt.job.as_ref(), account.outcome())
+    }
+
+    pub(crate) fn of_job(job: Option<&'a Job>, outcome: Outcome) -> Self {
+        let (user, schedd) = job.map(|job| (job.user.as_str(), job.schedd.as_str())).unzip();
+        let group = job.and_then(|job| job.group.as_deref());
+        Self { user, group, schedd, outcome }
+    }
+
+    fn owned(self) -> Labels<String> {
+        let [user, group, schedd] = [self.user, self.group, self.schedd].map(|t| t.map(Into::into));
+        Labels { user, group, schedd, outcome: self.outcome }
+    }
+}
+
+impl Labels<String> {
+    fn borrowed(&self) -> Labels<&str> {
+        let [user, group, schedd] = [&self.user, &self.group, &self.schedd].map(Option::as_deref);
+        Labels { user, group, schedd, outcome: self.outcome }
+    }
+}
+
+/// Attempts, by the start of the last earlier day in which each had a part. An attempt of several
+/// days is counted in the first that a total covers.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Counts(BTreeMap<Option<Timestamp>, u64>);
+
+impl Counts {
+    /// Those that had no part in any day from `since` on.
+    fn new_since(&self, since: Timestamp) -> impl Iterator<Item = (Option<Timestamp>, u64)> {
+        self.0.range(..Some(since)).map(|(&earlier, &count)| (earlier, count))
+    }
+
+    fn extend(&mut self, more: impl IntoIterator<Item = (Option<Timestamp>, u64)>) {
+        more.into_iter().for_each(|(earlier, count)| *self.0.entry(earlier).or_default() += count);
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Sums {
+    attempts: Counts,
+    audit: Audit,
+    wasteful: Counts,
+    wasted: Audit,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rollup {
+    period: Period,
+    sums: BTreeMap<Labels<String>, Sums>,
+}
+
+impl Rollup {
+    /// `period` is whole days of the site's time zone.
+    pub fn new(period: Period) -> Self {
+        Self { period, sums: BTreeMap::new() }
+    }
+
+    pub fn period(&self) -> Period {
+        self.period
+    }
+
+    pub fn add(&mut self, account: &AttemptAccount) {
+        let Some(total) = Total::of(account, self.period) else { return };
+        let earlier_days =
+            || days_before(self.period.since, account.extent().since, &account.pricing.zone);
+        let sums = self.sums.entry(Labels::of(account).owned()).or_default();
+        let earlier = earlier_days().find(|&day| account.audit(day).is_some());
+        sums.attempts.extend([(earlier.map(|day| day.since), total.attempts)]);
+        sums.audit += total.audit;
+        if account.waste(self.period).is_some() {
+            let earlier = earlier_days().find(|&day| account.waste(day).is_some());
+            sums.wasteful.extend([(earlier.map(|day| day.since), total.wasteful)]);
+            sums.wasted += total.wasted;
+        }
+    }
+
+    /// Adds the roll-up of some of its days.
+    pub fn absorb(&mut self, part: &Self) {
+        for (labels, more) in &part.sums {
+            let sums = self.sums.entry(labels.clone()).or_default();
+            sums.attempts.extend(more.attempts.new_since(self.period.since));
+            sums.audit += more.audit;
+            sums.wasteful.extend(more.wasteful.new_since(self.period.since));
+            sums.wasted += more.wasted;
+        }
+    }
+
+    /// What it adds to totals whose first day starts at `since`.
+    pub(crate) fn totals(&self, since: Timestamp) -> impl Iterator<Item = (Labels<&str>, Total)> {
+        let count = move |counts: &Counts| counts.new_since(since).map(|(_, count)| count).sum();
+        self.sums.iter().map(move |(labels, Sums { attempts, audit, wasteful, wasted })| {
+            let (attempts, wasteful) = (count(attempts), count(wasteful));
+            (labels.borrowed(), Total { attempts, audit: *audit, wasteful, wasted: *wasted })
+        })
+    }
+
+    /// Changes with anything that prices energy in `period`, and with nothing dated after it.
+    /// It may also change with the compiler, which costs a rebuild and no more.
+    pub fn terms(period: Period, pricing: &Pricing, pue: &PueBook, split: Split) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (pricing.zone.iana_name(), split as u8).hash(&mut hasher);
+        for (part, factors) in pricing.steady_parts(&NodePue::default(), period) {
+            let price = factors.price.map(Rate::billionths);
+            (part.until, price, factors.intensity.map(Rate::billionths)).hash(&mut hasher);
+        }
+        pue.hash_during(period, &mut hasher);
+        hasher.finish()
+    }
+}
+
+/// The days before `edge`, the latest first, back to the one that holds `earliest`.
+fn days_before(
+    edge: Timestamp,
+    earliest: Timestamp,
+    zone: &TimeZone,
+) -> impl Iterator<Item = Period> {
+    let before = move |edge: Timestamp| {
+        let last = Timestamp::from_micros(edge.micros() - 1);
+        (edge > earliest).then(|| Calendar::Day.holding(last, zone))
+    };
+    std::iter::successors(before(edge), move |day| before(day.since))
+}

@@ -1,0 +1,216 @@
+//! A statement's lines, and the differences that correct earlier ones.
+
+use std::collections::BTreeMap;
+use std::ops::{Add, AddAssign, Neg, Sub};
+
+use roost_terms::{Carbon, Currency, Money, Month};
+use serde::{Deserialize, Serialize};
+
+use crate::accounts::{Audit, Payer};
+
+/// What energy went on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Item {
+    Jobs,
+    /// What jobs at the highest priority drew beyond the same work on the most efficient worker.
+    Surcharge,
+    /// What evicted attempts drew since their last checkpoint.
+    Evicted,
+    /// Attempts that no agent metered, at their machines' declared draw.
+    Imported,
+    ImportedEvicted,
+    Idle,
+    Sleep,
+    /// Processes outside HTCondor.
+    Other,
+    /// No energy: the price of deadlines, and the pool's penalties for those that it missed.
+    Deadlines,
+    Penalties,
+}
+
+impl Item {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Jobs => "jobs",
+            Self::Evicted => "evicted",
+            Self::Imported => "imported",
+            Self::ImportedEvicted => "imported-evicted",
+            Self::Idle => "idle",
+            Self::Sleep => "sleep",
+            Self::Other => "other",
+            Self::Surcharge => "surcharge",
+            Self::Deadlines => "deadlines",
+            Self::Penalties => "penalties",
+        }
+    }
+
+    pub const fn is_energy(self) -> bool {
+        !matches!(self, Self::Deadlines | Self::Penalties)
+    }
+}
+
+/// Facility energy with its rounded cost and its carbon. An adjustment's may be negative.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Figures {
+    pub picojoules: i128,
+    /// `None` if no tariff covers any of the energy.
+    pub amount: Option<Money>,
+    pub co2e_micrograms: Option<i128>,
+    /// The energy that is not in `amount`, and that which is not in the carbon.
+    pub no_price_picojoules: i128,
+    pub no_carbon_picojoules: i128,
+}
+
+const PICOJOULES_PER_KWH: f64 = 3.6e18;
+
+impl Figures {
+    /// This is the one place where money is rounded.
+    pub(super) fn of(audit: &Audit, currency: Option<Currency>) -> Self {
+        Self {
+            picojoules: audit.facility.picojoules().cast_signed(),
+            amount: currency.zip(audit.cost.amount).map(|(currency, cost)| currency.round(cost)),
+            co2e_micrograms: audit.carbon.amount.map(|carbon| carbon.rounded(Carbon::PLACES)),
+            no_price_picojoules: audit.cost.uncovered.picojoules().cast_signed(),
+            no_carbon_picojoules: audit.carbon.uncovered.picojoules().cast_signed(),
+        }
+    }
+
+    pub fn kwh(&self) -> f64 {
+        self.picojoules as f64 / PICOJOULES_PER_KWH
+    }
+
+    pub fn no_price_kwh(&self) -> f64 {
+        self.no_price_picojoules as f64 / PICOJOULES_PER_KWH
+    }
+
+    pub fn no_carbon_kwh(&self) -> f64 {
+        self.no_carbon_picojoules as f64 / PICOJOULES_PER_KWH
+    }
+
+    /// Unknown if no intensity covers any of the energy, though a sum may hold empty lines' zeros.
+    pub fn carbon(&self) -> Option<Carbon> {
+        let is_uncovered = self.picojoules != 0 && self.no_carbon_picojoules == self.picojoules;
+        let known = self.co2e_micrograms.filter(|&micrograms| micrograms != 0 || !is_uncovered);
+        known.map(Carbon::from_billionths)
+    }
+
+    /// Whether a difference is worth a line: any money, a joule, or a milligram. Less is what
+    /// sharing out idle energy in another order leaves.
+    pub(super) fn matters(&self) -> bool {
+        let energies = [self.picojoules, self.no_price_picojoules, self.no_carbon_picojoules];
+        self.amount.is_some_and(|amount| amount != Money(0))
+            || energies.iter().any(|picojoules| picojoules.abs() >= 1_000_000_000_000)
+            || self.co2e_micrograms.is_some_and(|micrograms| micrograms.abs() >= 1000)
+    }
+}
+
+impl Add for Figures {
+    type Output = Self;
+    fn add(self, more: Self) -> Self {
+        fn known<T: Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
+            a.into_iter().chain(b).reduce(Add::add)
+        }
+        Self {
+            picojoules: self.picojoules + more.picojoules,
+            amount: known(self.amount, more.amount),
+            co2e_micrograms: known(self.co2e_micrograms, more.co2e_micrograms),
+            no_price_picojoules: self.no_price_picojoules + more.no_price_picojoules,
+            no_carbon_picojoules: self.no_carbon_picojoules + more.no_carbon_picojoules,
+        }
+    }
+}
+
+impl Neg for Figures {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self {
+            picojoules: -self.picojoules,
+            amount: self.amount.map(Neg::neg),
+            co2e_micrograms: self.co2e_micrograms.map(Neg::neg),
+            no_price_picojoules: -self.no_price_picojoules,
+            no_carbon_picojoules: -self.no_carbon_picojoules,
+        }
+    }
+}
+
+impl Sub for Figures {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        self.add(-other)
+    }
+}
+
+impl AddAssign for Figures {
+    fn add_assign(&mut self, more: Self) {
+        *self = *self + more;
+    }
+}
+
+impl std::iter::Sum for Figures {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    /// When the energy was drawn.
+    pub month: Month,
+    pub payer: Payer,
+    pub user: Option<String>,
+    pub item: Item,
+    pub figures: Figures,
+    /// Why an adjustment is made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Line {
+    fn key(&self) -> (Payer, Month, Option<String>, Item) {
+        (self.payer.clone(), self.month, self.user.clone(), self.item)
+    }
+}
+
+/// What is `due` for closed months by today's ledger, less every line `billed` for them so far,
+/// adjustments included. So a change is billed once, and a change undone is paid back.
+pub fn adjustments<'a>(
+    due: impl IntoIterator<Item = &'a Line>,
+    billed: impl IntoIterator<Item = &'a Line>,
+) -> Vec<Line> {
+    let mut differences = BTreeMap::<_, Figures>::new();
+    let due = due.into_iter().map(|line| (line, line.figures));
+    for (line, figures) in due.chain(billed.into_iter().map(|line| (line, -line.figures))) {
+        *differences.entry(line.key()).or_default() += figures;
+    }
+    (differences.into_iter().filter(|(_, figures)| figures.matters()))
+        .map(|((payer, month, user, item), figures)| Line {
+            month,
+            payer,
+            user,
+            item,
+            figures,
+            reason: None,
+        })
+        .collect()
+}
+
+/// Gives each of `adjustments` the reasons of the `corrections` that moved it. What those leave
+/// unexplained came from records that arrived or changed.
+pub fn explain(adjustments: &mut [Line], corrections: &[Line]) {
+    const RECORDS: &str = "the month's records changed after it was closed";
+    let mut causes = BTreeMap::<_, (Vec<&str>, Figures)>::new();
+    for line in corrections {
+        let (reasons, explained) = causes.entry(line.key()).or_default();
+        let reason = line.reason.as_deref().filter(|reason| !reasons.contains(reason));
+        reasons.extend(reason);
+        *explained += line.figures;
+    }
+    for line in adjustments {
+        let cause = causes.get(&line.key()).filter(|(_, explained)| explained.matters());
+        let (mut reasons, explained) = cause.cloned().unwrap_or_default();
+        reasons.extend((line.figures - explained).matters().then_some(RECORDS));
+        let reason = reasons.join("; ");
+        line.reason = Some(reason);
+    }
+}

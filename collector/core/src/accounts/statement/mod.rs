@@ -1,0 +1,216 @@
+//! A month's statement: who pays what, and how that adds up to the pool's energy.
+//!
+//! A closed statement is stored as this type's JSON, so its fields may be added to but not renamed.
+
+mod draft;
+mod lines;
+mod movement;
+mod objections;
+
+use std::collections::BTreeMap;
+
+use roost_model::{JobId, Outcome, Period, Timestamp};
+use roost_terms::{Cost, Currency, Money, Month};
+use serde::{Deserialize, Serialize};
+
+use super::Payer;
+
+pub use draft::Draft;
+pub use lines::{Figures, Item, Line, adjustments, explain};
+pub use movement::Movement;
+pub use objections::{Ground, Objection};
+
+/// Who carries what no finished job can be said to have used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Policy {
+    /// Users share the idle and sleep energy by the energy of their own attempts.
+    pub spreads_idle: bool,
+    /// The pool carries what evicted attempts drew since their last checkpoint.
+    pub forgives_evictions: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Credit {
+    pub id: u64,
+    /// Of the statement that shows it.
+    pub month: Month,
+    pub payer: Payer,
+    pub user: Option<String>,
+    /// Taken off the bill. A negative one adds to it.
+    pub amount: Money,
+    pub reason: String,
+}
+
+/// What a job with a deadline came to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Settled {
+    pub job: JobId,
+    /// When it ended.
+    pub at: Timestamp,
+    pub user: String,
+    pub group: Option<String>,
+    /// A penalty is negative.
+    pub amount: Cost,
+}
+
+/// An attempt that HTCondor knows and no agent metered.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Unmetered {
+    pub schedd: Option<String>,
+    pub job: JobId,
+    pub user: Option<String>,
+    pub node: Option<String>,
+    /// These three are unknown where the records give only the sum of several runs.
+    pub start: Option<Timestamp>,
+    pub end: Option<Timestamp>,
+    pub outcome: Option<Outcome>,
+    /// Within the month.
+    pub seconds: f64,
+    /// What an `imported` line charges for it.
+    pub imported_kwh: Option<f64>,
+    pub note: Option<String>,
+}
+
+/// How the month's energy is known.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Knowledge {
+    /// Before PUE, in the order of [`roost_model::Quality::ALL`].
+    pub it_kwh: [f64; 4],
+    pub node_seconds: f64,
+    /// The part of `node_seconds` for which no energy is known.
+    pub unknown_seconds: f64,
+    /// What imported attempts that shared a machine are each charged in full, before PUE.
+    pub double_charged_kwh: f64,
+}
+
+/// A tariff or intensity that was applied.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Basis {
+    /// `None` if it held when the month began.
+    pub from: Option<Timestamp>,
+    pub rate: String,
+    pub source: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Closing {
+    pub at: Timestamp,
+    pub by: String,
+}
+
+/// An earlier statement of the same month, which was withdrawn.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reopening {
+    pub at: Timestamp,
+    pub by: String,
+    pub reason: String,
+    /// What it had been closed at.
+    pub total: Money,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Statement {
+    pub month: Month,
+    pub period: Period,
+    pub zone: String,
+    /// `None` if there is no tariff.
+    pub currency: Option<Currency>,
+    pub policy: Policy,
+    pub closed: Option<Closing>,
+    /// This month's energy and deadlines.
+    pub charges: Vec<Line>,
+    /// What earlier months come to now, less what has been billed for them.
+    pub adjustments: Vec<Line>,
+    pub credits: Vec<Credit>,
+    pub total: Money,
+    /// The same energy as `charges`, from the nodes' own sums and the imported attempts.
+    pub pool: Vec<(Item, Figures)>,
+    pub knowledge: Knowledge,
+    pub tariffs: Vec<Basis>,
+    pub intensities: Vec<Basis>,
+    pub unmetered: Vec<Unmetered>,
+    /// On a closed statement, those that the admin accepted.
+    #[serde(default)]
+    pub objections: Vec<Objection>,
+    #[serde(default)]
+    pub reopenings: Vec<Reopening>,
+}
+
+/// What one payer owes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Due {
+    pub charges: Figures,
+    pub adjustments: Figures,
+    /// As it adds to the bill, so usually negative.
+    pub credits: Money,
+}
+
+impl Due {
+    /// The charges and adjustments, with the credits in their amount.
+    pub fn total(&self) -> Figures {
+        let amount = Some(self.credits).filter(|&credits| credits != Money(0));
+        self.charges + self.adjustments + Figures { amount, ..Figures::default() }
+    }
+}
+
+impl Statement {
+    /// Completes a draft with what earlier months and the admin add to it.
+    pub fn with(mut self, adjustments: Vec<Line>, credits: Vec<Credit>) -> Self {
+        (self.adjustments, self.credits) = (adjustments, credits);
+        self.total = self.due().total().amount.unwrap_or_default();
+        self
+    }
+
+    /// In order of name, then `unassigned`, which is always there, then the pool.
+    pub fn by_payer(&self) -> BTreeMap<&Payer, Due> {
+        let mut dues = BTreeMap::<_, Due>::new();
+        for line in &self.charges {
+            dues.entry(&line.payer).or_default().charges += line.figures;
+        }
+        for line in &self.adjustments {
+            dues.entry(&line.payer).or_default().adjustments += line.figures;
+        }
+        for credit in &self.credits {
+            let due = dues.entry(&credit.payer).or_default();
+            due.credits = due.credits - credit.amount;
+        }
+        dues
+    }
+
+    /// What all owe together.
+    pub fn due(&self) -> Due {
+        let sum = |lines: &[Line]| lines.iter().map(|line| line.figures).sum();
+        let credits = self.credits.iter().map(|credit| -credit.amount).sum();
+        Due { charges: sum(&self.charges), adjustments: sum(&self.adjustments), credits }
+    }
+
+    pub fn pool_total(&self) -> Figures {
+        self.pool.iter().map(|&(_, figures)| figures).sum()
+    }
+
+    /// What the month's deadlines come to, less the penalties, if any was settled.
+    pub fn settled(&self) -> Option<Money> {
+        let lines = self.charges.iter().filter(|line| !line.item.is_energy());
+        lines.filter_map(|line| line.figures.amount).reduce(|sum, more| sum + more)
+    }
+
+    /// What rounding each line adds to the cost of the pool's energy.
+    pub fn rounding(&self) -> Money {
+        let beyond = (self.due().charges - self.pool_total()).amount.unwrap_or_default();
+        beyond - self.settled().unwrap_or_default()
+    }
+
+    /// The first way in which it does not add up.
+    pub fn fault(&self) -> Option<&'static str> {
+        let (due, roundings) = (self.due(), self.charges.len() + self.pool.len());
+        if due.total().amount.unwrap_or_default() != self.total {
+            Some("its lines do not add up to its total")
+        } else if due.charges.picojoules != self.pool_total().picojoules {
+            Some("its lines do not add up to the pool's energy")
+        } else if self.rounding().0.unsigned_abs() > roundings.div_ceil(2) as u128 {
+            Some("its lines differ from the cost of the pool's energy by more than rounding")
+        } else {
+            None
+        }
+    }
+}

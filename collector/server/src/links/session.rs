@@ -1,0 +1,308 @@
+//! One caller's connection: a join, a renewal, a broker, or a node's stream of records.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use roost_core::accounts::PueBook;
+use roost_link::{
+    AgentMessage, Authority, BrokerCall, Caller, CollectorMessage, Heartbeat, Hello, Incoming,
+    Link, LinkError, MAX_CALIBRATION_BYTES, NodeCall, Refusal, Settings, Welcome,
+};
+use roost_model::{NodeFacts, NodeName, StreamId, Timestamp};
+use roost_program::{clock, duration};
+use roost_store::accounts::{Delivery, News, Receipt};
+use roost_store::{Ledger, LedgerError, NodeId};
+use tokio::sync::{Notify, mpsc, watch};
+
+use super::admission::Gate;
+use super::enrolment;
+use crate::agreements;
+use crate::power::{self, ConnectionId, Power};
+use crate::writer::WriterHandle;
+
+/// Room for a relay's share of a whole subnet's wake.
+const OUTBOX: usize = 256;
+
+/// The means to end a node's connection, and to ask whether its agent is still there.
+type Connected = (Arc<Notify>, Heartbeat);
+
+/// What all connections share.
+pub(crate) struct Sessions {
+    authority: Authority,
+    gate: Gate,
+    data_dir: PathBuf,
+    ledger: WriterHandle,
+    pue: watch::Receiver<PueBook>,
+    power: Option<Power>,
+    connections: AtomicU64,
+    connected: Mutex<HashMap<NodeId, Connected>>,
+    /// For each broker that has connected, the means to end its connection.
+    brokers: Mutex<HashMap<NodeName, Arc<Notify>>>,
+}
+
+impl Sessions {
+    pub(crate) fn new(
+        authority: Authority,
+        data_dir: PathBuf,
+        ledger: WriterHandle,
+        pue: watch::Receiver<PueBook>,
+        power: Option<Power>,
+    ) -> Self {
+        let (gate, (connections, connected, brokers)) =
+            (Gate::new(ledger.clone()), Default::default());
+        Self { authority, gate, data_dir, ledger, pue, power, connections, connected, brokers }
+    }
+
+    pub(crate) fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    pub(crate) async fn attend(&self, incoming: Incoming) {
+        let peer = incoming.peer();
+        match incoming.greet().await {
+            Ok(Caller::Join(call)) => {
+                enrolment::join(call, peer, &self.authority, &self.ledger).await;
+            }
+            Ok(Caller::Node(call)) => self.attend_node(call).await,
+            Ok(Caller::Broker(call)) => self.attend_broker(call).await,
+            Ok(Caller::Inquiry(holder, call)) => enrolment::answer(holder, call, &self.gate).await,
+            Ok(Caller::Renewal(holder, call)) => {
+                let judges = (&self.authority, &self.gate);
+                enrolment::renew((holder, call), peer, judges, &self.ledger).await;
+            }
+            Err(error @ (LinkError::TimedOut | LinkError::Closed)) => {
+                tracing::debug!(%peer, "a caller left before its greeting: {error}");
+            }
+            Err(error) => tracing::warn!(%peer, "turned a caller away: {error}"),
+        }
+    }
+
+    async fn attend_broker(&self, call: BrokerCall) {
+        let admitted = self.gate.broker(&call.holder).await;
+        let mut link = call.into_link();
+        let (broker, pass) = match admitted {
+            Ok(admitted) => admitted,
+            Err(refusal) => return turn_away(link, refusal),
+        };
+        let (peer, superseded) = (link.peer(), Arc::new(Notify::new()));
+        tracing::info!(%peer, "broker {broker} connected");
+        let brokers = || self.brokers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(older) = brokers().insert(broker.clone(), superseded.clone()) {
+            older.notify_one();
+        }
+        let ended = tokio::select! {
+            error = agreements::attend(&self.ledger, &self.data_dir, &broker, &mut link) => error,
+            () = superseded.notified() => LinkError::Refused(Refusal::Superseded),
+            refusal = pass.withdrawn() => LinkError::Refused(refusal),
+        };
+        close(link, &format!("broker {broker}"), peer, ended);
+    }
+
+    async fn attend_node(&self, NodeCall { holder, hello, mut link }: NodeCall) {
+        let (peer, arrived) = (link.peer(), clock::now());
+        let (id, node, pass) = match self.gate.node(&holder).await {
+            Ok(admitted) => admitted,
+            Err(refusal) => return turn_away(link, refusal),
+        };
+        let older = self.connected().get(&id).map(|(_, pulse)| pulse.clone());
+        if let Some(older) = older
+            && older.is_alive().await
+        {
+            tracing::warn!(%node, %peer, "turned a caller away: {}", Refusal::InUse);
+            return link.refuse(Refusal::InUse);
+        }
+        tracing::info!(%node, %peer, "connected");
+        let superseded = Arc::new(Notify::new());
+        if let Some((older, _)) = self.connected().insert(id, (superseded.clone(), link.pulse())) {
+            older.notify_one();
+        }
+        let connection = ConnectionId(self.connections.fetch_add(1, Ordering::Relaxed));
+        let (ledger, power, stream) = (&self.ledger, self.power.as_ref(), hello.stream);
+        let acknowledged = AtomicU64::new(0);
+        let session = Session { ledger, power, id, node: &node, connection, stream, acknowledged };
+        let ended = tokio::select! {
+            Err(error) = session.serve(&mut link, hello, arrived, self.pue.clone()) => error,
+            () = superseded.notified() => LinkError::Refused(Refusal::Superseded),
+            refusal = pass.withdrawn() => LinkError::Refused(refusal),
+        };
+        close(link, &format!("node {node}"), peer, ended);
+        session.tell(power::News::Disconnected(node.clone(), connection)).await;
+        if self.release(id, &superseded) {
+            let _ = session.deliver(News::Disconnected, clock::now()).await;
+        }
+    }
+
+    /// Forgets a node's connection. False if a newer one has taken its place.
+    fn release(&self, id: NodeId, ours: &Arc<Notify>) -> bool {
+        let mut connected = self.connected();
+        connected.get(&id).is_some_and(|(current, _)| Arc::ptr_eq(current, ours))
+            && connected.remove(&id).is_some()
+    }
+
+    fn connected(&self) -> MutexGuard<'_, HashMap<NodeId, Connected>> {
+        self.connected.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn turn_away<Out, In>(link: Link<Out, In>, refusal: Refusal) {
+    let peer = link.peer();
+    match refusal {
+        Refusal::RenewalDue | Refusal::Unavailable => tracing::debug!(%peer, "{refusal}"),
+        _ => tracing::warn!(%peer, "turned a caller away: {refusal}"),
+    }
+    link.refuse(refusal);
+}
+
+fn close<Out, In>(link: Link<Out, In>, who: &str, peer: SocketAddr, ended: LinkError) {
+    match ended {
+        LinkError::Refused(refusal @ (Refusal::RenewalDue | Refusal::Renamed)) => {
+            tracing::info!(%peer, "asked {who} to connect again: {refusal}");
+            link.refuse(refusal);
+        }
+        LinkError::Refused(refusal) => {
+            tracing::warn!(%peer, "closed the connection of {who}: {refusal}");
+            link.refuse(refusal);
+        }
+        LinkError::Codec(error) => {
+            tracing::warn!(%peer, "closed the connection of {who}: {error}");
+            link.refuse(Refusal::BadMessage);
+        }
+        LinkError::TimedOut => tracing::info!(%peer, "{who} disconnected: it fell silent"),
+        error => tracing::info!(%peer, "{who} disconnected: {error}"),
+    }
+}
+
+/// Everything is stored under the node that the certificate names: no message can say otherwise.
+struct Session<'a> {
+    ledger: &'a WriterHandle,
+    power: Option<&'a Power>,
+    id: NodeId,
+    node: &'a NodeName,
+    connection: ConnectionId,
+    stream: StreamId,
+    acknowledged: AtomicU64,
+}
+
+impl Session<'_> {
+    async fn serve(
+        &self,
+        link: &mut Link<CollectorMessage, AgentMessage>,
+        hello: Hello,
+        arrived: Timestamp,
+        mut book: watch::Receiver<PueBook>,
+    ) -> Result<std::convert::Infallible, LinkError> {
+        let (node, connection, facts) = (self.node, self.connection, self.vet(hello.facts).await?);
+        let skew = hello.now.distance(arrived);
+        if skew > roost_model::CLOCK_TOLERANCE {
+            let skew = duration::show(Duration::from_secs(skew.as_secs()));
+            tracing::warn!(%node, "its clock is {skew} away from the collector's: check NTP");
+        }
+        let connected = News::Connected { facts: facts.clone(), clock: hello.now };
+        let Receipt { stored, sampled_until, is_elsewhere, .. } =
+            self.deliver(connected, arrived).await?;
+        if is_elsewhere {
+            // It goes on to that collector, which can tell a restart from a copy.
+            return Err(LinkError::Refused(Refusal::Elsewhere));
+        }
+        let mut settings = self.settings(&mut book);
+        let (name, now) = (node.clone(), clock::now());
+        let welcome = Welcome { name, stored, sampled_until, now, settings: settings.clone() };
+        link.sender.send(&CollectorMessage::Welcome(welcome)).await?;
+        let (outbox, mut orders) = mpsc::channel(OUTBOX);
+        self.tell(power::News::Connected { node: node.clone(), connection, facts, outbox }).await;
+        loop {
+            tokio::select! {
+                message = link.receiver.receive() => match message? {
+                    AgentMessage::Records(records) => {
+                        let receipt = self.deliver(News::Records(records), clock::now()).await?;
+                        link.sender.send(&CollectorMessage::Stored(receipt.stored)).await?;
+                    }
+                    AgentMessage::Facts(facts) => {
+                        let facts = self.vet(facts).await?;
+                        self.deliver(News::Facts(facts.clone()), clock::now()).await?;
+                        self.tell(power::News::Facts(node.clone(), connection, facts)).await;
+                    }
+                    AgentMessage::Power(status) => {
+                        self.tell(power::News::Status(node.clone(), connection, status)).await;
+                    }
+                    AgentMessage::Calibration(own) => {
+                        if let Some(lost) = self.match_calibration(own).await? {
+                            link.sender.send(&CollectorMessage::Calibration(lost)).await?;
+                        }
+                    }
+                    AgentMessage::Hello(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
+                },
+                Some(order) = orders.recv() => link.sender.send(&order).await?,
+                Ok(()) = book.changed() => {
+                    let before = std::mem::replace(&mut settings, self.settings(&mut book));
+                    if settings != before {
+                        link.sender.send(&CollectorMessage::Settings(settings.clone())).await?;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Drops a claim to another node's HTCondor machine.
+    async fn vet(&self, mut facts: NodeFacts) -> Result<NodeFacts, LinkError> {
+        let Some(machine) = facts.machine.take() else { return Ok(facts) };
+        let (id, node, claimed) = (self.id, self.node, machine.clone());
+        if machine.parse::<NodeName>().is_err() {
+            return Err(LinkError::Refused(Refusal::BadMessage));
+        }
+        match self.ask(move |store| store.claim_machine(id, &claimed)).await? {
+            None => facts.machine = Some(machine),
+            Some(rival) => tracing::warn!(
+                %node,
+                "it says that it is HTCondor's machine {machine}, which is node {rival}: it is \
+                 metered, but not matched to the pool. If {rival} is gone, `roost node retire` it"
+            ),
+        }
+        Ok(facts)
+    }
+
+    async fn match_calibration(&self, own: Option<String>) -> Result<Option<String>, LinkError> {
+        if own
+            .as_ref()
+            .is_some_and(|text| text.len() > MAX_CALIBRATION_BYTES || text.contains('\0'))
+        {
+            return Err(LinkError::Refused(Refusal::BadMessage));
+        }
+        let id = self.id;
+        self.ask(move |store| store.match_calibration(id, own.as_deref())).await
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Ledger) -> Result<T, LedgerError> + Send + 'static,
+    ) -> Result<T, LinkError> {
+        self.ledger.call(work).await.map_err(|unavailable| LinkError::Refused(unavailable.into()))
+    }
+
+    async fn tell(&self, news: power::News) {
+        if let Some(power) = self.power {
+            power.tell(news).await;
+        }
+    }
+
+    fn settings(&self, book: &mut watch::Receiver<PueBook>) -> Settings {
+        Settings { pue: book.borrow_and_update().of(self.node).at(clock::now()) }
+    }
+
+    async fn deliver(&self, news: News, at: Timestamp) -> Result<Receipt, LinkError> {
+        let acknowledged = self.acknowledged.load(Ordering::Relaxed);
+        let delivery = Delivery { node: self.id, stream: self.stream, at, news, acknowledged };
+        let receipt = self.ledger.deliver(delivery).await;
+        let receipt = receipt.map_err(|unavailable| LinkError::Refused(unavailable.into()))?;
+        self.acknowledged.fetch_max(receipt.stored, Ordering::Relaxed);
+        if let Some((number, rejection)) = receipt.rejected.first() {
+            let (node, records) = (self.node, receipt.rejected.len());
+            tracing::warn!(%node, records, "passed over record {number}: {rejection}");
+        }
+        Ok(receipt)
+    }
+}

@@ -1,0 +1,228 @@
+//! The thread that owns the ledger. Deliveries that wait together share one commit.
+//!
+//! Each connection has at most one delivery here, and reads no more until that is durable. So a
+//! slow or stuck ledger holds the agents back through QUIC's flow control, and order is kept.
+//! Backlogs wait in a lane of their own, so that live nodes and calls wait for one commit at most.
+
+mod lanes;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use roost_link::Refusal;
+use roost_program::clock;
+use roost_store::accounts::{Delivery, Receipt};
+use roost_store::{Ledger, LedgerError};
+use tokio::sync::oneshot;
+
+use self::lanes::{Lanes, Parcel};
+
+/// With nothing to store, a write this often keeps `/healthz` true.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// Also the time that nodes get to return to a collector that was itself away.
+const SWEEP_PERIOD: Duration = Duration::from_secs(3600);
+/// A stream of calls, as from a fleet that is connecting, holds up a commit for no longer.
+const LONGEST_CALLS: Duration = Duration::from_millis(50);
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// Several times the longest wait for a lock: beyond it the thread, or its disk, has hung.
+const STALL: Duration = Duration::from_secs(30);
+
+/// The ledger could not do what was asked. The cause has been logged.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Unavailable;
+
+impl From<Unavailable> for Refusal {
+    fn from(_: Unavailable) -> Self {
+        Self::Unavailable
+    }
+}
+
+enum Job {
+    Deliver(Parcel),
+    Call(Box<dyn FnOnce(&mut Ledger) + Send>),
+    Stop,
+}
+
+struct Health {
+    fault: Option<String>,
+    /// When a write last returned, well or badly.
+    tried: Instant,
+}
+
+struct Shared {
+    health: Mutex<Health>,
+    stopping: AtomicBool,
+}
+
+impl Shared {
+    fn health(&self) -> MutexGuard<'_, Health> {
+        self.health.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The async side's handle on the thread.
+#[derive(Clone)]
+pub(crate) struct WriterHandle {
+    jobs: mpsc::Sender<Job>,
+    shared: Arc<Shared>,
+}
+
+impl WriterHandle {
+    /// The receiver ends when the thread has, and the ledger is closed.
+    pub(crate) fn start(store: Ledger) -> std::io::Result<(Self, oneshot::Receiver<()>)> {
+        let (jobs, queue) = mpsc::channel();
+        let (ended, end) = oneshot::channel();
+        let health = Mutex::new(Health { fault: None, tried: Instant::now() });
+        let shared = Arc::new(Shared { health, stopping: AtomicBool::new(false) });
+        let writer = Writer { store, queue, shared: shared.clone() };
+        std::thread::Builder::new().name("ledger".into()).spawn(move || {
+            writer.run();
+            let _ = ended.send(());
+        })?;
+        Ok((Self { jobs, shared }, end))
+    }
+
+    /// Ends once the delivery is durable, however long the ledger is locked or full.
+    pub(crate) async fn deliver(&self, delivery: Delivery) -> Result<Receipt, Unavailable> {
+        let (reply, receipt) = oneshot::channel();
+        self.jobs.send(Job::Deliver(Parcel { delivery, reply })).or(Err(Unavailable))?;
+        receipt.await.or(Err(Unavailable))
+    }
+
+    pub(crate) async fn call<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Ledger) -> Result<T, LedgerError> + Send + 'static,
+    ) -> Result<T, Unavailable> {
+        let (reply, result) = oneshot::channel();
+        let job = move |store: &mut Ledger| {
+            if reply.is_closed() {
+                return;
+            }
+            match work(store) {
+                Ok(value) => drop(reply.send(value)),
+                Err(error) => tracing::error!("{error}"),
+            }
+        };
+        self.jobs.send(Job::Call(Box::new(job))).or(Err(Unavailable))?;
+        result.await.or(Err(Unavailable))
+    }
+
+    pub(crate) fn is_responsive(&self) -> bool {
+        self.shared.health().tried.elapsed() < STALL
+    }
+
+    /// Why the ledger cannot be written, if it cannot.
+    pub(crate) fn fault(&self) -> Option<String> {
+        if !self.is_responsive() {
+            return Some("a write to the ledger has hung".to_owned());
+        }
+        self.shared.health().fault.clone()
+    }
+
+    /// Has the thread store what is queued and end. What it cannot store, the agents still hold.
+    pub(crate) fn stop(&self) {
+        self.shared.stopping.store(true, Ordering::Relaxed);
+        let _ = self.jobs.send(Job::Stop);
+    }
+}
+
+struct Writer {
+    store: Ledger,
+    queue: mpsc::Receiver<Job>,
+    shared: Arc<Shared>,
+}
+
+impl Writer {
+    fn run(mut self) {
+        let (mut lanes, mut swept, mut is_open) =
+            (Lanes::new(Instant::now()), Instant::now(), true);
+        while (is_open || !lanes.is_empty()) && !self.is_giving_up() {
+            let quiet = self.shared.health().tried.elapsed();
+            let Some(wait) = HEARTBEAT.checked_sub(quiet) else {
+                self.persist(|store| store.heartbeat(clock::now()));
+                continue;
+            };
+            let wait = lanes.due_in(Instant::now()).unwrap_or(wait);
+            is_open = is_open && self.take_jobs(&mut lanes, wait);
+            let now = Instant::now();
+            if lanes.due_in(now).is_some_and(|wait| wait.is_zero() || !is_open) {
+                self.commit(lanes.next_batch(now));
+                if !lanes.is_empty() {
+                    // A fleet's backlog must not keep `roost` from ever getting the lock.
+                    std::thread::sleep(Ledger::LOCK_POLL * 2);
+                }
+            }
+            if swept.elapsed() >= SWEEP_PERIOD {
+                swept = Instant::now();
+                self.close_abandoned();
+            }
+        }
+    }
+
+    /// Sorts the deliveries that have come, and answers the calls. False once it is told to stop.
+    fn take_jobs(&mut self, lanes: &mut Lanes, wait: Duration) -> bool {
+        let mut job = self.queue.recv_timeout(wait);
+        let began = Instant::now();
+        loop {
+            match job {
+                Ok(Job::Deliver(parcel)) => lanes.add(parcel),
+                Ok(Job::Call(work)) => work(&mut self.store),
+                Err(RecvTimeoutError::Timeout) => return true,
+                Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return false,
+            }
+            if began.elapsed() > LONGEST_CALLS {
+                return true;
+            }
+            job = self.queue.recv_timeout(Duration::ZERO);
+        }
+    }
+
+    fn commit(&mut self, parcels: Vec<Parcel>) {
+        let (batch, replies): (Vec<_>, Vec<_>) =
+            parcels.into_iter().map(|Parcel { delivery, reply }| (delivery, reply)).unzip();
+        let results = self.persist(|store| store.ingest(&batch)).unwrap_or_default();
+        for (result, reply) in results.into_iter().zip(replies) {
+            match result {
+                Ok(receipt) => drop(reply.send(receipt)),
+                Err(error) => tracing::error!("cannot store a node's message: {error}"),
+            }
+        }
+    }
+
+    fn close_abandoned(&mut self) {
+        if let Some(count @ 1..) = self.persist(|store| store.close_abandoned(clock::now())) {
+            tracing::warn!("{count} attempts count as lost, since their nodes have not returned");
+        }
+    }
+
+    /// Repeats `write` for as long as the ledger is locked or full.
+    fn persist<T>(&mut self, write: impl Fn(&mut Ledger) -> Result<T, LedgerError>) -> Option<T> {
+        loop {
+            let result = write(&mut self.store);
+            self.note(result.as_ref().err());
+            match result {
+                Err(error) if error.is_outage() && !self.is_giving_up() => {
+                    std::thread::sleep(RETRY_PAUSE);
+                }
+                result => return result.ok(),
+            }
+        }
+    }
+
+    fn is_giving_up(&self) -> bool {
+        self.shared.stopping.load(Ordering::Relaxed) && self.shared.health().fault.is_some()
+    }
+
+    fn note(&self, error: Option<&LedgerError>) {
+        let fault = error.map(LedgerError::to_string);
+        let new = Health { fault: fault.clone(), tried: Instant::now() };
+        let before = std::mem::replace(&mut *self.shared.health(), new).fault;
+        match fault {
+            _ if fault == before => {}
+            Some(fault) => tracing::error!("cannot write {fault}; agents keep their records"),
+            None => tracing::info!("the ledger can be written again"),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The table of cost centres, and who carries idle energy and evictions. Every change is logged.
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+use roost_core::accounts::statement::Policy;
+use roost_core::accounts::{Assignment, KnownNames};
+use roost_model::Timestamp;
+
+use super::pricing::log;
+use super::{Author, closing, zone};
+use crate::columns::{Text, text};
+use crate::error::Result;
+use crate::sql::{self, Connection};
+use crate::{Ledger, LedgerError, params, settings};
+
+const ENFORCES_GROUPS: &str = "enforces_groups";
+
+impl Ledger {
+    /// How to make a row for a whole accounting group safe.
+    pub const ENFORCING_GROUPS: &str = "on every schedd, list each user's groups in a file, as \
+        `* ann physics,biology`, and configure `use FEATURE : AssignAccountingGroup(FILE)`; then \
+        run `roost billing set --groups enforced`";
+
+    /// Replaces the table, and gives what it then holds: with `keeps_closed`, rows are dated so
+    /// that closed months are charged as before. The log names each row that came or went.
+    pub fn set_cost_centres(
+        &mut self,
+        table: &[Assignment],
+        keeps_closed: bool,
+        by: &Author,
+    ) -> Result<Vec<Assignment>> {
+        let tx = self.write()?;
+        if let Some(row) = table.iter().find(|row| row.is_for_a_whole_group())
+            && !flag(&tx, ENFORCES_GROUPS)?
+        {
+            return Err(LedgerError::Refused(format!(
+                "a row charges {}, but any user can name any accounting group unless the schedd \
+                 enforces them. Give each row a user, or enforce them: {}",
+                describe(row),
+                Self::ENFORCING_GROUPS
+            )));
+        }
+        let old = assignments(&tx)?;
+        let table = match first_open_day(&tx)?.filter(|_| keeps_closed) {
+            Some(day) => Assignment::spliced(&old, table, day),
+            None => table.to_vec(),
+        };
+        let [old, new] =
+            [&old, &table].map(|table| table.iter().map(describe).collect::<BTreeSet<_>>());
+        for row in old.difference(&new) {
+            log(&tx, by, &format!("withdrew the charging of {row}"))?;
+        }
+        for row in new.difference(&old) {
+            log(&tx, by, &format!("charged {row}"))?;
+        }
+        tx.execute("DELETE FROM cost_centres", [])?;
+        for Assignment { user, group, first_day, last_day, payer } in &table {
+            let [first, last] = [first_day, last_day].map(|day| day.map(|day| day.to_string()));
+            let sql =
+                "INSERT INTO cost_centres (user_name, group_name, first_day, last_day, centre)
+                       VALUES (?, ?, ?, ?, ?)";
+            tx.prepare(sql)?.send(params![user, group, first, last, payer.to_string()])?;
+        }
+        tx.commit()?;
+        Ok(table)
+    }
+
+    /// In the order in which they were loaded.
+    pub fn cost_centres(&self) -> Result<Vec<Assignment>> {
+        assignments(&self.db)
+    }
+
+    /// Whether the admin has said that the schedds let users name only their own groups.
+    pub fn enforces_groups(&self) -> Result<bool> {
+        flag(&self.db, ENFORCES_GROUPS)
+    }
+
+    pub fn set_enforces_groups(&mut self, are_enforced: bool, by: &Author) -> Result<()> {
+        let tx = self.write()?;
+        if flag(&tx, ENFORCES_GROUPS)? != are_enforced {
+            settings::set(&tx, ENFORCES_GROUPS, &are_enforced.to_string())?;
+            let verb = if are_enforced { "enforce" } else { "do not enforce" };
+            log(&tx, by, &format!("said that the schedds {verb} accounting groups"))?;
+        }
+        Ok(tx.commit()?)
+    }
+
+    /// The groups that are charged as a whole in any month after the closed ones.
+    pub fn groups_charged_whole(&self) -> Result<BTreeSet<String>> {
+        let db = self.db.read()?;
+        let open = first_open_day(&db)?;
+        let rows = assignments(&db)?.into_iter().filter(Assignment::is_for_a_whole_group);
+        let in_force = rows.filter(|row| row.last_day.is_none() || row.last_day >= open);
+        Ok(in_force.filter_map(|row| row.group).collect())
+    }
+
+    /// The users and accounting groups of all attempts, metered or recorded.
+    pub fn known_names(&self) -> Result<KnownNames> {
+        let mut query = self.db.prepare(
+            "SELECT DISTINCT user_name, group_name FROM attempts
+             UNION SELECT DISTINCT user_name, group_name FROM recorded_attempts",
+        )?;
+        let (mut rows, mut names) = (query.query([])?, KnownNames::default());
+        while let Some(row) = rows.next()? {
+            let (user, group): (Option<String>, Option<String>) = (row.get(0)?, row.get(1)?);
+            names.add(user.as_deref(), group.as_deref());
+        }
+        Ok(names)
+    }
+
+    pub fn billing_policy(&self) -> Result<Policy> {
+        policy(&self.db)
+    }
+
+    /// Changes the parts that are given. Closed months keep the policy that they were closed with.
+    pub fn set_billing_policy(
+        &mut self,
+        spreads_idle: Option<bool>,
+        forgives_evictions: Option<bool>,
+        by: &Author,
+    ) -> Result<()> {
+        let tx = self.write()?;
+        let parts = [
+            ("spreads_idle", spreads_idle, "idle energy", ["the pool", "users"]),
+            ("forgives_evictions", forgives_evictions, "evictions", ["users", "the pool"]),
+        ];
+        for (name, value, what, carriers) in parts {
+            if let Some(value) = value.filter(|&value| flag(&tx, name).ok() != Some(value)) {
+                settings::set(&tx, name, &value.to_string())?;
+                log(&tx, by, &format!("made {} carry {what}", carriers[usize::from(value)]))?;
+            }
+        }
+        Ok(tx.commit()?)
+    }
+}
+
+/// The first day of which no hour is in a closed month, if any month is closed.
+fn first_open_day(db: &Connection) -> Result<Option<Date>> {
+    let open = closing::open_from(db)?;
+    if open == Timestamp::MIN {
+        return Ok(None);
+    }
+    let last_closed = Timestamp::from_micros(open.micros() - 1);
+    Ok(zone::time_zone(db)?.to_datetime(last_closed.into()).date().tomorrow().ok())
+}
+
+fn describe(row: &Assignment) -> String {
+    let user = row.user.iter().map(|user| format!("user {user}"));
+    let who: Vec<_> = user.chain(row.group.iter().map(|group| format!("group {group}"))).collect();
+    let first = row.first_day.map(|day| format!(" from {day}")).unwrap_or_default();
+    let last = row.last_day.map(|day| format!(" through {day}")).unwrap_or_default();
+    format!("{} to {}{first}{last}", who.join(" in "), row.payer)
+}
+
+pub(crate) fn assignments(db: &Connection) -> Result<Vec<Assignment>> {
+    let mut query = db.prepare(
+        "SELECT user_name, group_name, first_day, last_day, centre FROM cost_centres ORDER BY id",
+    )?;
+    let table = query.query_map([], |row| {
+        let day = |column| row.get::<Option<Text<_>>>(column).map(|day| day.map(|day| day.0));
+        let (user, group, payer) = (row.get(0)?, row.get(1)?, text(row, 4)?);
+        Ok(Assignment { user, group, first_day: day(2)?, last_day: day(3)?, payer })
+    })?;
+    Ok(table.collect::<sql::Result<_>>()?)
+}
+
+pub(crate) fn policy(db: &Connection) -> Result<Policy> {
+    let spreads_idle = flag(db, "spreads_idle")?;
+    Ok(Policy { spreads_idle, forgives_evictions: flag(db, "forgives_evictions")? })
+}
+
+fn flag(db: &Connection, name: &str) -> Result<bool> {
+    Ok(settings::get(db, name)?.unwrap_or(false))
+}

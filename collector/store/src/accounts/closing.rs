@@ -1,0 +1,152 @@
+//! Freezes a month's statement, and reopens the last one.
+
+use roost_core::accounts::statement::{Closing, Ground, Objection, Reopening, Statement};
+use roost_model::{Period, Timestamp};
+use roost_terms::Month;
+
+use super::Author;
+use super::pricing::{give_reason, log, revision};
+use super::statements::{closed, closed_months, digest};
+use crate::columns::{Int, int, text};
+use crate::error::Result;
+use crate::sql::{self, Connection};
+use crate::{Ledger, LedgerError, params};
+
+impl Ledger {
+    /// Freezes a month that has ended. Unless `partial`, a tariff must cover all of its energy,
+    /// and each objection to it must be on one of the `accepted` grounds.
+    pub fn close_month(
+        &mut self,
+        month: Month,
+        partial: bool,
+        accepted: &[Ground],
+        by: &Author,
+    ) -> Result<Statement> {
+        // Drawn up outside the write lock, which ingest needs. What arrives meanwhile is late data.
+        let ledger = self.snapshot()?;
+        let seen = revision(&ledger.db)?;
+        may_close(month, &closed_months(&ledger.db)?)?;
+        let mut statement = ledger.statement(month, by.at)?;
+        drop(ledger);
+        let refuse = |cause: String| LedgerError::Refused(format!("cannot close {month}: {cause}"));
+        if statement.period.until > by.at {
+            return Err(refuse(format!("it does not end until {}", statement.period.until)));
+        }
+        let currency = statement.currency.ok_or_else(|| refuse("there is no tariff".into()))?;
+        let mut lines = statement.charges.iter().chain(&statement.adjustments);
+        if let Some(line) = lines.find(|line| !partial && line.figures.no_price_picojoules > 0) {
+            return Err(refuse(format!(
+                "no tariff covers some of the energy of {}. Set one, or add --partial to bill \
+                 that energy as an adjustment once it has a price",
+                line.month
+            )));
+        }
+        let standing = statement.objections.iter().filter(|one| !accepted.contains(&one.ground));
+        let standing: Vec<String> = standing.map(way_on).collect();
+        if !standing.is_empty() {
+            return Err(refuse(standing.join(". Also, ")));
+        }
+        if let Some(fault) = statement.fault() {
+            return Err(LedgerError::Damaged(format!("the statement of {month}: {fault}")));
+        }
+        statement.closed = Some(Closing { at: by.at, by: by.name.clone() });
+        let body = serde_json::to_string(&statement).expect("a statement is plain data");
+
+        let tx = self.write()?;
+        if revision(&tx)? != seen {
+            return Err(refuse("the settings changed while it was drawn up; try again".into()));
+        }
+        let Period { since, until } = statement.period;
+        tx.execute(
+            "INSERT INTO statements VALUES (?, ?, ?, ?, ?)",
+            params![month.to_string(), Int(since), Int(until), digest(&body), body],
+        )?;
+        tx.execute("INSERT INTO closings (month) VALUES (?)", [month.to_string()])?;
+        let grounds = statement.objections.iter().map(|one| one.ground.name());
+        let grounds: String = grounds.flat_map(|name| [", accepting ", name]).collect();
+        let total = currency.show(statement.total);
+        log(&tx, by, &format!("closed {month} at {total} {currency}{grounds}"))?;
+        tx.commit()?;
+        Ok(statement)
+    }
+
+    /// Makes the last closed month a draft again, and gives the statement that is withdrawn.
+    pub fn reopen_month(&mut self, month: Month, reason: &str, by: &Author) -> Result<Statement> {
+        let refuse =
+            |cause: String| LedgerError::Refused(format!("cannot reopen {month}: {cause}"));
+        let tx = self.write()?;
+        let (seen, name) = (revision(&tx)?, month.to_string());
+        let statement = closed(&tx, month)?.ok_or_else(|| refuse("it is not closed".into()))?;
+        if let Some((last, _)) = closed_months(&tx)?.pop().filter(|&(last, _)| last != month) {
+            return Err(refuse(format!("only the last closed month, {last}, can be reopened")));
+        }
+        tx.execute(
+            "UPDATE closings SET reopened = ?1, reopened_by = ?2, reason = ?3,
+                 body = (SELECT body FROM statements WHERE month = ?4)
+             WHERE month = ?4 AND reopened IS NULL",
+            params![Int(by.at), by.name, reason, name],
+        )?;
+        tx.execute("DELETE FROM statements WHERE month = ?", [&name])?;
+        // It takes over the adjustments that the next month would have carried.
+        tx.execute("UPDATE corrections SET month = ?1 WHERE month > ?1", [&name])?;
+        let total = statement.currency.map(|unit| format!("{} {unit}", unit.show(statement.total)));
+        log(
+            &tx,
+            by,
+            &format!("reopened {month}, which was closed at {}", total.unwrap_or_default()),
+        )?;
+        give_reason(&tx, seen, by, reason)?;
+        tx.commit()?;
+        Ok(statement)
+    }
+
+    /// Where the closed months end, or the beginning if there are none.
+    pub fn open_from(&self) -> Result<Timestamp> {
+        open_from(&self.db)
+    }
+}
+
+pub(crate) fn open_from(db: &Connection) -> Result<Timestamp> {
+    Ok(closed_months(db)?.last().map_or(Timestamp::MIN, |(_, period)| period.until))
+}
+
+fn way_on(Objection { ground, finding }: &Objection) -> String {
+    let (remedy, name) = (ground.remedy(), ground.name());
+    format!("{finding}: {remedy}, or add --accept {name} for a statement that says so")
+}
+
+fn may_close(month: Month, closed: &[(Month, Period)]) -> Result<()> {
+    let Some((&(first, _), &(last, _))) = closed.first().zip(closed.last()) else { return Ok(()) };
+    if month == last.next() || month.next() == first {
+        return Ok(());
+    }
+    Err(LedgerError::Refused(match month {
+        _ if month > last => format!("cannot close {month}: close {} first", last.next()),
+        _ if month < first => format!("cannot close {month}: {} is still open", month.next()),
+        _ => format!("{month} is already closed; changes to it show in {}", last.next()),
+    }))
+}
+
+/// Oldest first.
+pub(crate) fn reopenings(db: &Connection, month: Month) -> Result<Vec<Reopening>> {
+    let mut query = db.prepare(
+        "SELECT reopened, reopened_by, reason, body FROM closings
+         WHERE month = ? AND reopened IS NOT NULL ORDER BY id",
+    )?;
+    let all = query.query_map([month.to_string()], |row| {
+        let withdrawn = serde_json::from_str::<Statement>(&row.get::<String>(3)?);
+        let total = withdrawn.map_err(sql::Error::unreadable)?.total;
+        Ok(Reopening { at: int(row, 0)?, by: row.get(1)?, reason: row.get(2)?, total })
+    })?;
+    Ok(all.collect::<sql::Result<_>>()?)
+}
+
+/// The months that were closed, were not reopened, and have no statement.
+pub(crate) fn lost_months(db: &Connection) -> Result<Vec<Month>> {
+    let mut query = db.prepare(
+        "SELECT month FROM closings
+         WHERE reopened IS NULL AND month NOT IN (SELECT month FROM statements) ORDER BY month",
+    )?;
+    let months = query.query_map([], |row| text(row, 0))?;
+    Ok(months.collect::<sql::Result<_>>()?)
+}

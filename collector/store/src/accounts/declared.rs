@@ -1,0 +1,120 @@
+//! Brings groups, PUEs and rates to a declared state, by the fewest changes and all at once.
+
+use std::collections::BTreeSet;
+
+use jiff::tz::TimeZone;
+use roost_core::accounts::{Plan, PueSetting, RateSetting, Scope};
+use roost_core::{GroupName, NodePattern};
+use roost_model::Timestamp;
+use roost_terms::{Cash, Co2e, Currency, Unit};
+
+use super::{Author, Change, NewRate, groups, pricing, rates, zone};
+use crate::error::Result;
+use crate::sql::Connection;
+use crate::{Ledger, LedgerError};
+
+/// Each kind that is given replaces all of its kind, except series of rates.
+#[derive(Debug, Clone)]
+pub struct Declared {
+    pub time_zone: Option<TimeZone>,
+    pub currency: Option<Currency>,
+    pub members: Option<BTreeSet<(GroupName, NodePattern)>>,
+    pub pue: Option<Vec<PueSetting>>,
+    pub tariff: Option<Vec<RateSetting<Cash>>>,
+    pub carbon: Option<Vec<RateSetting<Co2e>>>,
+}
+
+impl Ledger {
+    /// Gives the changes that it took.
+    pub fn declare(&mut self, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
+        let tx = self.write()?;
+        let changes = declare(&tx, declared, by)?;
+        tx.commit()?;
+        Ok(changes)
+    }
+}
+
+fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
+    let Declared { time_zone, currency, members, pue, tariff, carbon } = declared;
+    let listed = members.iter().flatten().map(|(_, member)| member.as_str());
+    let own = pue.iter().flatten().filter(|one| matches!(one.scope, Scope::Node(_)));
+    for name in listed.chain(own.filter_map(|one| one.scope.name())) {
+        refuse_if_renamed(db, name)?;
+    }
+    let before = pricing::revision(db)?;
+    if let Some(time_zone) = time_zone {
+        zone::set(db, time_zone, by)?;
+    }
+    if let Some(wanted) = members {
+        let present = groups::memberships(db)?.into_iter().filter(|stay| stay.is_current());
+        let present: BTreeSet<_> = present.map(|stay| (stay.group, stay.member)).collect();
+        for (group, member) in wanted.difference(&present) {
+            groups::add(db, group, member, None, by)?;
+        }
+        for (group, member) in present.difference(wanted) {
+            groups::remove(db, group, member, None, by)?;
+        }
+    }
+    if let Some(wanted) = pue {
+        declare_pue(db, wanted, by)?;
+    }
+    if let Some(wanted) = tariff {
+        let currency = rates::agreed_currency(db, *currency)?;
+        if currency.is_none() && !wanted.is_empty() {
+            return Err(LedgerError::Refused("tariffs need a `currency`, such as \"EUR\"".into()));
+        }
+        declare_rates(db, wanted, by, |new| rates::set_tariff(db, new, currency, by))?;
+    }
+    if let Some(wanted) = carbon {
+        declare_rates(db, wanted, by, |new| rates::set_intensity(db, new, by))?;
+    }
+    pricing::changes_after(db, before)
+}
+
+/// A file that still has the old name would strip the node of its PUE and groups, for the past too.
+fn refuse_if_renamed(db: &Connection, name: &str) -> Result<()> {
+    let mut renamed = db.prepare(
+        "SELECT 1 FROM dismissals WHERE cause = 'renamed' AND name = ?1
+             AND NOT EXISTS (SELECT 1 FROM nodes WHERE name = ?1) LIMIT 1",
+    )?;
+    match renamed.exists([name])? {
+        true => Err(LedgerError::Refused(format!("node {name} was renamed: give its new name"))),
+        false => Ok(()),
+    }
+}
+
+fn declare_pue(db: &Connection, wanted: &[PueSetting], by: &Author) -> Result<()> {
+    let present = pricing::pue_settings(db)?;
+    for PueSetting { scope, from, pue } in wanted.iter().filter(|one| !present.contains(one)) {
+        pricing::set_pue(db, scope, *pue, Some(*from), by)?;
+    }
+    let is_wanted =
+        |old: &PueSetting| wanted.iter().any(|new| new.scope == old.scope && new.from == old.from);
+    let mut unwanted = present.iter().filter(|old| !is_wanted(old));
+    unwanted.try_for_each(|old| pricing::remove_pue(db, old, by))
+}
+
+fn declare_rates<U: Unit + PartialEq>(
+    db: &Connection,
+    wanted: &[RateSetting<U>],
+    by: &Author,
+    set: impl Fn(NewRate<U>) -> Result<Timestamp>,
+) -> Result<()> {
+    let (series, weekly): (Vec<_>, Vec<_>) =
+        rates::settings::<U>(db)?.into_iter().partition(|old| matches!(old.plan, Plan::Series(_)));
+    let is_wanted = |old: &&RateSetting<U>| wanted.iter().any(|new| new.from == old.from);
+    let ends_weekly = |old: &&RateSetting<U>| old.plan.rows().is_some_and(|rows| rows.ends_weekly);
+    if let Some(clash) = series.iter().filter(ends_weekly).find(is_wanted) {
+        return Err(LedgerError::Refused(format!(
+            "a loaded series starts at {}, so the {} declared from then would erase it: change \
+             that `from`, or remove the series",
+            pricing::date(clash.from),
+            U::NAME
+        )));
+    }
+    for RateSetting { from, plan, source } in wanted.iter().filter(|new| !weekly.contains(new)) {
+        set(NewRate { plan: plan.clone(), from: Some(*from), source: source.clone() })?;
+    }
+    let mut unwanted = weekly.iter().filter(|old| !is_wanted(old));
+    unwanted.try_for_each(|old| rates::remove::<U>(db, old.from, by))
+}

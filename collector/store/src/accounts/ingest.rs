@@ -1,0 +1,144 @@
+//! Stores what agents send: many nodes in one commit, each record exactly once.
+
+use roost_core::accounts::Contradiction;
+use roost_model::{NodeFacts, Record, StreamId, Timestamp, UnsoundRecord, Watts};
+
+use super::intake::{Intake, Stream};
+use crate::collectors::is_elsewhere;
+use crate::columns::Int;
+use crate::error::Result;
+use crate::sql::Connection;
+use crate::{Ledger, NodeId, params};
+
+/// One message of one node's connection.
+#[derive(Debug, Clone)]
+pub struct Delivery {
+    pub node: NodeId,
+    pub stream: StreamId,
+    /// When it arrived, by the collector's clock.
+    pub at: Timestamp,
+    pub news: News,
+    /// The last record that its connection has acknowledged, or 0.
+    pub acknowledged: u64,
+}
+
+#[derive(Debug, Clone)]
+pub enum News {
+    Connected { facts: NodeFacts, clock: Timestamp },
+    Facts(NodeFacts),
+    Records(Vec<Record>),
+    Disconnected,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Receipt {
+    /// The stream's last record number, or 0.
+    pub stored: u64,
+    /// The end of the stream's last sample, even one that was passed over.
+    pub sampled_until: Option<Timestamp>,
+    /// Records that were passed over, by number. They count as stored, so the stream goes on.
+    pub rejected: Vec<(u64, Rejection)>,
+    /// A greeting was not taken, because another collector has the node.
+    pub is_elsewhere: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error(transparent)]
+    Unsound(#[from] UnsoundRecord),
+    #[error(transparent)]
+    Contradiction(#[from] Contradiction),
+}
+
+impl Ledger {
+    /// Stores `deliveries` in order, durably. Each has its own result, so that one node's fault
+    /// costs no other its records. After an error of the whole, nothing was stored.
+    pub fn ingest(&mut self, deliveries: &[Delivery]) -> Result<Vec<Result<Receipt>>> {
+        let collector = self.collector;
+        // A savepoint copies each page that changes, so they are only for a batch with a fault.
+        let tx = self.write()?;
+        deliveries.iter().try_for_each(|delivery| ask_ahead(&tx, delivery))?;
+        let whole = deliveries.iter().map(|delivery| deliver(&tx, collector, delivery).map(Ok));
+        let whole: Result<Vec<_>> = whole.collect();
+        match whole.and_then(|results| Ok(tx.commit().map(|()| results)?)) {
+            Err(error) if !error.is_outage() => {}
+            whole => return whole,
+        }
+        let tx = self.write()?;
+        let mut results = Vec::with_capacity(deliveries.len());
+        for delivery in deliveries {
+            let savepoint = tx.savepoint()?;
+            let result = match deliver(&savepoint, collector, delivery) {
+                // A write that was only sent may fail as late as this.
+                Ok(receipt) => savepoint.commit().map(|()| receipt).map_err(Into::into),
+                Err(error) if error.is_outage() => Err(error),
+                Err(error) => savepoint.rollback().map(|()| Err(error))?,
+            };
+            match result {
+                Err(error) if error.is_outage() => return Err(error),
+                result => results.push(result),
+            }
+        }
+        tx.commit()?;
+        Ok(results)
+    }
+}
+
+/// Asks for the rows that the delivery is about to change. Whatever changes one reads it first.
+fn ask_ahead(db: &Connection, delivery: &Delivery) -> Result<()> {
+    Stream::ask_ahead(db, delivery.node, delivery.stream)?;
+    let News::Records(records) = &delivery.news else { return Ok(()) };
+    let quarter = records.iter().find_map(|record| match &record.entry {
+        roost_model::Entry::Sample(sample) => Some(sample.start.quarter_hour()),
+        _ => None,
+    });
+    quarter.map_or(Ok(()), |quarter| super::energy::Sums::ask_ahead(db, delivery.node, quarter))
+}
+
+fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Receipt> {
+    let &Delivery { node, at, .. } = delivery;
+    let (mut stream, mut sampled) = (Stream::find(db, node, delivery.stream)?, None);
+    match &delivery.news {
+        // As after a standby's promotion. To go on would hide the gap, which a new connection fills.
+        News::Records(_) if stream.receipt.stored < delivery.acknowledged => {
+            return Err(crate::LedgerError::Refused("the ledger lost acknowledged records".into()));
+        }
+        News::Connected { facts, .. } if is_elsewhere(db, collector, node, facts, at)? => {
+            return Ok(Receipt { is_elsewhere: true, ..stream.receipt });
+        }
+        News::Connected { facts, clock } => {
+            store_facts(db, node, facts)?;
+            let skew = clock.micros().saturating_sub(at.micros());
+            db.prepare("UPDATE node_status SET skew = ? WHERE node = ?")?.send([skew, node.0])?;
+        }
+        News::Facts(facts) => store_facts(db, node, facts)?,
+        News::Records(records) => sampled = Intake::take_all(db, node, &mut stream, at, records)?,
+        News::Disconnected => {
+            // It may have moved on to another collector.
+            db.prepare("UPDATE node_status SET connected = 0 WHERE node = ? AND connected = ?")?
+                .send([node.0, collector])?;
+            return Ok(stream.receipt);
+        }
+    }
+    let Some((extent, watts, quality)) = sampled else {
+        db.prepare("UPDATE node_status SET connected = ?, last_seen = ? WHERE node = ?")?
+            .send(params![collector, Int(at), node.0])?;
+        return Ok(stream.receipt);
+    };
+    let mut update = db.prepare(
+        "UPDATE node_status SET connected = ?2, last_seen = ?3,
+             sampled_since = min(?4, coalesce(sampled_since, ?4)),
+             sampled_until = max(?5, coalesce(sampled_until, ?5)),
+             watts = coalesce(?6, watts), quality = ?7
+         WHERE node = ?1",
+    )?;
+    let (since, until, watts) = (Int(extent.since), Int(extent.until), watts.map(Watts::get));
+    update.send(params![node.0, collector, Int(at), since, until, watts, Int(quality)])?;
+    Ok(stream.receipt)
+}
+
+fn store_facts(db: &Connection, node: NodeId, facts: &NodeFacts) -> Result<()> {
+    let json = serde_json::to_string(facts).expect("facts are plain data");
+    db.prepare("UPDATE nodes SET facts = ? WHERE id = ?")?.send(params![json, node.0])?;
+    Ok(())
+}

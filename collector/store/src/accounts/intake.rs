@@ -1,0 +1,214 @@
+//! Takes in one delivery's records. Its samples are added up in memory, so that a backlog costs a
+//! few writes for each quarter-hour and not several for each sample.
+
+use std::borrow::Cow;
+
+use roost_core::accounts::{Contradiction, Metered, growth};
+use roost_model::{
+    AttemptId, Energy, Entry, Period, Quality, Record, Sample, StreamId, Timestamp, UnsoundRecord,
+    Watts,
+};
+
+use super::energy::Sums;
+use super::samples::{Chunk, Open};
+use super::{Receipt, Rejection, abandoned, attempts};
+use crate::columns::{Int, int, maybe};
+use crate::error::Result;
+use crate::sql::{Connection, OptionalExtension};
+use crate::{NodeId, params};
+
+/// A stream's row, as a delivery finds it.
+pub(crate) struct Stream {
+    row: i64,
+    pub receipt: Receipt,
+    open_chunk: Option<Vec<u8>>,
+}
+
+const FIND_STREAM: &str =
+    "SELECT id, last_number, sampled_until, open_chunk FROM streams WHERE node = ? AND stream = ?";
+
+impl Stream {
+    /// Readies the next [`Self::find`].
+    pub(crate) fn ask_ahead(db: &Connection, node: NodeId, stream: StreamId) -> Result<()> {
+        Ok(db.prepare(FIND_STREAM)?.ask_ahead(params![node.0, Int(stream.0)])?)
+    }
+
+    pub(crate) fn find(db: &Connection, node: NodeId, stream: StreamId) -> Result<Self> {
+        let key = params![node.0, Int(stream.0)];
+        let mut query = db.prepare(FIND_STREAM)?;
+        let found = query
+            .query_row(key, |row| Ok((row.get(0)?, int(row, 1)?, maybe(row, 2)?, row.get(3)?)));
+        let add = "INSERT INTO streams (node, stream) VALUES (?, ?)";
+        let (row, stored, sampled_until, open_chunk) = match found.optional()? {
+            Some(found) => found,
+            None => (db.prepare(add)?.insert(key)?, 0, None, None),
+        };
+        Ok(Self {
+            row,
+            receipt: Receipt { stored, sampled_until, rejected: Vec::new(), is_elsewhere: false },
+            open_chunk,
+        })
+    }
+}
+
+/// The time that a delivery's samples cover, and the draw in the last of them.
+pub(crate) type Sampled = (Period, Option<Watts>, Quality);
+
+type Verdict = std::result::Result<(), Rejection>;
+
+pub(crate) struct Intake<'a> {
+    db: &'a Connection,
+    node: NodeId,
+    stream: i64,
+    at: Timestamp,
+    open: Option<Open<'a>>,
+    /// The quarter-hour that is being added to, and has yet to be written.
+    sums: Option<Sums>,
+    sampled: Option<Sampled>,
+}
+
+impl<'a> Intake<'a> {
+    pub(crate) fn take_all(
+        db: &'a Connection,
+        node: NodeId,
+        stream: &mut Stream,
+        at: Timestamp,
+        records: &'a [Record],
+    ) -> Result<Option<Sampled>> {
+        let open = stream.open_chunk.as_deref().map(Open::unpack).transpose()?;
+        let mut intake = Self { db, node, stream: stream.row, at, open, sums: None, sampled: None };
+        let receipt = &mut stream.receipt;
+        for Record { number, entry } in records {
+            if *number <= receipt.stored {
+                continue;
+            }
+            receipt.stored = *number;
+            if let Entry::Sample(sample) = entry {
+                receipt.sampled_until = Some(sample.end());
+            }
+            if let Err(rejection) = intake.take(*number, entry)? {
+                intake.count(rejection)?;
+                receipt.rejected.push((*number, rejection));
+            }
+        }
+        intake.save_sums()?;
+        let mut update = db.prepare(
+            "UPDATE streams SET last_number = ?, sampled_until = ?, open_quarter = ?, open_chunk = ?
+             WHERE id = ?",
+        )?;
+        update.send(params![
+            Int(receipt.stored),
+            receipt.sampled_until.map(Int),
+            intake.open.as_ref().map(|open| Int(open.chunk.quarter())),
+            intake.open.as_ref().map(Open::pack),
+            stream.row
+        ])?;
+        Ok(intake.sampled)
+    }
+
+    /// A rejected entry changes nothing.
+    fn take(&mut self, number: u64, entry: &'a Entry) -> Result<Verdict> {
+        match (entry.check(), entry) {
+            (Err(unsound), _) => Ok(Err(unsound.into())),
+            (Ok(()), Entry::Sample(sample)) => self.take_sample(number, sample),
+            (Ok(()), Entry::Attempt(attempt)) => {
+                // An attempt that this shows to be abandoned ends where its metering did.
+                self.save_sums()?;
+                attempts::store(self.db, self.node, attempt, self.at)?;
+                if let Some(job) = &attempt.job {
+                    abandoned::by_next_attempt(self.db, job, attempt.start, self.at)?;
+                }
+                Ok(Ok(()))
+            }
+        }
+    }
+
+    fn take_sample(&mut self, number: u64, sample: &'a Sample) -> Result<Verdict> {
+        let last = self.open.as_ref().map(|open| &*open.last);
+        // Its earlier samples may have aged, so nothing could tell what it adds to them.
+        if last.is_some_and(|last| last.span > sample.span) {
+            return Ok(Err(Contradiction::SpanClosed.into()));
+        }
+        let earlier = last.filter(|last| last.span == sample.span);
+        let (is_new_span, added) = match growth(earlier, sample) {
+            Ok(added) => (earlier.is_none(), added),
+            Err(contradiction) => return Ok(Err(contradiction.into())),
+        };
+        if last.is_none_or(|last| sample.start > last.end()) {
+            self.save_sums()?;
+            abandoned::by_new_stream(self.db, self.node, sample, self.at)?;
+        }
+        let mut sums = self.sums_of(sample.start.quarter_hour())?;
+        let energy: Energy = added.node.iter().map(|piece| piece.usage.total()).sum();
+        if !sums.has_room(energy, if is_new_span { sample.shares.len() } else { 0 }) {
+            self.sums = Some(sums).filter(|sums| !sums.pieces.node.is_empty());
+            return Ok(Err(UnsoundRecord::Impossible.into()));
+        }
+        // Only one that came full is put away in the middle of its span: a backlog packs better whole.
+        let is_full = |open: &Open| matches!(open.last, Cow::Owned(_)) && open.chunk.is_full();
+        let mut chunk = match self.open.take() {
+            Some(open) if !is_new_span && !is_full(&open) => open.chunk,
+            before => {
+                before
+                    .iter()
+                    .try_for_each(|open| open.put_away(self.db, self.node, self.stream))?;
+                Chunk::new(sample, self.rows(sample, before.as_ref())?)
+            }
+        };
+        chunk.push(sample);
+        self.note(&added);
+        sums.add(added, &chunk.rows);
+        self.sums = Some(sums);
+        self.open = Some(Open { chunk, last: Cow::Borrowed(sample), number });
+        Ok(Ok(()))
+    }
+
+    /// The rows of the sample's attempts. Those of the chunk `before` need no looking up.
+    fn rows(&self, sample: &Sample, before: Option<&Open>) -> Result<Vec<AttemptId>> {
+        let quarter = sample.start.quarter_hour();
+        let mut known: Vec<(AttemptId, AttemptId)> = (before.iter())
+            .flat_map(|open| open.last.shares.iter().zip(&open.chunk.rows))
+            .map(|(share, &row)| (share.attempt, row))
+            .collect();
+        known.sort_unstable();
+        let is_same_quarter = before.is_some_and(|open| open.chunk.quarter() == quarter);
+        let row = |attempt| {
+            let row = match known.binary_search_by_key(&attempt, |&(id, _)| id) {
+                Ok(index) if is_same_quarter => return Ok(known[index].1),
+                Ok(index) => known[index].1,
+                Err(_) => attempts::reopen(self.db, self.node, attempt, sample.start)?,
+            };
+            attempts::note_metered(self.db, row, quarter).map(|()| row)
+        };
+        sample.shares.iter().map(|share| row(share.attempt)).collect()
+    }
+
+    fn sums_of(&mut self, quarter: Timestamp) -> Result<Sums> {
+        if let Some(sums) = self.sums.take_if(|sums| sums.quarter == quarter) {
+            return Ok(sums);
+        }
+        self.save_sums()?;
+        Sums::load(self.db, self.node, quarter)
+    }
+
+    fn save_sums(&mut self) -> Result<()> {
+        self.sums.take().map_or(Ok(()), |sums| sums.save(self.db, self.node))
+    }
+
+    fn note(&mut self, added: &Metered) {
+        for piece in &added.node {
+            let extent = self.sampled.map_or(piece.extent, |(all, ..)| all.hull(piece.extent));
+            let watts = piece.usage.total().mean_watts(piece.usage.metered);
+            self.sampled = Some((extent, watts, piece.quality));
+        }
+    }
+
+    fn count(&self, rejection: Rejection) -> Result<()> {
+        let mut count = self.db.prepare(
+            "INSERT INTO rejections VALUES (?, ?, 1, ?)
+             ON CONFLICT (node, reason) DO UPDATE
+             SET records = rejections.records + 1, last_at = excluded.last_at",
+        )?;
+        Ok(count.send(params![self.node.0, rejection.to_string(), Int(self.at)])?)
+    }
+}

@@ -1,0 +1,175 @@
+//! One job number's records as rows, and the agents' attempts of that number.
+
+use roost_core::accounts::past::{Draw, FileId, Gpus, Recorded, Source, Standing, Untold};
+use roost_model::{JobId, Pue, Split, Watts};
+use serde::{Deserialize, Serialize};
+
+use crate::accounts::attempts::{self, select_attempts};
+use crate::columns::{Int, Text, int, maybe, text};
+use crate::error::Result;
+use crate::params;
+use crate::sql::{self, Connection, Row};
+
+const RECORDED: &str =
+    "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
+         ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
+         machine_cores, pue, is_imported, from_schedd, rank_number, gpus, is_retried,
+         is_off_workers, machine_gpus, gpu_watts, split, sources
+     FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id";
+const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
+
+/// One of `sources`. Nearly all declare what the row itself holds, and then only name their file.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredSource {
+    AsRow(FileId),
+    Otherwise(Source),
+}
+
+/// Readies the next [`load`] and [`metered`] of `job`.
+pub(super) fn ask_ahead(db: &Connection, job: JobId) -> Result<()> {
+    let ask = |sql| db.prepare(sql)?.ask_ahead([job.cluster, job.proc]);
+    Ok([RECORDED, METERED].into_iter().try_for_each(ask)?)
+}
+
+/// In the order in which they were stored.
+pub(super) fn load(db: &Connection, job: JobId) -> Result<Vec<Recorded>> {
+    let mut query = db.prepare(RECORDED)?;
+    let rows = query.query_map([job.cluster, job.proc], |row| read(job, row))?;
+    Ok(rows.collect::<sql::Result<_>>()?)
+}
+
+fn read(job: JobId, row: &Row<'_>) -> sql::Result<Recorded> {
+    let untold = row.get::<Option<u32>>(15)?.zip(maybe(row, 16)?);
+    let (draw, pue) = (draw(row)?, row.get::<Option<Text<Pue>>>(19)?.map(|pue| pue.0));
+    let sources = row.get::<Option<String>>(29)?;
+    let sources = sources.map(|text| serde_json::from_str::<Vec<StoredSource>>(&text)).transpose();
+    let sources = sources.map_err(sql::Error::unreadable)?.into_iter().flatten();
+    let sources = sources.map(|source| match source {
+        StoredSource::AsRow(file) => Source { file, draw, pue },
+        StoredSource::Otherwise(source) => source,
+    });
+    Ok(Recorded {
+        job,
+        schedd: row.get(0)?,
+        submitted: maybe(row, 1)?,
+        user: row.get(2)?,
+        group: row.get(3)?,
+        number: row.get(4)?,
+        node: row.get(5)?,
+        address: row.get(6)?,
+        slot: row.get(7)?,
+        start: int(row, 8)?,
+        end: maybe(row, 9)?,
+        outcome: text(row, 10)?,
+        is_certain: row.get(11)?,
+        cores: row.get(12)?,
+        cpu: maybe(row, 13)?,
+        checkpoint: maybe(row, 14)?,
+        untold: untold.map(|(attempts, before)| Untold { attempts, before }),
+        draw,
+        pue,
+        is_imported: row.get(20)?,
+        is_from_schedd: row.get(21)?,
+        rank: row.get(22)?,
+        gpus: row.get(23)?,
+        is_retried: row.get(24)?,
+        standing: if row.get(25)? { Standing::OffWorkers } else { Standing::Ran },
+        sources: sources.collect(),
+        is_extra_rank: false,
+        skew_micros: 0,
+    })
+}
+
+fn draw(row: &Row<'_>) -> sql::Result<Option<Draw>> {
+    let watts = |column: usize| {
+        row.get::<Option<f64>>(column)?.map(Watts::new).transpose().map_err(sql::Error::unreadable)
+    };
+    let cores: Option<u32> = row.get(18)?;
+    let gpus =
+        row.get::<Option<u32>>(26)?.zip(watts(27)?).map(|(count, each)| Gpus { count, each });
+    let split = match (row.get::<Option<Text<Split>>>(28)?, cores) {
+        (Some(split), _) => split.0,
+        (None, Some(_)) => Split::Share,
+        (None, None) => Split::WholeNode,
+    };
+    Ok(watts(17)?.map(|watts| Draw { watts, cores, gpus, split }))
+}
+
+fn sources(one: &Recorded) -> Option<String> {
+    let stored = |source: &Source| match (source.draw, source.pue) == (one.draw, one.pue) {
+        true => StoredSource::AsRow(source.file),
+        false => StoredSource::Otherwise(*source),
+    };
+    let all: Vec<StoredSource> = one.sources.iter().map(stored).collect();
+    (!all.is_empty()).then(|| serde_json::to_string(&all).expect("numbers and names are JSON"))
+}
+
+pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()> {
+    db.prepare("DELETE FROM recorded_attempts WHERE cluster = ? AND proc = ?")?
+        .send([job.cluster, job.proc])?;
+    let mut insert = db.prepare(
+        "INSERT INTO recorded_attempts (cluster, proc, schedd, submitted, user_name, group_name,
+             number, node, address, slot, started, ended, outcome, is_certain, cores, cpu,
+             checkpoint, runs, runs_before, watts, machine_cores, pue, is_imported, from_schedd,
+             rank_number, gpus, is_retried, is_off_workers, machine_gpus, gpu_watts, split, sources)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+             ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?;
+    for one in all {
+        let gpus = one.draw.and_then(|draw| draw.gpus);
+        insert.send(params![
+            job.cluster,
+            job.proc,
+            one.schedd,
+            one.submitted.map(Int),
+            one.user,
+            one.group,
+            one.number,
+            one.node,
+            one.address,
+            one.slot,
+            Int(one.start),
+            one.end.map(Int),
+            one.outcome.name(),
+            one.is_certain,
+            one.cores,
+            one.cpu.map(Int),
+            one.checkpoint.map(Int),
+            one.untold.map(|untold| untold.attempts),
+            one.untold.map(|untold| Int(untold.before)),
+            one.draw.map(|draw| draw.watts.get()),
+            one.draw.and_then(|draw| draw.cores),
+            one.pue.map(|pue| pue.to_string()),
+            one.is_imported,
+            one.is_from_schedd,
+            one.rank,
+            one.gpus,
+            one.is_retried,
+            one.standing == Standing::OffWorkers,
+            gpus.map(|gpus| gpus.count),
+            gpus.map(|gpus| gpus.each.get()),
+            one.draw.map(|draw| draw.split.to_string()),
+            sources(one),
+        ])?;
+    }
+    Ok(())
+}
+
+/// The agents' attempts of `job`: their rows, and themselves as records.
+pub(super) fn metered(db: &Connection, job: JobId) -> Result<(Vec<i64>, Vec<Recorded>)> {
+    let mut query = db.prepare(METERED)?;
+    let mut of_node = db.prepare(
+        "SELECT facts, coalesce(skew, 0)
+         FROM nodes JOIN node_status ON node = id WHERE id = ?",
+    )?;
+    let mut found = Vec::new();
+    for stored in query.query_map([job.cluster, job.proc], attempts::read)? {
+        let stored = stored?;
+        let (machine, skew): (Option<String>, i64) = of_node
+            .query_row([stored.node.0], |row| Ok((crate::nodes::machine(row, 0)?, row.get(1)?)))?;
+        let one = Recorded::of_agent(&stored.attempt, machine.as_deref(), skew);
+        found.extend(one.map(|one| (stored.row, one)));
+    }
+    Ok(found.into_iter().unzip())
+}

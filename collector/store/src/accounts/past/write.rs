@@ -1,0 +1,212 @@
+//! Takes in HTCondor's records. Doing so again, in whole or in part, changes nothing.
+
+use std::time::{Duration, Instant};
+
+use roost_core::accounts::past::{self, Recorded, Removal, Tally, Withdrawn};
+use roost_model::JobId;
+
+use super::{ImportedFiles, rows};
+use crate::accounts::{Author, Edits, pricing, rollups};
+use crate::error::Result;
+use crate::sql::{Connection, OptionalExtension};
+use crate::{Ledger, params};
+
+/// A running collector waits for each commit.
+const LONGEST_COMMIT: Duration = Duration::from_millis(250);
+const JOBS_PER_BATCH: usize = 250;
+/// Bounds the write-ahead log, however fast the machine is.
+const MAX_BATCHES_PER_COMMIT: usize = 40;
+/// SQLite has no queue for its lock, so a long import leaves it free for this long between commits.
+const TURN: Duration = Duration::from_millis(30);
+
+/// How many attempts have been changed so far.
+#[derive(Clone, Copy)]
+enum Progress {
+    Imported { added: u64, detailed: u64 },
+    Removed(u64),
+}
+
+impl Progress {
+    fn entry(self, files: &str, is_finished: bool) -> String {
+        let (done, counts) = match self {
+            Self::Imported { added, detailed } => (
+                if is_finished { "imported" } else { "began to import" },
+                format!("attempts added {added}, given more detail {detailed}"),
+            ),
+            Self::Removed(count) => (
+                if is_finished { "removed the import of" } else { "began to remove the import of" },
+                format!("attempts {count}"),
+            ),
+        };
+        let doubt = if is_finished { "" } else { ", but did not finish" };
+        format!("{done} {files}{doubt}: {counts}")
+    }
+}
+
+impl Ledger {
+    /// Merges `attempts`, which are in order of job number, into the ledger. If that changes it,
+    /// the log names `files`.
+    pub fn import(
+        &mut self,
+        attempts: &[Recorded],
+        files: &ImportedFiles,
+        by: &Author,
+    ) -> Result<Tally> {
+        let mut tally = Tally::default();
+        self.change_jobs(attempts, files, by, |db, known, new| {
+            tally += merge(db, known, new)?;
+            Ok(Progress::Imported { added: tally.added, detailed: tally.detailed })
+        })?;
+        Ok(tally)
+    }
+
+    /// Undoes the import of `attempts`, as far as `removal` goes.
+    pub fn withdraw(
+        &mut self,
+        attempts: &[Recorded],
+        (files, removal): (&ImportedFiles, &Removal),
+        by: &Author,
+    ) -> Result<Withdrawn> {
+        let mut done = Withdrawn::default();
+        self.change_jobs(attempts, files, by, |_, known, unwanted| {
+            done += past::withdraw(known, unwanted, removal);
+            Ok(Progress::Removed(done.removed))
+        })?;
+        Ok(done)
+    }
+
+    /// What [`Self::import`] would do. This takes no lock.
+    pub fn try_import(&self, attempts: &[Recorded]) -> Result<(Tally, Edits)> {
+        let mut tally = Tally::default();
+        let edits = self.try_jobs(attempts, |db, known, new| {
+            tally += merge(db, known, new)?;
+            Ok(())
+        })?;
+        Ok((tally, edits))
+    }
+
+    /// What [`Self::withdraw`] would do.
+    pub fn try_withdraw(
+        &self,
+        attempts: &[Recorded],
+        removal: &Removal,
+    ) -> Result<(Withdrawn, Edits)> {
+        let mut done = Withdrawn::default();
+        let edits = self.try_jobs(attempts, |_, known, unwanted| {
+            done += past::withdraw(known, unwanted, removal);
+            Ok(())
+        })?;
+        Ok((done, edits))
+    }
+
+    fn try_jobs(
+        &self,
+        attempts: &[Recorded],
+        mut change: impl FnMut(&Connection, &mut Vec<Recorded>, &[Recorded]) -> Result<()>,
+    ) -> Result<Edits> {
+        let (db, mut edits) = (self.db.read()?, Edits::default());
+        let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
+        for batch in jobs.chunks(JOBS_PER_BATCH) {
+            batch.iter().try_for_each(|new| rows::ask_ahead(&db, new[0].job))?;
+            for new in batch {
+                let before = rows::load(&db, new[0].job)?;
+                let mut after = before.clone();
+                change(&db, &mut after, new)?;
+                edits.note(new[0].job, &before, after);
+            }
+        }
+        Ok(edits)
+    }
+
+    /// `change` says what has been done so far. One entry of the log keeps up with the commits, and
+    /// until the last of them both it and `files` are marked as unfinished.
+    fn change_jobs(
+        &mut self,
+        attempts: &[Recorded],
+        files: &ImportedFiles,
+        by: &Author,
+        mut change: impl FnMut(&Connection, &mut Vec<Recorded>, &[Recorded]) -> Result<Progress>,
+    ) -> Result<()> {
+        let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
+        let (mut done, mut entry) = (None, None);
+        let mut batches = jobs.chunks(JOBS_PER_BATCH).peekable();
+        loop {
+            let tx = self.write()?;
+            let began = Instant::now();
+            for batch in batches.by_ref().take(MAX_BATCHES_PER_COMMIT) {
+                batch.iter().try_for_each(|new| rows::ask_ahead(&tx, new[0].job))?;
+                for new in batch {
+                    done = edit(&tx, new[0].job, |known| change(&tx, known, new))?.or(done);
+                }
+                if began.elapsed() >= LONGEST_COMMIT {
+                    break;
+                }
+            }
+            let is_last = batches.peek().is_none();
+            if is_last || (done.is_some() && entry.is_none()) {
+                files.note(&tx, !is_last)?;
+            }
+            match (done.map(|done| done.entry(&files.description, is_last)), entry) {
+                (None, _) => {}
+                (Some(what), None) => {
+                    pricing::log(&tx, by, &what)?;
+                    entry = Some(pricing::revision(&tx)?);
+                }
+                (Some(what), Some(id)) => {
+                    tx.execute("UPDATE changes SET what = ? WHERE id = ?", params![what, id])?;
+                }
+            }
+            tx.commit()?;
+            if is_last {
+                return Ok(());
+            }
+            std::thread::sleep(TURN);
+        }
+    }
+
+    /// Merges what a schedd told of `attempts`, which are in order of job number.
+    pub fn hear(&mut self, attempts: &[Recorded]) -> Result<()> {
+        let tx = self.write()?;
+        for new in attempts.chunk_by(|a, b| a.job == b.job) {
+            edit(&tx, new[0].job, |known| merge(&tx, known, new))?;
+        }
+        Ok(tx.commit()?)
+    }
+
+    /// How far the records of `schedd` have been read.
+    pub fn bookmark(&self, schedd: &str) -> Result<Option<String>> {
+        let sql = "SELECT bookmark FROM schedd_bookmarks WHERE schedd = ?";
+        Ok(self.db.query_row(sql, [schedd], |row| row.get(0)).optional()?)
+    }
+
+    pub fn set_bookmark(&mut self, schedd: &str, bookmark: &str) -> Result<()> {
+        let sql = "INSERT INTO schedd_bookmarks VALUES (?, ?)
+                   ON CONFLICT (schedd) DO UPDATE SET bookmark = excluded.bookmark";
+        let tx = self.write()?;
+        tx.execute(sql, [schedd, bookmark])?;
+        Ok(tx.commit()?)
+    }
+}
+
+fn merge(db: &Connection, known: &mut Vec<Recorded>, new: &[Recorded]) -> Result<Tally> {
+    Ok(past::merge(known, new, &rows::metered(db, new[0].job)?.1))
+}
+
+/// Lets `change` edit the records of `job`, and gives its result if it did.
+fn edit<T>(
+    db: &Connection,
+    job: JobId,
+    change: impl FnOnce(&mut Vec<Recorded>) -> Result<T>,
+) -> Result<Option<T>> {
+    let before = rows::load(db, job)?;
+    let mut after = before.clone();
+    let result = change(&mut after)?;
+    if after == before {
+        return Ok(None);
+    }
+    rows::replace(db, job, &after)?;
+    if before.iter().chain(&after).any(|one| one.checkpoint.is_some()) {
+        rollups::heed_checkpoints(db, job)?;
+    }
+    Ok(Some(result))
+}

@@ -1,0 +1,232 @@
+//! Finds what a change would do to the bills before it is made.
+//!
+//! The change is first made in a transaction that is rolled back, which gives the terms that it
+//! would leave. Each month that it touches is then drawn up under the old terms and the new, from
+//! one snapshot. That is the slow part, and it holds no lock, so ingest goes on. Last, the change
+//! is made in earnest, unless another has come between.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use roost_core::accounts::past::Recorded;
+use roost_core::accounts::statement::{Credit, Line, Movement, Policy, Statement};
+use roost_core::accounts::{CostCentres, Pricing, PueBook, Rollup};
+use roost_model::{JobId, Period, Split, Timestamp};
+use roost_terms::{Currency, Month};
+
+use super::pricing::{changes_after, give_reason, pue_book, revision};
+use super::statements::{self, closed_months, open_period};
+use super::{Author, Change, Snapshot, centres, credits, rates};
+use crate::Ledger;
+use crate::backup::final_months;
+use crate::columns::maybe;
+use crate::error::Result;
+use crate::sql::{self, Connection};
+
+/// All that an admin sets which decides a bill.
+#[derive(Debug)]
+struct Terms {
+    pue: PueBook,
+    pricing: Arc<Pricing>,
+    centres: CostCentres,
+    policy: Policy,
+    credits: Vec<Credit>,
+    edits: Arc<Edits>,
+}
+
+/// The recorded attempts that an import, or its removal, would leave.
+#[derive(Debug, Default)]
+pub struct Edits {
+    /// Only the jobs whose records change.
+    pub(crate) jobs: BTreeMap<JobId, Vec<Recorded>>,
+    /// From the first start to the last end among them, before or after.
+    extent: Option<Period>,
+}
+
+impl Edits {
+    pub fn note(&mut self, job: JobId, before: &[Recorded], after: Vec<Recorded>) {
+        if before != after {
+            let all = before.iter().chain(&after);
+            let extents = all.map(|one| Period::new(one.start, one.end.unwrap_or(one.start)));
+            self.extent = extents.chain(self.extent).reduce(Period::hull);
+            self.jobs.insert(job, after);
+        }
+    }
+}
+
+/// A change that has yet to be made.
+#[derive(Debug)]
+pub struct Proposal {
+    /// What it would log.
+    pub changes: Vec<Change>,
+    /// Of the ledger on which it was rehearsed.
+    revision: i64,
+    terms: Terms,
+}
+
+#[derive(Debug)]
+pub struct Impact {
+    pub currency: Option<Currency>,
+    /// The months that move, oldest first.
+    pub months: Vec<Movement>,
+}
+
+impl Ledger {
+    /// Runs `change` and takes it back. It holds the write lock meanwhile, so it must be brief.
+    pub fn rehearse<T>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Proposal)> {
+        self.db.write()?.leave_open();
+        let rehearsed = revision(&self.db).and_then(|revision| {
+            let value = change(self)?;
+            let (changes, terms) = (changes_after(&self.db, revision)?, Terms::read(&self.db)?);
+            Ok((value, Proposal { changes, revision, terms }))
+        });
+        drop(self.db.resume());
+        rehearsed
+    }
+
+    /// An import is too long to rehearse, so its `edits` are worked out beforehand.
+    pub fn propose_edits(&self, edits: Edits) -> Result<Proposal> {
+        let db = self.db.read()?;
+        let terms = Terms { edits: Arc::new(edits), ..Terms::read(&db)? };
+        Ok(Proposal { changes: Vec::new(), revision: revision(&db)?, terms })
+    }
+
+    /// What `proposal` moves of the energy drawn up to `now`, and of the credits.
+    pub fn impact(&mut self, proposal: &Proposal, now: Timestamp) -> Result<Impact> {
+        let mut ledger = self.snapshot()?;
+        let (old, new) = (&Terms::read(&ledger.db)?, &proposal.terms);
+        let closed = closed_months(&ledger.db)?;
+        let finals = final_months(&ledger.db, &statements::all_closed(&ledger.db)?)?;
+        let mut months = Vec::new();
+        for &month in ledger.billable_months(old, new, now)?.difference(&finals) {
+            let edges = closed.iter().find(|(other, _)| *other == month).map(|(_, edges)| *edges);
+            let periods = [old, new].map(|terms| {
+                edges.unwrap_or_else(|| open_period(month, &terms.pricing.zone, &closed))
+            });
+            let alike = periods[0].overlap(Period::new(Timestamp::MIN, now)).is_none_or(|past| {
+                old.prices_like(new, past) && (edges.is_some() || old.policy == new.policy)
+            });
+            if alike && old.credits_of(month) == new.credits_of(month) {
+                continue;
+            }
+            let kept = statements::closed(&ledger.db, month)?.map(|closed| closed.policy);
+            let before = ledger.draw_up((month, periods[0]), old, kept, now)?;
+            let after = ledger.draw_up((month, periods[1]), new, kept, now)?;
+            months.extend(Movement::between(&before, &after, edges.is_some()));
+        }
+        Ok(Impact { currency: new.pricing.currency.or(old.pricing.currency), months })
+    }
+
+    /// Makes the `change` that was rehearsed, all at once, and keeps its `reason`. Gives `None`,
+    /// and changes nothing, if another change has been made since the rehearsal.
+    pub fn enact<T>(
+        &mut self,
+        (proposal, impact): (&Proposal, &Impact),
+        (by, reason): (&Author, Option<&str>),
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let tx = self.write()?;
+        if revision(&tx)? != proposal.revision {
+            return Ok(None);
+        }
+        note_corrections(&tx, impact, reason)?;
+        // Edits are written in many commits, between which ingest has its turn.
+        let is_whole = proposal.terms.edits.jobs.is_empty() && !proposal.changes.is_empty();
+        match is_whole {
+            true => tx.leave_open(),
+            false => tx.commit()?,
+        }
+        let value = change(self);
+        let tx = if is_whole { self.db.resume() } else { self.db.write()? };
+        if value.is_ok() || !is_whole {
+            reason.map_or(Ok(()), |reason| give_reason(&tx, proposal.revision, by, reason))?;
+            tx.commit()?;
+        }
+        value.map(Some)
+    }
+}
+
+impl Terms {
+    fn read(db: &Connection) -> Result<Self> {
+        let pricing = Arc::new(rates::pricing(db)?);
+        Ok(Self {
+            pue: pue_book(db)?,
+            centres: CostCentres::new(centres::assignments(db)?, &pricing.zone),
+            policy: centres::policy(db)?,
+            credits: credits::all(db)?,
+            edits: Arc::default(),
+            pricing,
+        })
+    }
+
+    /// Whether `new` is sure to price and assign the energy of `period` as these do.
+    fn prices_like(&self, new: &Self, period: Period) -> bool {
+        let [before, after] = [self, new]
+            .map(|terms| Rollup::terms(period, &terms.pricing, &terms.pue, Split::Share));
+        before == after
+            && self.centres.agrees_with(&new.centres, period)
+            && new.edits.extent.is_none_or(|edited| edited.overlap(period).is_none())
+    }
+
+    fn credits_of(&self, month: Month) -> Vec<Credit> {
+        self.credits.iter().filter(|credit| credit.month == month).cloned().collect()
+    }
+}
+
+impl Snapshot<'_> {
+    /// Those from the first record up to `now`, and any other that has a credit.
+    fn billable_months(&self, old: &Terms, new: &Terms, now: Timestamp) -> Result<BTreeSet<Month>> {
+        let sql = "SELECT min(started) FROM recorded_attempts WHERE is_imported = 1";
+        let imported: Option<Timestamp> = self.db.query_row(sql, [], |row| maybe(row, 0))?;
+        let extents = self.nodes.iter().filter_map(|node| node.sampled).chain(new.edits.extent);
+        let first = extents.map(|extent| extent.since).chain(imported).min();
+        let mut months: BTreeSet<Month> =
+            old.credits.iter().chain(&new.credits).map(|credit| credit.month).collect();
+        for zone in [&old.pricing.zone, &new.pricing.zone] {
+            let first = first.map(|first| Month::of(first, zone));
+            let all = std::iter::successors(first, |month| Some(month.next()));
+            months.extend(all.take_while(|&month| month <= Month::of(now, zone)));
+        }
+        Ok(months)
+    }
+
+    /// A month under `terms`, with no adjustments. A closed one has `kept` its policy.
+    fn draw_up(
+        &mut self,
+        (month, period): (Month, Period),
+        terms: &Terms,
+        kept: Option<Policy>,
+        now: Timestamp,
+    ) -> Result<Statement> {
+        (self.pue, self.pricing) = (terms.pue.clone(), terms.pricing.clone());
+        self.edits = terms.edits.clone();
+        let draft =
+            self.draft((month, period), kept.unwrap_or(terms.policy), &terms.centres, now)?;
+        Ok(draft.finish().with(Vec::new(), terms.credits_of(month)))
+    }
+}
+
+fn note_corrections(db: &Connection, impact: &Impact, reason: Option<&str>) -> Result<()> {
+    let closed = impact.months.iter().filter(|month| month.is_closed);
+    let lines = closed.flat_map(|month| &month.lines);
+    let lines: Vec<Line> =
+        lines.map(|line| Line { reason: reason.map(str::to_owned), ..line.clone() }).collect();
+    if let Some((last, _)) = closed_months(db)?.pop().filter(|_| !lines.is_empty()) {
+        let lines = serde_json::to_string(&lines).expect("lines are plain data");
+        let sql = "INSERT INTO corrections (month, lines) VALUES (?, ?)";
+        db.execute(sql, [last.next().to_string(), lines])?;
+    }
+    Ok(())
+}
+
+/// What admins' changes moved in closed months, for the statement of `month` to carry.
+pub(crate) fn corrections(db: &Connection, month: Month) -> Result<Vec<Line>> {
+    let mut query = db.prepare("SELECT lines FROM corrections WHERE month = ? ORDER BY id")?;
+    let all = query.query_map([month.to_string()], |row| {
+        serde_json::from_str::<Vec<Line>>(&row.get::<String>(0)?).map_err(sql::Error::unreadable)
+    })?;
+    Ok(all.collect::<sql::Result<Vec<_>>>()?.concat())
+}

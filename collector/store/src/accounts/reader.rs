@@ -1,0 +1,201 @@
+//! Reads one node's energy in pieces that no edge of the period, and no change of PUE, price or
+//! carbon intensity, runs through.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+
+use roost_core::accounts::past::Learnt;
+use roost_core::accounts::{
+    AttemptAccount, AttemptUsage, Evidence, Metered, NodeAudit, NodePue, Piece, Place,
+};
+use roost_model::{AttemptId, Period, QUARTER_HOUR, Timestamp, Watts};
+
+use super::attempts::{self, Stored};
+use super::{Snapshot, energy, past};
+use crate::error::Result;
+use crate::sql::Connection;
+use crate::{Node, NodeId};
+
+/// How much an account must say.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    Full,
+    /// Not its place in its job, which takes queries and is in no total by label or date.
+    Totals,
+}
+
+pub(crate) struct NodeReader<'a> {
+    ledger: &'a Snapshot<'a>,
+    node: &'a Node,
+    period: Period,
+    pue: NodePue,
+    /// The last stretch in which no factor was found to change.
+    steady: Period,
+    /// The quarter-hours that hold a cut, by their cuts, as far as they have been needed.
+    quarters: BTreeMap<Vec<Timestamp>, Metered>,
+}
+
+/// The whole pieces of each of a node's `attempts`, read in one pass.
+pub(crate) fn pieces(
+    db: &Connection,
+    node: NodeId,
+    attempts: &[Stored],
+) -> Result<HashMap<AttemptId, Vec<Piece<AttemptUsage>>>> {
+    let mut found: HashMap<_, Vec<_>> = attempts.iter().map(|one| (one.name(), vec![])).collect();
+    let mut wanted: Vec<Period> = attempts.iter().map(|one| one.quarters).collect();
+    wanted.sort_unstable_by_key(|quarters| quarters.since);
+    wanted.dedup_by(|next, run| {
+        let is_joined = next.since <= run.until;
+        if is_joined {
+            *run = run.hull(*next);
+        }
+        is_joined
+    });
+    for quarters in wanted {
+        energy::each(db, node, quarters, |sums| {
+            for (row, piece) in sums.pieces.attempts {
+                found.entry(row).and_modify(|pieces| pieces.push(piece));
+            }
+            Ok(())
+        })?;
+    }
+    Ok(found)
+}
+
+impl<'a> NodeReader<'a> {
+    pub(crate) fn new(ledger: &'a Snapshot<'a>, node: &'a Node, period: Period) -> Self {
+        let (pue, steady) =
+            (ledger.pue.of(&node.name), Period::new(Timestamp::MIN, Timestamp::MIN));
+        Self { ledger, node, period, pue, steady, quarters: BTreeMap::new() }
+    }
+
+    /// The edges of the period, the changes of factor and those of `more` that fall inside the
+    /// quarter-hour from `start`, in order.
+    pub(crate) fn cuts(
+        &mut self,
+        start: Timestamp,
+        more: impl IntoIterator<Item = Timestamp>,
+    ) -> Vec<Timestamp> {
+        let quarter = Period::new(start, start + QUARTER_HOUR);
+        let is_inside = |&cut: &Timestamp| start < cut && cut < quarter.until;
+        let edges = [self.period.since, self.period.until].into_iter().chain(more);
+        let mut cuts: Vec<_> = edges.filter(is_inside).collect();
+        if self.steady.hull(quarter) != self.steady {
+            self.steady = Period::new(start, self.ledger.pricing.holding(&self.pue, start).1);
+        }
+        if self.steady.until < quarter.until {
+            let parts = self.ledger.pricing.steady_parts(&self.pue, quarter);
+            cuts.extend(parts.iter().map(|(part, _)| part.since).filter(is_inside));
+        }
+        cuts.sort_unstable();
+        cuts.dedup();
+        cuts
+    }
+
+    /// The pieces that stand in for those of the quarter-hour from `start`, if it holds a cut.
+    fn cut_quarter(
+        &mut self,
+        start: Timestamp,
+        checkpoint: Option<Timestamp>,
+    ) -> Result<Option<&Metered>> {
+        let cuts = self.cuts(start, checkpoint);
+        if cuts.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(match self.quarters.entry(cuts) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let quarter = Period::new(start, start + QUARTER_HOUR);
+                let windows = quarter.cut_at(place.key().iter().copied());
+                place.insert(energy::quarter(&self.ledger.db, self.node.id, start)?.cut(&windows))
+            }
+        }))
+    }
+
+    /// Visits the account of each of `attempts`, which are this node's, with its row.
+    pub(crate) fn accounts(
+        mut self,
+        attempts: Vec<Stored>,
+        detail: Detail,
+        mut visit: impl FnMut(i64, AttemptAccount),
+    ) -> Result<()> {
+        let mut whole = pieces(&self.ledger.db, self.node.id, &attempts)?;
+        for stored in attempts {
+            let pieces = whole.remove(&stored.name()).unwrap_or_default();
+            visit(stored.row, self.account(stored, pieces, detail)?);
+        }
+        Ok(())
+    }
+
+    fn account(
+        &mut self,
+        stored: Stored,
+        wholes: Vec<Piece<AttemptUsage>>,
+        detail: Detail,
+    ) -> Result<AttemptAccount> {
+        let (place, checkpoint) = match (&stored.attempt.job, detail) {
+            (Some(job), Detail::Full) => {
+                let Learnt { number, checkpoint } =
+                    past::learnt(&self.ledger.db, stored.row, job.id)?;
+                let place = attempts::place(&self.ledger.db, stored.row, job)?;
+                let renumbered =
+                    |own: Place| Place { number: number.map_or(own.number, u64::from), ..own };
+                (place.map(renumbered), stored.rolled.unwrap_or(checkpoint))
+            }
+            // Nothing of a running attempt is wasted, so no total cuts it at its checkpoint.
+            _ if stored.attempt.end.is_none() => (None, None),
+            _ => (None, self.ledger.checkpoint(&stored)?),
+        };
+        let (name, mut pieces) = (stored.name(), Vec::with_capacity(wholes.len()));
+        for whole in wholes {
+            match self.cut_quarter(whole.extent.since.quarter_hour(), checkpoint)? {
+                None => pieces.push(whole),
+                Some(cut) => pieces.extend(cut.attempts.iter().filter_map(|&(row, part)| {
+                    (row == name && part.quality == whole.quality).then_some(part)
+                })),
+            }
+        }
+        Ok(AttemptAccount {
+            node: self.node.name.clone(),
+            attempt: stored.attempt,
+            place,
+            verdict: stored.verdict,
+            checkpoint,
+            is_retried: stored.is_retried,
+            is_extra_rank: stored.is_extra_rank,
+            evidence: Evidence::Metered(pieces),
+            pue: self.pue.clone(),
+            pricing: self.ledger.pricing.clone(),
+            split: self.ledger.split,
+        })
+    }
+
+    /// Audits each of `steps`, which make up the period and meet on quarter-hours.
+    /// `asleep` is time in the period that the agent has yet to report, with its draw.
+    pub(crate) fn audit(
+        mut self,
+        steps: &[Period],
+        asleep: Option<(Period, Watts)>,
+    ) -> Result<Vec<NodeAudit>> {
+        let (ledger, period, pue) = (self.ledger, self.period, self.pue.clone());
+        let mut audits = vec![NodeAudit::default(); steps.len()];
+        let quarters = Period::new(period.since.quarter_hour(), period.until);
+        energy::each(&ledger.db, self.node.id, quarters, |sums| {
+            let pieces = &self.cut_quarter(sums.quarter, None)?.unwrap_or(&sums.pieces).node;
+            for piece in pieces.iter().filter(|piece| period.contains(piece.extent.since)) {
+                let step = steps.partition_point(|step| step.until <= piece.extent.since);
+                audits[step].add(ledger.pricing.at(&pue, piece.extent.since), piece);
+            }
+            self.quarters.clear();
+            Ok(())
+        })?;
+        for (step, audit) in steps.iter().zip(&mut audits) {
+            let part = asleep.and_then(|(all, watts)| Some((all.overlap(*step)?, watts)));
+            let Some((asleep, watts)) = part else { continue };
+            for (part, factors) in ledger.pricing.steady_parts(&pue, asleep) {
+                audit.add_sleep(factors, part, watts);
+            }
+        }
+        Ok(audits)
+    }
+}

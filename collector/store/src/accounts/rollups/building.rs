@@ -1,0 +1,180 @@
+//! Keeps the roll-ups up to date, a short step at a time.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::time::Duration;
+
+use roost_core::accounts::Rollup;
+use roost_model::{Period, Timestamp};
+use roost_terms::Calendar;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Reach, reach};
+use crate::accounts::Snapshot;
+use crate::accounts::attempts::{self, Stored, select_attempts};
+use crate::accounts::reader::Detail;
+use crate::columns::Int;
+use crate::error::Result;
+use crate::sql::{self, Connection};
+use crate::{Ledger, params};
+
+/// By then an attempt's schedd has nearly always had its say. A later word costs a day's recount.
+pub(super) const SETTLING: Duration = Duration::from_secs(600);
+/// An attempt that a wrong clock dated before this is read one by one, and adds no empty years.
+pub(super) const HORIZON: Duration = Duration::from_secs(10 * 365 * 86_400);
+/// Keeps a commit to about a tenth of a second, for which the agents' records wait.
+const ATTEMPTS_PER_COMMIT: u32 = 1000;
+/// Far above a month of any pool, so that damage cannot ask for all of the memory.
+const MAX_BYTES: usize = 1 << 30;
+
+pub(super) fn pack(sums: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(sums, bincode::config::standard()).expect("sums are plain data")
+}
+
+pub(super) fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
+    let format = bincode::config::standard().with_limit::<MAX_BYTES>();
+    bincode::serde::decode_from_slice(packed, format).ok().map(|(sums, _)| sums)
+}
+
+impl Ledger {
+    /// Adds some of the attempts that have settled by `now` to the roll-ups. Says whether there
+    /// may be more.
+    pub fn roll_up(&mut self, now: Timestamp) -> Result<bool> {
+        if settled(&self.db, now, 1)?.is_empty() {
+            return Ok(false);
+        }
+        let ledger = self.snapshot_to_change()?;
+        let attempts = settled(&ledger.db, now, ATTEMPTS_PER_COMMIT)?;
+        let is_more = attempts.len() == ATTEMPTS_PER_COMMIT as usize;
+        ledger.fold(attempts)?;
+        ledger.commit()?;
+        Ok(is_more)
+    }
+
+    /// Makes the latest roll-up that is missing, or priced on other terms than the ledger's. Says
+    /// whether there was one. Ingest goes on while it counts.
+    pub fn mend_rollups(&mut self) -> Result<bool> {
+        let (revision, rollup, terms) = {
+            let ledger = self.snapshot()?;
+            let Some(rollup) = ledger.make_missing()? else { return Ok(false) };
+            let terms = ledger.terms(rollup.period());
+            (revision(&ledger.db)?, rollup, terms)
+        };
+        let tx = self.write()?;
+        if self::revision(&tx)? == revision {
+            save(&tx, &rollup, terms)?;
+        }
+        tx.commit()?;
+        Ok(true)
+    }
+}
+
+fn revision(db: &Connection) -> Result<i64> {
+    Ok(db.query_row("SELECT revision FROM upkeep", [], |row| row.get(0))?)
+}
+
+/// In order of node. An attempt is not settled while a stream may continue a span that holds it.
+fn settled(db: &Connection, now: Timestamp, limit: u32) -> Result<Vec<Stored>> {
+    let mut query = db.prepare(select_attempts!(
+        "INDEXED BY attempts_unrolled
+         WHERE rolled = 0 AND ended <= ?1 AND last_quarter <= ?1 AND first_quarter >= ?2
+             AND NOT EXISTS (SELECT 1 FROM streams WHERE streams.node = attempts.node
+                 AND open_quarter BETWEEN first_quarter AND last_quarter)
+         ORDER BY node LIMIT ?3"
+    ))?;
+    let bounds = params![Int(now - SETTLING), Int(now - HORIZON), limit];
+    Ok(query.query_map(bounds, attempts::read)?.collect::<sql::Result<_>>()?)
+}
+
+fn save(db: &Connection, rollup: &Rollup, terms: u64) -> Result<()> {
+    let (Period { since, until }, packed) = (rollup.period(), pack(rollup));
+    db.execute(
+        "INSERT INTO rollups (since, until, terms, packed) VALUES (?, ?, ?, ?)
+         ON CONFLICT (since, until) DO UPDATE SET terms = excluded.terms, packed = excluded.packed",
+        params![Int(since), Int(until), Int(terms), packed],
+    )?;
+    Ok(())
+}
+
+impl Snapshot<'_> {
+    fn fold(&self, attempts: Vec<Stored>) -> Result<()> {
+        let before = reach(&self.db)?;
+        let quarters: Vec<Period> = attempts.iter().map(|one| one.quarters).collect();
+        let (mut accounts, mut rollups) = (Vec::new(), BTreeMap::new());
+        self.read(attempts, Period::ALL, Detail::Totals, |row, one| accounts.push((row, one)))?;
+        for ((row, account), &quarters) in accounts.iter().zip(&quarters) {
+            let dates = [Calendar::Day, Calendar::Month].map(|by| self.dates(by, Some(quarters)));
+            for date in dates.into_iter().flatten() {
+                let rollup = match rollups.entry((date.since, date.until)) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(place) => place.insert(self.standing(date, before)?),
+                };
+                rollup.iter_mut().for_each(|rollup| rollup.add(account));
+            }
+            let mut mark =
+                self.db.prepare("UPDATE attempts SET rolled = 1, checkpoint = ? WHERE id = ?")?;
+            mark.send(params![account.checkpoint.map(Int), *row])?;
+        }
+        // Any other roll-up of their time lacks them, and would stand again if its terms came back.
+        let mut touched = quarters.clone();
+        touched.sort_unstable_by_key(|one| (one.since, one.until));
+        touched.dedup();
+        let mut delete = self.db.prepare("DELETE FROM rollups WHERE since < ? AND until > ?")?;
+        for Period { since, until } in touched {
+            delete.send([Int(until), Int(since)])?;
+        }
+        for rollup in rollups.values().flatten() {
+            save(&self.db, rollup, self.terms(rollup.period()))?;
+        }
+        let each = quarters.iter().map(|&all| Reach { all, longest: all.length() });
+        let join = |a: Reach, b: Reach| Reach {
+            all: a.all.hull(b.all),
+            longest: a.longest.max(b.longest),
+        };
+        if let Some(Reach { all, longest }) = each.chain(before).reduce(join) {
+            self.db.execute(
+                "UPDATE upkeep SET rolled_since = ?, rolled_until = ?, longest = ?, revision = revision + 1",
+                params![Int(all.since), Int(all.until), Int(longest)],
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The roll-up of `date`: the stored one, or an empty one if no rolled attempt reaches there.
+    fn standing(&self, date: Period, reach: Option<Reach>) -> Result<Option<Rollup>> {
+        match reach.and_then(|reach| reach.all.overlap(date)) {
+            Some(_) => self.rollup(date),
+            None => Ok(Some(Rollup::new(date))),
+        }
+    }
+
+    /// A day is counted from its attempts, and a month from its days once they all stand.
+    fn make_missing(&self) -> Result<Option<Rollup>> {
+        let reach = reach(&self.db)?;
+        let all = reach.map(|reach| reach.all);
+        let mut stands = self
+            .db
+            .prepare("SELECT 1 FROM rollups WHERE since = ? AND until = ? AND terms = ? LIMIT 1")?;
+        let mut stands = |date: Period| {
+            stands.exists(params![Int(date.since), Int(date.until), Int(self.terms(date))])
+        };
+        for month in self.dates(Calendar::Month, all).collect::<Vec<_>>().into_iter().rev() {
+            let days: Vec<_> =
+                self.dates(Calendar::Day, all.and_then(|all| all.overlap(month))).collect();
+            for &day in days.iter().rev() {
+                if !stands(day)? {
+                    return self.recount(day).map(Some);
+                }
+            }
+            if !stands(month)? {
+                let mut sum = Rollup::new(month);
+                for day in days {
+                    sum.absorb(&self.rollup(day)?.map_or_else(|| self.recount(day), Ok)?);
+                }
+                return Ok(Some(sum));
+            }
+        }
+        Ok(None)
+    }
+}
