@@ -6,8 +6,8 @@ use roost_link::broker::{Answer, Printout, Progress, Question, Report};
 use roost_model::{JobId, Timestamp};
 use roost_program::clock;
 use roost_terms::agreement::{
-    AgreementId, JobRange, Limits, MAX_TASKS, Negotiation, Origin, Party, Rules, State, Submission,
-    Terms, Verdict, WhenDown,
+    AgreementId, Decision, JobRange, Limits, MAX_TASKS, Negotiation, Origin, Party, Rules, State,
+    Submission, Terms, WhenDown,
 };
 use roost_terms::policy;
 
@@ -117,8 +117,8 @@ fn submit(
         return Reply::Refused { why, counter: None };
     };
     match negotiation.verdict() {
-        Some(Verdict::Agreed) => {}
-        Some(Verdict::Refused { why, counter, .. }) => {
+        Some(Decision::Agreed) => {}
+        Some(Decision::Refused { why, counter, .. }) => {
             return Reply::Refused { why: why.clone(), counter: counter.clone() };
         }
         other => return Reply::Failed(other.map(ToString::to_string).unwrap_or_default()),
@@ -202,7 +202,7 @@ fn negotiate(
     };
     if let Some(holder) = holder {
         holder.hold(&negotiation.agreement, report);
-        if negotiation.verdict() != Some(&Verdict::Agreed) {
+        if negotiation.verdict() != Some(&Decision::Agreed) {
             holder.release(negotiation.agreement.id, false);
         }
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use roost_model::{Energy, Quality};
-use roost_program::{Checkup, Failure};
+use roost_program::{Failure, Findings};
 
 use crate::probe::FIRST_ANSWER;
 use crate::source::{Sources, zones};
@@ -24,27 +24,27 @@ pub fn check(config: &MeterConfig) -> Result<(), Failure> {
 }
 
 /// Reads the meters once, with this process's rights.
-pub fn examine(config: &MeterConfig, data_dir: &Path, checkup: &mut Checkup) {
+pub fn examine(config: &MeterConfig, data_dir: &Path, findings: &mut Findings) {
     match reading(config, data_dir) {
-        Ok((Quality::Modelled, found)) => checkup.warn(
+        Ok((Quality::Modelled, found)) => findings.warn(
             "meters",
             format_args!("{found}, which is too rough to bill from"),
             "give it a whole-machine meter or a load curve, or run `roost-agent calibrate`; \
              `roost-agent probe` says why each meter was passed over",
         ),
-        Ok((_, found)) => checkup.ok("meters", found),
-        Err(failure) => checkup.fault("meters", failure, "mend [meters] in the settings"),
+        Ok((_, found)) => findings.ok("meters", found),
+        Err(failure) => findings.fault("meters", failure, "mend [meters] in the settings"),
     }
     let is_denied = |file: &Path| {
         File::open(file).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
     };
     match zones::find(config.sysfs()).0.iter().find(|zone| is_denied(&zone.file)) {
-        Some(zone) => checkup.warn(
+        Some(zone) => findings.warn(
             "rights",
             format_args!("the agent may not read {}", zone.file.display()),
             "restart roost-agent.service, or run `roost-agent grant-meters --group GROUP` as root",
         ),
-        None => checkup.ok("rights", "no energy counter is closed to the agent"),
+        None => findings.ok("rights", "no energy counter is closed to the agent"),
     }
 }
 

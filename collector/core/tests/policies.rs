@@ -64,7 +64,7 @@ fn alone(priority: Priority, rules: &Rules, broker: Stubborn) -> Negotiation {
 fn a_change_that_one_party_rejects_does_not_hold_and_the_rest_do() {
     let broker = Stubborn { rejects: Some(Change::Rank(Ranking::Efficient)), insists_on: None };
     let done = alone(Priority::Low, &Rules::default(), broker);
-    assert_eq!(done.verdict(), Some(&Verdict::Agreed));
+    assert_eq!(done.verdict(), Some(&Decision::Agreed));
     let terms = done.agreement.terms;
     assert_eq!((terms.ranking, terms.waking), (Ranking::AsWritten, Waking::ForBacklog));
 }
@@ -92,7 +92,7 @@ fn a_collector_that_is_lost_after_the_proposal_went_out_still_caps_the_priority(
         &mut roost_terms::policy::broker(),
         at(0),
     );
-    assert_eq!(negotiation.verdict(), Some(&Verdict::Agreed));
+    assert_eq!(negotiation.verdict(), Some(&Decision::Agreed));
     let (ranking, waking) = (Ranking::Efficient, Waking::After(Rules::NORMAL_WAIT));
     assert_eq!(
         negotiation.agreement.terms,

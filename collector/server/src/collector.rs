@@ -68,8 +68,9 @@ impl Collector {
         if let Some(control) = control {
             tasks.spawn(control.run(ledger.clone(), pue.clone()));
         } else if let Some((id, options)) = membership.id().zip(options.power) {
-            let seat = (id, lead.clone());
-            power = Some(shared::start(&mut tasks, seat, options, ledger.clone(), pue.clone()));
+            let registration = (id, lead.clone());
+            power =
+                Some(shared::start(&mut tasks, registration, options, ledger.clone(), pue.clone()));
         }
         let sessions = Arc::new(Sessions::new(
             authority,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use roost_program::{Failure, clock};
 use roost_store::Ledger;
-use roost_store::collectors::{CollectorId, Introduction, Seat, Term, View};
+use roost_store::collectors::{CollectorId, Introduction, Registration, Term, View};
 use tokio::sync::{oneshot, watch};
 
 /// How soon a lead that has come free is taken.
@@ -72,15 +72,15 @@ impl Membership {
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         let (host, listen) = (host.trim().to_owned(), listen.to_string());
         let about = Introduction { host, listen, started: clock::now() };
-        let seat = Seat::take(&database, about)?;
-        let id = seat.id();
+        let registration = Registration::take(&database, about)?;
+        let id = registration.id();
         store.serve_as(id);
         tracing::info!("the ledger is in {database}");
         let ((views, lead), (stay, staying), (leaving, left)) =
             (watch::channel(None), mpsc::channel(), oneshot::channel());
         // On a thread of its own, so that no backlog of the ledger's can cost it the seat.
         let sit = move || {
-            keep(seat, &views, &staying);
+            keep(registration, &views, &staying);
             let _ = leaving.send(());
         };
         std::thread::Builder::new().name("seat".into()).spawn(sit).map_err(Failure::failed)?;
@@ -103,10 +103,14 @@ impl Membership {
     }
 }
 
-fn keep(mut seat: Seat, views: &watch::Sender<Option<View>>, stay: &mpsc::Receiver<()>) {
+fn keep(
+    mut registration: Registration,
+    views: &watch::Sender<Option<View>>,
+    stay: &mpsc::Receiver<()>,
+) {
     let mut trouble = None;
     loop {
-        let renewed = seat.renew().map_err(|error| error.to_string());
+        let renewed = registration.renew().map_err(|error| error.to_string());
         let (view, before) = (renewed.as_ref().ok().copied(), *views.borrow());
         match (renewed, before.map(|before| before.leads)) {
             (Err(cause), _) if trouble.as_ref() != Some(&cause) => {
@@ -126,7 +130,7 @@ fn keep(mut seat: Seat, views: &watch::Sender<Option<View>>, stay: &mpsc::Receiv
             break;
         }
     }
-    if let Err(error) = seat.leave() {
+    if let Err(error) = registration.leave() {
         tracing::warn!("cannot tell the other collectors that this one stops: {error}");
     }
 }

@@ -16,7 +16,7 @@ const POLL: Duration = Duration::from_millis(10);
 pub struct Heartbeat(Connection);
 
 impl<Out, In> Link<Out, In> {
-    pub fn pulse(&self) -> Heartbeat {
+    pub fn heartbeat(&self) -> Heartbeat {
         Heartbeat(self.connection().clone())
     }
 }

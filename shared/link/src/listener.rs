@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use crate::client::chain;
-use crate::throttle::{Door, Place};
+use crate::throttle::{Place, Throttle};
 use crate::transport::{
     self, BROKER_PROTOCOL, GREETING_TIMEOUT, INQUIRY_PROTOCOL, JOIN_PROTOCOL, MAX_STRANGER_BYTES,
     RENEWAL_PROTOCOL,
@@ -22,7 +22,7 @@ use crate::{
 /// Room for the facts of a node with a thousand network interfaces.
 const MAX_HELLO_BYTES: usize = 128 << 10;
 
-pub struct Listener(Endpoint, Door);
+pub struct Listener(Endpoint, Throttle);
 
 impl Listener {
     /// Needs a tokio runtime.
@@ -31,7 +31,7 @@ impl Listener {
             (transport::server_endpoint(authority), transport::server(authority)?);
         let socket = UdpSocket::bind(address)?;
         let endpoint = Endpoint::new(endpoint, Some(server), socket, Arc::new(TokioRuntime))?;
-        Ok(Self(endpoint, Door::default()))
+        Ok(Self(endpoint, Throttle::default()))
     }
 
     pub fn address(&self) -> Result<SocketAddr, LinkError> {
@@ -55,7 +55,7 @@ impl Listener {
     }
 
     #[cfg(test)]
-    pub(crate) fn door(&self) -> &Door {
+    pub(crate) fn throttle(&self) -> &Throttle {
         &self.1
     }
 

@@ -13,7 +13,7 @@ pub const MAX_GREETINGS_PER_ADDRESS: usize = 512;
 const MAX_UNPROVEN_GREETINGS: usize = 256;
 
 #[derive(Default, Clone)]
-pub(crate) struct Door(Arc<Mutex<Crowd>>);
+pub(crate) struct Throttle(Arc<Mutex<Crowd>>);
 
 #[derive(Default)]
 struct Crowd {
@@ -22,9 +22,9 @@ struct Crowd {
 }
 
 /// One caller's place, which is freed when it is dropped.
-pub(crate) struct Place(Door, IpAddr);
+pub(crate) struct Place(Throttle, IpAddr);
 
-impl Door {
+impl Throttle {
     pub(crate) fn is_crowded(&self) -> bool {
         self.crowd().total >= MAX_UNPROVEN_GREETINGS
     }
@@ -70,15 +70,15 @@ mod tests {
 
     #[test]
     fn one_address_cannot_take_every_place_and_places_come_back() {
-        let door = Door::default();
+        let throttle = Throttle::default();
         let crowd = |address: fn(u16) -> IpAddr| {
-            (0..3000).filter_map(|n| door.enter(address(n))).collect::<Vec<_>>()
+            (0..3000).filter_map(|n| throttle.enter(address(n))).collect::<Vec<_>>()
         };
         let one_host = crowd(|n| [0x2001, 0xdb8, 0, 0, 0, 0, 0, n].into());
         assert_eq!(one_host.len(), 512);
         let others = crowd(|n| [10, 0, (n >> 8) as u8, n as u8].into());
         assert_eq!(others.len(), 2048 - 512);
         drop((one_host, others));
-        assert!(!door.is_crowded() && door.crowd().by_address.is_empty());
+        assert!(!throttle.is_crowded() && throttle.crowd().by_address.is_empty());
     }
 }

@@ -33,9 +33,9 @@ struct Finding {
 }
 
 #[derive(Debug, Default)]
-pub struct Checkup(Vec<Finding>);
+pub struct Findings(Vec<Finding>);
 
-impl Checkup {
+impl Findings {
     pub fn ok(&mut self, check: &'static str, found: impl Display) {
         self.0.push(Finding { check, status: Status::Ok, found: found.to_string(), fix: None });
     }

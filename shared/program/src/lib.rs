@@ -11,5 +11,5 @@ pub mod service;
 pub mod table;
 pub mod text;
 
-pub use doctor::Checkup;
+pub use doctor::Findings;
 pub use failure::{Failure, exit_code, note};

@@ -4,13 +4,12 @@
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use roost_core::{GroupName, NodePattern};
 use roost_core::accounts::Payer;
+use roost_core::{GroupName, NodePattern};
 use roost_link::{ApiToken, CollectorAddress, Collectors, JoinToken, wake};
 use roost_model::{JobId, NodeName, Pue, Watts, duration};
-use roost_terms::{Band, Cash, Currency, Intensity, Month, NamedPeriod, Price, When};
 use roost_terms::agreement::AgreementId;
-
+use roost_terms::{Band, Cash, Currency, Intensity, Month, NamedPeriod, Price, When};
 
 /// What is shown reads back as the same.
 fn round_trip<T: FromStr + Display + PartialEq + Debug>(text: &str) {

@@ -6,7 +6,7 @@ use roost_link::broker::Report;
 use roost_model::JobId;
 use roost_program::clock;
 use roost_terms::agreement::{
-    AgreementId, Change, JobRange, Negotiation, Offence, Party, Proposal, Sanction, Verdict,
+    AgreementId, Change, Decision, JobRange, Negotiation, Offence, Party, Proposal, Sanction,
 };
 use roost_terms::policy;
 
@@ -128,7 +128,7 @@ impl Watch {
             &mut policy::broker(),
             clock::now(),
         );
-        let is_agreed = negotiation.verdict() == Some(&Verdict::Agreed);
+        let is_agreed = negotiation.verdict() == Some(&Decision::Agreed);
         is_agreed.then(|| Report::Negotiation(Box::new(negotiation)))
     }
 

@@ -4,17 +4,17 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use roost_condor::Tool;
-use roost_program::{Checkup, Failure};
+use roost_program::{Failure, Findings};
 use rustix::process::{Gid, Uid, geteuid};
 use rustix::thread::{set_thread_gid, set_thread_groups, set_thread_uid};
 
 /// Root becomes the owner of `data_dir`. Only threads and programs started afterwards follow.
-pub fn assume(data_dir: &Path, checkup: &mut Checkup) -> Result<(), Failure> {
+pub fn assume(data_dir: &Path, findings: &mut Findings) -> Result<(), Failure> {
     let folder = match data_dir.metadata() {
         Ok(folder) => folder,
         Err(error) => {
             let found = format_args!("cannot find {}: {error}", data_dir.display());
-            checkup.fault("account", found, "systemctl enable --now roost-agent");
+            findings.fault("account", found, "systemctl enable --now roost-agent");
             return Ok(());
         }
     };
@@ -30,8 +30,8 @@ pub fn assume(data_dir: &Path, checkup: &mut Checkup) -> Result<(), Failure> {
             .map_err(|error| Failure::failed(format!("cannot become {name}: {error}")))?;
     }
     match geteuid().as_raw() == folder.uid() {
-        true => checkup.ok("account", format_args!("checking with the rights of {name}")),
-        false => checkup.warn(
+        true => findings.ok("account", format_args!("checking with the rights of {name}")),
+        false => findings.warn(
             "account",
             format_args!("the agent runs as {name}, whose rights and key you do not have"),
             "run this as root",

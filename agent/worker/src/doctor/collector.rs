@@ -4,19 +4,19 @@ use std::time::Duration;
 
 use roost_link::{Enrolment, Join, Kind, LinkError, Standing, inquire, knock};
 use roost_model::CLOCK_TOLERANCE;
-use roost_program::{Checkup, Failure, clock, duration};
+use roost_program::{Failure, Findings, clock, duration};
 
 use crate::config::File;
 
-pub fn examine(file: &File, checkup: &mut Checkup) -> Result<(), Failure> {
+pub fn examine(file: &File, findings: &mut Findings) -> Result<(), Failure> {
     let Some(collectors) = &file.collector else {
-        checkup.fault("udp", "no collector is set", "set `collector` in /etc/roost/agent.toml");
+        findings.fault("udp", "no collector is set", "set `collector` in /etc/roost/agent.toml");
         return Ok(());
     };
     let held = match Enrolment::held(Kind::Node, file.data_dir()) {
         Ok(held) => held,
         Err(failure) => {
-            checkup.fault("certificate", failure, "give the agent's user its data directory back");
+            findings.fault("certificate", failure, "give the agent's user its data directory back");
             return Ok(());
         }
     };
@@ -41,24 +41,24 @@ pub fn examine(file: &File, checkup: &mut Checkup) -> Result<(), Failure> {
                     LinkError::Untrusted(_) => "name the collector that made this node's token",
                     _ => "start the collector, and open that UDP port on the way to it",
                 };
-                checkup.fault("udp", format_args!("{collector}: {error}"), fix);
+                findings.fault("udp", format_args!("{collector}: {error}"), fix);
                 continue;
             }
         }
-        checkup.ok("udp", format_args!("{collector} answers"));
+        findings.ok("udp", format_args!("{collector} answers"));
     }
     match (standing, refusal, token) {
         (Some((Standing { name, now, expires }, own_time)), ..) => {
             let found = format_args!("enrolled as {name}; it renews itself before {expires}");
-            checkup.ok("certificate", found);
-            examine_clock(now.distance(own_time), checkup);
+            findings.ok("certificate", found);
+            examine_clock(now.distance(own_time), findings);
         }
-        (None, Some(why), _) => checkup.fault("certificate", why, "see `roost node list`"),
+        (None, Some(why), _) => findings.fault("certificate", why, "see `roost node list`"),
         // No collector answered, which is a fault already.
         _ if held.is_some() => {}
-        (.., None) => checkup.fault("certificate", "not enrolled, and has no token", new_token),
-        (.., Some(Err(failure))) => checkup.fault("certificate", failure, new_token),
-        (.., Some(Ok(_))) => checkup.fault(
+        (.., None) => findings.fault("certificate", "not enrolled, and has no token", new_token),
+        (.., Some(Err(failure))) => findings.fault("certificate", failure, new_token),
+        (.., Some(Ok(_))) => findings.fault(
             "certificate",
             "not enrolled yet",
             "start the agent; journalctl -u roost-agent says why a join was refused",
@@ -67,10 +67,10 @@ pub fn examine(file: &File, checkup: &mut Checkup) -> Result<(), Failure> {
     Ok(())
 }
 
-fn examine_clock(skew: Duration, checkup: &mut Checkup) {
+fn examine_clock(skew: Duration, findings: &mut Findings) {
     let shown = duration::show(Duration::from_secs(skew.as_secs() + 1));
     match skew > CLOCK_TOLERANCE {
-        true => checkup.warn("clock", format_args!("{shown} from the collector's"), "turn on NTP"),
-        false => checkup.ok("clock", format_args!("within {shown} of the collector's")),
+        true => findings.warn("clock", format_args!("{shown} from the collector's"), "turn on NTP"),
+        false => findings.ok("clock", format_args!("within {shown} of the collector's")),
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use roost_condor::{ToolError, config_values};
 use roost_model::power::Hindrance;
-use roost_program::Checkup;
+use roost_program::Findings;
 
 use crate::condor::{drop_in, gate};
 
@@ -25,26 +25,26 @@ const SETTINGS: [&str; 9] = [
     "HIBERNATE_CHECK_INTERVAL",
 ];
 
-pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
+pub fn examine(data_dir: &Path, findings: &mut Findings) {
     let values = match config_values(&SETTINGS) {
         Ok(values) => values,
         Err(error @ ToolError::NotInstalled { .. }) => {
             let found = format_args!("{error}, so the machine is metered but no job is");
-            return checkup.warn("htcondor", found, "install HTCondor, or put its tools on PATH");
+            return findings.warn("htcondor", found, "install HTCondor, or put its tools on PATH");
         }
         Err(error) => {
-            return checkup.fault("htcondor", error, "mend its configuration, or CONDOR_CONFIG");
+            return findings.fault("htcondor", error, "mend its configuration, or CONDOR_CONFIG");
         }
     };
     let [open, keep_claim, jobs, program, arguments, history, execute, hibernate, interval] =
         std::array::from_fn(|n| values[n].as_deref().unwrap_or_default());
     if open.is_empty() {
-        checkup.fault("drop-in", "it is missing", format_args!("{INSTALL} && condor_reconfig"));
+        findings.fault("drop-in", "it is missing", format_args!("{INSTALL} && condor_reconfig"));
     } else if keep_claim.is_empty() {
         let found = "it is a copy of an older one, with which a long sleep kills the startd";
-        checkup.fault("drop-in", found, format_args!("{INSTALL} && condor_reconfig"));
+        findings.fault("drop-in", found, format_args!("{INSTALL} && condor_reconfig"));
     } else if !jobs.split([' ', ',']).any(|job| job.eq_ignore_ascii_case("ROOST")) {
-        checkup.fault(
+        findings.fault(
             "drop-in",
             "a later file replaces STARTD_CRON_JOBLIST",
             "keep $(STARTD_CRON_JOBLIST) in the line that `condor_config_val -v \
@@ -52,27 +52,27 @@ pub fn examine(data_dir: &Path, checkup: &mut Checkup) {
         );
     } else if !Path::new(program).is_file() {
         let found = format_args!("it runs {program}, which is not there");
-        checkup.fault("drop-in", found, overriding(PROGRAM, data_dir));
+        findings.fault("drop-in", found, overriding(PROGRAM, data_dir));
     } else if !drop_in::names(arguments, data_dir) {
         let found = format_args!("it is for another agent: {arguments}");
-        checkup.fault("drop-in", found, overriding(ARGUMENTS, data_dir));
+        findings.fault("drop-in", found, overriding(ARGUMENTS, data_dir));
     } else {
-        checkup.ok("drop-in", format_args!("it runs {program}"));
+        findings.ok("drop-in", format_args!("it runs {program}"));
     }
-    examine_files(history, execute, checkup);
+    examine_files(history, execute, findings);
     if !hibernate.is_empty() && !["", "0"].contains(&interval) {
-        checkup.warn(
+        findings.warn(
             "hibernate",
             "HTCondor's own HIBERNATE is on, and Roost wakes no node that it has put to sleep",
             "set HIBERNATE_CHECK_INTERVAL = 0 and run condor_reconfig",
         );
     }
     match gate::ask() {
-        Ok(Some(_)) => checkup.ok("startd", "it answers, and Roost can close it to new jobs"),
+        Ok(Some(_)) => findings.ok("startd", "it answers, and Roost can close it to new jobs"),
         Err(Hindrance::CannotSleep(why)) => {
-            checkup.fault("startd", why, "mend that, and run condor_reconfig");
+            findings.fault("startd", why, "mend that, and run condor_reconfig");
         }
-        Ok(None) | Err(_) => checkup.warn("startd", "none is running", "systemctl start condor"),
+        Ok(None) | Err(_) => findings.warn("startd", "none is running", "systemctl start condor"),
     }
 }
 
@@ -87,7 +87,7 @@ fn overriding(setting: &str, data_dir: &Path) -> String {
     }
 }
 
-fn examine_files(history: &str, execute: &str, checkup: &mut Checkup) {
+fn examine_files(history: &str, execute: &str, findings: &mut Findings) {
     let fix = "let the agent's user read it";
     // The startd makes the history when the first job ends.
     let opened = File::open(history).or_else(|error| match Path::new(history).parent() {
@@ -95,17 +95,19 @@ fn examine_files(history: &str, execute: &str, checkup: &mut Checkup) {
         _ => Err(error),
     });
     match opened {
-        _ if history.is_empty() => checkup.fault(
+        _ if history.is_empty() => findings.fault(
             "history",
             "STARTD_HISTORY is off, so short attempts and outcomes are missed",
             "set STARTD_HISTORY = $(LOG)/startd_history",
         ),
-        Ok(_) => checkup.ok("history", format_args!("{history} can be read")),
-        Err(error) => checkup.fault("history", format_args!("cannot read {history}: {error}"), fix),
+        Ok(_) => findings.ok("history", format_args!("{history} can be read")),
+        Err(error) => {
+            findings.fault("history", format_args!("cannot read {history}: {error}"), fix)
+        }
     }
     match File::open(execute) {
-        Ok(_) => checkup.ok("execute", format_args!("{execute} can be watched")),
-        Err(error) => checkup.warn(
+        Ok(_) => findings.ok("execute", format_args!("{execute} can be watched")),
+        Err(error) => findings.warn(
             "execute",
             format_args!("cannot watch {execute}, so starts are seen a sample late: {error}"),
             fix,

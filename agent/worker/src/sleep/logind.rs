@@ -48,7 +48,7 @@ pub fn inhibitors() -> Result<Vec<Inhibitor>, ToolError> {
 }
 
 pub fn sessions() -> Result<Vec<Session>, ToolError> {
-    let session = |[_id, _uid, user, seat, path]: [String; 5]| {
+    let session = |[_id, _uid, user, registration, path]: [String; 5]| {
         let names = [
             "Class",
             "Type",
@@ -68,7 +68,7 @@ pub fn sessions() -> Result<Vec<Session>, ToolError> {
             }
             _ => Lock::InUse,
         };
-        Session { user, class, kind, state, place: first_of([host, tty, seat]), lock }
+        Session { user, class, kind, state, place: first_of([host, tty, registration]), lock }
     };
     Ok(list("ListSessions")?.into_iter().map(session).collect())
 }

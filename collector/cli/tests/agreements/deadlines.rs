@@ -20,7 +20,7 @@ fn whole_node_for_an_hour(within: Duration) -> Terms {
 
 fn counter(negotiation: &Negotiation) -> Option<Offer> {
     match negotiation.verdict().unwrap() {
-        Verdict::Refused { counter, .. } => Some(*counter.clone().expect("a counter-offer")),
+        Decision::Refused { counter, .. } => Some(*counter.clone().expect("a counter-offer")),
         _ => None,
     }
 }
@@ -79,7 +79,7 @@ fn a_sleeper_counts_only_if_it_would_be_woken_and_a_running_job_takes_room() {
         broker.negotiate(broker.proposal("ann", whole_node_for_an_hour(minutes(90))), true)
     };
     assert!(counter(&quote(&mut broker)).unwrap().finish_by > whole_now() + minutes(660));
-    let desk = store.desk().unwrap();
+    let desk = store.edit_agreements().unwrap();
     let waking =
         roost_core::agreements::policy::Settings { wakes: true, ..desk.policies().unwrap() };
     desk.set_policies(waking, whole_now()).unwrap();

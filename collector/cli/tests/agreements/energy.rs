@@ -75,7 +75,7 @@ fn every_attempt_is_added_even_one_that_comes_late_and_the_broker_is_told_until_
     ] {
         store.confine(&owner);
         assert_eq!(
-            store.reading_desk().unwrap().agreement(id).unwrap().is_some(),
+            store.read_agreements().unwrap().agreement(id).unwrap().is_some(),
             sees,
             "{owner:?}"
         );

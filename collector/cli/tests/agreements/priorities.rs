@@ -8,7 +8,7 @@ use roost_terms::policy;
 use crate::site::*;
 
 fn refusal(negotiation: Negotiation) -> String {
-    assert!(matches!(negotiation.verdict(), Some(Verdict::Refused { .. })), "{negotiation:?}");
+    assert!(matches!(negotiation.verdict(), Some(Decision::Refused { .. })), "{negotiation:?}");
     negotiation.verdict().unwrap().to_string()
 }
 

@@ -292,7 +292,7 @@ impl Broker {
     #[track_caller]
     pub fn agree(&mut self, user: &str, terms: Terms) -> Submission {
         let negotiation = self.submit(user, terms);
-        assert_eq!(negotiation.verdict(), Some(&Verdict::Agreed));
+        assert_eq!(negotiation.verdict(), Some(&Decision::Agreed));
         negotiation.agreement
     }
 

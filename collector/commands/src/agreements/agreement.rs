@@ -8,7 +8,7 @@ use roost_core::accounts::Filter;
 use roost_model::{InvalidValue, JobId, NodeName};
 use roost_program::table::Format;
 use roost_program::{Failure, clock, files};
-use roost_store::agreements::{Agreement, Desk, JobAgreement, Scope};
+use roost_store::agreements::{Agreement, AgreementBook, JobAgreement, Scope};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::Cost;
 use roost_terms::agreement::{AgreementId, State};
@@ -110,17 +110,21 @@ impl FromStr for Named {
 
 impl Named {
     /// Oldest first.
-    fn all(self, desk: &Desk<'_>) -> Result<Vec<Agreement>, LedgerError> {
+    fn all(self, book: &AgreementBook<'_>) -> Result<Vec<Agreement>, LedgerError> {
         match self {
-            Self::Agreement(id) => Ok(Vec::from_iter(desk.agreement(id)?)),
-            Self::Cluster(cluster) => desk.agreements_of(cluster),
+            Self::Agreement(id) => Ok(Vec::from_iter(book.agreement(id)?)),
+            Self::Cluster(cluster) => book.agreements_of(cluster),
         }
     }
 }
 
 impl Which {
-    fn find(&self, desk: &Desk<'_>, host: Option<&NodeName>) -> Result<Agreement, Failure> {
-        let mut found = self.id.all(desk)?;
+    fn find(
+        &self,
+        book: &AgreementBook<'_>,
+        host: Option<&NodeName>,
+    ) -> Result<Agreement, Failure> {
+        let mut found = self.id.all(book)?;
         found.retain(|one| {
             let is_schedd = |name: &String| name.eq_ignore_ascii_case(&one.submission.schedd);
             host.is_none_or(|host| *host == one.broker) && self.schedd.iter().all(is_schedd)
@@ -158,14 +162,14 @@ impl AgreementCommand {
             Self::Import { file } => return import(context, &file),
             command => (command, context.open()?),
         };
-        let desk = store.reading_desk()?;
-        let pricing = desk.pricing()?;
+        let book = store.read_agreements()?;
+        let pricing = book.pricing()?;
         let tables = AgreementTables { currency: pricing.currency, format: context.format };
         match command {
             Self::List { period, user, state, at_risk, id } => {
                 let (period, users) = (period.in_zone(&pricing.zone)?, user);
                 let scope = if at_risk { Scope::Watched } else { Scope::Made(period) };
-                let all = id.map_or_else(|| desk.agreements(scope), |id| id.all(&desk));
+                let all = id.map_or_else(|| book.agreements(scope), |id| id.all(&book));
                 let (mut all, filter) = (all?, Filter { users, ..Filter::default() });
                 all.retain(|Agreement { submission, broker, risk, .. }| {
                     host.is_none_or(|host| host == broker)
@@ -175,15 +179,15 @@ impl AgreementCommand {
                         && (risk.is_some() || !at_risk)
                 });
                 all.sort_by_key(|one| one.submission.made);
-                drop(desk);
+                drop(book);
                 let audited = store.snapshot().and_then(|it| it.audit_agreements(&mut all));
                 audited?;
                 context.rows(tables.list(&all))
             }
             Self::Show(which) => {
-                let mut agreement = which.find(&desk, host)?;
-                let events = desk.history(agreement.id())?;
-                drop(desk);
+                let mut agreement = which.find(&book, host)?;
+                let events = book.history(agreement.id())?;
+                drop(book);
                 audit(&mut store, &mut agreement)?;
                 let history = tables.history(&agreement, &events);
                 if context.format != Format::Table {
@@ -194,13 +198,13 @@ impl AgreementCommand {
                 context.text(String::from_utf8_lossy(&page).into_owned())
             }
             Self::Jobs(which) => {
-                let mut agreement = which.find(&desk, host)?;
-                drop(desk);
+                let mut agreement = which.find(&book, host)?;
+                drop(book);
                 let jobs = audit(&mut store, &mut agreement)?;
                 context.rows(tables.jobs(&agreement, &jobs))
             }
-            Self::Export(which) => context.value("xml", &offer(&which.find(&desk, host)?, tables)?),
-            Self::Template => context.value("xml", &template(&desk)?),
+            Self::Export(which) => context.value("xml", &offer(&which.find(&book, host)?, tables)?),
+            Self::Template => context.value("xml", &template(&book)?),
             Self::Import { .. } => unreachable!("it was answered above"),
         }
     }
@@ -223,11 +227,11 @@ fn offer(agreement: &Agreement, tables: AgreementTables) -> Result<String, Failu
     Ok(sla::offer_xml(&sla::Offer { id: &id, user, pool: POOL, terms, money }))
 }
 
-fn template(desk: &Desk<'_>) -> Result<String, LedgerError> {
-    let workers = crate::agreements::workers(desk, &desk.policies()?, clock::now())?;
+fn template(book: &AgreementBook<'_>) -> Result<String, LedgerError> {
+    let workers = crate::agreements::workers(book, &book.policies()?, clock::now())?;
     let most_cpus = workers.values().map(|worker| worker.size.cpus).max().unwrap_or(1);
-    let prices = desk.prices()?;
-    let prices = desk.pricing()?.currency.zip(prices.as_ref());
+    let prices = book.prices()?;
+    let prices = book.pricing()?.currency.zip(prices.as_ref());
     Ok(sla::template_xml(&Template { pool: POOL, most_cpus, prices }))
 }
 

@@ -68,12 +68,12 @@ impl Deadlines {
         match self {
             Self::Report { by, period } => {
                 let mut store = context.open()?;
-                let desk = store.reading_desk()?;
-                let pricing = desk.pricing()?;
-                let all = desk.agreements(Scope::MadeWithDeadlines(period.in_zone(&pricing.zone)?));
+                let book = store.read_agreements()?;
+                let pricing = book.pricing()?;
+                let all = book.agreements(Scope::MadeWithDeadlines(period.in_zone(&pricing.zone)?));
                 let tables = AgreementTables { currency: pricing.currency, format: context.format };
                 let mut all = all?;
-                drop(desk);
+                drop(book);
                 let audited = store.snapshot().and_then(|it| it.audit_agreements(&mut all));
                 audited?;
                 context.rows(tables.deadlines(&all, by))
@@ -102,20 +102,20 @@ fn set_prices(
     change: ChangeFlags,
 ) -> Result<(), Failure> {
     let made = change.make(context, &mut context.open()?, |store, by| {
-        let desk = store.desk()?;
-        desk.set_prices(prices, by)?;
-        desk.commit()
+        let book = store.edit_agreements()?;
+        book.set_prices(prices, by)?;
+        book.commit()
     });
     made.map(drop)
 }
 
 fn show_prices(context: &Context) -> Result<(), Failure> {
     let store = context.open()?;
-    let desk = store.reading_desk()?;
-    let currency = desk.pricing()?.currency;
+    let book = store.read_agreements()?;
+    let currency = book.pricing()?.currency;
     let percents = ["discount_percent", "bonus_percent", "charge_percent", "penalty_percent"];
     let mut table = Table::new([&["core_hour", "currency"], &percents[..]].concat());
-    if let Some(prices) = desk.prices()? {
+    if let Some(prices) = book.prices()? {
         let rate = [Cell::Decimal(prices.core_hour.to_string()), currency.map(Cell::text).into()];
         let percents = [prices.discount, prices.bonus, prices.charge, prices.penalty];
         table.push([&rate[..], &percents.map(|percent| u64::from(percent).into())].concat());

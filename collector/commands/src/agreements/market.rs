@@ -10,7 +10,7 @@ use roost_core::power::{Record, State};
 use roost_model::power::Resources;
 use roost_model::{NodeName, Period, Pue, Timestamp, Watts};
 use roost_store::LedgerError;
-use roost_store::agreements::{Desk, Scope};
+use roost_store::agreements::{AgreementBook, Scope};
 use roost_terms::agreement::{AgreementId, Submission, expected_end};
 use roost_terms::sla::Confidence;
 
@@ -18,11 +18,15 @@ use roost_terms::sla::Confidence;
 const USUAL_WAKE_TIME: Duration = Duration::from_secs(60);
 
 /// What `submission` has booked itself counts as free.
-pub fn of(desk: &Desk<'_>, submission: &Submission, now: Timestamp) -> Result<Market, LedgerError> {
-    let settings = desk.policies()?;
-    let nodes = workers(desk, &settings, now)?;
+pub fn of(
+    book: &AgreementBook<'_>,
+    submission: &Submission,
+    now: Timestamp,
+) -> Result<Market, LedgerError> {
+    let settings = book.policies()?;
+    let nodes = workers(book, &settings, now)?;
     let (mut reservations, mut holds, mut booked) = (Vec::new(), Vec::new(), vec![submission.id]);
-    for other in desk.agreements(Scope::Watched)? {
+    for other in book.agreements(Scope::Watched)? {
         let is_live = other.id() != submission.id && other.submission.state.is_open();
         let booking = other.booking.iter().filter(|_| is_live);
         holds.extend(booking.clone().flat_map(|it| &it.holds).cloned());
@@ -34,16 +38,16 @@ pub fn of(desk: &Desk<'_>, submission: &Submission, now: Timestamp) -> Result<Ma
         reservations.extend(held.filter(|held| held.period.until > now).map(confined));
         booked.extend((reservations.len() > before).then_some(other.id()));
     }
-    reservations.extend(running(desk, &booked, &nodes, now)?);
+    reservations.extend(running(book, &booked, &nodes, now)?);
     Ok(Market {
         now,
         nodes: nodes.into_values().collect(),
         reservations,
         holds,
-        pricing: desk.pricing()?,
-        prices: desk.prices()?,
+        pricing: book.pricing()?,
+        prices: book.prices()?,
         settings,
-        confidence: Confidence::learn(desk.estimates(&submission.user)?),
+        confidence: Confidence::learn(book.estimates(&submission.user)?),
     })
 }
 
@@ -62,11 +66,11 @@ fn readiness(record: &Record, is_connected: bool, settings: &Settings) -> Option
 
 /// Those with an agent, sleepers included, and the others that HTCondor lists.
 pub(crate) fn workers(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     settings: &Settings,
     now: Timestamp,
 ) -> Result<BTreeMap<String, Node>, LedgerError> {
-    let (mut listed, book, nodes) = (desk.machines()?, desk.pue_book()?, desk.nodes()?);
+    let (mut listed, book, nodes) = (book.machines()?, book.pue_book()?, book.nodes()?);
     let size = |all: Resources| Size { cpus: all.cores, memory_mb: all.memory_mib, gpus: all.gpus };
     let is_worker = |node: &roost_store::Node| node.facts.iter().any(|it| it.machine.is_some());
     let has_condor = !listed.is_empty() || nodes.iter().any(|(node, _)| is_worker(node));
@@ -96,14 +100,14 @@ pub(crate) fn workers(
 
 /// Room for the jobs that run with no booking, or beyond theirs.
 fn running(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     booked: &[AgreementId],
     workers: &BTreeMap<String, Node>,
     now: Timestamp,
 ) -> Result<Vec<Reservation>, LedgerError> {
     let is_counted = |node: &NodeName| workers.contains_key(node.as_str());
     let mut counts = BTreeMap::<(Timestamp, u32), u32>::new();
-    for (_, cores, start) in desk.unbooked_attempts(booked)?.iter().filter(|it| is_counted(&it.0)) {
+    for (_, cores, start) in book.unbooked_attempts(booked)?.iter().filter(|it| is_counted(&it.0)) {
         *counts.entry((expected_end(*start, now), *cores)).or_default() += 1;
     }
     let reservation = |((end, cores), count): ((Timestamp, u32), u32)| Reservation {

@@ -106,24 +106,24 @@ impl RelationshipCommand {
                     default: default.unwrap_or(Priority::Low),
                 };
                 let mut store = context.open_or_create()?;
-                let desk = store.desk()?;
-                let version = desk.set_relationship(new, &context.author())?;
-                desk.commit()?;
+                let book = store.edit_agreements()?;
+                let version = book.set_relationship(new, &context.author())?;
+                book.commit()?;
                 context.note(format_args!("relationship {name} is at version {version}"));
                 Ok(())
             }
             Self::List { history } => {
                 let store = context.open()?;
-                let all = store.reading_desk().and_then(|desk| desk.relationship_versions());
+                let all = store.read_agreements().and_then(|book| book.relationship_versions());
                 let mut all = all?;
                 all.retain(|one| history || one.is_latest && one.terms.is_some());
                 context.rows(list(all))
             }
             Self::Remove { name } => {
                 let mut store = context.open()?;
-                let desk = store.desk()?;
-                let removed = desk.remove_relationship(&name, &context.author());
-                removed.and_then(|()| desk.commit()).map_err(Failure::from)
+                let book = store.edit_agreements()?;
+                let removed = book.remove_relationship(&name, &context.author());
+                removed.and_then(|()| book.commit()).map_err(Failure::from)
             }
         }
     }

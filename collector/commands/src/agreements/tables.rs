@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use roost_core::agreements::policy::{Account, Ending};
+use roost_core::agreements::policy::{Account, Fulfilment};
 use roost_model::Timestamp;
 use roost_program::table::{Cell, Format, Table};
 use roost_store::agreements::{Agreement, JobAgreement};
@@ -34,8 +34,8 @@ pub fn outcome(agreement: &Agreement) -> Option<&'static str> {
         State::Refused => "refused",
         _ if agreement.booking.is_none() => "not-promised",
         _ if agreement.risk.is_some() => "at-risk",
-        State::Ended => agreement.account.ending().map_or("settling", Ending::name),
-        State::Abandoned => Ending::Withdrawn.name(),
+        State::Ended => agreement.account.ending().map_or("settling", Fulfilment::name),
+        State::Abandoned => Fulfilment::Withdrawn.name(),
         _ => "on-track",
     })
 }
@@ -176,7 +176,7 @@ impl AgreementTables {
                 "start": job.and_then(|it| it.started),
                 "end": job.and_then(|it| it.ended),
                 "seconds": job.and_then(|it| it.ran),
-                "outcome": account.ending().map(Ending::name),
+                "outcome": account.ending().map(Fulfilment::name),
             };
             [own, self.energy(&account, terms.surcharge), self.settlement(&account)].concat()
         };

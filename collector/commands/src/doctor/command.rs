@@ -1,6 +1,6 @@
 //! `roost doctor`.
 
-use roost_program::{Checkup, Failure};
+use roost_program::{Failure, Findings};
 
 use crate::{Context, doctor, is_running};
 
@@ -13,16 +13,16 @@ pub struct Doctor {}
 
 impl Doctor {
     pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let mut checkup = Checkup::default();
+        let mut findings = Findings::default();
         match context.open() {
-            Ok(store) => doctor::examine(&store, is_running(&context.data_dir), &mut checkup)?,
-            Err(failure) => checkup.fault(
+            Ok(store) => doctor::examine(&store, is_running(&context.data_dir), &mut findings)?,
+            Err(failure) => findings.fault(
                 "ledger",
                 failure,
                 "run this as root where the collector has run, or give --data-dir or --url",
             ),
         }
-        context.rows(checkup.table(context.format))?;
-        checkup.verdict()
+        context.rows(findings.table(context.format))?;
+        findings.verdict()
     }
 }

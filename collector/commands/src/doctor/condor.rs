@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use roost_condor::pool::wiring;
-use roost_program::Checkup;
+use roost_program::Findings;
 use roost_store::Node;
 
 use super::some_of;
@@ -11,13 +11,13 @@ use super::some_of;
 /// Each is asked on a thread of its own, so that those that hang cost one timeout in all.
 const MAX_SCHEDDS_ASKED: usize = 64;
 
-pub(super) fn examine(nodes: &[Node], checkup: &mut Checkup) {
+pub(super) fn examine(nodes: &[Node], findings: &mut Findings) {
     let pool = wiring::workers().and_then(|workers| Ok((workers, wiring::schedds()?)));
     let (workers, schedds) = match pool {
         Ok(pool) => pool,
         Err(error) => {
             let found = format_args!("{error}; outcomes stay provisional and no job wakes a node");
-            return checkup.warn(
+            return findings.warn(
                 "htcondor",
                 found,
                 "give this host the tools, and READ on the pool",
@@ -28,28 +28,28 @@ pub(super) fn examine(nodes: &[Node], checkup: &mut Checkup) {
     let machines: HashSet<&String> = machines.collect();
     match some_of(workers.iter().filter(|worker| !machines.contains(worker))) {
         Some(names) => {
-            checkup.warn("workers", format_args!("not metered: {names}"), "install roost-agent");
+            findings.warn("workers", format_args!("not metered: {names}"), "install roost-agent");
         }
-        None => checkup.ok("workers", format_args!("each of the {} has an agent", workers.len())),
+        None => findings.ok("workers", format_args!("each of the {} has an agent", workers.len())),
     }
-    examine_schedds(&schedds.iter().take(MAX_SCHEDDS_ASKED).collect::<Vec<_>>(), checkup);
+    examine_schedds(&schedds.iter().take(MAX_SCHEDDS_ASKED).collect::<Vec<_>>(), findings);
     match wiring::negotiator_setting("ROOST_ADVERTISER") {
-        Ok(Some(_)) => checkup.ok("negotiator", "it has Roost's drop-in"),
-        Ok(None) => checkup.warn(
+        Ok(Some(_)) => findings.ok("negotiator", "it has Roost's drop-in"),
+        Ok(None) => findings.warn(
             "negotiator",
             "it lacks the drop-in that automatic sleep and efficient ranking need",
             "roost-collector condor-config --negotiator > \
              /etc/condor/config.d/60-roost-negotiator.conf && condor_reconfig",
         ),
-        Err(error) => checkup.warn("negotiator", error, "start it, or give this host READ on it"),
+        Err(error) => findings.warn("negotiator", error, "start it, or give this host READ on it"),
     }
-    examine_rivals(checkup);
+    examine_rivals(findings);
 }
 
 /// HTCondor's own ways of emptying and sleeping workers, which know nothing of Roost's.
-fn examine_rivals(checkup: &mut Checkup) {
+fn examine_rivals(findings: &mut Findings) {
     if let Some(names) = wiring::hibernating().ok().and_then(some_of) {
-        checkup.warn(
+        findings.warn(
             "hibernate",
             format_args!(
                 "HTCondor's own HIBERNATE has put {names} to sleep, so Roost \
@@ -59,7 +59,7 @@ fn examine_rivals(checkup: &mut Checkup) {
         );
     }
     if let Some(names) = wiring::defrags().ok().and_then(some_of) {
-        checkup.warn(
+        findings.warn(
             "defrag",
             format_args!(
                 "condor_defrag runs as {names}; it counts no sleeper as a whole \
@@ -70,7 +70,7 @@ fn examine_rivals(checkup: &mut Checkup) {
     }
 }
 
-fn examine_schedds(schedds: &[&String], checkup: &mut Checkup) {
+fn examine_schedds(schedds: &[&String], findings: &mut Findings) {
     let answers: Vec<_> = std::thread::scope(|scope| {
         let ask = |&name| {
             scope.spawn(move || wiring::schedd_setting(String::as_str(name), "JOB_EPOCH_HISTORY"))
@@ -80,16 +80,16 @@ fn examine_schedds(schedds: &[&String], checkup: &mut Checkup) {
     });
     let answers = || schedds.iter().zip(&answers);
     match some_of(answers().filter(|(_, answer)| answer.is_err()).map(|(name, _)| name)) {
-        Some(names) => checkup.warn(
+        Some(names) => findings.warn(
             "schedds",
             format_args!("no answer from {names}, so their outcomes stay provisional"),
             "give this host READ on them",
         ),
-        None => checkup.ok("schedds", format_args!("each of the {} answers", schedds.len())),
+        None => findings.ok("schedds", format_args!("each of the {} answers", schedds.len())),
     }
     let lacking = answers().filter(|(_, answer)| matches!(answer, Ok(None)));
     if let Some(names) = some_of(lacking.map(|(name, _)| name)) {
-        checkup.warn(
+        findings.warn(
             "epochs",
             format_args!("not kept on {names}, so a hold may show as an eviction"),
             "there, set JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history and run condor_reconfig",

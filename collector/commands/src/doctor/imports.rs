@@ -1,14 +1,14 @@
 //! Imports that did not finish, and those that are worth repeating.
 
-use roost_program::Checkup;
+use roost_program::Findings;
 use roost_store::accounts::past::Untracked;
 use roost_store::{Ledger, LedgerError};
 
 use super::some_of;
 
-pub(super) fn examine(store: &Ledger, checkup: &mut Checkup) -> Result<(), LedgerError> {
+pub(super) fn examine(store: &Ledger, findings: &mut Findings) -> Result<(), LedgerError> {
     if let Some(files) = some_of(store.unfinished_imports()?) {
-        checkup.fault(
+        findings.fault(
             "imports",
             format_args!("an import or a removal of {files} has not finished"),
             "unless it is still running, run that roost import again",
@@ -18,7 +18,7 @@ pub(super) fn examine(store: &Ledger, checkup: &mut Checkup) -> Result<(), Ledge
         store.untracked_imports()?
     {
         let imports = imports.iter().map(|(at, entry)| format!("at {at}, {entry}"));
-        checkup.warn(
+        findings.warn(
             "imports",
             format_args!(
                 "{attempts} attempts from {since} to {until} are as an earlier version imported \

@@ -8,7 +8,7 @@ mod nodes;
 
 use std::fmt::Display;
 
-use roost_program::Checkup;
+use roost_program::Findings;
 use roost_store::{Ledger, LedgerError};
 
 pub use command::Doctor;
@@ -19,35 +19,35 @@ const NAMED: usize = 3;
 pub(crate) fn examine(
     store: &Ledger,
     runs: bool,
-    checkup: &mut Checkup,
+    findings: &mut Findings,
 ) -> Result<(), LedgerError> {
     match runs {
-        true => checkup.ok("collector", "it is running"),
-        false => checkup.fault(
+        true => findings.ok("collector", "it is running"),
+        false => findings.fault(
             "collector",
             "it is not running",
             "systemctl enable --now roost-collector; journalctl -u roost-collector says why",
         ),
     }
-    examine_settings(store, checkup)?;
-    inherited::examine(store, checkup)?;
-    imports::examine(store, checkup)?;
+    examine_settings(store, findings)?;
+    inherited::examine(store, findings)?;
+    imports::examine(store, findings)?;
     let nodes = store.nodes()?;
-    nodes::examine(store, &nodes, runs, checkup)?;
-    condor::examine(&nodes, checkup);
+    nodes::examine(store, &nodes, runs, findings)?;
+    condor::examine(&nodes, findings);
     Ok(())
 }
 
-fn examine_settings(store: &Ledger, checkup: &mut Checkup) -> Result<(), LedgerError> {
+fn examine_settings(store: &Ledger, findings: &mut Findings) -> Result<(), LedgerError> {
     match store.pue_settings()?.is_empty() {
-        true => checkup.warn("pue", "none is set, so cooling is not billed", "roost pue set 1.4"),
-        false => checkup.ok("pue", "it is set"),
+        true => findings.warn("pue", "none is set, so cooling is not billed", "roost pue set 1.4"),
+        false => findings.ok("pue", "it is set"),
     }
     let pricing = store.pricing()?;
     let zone = pricing.zone.iana_name().unwrap_or_default();
     match pricing.currency.filter(|_| !pricing.tariff.settings().is_empty()) {
-        Some(currency) => checkup.ok("tariff", format_args!("in {currency}, by {zone} time")),
-        None => checkup.warn(
+        Some(currency) => findings.ok("tariff", format_args!("in {currency}, by {zone} time")),
+        None => findings.warn(
             "tariff",
             "none is set, so reports have no cost",
             "roost tariff set PRICE --currency CODE, and roost timezone set ZONE",
@@ -56,9 +56,9 @@ fn examine_settings(store: &Ledger, checkup: &mut Checkup) -> Result<(), LedgerE
     match some_of(store.groups_charged_whole()?) {
         None => {}
         Some(_) if store.enforces_groups()? => {
-            checkup.ok("accounting groups", "an admin has said that the schedds enforce them");
+            findings.ok("accounting groups", "an admin has said that the schedds enforce them");
         }
-        Some(groups) => checkup.warn(
+        Some(groups) => findings.warn(
             "accounting groups",
             format_args!("unless the schedds enforce them, any user can bill {groups}"),
             Ledger::ENFORCING_GROUPS,

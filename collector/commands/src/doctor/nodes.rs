@@ -3,7 +3,7 @@
 use roost_core::power::{Record, State};
 use roost_link::CERTIFICATE_LIFETIME;
 use roost_model::{CLOCK_TOLERANCE, Quality};
-use roost_program::{Checkup, clock};
+use roost_program::{Findings, clock};
 use roost_store::access::Member;
 use roost_store::{Ledger, LedgerError, Node};
 
@@ -16,14 +16,14 @@ pub(super) fn examine(
     store: &Ledger,
     nodes: &[Node],
     collector_runs: bool,
-    checkup: &mut Checkup,
+    findings: &mut Findings,
 ) -> Result<(), LedgerError> {
     if nodes.is_empty() {
         let fix = "give each worker a token from `roost token create`, and open the UDP port";
-        checkup.warn("nodes", "none is enrolled", fix);
+        findings.warn("nodes", "none is enrolled", fix);
         return Ok(());
     }
-    checkup.ok("nodes", format_args!("{} enrolled", nodes.len()));
+    findings.ok("nodes", format_args!("{} enrolled", nodes.len()));
     let (mut records, now) = (store.power_records()?, clock::now());
     let nodes: Vec<(&Node, Record)> =
         nodes.iter().map(|node| (node, records.remove(&node.name).unwrap_or_default())).collect();
@@ -31,8 +31,8 @@ pub(super) fn examine(
         |check, [well, amiss, fix]: [&str; 3], is_amiss: &dyn Fn(&Node, &Record) -> bool| {
             let found = nodes.iter().filter(|(node, record)| is_amiss(node, record));
             match some_of(found.map(|(node, _)| &node.name)) {
-                Some(names) => checkup.warn(check, format_args!("{amiss}: {names}"), fix),
-                None => checkup.ok(check, well),
+                Some(names) => findings.warn(check, format_args!("{amiss}: {names}"), fix),
+                None => findings.ok(check, well),
             }
         };
     let state = |node: &Node, record: &Record| Standing::of(node, record, true, now).state;
@@ -78,12 +78,12 @@ pub(super) fn examine(
             && member.certified + CERTIFICATE_LIFETIME < now
     };
     match some_of(members.iter().filter(is_expired).map(|member| &member.name)) {
-        Some(names) => checkup.warn(
+        Some(names) => findings.warn(
             "certificates",
             format_args!("expired: {names}"),
             "start each within a year, and it renews; or `roost node retire` it",
         ),
-        None => checkup.ok("certificates", "none has expired"),
+        None => findings.ok("certificates", "none has expired"),
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_core::agreements::sla::{
-    Booking, Outcome, Profile, Protocol, Resource, Wording, best_weights, in_order, negotiate,
+    Booking, Negotiated, Profile, Protocol, Resource, Wording, best_weights, in_order, negotiate,
 };
 use roost_model::{Period, Timestamp};
 use roost_terms::sla::{Expression, SlaError};
@@ -53,13 +53,13 @@ fn busy() -> Resource {
     resource
 }
 
-fn talk(resources: &mut [Resource], text: &str, wording: Wording, rounds: u32) -> Outcome {
+fn talk(resources: &mut [Resource], text: &str, wording: Wording, rounds: u32) -> Negotiated {
     let terms = terms(&format!("T_S = now; {text}"));
     negotiate(resources, &terms, Protocol { wording, rounds }, Booking::Maximum).unwrap()
 }
 
 /// The offers made, and the processors, start and deadline agreed.
-fn gist(outcome: Outcome) -> (u32, Option<(u32, Timestamp, Timestamp)>) {
+fn gist(outcome: Negotiated) -> (u32, Option<(u32, Timestamp, Timestamp)>) {
     let deal = outcome
         .deal
         .map(|it| (it.allocation.conditions.cpus, it.allocation.period.since, it.deadline));

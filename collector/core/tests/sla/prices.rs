@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use roost_terms::Cost;
-use roost_terms::sla::{Confidence, Lengths, PriceList, Run, Verdict};
+use roost_terms::sla::{Confidence, Lengths, PriceList, Run, Timeliness};
 
 use crate::{after, long};
 
@@ -21,13 +21,17 @@ fn run(estimate: Option<&str>, ran: &str, ended: &str) -> Run {
 #[test]
 fn each_outcome_is_settled_at_the_amount_worked_out_by_hand() {
     for (run, verdict, parts) in [
-        (run(None, "10h", "24h"), Verdict::Met, ["2", "0", "0", "0", "0", "2"]),
-        (run(Some("10h"), "10h", "20h"), Verdict::Met, ["2", "0.3", "0.2", "0", "0", "1.5"]),
-        (run(Some("9h"), "10h", "20h"), Verdict::Met, ["2", "0.3", "0.1", "0", "0", "1.6"]),
-        (run(Some("2h"), "10h", "20h"), Verdict::Met, ["2", "0.3", "0", "0.6", "0", "2.3"]),
-        (run(Some("10h"), "15h", "27h"), Verdict::Overran, ["3", "0.45", "0", "0.2", "0", "2.75"]),
-        (run(Some("10h"), "15h", "27h 1s"), Verdict::Missed, ["0", "0", "0", "0", "1", "-1"]),
-        (run(None, "1h", "25h"), Verdict::Missed, ["0", "0", "0", "0", "1.2", "-1.2"]),
+        (run(None, "10h", "24h"), Timeliness::Met, ["2", "0", "0", "0", "0", "2"]),
+        (run(Some("10h"), "10h", "20h"), Timeliness::Met, ["2", "0.3", "0.2", "0", "0", "1.5"]),
+        (run(Some("9h"), "10h", "20h"), Timeliness::Met, ["2", "0.3", "0.1", "0", "0", "1.6"]),
+        (run(Some("2h"), "10h", "20h"), Timeliness::Met, ["2", "0.3", "0", "0.6", "0", "2.3"]),
+        (
+            run(Some("10h"), "15h", "27h"),
+            Timeliness::Overran,
+            ["3", "0.45", "0", "0.2", "0", "2.75"],
+        ),
+        (run(Some("10h"), "15h", "27h 1s"), Timeliness::Missed, ["0", "0", "0", "0", "1", "-1"]),
+        (run(None, "1h", "25h"), Timeliness::Missed, ["0", "0", "0", "0", "1.2", "-1.2"]),
     ] {
         let it = prices().settle(&run);
         let got = [it.flat, it.discount, it.bonus, it.charge, it.penalty, it.total()];

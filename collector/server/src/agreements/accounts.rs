@@ -12,7 +12,7 @@ use roost_link::broker::Notice;
 use roost_model::{JobId, Outcome, Period, Timestamp};
 use roost_program::table::Cell;
 use roost_store::accounts::Snapshot;
-use roost_store::agreements::{Agreement, Desk, JobAgreement};
+use roost_store::agreements::{Agreement, AgreementBook, JobAgreement};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::Cost;
 use roost_terms::agreement::{AgreementId, Event, EventKind, JobEnergy, JobRange, JobState};
@@ -28,18 +28,18 @@ type Attempts = Vec<(AttemptAccount, Surcharge)>;
 
 /// Says whether more are due at once.
 pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<bool, LedgerError> {
-    let desk = store.reading_desk()?;
-    let due = desk.jobs_due(now, JOBS_AT_ONCE)?;
+    let book = store.read_agreements()?;
+    let due = book.jobs_due(now, JOBS_AT_ONCE)?;
     if due.is_empty() {
         return Ok(false);
     }
     let mut agreements = BTreeMap::new();
     for job in &due {
         if !agreements.contains_key(&job.agreement) {
-            agreements.extend(desk.agreement(job.agreement)?.map(|it| (job.agreement, it)));
+            agreements.extend(book.agreement(job.agreement)?.map(|it| (job.agreement, it)));
         }
     }
-    drop(desk);
+    drop(book);
 
     let (ledger, has_more) = (store.snapshot()?, due.len() == JOBS_AT_ONCE);
     let workers = Efficiencies::of(&ledger, now);
@@ -55,13 +55,13 @@ pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<bool, LedgerErr
     }
     drop(ledger);
 
-    let desk = store.desk()?;
+    let book = store.edit_agreements()?;
     for (id, jobs) in found {
-        if let Some(agreement) = desk.agreement(id)? {
-            Books::open(&desk, agreement, now)?.enter(jobs)?;
+        if let Some(agreement) = book.agreement(id)? {
+            Books::open(&book, agreement, now)?.enter(jobs)?;
         }
     }
-    desk.commit()?;
+    book.commit()?;
     Ok(has_more)
 }
 
@@ -89,7 +89,7 @@ impl Efficiencies {
 }
 
 struct Books<'a> {
-    desk: &'a Desk<'a>,
+    book: &'a AgreementBook<'a>,
     agreement: Agreement,
     /// The sum of each task's longest overrun. A hold, or a job that was not agreed, accounts for
     /// any lateness.
@@ -98,12 +98,16 @@ struct Books<'a> {
 }
 
 impl<'a> Books<'a> {
-    fn open(desk: &'a Desk<'a>, agreement: Agreement, now: Timestamp) -> Result<Self, LedgerError> {
-        let mut books = Self { desk, agreement, own_delay: Duration::ZERO, now };
+    fn open(
+        book: &'a AgreementBook<'a>,
+        agreement: Agreement,
+        now: Timestamp,
+    ) -> Result<Self, LedgerError> {
+        let mut books = Self { book, agreement, own_delay: Duration::ZERO, now };
         if let Some(booking) = &books.agreement.booking {
             let mut overruns = vec![Duration::ZERO; booking.allowed.len()];
             let mut unseen = booking.agreed_jobs.clone();
-            for job in desk.jobs(books.agreement.id())? {
+            for job in book.jobs(books.agreement.id())? {
                 let Some(task) = books.task_of(&job).filter(|&task| task < overruns.len()) else {
                     continue;
                 };
@@ -127,14 +131,14 @@ impl<'a> Books<'a> {
 
     fn note(&self, kind: EventKind, jobs: JobRange, detail: String) -> Result<(), LedgerError> {
         let event = self.agreement.event(kind, self.now, detail, "the job left the queue");
-        self.desk.note(self.agreement.id(), &Event { jobs: Some(jobs), ..event })
+        self.book.note(self.agreement.id(), &Event { jobs: Some(jobs), ..event })
     }
 
     fn enter(mut self, jobs: Vec<(JobAgreement, Attempts)>) -> Result<(), LedgerError> {
         let (id, mut metered, mut estimates) = (self.agreement.id(), BTreeMap::new(), Vec::new());
         for (mut job, attempts) in jobs {
             // Another collector may have been quicker.
-            if self.desk.jobs_in(id, job.job.into())?.first() != Some(&job) {
+            if self.book.jobs_in(id, job.job.into())?.first() != Some(&job) {
                 continue;
             }
             let (old, mut new) = (job.account.unwrap_or_default(), self.energy(&job, &attempts)?);
@@ -161,13 +165,13 @@ impl<'a> Books<'a> {
             job.account = Some(new);
             self.agreement.account -= old;
             self.agreement.account += new;
-            self.desk.save_job(&job)?;
+            self.book.save_job(&job)?;
         }
         if !estimates.is_empty() {
-            self.desk.add_estimates(&self.agreement.submission.user, &estimates)?;
+            self.book.add_estimates(&self.agreement.submission.user, &estimates)?;
         }
         self.tell(&metered)?;
-        self.desk.save(&self.agreement)
+        self.book.save(&self.agreement)
     }
 
     fn energy(&self, job: &JobAgreement, attempts: &Attempts) -> Result<Account, LedgerError> {
@@ -177,7 +181,7 @@ impl<'a> Books<'a> {
             let key = (&attempt.node, attempt.attempt.id);
             let is_due = self.agreement.submission.terms.surcharge && attempt.logged().is_none();
             let until = attempt.extent().until.max(job.ended.unwrap_or(self.now));
-            let surcharge = is_due.then(|| self.desk.fix_surcharge(key, until, *surcharge));
+            let surcharge = is_due.then(|| self.book.fix_surcharge(key, until, *surcharge));
             sum += Account::of(attempt, Period::ALL, surcharge.transpose()?, shift);
         }
         Ok(sum)
@@ -209,7 +213,7 @@ impl<'a> Books<'a> {
             let group = last.and_then(|last| last.attempt.job.as_ref()?.group.clone());
             let user = self.agreement.submission.user.clone();
             let settled = Settled { job: job.job, at: ended, user, group, amount };
-            self.desk.settle(job.agreement, &settled)?;
+            self.book.settle(job.agreement, &settled)?;
         }
         Ok(new)
     }
@@ -234,7 +238,7 @@ impl<'a> Books<'a> {
         if energies.is_empty() {
             return Ok(());
         }
-        self.desk.post(&self.agreement.broker, &Notice::Energy(self.agreement.id(), energies))
+        self.book.post(&self.agreement.broker, &Notice::Energy(self.agreement.id(), energies))
     }
 }
 

@@ -19,17 +19,17 @@ pub(crate) fn view(
     survey: Survey,
     asked: Timestamp,
 ) -> Result<PoolView, LedgerError> {
-    let desk = store.reading_desk()?;
-    let (settings, brokered) = (desk.policies()?, desk.brokered_schedds()?);
+    let book = store.read_agreements()?;
+    let (settings, brokered) = (book.policies()?, book.brokered_schedds()?);
     let mut numbers = BTreeMap::<&str, BTreeSet<u32>>::new();
     for owners in survey.owners.iter().filter(|owners| brokered.contains(&owners.schedd)) {
         numbers.entry(&owners.schedd).or_default().extend(owners.clusters.keys());
     }
     let mut agreed = BTreeMap::new();
     for (schedd, clusters) in numbers {
-        agreed.insert(schedd, desk.wakings(schedd, clusters)?);
+        agreed.insert(schedd, book.wakings(schedd, clusters)?);
     }
-    drop(desk);
+    drop(book);
 
     let mut lots = Vec::new();
     for (demand, owners) in survey.owners.iter().enumerate() {
@@ -62,17 +62,17 @@ fn tell(
     if relieved.is_empty() {
         return Ok(());
     }
-    let desk = store.desk()?;
+    let book = store.edit_agreements()?;
     for (id, jobs) in relieved {
-        let Some(mut agreement) = desk.agreement(id)? else { continue };
+        let Some(mut agreement) = book.agreement(id)? else { continue };
         if agreement.relieved.is_none_or(|told| now.since(told) >= RETELL) {
             let detail = format!("workers may be woken for {jobs} of its jobs");
             let event =
                 agreement.event(EventKind::Backlog, now, detail, "many jobs have waited long");
-            desk.note(id, &Event { policy: Some("backlog".to_owned()), ..event })?;
+            book.note(id, &Event { policy: Some("backlog".to_owned()), ..event })?;
             agreement.relieved = Some(now);
-            desk.save(&agreement)?;
+            book.save(&agreement)?;
         }
     }
-    desk.commit()
+    book.commit()
 }

@@ -46,9 +46,9 @@ struct Host {
 pub(crate) fn configure(store: &mut Ledger, options: &Options) -> Result<(), LedgerError> {
     let Some(AgreementOptions(settings)) = options.agreements.clone() else { return Ok(()) };
     let wakes = options.power.as_ref().is_some_and(|power| power.policy.mode == Mode::Auto);
-    let desk = store.desk()?;
-    desk.set_policies(Settings { wakes, ..settings }, clock::now())?;
-    desk.commit()
+    let book = store.edit_agreements()?;
+    book.set_policies(Settings { wakes, ..settings }, clock::now())?;
+    book.commit()
 }
 
 /// Has a connection of its own, so that adding up many jobs holds back no agent.
@@ -80,7 +80,7 @@ fn pass(store: Option<Ledger>, data_dir: &Path) -> Result<(Ledger, bool), Ledger
 /// Keeps the machines' memory and GPUs for quotes, which the agents do not report.
 pub(crate) async fn follow_machines(ledger: WriterHandle) {
     loop {
-        let brokered = ledger.call(|store| store.reading_desk()?.brokered_schedds()).await;
+        let brokered = ledger.call(|store| store.read_agreements()?.brokered_schedds()).await;
         if !brokered.is_ok_and(|schedds| !schedds.is_empty()) {
             sleep(PASS * 2).await;
             continue;
@@ -89,11 +89,11 @@ pub(crate) async fn follow_machines(ledger: WriterHandle) {
         match found {
             Ok(machines) => {
                 let kept = ledger.call(move |store| {
-                    let desk = store.desk()?;
-                    if desk.machines()? != machines {
-                        desk.set_machines(&machines)?;
+                    let book = store.edit_agreements()?;
+                    if book.machines()? != machines {
+                        book.set_machines(&machines)?;
                     }
-                    desk.commit()
+                    book.commit()
                 });
                 let _ = kept.await;
             }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use roost_core::agreements::policy::Ending;
+use roost_core::agreements::policy::Fulfilment;
 use roost_link::broker::{MAX_JOBS, Progress, Report};
 use roost_model::{StreamId, Timestamp};
-use roost_store::agreements::{Agreement, Desk, JobAgreement};
+use roost_store::agreements::{Agreement, AgreementBook, JobAgreement};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::agreement::{Event, EventKind, JobRange, JobState, MAX_TASKS, Party, State};
 
@@ -23,24 +23,24 @@ pub(super) fn store_reports(
     reports: Vec<(u64, Report)>,
     now: Timestamp,
 ) -> Result<Option<u64>, LedgerError> {
-    let desk = store.desk()?;
-    let Some(mut last) = desk.last_report(&host.name, stream)? else { return Ok(None) };
+    let book = store.edit_agreements()?;
+    let Some(mut last) = book.last_report(&host.name, stream)? else { return Ok(None) };
     for (number, report) in reports {
         if number > last {
             last = number;
             // It is passed over for good, since it would be no better the next time.
-            if let Err(Fault::Invalid(why)) = apply(&desk, host, report, now)? {
+            if let Err(Fault::Invalid(why)) = apply(&book, host, report, now)? {
                 tracing::warn!(broker = %host.name, "passed over its report {number}: {why}");
             }
         }
     }
-    desk.set_last_report(&host.name, last)?;
-    desk.commit()?;
+    book.set_last_report(&host.name, last)?;
+    book.commit()?;
     Ok(Some(last))
 }
 
 fn apply(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     host: &Host,
     report: Report,
     now: Timestamp,
@@ -48,29 +48,29 @@ fn apply(
     let (id, at, trigger, progress) = match report {
         Report::Progress { agreement, at, trigger, progress } => (agreement, at, trigger, progress),
         Report::Negotiation(mut negotiation) => {
-            let received = turns::receive(desk, host, &mut negotiation, &Default::default(), now)?;
+            let received = turns::receive(book, host, &mut negotiation, &Default::default(), now)?;
             if received.is_ok() {
-                turns::hand_over(desk, &host.name, *negotiation)?;
+                turns::hand_over(book, &host.name, *negotiation)?;
             }
             return Ok(received);
         }
     };
-    let Some(agreement) = desk.agreement(id)? else { return Ok(Err(Fault::Unknown)) };
+    let Some(agreement) = book.agreement(id)? else { return Ok(Err(Fault::Unknown)) };
     if agreement.broker != host.name {
         return Ok(Err(Fault::Invalid("the agreement is another's")));
     }
-    let mut entry = Entry { desk, agreement, at, trigger, now };
+    let mut entry = Entry { book, agreement, at, trigger, now };
     match progress {
         Progress::Queued { jobs, submitted, task } => {
             if jobs.count() > MAX_JOBS as u64 || task.iter().any(|name| name.contains('\0')) {
                 return Ok(Err(Fault::Invalid("it has too many jobs, or an improper name")));
             }
-            if !desk.bind(&entry.agreement.submission, jobs.cluster, submitted)? {
+            if !book.bind(&entry.agreement.submission, jobs.cluster, submitted)? {
                 return Ok(Err(Fault::Invalid("its cluster is under another agreement")));
             }
             entry.queue(jobs, submitted, task)?;
         }
-        Progress::Jobs { jobs, state, ran } => entry.set(desk.jobs_in(id, jobs)?, state, ran)?,
+        Progress::Jobs { jobs, state, ran } => entry.set(book.jobs_in(id, jobs)?, state, ran)?,
         Progress::Kept { jobs, until } => {
             entry.note(EventKind::Kept, Some(jobs), format!("spared until {until}"))?;
         }
@@ -80,12 +80,12 @@ fn apply(
         Progress::Tasks(tasks) => entry.agreement.all_tasks = tasks,
         Progress::Closed => entry.close()?,
     }
-    desk.save(&entry.agreement).map(Ok)
+    book.save(&entry.agreement).map(Ok)
 }
 
 /// One report's effect on its agreement.
 struct Entry<'a> {
-    desk: &'a Desk<'a>,
+    book: &'a AgreementBook<'a>,
     agreement: Agreement,
     /// By the broker's clock, as `now` is by the collector's.
     at: Timestamp,
@@ -101,7 +101,7 @@ impl Entry<'_> {
         what: String,
     ) -> Result<(), LedgerError> {
         let event = self.agreement.event(kind, self.at, what, &self.trigger);
-        self.desk.note(self.agreement.id(), &Event { party: Party::Broker, jobs, ..event })
+        self.book.note(self.agreement.id(), &Event { party: Party::Broker, jobs, ..event })
     }
 
     fn queue(
@@ -111,11 +111,11 @@ impl Entry<'_> {
         task: Option<String>,
     ) -> Result<(), LedgerError> {
         let agreement = self.agreement.id();
-        let known = self.desk.jobs_in(agreement, jobs)?;
+        let known = self.book.jobs_in(agreement, jobs)?;
         let is_new = |job: &_| known.binary_search_by_key(job, |known| known.job).is_err();
         for range in JobRange::covering(jobs.jobs().filter(is_new)) {
             for job in range.jobs() {
-                self.desk.save_job(&JobAgreement::new(agreement, job, submitted, task.clone()))?;
+                self.book.save_job(&JobAgreement::new(agreement, job, submitted, task.clone()))?;
             }
             self.agreement.jobs += range.count();
             (self.agreement.submission.state, self.agreement.ended) = (State::Active, None);
@@ -149,7 +149,7 @@ impl Entry<'_> {
                 job.due = job.task.as_ref().map(|_| self.now + ENERGY_DELAY);
                 self.agreement.ended_jobs += 1;
             }
-            self.desk.save_job(job)?;
+            self.book.save_job(job)?;
         }
         let mut ranges = JobRange::covering(jobs.iter().map(|job| job.job)).into_iter();
         ranges.try_for_each(|range| self.note(EventKind::Job, Some(range), state.to_string()))
@@ -160,11 +160,11 @@ impl Entry<'_> {
             return Ok(());
         }
         if self.agreement.ended_jobs < self.agreement.jobs {
-            self.set(self.desk.jobs(self.agreement.id())?, JobState::Removed, None)?;
+            self.set(self.book.jobs(self.agreement.id())?, JobState::Removed, None)?;
         }
         // A DAG that failed halfway has not met its deadline, however punctual its jobs were.
-        if watch::is_cut_short(self.desk, &self.agreement)? {
-            self.agreement.account.endings[Ending::Withdrawn as usize] += 1;
+        if watch::is_cut_short(self.book, &self.agreement)? {
+            self.agreement.account.endings[Fulfilment::Withdrawn as usize] += 1;
         }
         let (kind, detail) = self.agreement.close(self.at);
         self.note(kind, None, detail.to_owned())

@@ -85,15 +85,15 @@ fn greet(
     Host { name, schedd }: &Host,
     stream: StreamId,
 ) -> Result<Result<Welcome, String>, LedgerError> {
-    let desk = store.desk()?;
-    if let Some(rival) = desk.rival_for(schedd, name)? {
+    let book = store.edit_agreements()?;
+    if let Some(rival) = book.rival_for(schedd, name)? {
         return Ok(Err(format!(
             "the schedd {schedd} has a broker already, {rival}. If that one is gone, revoke it"
         )));
     }
-    let stored = desk.greet(name, schedd, stream)?;
-    let welcome = Welcome { name: name.clone(), stored, rules: desk.rules(name)? };
-    desk.commit()?;
+    let stored = book.greet(name, schedd, stream)?;
+    let welcome = Welcome { name: name.clone(), stored, rules: book.rules(name)? };
+    book.commit()?;
     Ok(Ok(welcome))
 }
 
@@ -116,8 +116,8 @@ async fn speak(
         }
         let name = broker.clone();
         let news = ledger.call(move |store| {
-            let desk = store.reading_desk()?;
-            Ok((desk.rules(&name)?, desk.notices::<Notice>(&name, sent, NOTICES_AT_ONCE)?))
+            let book = store.read_agreements()?;
+            Ok((book.rules(&name)?, book.notices::<Notice>(&name, sent, NOTICES_AT_ONCE)?))
         });
         let (latest, notices) = news.await.map_err(unavailable)?;
         if latest != rules {
@@ -165,9 +165,9 @@ impl Listener<'_> {
                 }
                 BrokerMessage::Noted(numbers) => {
                     let forgotten = self.ledger.call(move |store| {
-                        let desk = store.desk()?;
-                        desk.forget_notices(&host.name, &numbers)?;
-                        desk.commit()
+                        let book = store.edit_agreements()?;
+                        book.forget_notices(&host.name, &numbers)?;
+                        book.commit()
                     });
                     forgotten.await.map_err(unavailable)?;
                     continue;

@@ -4,10 +4,10 @@ use roost_commands::agreements::market;
 use roost_core::agreements::policy::Deadlines;
 use roost_link::broker::{Answer, Notice};
 use roost_model::{NodeName, Timestamp};
-use roost_store::agreements::{Agreement, Desk};
+use roost_store::agreements::{Agreement, AgreementBook};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::agreement::{
-    Change, EventKind, Limits, Negotiation, Party, Proposal, State, Submission, Verdict,
+    Change, Decision, EventKind, Limits, Negotiation, Party, Proposal, State, Submission,
 };
 use roost_terms::policy::RELATIONSHIP;
 
@@ -30,13 +30,13 @@ pub(super) fn answer(
     is_dry_run: bool,
     now: Timestamp,
 ) -> Result<Answer, LedgerError> {
-    let desk = store.desk()?;
-    Ok(match receive(&desk, host, &mut negotiation, limits, now)? {
+    let book = store.edit_agreements()?;
+    Ok(match receive(&book, host, &mut negotiation, limits, now)? {
         Err(Fault::Unknown) => Answer::Failed("the pool has yet to hear of it".to_owned()),
         Err(Fault::Invalid(why)) => Answer::Invalid(why.to_owned()),
         Ok(()) => {
             if !is_dry_run {
-                desk.commit()?;
+                book.commit()?;
             }
             Answer::Turn(Box::new(negotiation))
         }
@@ -46,14 +46,14 @@ pub(super) fn answer(
 /// Takes a negotiation from a broker, and the pool's turn if it is next. `limits` matter only to
 /// the vote on a new deadline.
 pub(super) fn receive(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     host: &Host,
     negotiation: &mut Negotiation,
     limits: &Limits,
     now: Timestamp,
 ) -> Result<Result<(), Fault>, LedgerError> {
     let (stored, is_opening) =
-        (desk.agreement(negotiation.agreement.id)?, negotiation.is_opening());
+        (book.agreement(negotiation.agreement.id)?, negotiation.is_opening());
     let is_new = stored.is_none();
     let given = &negotiation.agreement;
     let mut agreement = match stored {
@@ -79,13 +79,13 @@ pub(super) fn receive(
         }
         negotiation.agreement = agreement.submission.clone();
     }
-    take_turn(desk, &mut agreement, negotiation, limits, now)?;
+    take_turn(book, &mut agreement, negotiation, limits, now)?;
     if roost_link::encode(&(&*negotiation, [0u8; 32])).is_err() {
         return Ok(Err(TOO_LARGE));
     }
-    keep(desk, &mut agreement, negotiation)?;
-    if sets_terms && is_opening && negotiation.verdict() == Some(&Verdict::Agreed) {
-        review(desk, agreement, negotiation.is_provisional, now)?;
+    keep(book, &mut agreement, negotiation)?;
+    if sets_terms && is_opening && negotiation.verdict() == Some(&Decision::Agreed) {
+        review(book, agreement, negotiation.is_provisional, now)?;
     }
     Ok(Ok(()))
 }
@@ -101,7 +101,7 @@ fn check(given: &Submission, kept: &Submission, host: &Host, is_new: bool) -> Re
 }
 
 fn take_turn(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     agreement: &mut Agreement,
     negotiation: &mut Negotiation,
     limits: &Limits,
@@ -110,13 +110,13 @@ fn take_turn(
     if negotiation.next() != Some(Party::Pool) {
         return Ok(());
     }
-    let (rules, asked) = (desk.rules(&agreement.broker)?, &mut negotiation.agreement);
+    let (rules, asked) = (book.rules(&agreement.broker)?, &mut negotiation.agreement);
     let mut market = None;
     if asked.state == State::Proposed {
         asked.relationship =
             roost_terms::policy::rights(&rules.relationships, &asked.user, &asked.groups)
                 .relationship;
-        market = asked.terms.deadline.as_ref().map(|_| market::of(desk, asked, now)).transpose()?;
+        market = asked.terms.deadline.as_ref().map(|_| market::of(book, asked, now)).transpose()?;
     }
     let mut policies = roost_terms::policy::pool(&rules);
     if asked.terms.deadline.is_some() {
@@ -128,13 +128,13 @@ fn take_turn(
 }
 
 fn keep(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     agreement: &mut Agreement,
     negotiation: &Negotiation,
 ) -> Result<(), LedgerError> {
     if agreement.negotiating.is_some_and(|(id, _)| id == negotiation.id) {
         let verdict = negotiation.verdict();
-        let is_void = matches!(verdict, Some(Verdict::Unsettled { .. }));
+        let is_void = matches!(verdict, Some(Decision::Unsettled { .. }));
         if negotiation.is_opening() {
             let state =
                 if agreement.jobs > 0 { &agreement.submission } else { &negotiation.agreement };
@@ -151,19 +151,19 @@ fn keep(
                 agreement.booking = None;
             }
         }
-        desk.save(agreement)?;
+        book.save(agreement)?;
     }
-    desk.note_negotiation(negotiation)
+    book.note_negotiation(negotiation)
 }
 
 /// Holds a new agreement to the relationships as they are, since the broker's may be out of date.
 fn review(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     agreement: Agreement,
     is_provisional: bool,
     now: Timestamp,
 ) -> Result<(), LedgerError> {
-    let (rules, submission) = (desk.rules(&agreement.broker)?, &agreement.submission);
+    let (rules, submission) = (book.rules(&agreement.broker)?, &agreement.submission);
     let rights =
         roost_terms::policy::rights(&rules.relationships, &submission.user, &submission.groups);
     let (used, allowed) = (submission.terms.priority, rights.nearest(submission.terms.priority));
@@ -175,15 +175,15 @@ fn review(
             _ => "its terms hold".to_owned(),
         };
         let trigger = "the broker agreed to it alone";
-        desk.note(agreement.id(), &agreement.event(EventKind::Reconciled, now, detail, trigger))?;
+        book.note(agreement.id(), &agreement.event(EventKind::Reconciled, now, detail, trigger))?;
     }
     let Some(trigger) = lapse else { return Ok(()) };
-    propose(desk, agreement, RELATIONSHIP, Change::Priority(allowed), trigger, now)
+    propose(book, agreement, RELATIONSHIP, Change::Priority(allowed), trigger, now)
 }
 
 /// Begins a negotiation of the pool's, and leaves it for the broker.
 pub(super) fn propose(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     mut agreement: Agreement,
     policy: &str,
     change: Change,
@@ -195,14 +195,14 @@ pub(super) fn propose(
     let id = fastrand::u64(..);
     let mut negotiation = Negotiation::begin(id, agreement.submission.clone(), proposal);
     agreement.negotiating = Some((id, now));
-    take_turn(desk, &mut agreement, &mut negotiation, &Limits::default(), now)?;
-    keep(desk, &mut agreement, &negotiation)?;
-    hand_over(desk, &agreement.broker, negotiation)
+    take_turn(book, &mut agreement, &mut negotiation, &Limits::default(), now)?;
+    keep(book, &mut agreement, &negotiation)?;
+    hand_over(book, &agreement.broker, negotiation)
 }
 
 /// Leaves a negotiation for the broker, if it is the broker's turn.
 pub(super) fn hand_over(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     broker: &NodeName,
     negotiation: Negotiation,
 ) -> Result<(), LedgerError> {
@@ -216,5 +216,5 @@ pub(super) fn hand_over(
         tracing::warn!(agreement = %id, "it has grown too large to renegotiate");
         return Ok(());
     }
-    desk.post(broker, &notice)
+    book.post(broker, &notice)
 }

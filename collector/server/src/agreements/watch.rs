@@ -8,7 +8,7 @@ use roost_core::agreements::policy::DEADLINE;
 use roost_core::agreements::sla::{Margin, Progress};
 use roost_link::broker::Notice;
 use roost_model::Timestamp;
-use roost_store::agreements::{Agreement, Desk, JobAgreement, Scope};
+use roost_store::agreements::{Agreement, AgreementBook, JobAgreement, Scope};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::agreement::{Change, EventKind, JobState, State, Task};
 
@@ -25,20 +25,20 @@ enum Finding {
 }
 
 pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<(), LedgerError> {
-    let desk = store.reading_desk()?;
-    let (margin, mut due) = (desk.policies()?.margin, Vec::new());
-    for agreement in desk.agreements(Scope::Watched)? {
-        due.extend(find(&desk, &agreement, &margin, now)?.map(|_| agreement.id()));
+    let book = store.read_agreements()?;
+    let (margin, mut due) = (book.policies()?.margin, Vec::new());
+    for agreement in book.agreements(Scope::Watched)? {
+        due.extend(find(&book, &agreement, &margin, now)?.map(|_| agreement.id()));
     }
-    drop(desk);
+    drop(book);
     for id in due {
         // Found again under the lock, as the broker may have spoken since.
-        let desk = store.desk()?;
-        let Some(agreement) = desk.agreement(id)? else { continue };
-        if let Some(finding) = find(&desk, &agreement, &margin, now)? {
-            act(&desk, agreement, finding, now)?;
+        let book = store.edit_agreements()?;
+        let Some(agreement) = book.agreement(id)? else { continue };
+        if let Some(finding) = find(&book, &agreement, &margin, now)? {
+            act(&book, agreement, finding, now)?;
         }
-        desk.commit()?;
+        book.commit()?;
     }
     Ok(())
 }
@@ -50,7 +50,7 @@ fn tasks(agreement: &Agreement) -> (&[Task], &[Task]) {
 }
 
 fn find(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     agreement: &Agreement,
     margin: &Margin,
     now: Timestamp,
@@ -64,7 +64,7 @@ fn find(
     else {
         return Ok(None);
     };
-    let (jobs, (agreed, added)) = (desk.jobs(agreement.id())?, tasks(agreement));
+    let (jobs, (agreed, added)) = (book.jobs(agreement.id())?, tasks(agreement));
     let all = [agreed, added].concat();
     let progress = progress(&all, &jobs);
     let is_unfinished = is_unfinished(&progress);
@@ -80,11 +80,14 @@ fn find(
 }
 
 /// Whether a booked agreement has a task that has not run to its end.
-pub(super) fn is_cut_short(desk: &Desk<'_>, agreement: &Agreement) -> Result<bool, LedgerError> {
+pub(super) fn is_cut_short(
+    book: &AgreementBook<'_>,
+    agreement: &Agreement,
+) -> Result<bool, LedgerError> {
     if agreement.booking.is_none() {
         return Ok(false);
     }
-    Ok(is_unfinished(&progress(tasks(agreement).0, &desk.jobs(agreement.id())?)))
+    Ok(is_unfinished(&progress(tasks(agreement).0, &book.jobs(agreement.id())?)))
 }
 
 fn is_unfinished(progress: &[Progress]) -> bool {
@@ -126,7 +129,7 @@ fn progress(tasks: &[Task], jobs: &[JobAgreement]) -> Vec<Progress> {
 }
 
 fn act(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     mut agreement: Agreement,
     finding: Finding,
     now: Timestamp,
@@ -136,24 +139,24 @@ fn act(
         Finding::Lapsed => {
             let (kind, detail) = agreement.close(now);
             let trigger = "the broker left the negotiation unfinished";
-            desk.note(id, &agreement.event(kind, now, detail.to_owned(), trigger))?;
+            book.note(id, &agreement.event(kind, now, detail.to_owned(), trigger))?;
         }
         Finding::Risk(risk) => {
             let kind = if risk.is_some() { EventKind::AtRisk } else { EventKind::OnTrack };
             let detail = risk.as_deref().unwrap_or("the deadline is within reach again").to_owned();
-            desk.note(id, &agreement.event(kind, now, detail, "the jobs' progress"))?;
-            desk.post(&agreement.broker, &Notice::AtRisk(id, risk.clone()))?;
+            book.note(id, &agreement.event(kind, now, detail, "the jobs' progress"))?;
+            book.post(&agreement.broker, &Notice::AtRisk(id, risk.clone()))?;
             agreement.risk = risk;
         }
         Finding::Outdated(cause, progress) => {
-            return replan(desk, agreement, cause, &progress, now);
+            return replan(book, agreement, cause, &progress, now);
         }
     }
-    desk.save(&agreement)
+    book.save(&agreement)
 }
 
 fn replan(
-    desk: &Desk<'_>,
+    book: &AgreementBook<'_>,
     mut agreement: Agreement,
     cause: String,
     progress: &[Progress],
@@ -162,7 +165,7 @@ fn replan(
     let (agreed, added) = tasks(&agreement);
     let (all, added) = ([agreed, added].concat(), added.to_vec());
     let Some(mut booking) = agreement.booking.take() else { return Ok(()) };
-    let market = market::of(desk, &agreement.submission, now)?;
+    let market = market::of(book, &agreement.submission, now)?;
     let rebooked = booking.rebooked(&all, &agreement.submission.terms, progress, &market);
     let change = match rebooked {
         Ok(new) => {
@@ -173,14 +176,14 @@ fn replan(
         }
         Err(why) => {
             let detail = format!("no new plan: {why}");
-            desk.note(agreement.id(), &agreement.event(EventKind::Failed, now, detail, &cause))?;
+            book.note(agreement.id(), &agreement.event(EventKind::Failed, now, detail, &cause))?;
             booking.refresh(&all, progress, now);
             None
         }
     };
     agreement.booking = Some(booking);
     match change {
-        Some(change) => turns::propose(desk, agreement, DEADLINE, change, cause, now),
-        None => desk.save(&agreement),
+        Some(change) => turns::propose(book, agreement, DEADLINE, change, cause, now),
+        None => book.save(&agreement),
     }
 }

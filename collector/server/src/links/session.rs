@@ -108,7 +108,7 @@ impl Sessions {
             Ok(admitted) => admitted,
             Err(refusal) => return turn_away(link, refusal),
         };
-        let older = self.connected().get(&id).map(|(_, pulse)| pulse.clone());
+        let older = self.connected().get(&id).map(|(_, heartbeat)| heartbeat.clone());
         if let Some(older) = older
             && older.is_alive().await
         {
@@ -117,7 +117,9 @@ impl Sessions {
         }
         tracing::info!(%node, %peer, "connected");
         let superseded = Arc::new(Notify::new());
-        if let Some((older, _)) = self.connected().insert(id, (superseded.clone(), link.pulse())) {
+        if let Some((older, _)) =
+            self.connected().insert(id, (superseded.clone(), link.heartbeat()))
+        {
             older.notify_one();
         }
         let connection = ConnectionId(self.connections.fetch_add(1, Ordering::Relaxed));

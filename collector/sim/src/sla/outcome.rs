@@ -3,7 +3,7 @@
 use roost_core::agreements::sla::Deal;
 use roost_model::Period;
 use roost_terms::Cost;
-use roost_terms::sla::Verdict;
+use roost_terms::sla::Timeliness;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Fate {
@@ -14,7 +14,7 @@ pub struct Fate {
     pub deal: Option<Deal>,
     /// `None` also if it was held up until it could not finish in time.
     pub ran: Option<Period>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<Timeliness>,
     pub income: Cost,
 }
 
@@ -38,7 +38,7 @@ pub enum Goal {
 
 impl Fate {
     pub fn is_met(&self) -> bool {
-        self.verdict == Some(Verdict::Met)
+        self.verdict == Some(Timeliness::Met)
     }
 }
 

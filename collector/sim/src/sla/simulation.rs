@@ -10,7 +10,7 @@ use roost_core::agreements::sla::{
 use roost_model::{Period, Timestamp};
 use roost_terms::Cost;
 use roost_terms::sla::{
-    Confidence, Expression, HORIZON, Number, PriceList, RECORD_LENGTH, Run, SlaError, Verdict,
+    Confidence, Expression, HORIZON, Number, PriceList, RECORD_LENGTH, Run, SlaError, Timeliness,
 };
 
 use super::machine::{Booked, Ending, Machine};
@@ -210,7 +210,7 @@ impl World<'_> {
         }
         let settlement = self.setup.prices.settle(&run);
         let own = match settlement.verdict {
-            Verdict::Missed => (agreement.terms.under(allocation.conditions).penalty()?)
+            Timeliness::Missed => (agreement.terms.under(allocation.conditions).penalty()?)
                 .and_then(|penalty| Number::ZERO.minus(penalty)),
             _ => allocation.value.and_then(|value| value.times(allocation.satisfaction)),
         };

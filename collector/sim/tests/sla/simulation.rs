@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_core::agreements::sla::{Protocol, Wording};
 use roost_model::Period;
 use roost_sim::sla::{Order, Outcome, Setup, Style, Trust, Workload};
-use roost_terms::sla::{Number, Verdict};
+use roost_terms::sla::{Number, Timeliness};
 
 use crate::read;
 
@@ -38,7 +38,7 @@ fn an_overrun_fails_the_job_behind_it_and_a_maximum_never_does() {
     let bold = Setup { trust: Trust::Estimate, ..setup(1, "T_F") }.simulate(&workload).unwrap();
     assert_eq!(starts(&bold), [Some(0), Some(7200), None]);
     let verdicts: Vec<_> = bold.fates.iter().map(|fate| fate.verdict.unwrap()).collect();
-    assert_eq!(verdicts, [Verdict::Met, Verdict::Met, Verdict::Missed]);
+    assert_eq!(verdicts, [Timeliness::Met, Timeliness::Met, Timeliness::Missed]);
     // 0.75 × 2 + 0.5 × 1 for the wrong estimate, 0.75 for the right one, and the penalty of 0.5.
     assert_eq!(
         (bold.income().to_string(), bold.failed_percent().round()),

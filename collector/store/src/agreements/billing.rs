@@ -8,13 +8,13 @@ use roost_model::{AttemptId, JobId, NodeName, Period, Timestamp};
 use roost_terms::Cost;
 use roost_terms::agreement::AgreementId;
 
-use super::{Agreement, Desk, json};
+use super::{Agreement, AgreementBook, json};
 use crate::accounts::Snapshot;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
 use crate::{Check, params, sql};
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     /// Gives the one that holds: the first that was set.
     pub fn fix_surcharge(
         &self,

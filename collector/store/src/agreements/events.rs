@@ -2,12 +2,12 @@
 
 use roost_terms::agreement::{AgreementId, Event, JobRange, Negotiation};
 
-use super::Desk;
+use super::AgreementBook;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
 use crate::{params, sql};
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     pub fn note(&self, agreement: AgreementId, event: &Event) -> Result<()> {
         self.add_event(agreement, None, event)
     }

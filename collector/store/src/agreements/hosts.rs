@@ -6,13 +6,13 @@ use roost_model::{NodeName, StreamId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Desk, json, to_json};
+use super::{AgreementBook, json, to_json};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::params;
 use crate::sql::{self, OptionalExtension};
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     /// The other broker that speaks for `schedd`, if one does.
     pub fn rival_for(&self, schedd: &str, broker: &NodeName) -> Result<Option<String>> {
         let sql = "SELECT broker FROM submit_hosts

@@ -7,7 +7,7 @@ use roost_model::{JobId, NodeName, Timestamp};
 use roost_terms::agreement::{AgreementId, JobRange, JobState};
 use roost_terms::sla::RECORD_LENGTH;
 
-use super::{Desk, json, maybe_json, to_json};
+use super::{AgreementBook, json, maybe_json, to_json};
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
 use crate::params;
@@ -96,7 +96,7 @@ pub(super) fn of(db: &Transaction<'_>, agreement: AgreementId) -> Result<Vec<Job
     select(db, select_jobs!("WHERE agreement = ? ORDER BY cluster, proc"), [agreement.number()])
 }
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     /// In order of number.
     pub fn jobs(&self, agreement: AgreementId) -> Result<Vec<JobAgreement>> {
         of(&self.db, agreement)

@@ -21,7 +21,7 @@ pub use relationships::RelationshipVersion;
 pub use submissions::{Agreement, Scope};
 
 /// The agreements as they stand at one moment. Dropping it undoes what was written.
-pub struct Desk<'a> {
+pub struct AgreementBook<'a> {
     db: Transaction<'a>,
     visible: &'a roost_core::accounts::Filter,
 }
@@ -29,17 +29,17 @@ pub struct Desk<'a> {
 impl Ledger {
     /// For changes. Only one is open at a time among all of a ledger's collectors, so capacity
     /// that it finds free stays free until it commits.
-    pub fn desk(&mut self) -> Result<Desk<'_>> {
-        Ok(Desk { db: self.db.write()?, visible: &self.visible })
+    pub fn edit_agreements(&mut self) -> Result<AgreementBook<'_>> {
+        Ok(AgreementBook { db: self.db.write()?, visible: &self.visible })
     }
 
     /// For reading only. It waits for nobody.
-    pub fn reading_desk(&self) -> Result<Desk<'_>> {
-        Ok(Desk { db: self.db.read()?, visible: &self.visible })
+    pub fn read_agreements(&self) -> Result<AgreementBook<'_>> {
+        Ok(AgreementBook { db: self.db.read()?, visible: &self.visible })
     }
 }
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     pub fn commit(self) -> Result<()> {
         Ok(self.db.commit()?)
     }

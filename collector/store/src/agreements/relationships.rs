@@ -4,7 +4,7 @@ use roost_core::NodePattern;
 use roost_model::NodeName;
 use roost_terms::agreement::Relationship;
 
-use super::{Desk, maybe_json, to_json};
+use super::{AgreementBook, maybe_json, to_json};
 use crate::accounts::Author;
 use crate::columns::{Int, int};
 use crate::error::Result;
@@ -23,7 +23,7 @@ pub struct RelationshipVersion {
     pub is_latest: bool,
 }
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     /// By name, then oldest first.
     pub fn relationship_versions(&self) -> Result<Vec<RelationshipVersion>> {
         let mut query = self.db.prepare(

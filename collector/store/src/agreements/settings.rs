@@ -11,7 +11,7 @@ use roost_terms::agreement::Rules;
 use roost_terms::sla::PriceList;
 use serde::de::DeserializeOwned;
 
-use super::{Desk, json, maybe_json, to_json};
+use super::{AgreementBook, json, maybe_json, to_json};
 use crate::accounts::pricing::{log, pue_book};
 use crate::accounts::{Author, rates, zone};
 use crate::columns::text;
@@ -23,7 +23,7 @@ const POLICIES: &str = "agreement_policies";
 const PRICES: &str = "deadline_prices";
 const MACHINES: &str = "pool_machines";
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let sql = "SELECT value FROM settings WHERE name = ?";
         Ok(self.db.query_row(sql, [name], |row| json(row, 0)).optional()?)

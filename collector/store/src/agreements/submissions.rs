@@ -9,7 +9,7 @@ use roost_terms::agreement::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, json, to_json};
+use super::{AgreementBook, json, to_json};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::params;
@@ -84,7 +84,7 @@ pub enum Scope {
     Watched,
 }
 
-impl Desk<'_> {
+impl AgreementBook<'_> {
     pub fn save(&self, agreement: &Agreement) -> Result<()> {
         let submission = &agreement.submission;
         let is_booked = agreement.booking.is_some() && submission.state.is_open();

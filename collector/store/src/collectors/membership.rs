@@ -16,7 +16,7 @@ use crate::{Database, LedgerError, params};
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
-pub struct Seat {
+pub struct Registration {
     database: Database,
     about: Introduction,
     id: CollectorId,
@@ -37,7 +37,7 @@ pub struct View {
     pub sitting: u64,
 }
 
-impl Seat {
+impl Registration {
     /// A collector that renews no sooner, because it is frozen or cut off, loses its locks.
     pub const LEASE: Duration = Duration::from_secs(15);
 
@@ -46,7 +46,7 @@ impl Seat {
         let tx = db.write()?;
         let add = "INSERT INTO collectors (host, listen, started) VALUES (?, ?, ?)";
         let id = tx.prepare(add)?.insert(params![about.host, about.listen, Int(about.started)])?;
-        lock_seat(&tx, id)?;
+        lock_registration(&tx, id)?;
         tx.commit()?;
         let (database, id, absent_since) = (database.clone(), CollectorId(id), HashMap::new());
         Ok(Self { database, about, id, db: Some(db), sittings: 0, term: None, absent_since })
@@ -87,7 +87,7 @@ impl Seat {
         self.term = None;
         self.absent_since.clear();
         let db = pinned(&self.database)?;
-        lock_seat(&db, self.id.0)?;
+        lock_registration(&db, self.id.0)?;
         let (tx, Introduction { host, listen, started }) = (db.write()?, &self.about);
         let add = "INSERT INTO collectors VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
         tx.execute(add, params![self.id.0, host, listen, Int(*started)])?;
@@ -118,7 +118,7 @@ fn pinned(database: &Database) -> Result<Connection> {
     let db = server::connect(database)?;
     db.postgres().into_iter().for_each(|mut session| session.pin());
     // Waiting for the write lock is no reason to give up the lead.
-    let lease = Seat::LEASE.as_millis();
+    let lease = Registration::LEASE.as_millis();
     db.execute_batch(&format!("SET idle_session_timeout = {lease}; SET lock_timeout = 0"))?;
     Ok(db)
 }
@@ -129,7 +129,7 @@ fn try_lock(db: &Connection, number: i64) -> Result<bool> {
 }
 
 /// The server may have yet to end the last session, or a restore may have set the ids back.
-fn lock_seat(db: &Connection, id: i64) -> Result<()> {
+fn lock_registration(db: &Connection, id: i64) -> Result<()> {
     let taken = || sql::Error::Unreachable("another session holds this collector's seat".into());
     Ok(try_lock(db, id)?.then_some(()).ok_or_else(taken)?)
 }

@@ -14,7 +14,7 @@ use crate::sql::{self, Connection, OptionalExtension};
 use crate::{Ledger, LedgerError, NodeId, params};
 
 pub use mail::{Letter, Recipient};
-pub use membership::{Seat, View};
+pub use membership::{Registration, View};
 
 /// One run of a collector.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,26 +5,26 @@ use std::time::{Duration, Instant};
 use roost_core::power::Effects;
 use roost_model::StreamId;
 use roost_store::accounts::{Delivery, News};
-use roost_store::collectors::{Introduction, Recipient, Seat, View};
+use roost_store::collectors::{Introduction, Recipient, Registration, View};
 use roost_store::{Ledger, LedgerError};
 use tempfile::TempDir;
 
 use crate::fixture::{at, facts, node};
 use crate::postgres::Server;
 
-fn collector(server: &Server, host: &str) -> (TempDir, Ledger, Seat) {
+fn collector(server: &Server, host: &str) -> (TempDir, Ledger, Registration) {
     let dir = tempfile::tempdir().unwrap();
     let mut store = Ledger::open_in(dir.path(), &server.database()).unwrap();
     let about = Introduction { host: host.into(), listen: String::new(), started: at(0) };
-    let seat = Seat::take(&server.database(), about).unwrap();
-    store.serve_as(seat.id());
-    (dir, store, seat)
+    let registration = Registration::take(&server.database(), about).unwrap();
+    store.serve_as(registration.id());
+    (dir, store, registration)
 }
 
-fn renew_until(seat: &mut Seat, mut holds: impl FnMut(View) -> bool) -> View {
+fn renew_until(registration: &mut Registration, mut holds: impl FnMut(View) -> bool) -> View {
     let started = Instant::now();
     loop {
-        match seat.renew() {
+        match registration.renew() {
             Ok(view) if holds(view) => return view,
             last => assert!(started.elapsed() < Duration::from_secs(60), "{last:?}"),
         }

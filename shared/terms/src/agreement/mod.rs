@@ -19,7 +19,7 @@ pub use deadline::{Deadline, Goal, MAX_ONLY_ON, MAX_TASKS, Offer, Outlay, Plan, 
 pub use event::{Event, EventKind};
 pub use job::{JobEnergy, JobRange, JobState, Offence, Sanction};
 pub use limits::{Cap, Limits, MAX_CAPS, expected_end};
-pub use negotiation::{MAX_ROUNDS, Negotiation, Verdict};
+pub use negotiation::{Decision, MAX_ROUNDS, Negotiation};
 pub use relationship::{Relationship, Subject};
 pub use rules::{RogueRules, Rules, WhenDown};
 pub use submission::{AgreementId, Origin, Priority, Ranking, State, Submission, Terms, Waking};

@@ -14,7 +14,7 @@ const MAX_PROPOSALS: usize = 32;
 
 /// How the proposal that began a negotiation fared, once all that followed from it has settled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
-pub enum Verdict {
+pub enum Decision {
     #[error("both parties accepted")]
     Agreed,
     #[error("{why}")]
@@ -45,7 +45,7 @@ pub struct Negotiation {
     offered: Vec<Proposal>,
     /// Proposals that it decided, and whether each held.
     decided: Vec<(Proposal, bool)>,
-    verdict: Option<Verdict>,
+    verdict: Option<Decision>,
 }
 
 impl Negotiation {
@@ -96,7 +96,7 @@ impl Negotiation {
     }
 
     /// `None` until it is over.
-    pub fn verdict(&self) -> Option<&Verdict> {
+    pub fn verdict(&self) -> Option<&Decision> {
         self.verdict.as_ref().filter(|_| self.next().is_none())
     }
 
@@ -130,7 +130,7 @@ impl Negotiation {
     }
 
     /// The votes of one party, and its refusal if one of them is against.
-    fn poll(&mut self, proposal: &Proposal, turn: &mut Turn<'_, '_>) -> Option<Verdict> {
+    fn poll(&mut self, proposal: &Proposal, turn: &mut Turn<'_, '_>) -> Option<Decision> {
         let mut refusal = None;
         for place in 0..turn.policies.len() {
             let policy = turn.policies[place].name();
@@ -144,7 +144,7 @@ impl Negotiation {
             let about = || proposal.change.describe(&self.agreement);
             let detail = against.as_ref().map_or_else(about, |(why, _)| why.clone());
             self.note(turn, kind, Some(policy), proposal, detail);
-            refusal = refusal.or(against.map(|(why, counter)| Verdict::Refused {
+            refusal = refusal.or(against.map(|(why, counter)| Decision::Refused {
                 party: turn.party,
                 policy: policy.to_owned(),
                 why,
@@ -154,7 +154,7 @@ impl Negotiation {
         refusal
     }
 
-    fn decide(&mut self, proposal: Proposal, refusal: Option<Verdict>, turn: &mut Turn<'_, '_>) {
+    fn decide(&mut self, proposal: Proposal, refusal: Option<Decision>, turn: &mut Turn<'_, '_>) {
         let (held, detail) = (refusal.is_none(), proposal.change.describe(&self.agreement));
         if held {
             proposal.change.apply(&mut self.agreement);
@@ -165,7 +165,7 @@ impl Negotiation {
         let kind = if held { EventKind::Changed } else { EventKind::Failed };
         self.note(turn, kind, proposal.policy.as_deref(), &proposal, detail);
         if self.verdict.is_none() || proposal.change == Change::Open {
-            self.verdict = Some(refusal.unwrap_or(Verdict::Agreed));
+            self.verdict = Some(refusal.unwrap_or(Decision::Agreed));
         }
         self.follow(&proposal, held, turn);
         self.decided.push((proposal, held));
@@ -191,7 +191,7 @@ impl Negotiation {
     }
 
     fn give_up(&mut self, last: &Proposal, turn: &Turn<'_, '_>) {
-        let verdict = Verdict::Unsettled { policy: last.policy.clone().unwrap_or_default() };
+        let verdict = Decision::Unsettled { policy: last.policy.clone().unwrap_or_default() };
         if self.is_opening() {
             self.agreement.state = State::Refused;
         }

@@ -20,7 +20,7 @@ pub use draft::{Draft, MAX_DOCUMENT_SIZE};
 pub use error::{SlaError, excerpt};
 pub use expression::{Expression, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH};
 pub use number::Number;
-pub use prices::{PriceList, Run, Settlement, Verdict};
+pub use prices::{PriceList, Run, Settlement, Timeliness};
 pub use scope::{Conditions, Lengths, Scope};
 pub use terms::{Prefer, Terms};
 pub use variable::Variable;

@@ -40,7 +40,7 @@ pub struct Run {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum Timeliness {
     Met,
     /// Late only by running longer than was allowed. Else a low estimate would earn the penalty.
     Overran,
@@ -51,7 +51,7 @@ pub enum Verdict {
 /// The discount, the bonus and the penalty are in the user's favour.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Settlement {
-    pub verdict: Verdict,
+    pub verdict: Timeliness,
     pub flat: Cost,
     pub discount: Cost,
     pub bonus: Cost,
@@ -68,13 +68,13 @@ impl Settlement {
 }
 
 impl Run {
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> Timeliness {
         if self.ended <= self.deadline {
-            Verdict::Met
+            Timeliness::Met
         } else if self.ended - self.ran.saturating_sub(self.allowed) <= self.deadline {
-            Verdict::Overran
+            Timeliness::Overran
         } else {
-            Verdict::Missed
+            Timeliness::Missed
         }
     }
 }
@@ -108,7 +108,7 @@ impl PriceList {
         let share = |percent: u16, time: Duration| i128::from(percent) * time.as_micros() as i128;
         let verdict = run.verdict();
         let (mut flat, mut discount, mut gain, mut penalty) = (0, 0, 0, 0);
-        if verdict == Verdict::Missed {
+        if verdict == Timeliness::Missed {
             penalty = share(self.penalty, run.estimate.unwrap_or(run.allowed));
         } else {
             flat = share(100, run.ran);

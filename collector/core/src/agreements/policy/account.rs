@@ -27,13 +27,13 @@ pub struct Account {
     pub carbon_saved: Option<i128>,
     /// The deadline's price, or its penalty as a negative.
     pub settled: Option<i128>,
-    /// How many jobs ended in each way, in the order of [`Ending::ALL`].
+    /// How many jobs ended in each way, in the order of [`Fulfilment::ALL`].
     pub endings: [i128; 4],
 }
 
 /// How a job with a deadline ended, the best first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum Fulfilment {
     Met,
     /// It was removed.
     Withdrawn,
@@ -43,7 +43,7 @@ pub enum Ending {
     Missed,
 }
 
-impl Ending {
+impl Fulfilment {
     pub const ALL: [Self; 4] = [Self::Met, Self::Withdrawn, Self::Overran, Self::Missed];
 
     pub const fn name(self) -> &'static str {
@@ -117,8 +117,8 @@ impl Account {
     }
 
     /// The worst way in which any of its jobs ended.
-    pub fn ending(&self) -> Option<Ending> {
-        Ending::ALL.into_iter().rfind(|&ending| self.endings[ending as usize] > 0)
+    pub fn ending(&self) -> Option<Fulfilment> {
+        Fulfilment::ALL.into_iter().rfind(|&ending| self.endings[ending as usize] > 0)
     }
 
     fn add_times(&mut self, sign: i128, more: Self) {

@@ -9,7 +9,7 @@ mod settlement;
 mod surcharge;
 mod workflow;
 
-pub use account::{Account, Ending};
+pub use account::{Account, Fulfilment};
 pub use booking::{Booking, Market};
 pub use deadline::{Deadlines, NAME as DEADLINE};
 pub use demand::{Lot, waiting};

@@ -5,9 +5,9 @@ use std::time::Duration;
 use roost_model::Timestamp;
 use roost_terms::Cost;
 use roost_terms::agreement::{JobState, spoken};
-use roost_terms::sla::{Run, Verdict};
+use roost_terms::sla::{Run, Timeliness};
 
-use super::{Account, Booking, Ending};
+use super::{Account, Booking, Fulfilment};
 
 /// A job that has left the queue.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,18 +32,20 @@ impl Booking {
         let cpus = window.cores.saturating_mul(self.limits.runs(job.task, jobs).1.div_ceil(jobs));
         let run = Run { cpus, estimate, allowed, deadline, ran, ended };
         let ending = match (job.state, run.verdict()) {
-            (JobState::Removed, _) => Ending::Withdrawn,
-            (JobState::Overran, _) | (_, Verdict::Overran) => Ending::Overran,
-            (_, Verdict::Met) => Ending::Met,
-            (_, Verdict::Missed) if ended - job.own_delay <= deadline => Ending::Overran,
-            (_, Verdict::Missed) => Ending::Missed,
+            (JobState::Removed, _) => Fulfilment::Withdrawn,
+            (JobState::Overran, _) | (_, Timeliness::Overran) => Fulfilment::Overran,
+            (_, Timeliness::Met) => Fulfilment::Met,
+            (_, Timeliness::Missed) if ended - job.own_delay <= deadline => Fulfilment::Overran,
+            (_, Timeliness::Missed) => Fulfilment::Missed,
         };
         let priced = match ending {
             // Else a job that does nothing, and keeps itself waiting, could earn any sum.
-            Ending::Missed => Run { estimate: Some(estimate.unwrap_or(allowed).min(ran)), ..run },
+            Fulfilment::Missed => {
+                Run { estimate: Some(estimate.unwrap_or(allowed).min(ran)), ..run }
+            }
             // Its estimate was never put to the test, so it pays the flat rate for what it ran.
-            Ending::Withdrawn => Run { estimate: None, deadline: Timestamp::MAX, ..run },
-            Ending::Met | Ending::Overran => Run { deadline: Timestamp::MAX, ..run },
+            Fulfilment::Withdrawn => Run { estimate: None, deadline: Timestamp::MAX, ..run },
+            Fulfilment::Met | Fulfilment::Overran => Run { deadline: Timestamp::MAX, ..run },
         };
         let settlement = self.prices.map(|prices| prices.settle(&priced));
         let mut account = Account {
@@ -65,7 +67,9 @@ impl Booking {
             let currency = self.plan.currency.as_deref().unwrap_or_default();
             let (flat, discount, bonus, charge) = (it.flat, it.discount, it.bonus, it.charge);
             words += &match ending {
-                Ending::Missed => format!("; the pool pays a penalty of {} {currency}", it.penalty),
+                Fulfilment::Missed => {
+                    format!("; the pool pays a penalty of {} {currency}", it.penalty)
+                }
                 _ => format!(
                     "; flat {flat} − discount {discount} − bonus {bonus} + charge {charge} = {} \
                      {currency}",

@@ -9,7 +9,7 @@ mod resource;
 mod risk;
 mod workflow;
 
-pub use negotiation::{Deal, Outcome, PATIENCE, Protocol, Wording, negotiate};
+pub use negotiation::{Deal, Negotiated, PATIENCE, Protocol, Wording, negotiate};
 pub use order::{best_weights, in_order};
 pub use profile::Profile;
 pub use quote::{

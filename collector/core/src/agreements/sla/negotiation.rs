@@ -30,7 +30,7 @@ pub enum Wording {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Outcome {
+pub struct Negotiated {
     pub offers: u32,
     pub deal: Option<Deal>,
 }
@@ -50,7 +50,7 @@ pub fn negotiate(
     terms: &Terms,
     protocol: Protocol,
     booking: Booking,
-) -> Result<Outcome, SlaError> {
+) -> Result<Negotiated, SlaError> {
     let choices = terms.cpu_choices();
     let window = Period::new(terms.earliest.unwrap_or(Timestamp::MIN), terms.deadline);
     let last_deadline = terms.deadline + window.length() / 100 * PATIENCE;
@@ -67,10 +67,10 @@ pub fn negotiate(
         if let Some((resource, allocation)) = best_acceptance(resources, &offer, booking)? {
             resources[resource].book(&allocation);
             let deal = Deal { resource, allocation, deadline: offer.deadline };
-            return Ok(Outcome { offers, deal: Some(deal) });
+            return Ok(Negotiated { offers, deal: Some(deal) });
         }
         if offers == protocol.rounds || extension.is_some() {
-            return Ok(Outcome { offers, deal: None });
+            return Ok(Negotiated { offers, deal: None });
         }
         tried.push(cpus);
         if protocol.wording == Wording::Traditional && choices.len() > tried.len() {
@@ -87,10 +87,10 @@ pub fn negotiate(
         let fits: Result<Vec<_>, _> = resources.iter().map(|it| it.fits(&offer, booking)).collect();
         extension = fits?.iter().flatten().map(|allocation| allocation.period.until).min();
         if extension.is_none() {
-            return Ok(Outcome { offers, deal: None });
+            return Ok(Negotiated { offers, deal: None });
         }
     }
-    Ok(Outcome { offers: 0, deal: None })
+    Ok(Negotiated { offers: 0, deal: None })
 }
 
 fn best_acceptance(
