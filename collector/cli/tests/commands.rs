@@ -1,11 +1,5 @@
 //! The `roost` program on a ledger with known contents, and no collector running.
 
-#[path = "../../store/tests/ledger/fixture.rs"]
-mod fixture;
-
-#[path = "../../store/tests/postgres/mod.rs"]
-mod postgres;
-
 mod billing;
 
 use std::process::Command;
@@ -14,6 +8,7 @@ use fixture::*;
 use roost_model::{Entry, Exit, Split};
 use roost_store::Ledger;
 use roost_store::accounts::Author;
+use roost_test_support::{fixture, postgres};
 use serde_json::{Value, json};
 
 #[test]

@@ -1,15 +1,11 @@
 //! Two collectors on one PostgreSQL database, through the loss of one and then of the database.
 
-#[path = "../../../collector/store/tests/postgres/server.rs"]
-mod server;
-
 use std::fs;
 use std::path::Path;
 
 use jiff::Timestamp;
+use roost_test_support::server::Server;
 use roost_tests::{Daemon, Local, LocalCollector, Reports, Row, assert_close, eventually};
-
-use self::server::Server;
 
 const NODES: [&str; 3] = ["left", "right", "sleeper"];
 

@@ -1,14 +1,10 @@
 //! Jobs run through the loss of a collector, and then of the database that two collectors share.
 
-#[path = "../../../collector/store/tests/postgres/server.rs"]
-mod server;
-
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use roost_test_support::server::Server;
 use roost_tests::{JobSpec, Pool, Site, User, assert_close, eventually};
-
-use self::server::Server;
 
 const DATABASE: &str = "postgresql://roost@/postgres?host=/pool/database";
 const SECOND_DIR: &str = "/var/lib/roost-second";

@@ -3,14 +3,12 @@
 mod corrections;
 mod deadlines;
 mod energy;
-#[path = "../../../store/tests/ledger/fixture.rs"]
-mod fixture;
 mod hosts;
-#[path = "../../../store/tests/postgres/mod.rs"]
-mod postgres;
 mod priorities;
 mod site;
 mod workflows;
+
+use roost_test_support::{fixture, postgres};
 
 #[test]
 #[ignore = "needs PostgreSQL"]

@@ -1,17 +1,15 @@
 //! The HTTP API and `roost --url`, against a collector on a ledger with known contents.
 
-#[path = "../../../store/tests/ledger/fixture.rs"]
-mod fixture;
 mod fuzzing;
 mod parity;
-#[path = "../../../store/tests/postgres/mod.rs"]
-mod postgres;
 mod requests;
 mod roles;
 mod sign_on;
 mod site;
 mod tls;
 mod workbooks;
+
+use roost_test_support::{fixture, postgres};
 
 #[test]
 #[ignore = "needs PostgreSQL"]

@@ -3,12 +3,8 @@
 mod audit;
 mod cases;
 mod field_data;
-#[path = "../../../store/tests/ledger/fixture.rs"]
-mod fixture;
 mod import;
 mod machines;
-#[path = "../../../store/tests/postgres/mod.rs"]
-mod postgres;
 mod repeat;
 mod sharing;
 mod simulate;
@@ -17,6 +13,7 @@ mod sources;
 use std::fs::File;
 use std::process::{Command, Stdio};
 
+use roost_test_support::{fixture, postgres};
 use serde_json::Value;
 
 /// A folder in which `roost` runs. Its ledger is `ledger`.

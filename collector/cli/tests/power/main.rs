@@ -2,8 +2,6 @@
 
 mod energy;
 mod members;
-#[path = "../../../store/tests/postgres/mod.rs"]
-mod postgres;
 mod shared;
 mod site;
 
@@ -12,6 +10,7 @@ use std::time::Duration;
 use roost_core::power::{Mode, State};
 use roost_model::power::{Hindrance, Phase};
 use roost_store::Ledger;
+use roost_test_support::postgres;
 
 use crate::site::{MAC, Ran, Site};
 

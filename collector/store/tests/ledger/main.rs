@@ -3,12 +3,9 @@
 mod abandoned;
 mod audits;
 mod connecting;
-mod fixture;
 mod ingest;
 mod logs;
 mod moving;
-#[path = "../postgres/mod.rs"]
-mod postgres;
 mod questions;
 mod runs;
 mod settings;
@@ -22,6 +19,7 @@ use roost_core::accounts::{AttemptAccount, NodeAudit};
 use roost_model::Period;
 use roost_store::Ledger;
 use roost_store::accounts::Author;
+use roost_test_support::{fixture, postgres};
 use tempfile::TempDir;
 
 #[test]

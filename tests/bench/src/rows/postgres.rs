@@ -1,15 +1,12 @@
 //! A live fleet's samples, one from each node in turn, into PostgreSQL and into SQLite.
 
-#[path = "../../../../collector/store/tests/postgres/server.rs"]
-mod server;
-
 use std::time::{Duration, Instant};
 
 use roost_program::clock;
 use roost_store::Ledger;
 use roost_store::accounts::{Delivery, News};
+use roost_test_support::server::Server;
 
-use self::server::Server;
 use crate::Run;
 use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target, median};

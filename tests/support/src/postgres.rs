@@ -1,7 +1,4 @@
-//! The switch that puts a test binary's ledgers on PostgreSQL. Other crates' tests include it too.
-#![allow(dead_code, reason = "each test binary uses a part")]
-
-mod server;
+//! The switch that puts a test binary's ledgers on PostgreSQL.
 
 use std::env;
 use std::path::Path;
@@ -10,8 +7,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use roost_store::{Database, Ledger};
 
-pub use server::Server;
-use server::{psql, run};
+pub use crate::server::Server;
+use crate::server::{psql, run};
 
 /// A URL with a query. While it is set, each test's ledger is a new schema in that database.
 const SWITCH: &str = "ROOST_TEST_DATABASE";

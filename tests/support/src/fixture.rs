@@ -80,13 +80,13 @@ pub fn applicant(name: &str) -> Applicant {
 }
 
 /// Enrols and connects a node.
-pub fn node(store: &mut Ledger, name: &str) -> NodeId {
+pub fn node(ledger: &mut Ledger, name: &str) -> NodeId {
     let applicant = applicant(name);
-    store.add_token(applicant.token_digest, at(0), at(1)).unwrap();
-    store.enrol(&applicant, at(0)).unwrap();
-    let node = store.node_with(applicant.fingerprint).unwrap().unwrap().0;
+    ledger.add_token(applicant.token_digest, at(0), at(1)).unwrap();
+    ledger.enrol(&applicant, at(0)).unwrap();
+    let node = ledger.node_with(applicant.fingerprint).unwrap().unwrap().0;
     let news = News::Connected { facts: facts(), clock: at(0) };
-    store
+    ledger
         .ingest(&[Delivery { node, stream: StreamId(1), at: at(0), news, acknowledged: 0 }])
         .unwrap();
     node
@@ -96,6 +96,6 @@ pub fn delivery(node: NodeId, records: Vec<Record>) -> Delivery {
     Delivery { node, stream: StreamId(1), at: at(0), news: News::Records(records), acknowledged: 0 }
 }
 
-pub fn send(store: &mut Ledger, node: NodeId, records: Vec<Record>) -> Receipt {
-    store.ingest(&[delivery(node, records)]).unwrap().remove(0).unwrap()
+pub fn send(ledger: &mut Ledger, node: NodeId, records: Vec<Record>) -> Receipt {
+    ledger.ingest(&[delivery(node, records)]).unwrap().remove(0).unwrap()
 }

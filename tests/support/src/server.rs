@@ -1,5 +1,4 @@
-//! A private PostgreSQL server. The system tests include this file, so it uses none of Roost.
-#![allow(dead_code, reason = "each test binary uses a part")]
+//! A private PostgreSQL server.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
