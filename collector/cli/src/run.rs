@@ -76,8 +76,8 @@ impl Run {
                 }));
             }
         };
-        let mut store = Ledger::open(data_dir)?;
-        let job = JobReport::find(&store.snapshot()?, id, Some(SCHEDD))?;
+        let mut ledger = Ledger::open(data_dir)?;
+        let job = JobReport::find(&ledger.snapshot()?, id, Some(SCHEDD))?;
         // With standard error gone, the command's status is still worth giving.
         let _ = match context.format {
             Format::Table => job.write(Format::Table, &mut io::stderr().lock()),
@@ -113,7 +113,7 @@ impl Run {
         };
         tokio::time::timeout(PATIENCE, agent.connected()).await.map_err(|_| too_slow())??;
 
-        let cluster = Ledger::open(data_dir).and_then(|store| store.next_cluster(SCHEDD));
+        let cluster = Ledger::open(data_dir).and_then(|ledger| ledger.next_cluster(SCHEDD));
         let id = JobId { cluster: cluster?, proc: 0 };
         let (schedd, submitted) = (SCHEDD.to_owned(), Some(clock::now()));
         let job =
@@ -133,7 +133,7 @@ fn refuse_a_pools_ledger(data_dir: &Path) -> Result<(), Failure> {
     if !Ledger::exists(data_dir) || data_dir.join(AGENT_DIR).exists() {
         return Ok(());
     }
-    match Ledger::open(data_dir).and_then(|store| store.nodes())?.is_empty() {
+    match Ledger::open(data_dir).and_then(|ledger| ledger.nodes())?.is_empty() {
         true => Ok(()),
         false => Err(Failure::bad_input(format!(
             "{} holds a pool's ledger: give `roost run` a directory of its own",

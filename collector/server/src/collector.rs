@@ -8,6 +8,7 @@ use std::time::Duration;
 use roost_commands::Lock;
 use roost_commands::access;
 use roost_core::accounts::PueBook;
+use roost_core::power::Mode;
 use roost_link::{JoinToken, Listener};
 use roost_model::Timestamp;
 use roost_program::{Failure, clock};
@@ -29,13 +30,14 @@ const PUE_POLL: Duration = Duration::from_secs(1);
 /// Partitions are made days ahead, so many tries can give way to reports.
 const PARTITION_POLL: Duration = Duration::from_secs(600);
 
+/// A running collector. It holds the lock on its data directory until it is stopped or dropped.
 pub struct Collector {
     data_dir: PathBuf,
     address: SocketAddr,
     http_address: Option<SocketAddr>,
     listener: Arc<Listener>,
-    ledger: WriterHandle,
-    ledger_closed: Option<oneshot::Receiver<()>>,
+    writer: WriterHandle,
+    writer_ended: Option<oneshot::Receiver<()>>,
     tasks: JoinSet<()>,
     membership: Membership,
     _lock: Lock,
@@ -44,49 +46,49 @@ pub struct Collector {
 impl Collector {
     /// Opens the ledger, making it if need be, and serves on the current tokio runtime.
     pub fn start(options: Options) -> Result<Self, Failure> {
-        let mut store = Ledger::open_or_create(&options.data_dir)?;
+        let mut ledger = Ledger::open_or_create(&options.data_dir)?;
         let lock = Lock::take(&options.data_dir)?;
         // Before anyone is let in, and before an empty ledger is given an authority of its own.
-        decisions::keep(&mut store, &options.data_dir)?;
-        let authority = access::authority(&mut store)?;
+        decisions::keep(&mut ledger, &options.data_dir)?;
+        let authority = access::authority(&mut ledger)?;
         let listener = Listener::bind(options.listen, &authority)
             .map_err(|error| cannot_bind("--listen", options.listen, &error))?;
         let address = listener.address().map_err(Failure::failed)?;
         let bind = |at| http::Server::bind(at, &options.web, &options.data_dir, &authority);
         let http = options.http.map(bind).transpose()?;
-        let (membership, lead) = Membership::begin(&options.data_dir, &mut store, address)?;
+        let (membership, lead) = Membership::begin(&options.data_dir, &mut ledger, address)?;
         // Only now, so that a start that fails changes no bill.
-        let book = configure(&mut store, &options)?;
+        let book = configure(&mut ledger, &options)?;
         let alone = options.power.clone().filter(|_| membership.id().is_none());
-        let power = alone.map(|power| Control::load(&store, power, Term::ALONE));
+        let power = alone.map(|power| Control::load(&ledger, power, Term::ALONE));
         let (control, mut power) = power.transpose()?.unzip();
-        let dismissed = store.last_dismissal()?;
-        let (ledger, ledger_closed) = WriterHandle::start(store).map_err(Failure::failed)?;
+        let dismissed = ledger.last_dismissal()?;
+        let (writer, writer_ended) = WriterHandle::start(ledger).map_err(Failure::failed)?;
 
         let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
         let mut tasks = JoinSet::new();
         if let Some(control) = control {
-            tasks.spawn(control.run(ledger.clone(), pue.clone()));
+            tasks.spawn(control.run(writer.clone(), pue.clone()));
         } else if let Some((id, options)) = membership.id().zip(options.power) {
             let registration = (id, lead.clone());
             power =
-                Some(shared::start(&mut tasks, registration, options, ledger.clone(), pue.clone()));
+                Some(shared::start(&mut tasks, registration, options, writer.clone(), pue.clone()));
         }
         let sessions = Arc::new(Sessions::new(
             authority,
             options.data_dir.clone(),
-            ledger.clone(),
+            writer.clone(),
             pue,
             power,
         ));
         tasks.spawn(accept(listener.clone(), sessions.clone()));
         tasks.spawn(async move { sessions.gate().follow(dismissed).await });
         if membership.id().is_some() {
-            let ledger = ledger.clone();
-            tasks.spawn(lead.clone().while_held(move || add_partitions(ledger.clone())));
+            let writer = writer.clone();
+            tasks.spawn(lead.clone().while_held(move || add_partitions(writer.clone())));
         }
-        tasks.spawn(decisions::follow(options.data_dir.clone(), ledger.clone()));
-        tasks.spawn(follow_pue(ledger.clone(), publish));
+        tasks.spawn(decisions::follow(options.data_dir.clone(), writer.clone()));
+        tasks.spawn(follow_pue(writer.clone(), publish));
         if let Some(keep) = options.keep_samples {
             let dir = options.data_dir.clone();
             tasks
@@ -97,10 +99,10 @@ impl Collector {
             tasks.spawn(lead.clone().while_held(move || agreements::follow(data_dir.clone())));
         }
         if options.ask_schedds {
-            let listing = ledger.clone();
+            let listing = writer.clone();
             let machines = move || agreements::follow_machines(listing.clone());
             tasks.spawn(lead.clone().while_held(machines));
-            let (asking, reading) = (ledger.clone(), ledger.clone());
+            let (asking, reading) = (writer.clone(), writer.clone());
             tasks.spawn(lead.clone().while_held(move || outcomes::follow(asking.clone())));
             tasks.spawn(
                 lead.clone()
@@ -110,17 +112,17 @@ impl Collector {
         tracing::info!("listening for agents on {address}");
         let http_address = http.map(|server| {
             let address = server.address;
-            tasks.spawn(server.serve(ledger.clone()));
+            tasks.spawn(server.serve(writer.clone()));
             address
         });
-        let (data_dir, ledger_closed) = (options.data_dir, Some(ledger_closed));
+        let (data_dir, writer_ended) = (options.data_dir, Some(writer_ended));
         Ok(Self {
             data_dir,
             address,
             http_address,
             listener,
-            ledger,
-            ledger_closed,
+            writer,
+            writer_ended,
             tasks,
             membership,
             _lock: lock,
@@ -132,10 +134,12 @@ impl Collector {
         self.address
     }
 
+    /// Where the API and the dashboard are served, if they are.
     pub fn http_address(&self) -> Option<SocketAddr> {
         self.http_address
     }
 
+    /// Makes a token with which agents can join for `lifetime`.
     pub fn create_token(&self, lifetime: Duration) -> Result<JoinToken, Failure> {
         access::create_token(&mut Ledger::open(&self.data_dir)?, lifetime)
     }
@@ -143,23 +147,23 @@ impl Collector {
     /// Closes every connection, commits what has been taken from them, and frees the directory.
     pub async fn stop(mut self) {
         self.tasks.shutdown().await;
-        self.ledger.stop();
+        self.writer.stop();
         self.listener.close().await;
-        if let Some(closed) = self.ledger_closed.take() {
+        if let Some(closed) = self.writer_ended.take() {
             let _ = closed.await;
         }
         self.membership.end().await;
     }
 
     pub(crate) fn is_responsive(&self) -> bool {
-        self.ledger.is_responsive()
+        self.writer.is_responsive()
     }
 
     /// Ends only if a part of the collector has died, which takes a panic.
     pub(crate) async fn failed(&mut self) -> Failure {
-        if let Some(closed) = &mut self.ledger_closed {
+        if let Some(closed) = &mut self.writer_ended {
             tokio::select! {
-                _ = closed => self.ledger_closed = None,
+                _ = closed => self.writer_ended = None,
                 _ = self.tasks.join_next() => {}
             }
         }
@@ -171,22 +175,25 @@ fn cannot_bind(flag: &str, address: SocketAddr, error: &dyn std::error::Error) -
     Failure::failed(format!("cannot listen on {address}: {error}; give a different {flag}"))
 }
 
-fn configure(store: &mut Ledger, options: &Options) -> Result<PueBook, LedgerError> {
+fn configure(ledger: &mut Ledger, options: &Options) -> Result<PueBook, LedgerError> {
     let by = Author { name: "roost-collector".to_owned(), at: clock::now() };
-    store.disconnect_all()?;
-    store.add_partitions(by.at)?;
-    agreements::configure(store, options)?;
+    ledger.disconnect_all()?;
+    ledger.add_partitions(by.at)?;
+    if let Some(policies) = options.agreements.clone() {
+        let wakes = options.power.as_ref().is_some_and(|power| power.policy.mode == Mode::Auto);
+        agreements::configure(ledger, policies, wakes)?;
+    }
     if let Some(split) = options.split {
-        store.set_split(split, &by)?;
+        ledger.set_split(split, &by)?;
     }
     if let Some(pue) = options.pue {
-        match store.configure_pue(pue, &by)? {
+        match ledger.configure_pue(pue, &by)? {
             Some(Timestamp::MIN) => tracing::info!("the pool's PUE is {pue} from the beginning"),
             Some(from) => tracing::info!("the pool's PUE is {pue} from {from}"),
             None => {}
         }
     }
-    store.pue_book()
+    ledger.pue_book()
 }
 
 async fn accept(listener: Arc<Listener>, sessions: Arc<Sessions>) {
@@ -198,26 +205,26 @@ async fn accept(listener: Arc<Listener>, sessions: Arc<Sessions>) {
     }
 }
 
-async fn add_partitions(ledger: WriterHandle) {
+async fn add_partitions(writer: WriterHandle) {
     loop {
-        let _ = ledger.call(|store| store.add_partitions(clock::now())).await;
+        let _ = writer.call(|ledger| ledger.add_partitions(clock::now())).await;
         tokio::time::sleep(PARTITION_POLL).await;
     }
 }
 
 /// Publishes the PUEs whenever one is changed or comes into force.
-async fn follow_pue(ledger: WriterHandle, publish: watch::Sender<PueBook>) {
+async fn follow_pue(writer: WriterHandle, publish: watch::Sender<PueBook>) {
     let (mut known, mut next_date) = (None, Timestamp::MAX);
     loop {
         tokio::time::sleep(PUE_POLL).await;
         let now = clock::now();
-        let news = ledger.call(move |store| {
-            let revision = Some(store.revision()?);
+        let news = writer.call(move |ledger| {
+            let revision = Some(ledger.revision()?);
             if revision == known && now < next_date {
                 return Ok(None);
             }
-            let dates = store.pue_settings()?.into_iter().map(|setting| setting.from);
-            Ok(Some((revision, dates.filter(|&date| date > now).min(), store.pue_book()?)))
+            let dates = ledger.pue_settings()?.into_iter().map(|setting| setting.from);
+            Ok(Some((revision, dates.filter(|&date| date > now).min(), ledger.pue_book()?)))
         });
         if let Ok(Some((revision, date, book))) = news.await {
             (known, next_date) = (revision, date.unwrap_or(Timestamp::MAX));

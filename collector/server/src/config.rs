@@ -61,7 +61,6 @@ impl Options {
 pub(crate) struct Settings {
     /// Where the ledger is kept [default: /var/lib/roost]
     #[arg(long, value_name = "DIR", global = true)]
-    #[serde(alias = "data-dir")]
     data_dir: Option<PathBuf>,
     /// Keep the ledger in PostgreSQL, which several collectors can share [default: the data
     /// directory's]
@@ -69,7 +68,6 @@ pub(crate) struct Settings {
     database: Option<String>,
     /// A file whose first line is the database's password [default: PGPASSWORD]
     #[arg(long, value_name = "FILE")]
-    #[serde(alias = "database-password-file")]
     database_password_file: Option<PathBuf>,
     /// The UDP address for agents [default: 0.0.0.0:7445]
     #[arg(long, value_name = "ADDR:PORT")]
@@ -86,11 +84,7 @@ pub(crate) struct Settings {
     split: Option<Split>,
     /// For how long raw samples are kept; their quarter-hours are kept for good [default: 2d]
     #[arg(long, value_name = "DURATION", value_parser = roost_model::duration::parse)]
-    #[serde(
-        default,
-        alias = "keep-samples",
-        deserialize_with = "roost_program::duration::optional"
-    )]
+    #[serde(default, deserialize_with = "roost_program::duration::optional")]
     keep_samples: Option<std::time::Duration>,
     /// Whether idle nodes are put to sleep and woken for jobs [default: off]
     #[arg(long = "power", value_name = "off|observe|auto", global = true)]

@@ -58,10 +58,12 @@ Example:
     CheckConfig,
 }
 
+/// The command line, from which the man pages and completions are made.
 pub fn command() -> clap::Command {
     <Arguments as clap::CommandFactory>::command()
 }
 
+/// Does what the command line asks, which by default is to serve until a signal comes.
 pub fn main() -> Result<ExitCode, Failure> {
     let arguments = Arguments::parse();
     let path = match arguments.command {

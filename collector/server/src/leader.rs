@@ -25,6 +25,7 @@ impl Lead {
         self.in_each_term(|_| task()).await;
     }
 
+    /// As [`Self::while_held`], for a task that writes under its term.
     pub async fn in_each_term<F: Future<Output = ()>>(mut self, mut task: impl FnMut(Term) -> F) {
         while let Ok(Some(term)) = self.until(|term| term.is_some()).await {
             tokio::select! {
@@ -46,7 +47,7 @@ fn own_term(view: &Option<View>) -> Option<Term> {
     view.filter(|view| view.leads).map(|view| view.term)
 }
 
-/// Keeps a collector's seat for as long as it is not dropped.
+/// Keeps a collector's registration for as long as it is not dropped.
 pub(crate) enum Membership {
     /// On SQLite, the lock on the data directory leaves no one to share with.
     Alone(watch::Sender<Option<View>>),
@@ -60,7 +61,7 @@ pub(crate) enum Membership {
 impl Membership {
     pub fn begin(
         data_dir: &Path,
-        store: &mut Ledger,
+        ledger: &mut Ledger,
         listen: SocketAddr,
     ) -> Result<(Self, Lead), Failure> {
         let Some(database) = Ledger::database(data_dir)? else {
@@ -74,16 +75,19 @@ impl Membership {
         let about = Introduction { host, listen, started: clock::now() };
         let registration = Registration::take(&database, about)?;
         let id = registration.id();
-        store.serve_as(id);
+        ledger.serve_as(id);
         tracing::info!("the ledger is in {database}");
         let ((views, lead), (stay, staying), (leaving, left)) =
             (watch::channel(None), mpsc::channel(), oneshot::channel());
-        // On a thread of its own, so that no backlog of the ledger's can cost it the seat.
-        let sit = move || {
+        // On a thread of its own, so that no backlog of the ledger's can cost it the lead.
+        let beat = move || {
             keep(registration, &views, &staying);
             let _ = leaving.send(());
         };
-        std::thread::Builder::new().name("seat".into()).spawn(sit).map_err(Failure::failed)?;
+        std::thread::Builder::new()
+            .name("heartbeat".into())
+            .spawn(beat)
+            .map_err(Failure::failed)?;
         Ok((Self::Shared { id, stay, left }, Lead(lead)))
     }
 
@@ -92,6 +96,7 @@ impl Membership {
         if let Self::Shared { id, .. } = self { Some(*id) } else { None }
     }
 
+    /// Gives up the registration, and with it the lead.
     pub async fn end(self) {
         match self {
             Self::Alone(views) => drop(views),

@@ -5,7 +5,8 @@ use std::net::{Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::{PowerOn, credentials};
+use crate::credentials;
+use crate::power_on::PowerOn;
 
 pub fn power_on(program: &Path, address: &str, credentials: &Path) -> Result<PowerOn, String> {
     let (host, port) = split(address).ok_or("give the BMC as HOST or HOST:PORT")?;

@@ -1,14 +1,19 @@
 //! Talks to a machine's BMC. Everything here blocks.
+//!
+//! The collector powers machines on with [`Bmc::power_on`], and the agent's meters read them through
+//! [`redfish::Service`]. Another protocol is a module of its own and a variant of [`Bmc`].
 
 mod command;
 mod credentials;
 mod ipmi;
+mod power_on;
 pub mod redfish;
 
 use std::fmt;
 use std::path::PathBuf;
 
 pub use command::check_command;
+pub use power_on::PowerOn;
 use redfish::{Access, Service};
 use roost_program::Failure;
 
@@ -21,13 +26,6 @@ pub enum Bmc {
         host: String,
         credentials: PathBuf,
     },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum PowerOn {
-    Started,
-    /// Nothing was done. Many BMCs say this of a machine that is suspended.
-    AlreadyOn,
 }
 
 /// Names the BMC and the cause, and never a password.

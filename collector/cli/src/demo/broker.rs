@@ -21,9 +21,9 @@ const HOUR: Duration = Duration::from_secs(3600);
 const PAST_CLUSTERS: usize = 12;
 
 /// The attempts of the latest clusters whose jobs have all completed.
-pub fn finished(store: &mut Ledger) -> Result<Vec<Vec<AttemptAccount>>, LedgerError> {
+pub fn finished(ledger: &mut Ledger) -> Result<Vec<Vec<AttemptAccount>>, LedgerError> {
     let (now, mut clusters) = (clock::now(), BTreeMap::<u32, Vec<AttemptAccount>>::new());
-    store.snapshot()?.each_attempt(Period::new(now - HOUR * 12, now), |attempt| {
+    ledger.snapshot()?.each_attempt(Period::new(now - HOUR * 12, now), |attempt| {
         if let Some(cluster) = attempt.attempt.job.as_ref().map(|job| job.id.cluster) {
             clusters.entry(cluster).or_default().push(attempt);
         }

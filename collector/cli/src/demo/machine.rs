@@ -54,7 +54,7 @@ pub struct Machine {
     pub spool: VecDeque<Record>,
     records: u64,
     attempts: u64,
-    ledger: Splitter,
+    splitter: Splitter,
     metered: Timestamp,
     runs: Vec<Run>,
 }
@@ -77,7 +77,7 @@ impl Machine {
             spool: VecDeque::new(),
             records: 0,
             attempts: 0,
-            ledger: Splitter::new(moment(now), now),
+            splitter: Splitter::new(moment(now), now),
             metered: now,
             runs: Vec::new(),
         }
@@ -100,8 +100,8 @@ impl Machine {
     pub fn start(&mut self, work: Work, at: Timestamp, evicted_after: Option<Duration>) {
         self.attempts += 1;
         let (id, at) = (AttemptId(self.attempts), at.max(self.metered));
-        self.ledger.start(id, format!("slot1_{}", self.runs.len() + 1), moment(at));
-        self.ledger.describe(id, work.job.clone());
+        self.splitter.start(id, format!("slot1_{}", self.runs.len() + 1), moment(at));
+        self.splitter.describe(id, work.job.clone());
         let during = Period::new(at, at + evicted_after.unwrap_or(work.length));
         let exit = evicted_after.map_or(Exit::Code(0), |_| Exit::Interrupted);
         self.runs.push(Run { id, work, during, exit });
@@ -118,9 +118,9 @@ impl Machine {
             let cpu = |time: Duration| time.mul_f64(work.busy * f64::from(work.job.cores));
             let until = during.until.min(now);
             busy += cpu(until.since(during.since.max(interval.since)));
-            self.ledger.note_cpu(*id, moment(until), cpu(until.since(during.since)));
+            self.splitter.note_cpu(*id, moment(until), cpu(until.since(during.since)));
             if during.until <= now {
-                self.ledger.end(*id, moment(until), *exit);
+                self.splitter.end(*id, moment(until), *exit);
             }
         }
         let (Model { idle, full_load, cores, quality, .. }, length) =
@@ -150,9 +150,9 @@ impl Machine {
     }
 
     fn record(&mut self, now: Timestamp, power: Power) {
-        self.ledger.add(moment(self.metered)..moment(now), power);
+        self.splitter.add(moment(self.metered)..moment(now), power);
         self.metered = now;
-        for entry in self.ledger.settle(moment(now), self.model.cores) {
+        for entry in self.splitter.settle(moment(now), self.model.cores) {
             self.records += 1;
             self.spool.push_back(Record { number: self.records, entry });
         }

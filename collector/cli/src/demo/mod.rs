@@ -83,8 +83,8 @@ impl Demo {
 
     async fn show(&self, dir: &Path) -> Result<(), Failure> {
         eprintln!("Simulating the past of {} nodes…", self.nodes);
-        let mut store = Ledger::open_or_create(dir)?;
-        let (world, agents) = self.make_past(dir, &mut store).await?;
+        let mut ledger = Ledger::open_or_create(dir)?;
+        let (world, agents) = self.make_past(dir, &mut ledger).await?;
 
         let packets = UdpSocket::bind(ANY_PORT).await.map_err(Failure::failed)?;
         let wake_packets_to = Some(packets.local_addr().map_err(Failure::failed)?);
@@ -99,13 +99,14 @@ impl Demo {
         }
         tasks.spawn(ring_bells(packets, world.clone()));
         tasks.spawn(keep_working(world.clone()));
-        let _ = tokio::time::timeout(PATIENCE, connected(&world, &store)).await;
-        let finished = broker::finished(&mut store)?;
-        let token = roost_commands::access::create_broker_token(&mut store, PATIENCE)?;
+        let _ = tokio::time::timeout(PATIENCE, connected(&world, &ledger)).await;
+        let finished = broker::finished(&mut ledger)?;
+        let token = roost_commands::access::create_broker_token(&mut ledger, PATIENCE)?;
         (broker::submit(collector.address().into(), token, finished).await)
             .map_err(|e| Failure::failed(format!("the simulated broker failed: {e}")))?;
 
-        let token = create_api_token(&mut store, Role::Admin, Some("demo"), None, &site::author())?;
+        let token =
+            create_api_token(&mut ledger, Role::Admin, Some("demo"), None, &site::author())?;
         let address = collector.http_address().expect("HTTP was asked for");
         print_text(&format!("http://{address}/#token={token}\n"))?;
         eprintln!(
@@ -116,7 +117,7 @@ impl Demo {
         );
         loop {
             sleep(CYCLE).await;
-            block_in_place(|| wake_for_jobs(&world, &mut store))?;
+            block_in_place(|| wake_for_jobs(&world, &mut ledger))?;
         }
     }
 
@@ -125,13 +126,13 @@ impl Demo {
     async fn make_past(
         &self,
         dir: &Path,
-        store: &mut Ledger,
+        ledger: &mut Ledger,
     ) -> Result<(Arc<World>, Vec<Agent>), Failure> {
         let quarters =
             (NODE_QUARTERS / self.nodes).clamp(*PAST_QUARTERS.start(), *PAST_QUARTERS.end());
         let now = clock::now();
         let since = (now - QUARTER_HOUR * quarters).quarter_hour();
-        let mut pool = Pool::new(self.nodes as usize, site::configure(store, since)?, since)?;
+        let mut pool = Pool::new(self.nodes as usize, site::configure(ledger, since)?, since)?;
         pool.live_until(now);
         let memory = site::memory(&pool.machines, now);
         let interval = Duration::from_secs((self.nodes / SAMPLES_PER_SECOND).into());
@@ -145,7 +146,7 @@ impl Demo {
         collector.stop().await;
         let agents =
             agents.map_err(|e| Failure::failed(format!("a simulated node failed: {e}")))?;
-        store.save_plan(&memory, &[])?;
+        ledger.save_plan(&memory, &[])?;
         Ok((world, agents))
     }
 }
@@ -169,9 +170,9 @@ fn allow_files(needed: u64) -> Result<(), Failure> {
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).map_err(Failure::failed)
 }
 
-async fn connected(world: &World, store: &Ledger) {
+async fn connected(world: &World, ledger: &Ledger) {
     let up = world.pool().machines.iter().filter(|machine| machine.status == Status::Up).count();
-    while !store.nodes().is_ok_and(|nodes| nodes.iter().filter(|n| n.connected).count() >= up) {
+    while !ledger.nodes().is_ok_and(|nodes| nodes.iter().filter(|n| n.connected).count() >= up) {
         sleep(POLL).await;
     }
 }
@@ -196,15 +197,15 @@ async fn keep_working(world: Arc<World>) {
 }
 
 /// With no HTCondor to tell the planner of waiting jobs, the demo gives the orders itself.
-fn wake_for_jobs(world: &World, store: &mut Ledger) -> Result<(), Failure> {
+fn wake_for_jobs(world: &World, ledger: &mut Ledger) -> Result<(), Failure> {
     let names: Vec<_> = {
         let pool = world.pool();
         pool.wanted_sleepers().into_iter().map(|index| pool.machines[index].name.clone()).collect()
     };
-    let nodes = store.nodes()?;
+    let nodes = ledger.nodes()?;
     let ids: Vec<_> =
         nodes.iter().filter(|node| names.contains(&node.name)).map(|n| n.id).collect();
     let (command, reason) = (Command::Wake { until: None }, "simulated jobs are waiting");
     let order = Order { command, by: site::author(), reason: Some(reason.into()), dry_run: false };
-    store.add_requests(&ids, &order).map(drop).map_err(Failure::from)
+    ledger.add_requests(&ids, &order).map(drop).map_err(Failure::from)
 }

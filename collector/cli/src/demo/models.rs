@@ -25,7 +25,7 @@ pub struct Model {
     pub pue: f64,
 }
 
-pub const DESK: &Model = &MODELS[2];
+pub const DESKTOP: &Model = &MODELS[2];
 
 /// The most efficient first, which is the order in which jobs fill them.
 pub const MODELS: [Model; 3] = [

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use roost_model::{InvalidValue, Job, JobId, QUARTER_HOUR, Timestamp};
 
 use super::machine::{Machine, Status, Work};
-use super::models::{self, DESK};
+use super::models::{self, DESKTOP};
 
 pub const SCHEDD: &str = "sim-submit";
 const HOUR: Duration = Duration::from_secs(3600);
@@ -56,11 +56,14 @@ impl Pool {
             let now = self.now;
             let is_day = daylight(now, &self.zone) > 0.6;
             let sound = self.machines.len() - self.faulty();
-            let desks = self.machines[..sound].iter_mut().filter(|machine| machine.model == DESK);
-            for (place, desk) in desks.enumerate().filter(|(_, desk)| desk.used_cores() == 0) {
-                desk.has_person = place == 0 || (is_day && place % 3 == 0);
-                if desk.has_person && desk.status == Status::Asleep {
-                    desk.resume(now);
+            let desktops =
+                self.machines[..sound].iter_mut().filter(|machine| machine.model == DESKTOP);
+            for (place, desktop) in
+                desktops.enumerate().filter(|(_, desktop)| desktop.used_cores() == 0)
+            {
+                desktop.has_person = place == 0 || (is_day && place % 3 == 0);
+                if desktop.has_person && desktop.status == Status::Asleep {
+                    desktop.resume(now);
                 }
             }
             self.break_down(end);
@@ -68,7 +71,7 @@ impl Pool {
                 self.machines[index].resume(now);
             }
             for machine in self.machines.iter_mut().filter(|machine| machine.since < now) {
-                let is_needed = !self.queue.is_empty() && machine.model != DESK;
+                let is_needed = !self.queue.is_empty() && machine.model != DESKTOP;
                 if machine.status == Status::Up && !is_needed && machine.hindrances().is_empty() {
                     machine.leave(Status::Asleep);
                 }
@@ -126,7 +129,7 @@ impl Pool {
         let wanted = sleepers.take_while(|(_, machine)| {
             let waiting = cores;
             cores = cores.saturating_sub(machine.model.cores);
-            waiting > 0 && machine.model != DESK
+            waiting > 0 && machine.model != DESKTOP
         });
         wanted.map(|(index, _)| index).collect()
     }

@@ -31,28 +31,28 @@ pub fn author() -> Author {
 }
 
 /// Sets the groups and their PUEs, cost centres, a tariff and carbon. Gives the site's zone.
-pub fn configure(store: &mut Ledger, since: Timestamp) -> Result<TimeZone, Failure> {
+pub fn configure(ledger: &mut Ledger, since: Timestamp) -> Result<TimeZone, Failure> {
     let by = author();
     let here = TimeZone::system();
-    let zone = here.iana_name().and_then(|name| store.set_time_zone(name, &by).ok());
+    let zone = here.iana_name().and_then(|name| ledger.set_time_zone(name, &by).ok());
     let zone = zone.unwrap_or(TimeZone::UTC);
     for model in &MODELS {
         let (group, members) = (model.group.parse()?, format!("sim-{}-*", model.group).parse()?);
-        store.add_to_group(&group, &[members], None, &by)?;
+        ledger.add_to_group(&group, &[members], None, &by)?;
         let (scope, pue) = (Scope::Group(group), Pue::new(model.pue)?);
-        store.set_pue(&scope, pue, Some(Timestamp::MIN), &by)?;
+        ledger.set_pue(&scope, pue, Some(Timestamp::MIN), &by)?;
     }
     let mut centres = Vec::new();
     for (group, centre) in COST_CENTRES {
         let (group, payer) = (Some(group.to_owned()), centre.parse()?);
         centres.push(Assignment { user: None, group, first_day: None, last_day: None, payer });
     }
-    store.set_enforces_groups(true, &by)?;
-    store.set_cost_centres(&centres, true, &by)?;
+    ledger.set_enforces_groups(true, &by)?;
+    ledger.set_cost_centres(&centres, true, &by)?;
     let source = || Some("simulated".to_owned());
     let plan = Plan::Weekly(Week::new("0.17".parse()?, vec!["07:00-19:00=0.29".parse()?])?);
     let tariff = NewRate { plan, from: None, source: source() };
-    store.set_tariff(tariff, Some("EUR".parse()?), &by)?;
+    ledger.set_tariff(tariff, Some("EUR".parse()?), &by)?;
 
     let mut hours = Vec::new();
     let mut hour = Timestamp::from_seconds(since.seconds() / 3600 * 3600);
@@ -63,7 +63,7 @@ pub fn configure(store: &mut Ledger, since: Timestamp) -> Result<TimeZone, Failu
     }
     let carbon =
         NewRate { plan: Plan::Series(hours.into_iter().collect()), from: None, source: source() };
-    store.set_intensity(carbon, &by)?;
+    ledger.set_intensity(carbon, &by)?;
     Ok(zone)
 }
 

@@ -15,13 +15,14 @@ use ureq::http::{Request, Response, StatusCode, Uri};
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body, SendBody};
 
-use super::Multipart;
+use super::multipart::Multipart;
 
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 /// Past the collector's own limits, so that its word on a slow request is heard first.
 const READ_TIME: Duration = Duration::from_secs(300);
 const ORDER_TIME: Duration = Duration::from_secs(3900);
 
+/// A request's body.
 pub enum Content {
     None,
     Json(serde_json::Value),
@@ -43,6 +44,7 @@ struct Transcript {
     error: Option<String>,
 }
 
+/// A collector's API, as one token sees it.
 pub struct Client {
     agent: Agent,
     base: String,
@@ -76,6 +78,7 @@ impl Client {
         Ok(Self { agent: config.build().into(), base, token: token? })
     }
 
+    /// A command that failed on the collector is a [`Reply`] too: an error means that none came.
     pub fn send(&self, method: Method, target: &str, content: Content) -> Result<Reply, Failure> {
         let request = Request::builder()
             .method(method.name())

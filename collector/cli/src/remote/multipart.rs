@@ -1,16 +1,18 @@
 //! A `multipart/form-data` body that reads its files as it is sent.
 
 use std::collections::VecDeque;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use jiff::fmt::rfc2822::DateTimePrinter;
-use roost_commands::Kind;
 use roost_commands::accounts::past::logs_at;
+use roost_commands::{Kind, Parameter};
 use roost_program::{Failure, files, note};
 
-use super::Given;
+/// A parameter with what the command line gave for it.
+pub(super) type Given<'a> = (Parameter, Vec<&'a OsStr>);
 
 pub struct Multipart {
     boundary: String,

@@ -13,19 +13,19 @@ use crate::writer::WriterHandle;
 /// How soon a decision made through another collector is in this one's file.
 const POLL: Duration = Duration::from_secs(1);
 
-pub(crate) fn keep(store: &mut Ledger, data_dir: &Path) -> Result<(), Failure> {
+pub(crate) fn keep(ledger: &mut Ledger, data_dir: &Path) -> Result<(), Failure> {
     let by = Author { name: "roost-collector".to_owned(), at: clock::now() };
-    let comparison = store.keep_decisions(data_dir, &by)?;
+    let comparison = ledger.keep_decisions(data_dir, &by)?;
     comparison.warnings(data_dir).iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(())
 }
 
 /// Does so after each change to the ledger, for ever.
-pub(crate) async fn follow(data_dir: PathBuf, ledger: WriterHandle) {
+pub(crate) async fn follow(data_dir: PathBuf, writer: WriterHandle) {
     let (mut known, mut failure) = (None, None);
     loop {
         tokio::time::sleep(POLL).await;
-        let revision = ledger.call(|store| store.revision()).await.ok();
+        let revision = writer.call(|ledger| ledger.revision()).await.ok();
         if revision.is_none() || revision == known {
             continue;
         }

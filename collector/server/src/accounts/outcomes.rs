@@ -24,7 +24,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// By then the schedd's history has most likely rotated past the attempt.
 const PATIENCE: Duration = Duration::from_secs(7 * 24 * 3600);
 
-pub(crate) async fn follow(ledger: WriterHandle) {
+pub(crate) async fn follow(writer: WriterHandle) {
     let mut asking = JoinSet::<(String, Instant, Result<Contact, Unavailable>)>::new();
     let (mut busy, mut unreachable) = (HashSet::new(), HashSet::new());
     let mut resting = HashMap::new();
@@ -44,17 +44,17 @@ pub(crate) async fn follow(ledger: WriterHandle) {
                 _ => {}
             }
         }
-        if ledger.fault().is_some() {
+        if writer.fault().is_some() {
             continue;
         }
-        let due = ledger.call(|store| store.schedds_to_ask(clock::now())).await;
+        let due = writer.call(|ledger| ledger.schedds_to_ask(clock::now())).await;
         resting.retain(|_, rested| *rested > Instant::now());
         for schedd in due.unwrap_or_default().into_iter().filter(|s| !resting.contains_key(s)) {
             if busy.len() < MAX_SCHEDDS_AT_ONCE && busy.insert(schedd.clone()) {
-                let ledger = ledger.clone();
+                let writer = writer.clone();
                 asking.spawn(async move {
                     let began = Instant::now();
-                    let result = ask(&ledger, schedd.clone()).await;
+                    let result = ask(&writer, schedd.clone()).await;
                     let rest = LONGEST_REST.min(began.elapsed() * REST_FACTOR);
                     (schedd, Instant::now() + rest, result)
                 });
@@ -69,9 +69,9 @@ enum Contact {
 }
 
 /// Puts one batch of questions to the schedd `name`, and stores the answers.
-async fn ask(ledger: &WriterHandle, name: String) -> Result<Contact, Unavailable> {
+async fn ask(writer: &WriterHandle, name: String) -> Result<Contact, Unavailable> {
     let of = name.clone();
-    let questions = ledger.call(move |s| s.questions(&of, clock::now(), MAX_QUESTIONS_AT_ONCE));
+    let questions = writer.call(move |s| s.questions(&of, clock::now(), MAX_QUESTIONS_AT_ONCE));
     let questions = questions.await?;
     let attempts: Vec<Subject> = questions.iter().map(subject).collect();
     let replies = tokio::task::spawn_blocking(move || schedd::ask(&name, &attempts));
@@ -82,9 +82,9 @@ async fn ask(ledger: &WriterHandle, name: String) -> Result<Contact, Unavailable
     let answers: Vec<_> =
         all().map(|(asked, reply)| (asked.id, answer(asked, &reply.answer, now))).collect();
     if !ranks.is_empty() {
-        ledger.call(move |store| store.join_ranks(&ranks)).await?;
+        writer.call(move |ledger| ledger.join_ranks(&ranks)).await?;
     }
-    ledger.call(move |store| store.answer(&answers)).await?;
+    writer.call(move |ledger| ledger.answer(&answers)).await?;
     let failure = replies.into_iter().find_map(|reply| match reply.answer {
         schedd::Answer::Unreachable(why) => Some(why),
         _ => None,

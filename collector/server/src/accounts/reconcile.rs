@@ -18,12 +18,12 @@ const PAUSE: Duration = Duration::from_secs(60);
 /// Keeps a commit to tens of milliseconds, for which the agents' records wait.
 const ATTEMPTS_PER_COMMIT: usize = 500;
 
-pub(crate) async fn follow(ledger: WriterHandle) {
+pub(crate) async fn follow(writer: WriterHandle) {
     let mut unreachable = HashSet::new();
     loop {
-        if ledger.fault().is_none() {
+        if writer.fault().is_none() {
             // The ledger has logged its own fault, and the next round starts from the bookmarks.
-            let _ = round(&ledger, &mut unreachable).await;
+            let _ = round(&writer, &mut unreachable).await;
         }
         tokio::time::sleep(PAUSE).await;
     }
@@ -31,15 +31,15 @@ pub(crate) async fn follow(ledger: WriterHandle) {
 
 /// Reads each schedd in turn, back to when the first agent enrolled.
 async fn round(
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
     unreachable: &mut HashSet<String>,
 ) -> Result<(), Unavailable> {
-    let nodes = ledger.call(|store| store.nodes()).await?;
+    let nodes = writer.call(|ledger| ledger.nodes()).await?;
     let Some(earliest) = nodes.iter().map(|node| node.enrolled).min() else { return Ok(()) };
     let schedds = spawn_blocking(remote::schedds).await.or(Err(Unavailable))?;
     let schedds = schedds.inspect_err(|error| tracing::debug!("cannot list the schedds: {error}"));
     for schedd in schedds.unwrap_or_default() {
-        match catch_up(ledger, schedd.clone(), earliest).await? {
+        match catch_up(writer, schedd.clone(), earliest).await? {
             Ok(()) => drop(unreachable.remove(&schedd)),
             Err(why) if unreachable.insert(schedd.clone()) => tracing::info!(
                 ?schedd,
@@ -53,12 +53,12 @@ async fn round(
 }
 
 async fn catch_up(
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
     schedd: String,
     earliest: Timestamp,
 ) -> Result<Result<(), remote::RemoteError>, Unavailable> {
     let name = schedd.clone();
-    let bookmark = ledger.call(move |store| store.bookmark(&name)).await?;
+    let bookmark = writer.call(move |ledger| ledger.bookmark(&name)).await?;
     let (name, bookmark) = (schedd.clone(), Bookmark::parse(&bookmark.unwrap_or_default()));
     let (send, mut batches) = mpsc::channel(1);
     let reading = spawn_blocking(move || -> Result<Bookmark, remote::RemoteError> {
@@ -79,14 +79,14 @@ async fn catch_up(
         Ok(reading.bookmark)
     });
     while let Some(batch) = batches.recv().await {
-        ledger.call(move |store| store.hear(&batch)).await?;
+        writer.call(move |ledger| ledger.hear(&batch)).await?;
     }
     let reached = match reading.await.or(Err(Unavailable))? {
         Ok(reached) => reached,
         Err(error) => return Ok(Err(error)),
     };
     if reached != bookmark {
-        ledger.call(move |store| store.set_bookmark(&schedd, &reached.to_string())).await?;
+        writer.call(move |ledger| ledger.set_bookmark(&schedd, &reached.to_string())).await?;
     }
     Ok(Ok(()))
 }

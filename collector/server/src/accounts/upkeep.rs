@@ -8,6 +8,7 @@ use roost_store::{Ledger, LedgerError};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
+/// For how long raw samples are kept, unless `keep_samples` is set.
 pub const DEFAULT_KEEP_SAMPLES: Duration = Duration::from_secs(2 * 86_400);
 const PAUSE: Duration = Duration::from_secs(60);
 
@@ -30,13 +31,13 @@ pub(crate) async fn follow(data_dir: PathBuf, keep_samples: Duration) {
 
 /// Says whether there may be more to do.
 fn step(data_dir: &Path, keep_samples: Duration) -> Result<bool, LedgerError> {
-    let (mut store, now) = (Ledger::open(data_dir)?, clock::now());
+    let (mut ledger, now) = (Ledger::open(data_dir)?, clock::now());
     // Samples age last: a roll-up on old terms may rest on some that the new terms do not keep.
-    let is_more = (store.roll_up(now))
-        .and_then(|more| Ok(more || store.mend_rollups()? || store.mend_pool_days(now)?));
+    let is_more = (ledger.roll_up(now))
+        .and_then(|more| Ok(more || ledger.mend_rollups()? || ledger.mend_pool_days(now)?));
     if matches!(is_more, Ok(true)) {
         return is_more;
     }
     // But a fault in the roll-ups must not fill the disk.
-    store.age_samples(now - keep_samples).and_then(|more| Ok(more || is_more?))
+    ledger.age_samples(now - keep_samples).and_then(|more| Ok(more || is_more?))
 }

@@ -27,8 +27,8 @@ const PATIENCE_UNSTARTED: Duration = Duration::from_secs(30);
 type Attempts = Vec<(AttemptAccount, Surcharge)>;
 
 /// Says whether more are due at once.
-pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<bool, LedgerError> {
-    let book = store.read_agreements()?;
+pub(super) fn pass(ledger: &mut Ledger, now: Timestamp) -> Result<bool, LedgerError> {
+    let book = ledger.read_agreements()?;
     let due = book.jobs_due(now, JOBS_AT_ONCE)?;
     if due.is_empty() {
         return Ok(false);
@@ -41,21 +41,21 @@ pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<bool, LedgerErr
     }
     drop(book);
 
-    let (ledger, has_more) = (store.snapshot()?, due.len() == JOBS_AT_ONCE);
-    let workers = Efficiencies::of(&ledger, now);
+    let (snapshot, has_more) = (ledger.snapshot()?, due.len() == JOBS_AT_ONCE);
+    let workers = Efficiencies::of(&snapshot, now);
     let mut found = BTreeMap::<AgreementId, Vec<(JobAgreement, Attempts)>>::new();
     for job in due {
         let Some(submission) = agreements.get(&job.agreement).map(|it| &it.submission) else {
             continue;
         };
-        let attempts = ledger.attempts_under(submission, &job)?;
+        let attempts = snapshot.attempts_under(submission, &job)?;
         let surcharged = attempts.into_iter().map(|one| (workers.surcharge(&one), one));
         let attempts = surcharged.map(|(surcharge, one)| (one, surcharge)).collect();
         found.entry(job.agreement).or_default().push((job, attempts));
     }
-    drop(ledger);
+    drop(snapshot);
 
-    let book = store.edit_agreements()?;
+    let book = ledger.edit_agreements()?;
     for (id, jobs) in found {
         if let Some(agreement) = book.agreement(id)? {
             Books::open(&book, agreement, now)?.enter(jobs)?;
@@ -69,9 +69,9 @@ pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<bool, LedgerErr
 struct Efficiencies(BTreeMap<String, (u32, f64)>);
 
 impl Efficiencies {
-    fn of(ledger: &Snapshot<'_>, now: Timestamp) -> Self {
-        let known = ledger.nodes().iter().filter_map(|node| {
-            let (facts, pue) = (node.facts.as_ref()?, ledger.pue_book().of(&node.name).at(now));
+    fn of(snapshot: &Snapshot<'_>, now: Timestamp) -> Self {
+        let known = snapshot.nodes().iter().filter_map(|node| {
+            let (facts, pue) = (node.facts.as_ref()?, snapshot.pue_book().of(&node.name).at(now));
             Some((node.name.to_string(), (facts.cores, facts.kflops_per_facility_watt(pue)?)))
         });
         Self(known.collect())

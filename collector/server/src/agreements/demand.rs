@@ -15,11 +15,11 @@ const RETELL: Duration = Duration::from_secs(3600);
 
 /// A cluster's number is the one thing here that its owner cannot edit.
 pub(crate) fn view(
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     survey: Survey,
     asked: Timestamp,
 ) -> Result<PoolView, LedgerError> {
-    let book = store.read_agreements()?;
+    let book = ledger.read_agreements()?;
     let (settings, brokered) = (book.policies()?, book.brokered_schedds()?);
     let mut numbers = BTreeMap::<&str, BTreeSet<u32>>::new();
     for owners in survey.owners.iter().filter(|owners| brokered.contains(&owners.schedd)) {
@@ -49,20 +49,20 @@ pub(crate) fn view(
     }
     let (waiting, relieved) = policy::waiting(&survey.demand, &lots, &settings, asked);
     if settings.wakes {
-        tell(store, relieved, asked)?;
+        tell(ledger, relieved, asked)?;
     }
     Ok(PoolView { asked, waiting, capacity: survey.capacity })
 }
 
 fn tell(
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     relieved: BTreeMap<AgreementId, u64>,
     now: Timestamp,
 ) -> Result<(), LedgerError> {
     if relieved.is_empty() {
         return Ok(());
     }
-    let book = store.edit_agreements()?;
+    let book = ledger.edit_agreements()?;
     for (id, jobs) in relieved {
         let Some(mut agreement) = book.agreement(id)? else { continue };
         if agreement.relieved.is_none_or(|told| now.since(told) >= RETELL) {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod demand;
+mod host;
 mod options;
 mod printing;
 mod progress;
@@ -13,14 +14,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use roost_core::agreements::policy::Settings;
-use roost_core::power::Mode;
-use roost_model::NodeName;
 use roost_program::clock;
 use roost_store::{Ledger, LedgerError};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use crate::Options;
 use crate::writer::WriterHandle;
 
 pub(crate) use demand::view;
@@ -35,32 +33,27 @@ const AFTER_A_FAULT: Duration = Duration::from_secs(5);
 /// Between two looks at what HTCondor's machines have.
 const RESURVEY: Duration = Duration::from_secs(30);
 
-/// A submit host, by its broker's name.
-#[derive(Debug, Clone)]
-struct Host {
-    name: NodeName,
-    schedd: String,
-}
-
 /// The policies go in the ledger, so that all of its collectors vote alike.
-pub(crate) fn configure(store: &mut Ledger, options: &Options) -> Result<(), LedgerError> {
-    let Some(AgreementOptions(settings)) = options.agreements.clone() else { return Ok(()) };
-    let wakes = options.power.as_ref().is_some_and(|power| power.policy.mode == Mode::Auto);
-    let book = store.edit_agreements()?;
+pub(crate) fn configure(
+    ledger: &mut Ledger,
+    AgreementOptions(settings): AgreementOptions,
+    wakes: bool,
+) -> Result<(), LedgerError> {
+    let book = ledger.edit_agreements()?;
     book.set_policies(Settings { wakes, ..settings }, clock::now())?;
     book.commit()
 }
 
 /// Has a connection of its own, so that adding up many jobs holds back no agent.
 pub(crate) async fn follow(data_dir: PathBuf) {
-    let mut store = None;
+    let mut ledger = None;
     loop {
         let (data_dir, began) = (data_dir.clone(), Instant::now());
-        let Ok(passed) = spawn_blocking(move || pass(store, &data_dir)).await else { return };
+        let Ok(passed) = spawn_blocking(move || pass(ledger, &data_dir)).await else { return };
         let pause;
-        (store, pause) = match passed {
-            Ok((store, true)) => (Some(store), began.elapsed()),
-            Ok((store, false)) => (Some(store), PASS.max(began.elapsed() * REST_FACTOR)),
+        (ledger, pause) = match passed {
+            Ok((ledger, true)) => (Some(ledger), began.elapsed()),
+            Ok((ledger, false)) => (Some(ledger), PASS.max(began.elapsed() * REST_FACTOR)),
             Err(error) => {
                 tracing::warn!("cannot follow the agreements: {error}");
                 (None, AFTER_A_FAULT)
@@ -70,17 +63,17 @@ pub(crate) async fn follow(data_dir: PathBuf) {
     }
 }
 
-fn pass(store: Option<Ledger>, data_dir: &Path) -> Result<(Ledger, bool), LedgerError> {
-    let mut store = store.map_or_else(|| Ledger::open(data_dir), Ok)?;
-    watch::pass(&mut store, clock::now())?;
-    let has_more = accounts::pass(&mut store, clock::now())?;
-    Ok((store, has_more))
+fn pass(ledger: Option<Ledger>, data_dir: &Path) -> Result<(Ledger, bool), LedgerError> {
+    let mut ledger = ledger.map_or_else(|| Ledger::open(data_dir), Ok)?;
+    watch::pass(&mut ledger, clock::now())?;
+    let has_more = accounts::pass(&mut ledger, clock::now())?;
+    Ok((ledger, has_more))
 }
 
 /// Keeps the machines' memory and GPUs for quotes, which the agents do not report.
-pub(crate) async fn follow_machines(ledger: WriterHandle) {
+pub(crate) async fn follow_machines(writer: WriterHandle) {
     loop {
-        let brokered = ledger.call(|store| store.read_agreements()?.brokered_schedds()).await;
+        let brokered = writer.call(|ledger| ledger.read_agreements()?.brokered_schedds()).await;
         if !brokered.is_ok_and(|schedds| !schedds.is_empty()) {
             sleep(PASS * 2).await;
             continue;
@@ -88,8 +81,8 @@ pub(crate) async fn follow_machines(ledger: WriterHandle) {
         let Ok(found) = spawn_blocking(roost_condor::pool::machines).await else { return };
         match found {
             Ok(machines) => {
-                let kept = ledger.call(move |store| {
-                    let book = store.edit_agreements()?;
+                let kept = writer.call(move |ledger| {
+                    let book = ledger.edit_agreements()?;
                     if book.machines()? != machines {
                         book.set_machines(&machines)?;
                     }

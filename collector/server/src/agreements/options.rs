@@ -12,6 +12,7 @@ use serde::Deserialize;
 /// A worker that is woken sooner would be taken for woken in vain, and sent back to sleep.
 const LONGEST_WAKE_AHEAD: Duration = Duration::from_secs(240);
 
+/// The policies by which the pool votes on agreements.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(try_from = "Table")]
 pub struct AgreementOptions(pub Settings);

@@ -14,7 +14,8 @@ use roost_store::access::{Owner, Role};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::agreement::JobEnergy;
 
-use super::{Host, accounts};
+use super::accounts;
+use super::host::Host;
 
 /// Well within a message.
 const PART_BYTES: usize = 256 << 10;
@@ -28,10 +29,10 @@ pub(super) fn energy(data_dir: &Path, host: &Host, jobs: &[JobId]) -> Answer {
 }
 
 fn so_far(data_dir: &Path, host: &Host, jobs: &[JobId]) -> Result<Vec<JobEnergy>, LedgerError> {
-    let mut store = Ledger::open(data_dir)?;
-    let (ledger, mut energies) = (store.snapshot()?, Vec::new());
+    let mut ledger = Ledger::open(data_dir)?;
+    let (snapshot, mut energies) = (ledger.snapshot()?, Vec::new());
     for &job in jobs {
-        let attempts = ledger.attempts_of(job, Some(&host.schedd))?;
+        let attempts = snapshot.attempts_of(job, Some(&host.schedd))?;
         // A schedd whose queue was wiped has had an earlier job of this number.
         let latest = attempts.last().and_then(|last| last.job());
         let (mut sum, mut is_running) = (Account::default(), false);

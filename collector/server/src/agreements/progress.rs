@@ -9,21 +9,22 @@ use roost_store::agreements::{Agreement, AgreementBook, JobAgreement};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::agreement::{Event, EventKind, JobRange, JobState, MAX_TASKS, Party, State};
 
+use super::host::Host;
 use super::turns::{self, Fault};
-use super::{Host, watch};
+use super::watch;
 
 /// Time for the worker's agent to tell of the last attempt.
 const ENERGY_DELAY: Duration = Duration::from_secs(2);
 
 /// Gives the last number that is stored, or `None` if the stream is no longer the broker's.
 pub(super) fn store_reports(
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     host: &Host,
     stream: StreamId,
     reports: Vec<(u64, Report)>,
     now: Timestamp,
 ) -> Result<Option<u64>, LedgerError> {
-    let book = store.edit_agreements()?;
+    let book = ledger.edit_agreements()?;
     let Some(mut last) = book.last_report(&host.name, stream)? else { return Ok(None) };
     for (number, report) in reports {
         if number > last {

@@ -14,7 +14,8 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, timeout};
 
-use super::{Host, printing, progress, turns};
+use super::host::Host;
+use super::{printing, progress, turns};
 use crate::writer::{Unavailable, WriterHandle};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,17 +36,17 @@ fn malformed(what: &str) -> LinkError {
 
 /// Serves a broker until its link fails. It may be dropped at any point.
 pub(crate) async fn attend(
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
     data_dir: &Path,
     broker: &NodeName,
     link: &mut Link<PoolMessage, BrokerMessage>,
 ) -> LinkError {
-    let Err(error) = serve(ledger, data_dir, broker, link).await;
+    let Err(error) = serve(writer, data_dir, broker, link).await;
     error
 }
 
 async fn serve(
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
     data_dir: &Path,
     broker: &NodeName,
     link: &mut Link<PoolMessage, BrokerMessage>,
@@ -57,7 +58,7 @@ async fn serve(
     hello.schedd.parse::<NodeName>().map_err(|_| malformed("its schedd has no proper name"))?;
     let (host, stream) = (Host { name: broker.clone(), schedd: hello.schedd }, hello.stream);
     let greeted = host.clone();
-    let welcome = ledger.call(move |store| greet(store, &greeted, stream)).await;
+    let welcome = writer.call(move |ledger| greet(ledger, &greeted, stream)).await;
     let rules = match welcome.map_err(unavailable)? {
         Ok(welcome) => {
             link.sender.send(&PoolMessage::Welcome(welcome.clone())).await?;
@@ -73,19 +74,19 @@ async fn serve(
     };
     // Side by side, so that neither end waits to send while the other does too.
     let (outbox, outgoing) = mpsc::channel(OUTBOX);
-    let listener = Listener { ledger, data_dir, host: &host, stream, outbox };
+    let listener = Listener { writer, data_dir, host: &host, stream, outbox };
     tokio::select! {
         ended = listener.listen(&mut link.receiver) => ended,
-        ended = speak(ledger, broker, rules, outgoing, &mut link.sender) => ended,
+        ended = speak(writer, broker, rules, outgoing, &mut link.sender) => ended,
     }
 }
 
 fn greet(
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     Host { name, schedd }: &Host,
     stream: StreamId,
 ) -> Result<Result<Welcome, String>, LedgerError> {
-    let book = store.edit_agreements()?;
+    let book = ledger.edit_agreements()?;
     if let Some(rival) = book.rival_for(schedd, name)? {
         return Ok(Err(format!(
             "the schedd {schedd} has a broker already, {rival}. If that one is gone, revoke it"
@@ -98,7 +99,7 @@ fn greet(
 }
 
 async fn speak(
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
     broker: &NodeName,
     mut rules: Rules,
     mut outgoing: mpsc::Receiver<PoolMessage>,
@@ -115,8 +116,8 @@ async fn speak(
             _ = ticks.tick() => {}
         }
         let name = broker.clone();
-        let news = ledger.call(move |store| {
-            let book = store.read_agreements()?;
+        let news = writer.call(move |ledger| {
+            let book = ledger.read_agreements()?;
             Ok((book.rules(&name)?, book.notices::<Notice>(&name, sent, NOTICES_AT_ONCE)?))
         });
         let (latest, notices) = news.await.map_err(unavailable)?;
@@ -135,7 +136,7 @@ async fn speak(
 }
 
 struct Listener<'a> {
-    ledger: &'a WriterHandle,
+    writer: &'a WriterHandle,
     data_dir: &'a Path,
     host: &'a Host,
     stream: StreamId,
@@ -157,15 +158,15 @@ impl Listener<'_> {
                 }
                 BrokerMessage::Reports(reports) => {
                     let stream = self.stream;
-                    let stored = self.ledger.call(move |store| {
-                        progress::store_reports(store, &host, stream, reports, clock::now())
+                    let stored = self.writer.call(move |ledger| {
+                        progress::store_reports(ledger, &host, stream, reports, clock::now())
                     });
                     let stored = stored.await.map_err(unavailable)?;
                     PoolMessage::Stored(stored.ok_or(LinkError::Refused(Refusal::Superseded))?)
                 }
                 BrokerMessage::Noted(numbers) => {
-                    let forgotten = self.ledger.call(move |store| {
-                        let book = store.edit_agreements()?;
+                    let forgotten = self.writer.call(move |ledger| {
+                        let book = ledger.edit_agreements()?;
                         book.forget_notices(&host.name, &numbers)?;
                         book.commit()
                     });
@@ -188,11 +189,11 @@ impl Listener<'_> {
         let read: Box<dyn FnOnce() -> Vec<Answer> + Send> = match question {
             Question::Turn { negotiation, is_dry_run } => {
                 return Some(
-                    turn(self.ledger, host, *negotiation, Limits::default(), is_dry_run).await,
+                    turn(self.writer, host, *negotiation, Limits::default(), is_dry_run).await,
                 );
             }
             Question::LimitedTurn { negotiation, is_dry_run, limits } => {
-                return Some(turn(self.ledger, host, *negotiation, limits, is_dry_run).await);
+                return Some(turn(self.writer, host, *negotiation, limits, is_dry_run).await);
             }
             Question::Energy(jobs) => {
                 Box::new(move || vec![printing::energy(&data_dir, &host, &jobs)])
@@ -217,17 +218,17 @@ impl Listener<'_> {
 }
 
 async fn turn(
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
     host: Host,
     negotiation: Negotiation,
     limits: Limits,
     is_dry_run: bool,
 ) -> Answer {
-    if let Some(fault) = ledger.fault() {
+    if let Some(fault) = writer.fault() {
         return Answer::Failed(fault);
     }
-    let turn = ledger.call(move |store| {
-        turns::answer(store, &host, negotiation, &limits, is_dry_run, clock::now())
+    let turn = writer.call(move |ledger| {
+        turns::answer(ledger, &host, negotiation, &limits, is_dry_run, clock::now())
     });
     turn.await.unwrap_or_else(failed)
 }

@@ -11,7 +11,7 @@ use roost_terms::agreement::{
 };
 use roost_terms::policy::RELATIONSHIP;
 
-use super::Host;
+use super::host::Host;
 
 /// Why a negotiation was not taken up.
 pub(super) enum Fault {
@@ -23,14 +23,14 @@ pub(super) enum Fault {
 const TOO_LARGE: Fault = Fault::Invalid("the agreement is too large: give the DAG fewer edges");
 
 pub(super) fn answer(
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     host: &Host,
     mut negotiation: Negotiation,
     limits: &Limits,
     is_dry_run: bool,
     now: Timestamp,
 ) -> Result<Answer, LedgerError> {
-    let book = store.edit_agreements()?;
+    let book = ledger.edit_agreements()?;
     Ok(match receive(&book, host, &mut negotiation, limits, now)? {
         Err(Fault::Unknown) => Answer::Failed("the pool has yet to hear of it".to_owned()),
         Err(Fault::Invalid(why)) => Answer::Invalid(why.to_owned()),

@@ -24,8 +24,8 @@ enum Finding {
     Outdated(String, Vec<Progress>),
 }
 
-pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<(), LedgerError> {
-    let book = store.read_agreements()?;
+pub(super) fn pass(ledger: &mut Ledger, now: Timestamp) -> Result<(), LedgerError> {
+    let book = ledger.read_agreements()?;
     let (margin, mut due) = (book.policies()?.margin, Vec::new());
     for agreement in book.agreements(Scope::Watched)? {
         due.extend(find(&book, &agreement, &margin, now)?.map(|_| agreement.id()));
@@ -33,7 +33,7 @@ pub(super) fn pass(store: &mut Ledger, now: Timestamp) -> Result<(), LedgerError
     drop(book);
     for id in due {
         // Found again under the lock, as the broker may have spoken since.
-        let book = store.edit_agreements()?;
+        let book = ledger.edit_agreements()?;
         let Some(agreement) = book.agreement(id)? else { continue };
         if let Some(finding) = find(&book, &agreement, &margin, now)? {
             act(&book, agreement, finding, now)?;

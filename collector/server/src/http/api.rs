@@ -15,7 +15,7 @@ use super::paging::Page;
 use super::reply::{self, Shape};
 use super::request::Given;
 use super::site::Lane;
-use super::{Problem, Site, sign_in};
+use super::{Problem, Site, body, sign_in};
 
 pub(super) async fn serve(State(site): State<Site>, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
@@ -73,7 +73,7 @@ async fn call(
     // Before the body is read, so that the uploads on disk are bounded too.
     let turn = site.lanes.turn(lane).await?;
     if route.method.has_body() {
-        given.read_body(&head.headers, body, &site.data_dir).await?;
+        body::read(&mut given, &head.headers, body, &site.data_dir).await?;
     }
     let is_page = given.settle_page(&mut controls);
     let shape = Shape::asked(&controls, &head.headers, is_page)?;

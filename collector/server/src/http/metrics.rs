@@ -29,12 +29,12 @@ pub(super) fn routes() -> Router<Site> {
 }
 
 async fn serve(Extract(site): Extract<Site>) -> Result<impl IntoResponse, Problem> {
-    let is_writable = site.ledger.fault().is_none();
-    let text = site.read(move |store| {
+    let is_writable = site.writer.fault().is_none();
+    let text = site.read(move |ledger| {
         let scrape = Scrape::default();
-        scrape.collector(is_writable, store.size()?);
-        scrape.nodes(store, clock::now())?;
-        scrape.rejections(store)?;
+        scrape.collector(is_writable, ledger.size()?);
+        scrape.nodes(ledger, clock::now())?;
+        scrape.rejections(ledger)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather()).map_err(Failure::failed)
     });
     Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text.await?))
@@ -60,7 +60,7 @@ impl Scrape {
         size(&[], ledger_bytes as f64);
     }
 
-    fn nodes(&self, store: &Ledger, now: Timestamp) -> Result<(), LedgerError> {
+    fn nodes(&self, ledger: &Ledger, now: Timestamp) -> Result<(), LedgerError> {
         let of_node = |name, help| self.gauge(name, &["node"], help);
         let count = self.gauge("roost_nodes", &["state"], "The number of nodes in each state.");
         let state = self.gauge("roost_node_state", &["node", "state"], "1 for its present state.");
@@ -73,9 +73,9 @@ impl Scrape {
         let seen = of_node("roost_node_last_seen_timestamp_seconds", "When it was last heard.");
         let skew = of_node("roost_node_clock_skew_seconds", "Its clock less the collector's.");
 
-        let (book, mut records) = (store.pue_book()?, store.power_records()?);
+        let (book, mut records) = (ledger.pue_book()?, ledger.power_records()?);
         let mut states = Vec::new();
-        for node in store.nodes()? {
+        for node in ledger.nodes()? {
             let (name, record) = (node.name.as_str(), records.remove(&node.name));
             let record = record.unwrap_or_default();
             let standing = Standing::of(&node, &record, true, now);
@@ -102,11 +102,11 @@ impl Scrape {
     }
 
     /// One series, there from the start, so that the first rejection shows as a rise.
-    fn rejections(&self, store: &mut Ledger) -> Result<(), LedgerError> {
+    fn rejections(&self, ledger: &mut Ledger) -> Result<(), LedgerError> {
         let help = "Agents' records that were unsound, and so passed over.";
         let counter = Counter::new("roost_rejected_records_total", help).expect(SOUND);
         self.0.register(Box::new(counter.clone())).expect(SOUND);
-        let records: u64 = store.snapshot()?.rejected()?.iter().map(|one| one.records).sum();
+        let records: u64 = ledger.snapshot()?.rejected()?.iter().map(|one| one.records).sum();
         counter.inc_by(records as f64);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The collector's HTTP server.
 
 mod api;
+mod body;
 mod browsers;
 mod dashboard;
 mod limits;
@@ -58,7 +59,7 @@ fn routes(site: &Site) -> Router {
 }
 
 async fn health(State(site): State<Site>) -> (StatusCode, String) {
-    match site.ledger.fault() {
+    match site.writer.fault() {
         None => (StatusCode::OK, "ok\n".to_owned()),
         Some(fault) => (StatusCode::SERVICE_UNAVAILABLE, format!("{fault}\n")),
     }
@@ -135,12 +136,12 @@ impl Server {
         Ok(Self { address, socket, data_dir, names, public_names, tls, proxy, tokens })
     }
 
-    pub(crate) fn serve(self, ledger: WriterHandle) -> impl Future<Output = ()> {
+    pub(crate) fn serve(self, writer: WriterHandle) -> impl Future<Output = ()> {
         let Self { address, socket, data_dir, names, public_names, tls, proxy, tokens } = self;
         tracing::info!("serving {} on {address}", if tls.is_some() { "HTTPS" } else { "HTTP" });
         upload::clear(&data_dir);
         let site = Site(Arc::new(site::Shared {
-            ledger,
+            writer,
             data_dir,
             is_loopback: tls.is_none(),
             names,

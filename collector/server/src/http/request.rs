@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
 
-use axum::body::Body;
-use axum::http::{HeaderMap, StatusCode, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
-use roost_commands::Operation;
-use roost_commands::{Kind, Method, Parameter, Route, Upload};
+use roost_commands::{Kind, Method, Operation, Parameter, Route, Upload};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Problem, limits, upload};
+use super::Problem;
 
 /// The query's parameters that shape the answer, and are not the operation's.
 pub(super) type Controls = BTreeMap<&'static str, String>;
@@ -73,36 +69,11 @@ impl Given {
         Ok(controls)
     }
 
-    pub(super) async fn read_body(
-        &mut self,
-        headers: &HeaderMap,
-        body: Body,
-        data_dir: &Path,
-    ) -> Result<(), Problem> {
-        let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let media = text(header::CONTENT_TYPE).unwrap_or_default();
-        let essence = media.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-        let length = text(header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok());
-        let takes_files = self.values.iter().any(|(parameter, _)| parameter.kind == Kind::File);
-        if essence == "multipart/form-data" && takes_files {
-            return upload::read(self, media, length, body, data_dir).await;
-        }
-        let bytes = whole(body, length).await?;
-        if bytes.is_empty() {
-            return Ok(());
-        }
-        if essence != "application/json" {
-            let or_files = if takes_files { ", or files as multipart/form-data" } else { "" };
-            let cause = format!("send JSON with `Content-Type: application/json`{or_files}");
-            return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
-        }
-        let text = roost_program::text::decode(&bytes);
-        let members: serde_json::Map<String, Value> = serde_json::from_str(&text)
-            .map_err(|error| Problem::malformed(format!("the body is no JSON object: {error}")))?;
-        members.iter().try_for_each(|(name, value)| self.add_json(name, value))
+    pub(super) fn takes_files(&self) -> bool {
+        self.values.iter().any(|(parameter, _)| parameter.kind == Kind::File)
     }
 
-    fn add_json(&mut self, name: &str, value: &Value) -> Result<(), Problem> {
+    pub(super) fn add_json(&mut self, name: &str, value: &Value) -> Result<(), Problem> {
         let parameter = self.entry(name)?.0.clone();
         let items = match value {
             Value::Array(items) if parameter.is_list => items.as_slice(),
@@ -181,20 +152,5 @@ impl Given {
             values.retain(|value| *kind != Kind::Switch || value == "true");
         }
         Ok(self.route.operation(&self.values)?)
-    }
-}
-
-async fn whole(body: Body, length: Option<u64>) -> Result<Vec<u8>, Problem> {
-    let too_large = || {
-        let cause = format!("the body is over the limit of {} bytes", limits::JSON_BYTES);
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, cause)
-    };
-    if length.is_some_and(|length| length > limits::JSON_BYTES as u64) {
-        return Err(too_large());
-    }
-    match upload::in_time(Limited::new(body, limits::JSON_BYTES).collect()).await? {
-        Ok(collected) => Ok(collected.to_bytes().into()),
-        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
-        Err(error) => Err(Problem::malformed(format!("the body is cut short: {error}"))),
     }
 }

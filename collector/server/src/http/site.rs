@@ -24,7 +24,7 @@ use crate::writer::WriterHandle;
 pub(crate) struct Site(pub(super) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub ledger: WriterHandle,
+    pub writer: WriterHandle,
     pub data_dir: PathBuf,
     pub(super) is_loopback: bool,
     /// Every host name that it answers to, in lower case.
@@ -131,16 +131,16 @@ impl Site {
     ) -> Result<T, Problem> {
         let data_dir = self.data_dir.clone();
         let read = move |abandoned| {
-            let mut store = Ledger::open(&data_dir)?;
-            store.cancel_when(abandoned);
-            work(&mut store)
+            let mut ledger = Ledger::open(&data_dir)?;
+            ledger.cancel_when(abandoned);
+            work(&mut ledger)
         };
         Ok(self.lanes.turn(Lane::Read).await?.run(read).await??)
     }
 
     pub(super) async fn api_token(&self, digest: [u8; 32]) -> Result<Option<Token>, Problem> {
-        let store = self.tokens.clone().lock_owned().await;
-        let found = spawn_blocking(move || store.api_token(digest)).await.map_err(panicked)?;
+        let ledger = self.tokens.clone().lock_owned().await;
+        let found = spawn_blocking(move || ledger.api_token(digest)).await.map_err(panicked)?;
         Ok(found.map_err(Failure::from)?)
     }
 }

@@ -20,25 +20,25 @@ const DISMISSAL_POLL: Duration = Duration::from_millis(500);
 const DATE_POLL: Duration = Duration::from_secs(3600);
 
 /// The last dismissal of a key, by its id.
-type Verdict = watch::Sender<Option<(i64, Refusal)>>;
+type LastDismissal = watch::Sender<Option<(i64, Refusal)>>;
 
 pub(crate) struct Gate {
-    ledger: WriterHandle,
+    writer: WriterHandle,
     /// By key. Only keys that the authority has certified get here.
-    verdicts: Mutex<HashMap<[u8; 32], Verdict>>,
+    dismissals: Mutex<HashMap<[u8; 32], LastDismissal>>,
 }
 
 /// Leave to stay connected.
 pub(crate) struct Pass {
-    verdict: watch::Receiver<Option<(i64, Refusal)>>,
+    last_dismissal: watch::Receiver<Option<(i64, Refusal)>>,
     /// The last dismissal before it was given, which its lookup has taken into account.
     seen: i64,
     expires: Timestamp,
 }
 
 impl Gate {
-    pub(crate) fn new(ledger: WriterHandle) -> Self {
-        Self { ledger, verdicts: Mutex::default() }
+    pub(crate) fn new(writer: WriterHandle) -> Self {
+        Self { writer, dismissals: Mutex::default() }
     }
 
     pub(crate) async fn node(&self, holder: &Holder) -> Result<(NodeId, NodeName, Pass), Refusal> {
@@ -67,19 +67,19 @@ impl Gate {
 
     async fn look_up(&self, holder: &Holder) -> Result<(KeyHolder, Pass), Refusal> {
         // Callers would otherwise pile up behind a ledger that is stuck.
-        if self.ledger.fault().is_some() {
+        if self.writer.fault().is_some() {
             return Err(Refusal::Unavailable);
         }
         let (key, expires) = (holder.key.fingerprint().0, holder.expires);
         // Before the ledger is asked, so that no dismissal falls between the two.
-        let verdict = self.verdicts().entry(key).or_default().subscribe();
-        let found = self.ledger.call(move |s| Ok((s.last_dismissal()?, s.holder_of(key)?)));
+        let last_dismissal = self.dismissals().entry(key).or_default().subscribe();
+        let found = self.writer.call(move |s| Ok((s.last_dismissal()?, s.holder_of(key)?)));
         let (seen, found) = found.await?;
         match found {
             KeyHolder::Revoked => Err(Refusal::Revoked),
             KeyHolder::Unknown => Err(Refusal::UnknownNode),
             _ if Validity::of(expires, clock::now()) == Validity::Lapsed => Err(Refusal::Lapsed),
-            known => Ok((known, Pass { verdict, seen, expires })),
+            known => Ok((known, Pass { last_dismissal, seen, expires })),
         }
     }
 
@@ -87,22 +87,22 @@ impl Gate {
     pub(crate) async fn follow(&self, mut last: i64) {
         loop {
             sleep(DISMISSAL_POLL).await;
-            let new = self.ledger.call(move |store| store.dismissals_after(last)).await;
+            let new = self.writer.call(move |ledger| ledger.dismissals_after(last)).await;
             for dismissal in new.unwrap_or_default() {
                 let refusal = match dismissal.cause {
                     Cause::Revoked | Cause::Retired => Refusal::Revoked,
                     Cause::Renamed(_) => Refusal::Renamed,
                 };
-                if let Some(verdict) = self.verdicts().get(&dismissal.fingerprint) {
-                    verdict.send_replace(Some((dismissal.id, refusal)));
+                if let Some(last_dismissal) = self.dismissals().get(&dismissal.fingerprint) {
+                    last_dismissal.send_replace(Some((dismissal.id, refusal)));
                 }
                 last = dismissal.id;
             }
         }
     }
 
-    fn verdicts(&self) -> MutexGuard<'_, HashMap<[u8; 32], Verdict>> {
-        self.verdicts.lock().unwrap_or_else(PoisonError::into_inner)
+    fn dismissals(&self) -> MutexGuard<'_, HashMap<[u8; 32], LastDismissal>> {
+        self.dismissals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -127,7 +127,7 @@ impl Pass {
             };
             tokio::select! {
                 () = sleep(left.min(DATE_POLL)) => {}
-                later = self.verdict.wait_for(|last| last.is_some_and(|(id, _)| id > self.seen)) => {
+                later = self.last_dismissal.wait_for(|last| last.is_some_and(|(id, _)| id > self.seen)) => {
                     let later = later.ok().and_then(|last| *last);
                     return later.map_or(Refusal::Unavailable, |(_, refusal)| refusal);
                 }

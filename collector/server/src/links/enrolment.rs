@@ -16,10 +16,10 @@ pub(crate) async fn join(
     call: JoinCall,
     peer: SocketAddr,
     authority: &Authority,
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
 ) {
     let node = call.request.name.clone();
-    match enrol(&call, authority, ledger).await {
+    match enrol(&call, authority, writer).await {
         Ok((node, certificate)) => {
             tracing::info!(%node, %peer, "enrolled");
             if let Err(error) = call.accept(&certificate).await {
@@ -36,9 +36,9 @@ pub(crate) async fn join(
 async fn enrol(
     JoinCall { request, .. }: &JoinCall,
     authority: &Authority,
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
 ) -> Result<(NodeName, Certificate), Refusal> {
-    if ledger.fault().is_some() {
+    if writer.fault().is_some() {
         return Err(Refusal::Unavailable);
     }
     let certificate = authority.issue(&request.name, &request.key).or(Err(Refusal::BadMessage))?;
@@ -49,7 +49,7 @@ async fn enrol(
         fingerprint: request.key.fingerprint().0,
         certificate: certificate.0.clone(),
     };
-    match ledger.call(move |store| store.enrol(&applicant, clock::now())).await? {
+    match writer.call(move |ledger| ledger.enrol(&applicant, clock::now())).await? {
         Enrolment::Enrolled(name) => Ok((name, certificate)),
         Enrolment::UnknownToken => Err(Refusal::UnknownToken),
         Enrolment::ExpiredToken => Err(Refusal::ExpiredToken),
@@ -75,14 +75,14 @@ pub(crate) async fn renew(
     (holder, call): (Holder, RenewalCall),
     peer: SocketAddr,
     (authority, gate): (&Authority, &Gate),
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
 ) {
     let kind = call.request;
     let renewed = async {
         let name = gate.renewal(&holder, kind).await?;
         let certificate = authority.issue(&name, &holder.key).or(Err(Refusal::BadMessage))?;
         let (key, issued) = (holder.key.fingerprint().0, certificate.0.clone());
-        ledger.call(move |store| store.note_renewal(key, &issued, clock::now())).await?;
+        writer.call(move |ledger| ledger.note_renewal(key, &issued, clock::now())).await?;
         Ok((name, certificate))
     };
     match renewed.await {

@@ -35,7 +35,7 @@ pub(crate) struct Sessions {
     authority: Authority,
     gate: Gate,
     data_dir: PathBuf,
-    ledger: WriterHandle,
+    writer: WriterHandle,
     pue: watch::Receiver<PueBook>,
     power: Option<Power>,
     connections: AtomicU64,
@@ -48,13 +48,13 @@ impl Sessions {
     pub(crate) fn new(
         authority: Authority,
         data_dir: PathBuf,
-        ledger: WriterHandle,
+        writer: WriterHandle,
         pue: watch::Receiver<PueBook>,
         power: Option<Power>,
     ) -> Self {
         let (gate, (connections, connected, brokers)) =
-            (Gate::new(ledger.clone()), Default::default());
-        Self { authority, gate, data_dir, ledger, pue, power, connections, connected, brokers }
+            (Gate::new(writer.clone()), Default::default());
+        Self { authority, gate, data_dir, writer, pue, power, connections, connected, brokers }
     }
 
     pub(crate) fn gate(&self) -> &Gate {
@@ -65,14 +65,14 @@ impl Sessions {
         let peer = incoming.peer();
         match incoming.greet().await {
             Ok(Caller::Join(call)) => {
-                enrolment::join(call, peer, &self.authority, &self.ledger).await;
+                enrolment::join(call, peer, &self.authority, &self.writer).await;
             }
             Ok(Caller::Node(call)) => self.attend_node(call).await,
             Ok(Caller::Broker(call)) => self.attend_broker(call).await,
             Ok(Caller::Inquiry(holder, call)) => enrolment::answer(holder, call, &self.gate).await,
             Ok(Caller::Renewal(holder, call)) => {
                 let judges = (&self.authority, &self.gate);
-                enrolment::renew((holder, call), peer, judges, &self.ledger).await;
+                enrolment::renew((holder, call), peer, judges, &self.writer).await;
             }
             Err(error @ (LinkError::TimedOut | LinkError::Closed)) => {
                 tracing::debug!(%peer, "a caller left before its greeting: {error}");
@@ -95,7 +95,7 @@ impl Sessions {
             older.notify_one();
         }
         let ended = tokio::select! {
-            error = agreements::attend(&self.ledger, &self.data_dir, &broker, &mut link) => error,
+            error = agreements::attend(&self.writer, &self.data_dir, &broker, &mut link) => error,
             () = superseded.notified() => LinkError::Refused(Refusal::Superseded),
             refusal = pass.withdrawn() => LinkError::Refused(refusal),
         };
@@ -123,9 +123,9 @@ impl Sessions {
             older.notify_one();
         }
         let connection = ConnectionId(self.connections.fetch_add(1, Ordering::Relaxed));
-        let (ledger, power, stream) = (&self.ledger, self.power.as_ref(), hello.stream);
+        let (writer, power, stream) = (&self.writer, self.power.as_ref(), hello.stream);
         let acknowledged = AtomicU64::new(0);
-        let session = Session { ledger, power, id, node: &node, connection, stream, acknowledged };
+        let session = Session { writer, power, id, node: &node, connection, stream, acknowledged };
         let ended = tokio::select! {
             Err(error) = session.serve(&mut link, hello, arrived, self.pue.clone()) => error,
             () = superseded.notified() => LinkError::Refused(Refusal::Superseded),
@@ -180,7 +180,7 @@ fn close<Out, In>(link: Link<Out, In>, who: &str, peer: SocketAddr, ended: LinkE
 
 /// Everything is stored under the node that the certificate names: no message can say otherwise.
 struct Session<'a> {
-    ledger: &'a WriterHandle,
+    writer: &'a WriterHandle,
     power: Option<&'a Power>,
     id: NodeId,
     node: &'a NodeName,
@@ -256,7 +256,7 @@ impl Session<'_> {
         if machine.parse::<NodeName>().is_err() {
             return Err(LinkError::Refused(Refusal::BadMessage));
         }
-        match self.ask(move |store| store.claim_machine(id, &claimed)).await? {
+        match self.ask(move |ledger| ledger.claim_machine(id, &claimed)).await? {
             None => facts.machine = Some(machine),
             Some(rival) => tracing::warn!(
                 %node,
@@ -275,14 +275,14 @@ impl Session<'_> {
             return Err(LinkError::Refused(Refusal::BadMessage));
         }
         let id = self.id;
-        self.ask(move |store| store.match_calibration(id, own.as_deref())).await
+        self.ask(move |ledger| ledger.match_calibration(id, own.as_deref())).await
     }
 
     async fn ask<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Ledger) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T, LinkError> {
-        self.ledger.call(work).await.map_err(|unavailable| LinkError::Refused(unavailable.into()))
+        self.writer.call(work).await.map_err(|unavailable| LinkError::Refused(unavailable.into()))
     }
 
     async fn tell(&self, news: power::News) {
@@ -298,7 +298,7 @@ impl Session<'_> {
     async fn deliver(&self, news: News, at: Timestamp) -> Result<Receipt, LinkError> {
         let acknowledged = self.acknowledged.load(Ordering::Relaxed);
         let delivery = Delivery { node: self.id, stream: self.stream, at, news, acknowledged };
-        let receipt = self.ledger.deliver(delivery).await;
+        let receipt = self.writer.deliver(delivery).await;
         let receipt = receipt.map_err(|unavailable| LinkError::Refused(unavailable.into()))?;
         self.acknowledged.fetch_max(receipt.stored, Ordering::Relaxed);
         if let Some((number, rejection)) = receipt.rejected.first() {

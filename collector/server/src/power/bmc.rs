@@ -8,7 +8,7 @@ use roost_core::NodePattern;
 use roost_model::NodeName;
 use serde::{Deserialize, Deserializer};
 
-use super::config::Parsed;
+use super::parsed::Parsed;
 
 /// One `[[power.bmc]]` table. In its address `{node}` stands for a node's name, and `{host}` for
 /// the part of that before the first dot.

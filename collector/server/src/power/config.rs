@@ -1,6 +1,5 @@
 //! The `[power]` table of the collector's file.
 
-use std::fmt::Display;
 use std::net::SocketAddr;
 use std::str::FromStr;
 use std::time::Duration;
@@ -14,6 +13,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::bmc::BmcRule;
+use super::parsed::Parsed;
 
 const DEFAULT_POLL: Duration = Duration::from_secs(5);
 /// A wait of nothing would have the collector spin, or give up before it began.
@@ -21,6 +21,7 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 /// Many real-time clocks reach no further.
 const LONGEST_WAIT: Duration = Duration::from_secs(21 * 24 * 3600);
 
+/// When nodes are put to sleep, and by what means they are woken.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(from = "Table")]
 pub struct PowerOptions {
@@ -147,16 +148,6 @@ fn number<'de, D: Deserializer<'de>>(
     match f64::deserialize(input)? {
         number if (low..=top).contains(&number) => Ok(Some(number)),
         _ => Err(D::Error::custom(format!("give a number from {low} to {top}"))),
-    }
-}
-
-/// A value written as a string.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Parsed<T>(pub T);
-
-impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        String::deserialize(input)?.parse().map(Self).map_err(D::Error::custom)
     }
 }
 

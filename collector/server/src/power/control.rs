@@ -56,15 +56,15 @@ pub(crate) struct Control {
 impl Control {
     /// Takes up where the last collector on this ledger left off.
     pub(crate) fn load(
-        store: &Ledger,
+        ledger: &Ledger,
         options: PowerOptions,
         term: Term,
     ) -> Result<(Self, Power), LedgerError> {
-        let dismissed = store.last_dismissal()?;
-        let (now, mut records) = (clock::now(), store.power_records()?);
+        let dismissed = ledger.last_dismissal()?;
+        let (now, mut records) = (clock::now(), ledger.power_records()?);
         let (mut planner, mut directory) =
             (Planner::new(options.policy.clone()), Directory::default());
-        for node in store.nodes()? {
+        for node in ledger.nodes()? {
             let record = records.remove(&node.name).unwrap_or_default();
             let (packet, connection) = (record.wake_on_lan, None);
             planner.restore(&node.name, record, now);
@@ -79,7 +79,7 @@ impl Control {
             dismissed,
             planner,
             directory,
-            ads: Ads::new(store.offline_ads()?, now),
+            ads: Ads::new(ledger.offline_ads()?, now),
             new_ads: Vec::new(),
             power: power.clone(),
             news,
@@ -92,20 +92,20 @@ impl Control {
     }
 
     /// Ends only if a part of it has died.
-    pub(crate) async fn run(self, ledger: WriterHandle, book: watch::Receiver<PueBook>) {
+    pub(crate) async fn run(self, writer: WriterHandle, book: watch::Receiver<PueBook>) {
         let (needs_pool, is_needed) = watch::channel(false);
         let (roster, listed) = watch::channel(Roster::default());
         let (power, poll) = (self.power.clone(), self.options.poll);
         tokio::select! {
-            () = pool::survey(power, ledger.clone(), is_needed, listed.clone(), poll) => {}
+            () = pool::survey(power, writer.clone(), is_needed, listed.clone(), poll) => {}
             () = pool::publish(listed) => {}
-            () = self.keep_planning(ledger, book, needs_pool, roster) => {}
+            () = self.keep_planning(writer, book, needs_pool, roster) => {}
         }
     }
 
     async fn keep_planning(
         mut self,
-        ledger: WriterHandle,
+        writer: WriterHandle,
         mut book: watch::Receiver<PueBook>,
         needs_pool: watch::Sender<bool>,
         roster: watch::Sender<Roster>,
@@ -119,14 +119,14 @@ impl Control {
             if is_stale {
                 self.directory.book = book.borrow_and_update().clone();
                 self.directory.describe_all(&self.options, &mut self.planner);
-                self.planner.set_zone(insist(&ledger, |store| store.time_zone()).await);
-                let (started, so_far) = insist(&ledger, move |s| s.new_attempts(counted)).await;
+                self.planner.set_zone(insist(&writer, |ledger| ledger.time_zone()).await);
+                let (started, so_far) = insist(&writer, move |s| s.new_attempts(counted)).await;
                 self.planner.count_attempts(started);
                 (described, counted) = (Some(Instant::now()), so_far);
             }
             let last = self.dismissed;
             let asked = move |s: &mut Ledger| Ok((s.new_requests()?, s.dismissals_after(last)?));
-            let (requests, dismissals) = insist(&ledger, asked).await;
+            let (requests, dismissals) = insist(&writer, asked).await;
             for dismissal in dismissals {
                 self.dismissed = dismissal.id;
                 let known = (&mut self.planner, &mut self.directory, &mut self.ads);
@@ -144,7 +144,7 @@ impl Control {
             let has_moves = !plan.events.is_empty() || !self.new_ads.is_empty();
             let listed = self.ads.roster(&self.planner, has_moves, clock::now());
             let (cost, actions) = (began.elapsed(), std::mem::take(&mut plan.actions));
-            self.commit(&ledger, plan).await;
+            self.commit(&writer, plan).await;
             actions.into_iter().for_each(|(node, action)| self.carry_out(node, action));
             listed.into_iter().for_each(|listed| set(&roster, listed));
             set(&needs_pool, self.planner.needs_pool());
@@ -210,13 +210,13 @@ impl Control {
         }
     }
 
-    async fn commit(&mut self, ledger: &WriterHandle, plan: Effects) {
+    async fn commit(&mut self, writer: &WriterHandle, plan: Effects) {
         if plan == Effects::default() && self.new_ads.is_empty() {
             return;
         }
         let saved = Arc::new((plan, std::mem::take(&mut self.new_ads)));
         let (saving, term) = (saved.clone(), self.term);
-        insist(ledger, move |store| store.save_plan_of(term, &saving.0, &saving.1)).await;
+        insist(writer, move |ledger| ledger.save_plan_of(term, &saving.0, &saving.1)).await;
         saved.0.events.iter().for_each(log);
     }
 
@@ -284,12 +284,12 @@ impl Control {
 
 /// Repeats `work` until the ledger has done it. Nothing is planned meanwhile, so no node sleeps.
 pub(super) async fn insist<T: Send + 'static>(
-    ledger: &WriterHandle,
+    writer: &WriterHandle,
     work: impl Fn(&mut Ledger) -> Result<T, LedgerError> + Clone + Send + 'static,
 ) -> T {
     loop {
-        if ledger.fault().is_none()
-            && let Ok(value) = ledger.call(work.clone()).await
+        if writer.fault().is_none()
+            && let Ok(value) = writer.call(work.clone()).await
         {
             return value;
         }

@@ -6,6 +6,7 @@ mod config;
 mod control;
 mod directory;
 mod dismissals;
+mod parsed;
 mod pool;
 pub(crate) mod shared;
 mod wakers;

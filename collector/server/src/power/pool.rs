@@ -45,7 +45,7 @@ impl Troubles {
 
 pub(super) async fn survey(
     power: Power,
-    ledger: WriterHandle,
+    writer: WriterHandle,
     mut is_needed: watch::Receiver<bool>,
     roster: watch::Receiver<Roster>,
     poll: Duration,
@@ -62,7 +62,7 @@ pub(super) async fn survey(
             Err(error) => vec![format!("no worker sleeps or wakes for jobs while {error}")],
         });
         let view = match answer {
-            Ok(survey) => ledger.call(move |store| view(store, survey, asked)).await.ok(),
+            Ok(survey) => writer.call(move |ledger| view(ledger, survey, asked)).await.ok(),
             Err(_) => None,
         };
         power.tell(News::Pool(view)).await;

@@ -116,13 +116,13 @@ mod tests {
     impl Bench {
         fn new() -> Self {
             let (dir, key) = (tempfile::tempdir().unwrap(), [0; 32]);
-            let mut store = Ledger::open_or_create(dir.path()).unwrap();
-            store.add_token(key, OLD, NOW).unwrap();
+            let mut ledger = Ledger::open_or_create(dir.path()).unwrap();
+            ledger.add_token(key, OLD, NOW).unwrap();
             let (name, public_key, certificate) = ("n".parse().unwrap(), vec![], vec![]);
             let applicant =
                 Applicant { token_digest: key, name, public_key, certificate, fingerprint: key };
-            store.enrol(&applicant, OLD).unwrap();
-            let (node, now) = (store.nodes().unwrap()[0].id, Instant::now());
+            ledger.enrol(&applicant, OLD).unwrap();
+            let (node, now) = (ledger.nodes().unwrap()[0].id, Instant::now());
             Self { lanes: Lanes::new(now), now, node, waiting: vec![] }
         }
 

@@ -71,12 +71,12 @@ pub(crate) struct WriterHandle {
 
 impl WriterHandle {
     /// The receiver ends when the thread has, and the ledger is closed.
-    pub(crate) fn start(store: Ledger) -> std::io::Result<(Self, oneshot::Receiver<()>)> {
+    pub(crate) fn start(ledger: Ledger) -> std::io::Result<(Self, oneshot::Receiver<()>)> {
         let (jobs, queue) = mpsc::channel();
         let (ended, end) = oneshot::channel();
         let health = Mutex::new(Health { fault: None, tried: Instant::now() });
         let shared = Arc::new(Shared { health, stopping: AtomicBool::new(false) });
-        let writer = Writer { store, queue, shared: shared.clone() };
+        let writer = Writer { ledger, queue, shared: shared.clone() };
         std::thread::Builder::new().name("ledger".into()).spawn(move || {
             writer.run();
             let _ = ended.send(());
@@ -96,11 +96,11 @@ impl WriterHandle {
         work: impl FnOnce(&mut Ledger) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T, Unavailable> {
         let (reply, result) = oneshot::channel();
-        let job = move |store: &mut Ledger| {
+        let job = move |ledger: &mut Ledger| {
             if reply.is_closed() {
                 return;
             }
-            match work(store) {
+            match work(ledger) {
                 Ok(value) => drop(reply.send(value)),
                 Err(error) => tracing::error!("{error}"),
             }
@@ -129,7 +129,7 @@ impl WriterHandle {
 }
 
 struct Writer {
-    store: Ledger,
+    ledger: Ledger,
     queue: mpsc::Receiver<Job>,
     shared: Arc<Shared>,
 }
@@ -141,7 +141,7 @@ impl Writer {
         while (is_open || !lanes.is_empty()) && !self.is_giving_up() {
             let quiet = self.shared.health().tried.elapsed();
             let Some(wait) = HEARTBEAT.checked_sub(quiet) else {
-                self.persist(|store| store.heartbeat(clock::now()));
+                self.persist(|ledger| ledger.heartbeat(clock::now()));
                 continue;
             };
             let wait = lanes.due_in(Instant::now()).unwrap_or(wait);
@@ -168,7 +168,7 @@ impl Writer {
         loop {
             match job {
                 Ok(Job::Deliver(parcel)) => lanes.add(parcel),
-                Ok(Job::Call(work)) => work(&mut self.store),
+                Ok(Job::Call(work)) => work(&mut self.ledger),
                 Err(RecvTimeoutError::Timeout) => return true,
                 Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return false,
             }
@@ -182,7 +182,7 @@ impl Writer {
     fn commit(&mut self, parcels: Vec<Parcel>) {
         let (batch, replies): (Vec<_>, Vec<_>) =
             parcels.into_iter().map(|Parcel { delivery, reply }| (delivery, reply)).unzip();
-        let results = self.persist(|store| store.ingest(&batch)).unwrap_or_default();
+        let results = self.persist(|ledger| ledger.ingest(&batch)).unwrap_or_default();
         for (result, reply) in results.into_iter().zip(replies) {
             match result {
                 Ok(receipt) => drop(reply.send(receipt)),
@@ -192,7 +192,7 @@ impl Writer {
     }
 
     fn close_abandoned(&mut self) {
-        if let Some(count @ 1..) = self.persist(|store| store.close_abandoned(clock::now())) {
+        if let Some(count @ 1..) = self.persist(|ledger| ledger.close_abandoned(clock::now())) {
             tracing::warn!("{count} attempts count as lost, since their nodes have not returned");
         }
     }
@@ -200,7 +200,7 @@ impl Writer {
     /// Repeats `write` for as long as the ledger is locked or full.
     fn persist<T>(&mut self, write: impl Fn(&mut Ledger) -> Result<T, LedgerError>) -> Option<T> {
         loop {
-            let result = write(&mut self.store);
+            let result = write(&mut self.ledger);
             self.note(result.as_ref().err());
             match result {
                 Err(error) if error.is_outage() && !self.is_giving_up() => {

@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use serde::Deserialize;
 
+/// A BMC's base URL. No request for it goes to another scheme, host or port.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Origin {
@@ -134,8 +135,8 @@ mod tests {
     #[test]
     fn only_this_machine_is_loopback() {
         let hosts = ["localhost", "127.0.0.2", "[::1]", "localhost.example.org", "192.0.2.1"];
-        let verdicts = hosts.map(|host| origin(&format!("http://{host}")).unwrap().is_loopback());
-        assert_eq!(verdicts, [true, true, true, false, false]);
+        let found = hosts.map(|host| origin(&format!("http://{host}")).unwrap().is_loopback());
+        assert_eq!(found, [true, true, true, false, false]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Service, is_accelerator};
-use crate::PowerOn;
+use crate::power_on::PowerOn;
 
 pub fn power_on(service: &mut Service) -> Result<PowerOn, String> {
     let root = service.root()?;

@@ -1,5 +1,6 @@
 //! Decides whether to trust a BMC's certificate. No setting skips the check.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
@@ -12,8 +13,6 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use serde::Deserialize;
-
-use super::Access;
 
 /// Where Debian, Red Hat and SUSE keep the system's trusted issuers.
 const SYSTEM_BUNDLES: [&str; 3] = [
@@ -67,13 +66,17 @@ struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-pub fn client_config(config: &Access) -> Result<Arc<ClientConfig>, String> {
+/// Trusts what is pinned, or with no pin the system's issuers.
+pub fn client_config(
+    certificate: Option<&Path>,
+    fingerprint: Option<&Fingerprint>,
+) -> Result<Arc<ClientConfig>, String> {
     // Deprecated for its lack of post-quantum key exchange, but the agent already carries ring.
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let mut pins: Vec<Fingerprint> = config.fingerprint.iter().cloned().collect();
+    let mut pins: Vec<Fingerprint> = fingerprint.into_iter().cloned().collect();
     let mut roots = RootCertStore::empty();
-    if let Some(path) = &config.certificate {
+    if let Some(path) = certificate {
         let file = path.display();
         let bytes = fs::read(path).map_err(|error| format!("cannot read {file}: {error}"))?;
         let certificates = certificates(bytes);
@@ -118,11 +121,11 @@ impl ServerCertVerifier for Verifier {
         if self.pins.contains(&shown) {
             return Ok(ServerCertVerified::assertion());
         }
-        let verdict = self
+        let checked = self
             .issuers
             .as_ref()
             .map(|v| v.verify_server_cert(certificate, chain, name, ocsp, now));
-        let cause = match verdict {
+        let cause = match checked {
             Some(Ok(verified)) => return Ok(verified),
             Some(Err(error)) => error.to_string(),
             None => "it is not the pinned one".to_owned(),

@@ -9,7 +9,7 @@ use std::time::Instant;
 use roost_model::power::PowerStatus;
 use roost_model::{NodeFacts, NodeName};
 
-use super::{Heard, Report};
+use super::letters::{Heard, Report};
 
 /// What the planner is to be told. It knows a connection by a number that only rises.
 #[derive(Debug, PartialEq)]

@@ -5,26 +5,26 @@ use roost_model::NodeName;
 use roost_store::collectors::{CollectorId, Recipient, Term};
 use tokio::sync::mpsc;
 
+use super::letters::{Order, ROUND, Report, collect, post};
 use super::lines::{Change, Lines};
-use super::{Order, ROUND, Report, collect, post};
 use crate::power::{ConnectionId, NEWS_QUEUE, News, Power};
 use crate::writer::WriterHandle;
 
 type Outgoing = mpsc::UnboundedSender<(Recipient, Order)>;
 
-pub(super) async fn run(term: Term, ledger: WriterHandle, power: Power) {
+pub(super) async fn run(term: Term, writer: WriterHandle, power: Power) {
     let ((outgoing, mut orders), mut lines, mut read) =
         (mpsc::unbounded_channel(), Lines::new(), 0);
     loop {
         tokio::time::sleep(ROUND).await;
         // The timeouts on both sides cover an order that is lost, and a late one would be worse.
-        post(&ledger, term, std::iter::from_fn(|| orders.try_recv().ok()).collect()).await;
-        for (from, report) in collect(&ledger, term, Recipient::Planner, &mut read).await {
+        post(&writer, term, std::iter::from_fn(|| orders.try_recv().ok()).collect()).await;
+        for (from, report) in collect(&writer, term, Recipient::Planner, &mut read).await {
             lines.take(from, report.unwrap_or(Report::Afresh));
         }
         let nodes = lines.in_doubt();
-        if !nodes.is_empty() && ledger.fault().is_none() {
-            let found = ledger.call(move |store| store.collectors_of(&nodes)).await;
+        if !nodes.is_empty() && writer.fault().is_none() {
+            let found = writer.call(move |ledger| ledger.collectors_of(&nodes)).await;
             found.into_iter().flatten().for_each(|(node, on)| lines.confirm(node, on));
         }
         for change in std::mem::take(&mut lines.changes) {

@@ -8,7 +8,7 @@ use roost_model::{NodeFacts, NodeName};
 use roost_store::collectors::{CollectorId, Recipient};
 use tokio::sync::mpsc;
 
-use super::{Heard, Order, ROUND, Report, collect, post};
+use super::letters::{Heard, Order, ROUND, Report, collect, post};
 use crate::leader::Lead;
 use crate::power::{ConnectionId, News};
 use crate::writer::WriterHandle;
@@ -21,21 +21,21 @@ struct Held {
 }
 
 #[derive(Default)]
-struct Switchboard(HashMap<NodeName, Held>);
+struct Connections(HashMap<NodeName, Held>);
 
 pub(super) async fn run(
     id: CollectorId,
     lead: Lead,
-    ledger: WriterHandle,
+    writer: WriterHandle,
     mut news: mpsc::Receiver<News>,
 ) {
-    let (mut board, mut term, mut read) = (Switchboard::default(), None, 0);
+    let (mut connections, mut term, mut read) = (Connections::default(), None, 0);
     // The view in which the planner was told everything. In any other it may have missed some.
     let mut told = None;
     loop {
         tokio::time::sleep(ROUND).await;
         let waiting = (0..news.len()).filter_map(|_| news.try_recv().ok());
-        let mut reports: Vec<_> = waiting.filter_map(|news| board.take(news)).collect();
+        let mut reports: Vec<_> = waiting.filter_map(|news| connections.take(news)).collect();
         let Some(view) = *lead.0.borrow() else {
             told = None;
             continue;
@@ -44,19 +44,19 @@ pub(super) async fn run(
             read = 0;
         }
         if told != Some(view) {
-            reports = board.everything();
+            reports = connections.everything();
         }
         let letters = reports.into_iter().map(|report| (Recipient::Planner, report)).collect();
-        told = post(&ledger, view.term, letters).await.then_some(view);
-        for (_, order) in collect(&ledger, view.term, Recipient::Collector(id), &mut read).await {
+        told = post(&writer, view.term, letters).await.then_some(view);
+        for (_, order) in collect(&writer, view.term, Recipient::Collector(id), &mut read).await {
             let Some(Order(node, connection, message)) = order else { continue };
             // A full outbox belongs to a dead connection, and both sides' timeouts cover a loss.
-            board.on(&node, connection).map(|held| held.outbox.try_send(message));
+            connections.on(&node, connection).map(|held| held.outbox.try_send(message));
         }
     }
 }
 
-impl Switchboard {
+impl Connections {
     fn on(&mut self, node: &NodeName, connection: u64) -> Option<&mut Held> {
         self.0.get_mut(node).filter(|held| held.connection == connection)
     }

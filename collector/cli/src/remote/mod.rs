@@ -9,16 +9,13 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
 use jiff::tz::TimeZone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use roost_commands::{Kind, PREFIX, Parameter, ROUTES, Route};
+use roost_commands::{Kind, PREFIX, ROUTES, Route};
 use roost_program::{Failure, note, table};
 use serde_json::Value;
 
 use self::client::{Client, Content};
-use self::multipart::Multipart;
+use self::multipart::{Given, Multipart};
 use crate::context::Context;
-
-/// A parameter with what the command line gave for it.
-type Given<'a> = (Parameter, Vec<&'a OsStr>);
 
 /// The command's words, such as `token create`, and its own arguments.
 fn command(mut matches: &ArgMatches) -> (String, &ArgMatches) {
@@ -30,6 +27,7 @@ fn command(mut matches: &ArgMatches) -> (String, &ArgMatches) {
     (words.join(" "), matches)
 }
 
+/// Sends the command in `matches` to its route at `url`.
 pub fn run(url: &str, context: &Context, matches: &ArgMatches) -> Result<(), Failure> {
     let (command, matches) = command(matches);
     let is_given = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
