@@ -27,7 +27,7 @@ impl Hint {
         match &*lower {
             "local" | "local time" | "optional" | "required" => order(None),
             // Europe's markets head their local times so, in summer too.
-            "cet" | "cet/cest" => zone(TimeZone::get("Europe/Brussels").ok()?),
+            "cet" | "cet/cest" | "mez/mesz" => zone(TimeZone::get("Europe/Brussels").ok()?),
             "eet" | "eet/eest" => zone(TimeZone::get("Europe/Helsinki").ok()?),
             "wet" | "wet/west" => zone(TimeZone::get("Europe/Lisbon").ok()?),
             _ if is_pattern && lower.starts_with("dd") => order(Some(Order::DayFirst)),

@@ -179,7 +179,12 @@ impl Measure {
 }
 
 fn energy(word: &str) -> Option<i32> {
-    [("wh", -3), ("kwh", 0), ("mwh", 3)].iter().find(|(name, _)| *name == word).map(|unit| unit.1)
+    match word {
+        "wh" => Some(-3),
+        "kwh" | "kwhe" | "kwhr" => Some(0),
+        "mwh" | "mwhe" | "mwhr" => Some(3),
+        _ => None,
+    }
 }
 
 fn power(word: &str) -> Option<i32> {

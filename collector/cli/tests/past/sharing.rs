@@ -64,6 +64,8 @@ fn a_job_pays_for_its_gpus_and_for_its_cores_share_of_the_rest() {
     assert_eq!(joules(&history, no_cores, ""), json!([192_000, 48_000]));
     let log = started(1, 0, "w1", 1).replace("\n...", "\n\tGPUs = 2\n...") + &finished(1, 100);
     assert_eq!(joules(&log, sized, ""), json!([89_000]));
+    let computed = ad(1, [0, 100], "RequestGPUs = Scale * 2\nAssignedGPUs = \"GPU-a,GPU-b\"");
+    assert_eq!(joules(&computed, sized, ""), json!([89_000]));
 }
 
 #[test]

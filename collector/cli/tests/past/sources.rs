@@ -84,10 +84,17 @@ fn an_import_that_stops_halfway_shows_until_it_is_repeated_on_sqlite() {
     let Output { status, said, .. } = desk.run("verify");
     assert!(status == 1 && said.contains("/history has not finished"), "{said}");
     assert!(desk.run("doctor").out.contains("/history has not finished"));
+    desk.ok("tariff set 0.5 --currency EUR");
+    let Output { status, said, .. } = desk.run("statement 2026-11 --close");
+    assert!(status == 2 && said.contains("--accept unfinished-import"), "{said}");
+    let closed = desk.ok("statement 2026-11 --close --accept unfinished-import").out;
+    assert!(closed.contains("an import or its removal has not finished"), "{closed}");
+    desk.ok("statement 2026-11 --reopen --reason Incomplete");
 
     desk.ok("import history --watts 10");
     desk.ok("verify");
     assert_eq!(desk.columns("report --by user", "attempts"), json!([[10_001]]));
+    desk.ok("statement 2026-11 --close");
 }
 
 #[test]

@@ -69,6 +69,8 @@ pub struct Impact {
     pub currency: Option<Currency>,
     /// The months that move, oldest first.
     pub months: Vec<Movement>,
+    /// Those that would move, had a restore not made their statements final.
+    pub finals: Vec<Month>,
 }
 
 impl Ledger {
@@ -101,7 +103,7 @@ impl Ledger {
         let closed = closed_months(&ledger.db)?;
         let finals = final_months(&ledger.db, &statements::all_closed(&ledger.db)?)?;
         let mut months = Vec::new();
-        for &month in ledger.billable_months(old, new, now)?.difference(&finals) {
+        for month in ledger.billable_months(old, new, now)? {
             let edges = closed.iter().find(|(other, _)| *other == month).map(|(_, edges)| *edges);
             let periods = [old, new].map(|terms| {
                 edges.unwrap_or_else(|| open_period(month, &terms.pricing.zone, &closed))
@@ -117,7 +119,9 @@ impl Ledger {
             let after = ledger.draw_up((month, periods[1]), new, kept, now)?;
             months.extend(Movement::between(&before, &after, edges.is_some()));
         }
-        Ok(Impact { currency: new.pricing.currency.or(old.pricing.currency), months })
+        let finals = months.extract_if(.., |one| finals.contains(&one.month));
+        let finals = finals.map(|one| one.month).collect();
+        Ok(Impact { currency: new.pricing.currency.or(old.pricing.currency), months, finals })
     }
 
     /// Makes the `change` that was rehearsed, all at once, and keeps its `reason`. Gives `None`,

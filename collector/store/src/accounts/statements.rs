@@ -2,11 +2,11 @@
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::CostCentres;
-use roost_core::accounts::statement::{Draft, Policy, Statement, adjustments, explain};
+use roost_core::accounts::statement::{Draft, Objection, Policy, Statement, adjustments, explain};
 use roost_model::{Period, Timestamp};
 use roost_terms::Month;
 
-use super::{Snapshot, centres, closing, credits, proposal};
+use super::{Snapshot, centres, closing, credits, past, proposal};
 use crate::backup::final_months;
 use crate::columns::{int, text};
 use crate::error::Result;
@@ -36,7 +36,10 @@ impl Snapshot<'_> {
         let mut adjustments =
             adjustments(&due, billed.filter(|line| !finals.contains(&line.month)));
         explain(&mut adjustments, &proposal::corrections(&self.db, month)?);
-        let statement = draft.finish().with(adjustments, credits::of_month(&self.db, month)?);
+        let mut statement = draft.finish().with(adjustments, credits::of_month(&self.db, month)?);
+        if !past::unfinished(&self.db)?.is_empty() {
+            statement.objections.push(Objection::unfinished_import());
+        }
         Ok(Statement { reopenings: closing::reopenings(&self.db, month)?, ..statement })
     }
 

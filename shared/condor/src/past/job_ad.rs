@@ -246,10 +246,11 @@ fn sighting(ad: &Record, start: Timestamp, end: Option<Timestamp>, names: &mut N
 /// A request can be an expression, and then only the slot shows what it came to.
 fn usage(ad: &Record) -> Usage {
     let system = seconds(ad, "RemoteSysCpu").unwrap_or_default();
+    let assigned = || Some(ad.string("AssignedGPUs")?.split_terminator(',').count() as u32);
     Usage {
         requested_cores: ad.units("RequestCpus"),
         provisioned_cores: ad.units("CpusProvisioned").or_else(|| ad.units("MachineAttrCpus0")),
-        gpus: ad.units("GPUsProvisioned").or_else(|| ad.units("RequestGPUs")),
+        gpus: ad.units("GPUsProvisioned").or_else(|| ad.units("RequestGPUs")).or_else(assigned),
         cpu: seconds(ad, "RemoteUserCpu").map(|user| user + system),
     }
 }

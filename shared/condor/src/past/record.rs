@@ -9,7 +9,7 @@ use crate::snapshot;
 /// What is read of ads and events, beside what a snapshot reads.
 #[rustfmt::skip]
 const OWN: &[&str] = &[
-    "AccountingGroup", "AcctGroup", "AllRemoteHosts", "BadputCausedByDraining",
+    "AccountingGroup", "AcctGroup", "AllRemoteHosts", "AssignedGPUs", "BadputCausedByDraining",
     "BadputCausedByPreemption", "BytesSent", "ClusterId", "CompletionDate", "CpusProvisioned",
     "EnteredCurrentStatus", "EpochAdType", "ExitBySignal", "ExitCode", "ExitSignal", "GlobalJobId",
     "GPUsProvisioned", "JobDuration", "JobLastCheckpointTime", "JobUniverse", "LastCkptTime",

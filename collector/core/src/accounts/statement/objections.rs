@@ -15,11 +15,17 @@ pub enum Ground {
     Modelled,
     Unassigned,
     BeforeFirstSample,
+    UnfinishedImport,
 }
 
 impl Ground {
-    pub const ALL: [Self; 4] =
-        [Self::NoPue, Self::Modelled, Self::Unassigned, Self::BeforeFirstSample];
+    pub const ALL: [Self; 5] = [
+        Self::NoPue,
+        Self::Modelled,
+        Self::Unassigned,
+        Self::BeforeFirstSample,
+        Self::UnfinishedImport,
+    ];
 
     /// The name by which it is accepted.
     pub const fn name(self) -> &'static str {
@@ -28,6 +34,7 @@ impl Ground {
             Self::Modelled => "modelled",
             Self::Unassigned => "unassigned",
             Self::BeforeFirstSample => "before-first-sample",
+            Self::UnfinishedImport => "unfinished-import",
         }
     }
 
@@ -37,6 +44,7 @@ impl Ground {
             Self::Modelled => "give the nodes meters or calibrate them",
             Self::Unassigned => "load a table that has its users",
             Self::BeforeFirstSample => "check the year",
+            Self::UnfinishedImport => "let it finish, or repeat the one that `roost verify` names",
         }
     }
 }
@@ -72,6 +80,12 @@ impl Objection {
     pub(super) fn before_first_sample() -> Self {
         let finding = "the month ends before any node's first sample".to_owned();
         Self { ground: Ground::BeforeFirstSample, finding }
+    }
+
+    /// The ledger holds only a part of some files' attempts.
+    pub fn unfinished_import() -> Self {
+        let finding = "an import or its removal has not finished".to_owned();
+        Self { ground: Ground::UnfinishedImport, finding }
     }
 }
 

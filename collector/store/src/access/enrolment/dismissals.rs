@@ -170,7 +170,7 @@ impl Ledger {
         if pue_book(&tx)?.of(new) != pue {
             return refuse(format!(
                 "as {new} it would be in other groups, whose PUEs would re-price its past: first \
-                 give it its own with `roost pue set --node {old}`"
+                 give it its own with `roost pue set --node {old} --from 1970-01-01`"
             ));
         }
         // They are kept by the settings that priced them, which would now price this node otherwise.

@@ -91,7 +91,7 @@ impl Ledger {
 
     /// The names of the files whose import or removal was interrupted, or is still running.
     pub fn unfinished_imports(&self) -> Result<Vec<String>> {
-        Ok(progress(&self.db)?.into_iter().filter_map(|(name, is)| is.then_some(name)).collect())
+        unfinished(&self.db)
     }
 
     pub fn untracked_imports(&self) -> Result<Option<Untracked>> {
@@ -134,4 +134,8 @@ impl Snapshot<'_> {
         }
         Ok(check)
     }
+}
+
+pub(crate) fn unfinished(db: &Connection) -> Result<Vec<String>> {
+    Ok(progress(db)?.into_iter().filter_map(|(name, is)| is.then_some(name)).collect())
 }

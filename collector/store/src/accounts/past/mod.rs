@@ -5,5 +5,6 @@ mod read;
 mod rows;
 mod write;
 
+pub(crate) use files::unfinished;
 pub use files::{ImportedFile, ImportedFiles, Untracked};
 pub(crate) use read::{attempts_of, learnt};
