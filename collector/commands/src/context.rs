@@ -10,8 +10,11 @@ use roost_program::table::{self, Format, Table};
 use roost_program::{Failure, clock};
 use roost_store::Ledger;
 use roost_store::access::Role;
-use roost_store::accounts::Author;
+use roost_store::accounts::{Author, Snapshot};
 
+use crate::warning::Warning;
+
+/// Who is asking, and what they may see and do.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Caller {
     /// As the logs of orders and changes give it.
@@ -19,18 +22,22 @@ pub struct Caller {
     pub role: Role,
 }
 
-/// Something said beside the result, on standard error.
+/// Something said with the result. The command prints it on standard error.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Remark {
     Note(String),
-    Warning(String),
+    /// The code is that of [`Warning::code`].
+    Warning {
+        code: &'static str,
+        text: String,
+    },
 }
 
 impl Display for Remark {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Note(note) => f.write_str(note),
-            Self::Warning(warning) => write!(f, "warning: {warning}"),
+            Self::Warning { text, .. } => write!(f, "warning: {text}"),
         }
     }
 }
@@ -51,6 +58,7 @@ pub struct Upload {
     pub path: PathBuf,
 }
 
+/// A call over a connection, whose answer is collected rather than printed.
 #[derive(Debug)]
 pub struct Remote {
     pub answer: RefCell<Answer>,
@@ -61,6 +69,15 @@ pub struct Remote {
     pub is_read: bool,
 }
 
+/// A table with its warnings.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Report {
+    pub table: Table,
+    /// What a reader should know before billing from it.
+    pub warnings: Vec<Warning>,
+}
+
+/// Opens the ledger as the caller may see it, and takes the answer.
 #[derive(Debug)]
 pub struct Context {
     pub data_dir: PathBuf,
@@ -77,22 +94,19 @@ impl Context {
         Self { data_dir: data_dir.to_owned(), format, caller, remote: None }
     }
 
+    /// The ledger, with only the jobs that the caller may see.
     pub(crate) fn open(&self) -> Result<Ledger, Failure> {
-        let mut store = Ledger::open(&self.data_dir)?;
-        self.keep_decisions(&mut store)?;
+        let mut ledger = Ledger::open(&self.data_dir)?;
+        self.keep_decisions(&mut ledger)?;
         if let Role::Own(owner) = &self.caller.role {
-            store.confine(owner);
+            ledger.confine(owner);
         }
-        self.warn(self.caller.role.user().filter(|user| !user.contains('@')).map(|user| {
-            format!(
-                "your token names no domain, so it shows only the jobs that were recorded without \
-                 one: ask the admin for one with `--user {user}@DOMAIN`"
-            )
-        }));
+        let user = self.caller.role.user().filter(|user| !user.contains('@'));
+        self.warn(user.map(|user| Warning::TokenWithoutDomain(user.to_owned())));
         if let Some(remote) = self.remote.as_ref().filter(|remote| remote.is_read) {
-            store.cancel_when(remote.abandoned.clone());
+            ledger.cancel_when(remote.abandoned.clone());
         }
-        Ok(store)
+        Ok(ledger)
     }
 
     /// For settings, which may be made before the collector first runs.
@@ -101,12 +115,12 @@ impl Context {
             return self.open();
         }
         let is_new = !Ledger::exists(&self.data_dir);
-        let mut store = Ledger::open_or_create(&self.data_dir)?;
-        self.keep_decisions(&mut store)?;
+        let mut ledger = Ledger::open_or_create(&self.data_dir)?;
+        self.keep_decisions(&mut ledger)?;
         if is_new {
             self.note(format_args!("made a new ledger in {}", self.data_dir.display()));
         }
-        Ok(store)
+        Ok(ledger)
     }
 
     /// A remote read leaves this to the collector that serves it.
@@ -114,10 +128,10 @@ impl Context {
         self.remote.as_ref().is_none_or(|remote| !remote.is_read)
     }
 
-    fn keep_decisions(&self, store: &mut Ledger) -> Result<(), Failure> {
+    fn keep_decisions(&self, ledger: &mut Ledger) -> Result<(), Failure> {
         if self.keeps_decisions() {
-            let comparison = store.keep_decisions(&self.data_dir, &self.author());
-            self.warn(comparison?.warnings(&self.data_dir));
+            let comparison = ledger.keep_decisions(&self.data_dir, &self.author());
+            self.warn(comparison?.warnings(&self.data_dir).into_iter().map(Warning::Decisions));
         }
         Ok(())
     }
@@ -126,18 +140,20 @@ impl Context {
     pub(crate) fn keep_new_decisions(&self) {
         if self.keeps_decisions()
             && Ledger::decisions_path(&self.data_dir).exists()
-            && let Ok(mut store) = Ledger::open(&self.data_dir)
-            && let Ok(mut comparison) = store.keep_decisions(&self.data_dir, &self.author())
+            && let Ok(mut ledger) = Ledger::open(&self.data_dir)
+            && let Ok(mut comparison) = ledger.keep_decisions(&self.data_dir, &self.author())
         {
             comparison.fault = None;
-            self.warn(comparison.warnings(&self.data_dir));
+            self.warn(comparison.warnings(&self.data_dir).into_iter().map(Warning::Decisions));
         }
     }
 
+    /// The caller and the time, for the log of changes.
     pub(crate) fn author(&self) -> Author {
         Author { name: self.caller.name.clone(), at: clock::now() }
     }
 
+    /// Gives the result.
     pub(crate) fn rows(&self, table: Table) -> Result<(), Failure> {
         match &self.remote {
             None => return table.print(self.format),
@@ -155,6 +171,27 @@ impl Context {
         Ok(())
     }
 
+    /// Gives the text that `write` writes.
+    pub(crate) fn written(
+        &self,
+        write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>,
+    ) -> Result<(), Failure> {
+        let mut text = Vec::new();
+        write(&mut text).map_err(Failure::failed)?;
+        self.text(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// Gives a report of one moment. The snapshot ends before anything is printed.
+    pub(crate) fn report(
+        &self,
+        make: impl FnOnce(&Snapshot<'_>) -> Result<Report, Failure>,
+    ) -> Result<(), Failure> {
+        let report = make(&self.open()?.snapshot()?)?;
+        self.rows(report.table)?;
+        self.warn(report.warnings);
+        Ok(())
+    }
+
     /// Gives one value, which the command prints bare and the API as a row.
     pub(crate) fn value(&self, column: &'static str, value: &str) -> Result<(), Failure> {
         if self.remote.is_some() {
@@ -165,13 +202,15 @@ impl Context {
         self.text(format!("{}\n", value.trim_end()))
     }
 
+    /// Says what was done.
     pub(crate) fn note(&self, message: impl Display) {
         self.remark(Remark::Note(self.with_names(message)));
     }
 
-    pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = impl Display>) {
+    /// Takes an `Option` as well as a list.
+    pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = Warning>) {
         for warning in warnings {
-            self.remark(Remark::Warning(self.with_names(warning)));
+            self.remark(Remark::Warning { code: warning.code(), text: self.with_names(warning) });
         }
     }
 
@@ -189,6 +228,7 @@ impl Context {
         called.file_name().unwrap_or(called.as_os_str()).to_string_lossy().into_owned()
     }
 
+    /// Whether the remote caller has hung up.
     pub(crate) fn is_abandoned(&self) -> bool {
         self.remote.as_ref().is_some_and(|remote| remote.abandoned.load(Ordering::Relaxed))
     }

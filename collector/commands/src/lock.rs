@@ -7,6 +7,7 @@ use std::time::Duration;
 use roost_program::Failure;
 use roost_store::Ledger;
 
+/// Where the packaged collector keeps its ledger.
 pub const DEFAULT_DATA_DIR: &str = "/var/lib/roost";
 
 /// Enough to outlast [`is_running`], or the exit of a collector that was just killed.
@@ -19,6 +20,7 @@ const PAUSE: Duration = Duration::from_millis(20);
 pub struct Lock(File);
 
 impl Lock {
+    /// Fails if another collector still holds it after a second.
     pub fn take(data_dir: &Path) -> Result<Self, Failure> {
         let shown = data_dir.display();
         let cannot = |error| Failure::failed(format!("cannot lock {shown}: {error}"));
@@ -45,7 +47,7 @@ impl Drop for Lock {
 
 /// Whether a collector is running on `data_dir`, or anywhere on the database that it names.
 pub fn is_running(data_dir: &Path) -> bool {
-    let collectors = || Ledger::open(data_dir).and_then(|store| store.collectors());
+    let collectors = || Ledger::open(data_dir).and_then(|ledger| ledger.collectors());
     is_locked(data_dir)
         || matches!(Ledger::database(data_dir), Ok(Some(_)))
             && collectors().is_ok_and(|running| !running.is_empty())

@@ -1,56 +1,63 @@
 //! All that can be asked or ordered of a collector.
 //!
 //! An operation is written once, as a command: clap's definition gives its parameters, and it
-//! answers through a [`Context`]. A line in [`ROUTES`] then serves it over HTTP, describes it in
+//! answers through a [`Context`]. A line in `routes.rs` then serves it over HTTP, describes it in
 //! OpenAPI, and lets `roost --url` call it.
 
 use roost_program::Failure;
 
 use crate::access::{identity, members, token};
 use crate::accounts::{
-    apply, centres, credit, draw, group, past, pue, reports, statement, tariff, timezone,
+    apply, billing, change, cost_centres, credit, group, past, pue, rates, report, statement,
+    timezone,
 };
 use crate::agreements::{agreement, deadlines, relationship};
 use crate::ledger::{backup, collectors, verify};
-use crate::{Context, doctor, power};
+use crate::power::{history, nodes, savings, sleep, wake};
+use crate::{Context, doctor};
 
+/// A command with its arguments. `roost --help` lists them in this order.
 #[derive(Debug, clap::Subcommand)]
 pub enum Operation {
-    Report(reports::Report),
-    Job(reports::Job),
-    Power(draw::Draw),
-    Idle(reports::Idle),
-    Efficiency(reports::Efficiency),
-    Nodes(reports::Nodes),
-    #[command(flatten)]
-    SleepAndWake(power::Command),
-    #[command(flatten)]
-    Past(past::Command),
+    Report(report::ReportCommand),
+    Job(report::Job),
+    Power(report::PoolPower),
+    Idle(report::Idle),
+    Efficiency(report::Efficiency),
+    Nodes(nodes::Nodes),
+    Sleep(sleep::Sleep),
+    Wake(wake::Wake),
+    Maintenance(sleep::Maintenance),
+    Why(history::Why),
+    History(history::History),
+    Savings(savings::Savings),
+    Audit(Box<past::Audit>),
+    Import(past::Import),
     #[command(subcommand)]
     Pue(pue::PueCommand),
     #[command(subcommand)]
     Group(group::Group),
     #[command(subcommand)]
-    Tariff(tariff::Tariff),
+    Tariff(rates::Tariff),
     #[command(subcommand)]
-    Carbon(tariff::Carbon),
+    Carbon(rates::Carbon),
     #[command(subcommand)]
     Timezone(timezone::Timezone),
     Apply(apply::Apply),
-    Statement(statement::Statement),
-    #[command(subcommand, alias = "cost-centers")]
-    CostCentres(centres::CostCentres),
+    Statement(statement::StatementCommand),
     #[command(subcommand)]
-    Billing(statement::Billing),
+    CostCentres(cost_centres::CostCentres),
+    #[command(subcommand)]
+    Billing(billing::Billing),
     #[command(subcommand)]
     Credit(credit::Credit),
-    #[command(subcommand, alias = "agreements")]
+    #[command(subcommand)]
     Agreement(agreement::AgreementCommand),
-    #[command(subcommand, alias = "relationships")]
+    #[command(subcommand)]
     Relationship(relationship::RelationshipCommand),
     #[command(subcommand)]
     Deadlines(deadlines::Deadlines),
-    Changes(reports::Changes),
+    Changes(change::log::Changes),
     Doctor(doctor::Doctor),
     Verify(verify::Verify),
     Collectors(collectors::Collectors),
@@ -67,6 +74,7 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// Carries it out, and answers through `context`.
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         let done = self.dispatch(context);
         context.keep_new_decisions();
@@ -81,8 +89,14 @@ impl Operation {
             Self::Idle(command) => command.run(context),
             Self::Efficiency(command) => command.run(context),
             Self::Nodes(command) => command.run(context),
-            Self::SleepAndWake(command) => command.run(context),
-            Self::Past(command) => command.run(context),
+            Self::Sleep(command) => command.run(context),
+            Self::Wake(command) => command.run(context),
+            Self::Maintenance(command) => command.run(context),
+            Self::Why(command) => command.run(context),
+            Self::History(command) => command.run(context),
+            Self::Savings(command) => command.run(context),
+            Self::Audit(command) => command.run(context),
+            Self::Import(command) => command.run(context),
             Self::Pue(command) => command.run(context),
             Self::Group(command) => command.run(context),
             Self::Tariff(command) => command.run(context),

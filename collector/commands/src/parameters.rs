@@ -11,6 +11,7 @@ use roost_program::Failure;
 use super::Route;
 use crate::operation::Operation;
 
+/// What sort of value a parameter takes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
     Switch,
@@ -20,6 +21,7 @@ pub enum Kind {
     File,
 }
 
+/// A flag or an argument of a command, as the API takes it.
 #[derive(Debug, Clone)]
 pub struct Parameter {
     /// The flag's or the argument's name, with `_` for `-`.
@@ -78,10 +80,12 @@ impl Route {
         format!("roost {}{switch}", self.command)
     }
 
+    /// The first line of the command's help.
     pub fn summary(&self) -> String {
         self.definition().get_about().map(ToString::to_string).unwrap_or_default()
     }
 
+    /// The command's parameters, less those that the route fixes or leaves out.
     pub fn parameters(&self) -> Vec<Parameter> {
         let command = self.definition();
         let all = command.get_arguments().map(Parameter::of);

@@ -5,10 +5,12 @@ use roost_store::access::Role;
 use self::Access::{Admin, Anyone, Viewer};
 use self::Method::{Delete, Get, Post, Put};
 
+/// What every route's path starts with.
 pub const PREFIX: &str = "/api/v1";
 /// Asks for an answer as the command would print it, which is how `roost --url` gets it.
 pub const TRANSCRIPT: &str = "application/vnd.roost.transcript+json";
 
+/// The HTTP methods that routes use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Method {
     Get,
@@ -18,6 +20,7 @@ pub enum Method {
 }
 
 impl Method {
+    /// As a request line spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Get => "GET",
@@ -43,6 +46,7 @@ pub enum Access {
 }
 
 impl Access {
+    /// Whether a caller with `role` may call the route.
     pub fn admits(self, role: &Role) -> bool {
         match role {
             Role::Admin => true,
@@ -51,6 +55,7 @@ impl Access {
         }
     }
 
+    /// Who is admitted, in words for a message.
     pub fn roles(self) -> &'static str {
         match self {
             Anyone => "any role",
@@ -60,6 +65,7 @@ impl Access {
     }
 }
 
+/// One command as the API serves it. Its parameters are those of the command.
 #[derive(Debug)]
 pub struct Route {
     pub method: Method,
@@ -78,6 +84,7 @@ const fn route(method: Method, path: &'static str, command: &'static str, access
     Route { method, path, command, access, without: &[], implies: None }
 }
 
+/// Every route of the API. A line here serves a command and describes it in OpenAPI.
 pub const ROUTES: &[Route] = &[
     route(Get, "/reports", "report", Anyone),
     route(Get, "/jobs/{id}", "job", Anyone),
@@ -174,6 +181,7 @@ impl Route {
         })
     }
 
+    /// Whether the parameter of that name is a segment of the path.
     pub fn has_in_path(&self, name: &str) -> bool {
         self.segments().any(|segment| segment == Ok(name))
     }

@@ -10,7 +10,7 @@ use roost_program::{Failure, clock, duration};
 use roost_store::access::Member;
 use roost_store::{Ledger, LedgerError};
 
-use crate::Context;
+use crate::{Context, Warning};
 
 /// A name that is open for longer is one that somebody forgot.
 const MAX_ALLOWANCE: Duration = Duration::from_secs(90 * 86_400);
@@ -97,26 +97,26 @@ impl NodeCommand {
         {
             return Err(Failure::bad_input("--expires must be at most 90d"));
         }
-        let table = self.carry_out(context, &mut context.open()?);
-        context.rows(table?)
+        let table = self.carry_out(context, &mut context.open()?)?;
+        context.rows(table)
     }
 
     /// Gives the nodes that it was about, as they then are.
-    fn carry_out(self, context: &Context, store: &mut Ledger) -> Result<Table, LedgerError> {
+    fn carry_out(self, context: &Context, ledger: &mut Ledger) -> Result<Table, LedgerError> {
         let by = context.author();
         let named = match self {
             Self::List => None,
             Self::Allow { nodes, expires } => {
-                Some(store.allow_reenrolment(&nodes, by.at + expires, &by)?)
+                Some(ledger.allow_reenrolment(&nodes, by.at + expires, &by)?)
             }
             Self::Revoke { nodes } => {
-                let revoked = store.revoke_nodes(&nodes, &by)?;
-                warn_of_tokens(context, store, false)?;
+                let revoked = ledger.revoke_nodes(&nodes, &by)?;
+                warn_of_tokens(context, ledger, false)?;
                 Some(revoked)
             }
-            Self::Retire { nodes } => Some(store.retire_nodes(&nodes, &by)?),
+            Self::Retire { nodes } => Some(ledger.retire_nodes(&nodes, &by)?),
             Self::Rename { node, new_name } => {
-                store.rename_node(&node, &new_name, &by)?;
+                ledger.rename_node(&node, &new_name, &by)?;
                 Some(vec![new_name])
             }
         };
@@ -128,7 +128,7 @@ impl NodeCommand {
             "certificate_expires",
             "allowed_until",
         ]);
-        for node in store.enrolled_nodes()? {
+        for node in ledger.enrolled_nodes()? {
             if named.as_ref().is_none_or(|names| names.binary_search(&node.name).is_ok()) {
                 let allowed = node.reenrol_until.filter(|&until| until > by.at);
                 let [name, state, key, enrolled, expires] = cells(&node, by.at);
@@ -141,22 +141,21 @@ impl NodeCommand {
 
 impl BrokerCommand {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
-        let mut store = context.open()?;
+        let mut ledger = context.open()?;
         match self {
             Self::List => {
                 let mut table =
                     Table::new(["broker", "state", "key", "enrolled", "certificate_expires"]);
-                for broker in store.enrolled_brokers()? {
+                for broker in ledger.enrolled_brokers()? {
                     table.push(cells(&broker, clock::now()));
                 }
                 context.rows(table)
             }
             Self::Revoke { brokers } => {
-                let revoked = store.revoke_brokers(&brokers, &context.author());
-                for name in revoked? {
+                for name in ledger.revoke_brokers(&brokers, &context.author())? {
                     context.note(format_args!("revoked broker {name}"));
                 }
-                warn_of_tokens(context, &store, true).map_err(Failure::from)
+                warn_of_tokens(context, &ledger, true).map_err(Failure::from)
             }
         }
     }
@@ -180,13 +179,14 @@ fn cells(member: &Member, now: Timestamp) -> [Cell; 5] {
 }
 
 /// Whoever has a machine may have the token with which it joined.
-fn warn_of_tokens(context: &Context, store: &Ledger, for_brokers: bool) -> Result<(), LedgerError> {
-    let mut tokens = store.tokens()?;
+fn warn_of_tokens(
+    context: &Context,
+    ledger: &Ledger,
+    for_brokers: bool,
+) -> Result<(), LedgerError> {
+    let mut tokens = ledger.tokens()?;
     tokens.retain(|token| token.role.is_none() && token.is_for_brokers == for_brokers);
     let valid = tokens.iter().filter(|token| !token.has_expired(clock::now()));
-    context.warn(valid.map(|token| {
-        let id = token.id();
-        format!("a join token is still valid: if the machine holds it, `roost token revoke {id}`")
-    }));
+    context.warn(valid.map(|token| Warning::JoinTokenValid(token.id())));
     Ok(())
 }

@@ -13,6 +13,7 @@ use roost_store::access::{Owner, Role, Token};
 use roost_store::accounts::Author;
 
 use crate::Context;
+use crate::rows::table_of;
 
 const JOIN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// Above any name that HTCondor or a sign-on service gives.
@@ -93,14 +94,14 @@ impl TokenCommand {
             Self::Create(create) => create.run(context),
             Self::List => context.rows(list(&context.open()?.tokens()?)),
             Self::Revoke { id } => {
-                let mut store = context.open()?;
-                let tokens = store.tokens()?;
+                let mut ledger = context.open()?;
+                let tokens = ledger.tokens()?;
                 // Not echoed, in case it is the token itself.
                 let token = tokens.iter().find(|token| token.id().eq_ignore_ascii_case(id.trim()));
                 let token = token.ok_or_else(|| {
                     Failure::Missing("no token has that id: see `roost token list`".to_owned())
                 })?;
-                store.revoke_token(token, &context.author())?;
+                ledger.revoke_token(token, &context.author())?;
                 context.note(format_args!("revoked {token}"));
                 Ok(())
             }
@@ -132,24 +133,24 @@ impl Create {
                 ));
             }
         };
-        let (mut store, by) = (context.open_or_create()?, context.author());
+        let (mut ledger, by) = (context.open_or_create()?, context.author());
         let token = match role {
             None => {
                 let kind = if is_for_brokers { Kind::Broker } else { Kind::Node };
                 let expires = expiry(&by, self.expires.unwrap_or(JOIN_LIFETIME));
-                super::authority::issue_token(&mut store, kind, expires, &by)?.to_string()
+                super::authority::issue_token(&mut ledger, kind, expires, &by)?.to_string()
             }
             Some(role) => {
                 let role = match role {
                     Role::Own(Owner::User(user)) if !user.contains('@') => {
-                        let users = store.users_with_attempts()?;
+                        let users = ledger.users_with_attempts()?;
                         let user = with_domain(&user, &users)?;
                         context.note(format_args!("the token is for {user}"));
                         Role::Own(Owner::User(user))
                     }
                     role => role,
                 };
-                create_api_token(&mut store, role, self.name.as_deref(), self.expires, &by)?
+                create_api_token(&mut ledger, role, self.name.as_deref(), self.expires, &by)?
             }
         };
         context.value("token", &token)
@@ -182,7 +183,7 @@ fn with_domain(name: &str, users: &[String]) -> Result<String, Failure> {
 
 /// A bearer token for the HTTP API. With no `lifetime` it is good until it is revoked.
 pub fn create_api_token(
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     role: Role,
     name: Option<&str>,
     lifetime: Option<Duration>,
@@ -197,7 +198,7 @@ pub fn create_api_token(
         created: by.at,
         expires: lifetime.map(|lifetime| expiry(by, lifetime)),
     };
-    store.issue_token(&record, by)?;
+    ledger.issue_token(&record, by)?;
     Ok(token.to_string())
 }
 
@@ -206,20 +207,16 @@ fn expiry(by: &Author, lifetime: Duration) -> Timestamp {
 }
 
 fn list(tokens: &[Token]) -> Table {
-    let mut table =
-        Table::new(["id", "name", "role", "user", "group", "created", "expires", "state"]);
-    for token in tokens {
+    table_of! {
+        for token in tokens;
         let role = token.role.as_ref();
-        table.push([
-            token.id().into(),
-            token.name.as_deref().into(),
-            role.map_or(if token.is_for_brokers { "broker" } else { "join" }, Role::name).into(),
-            role.and_then(Role::user).into(),
-            role.and_then(Role::group).into(),
-            token.created.into(),
-            token.expires.into(),
-            if token.has_expired(clock::now()) { "expired" } else { "valid" }.into(),
-        ]);
+        "id": token.id(),
+        "name": token.name.as_deref(),
+        "role": role.map_or(if token.is_for_brokers { "broker" } else { "join" }, Role::name),
+        "user": role.and_then(Role::user),
+        "group": role.and_then(Role::group),
+        "created": token.created,
+        "expires": token.expires,
+        "state": if token.has_expired(clock::now()) { "expired" } else { "valid" },
     }
-    table
 }

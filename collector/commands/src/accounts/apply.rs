@@ -18,7 +18,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::change::ChangeFlags;
 use super::pue::scopes;
 use crate::Context;
-use crate::words::words;
+use crate::text::one_line;
 
 /// Make the groups, PUEs, tariffs and carbon intensities those of a file, and list what changed
 #[derive(Debug, clap::Args)]
@@ -93,18 +93,18 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Written<T> {
 }
 
 impl Apply {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let file: File = config::parse(&self.file, &files::read_any_text(&self.file)?)?;
-        let mut store = self.change.open_or_create(context)?;
+        let mut ledger = self.change.open_or_create(context)?;
         let zone = match &file.timezone {
             Some(name) => roost_store::accounts::time_zone_named(name.trim()),
-            None => store.time_zone(),
+            None => ledger.time_zone(),
         };
         let declared = file
             .declared(zone?)
             .map_err(|fault| Failure::bad_input(format!("{}: {fault}", self.file.display())))?;
         let changes =
-            self.change.decide(context, &mut store, |store, by| store.declare(&declared, by))?;
+            self.change.decide(context, &mut ledger, |ledger, by| ledger.declare(&declared, by))?;
         let mut table = Table::new(["change"]);
         for change in changes.value {
             table.push([change.what.as_str().into()]);
@@ -137,7 +137,7 @@ impl File {
         once_each(starts(&tariff))?;
         let carbon = each(self.carbon, |CarbonEntry { grams, source, from }| {
             let plan = Plan::Weekly(Week::flat(grams.0));
-            Ok(RateSetting { from: date(from)?, plan, source: Some(words(&source)?) })
+            Ok(RateSetting { from: date(from)?, plan, source: Some(one_line(&source)?) })
         })?;
         once_each(starts(&carbon))?;
         let members = |(Written(group), members): (Written<GroupName>, Vec<Written<_>>)| {

@@ -9,7 +9,8 @@ use roost_terms::Month;
 
 use super::change::{ChangeFlags, OpenChangeFlags};
 use crate::Context;
-use crate::words::words;
+use crate::rows::table_of;
+use crate::text::one_line;
 
 /// Take sums off a cost centre's bill
 #[derive(Debug, clap::Subcommand)]
@@ -26,13 +27,13 @@ Example:
         #[arg(allow_negative_numbers = true)]
         amount: String,
         /// The cost centre
-        #[arg(long, alias = "center", value_name = "NAME")]
+        #[arg(long, value_name = "NAME")]
         centre: Payer,
         /// The user to name beside it
-        #[arg(long, value_name = "NAME", value_parser = words)]
+        #[arg(long, value_name = "NAME", value_parser = one_line)]
         user: Option<String>,
         /// The statement shows it
-        #[arg(long, value_name = "TEXT", value_parser = words)]
+        #[arg(long, value_name = "TEXT", value_parser = one_line)]
         reason: String,
         /// An open month [default: the one after the last closed month, or else this one]
         #[arg(long)]
@@ -59,12 +60,12 @@ Example:
 }
 
 impl Credit {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let mut store = context.open()?;
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
+        let mut ledger = context.open()?;
         match self {
             Self::Add { amount, centre, user, reason, month, dry_run } => {
                 if let Some(user) = &user
-                    && !is_known(&store, user)?
+                    && !is_known(&ledger, user)?
                 {
                     return Err(Failure::bad_input(format!(
                         "there is no user `{user}`: see `roost report --by user`"
@@ -72,42 +73,38 @@ impl Credit {
                 }
                 let change = OpenChangeFlags { dry_run, reason: Some(reason.clone()) };
                 let new = NewCredit { month, payer: centre, user, amount, reason };
-                let add = |store: &mut Ledger, by: &_| store.add_credit(new.clone(), by);
-                if let Some(credit) = ChangeFlags::from(change).make(context, &mut store, add)? {
+                let add = |ledger: &mut Ledger, by: &_| ledger.add_credit(new.clone(), by);
+                if let Some(credit) = ChangeFlags::from(change).make(context, &mut ledger, add)? {
                     let (id, month) = (credit.id, credit.month);
                     context.note(format_args!("credit {id} is on the statement of {month}"));
                 }
                 Ok(())
             }
-            Self::List => context.rows(list(&store)?),
+            Self::List => context.rows(list(&ledger)?),
             Self::Remove { id, change } => ChangeFlags::from(change)
-                .make(context, &mut store, |store, by| store.remove_credit(id, by))
+                .make(context, &mut ledger, |ledger, by| ledger.remove_credit(id, by))
                 .map(drop),
         }
     }
 }
 
 /// Whether `user` has run a job, or has a row in the table of cost centres.
-fn is_known(store: &Ledger, user: &str) -> Result<bool, LedgerError> {
-    let mut names = store.known_names()?;
-    store.cost_centres()?.iter().for_each(|row| names.add(row.user.as_deref(), None));
+fn is_known(ledger: &Ledger, user: &str) -> Result<bool, LedgerError> {
+    let mut names = ledger.known_names()?;
+    ledger.cost_centres()?.iter().for_each(|row| names.add(row.user.as_deref(), None));
     Ok(names.has_user(user))
 }
 
-fn list(store: &Ledger) -> Result<Table, LedgerError> {
-    let currency = store.pricing()?.currency;
-    let mut table =
-        Table::new(["id", "month", "cost_centre", "user", "amount", "currency", "reason"]);
-    for credit in store.credits()? {
-        table.push([
-            credit.id.into(),
-            Cell::text(credit.month),
-            Cell::text(credit.payer),
-            credit.user.into(),
-            currency.map(|currency| Cell::Decimal(currency.show(credit.amount))).into(),
-            currency.map(Cell::text).into(),
-            credit.reason.into(),
-        ]);
-    }
-    Ok(table)
+fn list(ledger: &Ledger) -> Result<Table, LedgerError> {
+    let currency = ledger.pricing()?.currency;
+    Ok(table_of! {
+        for credit in ledger.credits()?;
+        "id": credit.id,
+        "month": Cell::text(credit.month),
+        "cost_centre": Cell::text(credit.payer),
+        "user": credit.user,
+        "amount": currency.map(|currency| Cell::Decimal(currency.show(credit.amount))),
+        "currency": currency.map(Cell::text),
+        "reason": credit.reason,
+    })
 }

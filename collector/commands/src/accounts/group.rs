@@ -8,7 +8,8 @@ use roost_store::{Ledger, LedgerError, Node};
 use roost_terms::When;
 
 use super::change::ChangeFlags;
-use crate::Context;
+use crate::rows::table_of;
+use crate::{Context, Warning};
 
 /// Keep groups of nodes, such as the machines of one room
 #[derive(Debug, clap::Subcommand)]
@@ -60,8 +61,8 @@ pub struct MoveFlags {
 }
 
 impl MoveFlags {
-    fn date(&self, store: &Ledger) -> Result<Option<Timestamp>, Failure> {
-        let zone = store.time_zone()?;
+    fn date(&self, ledger: &Ledger) -> Result<Option<Timestamp>, Failure> {
+        let zone = ledger.time_zone()?;
         Ok(self.from.map(|from| from.in_zone(&zone)).transpose()?)
     }
 
@@ -73,27 +74,26 @@ impl MoveFlags {
 }
 
 impl Group {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Add { group, members, flags } => {
-                let mut store = flags.change.open_or_create(context)?;
-                let from = flags.date(&store)?;
+                let mut ledger = flags.change.open_or_create(context)?;
+                let from = flags.date(&ledger)?;
                 let add =
-                    |store: &mut Ledger, by: &_| store.add_to_group(&group, &members, from, by);
-                flags.confirm(context, flags.change.make(context, &mut store, add)?);
-                let nodes = store.nodes()?;
+                    |ledger: &mut Ledger, by: &_| ledger.add_to_group(&group, &members, from, by);
+                flags.confirm(context, flags.change.make(context, &mut ledger, add)?);
+                let nodes = ledger.nodes()?;
                 let unmatched = members.iter().filter(|member| matched(member, &nodes) == 0);
-                context
-                    .warn(unmatched.map(|member| format!("{member} matches no enrolled node yet")));
+                context.warn(unmatched.map(|member| Warning::UnmatchedMember(member.to_string())));
                 Ok(())
             }
             Self::Remove { group, members, flags } => {
-                let mut store = context.open()?;
-                let from = flags.date(&store)?;
-                let remove = |store: &mut Ledger, by: &_| {
-                    store.remove_from_group(&group, &members, from, by)
+                let mut ledger = context.open()?;
+                let from = flags.date(&ledger)?;
+                let remove = |ledger: &mut Ledger, by: &_| {
+                    ledger.remove_from_group(&group, &members, from, by)
                 };
-                flags.confirm(context, flags.change.make(context, &mut store, remove)?);
+                flags.confirm(context, flags.change.make(context, &mut ledger, remove)?);
                 Ok(())
             }
             Self::List => context.rows(list(&context.open()?)?),
@@ -101,19 +101,16 @@ impl Group {
     }
 }
 
-fn list(store: &Ledger) -> Result<Table, LedgerError> {
-    let nodes = store.nodes()?;
-    let mut table = Table::new(["group", "member", "nodes", "from", "until"]);
-    for Membership { group, member, period } in store.group_members()? {
-        table.push([
-            group.as_str().into(),
-            member.as_str().into(),
-            matched(&member, &nodes).into(),
-            Some(period.since).filter(|&since| since != Timestamp::MIN).into(),
-            Some(period.until).filter(|&until| until != Timestamp::MAX).into(),
-        ]);
-    }
-    Ok(table)
+fn list(ledger: &Ledger) -> Result<Table, LedgerError> {
+    let nodes = ledger.nodes()?;
+    Ok(table_of! {
+        for Membership { group, member, period } in ledger.group_members()?;
+        "group": group.as_str(),
+        "member": member.as_str(),
+        "nodes": matched(&member, &nodes),
+        "from": Some(period.since).filter(|&since| since != Timestamp::MIN),
+        "until": Some(period.until).filter(|&until| until != Timestamp::MAX),
+    })
 }
 
 fn matched(member: &NodePattern, nodes: &[Node]) -> u64 {

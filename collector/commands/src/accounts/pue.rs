@@ -11,7 +11,8 @@ use roost_store::{Ledger, LedgerError};
 use roost_terms::When;
 
 use super::change::ChangeFlags;
-use crate::Context;
+use crate::rows::table_of;
+use crate::{Context, Warning};
 
 /// Set, list and remove the PUE of the pool, of groups and of nodes
 #[derive(Debug, clap::Subcommand)]
@@ -87,34 +88,34 @@ pub struct Set {
 }
 
 impl PueCommand {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Set(set) => {
-                let mut store = set.change.open_or_create(context)?;
-                let zone = store.time_zone()?;
+                let mut ledger = set.change.open_or_create(context)?;
+                let zone = ledger.time_zone()?;
                 let from = set.from.map(|from| from.in_zone(&zone)).transpose()?;
                 let scopes = set.scope.scopes()?;
-                let made = set.change.make(context, &mut store, |store, by| {
+                let made = set.change.make(context, &mut ledger, |ledger, by| {
                     let known: BTreeSet<Scope> =
-                        store.pue_settings()?.into_iter().map(|old| old.scope).collect();
-                    let earliest = set.change.earliest(store)?;
+                        ledger.pue_settings()?.into_iter().map(|old| old.scope).collect();
+                    let earliest = set.change.earliest(ledger)?;
                     let dates = scopes.iter().map(|scope| {
                         let first = Some(earliest).filter(|_| !known.contains(scope));
-                        Ok((scope, store.set_pue(scope, set.value, from.or(first), by)?))
+                        Ok((scope, ledger.set_pue(scope, set.value, from.or(first), by)?))
                     });
                     dates.collect::<Result<Vec<_>, LedgerError>>()
                 })?;
-                set.confirm(context, &store, &made.unwrap_or_default()).map_err(Failure::from)
+                set.confirm(context, &ledger, &made.unwrap_or_default()).map_err(Failure::from)
             }
             Self::Remove { scope, from, change } => {
-                let mut store = context.open()?;
-                let zone = store.time_zone()?;
+                let mut ledger = context.open()?;
+                let zone = ledger.time_zone()?;
                 let from = from.map(|from| from.in_zone(&zone)).transpose()?;
                 let scopes = scope.scopes()?;
-                let remove = |store: &mut Ledger, by: &_| {
-                    scopes.iter().try_for_each(|scope| store.remove_pue(scope, from, by))
+                let remove = |ledger: &mut Ledger, by: &_| {
+                    scopes.iter().try_for_each(|scope| ledger.remove_pue(scope, from, by))
                 };
-                change.make(context, &mut store, remove).map(drop)
+                change.make(context, &mut ledger, remove).map(drop)
             }
             Self::List => context.rows(list(&context.open()?.pue_settings()?)),
         }
@@ -125,12 +126,12 @@ impl Set {
     fn confirm(
         &self,
         context: &Context,
-        store: &Ledger,
+        ledger: &Ledger,
         made: &[(&Scope, Timestamp)],
     ) -> Result<(), LedgerError> {
-        let (settings, stays) = (store.pue_settings()?, store.group_members()?);
-        let nodes: BTreeSet<_> = store.nodes()?.into_iter().map(|node| node.name).collect();
-        let open_from = store.open_from()?;
+        let (settings, stays) = (ledger.pue_settings()?, ledger.group_members()?);
+        let nodes: BTreeSet<_> = ledger.nodes()?.into_iter().map(|node| node.name).collect();
+        let open_from = ledger.open_from()?;
         for &(scope, from) in made {
             let since = match self.from {
                 _ if from == Timestamp::MIN => "the beginning".to_owned(),
@@ -147,10 +148,10 @@ impl Set {
             context.note(format_args!("the PUE of {scope} is {pue} from {since}{until}"));
             context.warn(match scope {
                 Scope::Node(name) if !nodes.contains(name) => {
-                    Some(format!("no node named {name} is enrolled yet"))
+                    Some(Warning::NotEnrolled(name.clone()))
                 }
                 Scope::Group(name) if !stays.iter().any(|stay| stay.group == *name) => {
-                    Some(format!("group {name} has no members yet: see `roost group add`"))
+                    Some(Warning::EmptyGroup(name.clone()))
                 }
                 _ => None,
             });
@@ -160,16 +161,13 @@ impl Set {
 }
 
 fn list(settings: &[PueSetting]) -> Table {
-    let mut table = Table::new(["scope", "name", "pue", "from", "until"]);
-    for (index, PueSetting { scope, from, pue }) in settings.iter().enumerate() {
+    table_of! {
+        for (index, PueSetting { scope, from, pue }) in settings.iter().enumerate();
         let next = settings.get(index + 1).filter(|next| next.scope == *scope);
-        table.push([
-            scope.kind().into(),
-            scope.name().into(),
-            pue.get().into(),
-            Some(*from).filter(|&from| from != Timestamp::MIN).into(),
-            next.map(|next| next.from).into(),
-        ]);
+        "scope": scope.kind(),
+        "name": scope.name(),
+        "pue": pue.get(),
+        "from": Some(*from).filter(|&from| from != Timestamp::MIN),
+        "until": next.map(|next| next.from),
     }
-    table
 }

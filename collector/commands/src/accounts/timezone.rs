@@ -31,12 +31,12 @@ Example:
 }
 
 impl Timezone {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Set { zone, change } => {
-                let store = &mut change.open_or_create(context)?;
-                let set = |store: &mut Ledger, by: &_| store.set_time_zone(zone.trim(), by);
-                if let Some(set) = change.make(context, store, set)? {
+                let ledger = &mut change.open_or_create(context)?;
+                let set = |ledger: &mut Ledger, by: &_| ledger.set_time_zone(zone.trim(), by);
+                if let Some(set) = change.make(context, ledger, set)? {
                     let name = set.iana_name().unwrap_or(&zone);
                     context.note(format_args!("the time zone is {name}"));
                 }

@@ -1,5 +1,6 @@
 //! `roost agreement`.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -8,16 +9,17 @@ use roost_core::accounts::Filter;
 use roost_model::{InvalidValue, JobId, NodeName};
 use roost_program::table::Format;
 use roost_program::{Failure, clock, files};
-use roost_store::agreements::{Agreement, AgreementBook, JobAgreement, Scope};
+use roost_store::agreements::{Agreement, AgreementBook, Scope};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::Cost;
 use roost_terms::agreement::{AgreementId, State};
 use roost_terms::sla;
 use roost_terms::sla::{Draft, Template};
 
-use super::AgreementTables;
+use super::market;
+use super::tables::AgreementTables;
 use crate::Context;
-use crate::accounts::PeriodFlags;
+use crate::flags::PeriodFlags;
 
 /// How the pool is named in a WS-Agreement document.
 const POOL: &str = "roost-collector";
@@ -88,6 +90,7 @@ pub struct Which {
     schedd: Option<String>,
 }
 
+/// An agreement as users name it: by its id, or by a job's number.
 #[derive(Debug, Clone, Copy)]
 pub enum Named {
     Agreement(AgreementId),
@@ -149,20 +152,20 @@ impl Which {
 }
 
 impl AgreementCommand {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         self.run_within(context, None)
     }
 
     /// With a `host`, it is that host's broker who asks.
     pub fn run_within(self, context: &Context, host: Option<&NodeName>) -> Result<(), Failure> {
-        let (command, mut store) = match self {
+        let (command, mut ledger) = match self {
             Self::Import { .. } if host.is_some() => {
                 return Err(Failure::bad_input("a broker cannot import a file"));
             }
             Self::Import { file } => return import(context, &file),
             command => (command, context.open()?),
         };
-        let book = store.read_agreements()?;
+        let book = ledger.read_agreements()?;
         let pricing = book.pricing()?;
         let tables = AgreementTables { currency: pricing.currency, format: context.format };
         match command {
@@ -180,27 +183,27 @@ impl AgreementCommand {
                 });
                 all.sort_by_key(|one| one.submission.made);
                 drop(book);
-                let audited = store.snapshot().and_then(|it| it.audit_agreements(&mut all));
-                audited?;
+                ledger.snapshot()?.audit_agreements(&mut all)?;
                 context.rows(tables.list(&all))
             }
             Self::Show(which) => {
                 let mut agreement = which.find(&book, host)?;
                 let events = book.history(agreement.id())?;
                 drop(book);
-                audit(&mut store, &mut agreement)?;
+                ledger.snapshot()?.audit_agreement(&mut agreement)?;
                 let history = tables.history(&agreement, &events);
                 if context.format != Format::Table {
                     return context.rows(history);
                 }
-                let mut page = format!("{}\n", tables.summary(&agreement)).into_bytes();
-                history.write(Format::Table, &mut page).map_err(Failure::failed)?;
-                context.text(String::from_utf8_lossy(&page).into_owned())
+                context.written(|out| {
+                    writeln!(out, "{}", tables.summary(&agreement))?;
+                    history.write(Format::Table, out)
+                })
             }
             Self::Jobs(which) => {
                 let mut agreement = which.find(&book, host)?;
                 drop(book);
-                let jobs = audit(&mut store, &mut agreement)?;
+                let jobs = ledger.snapshot()?.audit_agreement(&mut agreement)?;
                 context.rows(tables.jobs(&agreement, &jobs))
             }
             Self::Export(which) => context.value("xml", &offer(&which.find(&book, host)?, tables)?),
@@ -208,10 +211,6 @@ impl AgreementCommand {
             Self::Import { .. } => unreachable!("it was answered above"),
         }
     }
-}
-
-fn audit(store: &mut Ledger, agreement: &mut Agreement) -> Result<Vec<JobAgreement>, Failure> {
-    store.snapshot().and_then(|ledger| ledger.audit_agreement(agreement)).map_err(Failure::from)
 }
 
 fn offer(agreement: &Agreement, tables: AgreementTables) -> Result<String, Failure> {
@@ -228,7 +227,7 @@ fn offer(agreement: &Agreement, tables: AgreementTables) -> Result<String, Failu
 }
 
 fn template(book: &AgreementBook<'_>) -> Result<String, LedgerError> {
-    let workers = crate::agreements::workers(book, &book.policies()?, clock::now())?;
+    let workers = market::workers(book, &book.policies()?, clock::now())?;
     let most_cpus = workers.values().map(|worker| worker.size.cpus).max().unwrap_or(1);
     let prices = book.prices()?;
     let prices = book.pricing()?.currency.zip(prices.as_ref());
@@ -237,7 +236,7 @@ fn template(book: &AgreementBook<'_>) -> Result<String, LedgerError> {
 
 /// It needs no ledger. A time with no offset is then read in this machine's zone.
 fn import(context: &Context, file: &std::path::Path) -> Result<(), Failure> {
-    let site = Ledger::open(&context.data_dir).and_then(|store| store.time_zone());
+    let site = Ledger::open(&context.data_dir).and_then(|ledger| ledger.time_zone());
     let (text, zone) = (files::read_text(file)?, site.unwrap_or_else(|_| TimeZone::system()));
     let terms = Draft::read(&text, clock::now(), &zone).and_then(Draft::finish);
     let named = |error| Failure::bad_input(format!("{}: {error}", context.file_name(file)));

@@ -6,10 +6,10 @@ use roost_store::agreements::Scope;
 use roost_terms::Price;
 use roost_terms::sla::PriceList;
 
-use super::{AgreementTables, DeadlinesBy};
+use super::tables::{AgreementTables, DeadlinesBy};
 use crate::Context;
-use crate::accounts::PeriodFlags;
 use crate::accounts::change::{ChangeFlags, OpenChangeFlags};
+use crate::flags::PeriodFlags;
 
 /// Report on deadlines, and price them
 #[derive(Debug, clap::Subcommand)]
@@ -64,18 +64,17 @@ Example:
 }
 
 impl Deadlines {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Report { by, period } => {
-                let mut store = context.open()?;
-                let book = store.read_agreements()?;
+                let mut ledger = context.open()?;
+                let book = ledger.read_agreements()?;
                 let pricing = book.pricing()?;
-                let all = book.agreements(Scope::MadeWithDeadlines(period.in_zone(&pricing.zone)?));
+                let period = period.in_zone(&pricing.zone)?;
+                let mut all = book.agreements(Scope::MadeWithDeadlines(period))?;
                 let tables = AgreementTables { currency: pricing.currency, format: context.format };
-                let mut all = all?;
                 drop(book);
-                let audited = store.snapshot().and_then(|it| it.audit_agreements(&mut all));
-                audited?;
+                ledger.snapshot()?.audit_agreements(&mut all)?;
                 context.rows(tables.deadlines(&all, by))
             }
             Self::Prices => show_prices(context),
@@ -101,8 +100,8 @@ fn set_prices(
     prices: Option<&PriceList>,
     change: ChangeFlags,
 ) -> Result<(), Failure> {
-    let made = change.make(context, &mut context.open()?, |store, by| {
-        let book = store.edit_agreements()?;
+    let made = change.make(context, &mut context.open()?, |ledger, by| {
+        let book = ledger.edit_agreements()?;
         book.set_prices(prices, by)?;
         book.commit()
     });
@@ -110,8 +109,8 @@ fn set_prices(
 }
 
 fn show_prices(context: &Context) -> Result<(), Failure> {
-    let store = context.open()?;
-    let book = store.read_agreements()?;
+    let ledger = context.open()?;
+    let book = ledger.read_agreements()?;
     let currency = book.pricing()?.currency;
     let percents = ["discount_percent", "bonus_percent", "charge_percent", "penalty_percent"];
     let mut table = Table::new([&["core_hour", "currency"], &percents[..]].concat());

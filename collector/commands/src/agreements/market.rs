@@ -70,7 +70,7 @@ pub(crate) fn workers(
     settings: &Settings,
     now: Timestamp,
 ) -> Result<BTreeMap<String, Node>, LedgerError> {
-    let (mut listed, book, nodes) = (book.machines()?, book.pue_book()?, book.nodes()?);
+    let (mut listed, pues, nodes) = (book.machines()?, book.pue_book()?, book.nodes()?);
     let size = |all: Resources| Size { cpus: all.cores, memory_mb: all.memory_mib, gpus: all.gpus };
     let is_worker = |node: &roost_store::Node| node.facts.iter().any(|it| it.machine.is_some());
     let has_condor = !listed.is_empty() || nodes.iter().any(|(node, _)| is_worker(node));
@@ -86,7 +86,7 @@ pub(crate) fn workers(
             size: all.map_or(Size { cpus: facts.cores, memory_mb: u64::MAX, gpus: 0 }, size),
             ready_in,
             watts_per_core: Watts::new(facts.full_load.get() / f64::from(facts.cores)).ok(),
-            pue: book.of(&node.name).at(now),
+            pue: pues.of(&node.name).at(now),
         };
         workers.insert(node.name.to_string(), worker);
     }

@@ -7,5 +7,3 @@ pub(crate) mod relationship;
 mod tables;
 
 pub use agreement::AgreementCommand;
-pub(crate) use market::workers;
-pub use tables::{AgreementTables, DeadlinesBy};

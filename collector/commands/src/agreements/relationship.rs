@@ -8,6 +8,7 @@ use roost_store::agreements::RelationshipVersion;
 use roost_terms::agreement::{Priority, Relationship, Subject};
 
 use crate::Context;
+use crate::rows::table_of;
 
 /// Say which users may use which priorities
 #[derive(Debug, clap::Subcommand)]
@@ -35,7 +36,7 @@ Examples:
         #[arg(long, value_name = "HOST-OR-GLOB", default_value = "*")]
         host: NodePattern,
         /// Any of low, normal, high and highest; or none, to refuse every submission
-        #[arg(long, alias = "priority", value_name = "LIST", value_parser = priorities)]
+        #[arg(long, value_name = "LIST", value_parser = priorities)]
         priorities: Priorities,
         /// For a submission that names none, and for adopted jobs [default: normal, or else the
         /// lowest]
@@ -87,7 +88,7 @@ fn account(text: &str) -> Result<String, InvalidValue> {
 }
 
 impl RelationshipCommand {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Set { name, user, group, host, priorities: Priorities(priorities), default } => {
                 if let Some(default) = default.filter(|default| !priorities.contains(default)) {
@@ -105,49 +106,44 @@ impl RelationshipCommand {
                     priorities,
                     default: default.unwrap_or(Priority::Low),
                 };
-                let mut store = context.open_or_create()?;
-                let book = store.edit_agreements()?;
+                let mut ledger = context.open_or_create()?;
+                let book = ledger.edit_agreements()?;
                 let version = book.set_relationship(new, &context.author())?;
                 book.commit()?;
                 context.note(format_args!("relationship {name} is at version {version}"));
                 Ok(())
             }
             Self::List { history } => {
-                let store = context.open()?;
-                let all = store.read_agreements().and_then(|book| book.relationship_versions());
-                let mut all = all?;
+                let ledger = context.open()?;
+                let mut all = ledger.read_agreements()?.relationship_versions()?;
                 all.retain(|one| history || one.is_latest && one.terms.is_some());
                 context.rows(list(all))
             }
             Self::Remove { name } => {
-                let mut store = context.open()?;
-                let book = store.edit_agreements()?;
-                let removed = book.remove_relationship(&name, &context.author());
-                removed.and_then(|()| book.commit()).map_err(Failure::from)
+                let mut ledger = context.open()?;
+                let book = ledger.edit_agreements()?;
+                book.remove_relationship(&name, &context.author())?;
+                Ok(book.commit()?)
             }
         }
     }
 }
 
 fn list(versions: Vec<RelationshipVersion>) -> Table {
-    let mut table =
-        Table::new(["name", "version", "for", "hosts", "priorities", "default", "since", "by"]);
-    for RelationshipVersion { name, version, by, terms, .. } in versions {
-        let priorities = terms.as_ref().map_or("removed".to_owned(), |terms| {
-            let names: Vec<&str> = terms.priorities.iter().map(|one| one.name()).collect();
-            if names.is_empty() { "none".to_owned() } else { names.join(",") }
-        });
+    let priorities = |terms: &Relationship| {
+        let names: Vec<&str> = terms.priorities.iter().map(|one| one.name()).collect();
+        if names.is_empty() { "none".to_owned() } else { names.join(",") }
+    };
+    table_of! {
+        for RelationshipVersion { name, version, by, terms, .. } in versions;
         let usable = terms.as_ref().filter(|terms| !terms.priorities.is_empty());
-        table.push([
-            name.into(),
-            u64::from(version).into(),
-            terms.as_ref().map(|terms| Cell::text(&terms.subject)).into(),
-            terms.as_ref().map(|terms| terms.hosts.as_str()).into(),
-            priorities.into(),
-            usable.map(|terms| terms.default.name()).into(),
-            by.at.into(),
-            by.name.into(),
-        ]);
+        "name": name,
+        "version": u64::from(version),
+        "for": terms.as_ref().map(|terms| Cell::text(&terms.subject)),
+        "hosts": terms.as_ref().map(|terms| terms.hosts.as_str()),
+        "priorities": terms.as_ref().map_or("removed".to_owned(), priorities),
+        "default": usable.map(|terms| terms.default.name()),
+        "since": by.at,
+        "by": by.name,
     }
-    table
 }

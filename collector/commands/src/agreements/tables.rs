@@ -9,7 +9,7 @@ use roost_store::agreements::{Agreement, JobAgreement};
 use roost_terms::agreement::{Event, State};
 use roost_terms::{Cost, Currency};
 
-use crate::sheet::{self, Row, row};
+use crate::rows::{self, Row, row};
 
 /// How the figures of agreements are written.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +27,7 @@ pub enum DeadlinesBy {
 }
 
 /// How an agreement's deadline stands, in a word.
-pub fn outcome(agreement: &Agreement) -> Option<&'static str> {
+pub(crate) fn outcome(agreement: &Agreement) -> Option<&'static str> {
     let submission = &agreement.submission;
     submission.terms.deadline.as_ref()?;
     Some(match submission.state {
@@ -41,14 +41,8 @@ pub fn outcome(agreement: &Agreement) -> Option<&'static str> {
 }
 
 impl AgreementTables {
-    /// Money or kilograms. A table shows two decimals or three significant digits.
-    pub(crate) fn amount(self, billionths: Option<i128>) -> Option<Cell> {
-        let amount = Cost::from_billionths(billionths?);
-        let places = (2..=Cost::PLACES).find(|&places| amount.rounded(places).abs() >= 100);
-        Some(Cell::Decimal(match places.filter(|_| self.format == Format::Table) {
-            Some(places) => amount.to_places(places),
-            None => amount.to_string(),
-        }))
+    fn amount(self, billionths: Option<i128>) -> Option<Cell> {
+        Some(rows::amount(Cost::from_billionths(billionths?), self.format))
     }
 
     fn energy(self, account: &Account, is_surcharged: bool) -> Row {
@@ -118,10 +112,11 @@ impl AgreementTables {
         let cut = |row: Row| -> Row {
             row.into_iter().zip(&kept).filter(|(_, kept)| **kept).map(|(cell, _)| cell).collect()
         };
-        sheet::table(&cut(blank), rows.into_iter().map(cut))
+        rows::table(&cut(blank), rows.into_iter().map(cut))
     }
 
-    pub fn list(self, agreements: &[Agreement]) -> Table {
+    /// A row for each submission.
+    pub(crate) fn list(self, agreements: &[Agreement]) -> Table {
         const BRIEF: &str =
             "agreement made user label priority state jobs facility_kwh cost deadline outcome";
         let rows = agreements.iter().map(|one| self.submission(Some(one))).collect();
@@ -129,7 +124,7 @@ impl AgreementTables {
     }
 
     /// One line for each thing that is known of it.
-    pub fn summary(self, agreement: &Agreement) -> String {
+    pub(crate) fn summary(self, agreement: &Agreement) -> String {
         let mut known = self.submission(Some(agreement));
         known.retain(|(_, cell)| *cell != Cell::Unknown);
         let width = known.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
@@ -137,7 +132,7 @@ impl AgreementTables {
     }
 
     /// The last row is the sum of its jobs' energy.
-    pub fn history(self, agreement: &Agreement, events: &[Event]) -> Table {
+    pub(crate) fn history(self, agreement: &Agreement, events: &[Event]) -> Table {
         let account = &agreement.account;
         let ended = format!("{} of {} jobs have ended", agreement.ended_jobs, agreement.jobs);
         let row = |event: Option<&Event>| {
@@ -157,7 +152,8 @@ impl AgreementTables {
         self.table(row(None), rows, |_| true)
     }
 
-    pub fn jobs(self, agreement: &Agreement, jobs: &[JobAgreement]) -> Table {
+    /// A row for each job of one submission.
+    pub(crate) fn jobs(self, agreement: &Agreement, jobs: &[JobAgreement]) -> Table {
         let terms = &agreement.submission.terms;
         let tasks = terms.deadline.iter().flat_map(|asked| &asked.tasks);
         let windows = tasks.zip(terms.plan.iter().flat_map(|plan| &plan.windows));
@@ -187,7 +183,7 @@ impl AgreementTables {
     }
 
     /// Agreements by how their deadlines ended, and what waiting saved.
-    pub fn deadlines(self, agreements: &[Agreement], by: DeadlinesBy) -> Table {
+    pub(crate) fn deadlines(self, agreements: &[Agreement], by: DeadlinesBy) -> Table {
         const OUTCOMES: [(&str, &str); 8] = [
             ("met", "met"),
             ("missed", "missed"),

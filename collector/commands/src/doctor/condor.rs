@@ -6,7 +6,7 @@ use roost_condor::pool::wiring;
 use roost_program::Findings;
 use roost_store::Node;
 
-use super::some_of;
+use crate::text::a_few;
 
 /// Each is asked on a thread of its own, so that those that hang cost one timeout in all.
 const MAX_SCHEDDS_ASKED: usize = 64;
@@ -26,7 +26,7 @@ pub(super) fn examine(nodes: &[Node], findings: &mut Findings) {
     };
     let machines = nodes.iter().filter_map(|node| node.facts.as_ref()?.machine.as_ref());
     let machines: HashSet<&String> = machines.collect();
-    match some_of(workers.iter().filter(|worker| !machines.contains(worker))) {
+    match a_few(workers.iter().filter(|worker| !machines.contains(worker))) {
         Some(names) => {
             findings.warn("workers", format_args!("not metered: {names}"), "install roost-agent");
         }
@@ -48,7 +48,7 @@ pub(super) fn examine(nodes: &[Node], findings: &mut Findings) {
 
 /// HTCondor's own ways of emptying and sleeping workers, which know nothing of Roost's.
 fn examine_rivals(findings: &mut Findings) {
-    if let Some(names) = wiring::hibernating().ok().and_then(some_of) {
+    if let Some(names) = wiring::hibernating().ok().and_then(a_few) {
         findings.warn(
             "hibernate",
             format_args!(
@@ -58,7 +58,7 @@ fn examine_rivals(findings: &mut Findings) {
             "there, set HIBERNATE_CHECK_INTERVAL = 0 and run condor_reconfig",
         );
     }
-    if let Some(names) = wiring::defrags().ok().and_then(some_of) {
+    if let Some(names) = wiring::defrags().ok().and_then(a_few) {
         findings.warn(
             "defrag",
             format_args!(
@@ -79,7 +79,7 @@ fn examine_schedds(schedds: &[&String], findings: &mut Findings) {
         asked.into_iter().map(|thread| thread.join().expect("asking does not panic")).collect()
     });
     let answers = || schedds.iter().zip(&answers);
-    match some_of(answers().filter(|(_, answer)| answer.is_err()).map(|(name, _)| name)) {
+    match a_few(answers().filter(|(_, answer)| answer.is_err()).map(|(name, _)| name)) {
         Some(names) => findings.warn(
             "schedds",
             format_args!("no answer from {names}, so their outcomes stay provisional"),
@@ -88,7 +88,7 @@ fn examine_schedds(schedds: &[&String], findings: &mut Findings) {
         None => findings.ok("schedds", format_args!("each of the {} answers", schedds.len())),
     }
     let lacking = answers().filter(|(_, answer)| matches!(answer, Ok(None)));
-    if let Some(names) = some_of(lacking.map(|(name, _)| name)) {
+    if let Some(names) = a_few(lacking.map(|(name, _)| name)) {
         findings.warn(
             "epochs",
             format_args!("not kept on {names}, so a hold may show as an eviction"),

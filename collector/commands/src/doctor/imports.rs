@@ -4,10 +4,10 @@ use roost_program::Findings;
 use roost_store::accounts::past::Untracked;
 use roost_store::{Ledger, LedgerError};
 
-use super::some_of;
+use crate::text::a_few;
 
-pub(super) fn examine(store: &Ledger, findings: &mut Findings) -> Result<(), LedgerError> {
-    if let Some(files) = some_of(store.unfinished_imports()?) {
+pub(super) fn examine(ledger: &Ledger, findings: &mut Findings) -> Result<(), LedgerError> {
+    if let Some(files) = a_few(ledger.unfinished_imports()?) {
         findings.fault(
             "imports",
             format_args!("an import or a removal of {files} has not finished"),
@@ -15,7 +15,7 @@ pub(super) fn examine(store: &Ledger, findings: &mut Findings) -> Result<(), Led
         );
     }
     if let Some(Untracked { attempts, whole_machines, since, until, imports }) =
-        store.untracked_imports()?
+        ledger.untracked_imports()?
     {
         let imports = imports.iter().map(|(at, entry)| format!("at {at}, {entry}"));
         findings.warn(
@@ -24,7 +24,7 @@ pub(super) fn examine(store: &Ledger, findings: &mut Findings) -> Result<(), Led
                 "{attempts} attempts from {since} to {until} are as an earlier version imported \
                  them, which miscounted GPU, parallel, routed and local jobs; {whole_machines} are \
                  each charged a whole machine ({})",
-                some_of(imports).unwrap_or_default()
+                a_few(imports).unwrap_or_default()
             ),
             "repeat each roost import with the same watts; --dry-run shows what that would move",
         );

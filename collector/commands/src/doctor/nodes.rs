@@ -7,13 +7,13 @@ use roost_program::{Findings, clock};
 use roost_store::access::Member;
 use roost_store::{Ledger, LedgerError, Node};
 
-use super::some_of;
 use crate::power::Standing;
+use crate::text::a_few;
 
 const ON_THE_NODE: &str = "run `roost-agent doctor` there";
 
 pub(super) fn examine(
-    store: &Ledger,
+    ledger: &Ledger,
     nodes: &[Node],
     collector_runs: bool,
     findings: &mut Findings,
@@ -24,13 +24,13 @@ pub(super) fn examine(
         return Ok(());
     }
     findings.ok("nodes", format_args!("{} enrolled", nodes.len()));
-    let (mut records, now) = (store.power_records()?, clock::now());
+    let (mut records, now) = (ledger.power_records()?, clock::now());
     let nodes: Vec<(&Node, Record)> =
         nodes.iter().map(|node| (node, records.remove(&node.name).unwrap_or_default())).collect();
     let mut check =
         |check, [well, amiss, fix]: [&str; 3], is_amiss: &dyn Fn(&Node, &Record) -> bool| {
             let found = nodes.iter().filter(|(node, record)| is_amiss(node, record));
-            match some_of(found.map(|(node, _)| &node.name)) {
+            match a_few(found.map(|(node, _)| &node.name)) {
                 Some(names) => findings.warn(check, format_args!("{amiss}: {names}"), fix),
                 None => findings.ok(check, well),
             }
@@ -71,13 +71,13 @@ pub(super) fn examine(
                 || record.quarantine.is_some_and(|end| end > now)
         },
     );
-    let members = [store.enrolled_nodes()?, store.enrolled_brokers()?].concat();
+    let members = [ledger.enrolled_nodes()?, ledger.enrolled_brokers()?].concat();
     let is_expired = |member: &&Member| {
         !member.is_revoked
             && member.retired.is_none()
             && member.certified + CERTIFICATE_LIFETIME < now
     };
-    match some_of(members.iter().filter(is_expired).map(|member| &member.name)) {
+    match a_few(members.iter().filter(is_expired).map(|member| &member.name)) {
         Some(names) => findings.warn(
             "certificates",
             format_args!("expired: {names}"),

@@ -9,7 +9,7 @@ use roost_program::table::Table;
 use roost_store::{Ledger, Restored};
 
 use crate::lock::Lock;
-use crate::{Context, is_running};
+use crate::{Context, Warning, is_running};
 
 /// Copy the ledger to one file, whether or not the collector is running
 #[derive(Debug, clap::Args)]
@@ -22,7 +22,7 @@ pub struct Backup {
 }
 
 impl Backup {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let bytes = Ledger::back_up(&context.data_dir, &self.file)?;
         let mut table = Table::new(["file", "bytes"]);
         table.push([self.file.display().to_string().into(), bytes.into()]);
@@ -41,7 +41,7 @@ pub struct Restore {
 }
 
 impl Restore {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let (data_dir, shown) = (&context.data_dir, context.data_dir.display());
         if is_running(data_dir) {
             return Err(Failure::failed(format!(
@@ -59,14 +59,8 @@ impl Restore {
         aside.iter().for_each(|aside| {
             context.note(format_args!("the ledger that was there is in {}", aside.display()));
         });
-        context.warn(comparison.warnings(data_dir));
-        context.warn((!comparison.is_known).then(|| {
-            format!(
-                "{shown} has no record of what followed the backup. A month closed since is open, \
-                 and later credits and revocations are lost: if any collector's \
-                 decisions.sqlite survives, copy it there and restore again"
-            )
-        }));
+        context.warn(comparison.warnings(data_dir).into_iter().map(Warning::Decisions));
+        context.warn((!comparison.is_known).then(|| Warning::DecisionsLost(shown.to_string())));
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use roost_program::Failure;
 use roost_program::table::Table;
 use roost_store::Rejected;
 
-use crate::Context;
+use crate::{Context, Warning};
 
 /// Recheck the ledger's file, conservation, sums and closed statements. Exits 0 if it is sound
 #[derive(Debug, clap::Args)]
@@ -14,9 +14,9 @@ Example:
 pub struct Verify {}
 
 impl Verify {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let (checks, rejected) = (context.open()?.snapshot())
-            .and_then(|ledger| Ok((ledger.verify()?, ledger.rejected()?)))?;
+            .and_then(|snapshot| Ok((snapshot.verify()?, snapshot.rejected()?)))?;
         let mut table = Table::new(["check", "checked", "failed"]);
         for check in &checks {
             table.push([check.name.into(), check.checked.into(), check.failed.into()]);
@@ -24,9 +24,7 @@ impl Verify {
         context.rows(table)?;
         checks.iter().flat_map(|check| &check.faults).for_each(|note| context.note(note));
         context.warn(rejected.iter().map(|Rejected { node, reason, records, last_at }| {
-            format!(
-                "{records} of {node}'s records were passed over, the last at {last_at}: {reason}"
-            )
+            Warning::RecordsRejected(*records, node.to_string(), *last_at, reason.to_string())
         }));
         match checks.iter().all(|check| check.failed == 0) {
             true => Ok(()),

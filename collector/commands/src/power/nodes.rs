@@ -1,56 +1,74 @@
-//! Which nodes a command is about.
+//! `roost nodes`: the pool's nodes as they are now.
 
-use std::collections::HashSet;
+use roost_model::{KflopsSource, Quality, Watts};
+use roost_program::table::Cell;
+use roost_program::{Failure, clock};
 
-use roost_core::{GroupName, NodePattern};
-use roost_program::Failure;
-use roost_store::{Ledger, Node};
+use super::standing::Standing;
+use crate::flags::NodeFlags;
+use crate::rows::table_of;
+use crate::{Context, Warning, is_running};
 
+/// List the enrolled nodes, with their state and latest draw
 #[derive(Debug, clap::Args)]
-#[group(id = "targets")]
-pub struct Targets {
-    /// Names, globs such as 'lab-*', or ranges such as 'wn[02,10-12]'
-    #[arg(value_name = "NODE-OR-GLOB")]
-    nodes: Vec<NodePattern>,
-    /// The nodes of a group, as `roost group` keeps them
-    #[arg(long, value_name = "GROUP")]
-    group: Vec<GroupName>,
+#[command(after_help = "\
+Example:
+  roost nodes --format json")]
+pub struct Nodes {
+    #[command(flatten)]
+    nodes: NodeFlags,
 }
 
-impl Targets {
-    /// In order of name, and all if none is named. What names no node is an error, since the rest
-    /// of a command with a slip in it should not be carried out either.
-    pub fn find(&self, store: &Ledger) -> Result<Vec<Node>, Failure> {
-        let mut nodes = store.nodes()?;
-        if self.nodes.is_empty() && self.group.is_empty() {
-            return Ok(nodes);
-        }
-        let book = store.pue_book()?;
-        let is_in = |node: &Node, group| book.groups().of(&node.name).contains(group);
-        let known: HashSet<_> = nodes.iter().map(|node| &node.name).collect();
-        for part in self.nodes.iter().flat_map(NodePattern::parts) {
-            let lost = match known.iter().any(|name| part.matches(name)) {
-                false => Some(part.to_string()),
-                true if part.has_wildcards() => None,
-                true => {
-                    part.names()?.iter().find(|name| !known.contains(name)).map(ToString::to_string)
-                }
-            };
-            if let Some(lost) = lost {
-                return Err(Failure::bad_input(format!(
-                    "no node matches {lost}: see `roost nodes`"
-                )));
-            }
-        }
-        if let Some(lost) = self.group.iter().find(|group| !nodes.iter().any(|n| is_in(n, *group)))
-        {
-            let fix = "see `roost group list`";
-            return Err(Failure::bad_input(format!("no node is in group {lost}: {fix}")));
-        }
-        nodes.retain(|node| {
-            self.nodes.iter().any(|pattern| pattern.matches(&node.name))
-                || self.group.iter().any(|group| is_in(node, group))
-        });
-        Ok(nodes)
+impl Nodes {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
+        let (ledger, collector_runs) = (context.open()?, is_running(&context.data_dir));
+        let (filter, now) = (self.nodes.filter(), clock::now());
+        let (book, mut records) = (ledger.pue_book()?, ledger.power_records()?);
+        let nodes = ledger.nodes()?.into_iter().filter(|node| filter.admits_node(&node.name));
+        context.rows(table_of! {
+            for node in nodes;
+            let facts = node.facts.as_ref();
+            let kflops = facts.and_then(|facts| facts.kflops);
+            let macs = facts.iter().flat_map(|facts| &facts.interfaces).map(|card| card.mac);
+            let pue = book.of(&node.name).at(now);
+            let record = records.remove(&node.name).unwrap_or_default();
+            let Standing { state, since, reason, asleep_watts } =
+                Standing::of(&node, &record, collector_runs, now);
+            "node": node.name.as_str(),
+            "state": Cell::text(state),
+            "watts": asleep_watts.map(Watts::get).or(node.watts),
+            "kflops": kflops.map(|(kflops, _)| kflops),
+            "pue": pue.get(),
+            "quality": asleep_watts.map(|_| Quality::Modelled).or(node.quality).map(Quality::name),
+            "last_seen": node.last_seen,
+            "reason": reason,
+            "since": since,
+            "hold": Standing::hold(&record),
+            "sleeps_24h": u64::from(record.sleeps_in_day(now)),
+            "wake_seconds": record.wake_time,
+            "cores": facts.map(|facts| u64::from(facts.cores)),
+            "groups": list(book.groups().of(&node.name)),
+            "macs": list(macs),
+            "skew_seconds": node.skew_micros.map(|micros| micros as f64 / 1e6),
+            "kflops_source": kflops.map(|(_, source)| source_name(source)),
+            "kflops_per_facility_watt": facts.and_then(|facts| facts.kflops_per_facility_watt(pue)),
+            "machine": facts.and_then(|facts| facts.machine.as_deref()),
+            "hardware": facts.map(|facts| facts.hardware.as_str()),
+            "agent_version": facts.map(|facts| facts.agent_version.as_str()),
+        })?;
+        context.warn((!collector_runs).then_some(Warning::NoCollector));
+        Ok(())
     }
+}
+
+fn source_name(source: KflopsSource) -> &'static str {
+    match source {
+        KflopsSource::Condor => "condor",
+        KflopsSource::Benchmark => "benchmark",
+    }
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> Cell {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    (!items.is_empty()).then(|| items.join(",")).into()
 }

@@ -11,7 +11,7 @@ use roost_store::power::Order;
 use roost_store::{Ledger, LedgerError, Node};
 use roost_terms::When;
 
-use crate::power::Standing;
+use super::standing::Standing;
 use crate::{Context, is_running};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(50);
 const MAX_REASON_CHARS: usize = 500;
 
 #[derive(Debug, clap::Args)]
-pub struct Manner {
+pub struct OrderFlags {
     /// Say what would be done, and do nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -28,7 +28,8 @@ pub struct Manner {
     pub reason: Option<String>,
 }
 
-pub fn reason(text: &str) -> Result<String, String> {
+/// Reads `--reason`.
+pub(crate) fn reason(text: &str) -> Result<String, String> {
     let fits = text.chars().count() <= MAX_REASON_CHARS;
     fits.then(|| text.to_owned()).ok_or(format!("give at most {MAX_REASON_CHARS} characters"))
 }
@@ -53,10 +54,11 @@ impl FromStr for Until {
 }
 
 impl Until {
-    pub fn time(self, store: &Ledger) -> Result<Timestamp, Failure> {
+    /// Fails unless it is in the future.
+    pub(crate) fn time(self, ledger: &Ledger) -> Result<Timestamp, Failure> {
         let now = clock::now();
         let time = match self {
-            Self::At(when) => when.in_zone(&store.time_zone()?)?,
+            Self::At(when) => when.in_zone(&ledger.time_zone()?)?,
             Self::After(duration) => (now + duration).min(Timestamp::MAX),
         };
         match time > now {
@@ -66,16 +68,17 @@ impl Until {
     }
 }
 
-impl Manner {
-    pub fn order(&self, context: &Context, command: Command) -> Order {
+impl OrderFlags {
+    /// The caller's order to carry out `command`.
+    pub(crate) fn order(&self, context: &Context, command: Command) -> Order {
         Order { command, by: context.author(), reason: self.reason.clone(), dry_run: self.dry_run }
     }
 }
 
 /// Returns once every node has reached `goal` or failed, and prints how each fared.
-pub fn give(
+pub(crate) fn give(
     context: &Context,
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     nodes: &[Node],
     order: &Order,
     goal: Stage,
@@ -85,11 +88,11 @@ pub fn give(
         return Err(Failure::failed(format!("no collector is running on {dir} to take the order")));
     }
     let ids: Vec<_> = nodes.iter().map(|node| node.id).collect();
-    let requests = store.add_requests(&ids, order)?;
+    let requests = ledger.add_requests(&ids, order)?;
     let given = Instant::now();
-    let results = requests.iter().map(|&request| wait(context, store, request, goal, given));
+    let results = requests.iter().map(|&request| wait(context, ledger, request, goal, given));
     let results: Vec<_> = results.collect::<Result<_, _>>()?;
-    context.rows(table(context, store, nodes, &results)?)?;
+    context.rows(table(context, ledger, nodes, &results)?)?;
 
     let failures = nodes.iter().zip(&results).filter_map(|(node, result)| {
         Some(format!("{}: {}", node.name, Cell::text(result.as_ref().err()?).for_people()))
@@ -106,19 +109,19 @@ pub fn give(
 
 fn wait(
     context: &Context,
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     request: RequestId,
     goal: Stage,
     given: Instant,
 ) -> Result<Result<String, String>, LedgerError> {
     loop {
         let runs = is_running(&context.data_dir);
-        match store.reply(request)? {
+        match ledger.reply(request)? {
             Some(reply) if reply.stage == Stage::Failed => return Ok(Err(reply.text)),
             Some(reply) if reply.stage >= goal => return Ok(Ok(reply.text)),
             Some(_) if !runs => return Ok(Err("the collector stopped before it was done".into())),
             None if !runs || given.elapsed() > REQUEST_LIFETIME => {
-                store.cancel_request(request)?;
+                ledger.cancel_request(request)?;
                 return Ok(Err("no collector took the order".into()));
             }
             _ if context.is_abandoned() => return Ok(Err("nobody waits for it any more".into())),
@@ -129,11 +132,11 @@ fn wait(
 
 fn table(
     context: &Context,
-    store: &Ledger,
+    ledger: &Ledger,
     nodes: &[Node],
     results: &[Result<String, String>],
 ) -> Result<Table, LedgerError> {
-    let (mut records, latest) = (store.power_records()?, store.nodes()?);
+    let (mut records, latest) = (ledger.power_records()?, ledger.nodes()?);
     let runs = is_running(&context.data_dir);
     let mut table = Table::new(["node", "state", "result"]);
     for (node, Ok(text) | Err(text)) in nodes.iter().zip(results) {

@@ -3,8 +3,8 @@
 use roost_core::power::{Command, Stage};
 use roost_program::Failure;
 
-use super::nodes::Targets;
-use super::order::{self, Manner, Until};
+use super::order::{self, OrderFlags, Until};
+use super::targets::Targets;
 use crate::{Context, is_running};
 
 /// Put nodes to sleep. A node's agent refuses while a job, a person or an inhibitor is there
@@ -32,22 +32,22 @@ pub struct Sleep {
     #[arg(long, value_name = "TIME")]
     until: Option<Until>,
     #[command(flatten)]
-    manner: Manner,
+    flags: OrderFlags,
 }
 
 impl Sleep {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let Self { force, drain, .. } = self;
-        let mut store = context.open()?;
-        let until = self.until.map(|until| until.time(&store)).transpose()?;
-        let nodes = self.targets.find(&store)?;
+        let mut ledger = context.open()?;
+        let until = self.until.map(|until| until.time(&ledger)).transpose()?;
+        let nodes = self.targets.find(&ledger)?;
         let goal = match (self.wait, drain) {
             (true, _) => Stage::Done,
             (false, true) => Stage::Begun,
             (false, false) => Stage::Cleared,
         };
-        let order = self.manner.order(context, Command::Sleep { force, drain, until });
-        order::give(context, &mut store, &nodes, &order, goal)
+        let order = self.flags.order(context, Command::Sleep { force, drain, until });
+        order::give(context, &mut ledger, &nodes, &order, goal)
     }
 }
 
@@ -77,16 +77,16 @@ enum Switch {
 }
 
 impl Maintenance {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
-        let mut store = context.open()?;
-        let nodes = self.targets.find(&store)?;
-        let manner = Manner { dry_run: false, reason: self.reason };
-        let order = manner.order(context, Command::Maintenance(self.switch == Switch::On));
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
+        let mut ledger = context.open()?;
+        let nodes = self.targets.find(&ledger)?;
+        let flags = OrderFlags { dry_run: false, reason: self.reason };
+        let order = flags.order(context, Command::Maintenance(self.switch == Switch::On));
         if is_running(&context.data_dir) {
-            return order::give(context, &mut store, &nodes, &order, Stage::Done);
+            return order::give(context, &mut ledger, &nodes, &order, Stage::Done);
         }
         let ids: Vec<_> = nodes.iter().map(|node| node.id).collect();
-        store.add_requests(&ids, &order)?;
+        ledger.add_requests(&ids, &order)?;
         context.note("no collector is running; the next takes this order before it wakes anything");
         Ok(())
     }

@@ -9,8 +9,8 @@ use roost_model::MacAddress;
 use roost_program::Failure;
 use roost_store::{Ledger, Node};
 
-use super::nodes::Targets;
-use super::order::{self, Manner, Until};
+use super::order::{self, OrderFlags, Until};
+use super::targets::Targets;
 use crate::Context;
 
 /// Far more than any slot's ad.
@@ -46,7 +46,7 @@ pub struct Wake {
     #[arg(long, conflicts_with = "until")]
     test: bool,
     #[command(flatten)]
-    manner: Manner,
+    flags: OrderFlags,
     /// Send a magic packet to this machine, with no collector
     #[arg(long, value_parser = wake::parse_mac, requires = "to")]
     #[arg(conflicts_with_all = ["targets", "all", "wait", "until", "test", "reason"])]
@@ -71,44 +71,44 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 impl Wake {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         if let Some((mac, to)) = self.mac.zip(self.to) {
-            if self.manner.dry_run {
+            if self.flags.dry_run {
                 context.note(format_args!("would send a magic packet for {mac} to {to}"));
                 return Ok(());
             }
             let send = |_| wake::send_to(mac, self.secure_on, to);
             return (0..PACKETS).try_for_each(send).map_err(Failure::failed);
         }
-        let mut store = context.open()?;
+        let mut ledger = context.open()?;
         if self.rooster {
-            let mut order = self.manner.order(context, Command::Matched);
+            let mut order = self.flags.order(context, Command::Matched);
             order.by.name = format!("condor_rooster as {}", order.by.name);
-            let nodes = matched(&store)?;
-            return order::give(context, &mut store, &nodes, &order, Stage::Done);
+            let nodes = matched(&ledger)?;
+            return order::give(context, &mut ledger, &nodes, &order, Stage::Done);
         }
-        let until = self.until.map(|until| until.time(&store)).transpose()?;
-        let mut nodes = self.targets.find(&store)?;
+        let until = self.until.map(|until| until.time(&ledger)).transpose()?;
+        let mut nodes = self.targets.find(&ledger)?;
         if self.all {
-            let records = store.power_records()?;
+            let records = ledger.power_records()?;
             let is_barred = |node: &Node| records.get(&node.name).is_some_and(|r| r.maintenance);
             // One that has never connected has told of no way to wake it.
             nodes.retain(|node| node.facts.is_some() && !is_barred(node));
         }
         let command = if self.test { Command::Test } else { Command::Wake { until } };
         let goal = if self.wait || self.test { Stage::Done } else { Stage::Begun };
-        order::give(context, &mut store, &nodes, &self.manner.order(context, command), goal)
+        order::give(context, &mut ledger, &nodes, &self.flags.order(context, command), goal)
     }
 }
 
 /// The node whose ad is on standard input.
-fn matched(store: &Ledger) -> Result<Vec<Node>, Failure> {
+fn matched(ledger: &Ledger) -> Result<Vec<Node>, Failure> {
     let mut ad = Vec::new();
     (std::io::stdin().take(MAX_AD_BYTES).read_to_end(&mut ad))
         .map_err(|error| Failure::failed(format!("cannot read standard input: {error}")))?;
     let machine = roost_condor::pool::machine_of(&roost_program::text::decode(&ad))
         .ok_or_else(|| Failure::bad_input("standard input holds no ad with a Machine or a Name"))?;
-    let mut nodes = store.nodes()?;
+    let mut nodes = ledger.nodes()?;
     nodes.retain(|node| {
         let own = node.facts.as_ref().and_then(|facts| facts.machine.as_deref());
         own.is_some_and(|own| own.eq_ignore_ascii_case(&machine))

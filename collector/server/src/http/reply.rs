@@ -24,7 +24,7 @@ const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-u
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Shape {
     pub format: Format,
-    /// Whether the command's own output is wanted, with its remarks beside it.
+    /// Whether the command's own output is wanted, with its remarks.
     is_transcript: bool,
     is_page: bool,
 }
@@ -76,7 +76,7 @@ pub(super) fn response(
     for remark in &answer.remarks {
         match remark {
             Remark::Note(note) => notes.push(note.as_str()),
-            Remark::Warning(warning) => warnings.push(warning.as_str()),
+            Remark::Warning { text, .. } => warnings.push(text.as_str()),
         }
     }
     let mut response = if error.is_some() && answer.table.is_none() && answer.remarks.is_empty() {

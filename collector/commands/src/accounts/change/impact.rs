@@ -9,7 +9,8 @@ use roost_store::accounts::Impact;
 use roost_terms::{Carbon, Currency, Money};
 
 use crate::Context;
-use crate::wording::shortlist;
+use crate::rows::table_of;
+use crate::text::shortlist;
 
 /// How many cost centres, or entries of the log, a note names.
 pub(super) const NAMED: usize = 5;
@@ -68,38 +69,24 @@ fn largest(payers: &BTreeMap<&Payer, Figures>, currency: Currency) -> Option<Str
 
 /// A row for each month and cost centre that moves.
 pub(super) fn table(impact: &Impact) -> Table {
-    let mut table = Table::new([
-        "month",
-        "status",
-        "cost_centre",
-        "before",
-        "after",
-        "change",
-        "currency",
-        "change_facility_kwh",
-        "change_co2e_kg",
-    ]);
     let money = |figures: Figures| {
         let amount = impact.currency.zip(figures.amount);
         Cell::from(amount.map(|(currency, amount)| Cell::Decimal(currency.show(amount))))
     };
-    for month in &impact.months {
-        for (payer, [before, after]) in month.moved() {
-            let change = after - before;
-            table.push([
-                Cell::text(month.month),
-                status(month.is_closed).into(),
-                Cell::text(payer),
-                money(before),
-                money(after),
-                money(change),
-                impact.currency.map(Cell::text).into(),
-                change.kwh().into(),
-                carbon(&change).map(|carbon| Cell::Decimal(carbon.to_string())).into(),
-            ]);
-        }
+    let moved = impact.months.iter().flat_map(|month| month.moved().map(move |one| (month, one)));
+    table_of! {
+        for (month, (payer, [before, after])) in moved;
+        let change = after - before;
+        "month": Cell::text(month.month),
+        "status": status(month.is_closed),
+        "cost_centre": Cell::text(payer),
+        "before": money(before),
+        "after": money(after),
+        "change": money(change),
+        "currency": impact.currency.map(Cell::text),
+        "change_facility_kwh": change.kwh(),
+        "change_co2e_kg": carbon(&change).map(|carbon| Cell::Decimal(carbon.to_string())),
     }
-    table
 }
 
 fn carbon(change: &Figures) -> Option<Carbon> {

@@ -2,6 +2,7 @@
 //! months alone unless told otherwise, and keep the reason.
 
 mod impact;
+pub(crate) mod log;
 
 use roost_model::Timestamp;
 use roost_program::Failure;
@@ -9,7 +10,8 @@ use roost_store::accounts::{Author, Edits, Impact, Proposal};
 use roost_store::{Ledger, LedgerError};
 
 use crate::Context;
-use crate::words::words;
+use crate::text::{one_line, shortlist};
+use crate::warning::{Warning, around_closed_months};
 
 /// Each try but the last was overtaken by another admin's change.
 const MAX_TRIES: usize = 20;
@@ -21,10 +23,11 @@ pub struct OpenChangeFlags {
     #[arg(long)]
     pub dry_run: bool,
     /// Why, for the log and for any adjustments
-    #[arg(long, value_name = "TEXT", value_parser = words)]
+    #[arg(long, value_name = "TEXT", value_parser = one_line)]
     pub reason: Option<String>,
 }
 
+// Every command that decides a bill flattens these, and makes its change through them.
 #[derive(Debug, clap::Args)]
 pub struct ChangeFlags {
     #[command(flatten)]
@@ -48,13 +51,14 @@ pub(super) struct Decided<T> {
 }
 
 impl ChangeFlags {
+    /// Whether closed months may change too.
     pub(crate) fn adjusts_closed(&self) -> bool {
         self.adjust_closed
     }
 
     /// Where a setting starts that would otherwise reach back without limit.
-    pub(crate) fn earliest(&self, store: &Ledger) -> Result<Timestamp, LedgerError> {
-        if self.adjust_closed { Ok(Timestamp::MIN) } else { store.open_from() }
+    pub(crate) fn earliest(&self, ledger: &Ledger) -> Result<Timestamp, LedgerError> {
+        if self.adjust_closed { Ok(Timestamp::MIN) } else { ledger.open_from() }
     }
 
     /// A setting may be made before the collector first runs, but a dry run makes no ledger.
@@ -67,15 +71,15 @@ impl ChangeFlags {
     pub(crate) fn make<T>(
         &self,
         context: &Context,
-        store: &mut Ledger,
+        ledger: &mut Ledger,
         change: impl Fn(&mut Ledger, &Author) -> Result<T, LedgerError>,
     ) -> Result<Option<T>, Failure> {
-        let Decided { value, proposal, impact } = self.decide(context, store, change)?;
+        let Decided { value, proposal, impact } = self.decide(context, ledger, change)?;
         if !self.flags.dry_run {
             return Ok(Some(value));
         }
         let entries = proposal.changes.iter().map(|change| &change.what);
-        if let Some(entries) = crate::wording::shortlist(entries, impact::NAMED) {
+        if let Some(entries) = shortlist(entries, impact::NAMED) {
             context.note(format_args!("it would have {entries}"));
         }
         context.rows(impact::table(&impact))?;
@@ -86,18 +90,17 @@ impl ChangeFlags {
     pub(super) fn decide<T>(
         &self,
         context: &Context,
-        store: &mut Ledger,
+        ledger: &mut Ledger,
         change: impl Fn(&mut Ledger, &Author) -> Result<T, LedgerError>,
     ) -> Result<Decided<T>, Failure> {
         let by = context.author();
         for _ in 0..MAX_TRIES {
-            let rehearsed = store.rehearse(|store| change(store, &by));
-            let (value, proposal) = rehearsed?;
-            let impact = self.weigh(context, store, &proposal, &by)?;
+            let (value, proposal) = ledger.rehearse(|ledger| change(ledger, &by))?;
+            let impact = self.weigh(context, ledger, &proposal, &by)?;
             if self.flags.dry_run {
                 return Ok(Decided { value, proposal, impact });
             }
-            if let Some(value) = self.enact(context, store, (&proposal, &impact), &by, &change)? {
+            if let Some(value) = self.enact(context, ledger, (&proposal, &impact), &by, &change)? {
                 return Ok(Decided { value, proposal, impact });
             }
         }
@@ -108,16 +111,16 @@ impl ChangeFlags {
     pub(crate) fn edit_records<T>(
         &self,
         context: &Context,
-        store: &mut Ledger,
+        ledger: &mut Ledger,
         edits: Edits,
         change: impl FnOnce(&mut Ledger, &Author) -> Result<T, LedgerError>,
     ) -> Result<Option<T>, Failure> {
-        let (by, proposal) = (context.author(), store.propose_edits(edits)?);
-        let impact = self.weigh(context, store, &proposal, &by)?;
+        let (by, proposal) = (context.author(), ledger.propose_edits(edits)?);
+        let impact = self.weigh(context, ledger, &proposal, &by)?;
         if self.flags.dry_run {
             return Ok(None);
         }
-        self.enact(context, store, (&proposal, &impact), &by, change)?
+        self.enact(context, ledger, (&proposal, &impact), &by, change)?
             .ok_or_else(overtaken)
             .map(Some)
     }
@@ -126,22 +129,18 @@ impl ChangeFlags {
     fn weigh(
         &self,
         context: &Context,
-        store: &mut Ledger,
+        ledger: &mut Ledger,
         proposal: &Proposal,
         by: &Author,
     ) -> Result<Impact, Failure> {
-        let impact = store.impact(proposal, by.at)?;
+        let impact = ledger.impact(proposal, by.at)?;
         let closed = impact::summary(&impact, true).filter(|_| !self.adjust_closed);
-        let open_from = store.open_from()?;
-        let way_on = format!(
-            "keep it to the time from {open_from}, or add --adjust-closed and --reason to bill \
-             the difference on the next statement"
-        );
+        let open_from = ledger.open_from()?;
         if self.flags.dry_run {
             impact::tell(context, &impact, "would change");
-            context
-                .warn(closed.map(|_| format!("it would be refused for closed months: {way_on}")));
+            context.warn(closed.map(|_| Warning::ClosedMonths(open_from)));
         } else if let Some(closed) = closed {
+            let way_on = around_closed_months(open_from);
             return Err(Failure::bad_input(format!(
                 "nothing was changed, since this would change {closed}. Either {way_on}"
             )));
@@ -152,13 +151,13 @@ impl ChangeFlags {
     fn enact<T>(
         &self,
         context: &Context,
-        store: &mut Ledger,
+        ledger: &mut Ledger,
         weighed: (&Proposal, &Impact),
         by: &Author,
         change: impl FnOnce(&mut Ledger, &Author) -> Result<T, LedgerError>,
     ) -> Result<Option<T>, Failure> {
         let made =
-            store.enact(weighed, (by, self.flags.reason.as_deref()), |store| change(store, by));
+            ledger.enact(weighed, (by, self.flags.reason.as_deref()), |ledger| change(ledger, by));
         Ok(made?.inspect(|_| impact::tell(context, weighed.1, "changes")))
     }
 }

@@ -12,8 +12,7 @@ use super::files::Files;
 use super::shortfalls::Shortfalls;
 use crate::Context;
 use crate::accounts::rates::RateFlags;
-use crate::accounts::report::Tally;
-use crate::accounts::selection::Selection;
+use crate::accounts::report::{Selection, Tally};
 
 /// Add up the energy of past jobs from HTCondor's logs, with nothing installed
 #[derive(Debug, clap::Args)]
@@ -33,7 +32,7 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let zone = self.files.zone();
         let query = self.selection.query(&zone, context.format)?;
         let pricing = Arc::new(self.rates.pricing(context, zone.clone())?);
@@ -58,12 +57,8 @@ impl Audit {
                 false => add(one.node_name(), &[one]),
             });
         };
-        self.files.each_job(
-            context,
-            (&self.files.paths(context)?, Reader::new),
-            |_, _| {},
-            take,
-        )?;
+        let paths = self.files.paths(context)?;
+        self.files.each_job(context, (&paths, Reader::new), |_, _| {}, take)?;
         by_node.finish(|node, attempts| add(node, &attempts)).map_err(Failure::failed)?;
         let report = tally.finish();
         context.rows(report.table)?;

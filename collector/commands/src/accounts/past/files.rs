@@ -14,8 +14,9 @@ use super::machines;
 use super::progress::Progress;
 use super::recorded::declared;
 use super::shortfalls::some_of;
-use crate::Context;
+use crate::{Context, Warning};
 
+/// What messages and the ledger call the file `-`.
 pub const STANDARD_INPUT: &str = "standard input";
 
 #[derive(Debug, clap::Args)]
@@ -59,7 +60,7 @@ fn zone(text: &str) -> Result<TimeZone, InvalidValue> {
 }
 
 /// `path`, or the logs in it if it is a folder, with a warning of what else is there.
-pub fn logs_at(path: &Path) -> Result<(Vec<PathBuf>, Option<String>), Failure> {
+pub fn logs_at(path: &Path) -> Result<(Vec<PathBuf>, Option<Warning>), Failure> {
     if is_stdin(path) || !path.is_dir() {
         return Ok((vec![path.to_owned()], None));
     }
@@ -69,11 +70,10 @@ pub fn logs_at(path: &Path) -> Result<(Vec<PathBuf>, Option<String>), Failure> {
         return Err(Failure::bad_input(format!("{path} holds no HTCondor event log or history")));
     }
     let others = some_of(others.iter().map(|path| path.display().to_string()).collect());
-    let warning = format!("left out, as neither event logs nor histories: {others}");
-    Ok((logs, (!others.is_empty()).then_some(warning)))
+    Ok((logs, (!others.is_empty()).then_some(Warning::NotLogs(others))))
 }
 
-pub fn is_stdin(path: &Path) -> bool {
+pub(crate) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
@@ -85,12 +85,13 @@ fn unread(error: ReadError) -> Failure {
 }
 
 impl Files {
-    pub fn zone(&self) -> TimeZone {
+    /// The zone in which an event log's times are read.
+    pub(crate) fn zone(&self) -> TimeZone {
         self.timezone.clone().unwrap_or_else(TimeZone::system)
     }
 
     /// The files to read, with each folder's logs in its place.
-    pub fn paths(&self, context: &Context) -> Result<Vec<PathBuf>, Failure> {
+    pub(crate) fn paths(&self, context: &Context) -> Result<Vec<PathBuf>, Failure> {
         let mut all = Vec::new();
         for path in &self.files {
             let (logs, warning) = logs_at(path)?;
@@ -102,7 +103,7 @@ impl Files {
 
     /// Gives the attempts in `paths`, one job number at a time and in order, each with its
     /// machine's declared draw. `gave` is then told which of the paths gave it, if the reader says.
-    pub fn each_job(
+    pub(crate) fn each_job(
         &self,
         context: &Context,
         (paths, reader): (&[PathBuf], fn(Options) -> Reader),
@@ -125,7 +126,8 @@ impl Files {
                 gave(one, inputs);
             }));
         });
-        context.warn(warnings.map_err(Failure::failed)?);
+        let warnings = warnings.map_err(Failure::failed)?;
+        context.warn(warnings.iter().map(|warning| Warning::InLog(warning.to_string())));
         Ok(())
     }
 }

@@ -19,8 +19,8 @@ use roost_terms::When;
 
 use super::files::{Files, STANDARD_INPUT, is_stdin};
 use super::shortfalls::{Shortfalls, some_of};
-use crate::Context;
 use crate::accounts::change::ChangeFlags;
+use crate::{Context, Warning};
 
 /// Put past jobs from HTCondor's logs into the ledger, never over what agents measured
 #[derive(Debug, clap::Args)]
@@ -44,7 +44,7 @@ pub struct Import {
 }
 
 impl Import {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let since = self.since.map(|since| since.in_zone(&self.files.zone())).transpose()?;
         let paths = self.files.paths(context)?;
         let all: Vec<ImportedFile> = paths.iter().map(|path| identify(context, path)).collect();
@@ -71,33 +71,20 @@ impl Import {
         attempts: &[Recorded],
         files: &ImportedFiles,
     ) -> Result<(), Failure> {
-        let mut store = self.change.open_or_create(context)?;
-        let (expected, edits) = store.try_import(attempts)?;
-        let import = |store: &mut Ledger, by: &Author| store.import(attempts, files, by);
+        let mut ledger = self.change.open_or_create(context)?;
+        let (expected, edits) = ledger.try_import(attempts)?;
+        let import = |ledger: &mut Ledger, by: &Author| ledger.import(attempts, files, by);
         let tally =
-            self.change.edit_records(context, &mut store, edits, import)?.unwrap_or(expected);
+            self.change.edit_records(context, &mut ledger, edits, import)?.unwrap_or(expected);
         let mut table = Table::new(["added", "detailed", "unchanged", "metered"]);
         table.push([tally.added, tally.detailed, tally.unchanged, tally.metered].map(Into::into));
         context.rows(table)?;
-        let Tally { added, detailed, unchanged, metered, .. } = tally;
+        let Tally { added, detailed, unchanged, metered, misdated, declared_otherwise, .. } = tally;
         if added + detailed > 0 || unchanged + metered == 0 {
-            context.warn(shortfalls(attempts, store.pricing()?));
+            context.warn(shortfalls(attempts, ledger.pricing()?));
         }
-        context.warn((tally.misdated > 0).then(|| {
-            format!(
-                "attempts are dated a time zone or whole years from the ledger's record of them \
-                 ({} here); check --timezone and --year. For a log to replace the dates of an \
-                 earlier import, run `roost import --remove` first",
-                tally.misdated
-            )
-        }));
-        context.warn((tally.declared_otherwise > 0).then(|| {
-            format!(
-                "attempts keep the watts, cores, split and PUE of an earlier import ({} here); to \
-                 replace those, run `roost import --remove` first",
-                tally.declared_otherwise
-            )
-        }));
+        context.warn((misdated > 0).then_some(Warning::Misdated(misdated)));
+        context.warn((declared_otherwise > 0).then_some(Warning::Redeclared(declared_otherwise)));
         Ok(())
     }
 
@@ -107,22 +94,22 @@ impl Import {
         attempts: &[Recorded],
         mut files: ImportedFiles,
     ) -> Result<(), Failure> {
-        let mut store = context.open()?;
-        files.all = store.imported_as(&files.all)?;
+        let mut ledger = context.open()?;
+        files.all = ledger.imported_as(&files.all)?;
         let removal = match self.force {
             true => Removal::All,
             false => Removal::Files(files.all.iter().map(ImportedFile::id).collect()),
         };
-        let (expected, edits) = store.try_withdraw(attempts, &removal)?;
+        let (expected, edits) = ledger.try_withdraw(attempts, &removal)?;
         let remove =
-            |store: &mut Ledger, by: &Author| store.withdraw(attempts, (&files, &removal), by);
+            |ledger: &mut Ledger, by: &Author| ledger.withdraw(attempts, (&files, &removal), by);
         let done =
-            self.change.edit_records(context, &mut store, edits, remove)?.unwrap_or(expected);
+            self.change.edit_records(context, &mut ledger, edits, remove)?.unwrap_or(expected);
         let mut table = Table::new(["removed", "kept"]);
         table.push([done.removed, done.kept].map(Into::into));
         context.rows(table)?;
         if done.kept > 0 {
-            let others = store.imported_files()?.into_iter();
+            let others = ledger.imported_files()?.into_iter();
             let others = others.filter(|file| done.kept_by.contains(&file.id()));
             context.note(format_args!(
                 "attempts stay that were also imported from {}; --force takes them out too",
@@ -159,7 +146,7 @@ fn digest(path: &Path) -> std::io::Result<String> {
     Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-fn shortfalls(attempts: &[Recorded], pricing: Pricing) -> Vec<String> {
+fn shortfalls(attempts: &[Recorded], pricing: Pricing) -> Vec<Warning> {
     let (mut nodes, mut shortfalls) = (BTreeMap::<_, Vec<_>>::new(), Shortfalls::default());
     for one in attempts.iter().filter(|one| one.standing == Standing::Ran && one.attempts() > 0) {
         nodes.entry(one.node_name()).or_default().push(one);

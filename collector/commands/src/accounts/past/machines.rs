@@ -31,7 +31,7 @@ const COLUMNS: [Column; 7] = [
 ];
 
 /// Adds the rows of the table at `path` to `machines`.
-pub fn read(context: &Context, path: &Path, machines: &mut Machines) -> Result<(), Failure> {
+pub(crate) fn read(context: &Context, path: &Path, machines: &mut Machines) -> Result<(), Failure> {
     let sheet = Sheet::read(path, &COLUMNS)?;
     for row in &sheet.rows {
         let node = row.text("node").expect("the column is required");

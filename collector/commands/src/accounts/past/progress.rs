@@ -18,12 +18,13 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(context: &Context, total_bytes: Option<u64>) -> Self {
+    pub(crate) fn new(context: &Context, total_bytes: Option<u64>) -> Self {
         let is_terminal = context.remote.is_none() && std::io::stderr().is_terminal();
         Self { is_terminal, total_bytes, drawn: Instant::now(), is_shown: false }
     }
 
-    pub fn show(&mut self, bytes: u64) {
+    /// Redraws the line, a few times a second at most.
+    pub(crate) fn show(&mut self, bytes: u64) {
         if self.is_terminal && self.drawn.elapsed() >= REDRAW {
             let share = self.total_bytes.map(|total| (100 * bytes / total.max(1)).min(100));
             let share = share.map(|percent| format!(" ({percent}%)")).unwrap_or_default();

@@ -4,7 +4,7 @@ use roost_condor::past::{Past, PastAttempt, PastJob};
 use roost_core::accounts::past::{Recorded, Standing, Untold};
 use roost_model::{Outcome, Timestamp};
 
-/// By job number, then by start.
+/// The ledger's records of `past`, by job number and then by start.
 pub fn recorded(past: Past) -> Vec<Recorded> {
     declared(past, |_, _| {})
 }

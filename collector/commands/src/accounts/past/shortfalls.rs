@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use roost_core::accounts::past::{Draw, Recorded, Site};
 use roost_model::Split;
 
-use crate::wording::shortlist;
+use crate::Warning;
+use crate::text::shortlist;
 
 /// Enough names to see the pattern.
 const MAX_NAMES_SHOWN: usize = 10;
 
+/// The machines and the numbers of attempts about which something is unknown.
 #[derive(Debug, Default)]
 pub struct Shortfalls {
     has_attempts: bool,
@@ -23,7 +25,8 @@ pub struct Shortfalls {
 }
 
 impl Shortfalls {
-    pub fn add(&mut self, site: &Site, attempts: &[&Recorded]) {
+    /// Counts the attempts of one machine.
+    pub(crate) fn add(&mut self, site: &Site, attempts: &[&Recorded]) {
         let node = &site.node;
         self.has_attempts |= !attempts.is_empty();
         if attempts.iter().any(|one| one.draw.is_none()) {
@@ -48,52 +51,25 @@ impl Shortfalls {
         }
     }
 
-    pub fn warnings(self) -> Vec<String> {
+    /// One for each kind that was found.
+    pub(crate) fn warnings(self) -> Vec<Warning> {
         let names = |names: BTreeSet<String>| (!names.is_empty()).then(|| some_of(names));
         let count = |count: u64| (count > 0).then_some(count);
         let warnings = [
-            (!self.has_attempts).then(|| "the files show no attempt".to_owned()),
-            names(self.without_watts).map(|names| {
-                format!(
-                    "no watts are known for {names}, so their energy is unknown and not in the \
-                     sums; list them in --machines, or give --watts"
-                )
-            }),
-            names(self.without_gpu_watts).map(|names| {
-                format!(
-                    "attempts held GPUs on {names}, so their energy is unknown and not in the \
-                     sums; give those machines `gpus` and `gpu_watts` in --machines"
-                )
-            }),
-            names(self.side_by_side).map(|names| {
-                format!(
-                    "attempts ran side by side on {names}, and each is charged the whole machine; \
-                     leave out --split whole-node to share it"
-                )
-            }),
-            count(self.untold).map(|count| {
-                format!(
-                    "a history gives only the total time of a job's earlier attempts ({count} \
-                     here), not their nodes or dates; add the event log or the epoch history for \
-                     those"
-                )
-            }),
-            count(self.untold_on_whole_machines).map(|_| {
-                "it is not known what ran beside those, so each is charged a whole machine; give \
-                 --cores to charge its share"
-                    .to_owned()
-            }),
-            count(self.assumed_cores).map(|count| {
-                format!("attempts whose cores are not recorded are charged one core: {count}")
-            }),
-            count(self.without_end).map(|count| {
-                format!("attempts whose end is in no file have no time or energy: {count}")
-            }),
+            (!self.has_attempts).then_some(Warning::NoAttempts),
+            names(self.without_watts).map(Warning::NoWatts),
+            names(self.without_gpu_watts).map(Warning::NoGpuWatts),
+            names(self.side_by_side).map(Warning::SideBySide),
+            count(self.untold).map(Warning::OnlyTotalTime),
+            count(self.untold_on_whole_machines).and(Some(Warning::WholeMachines)),
+            count(self.assumed_cores).map(Warning::AssumedCores),
+            count(self.without_end).map(Warning::NoEnd),
         ];
         warnings.into_iter().flatten().collect()
     }
 }
 
-pub fn some_of(names: BTreeSet<String>) -> String {
+/// The first few names, made safe to print.
+pub(crate) fn some_of(names: BTreeSet<String>) -> String {
     shortlist(names.iter().map(|name| name.escape_debug()), MAX_NAMES_SHOWN).unwrap_or_default()
 }

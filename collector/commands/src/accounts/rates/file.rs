@@ -5,15 +5,15 @@ use std::path::Path;
 use jiff::tz::TimeZone;
 use roost_core::accounts::{Plan, RateRows, row_ends, row_starts};
 use roost_model::{InvalidValue, Period, Timestamp};
-use roost_program::{Failure, duration};
+use roost_program::Failure;
 use roost_sheets::series::{Choices, Emissions, Point, Quantity, Series, Stamps};
 use roost_terms::{Cash, Co2e, Currency, Rate, Unit};
 
-use super::Basis;
-use crate::Context;
+use super::file_flags::Basis;
+use crate::{Context, Warning};
 
 /// A series of prices, and its currency: `expected`, or else the one that the table names.
-pub fn read_tariff(
+pub(crate) fn read_tariff(
     context: &Context,
     file: &Path,
     choices: Choices,
@@ -27,7 +27,7 @@ pub fn read_tariff(
 }
 
 /// A series of intensities, and the heading of the column that gave them.
-pub fn read_carbon(
+pub(crate) fn read_carbon(
     context: &Context,
     file: &Path,
     choices: Choices,
@@ -61,10 +61,8 @@ fn plan<U: Unit>(context: &Context, mut series: Series) -> Result<Plan<U>, Failu
     let starts = rates.iter().map(|(period, _)| period.since).chain([span.until]);
     let gaps = ends.zip(starts).map(|(since, until)| Period::new(since, until));
     let gaps: Vec<Period> = gaps.filter(|gap| !gap.length().is_zero()).collect();
-    context.warn(gaps.first().map(|gap| {
-        let missing = duration::show(gaps.iter().map(|gap| gap.length()).sum());
-        format!("the table has no {} for {missing}, first from {}", U::NAME, gap.since)
-    }));
+    let missing = gaps.iter().map(|gap| gap.length()).sum();
+    context.warn(gaps.first().map(|gap| Warning::SeriesGaps(U::NAME, missing, gap.since)));
     Ok(Plan::Series(RateRows { span, rates, ends_weekly: false }))
 }
 

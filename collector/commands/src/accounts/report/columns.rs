@@ -1,15 +1,13 @@
-//! Each kind of row: its column names beside the cells that fill them.
-
-use std::time::Duration;
+//! The columns of the reports: a function for each kind of row, and a line for each column.
 
 use roost_core::accounts::past::known;
 use roost_core::accounts::{AttemptAccount, Audit, NodeAudit, Pricing, Total};
 use roost_model::{Energy, FacilityEnergy, Period, Quality, Timestamp};
-use roost_program::duration;
-use roost_program::table::{Cell, Format};
-use roost_terms::{Amount, Currency, Rated, Unit};
+use roost_program::table::{Cell, Format, Table};
+use roost_terms::{Currency, Rated, Unit};
 
-use crate::sheet::{Row, row};
+use crate::rows::{self, Row, row};
+use crate::warning::{Document, Warning};
 
 /// An amount of the audit's energy, which is unknown rather than zero if nothing was metered.
 pub(super) fn energy(audit: &Audit, amount: f64) -> Option<f64> {
@@ -74,16 +72,11 @@ impl Columns {
         Self { currency: pricing.currency, has_carbon, format }
     }
 
-    /// In a table, two decimals or three significant digits, whichever shows more.
     fn amount<U: Unit>(self, rated: Rated<U>) -> Option<Cell> {
-        let amount = rated.amount?;
-        let places = (2..=Amount::<U>::PLACES).find(|&places| amount.rounded(places).abs() >= 100);
-        Some(Cell::Decimal(match places.filter(|_| self.format == Format::Table) {
-            Some(places) => amount.to_places(places),
-            None => amount.to_string(),
-        }))
+        rated.amount.map(|amount| rows::amount(amount, self.format))
     }
 
+    /// Cost, currency and carbon.
     pub(crate) fn charges(self, audit: &Audit) -> Row {
         row! {
             "cost": self.amount(audit.cost),
@@ -98,6 +91,7 @@ impl Columns {
         names.into_iter().zip(self.charges(audit)).map(|(name, (_, cell))| (name, cell)).collect()
     }
 
+    /// The energy for which no price, or no carbon intensity, is known.
     pub(crate) fn uncovered(audit: &Audit) -> Row {
         row! {
             "no_price_kwh": energy(audit, audit.cost.uncovered.kwh()),
@@ -112,7 +106,7 @@ impl Columns {
             .concat()
     }
 
-    /// All the nodes' energy, beside that of the jobs.
+    /// All the nodes' energy, which a report by date adds to that of the jobs.
     pub(crate) fn pool(self, audit: &Audit) -> Row {
         row! {
             "pool_it_joules": energy(audit, audit.it.joules()),
@@ -127,6 +121,7 @@ impl Columns {
         }
     }
 
+    /// A row of the report by job, submission, user, group, schedd, outcome or date.
     pub(crate) fn total(self, total: &Total) -> Row {
         let Total { attempts, audit, .. } = total;
         let count = row! { "attempts": *attempts, "seconds": audit.seconds };
@@ -134,6 +129,7 @@ impl Columns {
         [count, totals(audit), wasted, quality(audit), self.charges(audit)].concat()
     }
 
+    /// The same row under `--wasted`.
     pub(crate) fn waste(self, Total { attempts, audit, wasteful, wasted }: &Total) -> Row {
         let own = row! {
             "attempts": *attempts,
@@ -146,8 +142,8 @@ impl Columns {
         [own, quality(wasted), self.charges(wasted)].concat()
     }
 
-    /// An attempt's part in `period`, to which its start and end are clipped. With no account, the
-    /// row serves for its names.
+    /// A row of the report by attempt: its part in `period`, to which its start and end are clipped.
+    /// With no account, the row serves for its names.
     pub(crate) fn attempt(
         self,
         account: Option<&AttemptAccount>,
@@ -192,7 +188,7 @@ impl Columns {
             .concat()
     }
 
-    /// Without `whole`, the row holds attempts alone, and the node's other parts are unknown.
+    /// A row of the report by node. Without `whole` it holds attempts alone.
     pub(crate) fn node(self, name: Cell, audit: &Audit, whole: Option<&NodeAudit>) -> Row {
         let part = |part: Option<Energy>| part.and_then(|part| energy(audit, part.joules()));
         let parts = whole.map(|whole| whole.parts);
@@ -214,35 +210,49 @@ impl Columns {
     }
 
     /// A site that has set no tariff or no intensity at all is not told so with every report.
-    pub(crate) fn warnings(self, sum: &Audit) -> Vec<String> {
-        let shown = |number: f64| Cell::from(number).for_people();
-        let mut warnings = Vec::new();
-        if sum.double_charged > Energy::ZERO {
-            warnings.push(format!(
-                "the whole-node split charges energy twice here: {} J of IT energy is charged to \
-                 attempts that ran beside others (double_charged_joules)",
-                shown(sum.double_charged.joules())
-            ));
-        }
-        if sum.unknown.as_secs() > 0 {
-            let unknown = duration::show(Duration::from_secs(sum.unknown.as_secs()));
-            warnings.push(format!(
-                "{unknown} went unmetered, and its energy is not in these figures (unknown_seconds)"
-            ));
-        }
-        if self.currency.is_some() && sum.cost.uncovered > FacilityEnergy::ZERO {
-            warnings.push(format!(
-                "no tariff covers {} kWh, whose cost is not in these figures (no_price_kwh)",
-                shown(sum.cost.uncovered.kwh())
-            ));
-        }
-        if self.has_carbon && sum.carbon.uncovered > FacilityEnergy::ZERO {
-            warnings.push(format!(
-                "no carbon intensity covers {} kWh, whose CO₂e is not in these figures \
-                 (no_carbon_kwh)",
-                shown(sum.carbon.uncovered.kwh())
-            ));
-        }
-        warnings
+    pub(crate) fn warnings(self, sum: &Audit) -> Vec<Warning> {
+        let (no_price, no_carbon) = (sum.cost.uncovered, sum.carbon.uncovered);
+        let warnings = [
+            (sum.double_charged > Energy::ZERO)
+                .then(|| Warning::ChargedTwice(sum.double_charged.joules())),
+            (sum.unknown.as_secs() > 0)
+                .then(|| Warning::Unmetered(sum.unknown.as_secs() as f64, Document::Report)),
+            (self.currency.is_some() && no_price > FacilityEnergy::ZERO)
+                .then(|| Warning::NoTariff(no_price.kwh(), Document::Report)),
+            (self.has_carbon && no_carbon > FacilityEnergy::ZERO)
+                .then(|| Warning::NoIntensity(no_carbon.kwh(), Document::Report)),
+        ];
+        warnings.into_iter().flatten().collect()
     }
+}
+
+/// For people: without the columns of detail that say nothing in this table.
+pub(super) fn abridged(table: &Table) -> Table {
+    const BY_QUALITY: [&str; 4] =
+        ["measured_joules", "calibrated_joules", "modelled_joules", "declared_joules"];
+    let any = |name: &str, is: fn(&Cell) -> bool| {
+        let at = table.columns().iter().position(|&column| column == name);
+        at.is_some_and(|at| table.rows().iter().any(|row| is(&row[at])))
+    };
+    let is_known = |name: &str| any(name, |cell| *cell != Cell::Unknown);
+    let is_above_zero = |name: &str| any(name, |cell| matches!(cell, Cell::Number(n) if *n > 0.0));
+    let is_mixed = BY_QUALITY.iter().filter(|name| is_above_zero(name)).count() > 1;
+    let says_something = |name: &str| match name {
+        "cost" | "pool_cost" | "currency" => is_known("currency"),
+        "co2e_kg" | "pool_co2e_kg" | "group" | "slot" | "checkpoint" | "note" => is_known(name),
+        "no_price_kwh" | "pool_no_price_kwh" => is_known("currency") && is_above_zero(name),
+        "no_carbon_kwh" => is_known("co2e_kg") && is_above_zero(name),
+        "pool_no_carbon_kwh" => is_known("pool_co2e_kg") && is_above_zero(name),
+        "double_charged_joules" | "gpu_joules" | "wasted_unknown_seconds" => is_above_zero(name),
+        _ if BY_QUALITY.contains(&name) => is_mixed && is_above_zero(name),
+        _ => true,
+    };
+    let is_kept = |&(at, name): &(usize, &'static str)| at == 0 || says_something(name);
+    let (places, names): (Vec<usize>, Vec<_>) =
+        table.columns().iter().copied().enumerate().filter(is_kept).unzip();
+    let mut abridged = Table::new(names);
+    for row in table.rows() {
+        abridged.push(places.iter().map(|&at| row[at].clone()).collect::<Vec<_>>());
+    }
+    abridged
 }

@@ -1,4 +1,4 @@
-//! One job: its events, and its audit term by term.
+//! `roost job`: one job's events, and its audit term by term.
 
 use std::io::{self, Write};
 
@@ -10,9 +10,39 @@ use roost_program::table::{Cell, Format, Table};
 use roost_store::accounts::Snapshot;
 
 use super::columns::{self, Columns};
+use super::job_arithmetic as arithmetic;
 use super::tally::order;
-use super::terms;
-use crate::sheet::{self, Row, row};
+use crate::rows::{self, Row, row};
+use crate::{Context, Warning};
+
+/// Show one job's events, and its audit term by term
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost job 1234.0 --schedd submit.example.org")]
+pub struct Job {
+    /// The job's number
+    #[arg(value_name = "CLUSTER.PROC")]
+    id: JobId,
+    /// Needed only if several schedds have a job of that number
+    #[arg(long, value_name = "NAME")]
+    schedd: Option<String>,
+}
+
+impl Job {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
+        let mut ledger = context.open()?;
+        let snapshot = ledger.snapshot()?;
+        let job = JobReport::find(&snapshot, self.id, self.schedd.as_deref())?;
+        if context.format == Format::Table {
+            context.written(|out| job.write(Format::Table, out))?;
+        } else {
+            context.rows(job.by_term())?;
+        }
+        context.warn(job.warnings());
+        Ok(())
+    }
+}
 
 /// The jobs of one schedd that have one number: more than one only if the number was used again,
 /// or was claimed by another user's job.
@@ -25,14 +55,14 @@ pub struct JobReport {
 
 impl JobReport {
     /// Fails if there is no such job, or if several schedds have one and none is named.
-    pub fn find(ledger: &Snapshot<'_>, id: JobId, schedd: Option<&str>) -> Result<Self, Failure> {
-        let mut attempts = ledger.attempts_of(id, schedd)?;
+    pub fn find(snapshot: &Snapshot<'_>, id: JobId, schedd: Option<&str>) -> Result<Self, Failure> {
+        let mut attempts = snapshot.attempts_of(id, schedd)?;
         attempts.sort_by_cached_key(order);
         let jobs = attempts.iter().filter_map(|account| account.attempt.job.as_ref());
         let mut schedds: Vec<String> = jobs.map(|job| plain(&job.schedd)).collect();
         schedds.dedup();
         match schedds.len() {
-            1 => Ok(Self { attempts, columns: Columns::new(ledger.pricing(), Format::Csv) }),
+            1 => Ok(Self { attempts, columns: Columns::new(snapshot.pricing(), Format::Csv) }),
             0 => {
                 let at = schedd.map(|name| format!(" from {}", plain(name))).unwrap_or_default();
                 Err(Failure::Missing(format!("no agent has reported an attempt of job {id}{at}")))
@@ -50,16 +80,16 @@ impl JobReport {
             .attempts
             .iter()
             .map(|account| self.columns.attempt(Some(account), Period::ALL, &whole(account)));
-        sheet::table(&self.columns.attempt(None, Period::ALL, &Audit::default()), rows)
+        rows::table(&self.columns.attempt(None, Period::ALL, &Audit::default()), rows)
     }
 
     /// One row for each term of each attempt, with the attempt's events among its columns.
-    pub fn by_term(&self) -> Table {
+    fn by_term(&self) -> Table {
         let mut rows = Vec::new();
         for account in &self.attempts {
             rows.extend(account.terms().iter().map(|term| self.term(account, term)));
         }
-        sheet::table(&rows.first().cloned().unwrap_or_default(), rows)
+        rows::table(&rows.first().cloned().unwrap_or_default(), rows)
     }
 
     fn term(&self, account: &AttemptAccount, term: &(Period, Factors, Audit)) -> Row {
@@ -72,8 +102,8 @@ impl JobReport {
         };
         let more = row! {
             "metered_seconds": audit.metered,
-            "price_per_kwh": factors.price.map(terms::exact),
-            "co2e_g_per_kwh": factors.intensity.map(terms::exact),
+            "price_per_kwh": factors.price.map(arithmetic::exact),
+            "co2e_g_per_kwh": factors.intensity.map(arithmetic::exact),
             "split": Cell::text(account.split),
             "submitted": account.place.and_then(|place| place.submitted),
             "exit_code": code,
@@ -83,15 +113,13 @@ impl JobReport {
         [self.columns.attempt(Some(account), *period, audit), more].concat()
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    fn warnings(&self) -> Vec<Warning> {
         let mut all = self.columns.warnings(&self.attempts.iter().map(whole).sum());
-        if self.jobs().count() > 1 {
-            all.push("several jobs have this number, and each is summed apart".to_owned());
-        }
+        all.extend((self.jobs().count() > 1).then_some(Warning::SeveralJobs));
         all
     }
 
-    /// For people as a page, and otherwise [`Self::by_term`].
+    /// For people as a page, and otherwise a row for each term.
     pub fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
         if format != Format::Table {
             return self.by_term().write(format, out);
@@ -100,10 +128,10 @@ impl JobReport {
             writeln!(out, "{}{}\n", if index > 0 { "\n" } else { "" }, heading(&attempts[0]))?;
             events(attempts).write(format, out)?;
             writeln!(out)?;
-            terms::table(attempts, self.columns).write(format, out)?;
+            arithmetic::table(attempts, self.columns).write(format, out)?;
             writeln!(out)?;
             parts(attempts).write(format, out)?;
-            writeln!(out, "\n{}", terms::conclusion(attempts))?;
+            writeln!(out, "\n{}", arithmetic::conclusion(attempts))?;
         }
         out.flush()
     }
@@ -182,5 +210,5 @@ fn parts(attempts: &[AttemptAccount]) -> Table {
         let number = row! { "attempt": account.number() };
         [number, columns::parts(Some(account), Period::ALL, &whole(account))].concat()
     };
-    sheet::table(&row(&attempts[0]), attempts.iter().map(row))
+    rows::table(&row(&attempts[0]), attempts.iter().map(row))
 }

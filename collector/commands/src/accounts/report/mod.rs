@@ -1,79 +1,25 @@
-//! The reports' columns, for every program that shows them.
+//! The reports of energy, cost and carbon.
+//!
+//! The columns of `roost report` and `roost audit` are in `columns.rs`, with a function for each
+//! kind of row. To add one, add a `"name": value` line there: tables, CSV, JSON and the API follow.
 
 mod columns;
+mod command;
+mod efficiency;
+mod idle;
 mod job;
-mod machines;
-mod statement;
+mod job_arithmetic;
+mod pool_power;
+mod query;
 mod submissions;
 mod tally;
-mod terms;
-
-use roost_core::accounts::Filter;
-use roost_model::{Period, Timestamp};
-use roost_program::table::{Format, Table};
-use roost_store::LedgerError;
-use roost_store::accounts::Snapshot;
 
 pub(crate) use columns::Columns;
+pub(crate) use command::ReportCommand;
+pub(crate) use efficiency::Efficiency;
+pub(crate) use idle::Idle;
+pub(crate) use job::Job;
 pub use job::JobReport;
-pub use machines::{efficiency, idle};
-pub use statement::{Part, StatementReport};
-pub use tally::Tally;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum By {
-    Attempt,
-    #[default]
-    Job,
-    /// The jobs of one cluster
-    Submission,
-    User,
-    /// The accounting group
-    Group,
-    Node,
-    Schedd,
-    Outcome,
-    /// Like months and years, in the site's time zone
-    Day,
-    Month,
-    Year,
-}
-
-/// What a report is to show.
-#[derive(Debug, Clone)]
-pub struct Query {
-    pub by: By,
-    pub period: Period,
-    pub filter: Filter,
-    /// Only the energy whose work was thrown away, the most first.
-    pub wasted: bool,
-    /// A table shows fewer decimals of cost and carbon.
-    pub format: Format,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Report {
-    pub table: Table,
-    /// What a reader should know before billing from it.
-    pub warnings: Vec<String>,
-}
-
-/// `now` bounds the time for which a silent or sleeping node is counted.
-pub fn report(ledger: &Snapshot<'_>, query: Query, now: Timestamp) -> Result<Report, LedgerError> {
-    let mut tally = Tally::new(query.clone(), ledger.pricing());
-    let Query { by, period, filter, wasted, .. } = query.clone();
-    if by == By::Node && !wasted && !filter.is_about_attempts() {
-        let nodes = ledger.audits_of(&filter, period, now)?;
-        ledger.each_imported(period, |account| tally.add(&account))?;
-        return Ok(tally.finish_after(&nodes));
-    }
-    match tally.totals() {
-        Some(totals) => ledger.add_up(totals, &filter)?,
-        None => ledger.each_admitted(period, &filter, |account| tally.add(&account))?,
-    }
-    if let Some(calendar) = tally.pool_calendar() {
-        tally.pool = ledger.pool_by_date(calendar, period, now)?;
-    }
-    let Report { table, warnings } = tally.finish();
-    Ok(Report { table: submissions::with_agreements(ledger, &query, table)?, warnings })
-}
+pub(crate) use pool_power::PoolPower;
+pub(crate) use query::Selection;
+pub(crate) use tally::Tally;

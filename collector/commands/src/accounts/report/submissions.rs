@@ -6,14 +6,14 @@ use roost_core::agreements::policy::Account;
 use roost_program::table::{Cell, Format, Table};
 use roost_store::LedgerError;
 use roost_store::accounts::Snapshot;
+use roost_terms::Cost;
 
-use super::Query;
-use crate::agreements::AgreementTables;
-use crate::sheet::row;
+use super::query::Query;
+use crate::rows::{amount, row};
 
 /// A table for people gains the columns only where it has an agreement to show.
 pub(super) fn with_agreements(
-    ledger: &Snapshot<'_>,
+    snapshot: &Snapshot<'_>,
     query: &Query,
     table: Table,
 ) -> Result<Table, LedgerError> {
@@ -22,17 +22,17 @@ pub(super) fn with_agreements(
     else {
         return Ok(table);
     };
-    let surcharges = ledger.surcharges(query.period)?;
+    let surcharges = snapshot.surcharges(query.period)?;
     let mut extras = BTreeMap::<(String, u32, String), Account>::new();
     if !surcharges.0.is_empty() && !query.wasted {
-        ledger.each_admitted(query.period, &query.filter, |attempt| {
+        snapshot.each_admitted(query.period, &query.filter, |attempt| {
             if let Some((job, surcharge)) = attempt.job().zip(surcharges.on(&attempt)) {
                 *extras.entry((job.schedd, job.id.cluster, job.user)).or_default() +=
                     Account::of(&attempt, query.period, Some(surcharge), None);
             }
         })?;
     }
-    let tables = AgreementTables { currency: ledger.pricing().currency, format: query.format };
+    let money = |billionths| amount(Cost::from_billionths(billionths), query.format);
     let mut rows = Vec::new();
     for cells in table.rows() {
         let key = match (&cells[schedd], &cells[cluster], &cells[user]) {
@@ -41,14 +41,14 @@ pub(super) fn with_agreements(
             }
             _ => None,
         };
-        let found = key.as_ref().map(|key| ledger.agreement_of(&key.0, key.1, &key.2));
+        let found = key.as_ref().map(|key| snapshot.agreement_of(&key.0, key.1, &key.2));
         let submission = found.transpose()?.flatten().map(|agreement| agreement.submission);
         let extra = key.and_then(|key| extras.get(&key));
         rows.push(row! {
             "agreement": submission.as_ref().map(|it| Cell::text(it.id)),
             "priority": submission.map(|it| it.terms.priority.name()),
             "surcharge_facility_joules": extra.and_then(Account::surcharge).map(|it| it.joules()),
-            "surcharge_cost": tables.amount(extra.and_then(|extra| extra.surcharge_cost)),
+            "surcharge_cost": extra.and_then(|extra| extra.surcharge_cost).map(money),
         });
     }
     let names = ["agreement", "priority", "surcharge_facility_joules", "surcharge_cost"];

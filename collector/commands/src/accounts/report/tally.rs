@@ -13,9 +13,10 @@ use roost_program::table::{Cell, Format};
 use roost_store::Node;
 use roost_terms::{Amount, Calendar};
 
-use super::columns::Columns;
-use super::{By, Query, Report};
-use crate::sheet::{self, Row};
+use super::columns::{Columns, abridged};
+use super::query::{By, Query};
+use crate::context::Report;
+use crate::rows::{self, Row};
 
 /// By job, then by number, then by start.
 pub(super) type Order = (Key, Option<u64>, Timestamp);
@@ -42,7 +43,8 @@ enum Rows {
 }
 
 impl Tally {
-    pub fn new(query: Query, pricing: &Pricing) -> Self {
+    /// An empty report, which shows cost and carbon where `pricing` has rates.
+    pub(crate) fn new(query: Query, pricing: &Pricing) -> Self {
         let rows = match grouping(query.by) {
             Some(by) => Rows::Totals(by, Totals::new(by, query.period, pricing.zone.clone())),
             None => Rows::Attempts { rows: Vec::new(), sum: Box::default() },
@@ -51,7 +53,7 @@ impl Tally {
     }
 
     /// Passes over an attempt that the query does not ask for.
-    pub fn add(&mut self, account: &AttemptAccount) {
+    pub(crate) fn add(&mut self, account: &AttemptAccount) {
         let Query { period, wasted, ref filter, .. } = self.query;
         match &mut self.rows {
             _ if !filter.admits(account) => {}
@@ -64,7 +66,7 @@ impl Tally {
                 };
                 let rank = if wasted { audit.facility } else { FacilityEnergy::ZERO };
                 let row = self.columns.attempt(Some(account), part, &audit);
-                rows.push((Reverse(rank), order(account), sheet::cells(row)));
+                rows.push((Reverse(rank), order(account), rows::cells(row)));
                 **sum += audit;
             }
         }
@@ -85,7 +87,8 @@ impl Tally {
         (filter.admits_all() && !wasted).then_some(calendar)
     }
 
-    pub fn finish(self) -> Report {
+    /// The rows in order, and the warnings about their sum.
+    pub(crate) fn finish(self) -> Report {
         self.finish_after(&[])
     }
 
@@ -94,7 +97,7 @@ impl Tally {
         let format = self.query.format;
         let mut report = self.with_every_column(nodes);
         if format == Format::Table {
-            report.table = sheet::abridged(&report.table);
+            report.table = abridged(&report.table);
         }
         report
     }
@@ -105,7 +108,7 @@ impl Tally {
             Rows::Totals(grouping, totals) => (grouping, totals),
             Rows::Attempts { mut rows, sum } => {
                 rows.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
-                let mut table = sheet::table(&columns.attempt(None, query.period, &sum), []);
+                let mut table = rows::table(&columns.attempt(None, query.period, &sum), []);
                 rows.into_iter().for_each(|(.., row)| table.push(row));
                 return Report { table, warnings: columns.warnings(&sum) };
             }
@@ -144,7 +147,7 @@ impl Tally {
         let audits = totals.iter().map(|(_, total)| shown(total));
         let sum = audits.chain(nodes.iter().map(|(_, whole)| whole.audit)).sum();
         let rows = whole_nodes.chain(totals.into_iter().map(|(key, total)| row(key, &total)));
-        let table = sheet::table(&row(Key::Unknown, &Total::default()), rows);
+        let table = rows::table(&row(Key::Unknown, &Total::default()), rows);
         Report { table, warnings: columns.warnings(&sum) }
     }
 }

@@ -1,4 +1,4 @@
-//! The rows of a statement's tables.
+//! A statement's tables.
 
 use roost_core::accounts::Payer;
 use roost_core::accounts::statement::{Due, Figures, Statement};
@@ -6,12 +6,41 @@ use roost_model::Quality;
 use roost_program::table::{Cell, Format, Table};
 use roost_terms::Money;
 
-use super::{Entry, prose};
-use crate::sheet::{Row, row};
+use super::entries::{Entry, entries, reconciliation};
+use super::prose;
+use crate::rows::{self, Row, row, table_of};
 
-pub(super) struct Cells<'a> {
-    pub statement: &'a Statement,
-    pub format: Format,
+/// One of a statement's tables.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    /// Every charge, adjustment and credit, then the total
+    Lines,
+    /// One row for each cost centre, then the total
+    Centres,
+    /// From the pool's energy to the total
+    Reconciliation,
+    /// How the energy is known
+    Quality,
+    /// The attempts that the schedds know and no agent metered
+    Unmetered,
+}
+
+/// That part of `statement`.
+pub(super) fn table(statement: &Statement, part: Part, format: Format) -> Table {
+    let cells = Cells { statement, format };
+    let rows = match part {
+        Part::Lines => cells.lines(&entries(statement)),
+        Part::Centres => cells.centres(),
+        Part::Reconciliation => cells.reconciliation(&reconciliation(statement)),
+        Part::Quality => cells.quality(),
+        Part::Unmetered => return cells.unmetered(),
+    };
+    rows::table(&rows[0].clone(), rows)
+}
+
+struct Cells<'a> {
+    statement: &'a Statement,
+    format: Format,
 }
 
 impl Cells<'_> {
@@ -50,7 +79,7 @@ impl Cells<'_> {
         }
     }
 
-    pub(super) fn lines(&self, entries: &[Entry<'_>]) -> Vec<Row> {
+    fn lines(&self, entries: &[Entry<'_>]) -> Vec<Row> {
         // A file has no other place for it. On a terminal it is among the terms.
         let accepted = prose::accepted(self.statement).filter(|_| self.format != Format::Table);
         let accepted = accepted.map(|findings| format!("accepted at closing: {findings}"));
@@ -73,7 +102,7 @@ impl Cells<'_> {
         lines.chain([row(None, self.figures(&self.statement.due().total(), true))]).collect()
     }
 
-    pub(super) fn centres(&self) -> Vec<Row> {
+    fn centres(&self) -> Vec<Row> {
         let row = |payer: Option<&Payer>, due: Due| {
             let own = row! {
                 "cost_centre": payer.map(Cell::text),
@@ -89,14 +118,14 @@ impl Cells<'_> {
         centres.chain([row(None, self.statement.due())]).collect()
     }
 
-    pub(super) fn reconciliation(&self, steps: &[(&'static str, Figures, bool)]) -> Vec<Row> {
+    fn reconciliation(&self, steps: &[(&'static str, Figures, bool)]) -> Vec<Row> {
         let row = |(step, figures, has_energy): &(&str, Figures, bool)| {
             [self.heading(), row! { "item": *step }, self.figures(figures, *has_energy)].concat()
         };
         steps.iter().map(row).collect()
     }
 
-    pub(super) fn quality(&self) -> Vec<Row> {
+    fn quality(&self) -> Vec<Row> {
         let known = &self.statement.knowledge;
         let row = |quality: &str, kwh: Option<f64>, seconds: Option<f64>| {
             let own = row! {
@@ -113,23 +142,19 @@ impl Cells<'_> {
         qualities.chain([row("unknown", None, Some(known.unknown_seconds))]).collect()
     }
 
-    pub(super) fn unmetered(&self) -> Table {
-        let names = ["schedd", "job", "user", "node", "start", "end", "seconds", "outcome"];
-        let mut table = Table::new([&names[..], &["imported_facility_kwh", "note"]].concat());
-        for attempt in &self.statement.unmetered {
-            table.push([
-                attempt.schedd.as_deref().into(),
-                Cell::text(attempt.job),
-                attempt.user.as_deref().into(),
-                attempt.node.as_deref().into(),
-                attempt.start.into(),
-                attempt.end.into(),
-                attempt.seconds.into(),
-                attempt.outcome.map(Cell::text).into(),
-                attempt.imported_kwh.into(),
-                attempt.note.as_deref().into(),
-            ]);
+    fn unmetered(&self) -> Table {
+        table_of! {
+            for attempt in &self.statement.unmetered;
+            "schedd": attempt.schedd.as_deref(),
+            "job": Cell::text(attempt.job),
+            "user": attempt.user.as_deref(),
+            "node": attempt.node.as_deref(),
+            "start": attempt.start,
+            "end": attempt.end,
+            "seconds": attempt.seconds,
+            "outcome": attempt.outcome.map(Cell::text),
+            "imported_facility_kwh": attempt.imported_kwh,
+            "note": attempt.note.as_deref(),
         }
-        table
     }
 }

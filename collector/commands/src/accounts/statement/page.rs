@@ -6,7 +6,9 @@ use roost_core::accounts::statement::{Due, Figures, Ground, Item, Statement};
 use roost_model::{Quality, Timestamp};
 use roost_terms::Money;
 
-use super::{Entry, StatementReport, prose};
+use super::entries::{Entry, entries, money, reconciliation};
+use super::prose;
+use crate::Warning;
 
 /// About five printed pages. The CSV holds them all.
 const MAX_UNMETERED_SHOWN: usize = 200;
@@ -20,7 +22,7 @@ struct Page<'a> {
     currency: String,
     total: Due,
     terms: Vec<(&'static str, String)>,
-    cautions: Vec<String>,
+    warnings: Vec<Warning>,
     centres: Vec<(&'a Payer, Due, &'a [Entry<'a>])>,
     reconciliation: Vec<(&'static str, Figures, bool)>,
     /// Each with its kWh and its percentage.
@@ -28,8 +30,9 @@ struct Page<'a> {
     unmetered_shown: usize,
 }
 
-pub(super) fn render(report: &StatementReport) -> String {
-    let (statement, entries) = (&report.0, report.entries());
+/// One self-contained page.
+pub(super) fn render(statement: &Statement) -> String {
+    let entries = entries(statement);
     let groups = entries.chunk_by(|a, b| a.payer == b.payer);
     let centres = statement.by_payer().into_iter().zip(groups);
     let kwh = statement.knowledge.it_kwh;
@@ -40,9 +43,9 @@ pub(super) fn render(report: &StatementReport) -> String {
         currency: statement.currency.map(|currency| currency.to_string()).unwrap_or_default(),
         total: statement.due(),
         terms: prose::terms(statement),
-        cautions: prose::cautions(statement),
+        warnings: prose::warnings(statement),
         centres: centres.map(|((payer, due), entries)| (payer, due, entries)).collect(),
-        reconciliation: report.reconciliation(),
+        reconciliation: reconciliation(statement),
         qualities: qualities
             .map(|(one, part)| (one, part, percent(part, kwh.iter().sum())))
             .collect(),
@@ -86,7 +89,7 @@ impl Page<'_> {
 
     /// Empty for nothing, so that the few adjustments and credits stand out.
     fn change(&self, amount: Money) -> String {
-        if amount == Money(0) { String::new() } else { self.amount(&super::money(amount)) }
+        if amount == Money(0) { String::new() } else { self.amount(&money(amount)) }
     }
 
     fn changes(&self, due: &Due) -> [String; 2] {

@@ -3,7 +3,8 @@
 use jiff::tz::TimeZone;
 use roost_core::accounts::statement::{Basis, Figures, Reopening, Statement};
 use roost_model::Timestamp;
-use roost_program::table::Cell;
+
+use crate::warning::{Document, Warning};
 
 pub(super) fn title(statement: &Statement) -> String {
     statement.month.first_date().strftime("%B %Y").to_string()
@@ -65,8 +66,7 @@ pub(super) fn accepted(statement: &Statement) -> Option<String> {
 }
 
 /// What a reader should know before paying it.
-pub(super) fn cautions(statement: &Statement) -> Vec<String> {
-    let shown = |number: f64| Cell::from(number).for_people();
+pub(super) fn warnings(statement: &Statement) -> Vec<Warning> {
     let lines = || statement.charges.iter().chain(&statement.adjustments);
     let uncovered =
         |kwh: fn(&Figures) -> f64| -> f64 { lines().map(|line| kwh(&line.figures).max(0.0)).sum() };
@@ -74,32 +74,17 @@ pub(super) fn cautions(statement: &Statement) -> Vec<String> {
         (uncovered(Figures::no_price_kwh), uncovered(Figures::no_carbon_kwh));
     let known = &statement.knowledge;
     let uncharged = statement.unmetered.iter().filter(|one| one.imported_kwh.is_none()).count();
-    let cautions = [
-        (no_price > 0.0).then(|| {
-            format!("no tariff covers {} kWh, whose cost is not in the amounts", shown(no_price))
-        }),
-        (no_carbon > 0.0 && !statement.intensities.is_empty()).then(|| {
-            let kwh = shown(no_carbon);
-            format!("no carbon intensity covers {kwh} kWh, whose CO₂e is not in the figures")
-        }),
-        (known.unknown_seconds >= 1.0).then(|| {
-            let hours = shown(known.unknown_seconds / 3600.0);
-            format!("{hours} node-hours went unmetered, and their energy is not in the figures")
-        }),
-        (uncharged > 0).then(|| {
-            format!(
-                "no agent metered {uncharged} of the schedds' attempts, and nobody pays for those"
-            )
-        }),
-        (known.double_charged_kwh > 0.0).then(|| {
-            format!(
-                "imported attempts that shared a machine are each charged all of it, for {} kWh \
-                 before PUE",
-                shown(known.double_charged_kwh)
-            )
-        }),
-        statement.fault().map(str::to_owned),
+    let warnings = [
+        (no_price > 0.0).then_some(Warning::NoTariff(no_price, Document::Statement)),
+        (no_carbon > 0.0 && !statement.intensities.is_empty())
+            .then_some(Warning::NoIntensity(no_carbon, Document::Statement)),
+        (known.unknown_seconds >= 1.0)
+            .then_some(Warning::Unmetered(known.unknown_seconds, Document::Statement)),
+        (uncharged > 0).then_some(Warning::Uncharged(uncharged)),
+        (known.double_charged_kwh > 0.0)
+            .then_some(Warning::ImportsChargedTwice(known.double_charged_kwh)),
+        statement.fault().map(|fault| Warning::Unbalanced(fault.to_owned())),
     ];
-    let objections = statement.objections.iter().map(|one| one.finding.clone());
-    objections.chain(cautions.into_iter().flatten()).collect()
+    let objections = statement.objections.iter().map(|one| Warning::Objection(one.finding.clone()));
+    objections.chain(warnings.into_iter().flatten()).collect()
 }

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use roost_core::accounts::{Assignment, KnownNames, Payer};
 use roost_program::Failure;
-use roost_program::table::{Cell, Table};
+use roost_program::table::Cell;
 use roost_sheets::{Column, Row, Sheet};
 
 use super::change::ChangeFlags;
-use crate::Context;
-use crate::wording::shortlist;
+use crate::rows::table_of;
+use crate::text::shortlist;
+use crate::{Context, Warning};
 
 /// How many rows a remark names.
 const NAMED: usize = 20;
@@ -64,27 +65,26 @@ Example:
 }
 
 impl CostCentres {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Load { file, change } => load(context, &file, &change),
-            Self::List => {
-                let mut table = Table::new(["user", "group", "cost_centre", "from", "to"]);
-                for row in context.open()?.cost_centres()? {
-                    let [from, to] = [row.first_day, row.last_day].map(|day| day.map(Cell::text));
-                    let (user, group, payer) = (row.user, row.group, Cell::text(row.payer));
-                    table.push([user.into(), group.into(), payer, from.into(), to.into()]);
-                }
-                context.rows(table)
-            }
+            Self::List => context.rows(table_of! {
+                for row in context.open()?.cost_centres()?;
+                "user": row.user,
+                "group": row.group,
+                "cost_centre": Cell::text(row.payer),
+                "from": row.first_day.map(Cell::text),
+                "to": row.last_day.map(Cell::text),
+            }),
         }
     }
 }
 
 fn load(context: &Context, file: &Path, change: &ChangeFlags) -> Result<(), Failure> {
-    let mut store = change.open_or_create(context)?;
+    let mut ledger = change.open_or_create(context)?;
     let (lines, table) = read(context, file)?;
-    let kept = change.make(context, &mut store, |store, by| {
-        store.set_cost_centres(&table, !change.adjusts_closed(), by)
+    let kept = change.make(context, &mut ledger, |ledger, by| {
+        ledger.set_cost_centres(&table, !change.adjusts_closed(), by)
     })?;
     if let Some(kept) = kept {
         context.note(format_args!("rows in the table of cost centres: {}", kept.len()));
@@ -95,16 +95,16 @@ fn load(context: &Context, file: &Path, change: &ChangeFlags) -> Result<(), Fail
             );
         }
     }
-    let known = store.known_names()?;
+    let known = ledger.known_names()?;
     let unknown = lines.iter().zip(&table);
-    let unknown =
-        unknown.filter_map(|(line, row)| Some(format!("{} (line {line})", stranger(row, &known)?)));
-    context.warn(shortlist(unknown, NAMED).map(|rows| format!("no job so far matches {rows}")));
+    let unknown = unknown
+        .filter_map(|(line, row)| Some(format!("{} (line {line})", unknown_owner(row, &known)?)));
+    context.warn(shortlist(unknown, NAMED).map(Warning::NoSuchOwner));
     Ok(())
 }
 
 /// The user or group of `row` that has run no job, as after a slip in its spelling.
-fn stranger(row: &Assignment, known: &KnownNames) -> Option<String> {
+fn unknown_owner(row: &Assignment, known: &KnownNames) -> Option<String> {
     let user = row.user.as_ref().filter(|user| !known.has_user(user)).map(|name| ("user", name));
     let group = row.group.as_ref().filter(|group| !known.has_group(group));
     let (kind, name) = user.or(group.map(|name| ("group", name)))?;

@@ -8,7 +8,7 @@ use roost_program::table::{Cell, Table};
 use roost_terms::{Rated, Unit};
 
 use super::columns::{Columns, energy};
-use crate::sheet::{self, row};
+use crate::rows::{self, row};
 
 pub(super) fn exact(number: impl ToString) -> Cell {
     Cell::Decimal(number.to_string())
@@ -54,7 +54,7 @@ pub(super) fn table(attempts: &[AttemptAccount], columns: Columns) -> Table {
             }
         }
     }
-    sheet::table(&rows.first().cloned().unwrap_or_default(), rows)
+    rows::table(&rows.first().cloned().unwrap_or_default(), rows)
 }
 
 pub(super) fn conclusion(attempts: &[AttemptAccount]) -> String {

@@ -1,7 +1,5 @@
 //! `roost tariff` and `roost carbon`.
 
-mod list;
-
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,11 +10,12 @@ use roost_store::accounts::{Author, NewRate};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::{Band, Cash, Co2e, Currency, Intensity, Price, Unit, Week, When};
 
-use self::list::list;
-use super::change::ChangeFlags;
-use super::rates::{self, Basis, FileFlags};
-use crate::Context;
-use crate::words::words;
+use super::file::{read_carbon, read_tariff};
+use super::file_flags::{Basis, FileFlags};
+use super::list::list;
+use crate::accounts::change::ChangeFlags;
+use crate::text::one_line;
+use crate::{Context, Warning};
 
 /// Set, list and remove the prices of electricity
 #[derive(Debug, clap::Subcommand)]
@@ -85,7 +84,7 @@ Example:
         #[arg(allow_negative_numbers = true)]
         grams: Intensity,
         /// Where the figure comes from. Statements name it
-        #[arg(long, value_name = "TEXT", value_parser = words)]
+        #[arg(long, value_name = "TEXT", value_parser = one_line)]
         source: String,
         #[command(flatten)]
         from: Start,
@@ -100,7 +99,7 @@ Example:
         /// A table of times and intensities, as a grid gives it: CSV, .xlsx or .ods
         file: PathBuf,
         /// Where the figures come from. Statements name it [default: the file's name]
-        #[arg(long, value_name = "TEXT", value_parser = words)]
+        #[arg(long, value_name = "TEXT", value_parser = one_line)]
         source: Option<String>,
         /// Which column to take from a table that has both [default: life-cycle]
         #[arg(long, value_enum)]
@@ -140,22 +139,22 @@ pub struct Remove {
 }
 
 impl Tariff {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let open = |change: &ChangeFlags| with_pricing(change.open_or_create(context)?);
-        let (mut store, new, currency, change) = match self {
+        let (mut ledger, new, currency, change) = match self {
             Self::Set { price, band, currency, from: Start { from }, change } => {
                 let plan = Plan::Weekly(Week::new(price, band)?);
-                let (store, pricing) = open(&change)?;
+                let (ledger, pricing) = open(&change)?;
                 let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
-                (store, NewRate { plan, from, source: None }, currency, change)
+                (ledger, NewRate { plan, from, source: None }, currency, change)
             }
             Self::Load { file, currency, flags, change } => {
-                let (store, pricing) = open(&change)?;
+                let (ledger, pricing) = open(&change)?;
                 let expected = currency.or(pricing.currency);
                 let (plan, currency) =
-                    rates::read_tariff(context, &file, flags.into(), expected, &pricing.zone)?;
+                    read_tariff(context, &file, flags.into(), expected, &pricing.zone)?;
                 let source = Some(context.file_name(&file));
-                (store, NewRate { plan, from: None, source }, currency, change)
+                (ledger, NewRate { plan, from: None, source }, currency, change)
             }
             Self::List => {
                 let (_, pricing) = with_pricing(context.open()?)?;
@@ -164,8 +163,8 @@ impl Tariff {
             }
             Self::Remove(remove) => return remove.run::<Cash>(context),
         };
-        let write = |store: &mut Ledger, new, by: &Author| store.set_tariff(new, currency, by);
-        if let Some(pricing) = set(context, &change, &mut store, &new, |all| &all.tariff, write)?
+        let write = |ledger: &mut Ledger, new, by: &Author| ledger.set_tariff(new, currency, by);
+        if let Some(pricing) = set(context, &change, &mut ledger, &new, |all| &all.tariff, write)?
             && matches!(&new.plan, Plan::Weekly(week) if !week.bands().is_empty())
         {
             let zone = pricing.zone.iana_name().unwrap_or_default();
@@ -176,22 +175,22 @@ impl Tariff {
 }
 
 impl Carbon {
-    pub fn run(self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let open = |change: &ChangeFlags| with_pricing(change.open_or_create(context)?);
-        let (mut store, new, change) = match self {
+        let (mut ledger, new, change) = match self {
             Self::Set { grams, source, from: Start { from }, change } => {
-                let (store, pricing) = open(&change)?;
+                let (ledger, pricing) = open(&change)?;
                 let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
                 let plan = Plan::Weekly(Week::flat(grams));
-                (store, NewRate { plan, from, source: Some(source) }, change)
+                (ledger, NewRate { plan, from, source: Some(source) }, change)
             }
             Self::Load { file, source, basis, flags, change } => {
-                let (store, pricing) = open(&change)?;
+                let (ledger, pricing) = open(&change)?;
                 let (plan, heading) =
-                    rates::read_carbon(context, &file, flags.into(), basis, &pricing.zone)?;
+                    read_carbon(context, &file, flags.into(), basis, &pricing.zone)?;
                 let source =
                     format!("{}: {heading}", source.unwrap_or_else(|| context.file_name(&file)));
-                (store, NewRate { plan, from: None, source: Some(source) }, change)
+                (ledger, NewRate { plan, from: None, source: Some(source) }, change)
             }
             Self::List => {
                 let (_, pricing) = with_pricing(context.open()?)?;
@@ -199,16 +198,16 @@ impl Carbon {
             }
             Self::Remove(remove) => return remove.run::<Co2e>(context),
         };
-        set(context, &change, &mut store, &new, |all| &all.carbon, Ledger::set_intensity).map(drop)
+        set(context, &change, &mut ledger, &new, |all| &all.carbon, Ledger::set_intensity).map(drop)
     }
 }
 
 impl Remove {
     fn run<U: Unit>(self, context: &Context) -> Result<(), Failure> {
-        let mut store = context.open()?;
-        let from = self.from.in_zone(&store.time_zone()?)?;
+        let mut ledger = context.open()?;
+        let from = self.from.in_zone(&ledger.time_zone()?)?;
         self.change
-            .make(context, &mut store, |store, by| store.remove_rate::<U>(from, by))
+            .make(context, &mut ledger, |ledger, by| ledger.remove_rate::<U>(from, by))
             .map(drop)
     }
 }
@@ -217,22 +216,22 @@ impl Remove {
 fn set<U: Unit>(
     context: &Context,
     change: &ChangeFlags,
-    store: &mut Ledger,
+    ledger: &mut Ledger,
     new: &NewRate<U>,
     kind: impl Fn(&Pricing) -> &Schedule<U>,
     write: impl Fn(&mut Ledger, NewRate<U>, &Author) -> Result<Timestamp, LedgerError>,
 ) -> Result<Option<Pricing>, Failure> {
-    let before = store.pricing()?;
-    let made = change.make(context, store, |store, by| {
-        let earliest = change.earliest(store)?;
+    let before = ledger.pricing()?;
+    let made = change.make(context, ledger, |ledger, by| {
+        let earliest = change.earliest(ledger)?;
         let default = match new.plan.rows() {
             Some(rows) => rows.span.contains(earliest),
-            None => kind(&store.pricing()?).settings().is_empty(),
+            None => kind(&ledger.pricing()?).settings().is_empty(),
         };
-        write(store, NewRate { from: new.from.or(default.then_some(earliest)), ..new.clone() }, by)
+        write(ledger, NewRate { from: new.from.or(default.then_some(earliest)), ..new.clone() }, by)
     })?;
     let Some(from) = made else { return Ok(None) };
-    let pricing = store.pricing()?;
+    let pricing = ledger.pricing()?;
     confirm(context, kind(&pricing), &new.plan, from);
     // A price that starts now moves nothing yet, so only this shows a slip in its size.
     let replaced = kind(&before).in_force(Period::new(from, from + Duration::from_micros(1)));
@@ -245,9 +244,9 @@ fn set<U: Unit>(
     Ok(Some(pricing))
 }
 
-fn with_pricing(store: Ledger) -> Result<(Ledger, Pricing), Failure> {
-    let pricing = store.pricing()?;
-    Ok((store, pricing))
+fn with_pricing(ledger: Ledger) -> Result<(Ledger, Pricing), Failure> {
+    let pricing = ledger.pricing()?;
+    Ok((ledger, pricing))
 }
 
 /// Says what holds, now that `plan` has been set from `from`.
@@ -267,7 +266,7 @@ fn confirm<U: Unit>(context: &Context, schedule: &Schedule<U>, plan: &Plan<U>, f
     {
         let until = schedule.end_of(index);
         if until == Some(from) && until < series.plan.end() {
-            context.warn([format!("it cuts short the series that starts at {}", series.from)]);
+            context.warn([Warning::SeriesCutShort(series.from)]);
         }
         let shared = until.and_then(|until| Period::new(series.from, until).overlap(own));
         overridden = overridden.into_iter().chain(shared).reduce(Period::hull);

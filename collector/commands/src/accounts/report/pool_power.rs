@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use roost_model::{Period, QUARTER_HOUR, Quality, Timestamp};
-use roost_program::table::{Cell, Table};
 use roost_program::{Failure, clock, duration};
 use roost_store::accounts::PoolDraw;
 
-use super::selection::PeriodFlags;
+use super::columns::energy;
 use crate::Context;
+use crate::flags::PeriodFlags;
+use crate::rows::table_of;
 
 const DEFAULT_LENGTH: Duration = Duration::from_secs(24 * 3600);
 /// A year by the hour fits.
@@ -19,7 +20,7 @@ const MAX_STEPS: u128 = 10_000;
 #[command(after_help = "\
 Example:
   roost power --period last-month --step 1h --format csv")]
-pub struct Draw {
+pub struct PoolPower {
     #[command(flatten)]
     period: PeriodFlags,
     /// A multiple of 15m
@@ -27,37 +28,36 @@ pub struct Draw {
     step: Duration,
 }
 
-impl Draw {
+impl PoolPower {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
-        let (mut store, now) = (context.open()?, clock::now());
-        let ledger = store.snapshot()?;
-        let asked = self.period.in_zone(ledger.time_zone())?;
+        let (mut ledger, now) = (context.open()?, clock::now());
+        let snapshot = ledger.snapshot()?;
+        let asked = self.period.in_zone(snapshot.time_zone())?;
         let until = asked.until.min(now);
         let since = match asked.since {
             Timestamp::MIN => (until - DEFAULT_LENGTH).quarter_hour().max(Timestamp::MIN),
             since => since,
         };
         let steps = steps(Period::new(since, until), self.step)?;
-        let mut table = Table::new([
-            "time",
-            "seconds",
-            "job_watts",
-            "idle_watts",
-            "other_watts",
-            "sleep_watts",
-            "it_watts",
-            "facility_watts",
-            "it_joules",
-            "facility_joules",
-            "unknown_seconds",
-            "quality",
-            "nodes",
-            "unknown_nodes",
-        ]);
-        for (step, draw) in steps.iter().zip(ledger.pool_draw(&steps, now)?) {
-            table.push(row(*step, draw));
-        }
-        context.rows(table)
+        context.rows(table_of! {
+            for (step, draw) in steps.iter().zip(snapshot.pool_draw(&steps, now)?);
+            let PoolDraw { audit, watts, nodes, unknown_nodes } = draw;
+            let [jobs, idle, other, sleep, it, facility] = watts.map(|watts| energy(&audit, watts));
+            "time": step.since,
+            "seconds": step.length(),
+            "job_watts": jobs,
+            "idle_watts": idle,
+            "other_watts": other,
+            "sleep_watts": sleep,
+            "it_watts": it,
+            "facility_watts": facility,
+            "it_joules": energy(&audit, audit.it.joules()),
+            "facility_joules": energy(&audit, audit.facility.joules()),
+            "unknown_seconds": audit.unknown,
+            "quality": audit.quality.map(Quality::name),
+            "nodes": nodes,
+            "unknown_nodes": unknown_nodes,
+        })
     }
 }
 
@@ -77,25 +77,4 @@ fn steps(period: Period, step: Duration) -> Result<Vec<Period>, Failure> {
         )));
     }
     Ok(period.cut_at((1..count as u32).map(|index| first + step * index)))
-}
-
-fn row(step: Period, PoolDraw { audit, watts, nodes, unknown_nodes }: PoolDraw) -> [Cell; 14] {
-    let known = |figure: f64| Cell::from(audit.quality.map(|_| figure));
-    let [jobs, idle, other, sleep, it, facility] = watts.map(known);
-    [
-        step.since.into(),
-        step.length().into(),
-        jobs,
-        idle,
-        other,
-        sleep,
-        it,
-        facility,
-        known(audit.it.joules()),
-        known(audit.facility.joules()),
-        audit.unknown.into(),
-        audit.quality.map(Quality::name).into(),
-        nodes.into(),
-        unknown_nodes.into(),
-    ]
 }

@@ -1,0 +1,72 @@
+//! `roost efficiency`: which nodes to use first, and which to replace.
+
+use roost_core::accounts::{Audit, Filter};
+use roost_model::{NodeFacts, Pue, Timestamp};
+use roost_program::table::{Cell, Format};
+use roost_program::{Failure, clock};
+use roost_store::accounts::Snapshot;
+
+use super::columns::{self, Columns};
+use crate::context::Report;
+use crate::flags::NodeFlags;
+use crate::rows::{self, row};
+use crate::{Context, Warning};
+
+/// Rank the nodes by kflops per facility watt at full load
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  roost efficiency --format csv")]
+pub struct Efficiency {
+    #[command(flatten)]
+    nodes: NodeFlags,
+}
+
+impl Efficiency {
+    pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
+        context.report(|snapshot| {
+            Ok(efficiency(snapshot, &self.nodes.filter(), context.format, clock::now()))
+        })
+    }
+}
+
+/// Nodes by the work that they do for a watt at full load, the best first. Equals share a rank.
+fn efficiency(snapshot: &Snapshot<'_>, filter: &Filter, format: Format, now: Timestamp) -> Report {
+    let columns = Columns::new(snapshot.pricing(), format);
+    let mut nodes = Vec::new();
+    for node in snapshot.nodes().iter().filter(|node| filter.admits_node(&node.name)) {
+        let factors = snapshot.pricing().at(&snapshot.pue_book().of(&node.name), now);
+        let ratio = node.facts.as_ref().and_then(|f| f.kflops_per_facility_watt(factors.pue));
+        nodes.push((node, factors, ratio));
+    }
+    nodes.sort_by(|a, b| b.2.unwrap_or(-1.0).total_cmp(&a.2.unwrap_or(-1.0)));
+    let row = |name: &str, facts: Option<&NodeFacts>, pue: Pue, ratio: Option<f64>| {
+        let better = nodes.partition_point(|other| other.2 > ratio) as u64;
+        row! {
+            "rank": ratio.map(|_| better + 1),
+            "node": name,
+            "kflops_per_facility_watt": ratio,
+            "kflops": facts.and_then(|facts| facts.kflops).map(|(kflops, _)| kflops),
+            "cores": facts.map(|facts| u64::from(facts.cores)),
+            "full_load_watts": facts.map(|facts| facts.full_load.get()),
+            "pue": pue.get(),
+        }
+    };
+    let hour = std::time::Duration::from_secs(3600);
+    let rest = |facts: Option<&NodeFacts>, an_hour: Audit| {
+        let hardware = row! { "hardware": facts.map(|facts| Cell::text(&facts.hardware)) };
+        [columns::quality(&an_hour), columns.hourly(&an_hour), hardware].concat()
+    };
+    let rows = nodes.iter().map(|&(node, factors, ratio)| {
+        let facts = node.facts.as_ref();
+        let an_hour = facts
+            .zip(node.quality)
+            .map(|(facts, quality)| Audit::term(factors, facts.full_load * hour, hour, quality));
+        let own = row(node.name.as_str(), facts, factors.pue, ratio);
+        [own, rest(facts, an_hour.unwrap_or_default())].concat()
+    });
+    let blank = [row("", None, Pue::ONE, None), rest(None, Audit::default())].concat();
+    let unranked = nodes.iter().filter(|(.., ratio)| ratio.is_none()).count();
+    let warnings = Vec::from_iter((unranked > 0).then_some(Warning::Unranked(unranked)));
+    Report { table: rows::table(&blank, rows), warnings }
+}
