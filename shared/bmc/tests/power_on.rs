@@ -44,13 +44,13 @@ impl StandIn {
             let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
             let Some(request) = head.first() else { return };
             let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
-            let mut body = vec![0; header("Content-Length: ").map_or(0, |n| n.parse().unwrap())];
+            let mut body = vec![0; header("content-length: ").map_or(0, |n| n.parse().unwrap())];
             input.read_exact(&mut body).unwrap();
             let path = request.split(' ').nth(1).unwrap();
-            let (status, body) = if header("Authorization: ") != Some("Basic b3A6c2VjcmV0") {
+            let (status, body) = if header("authorization: ") != Some("Basic b3A6c2VjcmV0") {
                 (401, json!({}))
             } else if request.starts_with("POST") {
-                assert_eq!(header("Content-Type: "), Some("application/json"));
+                assert_eq!(header("content-type: "), Some("application/json"));
                 posts.send(format!("{path} {}", String::from_utf8(body).unwrap())).unwrap();
                 self.state = self.reset.1;
                 (self.reset.0, json!({}))

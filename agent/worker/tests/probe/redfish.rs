@@ -40,7 +40,7 @@ fn table(bmc: &Bmc, more: &str) -> String {
 
 /// Wants the user `viewer` with the password `hush`.
 fn guarded(path: &str, request: &str) -> (String, String) {
-    match request.contains("Authorization: Basic dmlld2VyOmh1c2g=\r\n") {
+    match request.contains("authorization: Basic dmlld2VyOmh1c2g=\r\n") {
         true => server(path, Some(3100)),
         false => ("401 Unauthorized".into(), String::new()),
     }

@@ -1,14 +1,15 @@
-//! Serves the operations: finds a request's route, reads its parameters, runs it and replies.
+//! Serves the operations: routes a request, reads its parameters, runs it and replies.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::{RawPathParams, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use percent_encoding::percent_decode_str;
-use roost_commands::{Caller, Context, Method, PREFIX, ROUTES, Remote, Route};
+use axum::http::{StatusCode, header};
+use axum::response::Response;
+use axum::routing::{MethodFilter, MethodRouter};
+use axum::{RequestPartsExt, Router};
+use roost_commands::{Context, Method, PREFIX, ROUTES, Remote, Route};
 use roost_store::access::Role;
 
 use super::paging::Page;
@@ -17,53 +18,57 @@ use super::request::Given;
 use super::site::Lane;
 use super::{Problem, Site, body, sign_in};
 
-pub(super) async fn serve(State(site): State<Site>, request: Request) -> Result<Response, Problem> {
-    let (head, body) = request.into_parts();
-    let no_route = || Problem::new(StatusCode::NOT_FOUND, "no such path: see /openapi.json");
-    let path = head.uri.path().strip_prefix(PREFIX).and_then(|path| path.strip_prefix('/'));
-    let segments: Vec<&str> = path.ok_or_else(no_route)?.split('/').collect();
-    let caller = sign_in::caller(&site, &head).await?;
-    let routes: Vec<&Route> = ROUTES.iter().filter(|route| fits(route, &segments)).collect();
-    let method = if head.method == "HEAD" { "GET" } else { head.method.as_str() };
-    let Some(route) = routes.iter().find(|route| route.method.name() == method) else {
-        return if routes.is_empty() { Err(no_route()) } else { Ok(wrong_method(&routes)) };
+const NO_SUCH_PATH: &str = "no such path: see /openapi.json";
+
+/// All of [`ROUTES`]. Only a caller who has signed in is told of a wrong path or method.
+pub(super) fn routes() -> Router<Site> {
+    let mut paths = BTreeMap::<_, Vec<_>>::new();
+    ROUTES.iter().for_each(|route| paths.entry(route.path).or_default().push(route));
+    paths.into_iter().fold(Router::new().fallback(no_such_path), |router, (path, routes)| {
+        router.route(&format!("{PREFIX}{path}"), methods(&routes))
+    })
+}
+
+fn methods(routes: &[&'static Route]) -> MethodRouter<Site> {
+    let names = routes.iter().map(|route| route.method.name()).collect::<Vec<_>>().join(", ");
+    let refuse = move |State(site): State<Site>, head: Parts| async move {
+        sign_in::caller(&site, &head).await?;
+        let cause = format!("this path takes only {names}");
+        let problem = Problem::new(StatusCode::METHOD_NOT_ALLOWED, cause);
+        Ok::<_, Problem>(([(header::ALLOW, names)], problem))
     };
-    sign_in::admit(&caller, route.access)?;
-    let mut given = Given::new(route);
-    for (name, segment) in route.segments().zip(segments) {
-        if let Ok(name) = name {
-            let value = percent_decode_str(segment).decode_utf8();
-            let value = value.map_err(|_| Problem::malformed(format!("{name} is not UTF-8")))?;
-            given.set_from_path(name, &value);
-        }
+    routes.iter().fold(MethodRouter::new().fallback(refuse), |methods, &route| {
+        let method = match route.method {
+            Method::Get => MethodFilter::GET,
+            Method::Post => MethodFilter::POST,
+            Method::Put => MethodFilter::PUT,
+            Method::Delete => MethodFilter::DELETE,
+        };
+        methods.on(method, move |State(site): State<Site>, request| serve(site, route, request))
+    })
+}
+
+async fn no_such_path(State(site): State<Site>, head: Parts) -> Result<(), Problem> {
+    if head.uri.path().starts_with(&format!("{PREFIX}/")) {
+        sign_in::caller(&site, &head).await?;
     }
-    call(site, route, caller, given, &head, body).await
+    Err(Problem::new(StatusCode::NOT_FOUND, NO_SUCH_PATH))
 }
 
-fn fits(route: &Route, segments: &[&str]) -> bool {
-    route.segments().count() == segments.len()
-        && route.segments().zip(segments).all(|(own, given)| match own {
-            Ok(_parameter) => !given.is_empty(),
-            Err(word) => word == *given,
-        })
-}
-
-fn wrong_method(routes: &[&Route]) -> Response {
-    let methods = routes.iter().map(|route| route.method.name()).collect::<Vec<_>>().join(", ");
-    let cause = format!("this path takes only {methods}");
-    let mut response = Problem::new(StatusCode::METHOD_NOT_ALLOWED, cause).into_response();
-    response.headers_mut().extend(HeaderValue::from_str(&methods).map(|v| (header::ALLOW, v)));
-    response
-}
-
-async fn call(
-    site: Site,
-    route: &'static Route,
-    caller: Caller,
-    mut given: Given,
-    head: &Parts,
-    body: Body,
-) -> Result<Response, Problem> {
+async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Response, Problem> {
+    let (mut head, body) = request.into_parts();
+    let caller = sign_in::caller(&site, &head).await?;
+    // The router takes an empty segment for a parameter.
+    if head.uri.path().contains("//") {
+        return Err(Problem::new(StatusCode::NOT_FOUND, NO_SUCH_PATH));
+    }
+    sign_in::admit(&caller, route.access)?;
+    let in_path = head.extract::<RawPathParams>().await.map_err(|_| {
+        let names: Vec<_> = route.segments().flatten().collect();
+        Problem::malformed(format!("{} is not UTF-8", names.join(" or ")))
+    })?;
+    let mut given = Given::new(route);
+    in_path.iter().for_each(|(name, value)| given.set_from_path(name, value));
     let mut controls = given.read_query(head.uri.query().unwrap_or_default())?;
     let lane = match (route.method, &caller.role) {
         (Method::Get, Role::Own(_)) => Lane::OwnRead,

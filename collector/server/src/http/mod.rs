@@ -51,7 +51,7 @@ fn routes(site: &Site) -> Router {
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes only GET")
         })
-        .fallback(api::serve)
+        .merge(api::routes())
         .layer(middleware::from_fn(listener::limit_head))
         .layer(middleware::from_fn_with_state(site.clone(), browsers::guard))
         .layer(middleware::from_fn(listener::close_after_refusal))

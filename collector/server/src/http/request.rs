@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
 use roost_commands::{Kind, Method, Operation, Parameter, Route, Upload};
 use serde_json::Value;
@@ -45,17 +44,14 @@ impl Given {
 
     pub(super) fn read_query(&mut self, query: &str) -> Result<Controls, Problem> {
         let known = controls(self.route);
-        let decoded = |text: &str| {
-            let text = text.replace('+', " ");
-            let decoded = percent_decode_str(&text).decode_utf8().map(String::from);
-            decoded.map_err(|_| Problem::malformed("the query is not UTF-8"))
-        };
+        // The parser would put U+FFFD in place of such bytes.
+        if percent_decode_str(query).decode_utf8().is_err() {
+            return Err(Problem::malformed("the query is not UTF-8"));
+        }
         let mut controls = Controls::new();
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-            let (name, value) = (decoded(name)?, decoded(value)?);
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
             if let Some(control) = known.iter().find(|control| **control == name) {
-                if controls.insert(control, value).is_some() {
+                if controls.insert(control, value.into()).is_some() {
                     return Err(Problem::malformed(format!("{name} is given more than once")));
                 }
             } else if self.route.method.has_body() {

@@ -1,6 +1,7 @@
 //! A Redfish client: a BMC's resources as JSON, over a connection that it keeps open.
 
 mod access;
+mod connector;
 mod http;
 mod origin;
 mod pauses;

@@ -12,7 +12,7 @@ pub struct Origin {
     pub(super) secure: bool,
     /// With no brackets round an IPv6 address.
     pub(super) host: String,
-    pub(super) port: u16,
+    port: u16,
     /// What a proxy puts before `/redfish`.
     prefix: String,
 }
@@ -67,12 +67,13 @@ impl Origin {
         !self.secure && !self.is_loopback()
     }
 
-    /// As the `Host` header gives it.
-    pub(super) fn authority(&self) -> String {
+    /// The scheme, the host and any unusual port.
+    pub(super) fn without_prefix(&self) -> String {
         let host =
             if self.host.contains(':') { format!("[{}]", self.host) } else { self.host.clone() };
-        let is_usual = self.port == if self.secure { 443 } else { 80 };
-        if is_usual { host } else { format!("{host}:{}", self.port) }
+        let (scheme, usual_port) = if self.secure { ("https", 443) } else { ("http", 80) };
+        let port = if self.port == usual_port { String::new() } else { format!(":{}", self.port) };
+        format!("{scheme}://{host}{port}")
     }
 
     /// The path to request for a link or a redirect. One that leads elsewhere is refused.
@@ -104,8 +105,7 @@ fn is_plain(path: &str) -> bool {
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scheme = if self.secure { "https" } else { "http" };
-        write!(f, "{scheme}://{}{}", self.authority(), self.prefix)
+        write!(f, "{}{}", self.without_prefix(), self.prefix)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::http::Response;
+use super::http::{Response, header};
 
 /// A longer wait is likelier to be a fault of the firmware than its wish.
 const LONGEST: Duration = Duration::from_secs(3600);
@@ -24,10 +24,12 @@ impl Pauses {
     }
 
     pub fn note(&mut self, path: &str, response: &Response, now: Instant) {
-        let Some(wait) = wait(response).filter(|_| response.status >= 400) else { return };
+        let Some(wait) = wait(response).filter(|_| response.status().as_u16() >= 400) else {
+            return;
+        };
         let until = now + wait.min(LONGEST);
         self.paths.retain(|_, until| *until > now);
-        if response.status == 429 {
+        if response.status() == 429 {
             self.all = Some(until);
         } else {
             self.paths.insert(path.to_owned(), until);
@@ -37,9 +39,9 @@ impl Pauses {
 
 /// A date is taken against the BMC's own clock, which is often years out.
 fn wait(response: &Response) -> Option<Duration> {
-    let asked = response.retry_after.as_deref()?;
+    let asked = header(response, "retry-after")?;
     asked.parse().map(Duration::from_secs).ok().or_else(|| {
-        let sent = response.date.as_deref().and_then(|date| httpdate::parse_http_date(date).ok());
+        let sent = header(response, "date").and_then(|date| httpdate::parse_http_date(date).ok());
         let until = httpdate::parse_http_date(asked).ok()?;
         until.duration_since(sent.unwrap_or_else(SystemTime::now)).ok()
     })
@@ -48,13 +50,14 @@ fn wait(response: &Response) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::redfish::http::read_response;
 
     /// The seconds left for the path that was refused, and for another, `later` seconds on.
     fn left(head: &str, later: u64) -> [Option<u64>; 2] {
         let (mut pauses, now) = (Pauses::default(), Instant::now());
-        let response = read_response(&mut format!("HTTP/1.1 {head}\r\n\r\n").as_bytes());
-        pauses.note("/a", &response.unwrap(), now);
+        let headers = head.lines().filter_map(|line| line.split_once(": "));
+        let start = ureq::http::Response::builder().status(&head[..3]);
+        let response = headers.fold(start, |head, (name, value)| head.header(name, value));
+        pauses.note("/a", &response.body(Vec::new()).unwrap(), now);
         let then = now + Duration::from_secs(later);
         ["/a", "/b"].map(|path| pauses.left(path, then).map(|left| left.as_secs()))
     }

@@ -74,9 +74,9 @@ impl Service {
     /// `None` if there is no such resource.
     pub fn get(&mut self, link: &str) -> Result<Option<Value>, String> {
         let (path, response) = self.request(link, None)?;
-        match response.status {
+        match response.status().as_u16() {
             200 => {
-                let json = files::decode(&response.body).parse();
+                let json = files::decode(response.body()).parse();
                 json.map(Some).map_err(|_| format!("{path} is not JSON"))
             }
             404 => Ok(None),
@@ -87,7 +87,7 @@ impl Service {
     /// Only for an action that is harmless twice: it is repeated if a kept connection has closed.
     pub(super) fn post(&mut self, link: &str, body: &Value) -> Result<(), String> {
         let (path, response) = self.request(link, Some(&body.to_string()))?;
-        match response.status {
+        match response.status().as_u16() {
             200..300 => Ok(()),
             403 => Err("the BMC's account may not control the power: make it an Operator".into()),
             status => Err(format!("{path} gives HTTP status {status}")),
@@ -105,10 +105,9 @@ impl Service {
             if self.pauses.left(&path, Instant::now()).is_some() {
                 return Err(format!("{path} is busy, and the BMC has asked for a pause"));
             }
-            let response = self.client.request(&path, self.authorization.as_deref(), body);
-            let response = response.map_err(|e| e.to_string().replace("unexpected error: ", ""))?;
+            let response = self.client.request(&path, self.authorization.as_deref(), body)?;
             self.pauses.note(&path, &response, Instant::now());
-            match (response.status, &response.location) {
+            match (response.status().as_u16(), http::header(&response, "location")) {
                 (301 | 302 | 303 | 307 | 308, Some(to)) => path = self.access.url.path_of(to)?,
                 (401, _) => {
                     self.refused_at = Some(Instant::now());
