@@ -12,7 +12,7 @@ from guests import Failure, Guest, Wire, eventually
 
 Row = dict[str, Any]
 
-MANUAL = Path(__file__).parents[2] / "docs/install.md"
+MANUAL = Path(__file__).parents[2] / "docs/guide/install.md"
 WORKER = "worker.pool.test"
 # The job of each user: one computes, and the other only waits.
 JOBS = {"alice": "while [ $SECONDS -lt 40 ]; do :; done", "bob": "sleep 40"}

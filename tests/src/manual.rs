@@ -16,12 +16,13 @@ pub struct Block {
     pub text: String,
 }
 
-/// The README and each page under `docs`.
+/// The README, the changelog, the guides and then the reference.
 pub fn pages() -> Vec<String> {
-    let files = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
-    let names = files.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
-    let mut pages: Vec<_> = names.filter(|name| name.ends_with(".md")).collect();
-    pages.push("README.md".to_owned());
+    let mut pages = vec!["README.md".to_owned(), "CHANGELOG.md".to_owned()];
+    for folder in ["docs/guide", "docs/reference"] {
+        let files = fs::read_dir(Path::new(ROOT).join(folder)).unwrap();
+        pages.extend(files.map(|file| format!("{folder}/{}", file.unwrap().file_name().display())));
+    }
     pages.sort();
     pages
 }

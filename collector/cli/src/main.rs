@@ -94,13 +94,29 @@ mod tests {
         assert_eq!(unserved.collect::<Vec<_>>(), ["audit", "backup", "restore"]);
     }
 
+    /// What can be typed after `command`, such as `pue set`.
+    fn lines_under(command: &clap::Command) -> Vec<String> {
+        let shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
+        let lines = shown.flat_map(|inner| match (inner.get_name(), lines_under(inner)) {
+            (name, rest) if rest.is_empty() => vec![name.to_owned()],
+            (name, rest) => rest.iter().map(|rest| format!("{name} {rest}")).collect(),
+        });
+        lines.collect()
+    }
+
     #[test]
-    fn the_reference_names_every_command() {
-        let reference = include_str!("../../../docs/reference.md");
+    fn the_reference_lists_exactly_the_commands_of_each_program() {
+        let reference = include_str!("../../../docs/reference/commands.md");
         for program in manuals::programs() {
-            for command in program.get_subcommands().filter(|command| !command.is_hide_set()) {
-                assert!(reference.contains(&format!("`{}`", command.get_name())), "{command}");
-            }
+            let heading = format!("{}\n", program.get_name());
+            let section = reference.split("\n## ").find(|text| text.starts_with(&heading)).unwrap();
+            let first_cells = section.lines().filter_map(|row| row.split('|').nth(1));
+            let mut listed: Vec<_> =
+                first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+            let mut offered = lines_under(&program);
+            listed.sort_unstable();
+            offered.sort();
+            assert_eq!(listed, offered);
         }
     }
 

@@ -48,7 +48,7 @@ test("promtool passes the metrics, and the rules and the manual name only those 
   const names = (text) => new Set(text.match(/(?<!:)\broost_\w+/g));
   const served = names(await lint(pool));
   assert.deepEqual([...names(readFileSync(RULES, "utf8"))].filter((name) => !served.has(name)), []);
-  assert.deepEqual(names(readFileSync("docs/monitoring.md", "utf8")), served);
+  assert.deepEqual(names(readFileSync("docs/reference/monitoring.md", "utf8")), served);
 });
 
 test("Prometheus has each node's state and power as the command gives them", async () => {

@@ -18,7 +18,8 @@ const ELSEWHERE: [(&str, &str); 8] = [
 ];
 
 /// Their blocks need the agents or the broker connected, and can be repeated.
-const NEED_DAEMONS: [&str; 2] = ["docs/power.md", "docs/submitting.md"];
+const NEED_DAEMONS: [&str; 3] =
+    ["docs/guide/save-energy.md", "docs/guide/submit.md", "docs/reference/api.md"];
 
 /// What stands in this pool for the examples' names and times.
 const NAMES: [(&str, &str); 8] = [
@@ -45,7 +46,7 @@ const FILES: &str = r#"
 pub fn run_all(walk: &Walk) {
     let manager = walk.pool.manager();
     let tables = |page| manual::blocks(page).into_iter().filter(|block| block.language == "csv");
-    let pages = ["docs/tables.md", "docs/billing.md", "docs/past-work.md"];
+    let pages = ["docs/reference/tables.md", "docs/guide/bill.md", "docs/guide/try.md"];
     let tables = pages.into_iter().flat_map(tables);
     for (table, name) in tables.zip(["day-ahead.csv", "centres.csv", "machines.csv"]) {
         manager.write(&format!("/pool/{name}"), &table.text, User::Root, 0o644);
@@ -56,14 +57,14 @@ pub fn run_all(walk: &Walk) {
         manager.login(User::Root).try_run(&["sh", "-c", "roost job $(cat /pool/job-id)"])
     });
 
-    let pages = manual::pages().into_iter().filter(|page| page != "docs/install.md");
+    let pages = manual::pages().into_iter().filter(|page| page != "docs/guide/install.md");
     let blocks = pages.flat_map(|page| manual::blocks(&page)).filter(|block| {
         block.language == "sh" && !ELSEWHERE.iter().any(|(start, _)| block.text.starts_with(start))
     });
     let (mut ran, mut failures) = (0, Vec::new());
     for Block { page, text, .. } in blocks {
         let text = NAMES.iter().fold(text, |text, (example, real)| text.replace(example, real));
-        let user = if page == "docs/submitting.md" { User::Condor } else { User::Root };
+        let user = if page == "docs/guide/submit.md" { User::Condor } else { User::Root };
         let script = format!("cd /pool\n{text}");
         let run = || manager.login(user).try_run(&["bash", "-eo", "pipefail", "-c", &script]);
         // An earlier block may just have restarted the collector.

@@ -9,7 +9,7 @@ use serde_json::Value;
 const BUILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../systemd/packages/build");
 
 pub struct Walk {
-    /// The blocks of `docs/install.md` that have not been run.
+    /// The blocks of `docs/guide/install.md` that have not been run.
     pub unread: Vec<Block>,
     pub cards: Vec<Daemon>,
     pub pool: Pool,
@@ -40,7 +40,7 @@ impl Walk {
         pool.start_condor();
         let card = |host: &Host| host.login(User::Root).spawn("nic", &["roost-test-nic", "card"]);
         let walk = Self {
-            unread: manual::blocks("docs/install.md"),
+            unread: manual::blocks("docs/guide/install.md"),
             cards: pool.workers().map(card).collect(),
             pool,
         };
