@@ -67,6 +67,9 @@ warnings! {
     // Settings.
     ClosedMonths(open_from: Timestamp) = "closed-months" => (
         "it would be refused for closed months: {}", around_closed_months(*open_from));
+    FinalMonths(months: String) = "final-months" => (
+        "no adjustment follows for {months}, as billed before a restore and so final: if that \
+         bill was wrong, see `roost credit add`");
     SeriesGaps(rate: &'static str, missing: Duration, first: Timestamp) = "series-gaps" => (
         "the table has no {rate} for {}, first from {first}", duration::show(*missing));
     SeriesCutShort(start: Timestamp) = "series-cut-short" => (

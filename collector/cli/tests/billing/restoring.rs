@@ -135,3 +135,19 @@ fn a_month_closed_again_in_a_restored_sqlite_ledger_is_refused_by_name() {
     fs::rename(&aside, &file).unwrap();
     pool.refuses("statement 2024-09", "for 2024-09: restore it again");
 }
+
+#[test]
+fn a_change_to_a_final_month_says_that_no_adjustment_follows_on_sqlite() {
+    let pool = Pool::before_the_backup();
+    let backup = pool.path("backup");
+    pool.ok(&format!("backup {backup}"));
+    let decisions = pool.decide();
+    pool.ok(&format!("restore {backup}"));
+    let correction = "pue set 3 --from 1970-01-01 --adjust-closed --reason Audit";
+    let said = pool.ok(&format!("{correction} --dry-run")).said;
+    assert!(said.contains("it would log: set the PUE of the pool to 3"), "{said}");
+    let said = pool.ok(correction).said;
+    assert!(said.contains("no adjustment follows for 2024-09"), "{said}");
+    assert_eq!(pool.decisions(), decisions);
+    assert!(!pool.ok("pue set 4").said.contains("no adjustment"));
+}

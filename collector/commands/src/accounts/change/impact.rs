@@ -11,6 +11,7 @@ use roost_terms::{Carbon, Currency, Money};
 use crate::Context;
 use crate::rows::table_of;
 use crate::text::shortlist;
+use crate::warning::Warning;
 
 /// How many cost centres, or entries of the log, a note names.
 pub(super) const NAMED: usize = 5;
@@ -22,6 +23,7 @@ pub(super) fn tell(context: &Context, impact: &Impact, verb: &str) {
     for summary in [true, false].into_iter().filter_map(|is_closed| summary(impact, is_closed)) {
         context.note(format_args!("this {verb} {summary}"));
     }
+    context.warn(shortlist(&impact.finals, NAMED).map(Warning::FinalMonths));
 }
 
 /// Of the closed months or of the open ones, if any of them moves.

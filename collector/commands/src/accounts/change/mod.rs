@@ -80,7 +80,7 @@ impl ChangeFlags {
         }
         let entries = proposal.changes.iter().map(|change| &change.what);
         if let Some(entries) = shortlist(entries, impact::NAMED) {
-            context.note(format_args!("it would have {entries}"));
+            context.note(format_args!("it would log: {entries}"));
         }
         context.rows(impact::table(&impact))?;
         Ok(None)
