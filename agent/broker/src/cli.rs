@@ -11,7 +11,7 @@ use roost_program::table::print_text;
 use roost_program::{Failure, logging};
 
 use crate::config::File;
-use crate::{broker, drop_in};
+use crate::{daemon, drop_in};
 
 /// Agrees this host's HTCondor submissions with a Roost collector, and watches its queue.
 #[derive(clap::Parser)]
@@ -56,11 +56,13 @@ enum Command {
     CheckConfig,
 }
 
+/// The command line of `roost-broker`, for its help and manual page.
 pub fn command() -> clap::Command {
     Args::command()
 }
 
 impl Args {
+    /// Runs the chosen command, or the daemon.
     pub fn run(self) -> Result<ExitCode, Failure> {
         logging::init(tracing::Level::INFO);
         let path = match self.command {
@@ -73,7 +75,7 @@ impl Args {
         file.name = self.name.or(file.name);
         let join = Join::from_flags(self.join, self.join_file.or(file.join_file.take()));
         match self.command {
-            None => broker::serve(file.into_settings()?, join)?,
+            None => daemon::serve(file.into_settings()?, join)?,
             Some(Command::CondorConfig) => {
                 let program = std::env::current_exe().map_err(Failure::failed)?;
                 let data_dir = std::path::absolute(file.data_dir()).map_err(Failure::bad_input)?;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use roost_condor::Tool;
 use roost_model::InvalidValue;
+use roost_program::Subprocess;
 use roost_terms::agreement::AgreementId;
 use serde::Deserialize;
 
@@ -57,7 +57,7 @@ impl Notifier {
                 format!("ROOST_AGREEMENT={agreement}"),
                 format!("ROOST_SUBJECT={subject}"),
             ];
-            let tool = Tool::new("env").args(variables).args(["sh", "-c", command]);
+            let tool = Subprocess::new("env").args(variables).args(["sh", "-c", command]);
             let ran = tool.stdin(body.as_bytes()).timeout(COMMAND_PATIENCE).run();
             ran.map(drop).map_err(|error| format!("the command in [notify] failed: {error}"))
         });

@@ -26,6 +26,7 @@ pub fn zone(name: &str) -> TimeZone {
     TimeZone::get(name).unwrap_or(TimeZone::UTC)
 }
 
+/// What a user's command asks of the broker, as one line of JSON.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Asks for the site's time zone.

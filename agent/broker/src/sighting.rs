@@ -39,6 +39,7 @@ const SCHEDULER_UNIVERSE: i64 = 7;
 /// Scheduler, grid and local.
 pub const WORKERLESS_UNIVERSES: [i64; 3] = [SCHEDULER_UNIVERSE, 9, 12];
 
+/// One job, as the queue or the history showed it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sighting {
     /// A factory's is that of its first job.

@@ -13,7 +13,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::timeout;
 
-use crate::broker::{Broker, lock};
+use crate::broker::Broker;
+use crate::lock::lock;
 use crate::protocol::{MAX_REQUEST_BYTES, Reply, Request};
 use crate::requests::{self, Caller};
 
@@ -101,9 +102,9 @@ async fn converse(broker: &Arc<Broker>, stream: &mut UnixStream, caller: Caller)
             return send(stream, &Reply::Invalid(why)).await;
         }
     };
-    let desk = broker.clone();
+    let shared = broker.clone();
     let (replies, agreed) =
-        tokio::task::spawn_blocking(move || requests::answer(&desk, caller, request)).await?;
+        tokio::task::spawn_blocking(move || requests::answer(&shared, caller, request)).await?;
     let sent = async {
         for reply in &replies {
             send(stream, reply).await?;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::math::{Errors, Fit, LoadCurve, Point};
 use crate::reading::machine_watts;
-use crate::source::sysfs;
+use crate::sysfs;
 
 /// In the data directory.
 pub const FILE: &str = "calibration.toml";

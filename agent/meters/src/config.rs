@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::Kind;
 use crate::math::LoadCurve;
 
+/// Which meters to use, and what the admin knows of the machine. The default finds all by itself.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MeterConfig {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sysinfo::{CpuRefreshKind, System};
 
-use crate::source::sysfs;
+use crate::sysfs;
 
 /// What firmware says when the maker has filled nothing in.
 const PLACEHOLDERS: [&str; 6] = [

@@ -10,28 +10,13 @@ use crate::load::Load;
 use crate::math::{Estimator, LoadCurve, Observation};
 use crate::memory::Memory;
 use crate::source::Sources;
-use crate::{Kind, MeterConfig, calibration, hardware_model};
+use crate::{Interval, Kind, MeterConfig, calibration, hardware_model};
 
 /// A machine suspended to RAM with its network card listening.
 const TYPICAL_SLEEP: Watts = Watts::whole(5);
 const SAVE_EVERY: Duration = Duration::from_secs(15 * 60);
 
-/// The time since the meters were last read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Interval {
-    pub awake: Duration,
-    /// The CPU time that the whole machine used.
-    pub busy: Duration,
-    /// The machine slept meanwhile, so its counters may have restarted.
-    pub suspended: bool,
-}
-
-impl Interval {
-    /// For a first reading.
-    pub(crate) const NONE: Self =
-        Self { awake: Duration::ZERO, busy: Duration::ZERO, suspended: false };
-}
-
+/// All that knows a node's draw. It gives the best figure that it has, with its quality.
 #[derive(Debug)]
 pub struct Meters {
     declared: Option<Watts>,
@@ -139,6 +124,7 @@ impl Meters {
         Draw { total, idle: total, gpus: Vec::new(), quality: Quality::Declared, inputs }
     }
 
+    /// The node's draw while it is suspended.
     pub fn asleep(&self) -> (Watts, Quality) {
         match (self.sleep_watts, self.declared) {
             (Some(watts), _) => (watts, Quality::Declared),

@@ -37,6 +37,7 @@ pub struct Args {
     count: u32,
 }
 
+/// Reads the meters, and prints what each gives.
 pub fn run(
     args: Args,
     mut config: MeterConfig,

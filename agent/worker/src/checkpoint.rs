@@ -10,14 +10,15 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Clock;
 use crate::condor;
 use crate::readings::Reading;
-use crate::sleep::Absence;
+use crate::rest::Absence;
 use crate::spool::Spool;
 
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint<'a> {
     pub clock: Cow<'a, Clock>,
     pub reading: Reading,
-    pub ledger: Cow<'a, Splitter>,
+    #[serde(rename = "ledger")]
+    pub splitter: Cow<'a, Splitter>,
     pub condor: Option<Cow<'a, condor::Saved>>,
     pub local: Option<AttemptId>,
     pub absence: Option<Absence>,

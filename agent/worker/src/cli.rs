@@ -104,6 +104,7 @@ enum Command {
 }
 
 impl Args {
+    /// Runs the chosen command, or the daemon.
     pub fn run(self) -> Result<ExitCode, Failure> {
         logging::init(tracing::Level::INFO);
         let path = match self.command {

@@ -7,6 +7,7 @@ use roost_model::{Moment, Splitter, Timestamp};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
+/// Turns this boot's uptime into moments that go on across reboots.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Clock {
     boot_id: String,
@@ -14,6 +15,7 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// The clock of the running boot.
     pub fn start() -> io::Result<Self> {
         let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
         Ok(Self::of_boot(boot_id.trim().to_owned()))
@@ -30,16 +32,17 @@ impl Clock {
         earlier: &Self,
         last: Moment,
         booted: Timestamp,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
     ) -> Self {
         if self.is_same_boot(earlier) {
             return earlier.clone();
         }
-        let boot = last.max(ledger.moment(booted));
-        ledger.rebooted(last..boot);
+        let boot = last.max(splitter.moment(booted));
+        splitter.rebooted(last..boot);
         Self { boot, ..self }
     }
 
+    /// Whether both count the same uptime.
     pub fn is_same_boot(&self, other: &Self) -> bool {
         self.boot_id == other.boot_id
     }
@@ -48,14 +51,17 @@ impl Clock {
         &self.boot_id
     }
 
+    /// Counts time asleep too.
     pub fn now(&self) -> Moment {
         self.at(uptime())
     }
 
+    /// The moment at which this boot had lasted `uptime`.
     pub fn at(&self, uptime: Duration) -> Moment {
         self.boot + uptime
     }
 
+    /// The inverse of [`Self::at`].
     pub fn uptime_at(&self, moment: Moment) -> Duration {
         moment.since(self.boot)
     }
@@ -94,9 +100,9 @@ mod tests {
     fn after_a_reboot_time_goes_on_by_the_wall_clock_but_never_backwards() {
         let last = Moment::ZERO + Duration::from_secs(500);
         let boot = |booted| {
-            let mut ledger = Splitter::new(Moment::ZERO, Timestamp::from_seconds(1000));
+            let mut splitter = Splitter::new(Moment::ZERO, Timestamp::from_seconds(1000));
             let (earlier, booted) = (Clock::of_boot("one".into()), Timestamp::from_seconds(booted));
-            let clock = Clock::of_boot("two".into()).after(&earlier, last, booted, &mut ledger);
+            let clock = Clock::of_boot("two".into()).after(&earlier, last, booted, &mut splitter);
             clock.at(Duration::ZERO).since(Moment::ZERO).as_secs()
         };
         assert_eq!([boot(9000), boot(0)], [8000, 500]);

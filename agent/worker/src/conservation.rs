@@ -1,4 +1,4 @@
-//! A seeded property test of the meters and the ledger together: whatever happens to a node,
+//! A seeded property test of the meters and the splitter together: whatever happens to a node,
 //! every microjoule and every microsecond is accounted for once.
 
 use std::collections::BTreeMap;
@@ -32,7 +32,7 @@ struct Node {
     random: Rng,
     machine: Machine,
     meters: Meters,
-    ledger: Splitter,
+    splitter: Splitter,
     cores: u32,
     counter: u64,
     now: Moment,
@@ -49,14 +49,14 @@ impl Node {
         machine.file(&format!("{ZONE}/energy_uj"), &counter.to_string());
         let config = MeterConfig { sysfs: Some(machine.sysfs()), ..MeterConfig::default() };
         let meters = Meters::open(&config, None, Duration::from_secs(10)).unwrap();
-        let ledger =
+        let splitter =
             Splitter::new(Moment::ZERO, Timestamp::from_seconds(random.i64(1 << 30..1 << 31)));
         let (cores, truth) = (random.u32(1..=16), Truth::default());
         Self {
             random,
             machine,
             meters,
-            ledger,
+            splitter,
             cores,
             counter,
             now: Moment::ZERO,
@@ -75,8 +75,8 @@ impl Node {
             (self.now, self.up_to(Duration::from_millis(most)) + Duration::from_micros(1));
         self.now = from + length;
         if self.random.u8(..10) == 0 {
-            let stepped = self.ledger.label(self.now) + self.up_to(Duration::from_secs(7200));
-            self.ledger.set_clock(self.now, stepped - Duration::from_secs(3600));
+            let stepped = self.splitter.label(self.now) + self.up_to(Duration::from_secs(7200));
+            self.splitter.set_clock(self.now, stepped - Duration::from_secs(3600));
         }
         self.move_attempts(from, length);
         let power = match self.random.u8(..12) {
@@ -90,21 +90,21 @@ impl Node {
                 Power::Asleep(energy, _) => *energy,
             };
             self.truth.known.push((from, self.now));
-            self.ledger.add(from..self.now, power);
+            self.splitter.add(from..self.now, power);
         }
         if self.random.bool() {
-            self.entries.extend(self.ledger.settle(self.now, self.cores));
+            self.entries.extend(self.splitter.settle(self.now, self.cores));
         }
         if self.random.u8(..20) == 0 {
-            self.ledger =
-                serde_json::from_str(&serde_json::to_string(&self.ledger).unwrap()).unwrap();
+            self.splitter =
+                serde_json::from_str(&serde_json::to_string(&self.splitter).unwrap()).unwrap();
         }
     }
 
     fn move_attempts(&mut self, from: Moment, length: Duration) {
         for _ in 0..self.random.u8(..3) {
             let (id, start) = (AttemptId(self.random.u64(..)), from + self.up_to(length));
-            self.ledger.start(id, "slot".into(), start);
+            self.splitter.start(id, "slot".into(), start);
             self.truth.attempts.insert(id, (start, None));
             let gpus = if self.random.bool() { vec!["GPU-a".to_owned()] } else { vec![] };
             let (cores, number) = (self.random.u32(..6), JobId { cluster: 1, proc: 0 });
@@ -117,15 +117,15 @@ impl Node {
                 cores,
                 gpus,
             };
-            self.ledger.describe(id, job);
+            self.splitter.describe(id, job);
         }
         let running = self.truth.attempts.iter().filter(|(_, (_, end))| end.is_none());
         for (id, start) in running.map(|(id, (start, _))| (*id, *start)).collect::<Vec<_>>() {
             let cpu = self.up_to(self.now.since(start) * 2);
-            self.ledger.note_cpu(id, self.now, cpu);
+            self.splitter.note_cpu(id, self.now, cpu);
             if self.random.u8(..4) == 0 {
                 let end = start.max(from + self.up_to(length));
-                self.ledger.end(id, end, Exit::Code(0));
+                self.splitter.end(id, end, Exit::Code(0));
                 self.truth.attempts.insert(id, (start, Some(end)));
             }
         }
@@ -151,13 +151,13 @@ impl Node {
 
     fn finish(mut self) -> (Truth, Vec<Entry>) {
         for (id, (_, end)) in self.truth.attempts.iter_mut().filter(|(_, (_, end))| end.is_none()) {
-            self.ledger.end(*id, self.now, Exit::Lost);
+            self.splitter.end(*id, self.now, Exit::Lost);
             *end = Some(self.now);
         }
         let last = self.now + Duration::from_secs(1);
-        self.ledger.add(self.now..last, Power::Asleep(Energy::ZERO, Quality::Modelled));
+        self.splitter.add(self.now..last, Power::Asleep(Energy::ZERO, Quality::Modelled));
         self.truth.known.push((self.now, last));
-        self.entries.extend(self.ledger.settle(last, self.cores));
+        self.entries.extend(self.splitter.settle(last, self.cores));
         (self.truth, self.entries)
     }
 }

@@ -3,7 +3,12 @@
 //! A sampler thread reads the meters, watches for attempts and writes records to the spool. The
 //! uplink task sends them on. Neither waits for the other. A third part takes the collector's
 //! orders to sleep.
+//!
+//! The way in is [`cli`], and [`Agent`] runs all three from its [`Settings`]. Attempts come from
+//! `condor`, or from [`LocalJobs`] for `roost run`. Records wait in the [`spool`]. A new setting
+//! goes in `config`, a new finding in `doctor`, and a new meter in the crate `roost-meters`.
 
+mod activity;
 mod agent;
 mod alarm;
 mod checkpoint;
@@ -20,11 +25,13 @@ mod kflops;
 mod local;
 mod outbox;
 mod readings;
+mod rest;
 mod sampler;
 mod sleep;
 mod source;
 pub mod spool;
 mod uplink;
+mod view;
 mod warning;
 
 pub use agent::Agent;

@@ -10,8 +10,8 @@ use roost_model::{AttemptId, Exit, Job, Splitter};
 
 use crate::alarm::Nudge;
 use crate::clock;
-use crate::condor::View;
 use crate::cpu::{ProcessId, Processes, Usage};
+use crate::view::View;
 
 const SLOT: &str = "local";
 
@@ -89,7 +89,7 @@ impl Local {
     }
 
     /// Says whether an attempt started or ended.
-    pub fn update(&mut self, view: &View<'_>, ledger: &mut Splitter) -> bool {
+    pub fn update(&mut self, view: &View<'_>, splitter: &mut Splitter) -> bool {
         let mut changed = false;
         for event in self.events.try_iter() {
             changed = true;
@@ -100,15 +100,15 @@ impl Local {
                         view.clock.boot_id(),
                         at.as_micros()
                     ));
-                    ledger.start(id, SLOT.to_owned(), view.clock.at(at));
-                    ledger.describe(id, job);
+                    splitter.start(id, SLOT.to_owned(), view.clock.at(at));
+                    splitter.describe(id, job);
                     self.running =
                         Some((id, process.map(|process| Usage::new(process, SLOT.to_owned()))));
                 }
                 Event::Ended { at, exit, cpu } => {
                     if let Some((id, _)) = self.running.take() {
-                        ledger.note_cpu(id, view.clock.at(at), cpu);
-                        ledger.end(id, view.clock.at(at), exit);
+                        splitter.note_cpu(id, view.clock.at(at), cpu);
+                        splitter.end(id, view.clock.at(at), exit);
                     }
                 }
             }
@@ -116,10 +116,10 @@ impl Local {
         changed
     }
 
-    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Splitter) {
+    pub fn read_cpu(&mut self, view: &View<'_>, splitter: &mut Splitter) {
         if let Some((id, Some(usage))) = &mut self.running {
             let total = usage.read(view.processes, view.sysfs, view.clock.uptime_at(view.now));
-            ledger.note_cpu(*id, view.now, total);
+            splitter.note_cpu(*id, view.now, total);
         }
     }
 }

@@ -8,9 +8,9 @@ use roost_model::NodeFacts;
 use roost_model::power::PowerStatus;
 use tokio::sync::watch::Sender;
 
+use crate::activity::Activity;
 use crate::alarm::Nudge;
 use crate::clock;
-use crate::sleep::Activity;
 use crate::spool::Spool;
 
 /// How long an agent that stops or sleeps waits for the collector to take what is left. The spool

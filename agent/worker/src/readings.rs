@@ -1,4 +1,4 @@
-//! Turns the time between two readings of the machine into intervals of the ledger.
+//! Turns the time between two readings of the machine into intervals of the splitter.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use roost_model::{Moment, Power, Splitter};
 use serde::{Deserialize, Serialize};
 
 use crate::clock;
-use crate::sleep::Absence;
+use crate::rest::Absence;
 
 /// The longest outage of the agent that is estimated afterwards. One mean load says too little
 /// about a longer time, and about which hours it fell in.
@@ -43,13 +43,13 @@ impl Reading {
         Ok(Self { at, suspended: clock::suspended(), busy: roost_meters::busy_time()? })
     }
 
-    /// Adds the time since `earlier` to the ledger.
+    /// Adds the time since `earlier` to the splitter.
     pub fn account(
         &self,
         earlier: &Self,
         coverage: Coverage,
         meters: &mut Meters,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
     ) {
         let length = self.at.since(earlier.at);
         let asleep = self.suspended.saturating_sub(earlier.suspended).min(length);
@@ -65,8 +65,8 @@ impl Reading {
         // The sampler's alarm rings on resume, so a suspend comes at the end of its interval.
         let fell_asleep =
             if coverage == Coverage::Napping { earlier.at } else { earlier.at + awake };
-        ledger.add(earlier.at..fell_asleep, Power::Awake(draw));
-        add_asleep(fell_asleep..self.at, meters, ledger);
+        splitter.add(earlier.at..fell_asleep, Power::Awake(draw));
+        add_asleep(fell_asleep..self.at, meters, splitter);
     }
 
     /// Adds the time from this, the last reading before a clean shutdown, to the next `boot`.
@@ -76,13 +76,13 @@ impl Reading {
         absence: Absence,
         boot: Moment,
         meters: &Meters,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
     ) -> Self {
         let length = boot.since(self.at);
         match absence {
-            Absence::Off if length <= MAX_OFF => add_asleep(self.at..boot, meters, ledger),
+            Absence::Off if length <= MAX_OFF => add_asleep(self.at..boot, meters, splitter),
             Absence::Rebooting if length <= MAX_ESTIMATE => {
-                ledger.add(self.at..boot, Power::Awake(meters.estimate(length, Duration::ZERO)));
+                splitter.add(self.at..boot, Power::Awake(meters.estimate(length, Duration::ZERO)));
             }
             Absence::Off | Absence::Rebooting => {}
         }
@@ -90,10 +90,10 @@ impl Reading {
     }
 }
 
-fn add_asleep(during: Range<Moment>, meters: &Meters, ledger: &mut Splitter) {
+fn add_asleep(during: Range<Moment>, meters: &Meters, splitter: &mut Splitter) {
     let (watts, quality) = meters.asleep();
     let energy = watts * during.end.since(during.start);
-    ledger.add(during, Power::Asleep(energy, quality));
+    splitter.add(during, Power::Asleep(energy, quality));
 }
 
 #[cfg(test)]
@@ -103,7 +103,7 @@ mod tests {
 
     use super::*;
 
-    /// The seconds, joules awake and joules asleep that the ledger gets, at 100 W and 2 W.
+    /// The seconds, joules awake and joules asleep that the splitter gets, at 100 W and 2 W.
     fn accounted(seconds: u64, suspended: u64, coverage: Coverage) -> (u64, f64, f64) {
         let config = MeterConfig {
             watts: Some(Watts::whole(100)),
@@ -111,16 +111,16 @@ mod tests {
             ..MeterConfig::default()
         };
         let mut meters = Meters::open(&config, None, Duration::from_secs(10)).unwrap();
-        let mut ledger = Splitter::new(Moment::ZERO, Timestamp::MIN);
+        let mut splitter = Splitter::new(Moment::ZERO, Timestamp::MIN);
         let earlier = Reading { at: Moment::ZERO, suspended: Duration::ZERO, busy: Duration::ZERO };
         let at = Moment::ZERO + Duration::from_secs(seconds);
         Reading { at, suspended: Duration::from_secs(suspended), ..earlier }.account(
             &earlier,
             coverage,
             &mut meters,
-            &mut ledger,
+            &mut splitter,
         );
-        ledger.settle(at, 1).iter().fold((0, 0.0, 0.0), |sum, entry| match entry {
+        splitter.settle(at, 1).iter().fold((0, 0.0, 0.0), |sum, entry| match entry {
             Entry::Sample(s) => {
                 (sum.0 + s.elapsed.as_secs(), sum.1 + s.idle.joules(), sum.2 + s.sleep.joules())
             }

@@ -1,4 +1,4 @@
-//! The loop that reads the machine, keeps the ledger and writes it to the spool.
+//! The loop that reads the machine, keeps the splitter and writes it to the spool.
 
 use std::borrow::Cow;
 use std::io;
@@ -14,17 +14,19 @@ use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
 use roost_program::service::Watchdog;
 
+use crate::activity::LoadWatch;
 use crate::alarm::Alarm;
 use crate::checkpoint::Checkpoint;
 use crate::clock::{self, Clock};
-use crate::condor::{self, View, Worker};
+use crate::condor::{self, Worker};
 use crate::cpu::Processes;
 use crate::local::{self, Local};
 use crate::outbox::Outbox;
 use crate::readings::{Coverage, Reading};
-use crate::sleep::{Absence, LoadWatch, Rest, RestRequests};
+use crate::rest::{Absence, Rest, RestRequests};
 use crate::source::Source;
 use crate::spool::{Journal, Spool};
+use crate::view::View;
 use crate::warning::Warning;
 use crate::{Settings, facts, kflops};
 
@@ -48,7 +50,7 @@ pub struct Sampler {
     processes: Processes,
     sysfs: PathBuf,
     source: Source,
-    ledger: Splitter,
+    splitter: Splitter,
     interval: Duration,
     /// The last reading, and how the time since then is known.
     reading: (Reading, Coverage),
@@ -74,13 +76,13 @@ impl Sampler {
         let mut clock = Clock::start().map_err(proc_failure)?;
         let (mut condor, mut coverage) = (condor::Saved::default(), Coverage::Unknown);
         let mut absence = None;
-        let (mut ledger, mut reading) = match saved {
+        let (mut splitter, mut reading) = match saved {
             None => (
                 Splitter::new(clock.now(), wall_clock()),
                 Reading::take(clock.now()).map_err(proc_failure)?,
             ),
             Some(saved) => {
-                let mut ledger = saved.ledger.into_owned();
+                let mut splitter = saved.splitter.into_owned();
                 condor = saved.condor.map(Cow::into_owned).unwrap_or_default();
                 match clock.is_same_boot(&saved.clock) {
                     // An embedded agent is not meant to be there between its commands.
@@ -92,9 +94,12 @@ impl Sampler {
                     }
                 }
                 let booted = wall_clock() - clock::uptime();
-                clock = clock.after(&saved.clock, saved.reading.at, booted, &mut ledger);
-                saved.local.into_iter().for_each(|id| ledger.end(id, saved.reading.at, Exit::Lost));
-                (ledger, saved.reading)
+                clock = clock.after(&saved.clock, saved.reading.at, booted, &mut splitter);
+                saved
+                    .local
+                    .into_iter()
+                    .for_each(|id| splitter.end(id, saved.reading.at, Exit::Lost));
+                (splitter, saved.reading)
             }
         };
         let source = match local {
@@ -117,7 +122,7 @@ impl Sampler {
         let meters = Meters::open(&settings.meters, Some(&settings.data_dir), settings.interval)?;
         facts.full_load = meters.full_load();
         if let Some(absence) = absence {
-            reading = reading.bridge(absence, clock.at(Duration::ZERO), &meters, &mut ledger);
+            reading = reading.bridge(absence, clock.at(Duration::ZERO), &meters, &mut splitter);
             coverage = Coverage::Missed;
         }
         let mut sampler = Self {
@@ -127,7 +132,7 @@ impl Sampler {
             processes: Processes::new("/proc"),
             sysfs: settings.sysfs().to_owned(),
             source,
-            ledger,
+            splitter,
             interval: settings.interval,
             reading: (reading, coverage),
             rest: Rest::default(),
@@ -162,7 +167,7 @@ impl Sampler {
                 .next_look(now)
                 .map_or(self.next_sample, |due| due.min(self.next_sample));
             let is_free = |end: &Moment| self.source.hold(now).is_none_or(|hold| *end <= hold);
-            let settle = self.ledger.next_pending().filter(is_free).map(|end| end + SETTLE_DELAY);
+            let settle = self.splitter.next_pending().filter(is_free).map(|end| end + SETTLE_DELAY);
             let due = [settle, watchdog.period().map(|period| now + period)]
                 .into_iter()
                 .flatten()
@@ -237,15 +242,15 @@ impl Sampler {
             self.processes.scan(clock::uptime());
         }
         let now = self.clock.now();
-        self.ledger.set_clock(now, wall_clock());
+        self.splitter.set_clock(now, wall_clock());
         let view = View { processes: &self.processes, sysfs: &self.sysfs, clock: &self.clock, now };
-        let changed = self.source.update(&view, &self.alarm, &mut self.ledger);
+        let changed = self.source.update(&view, &self.alarm, &mut self.splitter);
         if changed || must_read {
-            self.source.read_cpu(&view, &mut self.ledger);
+            self.source.read_cpu(&view, &mut self.splitter);
             let (reading, (earlier, coverage)) = (Reading::take(now)?, self.reading);
             let was_disturbed = changed && coverage == Coverage::Napping;
             let coverage = if was_disturbed { Coverage::Metered } else { coverage };
-            reading.account(&earlier, coverage, &mut self.meters, &mut self.ledger);
+            reading.account(&earlier, coverage, &mut self.meters, &mut self.splitter);
             self.reading = (reading, self.coverage());
             let activity = self.load.note(reading, self.has_attempts(), changed, &self.meters);
             self.outbox.activity.send_replace(activity);
@@ -277,25 +282,25 @@ impl Sampler {
     /// Says whether anything was settled.
     fn settle(&mut self, until: Moment) -> bool {
         let until = self.source.hold(self.clock.now()).map_or(until, |hold| hold.min(until));
-        let entries = self.ledger.settle(until, self.outbox.facts.borrow().cores);
+        let entries = self.splitter.settle(until, self.outbox.facts.borrow().cores);
         let any = !entries.is_empty();
         self.journal.add(entries);
         any
     }
 
     fn save(&mut self) {
-        let checkpoint = |ledger: &Splitter| {
+        let checkpoint = |splitter: &Splitter| {
             serde_json::to_string(&Checkpoint {
                 clock: Cow::Borrowed(&self.clock),
                 reading: self.reading.0,
-                ledger: Cow::Borrowed(ledger),
+                splitter: Cow::Borrowed(splitter),
                 condor: self.source.worker().map(|worker| Cow::Borrowed(&worker.saved)),
                 local: self.source.local().and_then(Local::running),
                 absence: self.rest.absence,
             })
         };
         let mut spool = self.outbox.spool();
-        let saved = self.journal.save(&mut spool, &mut self.ledger, &self.clock, checkpoint);
+        let saved = self.journal.save(&mut spool, &mut self.splitter, &self.clock, checkpoint);
         self.outbox.written.send_replace(spool.last());
         match saved {
             Ok(()) => self.warning.clear("the spool can be written again"),

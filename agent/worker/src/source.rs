@@ -3,8 +3,9 @@
 use roost_model::{KflopsSource, Moment, NodeFacts, Splitter};
 
 use crate::alarm::Alarm;
-use crate::condor::{View, Worker};
+use crate::condor::Worker;
 use crate::local::Local;
+use crate::view::View;
 
 pub enum Source {
     Condor(Box<Worker>),
@@ -24,21 +25,21 @@ impl Source {
     }
 
     /// Says whether an attempt started or ended.
-    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, ledger: &mut Splitter) -> bool {
+    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, splitter: &mut Splitter) -> bool {
         match self {
-            Self::Condor(worker) => worker.update(view, alarm, ledger),
-            Self::Local(local) => local.update(view, ledger),
+            Self::Condor(worker) => worker.update(view, alarm, splitter),
+            Self::Local(local) => local.update(view, splitter),
         }
     }
 
-    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Splitter) {
+    pub fn read_cpu(&mut self, view: &View<'_>, splitter: &mut Splitter) {
         match self {
-            Self::Condor(worker) => worker.read_cpu(view, ledger),
-            Self::Local(local) => local.read_cpu(view, ledger),
+            Self::Condor(worker) => worker.read_cpu(view, splitter),
+            Self::Local(local) => local.read_cpu(view, splitter),
         }
     }
 
-    /// The moment beyond which the ledger should not yet settle.
+    /// The moment beyond which the splitter should not yet settle.
     pub fn hold(&self, now: Moment) -> Option<Moment> {
         self.worker()?.hold(now)
     }

@@ -21,7 +21,7 @@ pub use config::config_values;
 pub use global_job_id::GlobalJobId;
 pub use literal::quote;
 pub use starter::{is_parallel, starter_exit};
-pub use tool::{MAX_TOOL_OUTPUT_BYTES, Tool, ToolError};
+pub use tool::{Tool, ToolError};
 
 /// One of HTCondor's dates, in seconds since 1970. It writes 0 for "never".
 fn date(seconds: i64) -> Option<Timestamp> {

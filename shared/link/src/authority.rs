@@ -1,86 +1,16 @@
 //! The collector's certificate authority, which signs its own certificate and every node's.
 
-use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
     Issuer, KeyPair, KeyUsagePurpose, PublicKeyData,
 };
-use ring::digest::{SHA256, digest};
 use roost_model::{NodeName, Timestamp};
 use roost_program::clock;
-use rustls::client::verify_server_cert_signed_by_trust_anchor;
-use rustls::pki_types::{CertificateDer, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, Error, RootCertStore};
-use serde::{Deserialize, Serialize};
 
 use crate::validity::CLOCK_SLACK;
-use crate::{CERTIFICATE_LIFETIME, Holder, LinkError, PublicKey, Secret};
-
-/// The SHA-256 of a certificate or of a public key.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Fingerprint(pub [u8; 32]);
-
-impl Fingerprint {
-    pub(crate) fn of(bytes: &[u8]) -> Self {
-        Self(digest(&SHA256, bytes).as_ref().try_into().expect("SHA-256 has 32 bytes"))
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-    }
-}
-
-/// An X.509 certificate in DER.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Certificate(pub Vec<u8>);
-
-impl Certificate {
-    pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.0)
-    }
-
-    pub fn to_pem(&self) -> String {
-        let lines: String = self.0.chunks(48).map(|line| STANDARD.encode(line) + "\n").collect();
-        format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
-    }
-
-    /// What it says, whoever signed it.
-    pub fn holder(&self) -> Result<Holder, LinkError> {
-        let der = self.der();
-        let expires = last_valid(&der).map_err(LinkError::credentials)?.as_secs();
-        let parsed = ParsedCertificate::try_from(&der).map_err(LinkError::credentials)?;
-        // A P-256 key's SubjectPublicKeyInfo ends with the point (RFC 5480, section 2.2).
-        let info = parsed.subject_public_key_info();
-        let point = info[info.len().saturating_sub(PublicKey::BYTES)..].to_vec();
-        let key = point.try_into().map_err(LinkError::credentials)?;
-        Ok(Holder { key, expires: Timestamp::from_seconds(expires as i64) })
-    }
-
-    pub(crate) fn der(&self) -> CertificateDer<'static> {
-        self.0.clone().into()
-    }
-}
-
-/// A certificate's `notAfter`. webpki tells it only as the reason for a refusal, which spares the
-/// agent a second X.509 parser.
-pub(crate) fn last_valid(certificate: &CertificateDer<'_>) -> Result<UnixTime, Error> {
-    let (parsed, roots) = (ParsedCertificate::try_from(certificate)?, RootCertStore::empty());
-    let end_of_time = UnixTime::since_unix_epoch(Duration::MAX);
-    match verify_server_cert_signed_by_trust_anchor(&parsed, &roots, &[], end_of_time, &[]) {
-        Err(Error::InvalidCertificate(CertificateError::ExpiredContext { not_after, .. })) => {
-            Ok(not_after)
-        }
-        _ => Err(CertificateError::BadEncoding.into()),
-    }
-}
+use crate::{CERTIFICATE_LIFETIME, Certificate, Fingerprint, LinkError, PublicKey, Secret};
 
 /// Its own certificate never expires, since every token and node is pinned to it.
 #[derive(Clone)]
@@ -90,6 +20,7 @@ pub struct Authority {
 }
 
 impl Authority {
+    /// Makes a new authority, with a key of its own.
     pub fn generate() -> Result<Self, LinkError> {
         // Checking a signature on rcgen's default curve, P-384, doubles the cost of a handshake.
         let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
@@ -104,6 +35,7 @@ impl Authority {
         Ok(Self { certificate, issuer: Arc::new(Issuer::new(Self::params(), key)) })
     }
 
+    /// What every node and token is pinned to.
     pub fn certificate(&self) -> &Certificate {
         &self.certificate
     }
@@ -113,6 +45,7 @@ impl Authority {
         self.issuer.key().serialize_der()
     }
 
+    /// Of its certificate, as join tokens carry it.
     pub fn fingerprint(&self) -> Fingerprint {
         self.certificate.fingerprint()
     }
@@ -122,6 +55,7 @@ impl Authority {
         self.issue_at(name, key, clock::now())
     }
 
+    /// Issues a certificate as it would have at another time.
     pub fn issue_at(
         &self,
         name: &NodeName,

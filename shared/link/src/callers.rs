@@ -8,7 +8,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{DigitallySignedStruct, DistinguishedName, Error, RootCertStore, SignatureScheme};
 
-use crate::authority::last_valid;
+use crate::identity::last_valid;
 use crate::{Authority, LinkError, tls_provider};
 
 /// An expired certificate passes, so that it can be renewed, and so does a caller with none, so

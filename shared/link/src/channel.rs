@@ -34,6 +34,7 @@ impl<Out, In> Link<Out, In> {
         Self { sender, receiver, connection, endpoint }
     }
 
+    /// The other side's address.
     pub fn peer(&self) -> SocketAddr {
         self.connection.remote_address()
     }
@@ -56,6 +57,7 @@ impl<Out, In> Link<Out, In> {
     }
 }
 
+/// The half of a [`Link`] that writes.
 pub struct Sender<T> {
     stream: SendStream,
     messages: PhantomData<fn(T)>,
@@ -70,6 +72,7 @@ impl<T: Serialize> Sender<T> {
     }
 }
 
+/// The half of a [`Link`] that reads.
 pub struct Receiver<T> {
     stream: RecvStream,
     /// The part of the next frame that has arrived.

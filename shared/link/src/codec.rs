@@ -8,6 +8,7 @@ pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 /// bincode counts a number at its width in memory, which is up to 16 times that on the wire.
 const DECODE_LIMIT: usize = 16 * MAX_MESSAGE_BYTES;
 
+/// Why a value and its bytes could not be turned into each other.
 #[derive(Debug, thiserror::Error)]
 pub enum CodecError {
     #[error("a message of {bytes} bytes is over the limit of {limit}")]
@@ -16,6 +17,7 @@ pub enum CodecError {
     Malformed(String),
 }
 
+/// Gives a value's bytes, as the wire and the spool hold them.
 pub fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, CodecError> {
     let bytes = bincode::serde::encode_to_vec(value, bincode::config::standard())
         .map_err(|error| CodecError::Malformed(error.to_string()))?;
@@ -25,6 +27,7 @@ pub fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, CodecError> {
     }
 }
 
+/// Reads back what [`encode`] gave.
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, CodecError> {
     let config = bincode::config::standard().with_limit::<DECODE_LIMIT>();
     match bincode::serde::decode_from_slice(bytes, config) {

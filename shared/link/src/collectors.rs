@@ -37,10 +37,12 @@ impl Collectors {
         Self::new(lists.into_iter().flat_map(|list| list.addresses))
     }
 
+    /// The one to try next.
     pub fn current(&self) -> &CollectorAddress {
         &self.addresses[self.current]
     }
 
+    /// In the order in which they are tried.
     pub fn all(&self) -> &[CollectorAddress] {
         &self.addresses
     }

@@ -17,6 +17,7 @@ use crate::{
 
 const PRIVATE: u32 = 0o600;
 
+/// A daemon's key and certificate. It joins and renews as it connects.
 pub struct Enrolment {
     kind: Kind,
     paths: Paths,

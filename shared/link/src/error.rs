@@ -83,6 +83,7 @@ impl Refusal {
     }
 }
 
+/// Why a link could not be made, or has ended.
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
     #[error("the collector turned this machine away: {0}")]

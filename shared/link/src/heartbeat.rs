@@ -16,12 +16,14 @@ const POLL: Duration = Duration::from_millis(10);
 pub struct Heartbeat(Connection);
 
 impl<Out, In> Link<Out, In> {
+    /// A handle that can test this link from another task.
     pub fn heartbeat(&self) -> Heartbeat {
         Heartbeat(self.connection().clone())
     }
 }
 
 impl Heartbeat {
+    /// Whether the other side still answers.
     pub async fn is_alive(&self) -> bool {
         // Twice, since the first may be answered by a last packet that was already on its way.
         self.answers().await && self.answers().await

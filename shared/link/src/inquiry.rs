@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::transport::{self, INQUIRY_PROTOCOL, JOIN_PROTOCOL};
 use crate::{CollectorAddress, Credentials, JoinToken, Kind, LinkError, NodeKey, client};
 
+/// What the collector knows of a node or broker that asks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     pub name: NodeName,
@@ -16,6 +17,7 @@ pub struct Standing {
     pub expires: Timestamp,
 }
 
+/// Asks for the caller's [`Standing`], without disturbing its running link.
 pub async fn inquire(
     collector: &CollectorAddress,
     kind: Kind,

@@ -26,6 +26,7 @@ impl Join {
         token.map(Self::Text).or(file.map(Self::File))
     }
 
+    /// Reads the token, which must be one for this `kind`.
     pub fn token(&self, kind: Kind) -> Result<JoinToken, Failure> {
         let token: JoinToken = match self {
             Self::Text(text) => text.parse()?,

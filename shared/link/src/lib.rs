@@ -20,6 +20,7 @@ mod join;
 mod listener;
 mod message;
 mod pinned;
+mod provider;
 mod renewing;
 mod throttle;
 mod token;
@@ -27,7 +28,7 @@ mod transport;
 mod validity;
 pub mod wake;
 
-pub use authority::{Authority, Certificate, Fingerprint};
+pub use authority::Authority;
 pub use channel::{Link, Receiver, Sender};
 pub use client::{CollectorAddress, connect, connect_broker, join, renew};
 pub use codec::{CodecError, MAX_MESSAGE_BYTES, decode, encode};
@@ -35,7 +36,7 @@ pub use collectors::Collectors;
 pub use enrolment::Enrolment;
 pub use error::{LinkError, Refusal};
 pub use heartbeat::Heartbeat;
-pub use identity::{Credentials, Holder, Kind, NodeKey, PublicKey};
+pub use identity::{Certificate, Credentials, Fingerprint, Holder, Kind, NodeKey, PublicKey};
 pub use inquiry::{Standing, inquire, knock};
 pub use join::Join;
 pub use listener::{
@@ -44,10 +45,10 @@ pub use listener::{
 pub use message::{
     AgentMessage, CollectorMessage, Hello, JoinRequest, MAX_CALIBRATION_BYTES, Settings, Welcome,
 };
+pub use provider::tls_provider;
 pub use renewing::ServerCertificate;
 pub use throttle::{MAX_GREETINGS, MAX_GREETINGS_PER_ADDRESS, one_holder};
 pub use token::{ApiToken, JoinToken, Secret};
-pub use transport::provider as tls_provider;
 pub use validity::{CERTIFICATE_LIFETIME, RENEWAL_GRACE, RENEWAL_MARGIN, Validity};
 
 /// The collector's UDP port, unless it is told otherwise.

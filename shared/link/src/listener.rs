@@ -22,6 +22,7 @@ use crate::{
 /// Room for the facts of a node with a thousand network interfaces.
 const MAX_HELLO_BYTES: usize = 128 << 10;
 
+/// The collector's UDP endpoint, with a throttle on callers that are still unknown.
 pub struct Listener(Endpoint, Throttle);
 
 impl Listener {
@@ -34,6 +35,7 @@ impl Listener {
         Ok(Self(endpoint, Throttle::default()))
     }
 
+    /// Where it listens, with the port that the kernel chose.
     pub fn address(&self) -> Result<SocketAddr, LinkError> {
         Ok(self.0.local_addr()?)
     }
@@ -66,6 +68,7 @@ impl Listener {
     }
 }
 
+/// A connection whose handshake is still to come.
 pub struct Incoming(quinn::Incoming, Place);
 
 /// Each but a joining one proved that it holds a certificate from this collector's authority. The
@@ -78,6 +81,7 @@ pub enum Caller {
     Inquiry(Holder, InquiryCall),
 }
 
+/// An enrolled node that has connected.
 pub struct NodeCall {
     /// The only thing that says which node this is.
     pub holder: Holder,
@@ -85,6 +89,7 @@ pub struct NodeCall {
     pub link: Link<CollectorMessage, AgentMessage>,
 }
 
+/// An enrolled broker that has connected.
 pub struct BrokerCall {
     /// The only thing that says which broker this is.
     pub holder: Holder,
@@ -108,10 +113,13 @@ pub struct Petition<T, Answer = Certificate> {
 
 /// Its token is not yet checked.
 pub type JoinCall = Petition<JoinRequest>;
+/// A request for a fresh certificate.
 pub type RenewalCall = Petition<Kind>;
+/// A request for the caller's [`Standing`].
 pub type InquiryCall = Petition<Kind, Standing>;
 
 impl Incoming {
+    /// The caller's address.
     pub fn peer(&self) -> SocketAddr {
         self.0.remote_address()
     }
@@ -174,6 +182,7 @@ impl<T: DeserializeOwned, Answer: serde::Serialize> Petition<T, Answer> {
         Ok(Self { request, link, _place: place })
     }
 
+    /// Grants the request, and sends `answer`.
     pub async fn accept(mut self, answer: &Answer) -> Result<(), LinkError> {
         let answer = async {
             self.link.sender.send(answer).await?;
@@ -184,6 +193,7 @@ impl<T: DeserializeOwned, Answer: serde::Serialize> Petition<T, Answer> {
         timeout(GREETING_TIMEOUT, answer).await.unwrap_or(Ok(()))
     }
 
+    /// Closes the connection, and tells the caller why.
     pub fn refuse(self, refusal: Refusal) {
         self.link.refuse(refusal);
     }

@@ -12,6 +12,7 @@ use crate::{PublicKey, Secret};
 /// A calibration takes about 1 kB.
 pub const MAX_CALIBRATION_BYTES: usize = 64 << 10;
 
+/// What an agent sends to the collector.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum AgentMessage {
     /// First on every connection, and answered by [`CollectorMessage::Welcome`].
@@ -24,6 +25,7 @@ pub enum AgentMessage {
     Calibration(Option<String>),
 }
 
+/// What the collector sends to an agent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum CollectorMessage {
     Welcome(Welcome),
@@ -42,6 +44,7 @@ pub enum CollectorMessage {
     Calibration(String),
 }
 
+/// An agent's first message on each connection.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hello {
     pub stream: StreamId,
@@ -50,6 +53,7 @@ pub struct Hello {
     pub now: Timestamp,
 }
 
+/// The collector's answer to a [`Hello`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Welcome {
     /// The name under which the collector knows the node.

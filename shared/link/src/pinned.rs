@@ -8,7 +8,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
 use crate::Fingerprint;
-use crate::authority::last_valid;
+use crate::identity::last_valid;
 
 /// The collector sends its authority's certificate with its own. Once that has the pinned
 /// fingerprint, it is the only root for an otherwise ordinary verification, but for the date: a

@@ -20,6 +20,7 @@ pub struct ServerCertificate {
 }
 
 impl ServerCertificate {
+    /// Has `authority` certify the collector under these host names.
     pub fn new(authority: &Authority, names: &[String]) -> Result<Self, LinkError> {
         let current = Mutex::new(issue(authority, names, clock::now())?);
         Ok(Self { authority: authority.clone(), names: names.to_vec(), current })

@@ -103,7 +103,7 @@ async fn a_certificate_from_another_authority_is_turned_away() {
 fn a_node_cannot_pose_as_its_collector() {
     use rustls::client::danger::ServerCertVerifier;
     let authority = Authority::generate().unwrap();
-    let algorithms = transport::provider().signature_verification_algorithms;
+    let algorithms = crate::tls_provider().signature_verification_algorithms;
     let verifier = pinned::PinnedAuthority { fingerprint: authority.fingerprint(), algorithms };
     let trusted = |certificate: Certificate| {
         let name = transport::COLLECTOR_NAME.try_into().unwrap();

@@ -21,6 +21,7 @@ const API_PREFIX: &str = "roostapi1_";
 pub struct Secret([u8; 32]);
 
 impl Secret {
+    /// Draws one from the system's random source.
     pub fn generate() -> Self {
         Self(generate(&SystemRandom::new()).expect("the kernel gives random bytes").expose())
     }
@@ -101,10 +102,12 @@ impl TryFrom<String> for JoinToken {
 pub struct ApiToken(Secret);
 
 impl ApiToken {
+    /// Draws one from the system's random source.
     pub fn generate() -> Self {
         Self(Secret::generate())
     }
 
+    /// What the ledger keeps in the token's place.
     pub fn digest(&self) -> [u8; 32] {
         self.0.digest()
     }

@@ -7,13 +7,13 @@ use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{ClientConfig, EndpointConfig, ServerConfig, TransportConfig};
 use quinn_proto::HashedConnectionIdGenerator;
 use ring::hmac;
-use rustls::crypto::CryptoProvider;
 use rustls::server::NoServerSessionStorage;
 
 use crate::callers::AnyDate;
 use crate::pinned::PinnedAuthority;
 use crate::{
     Authority, Certificate, Fingerprint, LinkError, MAX_MESSAGE_BYTES, NodeKey, ServerCertificate,
+    tls_provider,
 };
 
 /// The name in every collector's certificate. Trust comes from the authority, so a collector
@@ -39,12 +39,6 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(40);
 /// The time that a handshake, or a caller's first message, may take.
 pub(crate) const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// ring has no post-quantum key exchange, but the alternative would double the agent's size.
-#[allow(deprecated)]
-pub fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
-}
-
 fn transport(incoming_streams: u8, keep_alive: Option<Duration>) -> TransportConfig {
     let window = MAX_MESSAGE_BYTES as u32;
     let mut config = TransportConfig::default();
@@ -64,7 +58,7 @@ pub(crate) fn client(
     protocol: &[u8],
     identity: Option<(&Certificate, &NodeKey)>,
 ) -> Result<ClientConfig, LinkError> {
-    let provider = provider();
+    let provider = tls_provider();
     let algorithms = provider.signature_verification_algorithms;
     let verifier = Arc::new(PinnedAuthority { fingerprint: authority, algorithms });
     let builder = rustls::ClientConfig::builder_with_provider(provider)
@@ -87,7 +81,7 @@ pub(crate) fn client(
 
 pub(crate) fn server(authority: &Authority) -> Result<ServerConfig, LinkError> {
     let certificate = ServerCertificate::new(authority, &[COLLECTOR_NAME.to_owned()])?;
-    let mut tls = rustls::ServerConfig::builder_with_provider(provider())
+    let mut tls = rustls::ServerConfig::builder_with_provider(tls_provider())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .map_err(LinkError::credentials)?
         .with_client_cert_verifier(Arc::new(AnyDate::new(authority)?))

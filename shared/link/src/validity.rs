@@ -7,6 +7,7 @@ use std::time::Duration;
 use roost_model::Timestamp;
 
 const DAY: Duration = Duration::from_secs(86_400);
+/// How long a certificate is valid from its issue.
 pub const CERTIFICATE_LIFETIME: Duration = DAY.saturating_mul(90);
 /// A certificate with less than this left is renewed before it is used.
 pub const RENEWAL_MARGIN: Duration = DAY.saturating_mul(30);
@@ -16,6 +17,7 @@ pub const RENEWAL_GRACE: Duration = DAY.saturating_mul(365);
 /// How far the clocks of collectors, and of the browsers that call them, may differ.
 pub(crate) const CLOCK_SLACK: Duration = DAY;
 
+/// Where a certificate stands in its lifetime.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Validity {
     /// For this long yet.
@@ -25,6 +27,7 @@ pub enum Validity {
 }
 
 impl Validity {
+    /// Of a certificate that `expires` then.
     pub fn of(expires: Timestamp, now: Timestamp) -> Self {
         let left = expires.since(now);
         if now.since(expires) > RENEWAL_GRACE {

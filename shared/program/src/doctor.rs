@@ -32,24 +32,29 @@ struct Finding {
     fix: Option<String>,
 }
 
+/// A doctor's rows, in the order in which they were found.
 #[derive(Debug, Default)]
 pub struct Findings(Vec<Finding>);
 
 impl Findings {
+    /// Adds a check that passed.
     pub fn ok(&mut self, check: &'static str, found: impl Display) {
         self.0.push(Finding { check, status: Status::Ok, found: found.to_string(), fix: None });
     }
 
+    /// Adds something that works, but not as well as it could.
     pub fn warn(&mut self, check: &'static str, found: impl Display, fix: impl Display) {
         let (found, fix) = (found.to_string(), Some(fix.to_string()));
         self.0.push(Finding { check, status: Status::Warning, found, fix });
     }
 
+    /// Adds something that does not work, and so fails the command.
     pub fn fault(&mut self, check: &'static str, found: impl Display, fix: impl Display) {
         let (found, fix) = (found.to_string(), Some(fix.to_string()));
         self.0.push(Finding { check, status: Status::Fault, found, fix });
     }
 
+    /// Adds `other`'s findings after these.
     pub fn append(&mut self, mut other: Self) {
         self.0.append(&mut other.0);
     }

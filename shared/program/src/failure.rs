@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::table::printable;
+use crate::printable;
 
+/// Why a command failed. The variant sets the exit status, and the text is for the user.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     /// The action failed: status 1.
@@ -26,10 +27,12 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// A [`Self::Failed`] in the words of `cause`.
     pub fn failed(cause: impl Display) -> Self {
         Self::Failed(cause.to_string())
     }
 
+    /// A [`Self::BadInput`] in the words of `cause`.
     pub fn bad_input(cause: impl Display) -> Self {
         Self::BadInput(cause.to_string())
     }

@@ -7,6 +7,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use crate::Failure;
+
 pub use crate::text::decode;
 
 /// Far above any configuration file or table; it stops a wrong path from filling memory.
@@ -44,6 +45,7 @@ pub fn only_text(file: impl Display, text: String) -> Result<String, Failure> {
     Ok(text)
 }
 
+/// The failure for a file that cannot be read, which names it.
 pub fn unreadable(path: &Path, error: &io::Error) -> Failure {
     let message = format!("cannot read {}: {error}", path.display());
     match error.kind() {

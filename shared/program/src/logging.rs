@@ -6,7 +6,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::table::printable;
+use crate::printable;
 
 /// Keeps an event to one line that drives no terminal. Each comes in one write.
 struct OneLine<W>(W);

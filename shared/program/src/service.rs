@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
+/// Tells systemd that the daemon has started.
 pub fn ready() {
     notify(NotifyState::Ready);
 }
 
+/// Tells systemd that the daemon is stopping of its own accord.
 pub fn stopping() {
     notify(NotifyState::Stopping);
 }
@@ -28,6 +30,7 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
+    /// Takes its period from the unit's `WatchdogSec`, and is off without one.
     pub fn from_environment() -> Self {
         let mut micros = 0;
         let enabled = sd_notify::watchdog_enabled(false, &mut micros);

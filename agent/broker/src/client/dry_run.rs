@@ -9,7 +9,7 @@ use roost_condor::pool::Needs;
 use roost_program::Failure;
 use tempfile::NamedTempFile;
 
-use super::terms::length;
+use super::length::length;
 use crate::sighting::WORKERLESS_UNIVERSES;
 
 /// Lets a DAG's node give its own estimate, as in `+RoostEstimate = "20m"`.

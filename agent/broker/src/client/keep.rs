@@ -17,6 +17,7 @@ pub struct Keep {
 }
 
 impl Keep {
+    /// Sends the user's answer to the broker.
     pub fn run(self) -> Result<(), Failure> {
         match Call::open(&Request::Keep(self.id), false)?.reply()? {
             Reply::Kept { jobs, until } => {

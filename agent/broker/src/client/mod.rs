@@ -5,6 +5,7 @@ mod call;
 pub mod dag;
 mod dry_run;
 mod keep;
+mod length;
 mod line;
 mod quote;
 mod submit;

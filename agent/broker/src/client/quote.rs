@@ -33,6 +33,7 @@ pub struct Quote {
 }
 
 impl Quote {
+    /// Prints what the pool would agree to, and queues nothing.
     pub fn run(self, format: Format) -> Result<ExitCode, Failure> {
         if !self.wishes.has_deadline() {
             return Err(Failure::bad_input("a quote needs a --deadline, or --terms"));

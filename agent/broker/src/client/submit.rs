@@ -43,6 +43,7 @@ pub struct Submit {
 }
 
 impl Submit {
+    /// Agrees the submission with the broker, and has HTCondor queue it.
     pub fn run(self, format: Format) -> Result<ExitCode, Failure> {
         let mut line = Line::read(self.words);
         line.is_dag &= !self.linked;

@@ -10,6 +10,7 @@ use roost_terms::sla;
 use roost_terms::sla::{Conditions, Draft, Number, Prefer};
 
 use super::call::Call;
+use super::length::length;
 use super::work::Work;
 use crate::protocol::{Application, Reply, Request, zone};
 
@@ -33,13 +34,6 @@ pub struct Wishes {
     /// A file of SLA terms, or a WS-Agreement offer. The flags override it
     #[arg(long, value_name = "FILE")]
     terms: Option<PathBuf>,
-}
-
-/// HTCondor counts in whole seconds.
-pub fn length(text: &str) -> Result<Duration, String> {
-    let length = duration::parse(text).map_err(|error| error.to_string())?;
-    let is_sane = (Duration::from_secs(1)..=sla::HORIZON).contains(&length);
-    is_sane.then_some(length).ok_or_else(|| "give a run time from 1s to 366d".to_owned())
 }
 
 /// With no broker to ask, this host's own is the best guess.

@@ -8,7 +8,7 @@ use roost_terms::agreement::{
 };
 use roost_terms::policy;
 
-use super::follow::Look;
+use super::look::Look;
 use crate::attributes::{self, Attributes};
 use crate::records::{Cluster, Held, Records};
 use crate::sighting::Sighting;

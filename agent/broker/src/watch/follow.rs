@@ -1,6 +1,6 @@
 //! Brings the records up to date with a view of the queue, and reports what has changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roost_link::broker::{MAX_JOBS, Progress};
@@ -8,21 +8,10 @@ use roost_model::{JobId, Timestamp};
 use roost_terms::agreement::{AgreementId, JobRange, JobState};
 
 use super::claims;
+use super::look::Look;
 use crate::attributes::{AGREEMENT, PRIORITY};
 use crate::records::Records;
-use crate::schedd::View;
 use crate::sighting::Sighting;
-
-pub struct Look<'a> {
-    pub view: &'a View,
-    pub now: Timestamp,
-    /// The agreements that nobody was submitting under when the view was begun.
-    pub finished: BTreeSet<AgreementId>,
-    /// Of the owners of new clusters.
-    pub groups: BTreeMap<&'a str, Vec<String>>,
-    pub schedd: String,
-    pub attentive_since: Timestamp,
-}
 
 /// What the view has of one cluster.
 #[derive(Default)]

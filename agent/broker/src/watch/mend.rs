@@ -8,7 +8,8 @@ use roost_link::broker::{Answer, Question};
 use roost_model::JobId;
 use roost_terms::agreement::{JobEnergy, JobState};
 
-use super::{BUDGET, Watch, rogue};
+use super::rogue;
+use super::state::{BUDGET, EnergyTurn, Watch};
 use crate::attributes::{self, AT_RISK, Attributes, ENERGY_IS_FINAL, JOULES, WARNING};
 use crate::records::{Cluster, Held};
 use crate::schedd::{self, View};
@@ -18,13 +19,6 @@ const MAX_EDITED: usize = 200;
 /// Running jobs whose energy is written in one turn. Each costs a run of `condor_qedit`.
 const RUNNING_PER_TURN: usize = 50;
 const POLLS_PER_TURN: u32 = 6;
-
-/// Whose turn it is to have their energy so far written.
-#[derive(Debug, Default)]
-pub struct Energy {
-    last: Option<JobId>,
-    due: Option<Instant>,
-}
 
 fn wanted(held: &Held, cluster: &Cluster) -> Attributes {
     let mut wanted = attributes::of_task(&held.submission, cluster.task.as_deref());
@@ -99,7 +93,7 @@ impl Watch {
         jobs.truncate(RUNNING_PER_TURN);
         let Some(&last) = jobs.last() else { return };
         self.energy =
-            Energy { last: Some(last), due: Some(Instant::now() + poll * POLLS_PER_TURN) };
+            EnergyTurn { last: Some(last), due: Some(Instant::now() + poll * POLLS_PER_TURN) };
         let answers = self.broker.pool.ask(Question::Energy(jobs), Instant::now() + BUDGET);
         if let [Answer::Energy(energies)] = &answers[..] {
             let edits = energies.iter().map(|energy| (of_energy(energy, false), vec![energy.job]));

@@ -3,26 +3,26 @@
 
 mod claims;
 mod follow;
+mod look;
 mod mend;
 mod rogue;
 mod sanction;
+mod state;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use roost_condor::ToolError;
 use roost_program::clock;
-use roost_terms::agreement::{AgreementId, Sanction};
+use roost_terms::agreement::Sanction;
 use rustix::process::{Pid, test_kill_process};
 
-use self::follow::Look;
+use self::look::Look;
+pub use self::state::Watch;
 use crate::account;
-use crate::broker::Broker;
-use crate::notify::Notifier;
 use crate::records::Held;
 use crate::schedd::{self, Host, View};
 use crate::sighting::Sighting;
@@ -31,36 +31,12 @@ use crate::sighting::Sighting;
 const ACCOUNT: &str = "roost-broker";
 /// The schedd is left alone for this many times as long as it took to list the queue.
 const REST_FACTOR: u32 = 3;
-/// What one look may spend on each kind of edit or action. The rest waits for the next.
-const BUDGET: Duration = Duration::from_secs(3);
 /// How often HTCondor's configuration is read again, in looks.
 const LOOKS_PER_READING: u32 = 6;
 /// How long a submitter is waited for that was cut off by a restart of the broker.
 const LONGEST_SUBMISSION: Duration = Duration::from_secs(3600);
-/// In a row. HTCondor's tools say the same of a job that has just left as of a missing right.
-const MOST_REFUSALS: u32 = 5;
-
-pub struct Watch {
-    broker: Arc<Broker>,
-    host_name: String,
-    notifier: Notifier,
-    /// The agreements whose submitters were on the socket of an earlier broker.
-    cut_off: BTreeSet<AgreementId>,
-    energy: mend::Energy,
-    /// Letters that could not be sent, and when to try again.
-    undelivered: BTreeMap<AgreementId, Instant>,
-    /// Of the schedd's, in a row.
-    refusals: u32,
-    last_complaint: String,
-}
 
 impl Watch {
-    pub fn new(broker: Arc<Broker>, host_name: String, notifier: Notifier) -> Self {
-        let cut_off = broker.book().records.agreements.keys().copied().collect();
-        let (energy, undelivered, refusals, last_complaint) = Default::default();
-        Self { broker, host_name, notifier, cut_off, energy, undelivered, refusals, last_complaint }
-    }
-
     /// A new broker follows only what ends from now on.
     pub fn mark_history(&mut self) {
         if let Err(error) = self.try_mark_history() {
@@ -166,31 +142,6 @@ impl Watch {
                 Ok(()) => tracing::info!("removed job {job}, which an earlier broker had queued"),
                 Err(error) => self.refused(&error),
             }
-        }
-    }
-
-    /// The schedd has not let a job be edited, held or removed.
-    fn refused(&mut self, error: &ToolError) {
-        tracing::debug!("{error}");
-        self.refusals = self.refusals.saturating_add(1);
-        if self.refusals == 2 {
-            let _ = schedd::introduce().inspect_err(|error| self.complain(error));
-        } else if self.refusals > MOST_REFUSALS {
-            return self.complain(
-                &"the schedd lets the broker change no job: its user must be in \
-                  QUEUE_SUPER_USERS, as the drop-in has roost-broker, and known to the schedd. As \
-                  root, run `condor_qusers -add roost-broker`",
-            );
-        }
-        self.broker.poke();
-    }
-
-    /// The same fault is logged once.
-    fn complain(&mut self, fault: &impl ToString) {
-        let complaint = fault.to_string();
-        if complaint != self.last_complaint {
-            tracing::warn!("{complaint}");
-            self.last_complaint = complaint;
         }
     }
 }

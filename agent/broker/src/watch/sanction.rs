@@ -10,7 +10,8 @@ use roost_terms::agreement::{
 };
 use roost_terms::policy;
 
-use super::{BUDGET, Watch, rogue};
+use super::rogue;
+use super::state::{BUDGET, Watch};
 use crate::notify::Letter;
 use crate::records::Suspect;
 use crate::schedd::{self, View};

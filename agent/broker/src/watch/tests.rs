@@ -9,7 +9,8 @@ use roost_terms::agreement::{
     Sanction, State, Submission, Task, Terms, Window,
 };
 
-use super::follow::{Look, follow};
+use super::follow::follow;
+use super::look::Look;
 use super::rogue::judge;
 use crate::attributes::{self, REQUIREMENTS};
 use crate::protocol::Reply;

@@ -44,6 +44,7 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
+/// Carries out `roost-agent calibrate`.
 pub fn run(
     args: Args,
     config: MeterConfig,

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+/// A machine's watts as a function of its load.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Vec<Vec<f64>>")]
 pub struct LoadCurve {

@@ -32,7 +32,7 @@ fn seen(load: f64, rapl: Option<f64>, wall: Option<f64>) -> Observation {
 }
 
 /// Whole watts in all and idle, and the quality.
-fn verdict(draw: &Draw) -> (f64, f64, Quality) {
+fn figures(draw: &Draw) -> (f64, f64, Quality) {
     ((draw.total.joules() / 10.0).round(), (draw.idle.joules() / 10.0).round(), draw.quality)
 }
 
@@ -56,7 +56,7 @@ fn gpu(watts: u16) -> Vec<GpuDraw> {
 #[test]
 fn rapl_alone_is_never_the_machines_watts() {
     let draw = estimator(None).observe(seen(1.0, Some(90.0), None));
-    assert_eq!(verdict(&draw), (115.0, 23.0, Quality::Modelled));
+    assert_eq!(figures(&draw), (115.0, 23.0, Quality::Modelled));
     assert_eq!(
         (draw.inputs.meter.as_str(), draw.inputs.rapl),
         ("rapl", Some(Energy::from_joules(900)))
@@ -67,13 +67,13 @@ fn rapl_alone_is_never_the_machines_watts() {
 fn an_admins_curve_comes_before_uncalibrated_rapl() {
     let curve = LoadCurve::from_percent(&[(0.0, 100.0), (100.0, 300.0)]).ok();
     let draw = estimator(curve).observe(seen(0.5, Some(9.0), None));
-    assert_eq!(verdict(&draw), (200.0, 100.0, Quality::Modelled));
+    assert_eq!(figures(&draw), (200.0, 100.0, Quality::Modelled));
 }
 
 #[test]
 fn a_proved_fit_fills_the_meters_gaps() {
     let mut estimator = taught(&[0.0, 0.5, 1.0], |rapl| 90.0 + 1.2 * rapl);
-    let mut gap = |load, rapl| verdict(&estimator.observe(seen(load, rapl, None)));
+    let mut gap = |load, rapl| figures(&estimator.observe(seen(load, rapl, None)));
     assert_eq!(gap(0.25, Some(200.0)), (330.0, 150.0, Quality::Calibrated));
     assert_eq!(gap(0.5, None), (270.0, 150.0, Quality::Calibrated));
     assert_eq!(gap(0.25, None), (210.0, 150.0, Quality::Modelled));
@@ -103,10 +103,10 @@ fn an_idle_machine_does_not_look_efficient() {
 fn gpus_are_inside_a_meters_reading_and_on_top_of_an_estimate() {
     let draw =
         |wall| estimator(None).observe(Observation { gpus: gpu(200), ..seen(0.0, None, wall) });
-    assert_eq!(verdict(&draw(Some(350.0))), (350.0, 150.0, Quality::Measured));
-    assert_eq!(verdict(&draw(None)), (220.0, 20.0, Quality::Modelled));
+    assert_eq!(figures(&draw(Some(350.0))), (350.0, 150.0, Quality::Measured));
+    assert_eq!(figures(&draw(None)), (220.0, 20.0, Quality::Modelled));
     let lagging = draw(Some(120.0));
-    assert_eq!((verdict(&lagging), lagging.gpus), ((120.0, 0.0, Quality::Measured), gpu(120)));
+    assert_eq!((figures(&lagging), lagging.gpus), ((120.0, 0.0, Quality::Measured), gpu(120)));
 }
 
 #[test]
@@ -114,13 +114,13 @@ fn a_silent_gpu_is_not_zero_watts_and_weakens_the_estimate() {
     let mut estimator = taught(&[0.0, 0.5, 1.0], |rapl| 90.0 + 1.2 * rapl);
     let silent_gpus = Some(Watts::whole(40));
     let draw = estimator.observe(Observation { silent_gpus, ..seen(1.0, Some(250.0), None) });
-    assert_eq!(verdict(&draw), (430.0, 190.0, Quality::Modelled));
+    assert_eq!(figures(&draw), (430.0, 190.0, Quality::Modelled));
 }
 
 #[test]
 fn time_that_nobody_watched_is_modelled_by_the_learnt_curve() {
     let estimator = taught(&[0.0, 0.5, 1.0], |rapl| 90.0 + 1.2 * rapl);
-    assert_eq!(verdict(&estimator.unobserved(TEN, TEN, 0.5)), (270.0, 150.0, Quality::Modelled));
+    assert_eq!(figures(&estimator.unobserved(TEN, TEN, 0.5)), (270.0, 150.0, Quality::Modelled));
 }
 
 /// Jobs of ten minutes, by turns idle at 200 W and busy at 500 W, under a five-minute mean that is
@@ -168,5 +168,5 @@ fn a_slow_mean_teaches_no_fit_and_what_it_once_taught_is_forgotten() {
     under_a_slow_mean(&mut estimator, 1, true);
     assert!(!estimator.histories().contains_key(&Kind::Hwmon));
     let without = estimator.observe(seen(0.0, Some(50.0), None));
-    assert_eq!(verdict(&without), (200.0, 200.0, Quality::Modelled));
+    assert_eq!(figures(&without), (200.0, 200.0, Quality::Modelled));
 }

@@ -1,9 +1,7 @@
 //! Fits a machine's draw to readings, and judges the fit on readings that it has not seen.
 
-use serde::{Deserialize, Serialize};
-
 use super::line::Line;
-use super::{LoadCurve, extent, mean};
+use super::{LoadCurve, Point, extent, mean};
 
 /// Below this load a machine counts as idle.
 const IDLE_LOAD: f64 = 0.025;
@@ -16,17 +14,6 @@ const REACH: f64 = 0.15;
 /// The line follows the kind of work as well as its amount, so it may be this much worse on the
 /// readings at hand and still be preferred.
 const LINE_ALLOWANCE: f64 = 0.02;
-
-/// Mean readings over one stretch of time, in watts.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Point {
-    /// From 0 to 1.
-    pub load: f64,
-    /// The whole machine.
-    pub watts: f64,
-    pub rapl: Option<f64>,
-    pub gpus: f64,
-}
 
 impl Point {
     /// The machine less its metered GPUs.

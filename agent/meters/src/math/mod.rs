@@ -18,10 +18,10 @@ pub use correction::{Pairs, SlowReading};
 pub use counter::{Counter, LONG_ENOUGH, Step};
 pub use curve::LoadCurve;
 pub use estimator::Estimator;
-pub use fit::{Errors, Fit, Point};
+pub use fit::{Errors, Fit};
 pub use held::Held;
 pub use history::{History, Window};
-pub use observation::{Observation, RaplReading};
+pub use observation::{Observation, Point, RaplReading};
 use roost_model::Watts;
 
 /// A computed figure as watts: a fit may stray below zero.

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use roost_model::Watts;
 
-use super::polled::{Answer, Meter};
+use super::meter::{Answer, Meter, Search};
 use super::sensor::{self, Sensor};
-use super::{Search, sysfs};
 use crate::reading::gpu_watts;
+use crate::sysfs;
 
 /// The PCI device id of the Instinct MI300A, an APU with no north bridge sensor.
 const MI300A: &str = "0x74a0";

@@ -1,12 +1,10 @@
 //! Reads a PDU or a smart plug through a command of the admin's.
 
-use std::process::Command;
-
-use roost_program::Failure;
+use roost_program::{Failure, Subprocess};
 
 use super::enclosure::Coverage;
-use super::polled::{Answer, Meter, TIMEOUT};
-use super::{Search, process};
+use super::meter::{Answer, Meter, Search, TIMEOUT};
+use super::process;
 use crate::{MeterConfig, reading};
 
 struct Shell(String);
@@ -22,8 +20,9 @@ pub(super) fn search(config: &MeterConfig) -> Result<Search, Failure> {
 
 impl Meter for Shell {
     fn ask(&mut self, closing: &dyn Fn() -> bool) -> Result<Vec<Answer>, String> {
-        let printed = process::output(Command::new("sh").args(["-c", &self.0]), TIMEOUT, closing)
-            .map_err(|cause| format!("the command {cause}"))?;
+        let shell = Subprocess::new("sh").args(["-c", &self.0]).timeout(TIMEOUT);
+        let printed =
+            process::output(shell, closing).map_err(|cause| format!("the command {cause}"))?;
         let coverage = Coverage { is_own: true, ..Coverage::default() };
         Ok(Answer::machine("the configured command", reading::parse(&printed)?, coverage))
     }

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use roost_model::Watts;
 
-use super::{Kind, sysfs};
 use crate::math::{LONG_ENOUGH, Observation};
+use crate::{Kind, sysfs};
 
 /// A reading may be AC and its statistics DC, but two nodes draw about twice what one does.
 const ABOVE_STATISTICS: f64 = 1.5;

@@ -2,17 +2,9 @@
 
 use roost_model::{Energy, GpuDraw, Watts, apportion};
 
+use super::meter::Slices;
 use super::polled::Mean;
 use crate::math::{Observation, clamped};
-
-/// How MIG has cut a card up, in its compute slices: seven on an A100 or H100, four on an A30.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Slices {
-    /// Each MIG device's name and size.
-    pub devices: Vec<(String, u32)>,
-    /// The whole card's size, of which some may be in no device.
-    pub card: u32,
-}
 
 pub fn add(cards: Vec<Mean>, seen: &mut Observation) {
     let all: Vec<String> = cards.iter().flat_map(|card| card.answer.names.clone()).collect();

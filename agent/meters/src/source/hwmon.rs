@@ -2,9 +2,8 @@
 
 use roost_program::Failure;
 
-use super::Search;
 use super::enclosure::Coverage;
-use super::polled::{Answer, Meter};
+use super::meter::{Answer, Meter, Search};
 use super::sensor::{Sensor, sensors};
 use crate::MeterConfig;
 use crate::reading::machine_watts;

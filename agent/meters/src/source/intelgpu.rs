@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use roost_model::{Energy, Watts};
 
+use super::meter::{Answer, Search};
 use super::outage::Outage;
-use super::polled::{Answer, Mean};
-use super::{Kind, Search, sensor, sysfs};
-use crate::Interval;
+use super::polled::Mean;
+use super::sensor;
 use crate::math::{Counter, LONG_ENOUGH, Step};
 use crate::reading::GPU_CEILING;
+use crate::{Interval, Kind, sysfs};
 
 /// The `i915_gtN` chips are tiles, which `i915` includes.
 const CHIPS: [&str; 2] = ["xe", "i915"];

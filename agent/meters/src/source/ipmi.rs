@@ -2,17 +2,16 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
 
 use roost_model::Watts;
-use roost_program::Failure;
+use roost_program::{Failure, Subprocess};
 
 use super::enclosure::{Coverage, Statistics};
-use super::polled::{Answer, Meter, TIMEOUT};
-use super::{Search, process, sysfs};
-use crate::MeterConfig;
+use super::meter::{Answer, Meter, Search, TIMEOUT};
+use super::process;
 use crate::reading::machine_watts;
+use crate::{MeterConfig, sysfs};
 
 const TOOLS: [(&str, &[&str]); 2] = [
     ("ipmitool", &["dcmi", "power", "reading"]),
@@ -62,7 +61,7 @@ impl Meter for Dcmi {
         let mut causes = Vec::new();
         for (index, (program, args)) in self.0.iter().enumerate() {
             let name = sysfs::file_name(program).to_owned();
-            match process::output(Command::new(program).args(args), TIMEOUT, closing) {
+            match process::output(Subprocess::new(program).args(args).timeout(TIMEOUT), closing) {
                 Ok(printed) => {
                     self.0.swap(0, index);
                     let watts = parse(&printed)?;

@@ -7,8 +7,8 @@ mod gpus;
 mod hwmon;
 mod intelgpu;
 mod ipmi;
-mod kind;
 mod machine;
+mod meter;
 mod nvml;
 mod outage;
 mod polled;
@@ -16,7 +16,6 @@ mod process;
 mod rapl;
 mod redfish;
 mod sensor;
-pub mod sysfs;
 pub mod zones;
 
 use std::collections::BTreeMap;
@@ -26,11 +25,11 @@ use roost_program::Failure;
 
 use self::intelgpu::IntelGpus;
 use self::machine::Choice;
-use self::polled::{Meter, Polled};
+use self::meter::Search;
+use self::polled::Polled;
 use self::rapl::Rapl;
 use crate::math::Observation;
-use crate::{Interval, MeterConfig};
-pub use kind::Kind;
+use crate::{Interval, Kind, MeterConfig};
 
 /// How often to look for meters whose drivers have loaded since.
 const LOOK_AGAIN: Duration = Duration::from_secs(5 * 60);
@@ -40,24 +39,6 @@ const PERIODS: (Duration, Duration) = (Duration::from_millis(250), Duration::fro
 const GPU_PERIOD: Duration = Duration::from_secs(1);
 /// Bounds on [`Sources::longest_interval`].
 const READ_EVERY: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(3600));
-
-/// The outcome of looking for one kind of meter.
-#[derive(Default)]
-struct Search {
-    meter: Option<Box<dyn Meter>>,
-    /// What was passed over, and why.
-    notes: Vec<String>,
-}
-
-impl Search {
-    fn found(meter: impl Meter) -> Self {
-        Self { meter: Some(Box::new(meter)), notes: Vec::new() }
-    }
-
-    fn absent(why: impl std::fmt::Display) -> Self {
-        Self { meter: None, notes: vec![format!("not found: {why}")] }
-    }
-}
 
 #[derive(Debug)]
 pub struct Sources {

@@ -7,9 +7,7 @@ use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 use roost_model::{Energy, Watts};
 
-use super::Search;
-use super::gpus::Slices;
-use super::polled::{Answer, Meter};
+use super::meter::{Answer, Meter, Search, Slices};
 use crate::MeterConfig;
 use crate::math::Counter;
 use crate::reading::{GPU_CEILING, gpu_watts};

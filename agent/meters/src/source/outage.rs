@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Kind;
+use crate::Kind;
 
 /// A meter that comes and goes is reported no more often than this.
 const QUIET: Duration = Duration::from_secs(10 * 60);

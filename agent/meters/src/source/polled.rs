@@ -6,47 +6,15 @@ use std::time::{Duration, Instant};
 
 use roost_model::Watts;
 
-use super::Kind;
-use super::enclosure::Coverage;
-use super::gpus::Slices;
+use super::meter::{Answer, Meter, TIMEOUT};
 use super::outage::Outage;
+use crate::Kind;
 use crate::math::Held;
 
-/// How long one command or request may take.
-pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest pause between tries of a meter that keeps failing.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5 * 60);
 /// How long a closing meter gets to kill its command.
 const CLOSING: Duration = Duration::from_millis(250);
-
-/// One device's answer. A whole-machine meter has one device, with no names.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Answer {
-    /// The first name identifies the device.
-    pub names: Vec<String>,
-    /// What is being read, for people.
-    pub label: String,
-    pub watts: Result<Watts, String>,
-    pub coverage: Coverage,
-    pub slices: Slices,
-}
-
-impl Answer {
-    pub fn machine(label: impl Into<String>, watts: Watts, coverage: Coverage) -> Vec<Self> {
-        let (names, slices) = Default::default();
-        vec![Self { names, label: label.into(), watts: Ok(watts), coverage, slices }]
-    }
-
-    pub fn gpu(names: Vec<String>, watts: Result<Watts, String>) -> Self {
-        let (coverage, slices) = Default::default();
-        Self { label: names.join(" = "), names, watts, coverage, slices }
-    }
-}
-
-pub trait Meter: Send + 'static {
-    /// May block. `closing` turns true when the answer is no longer wanted.
-    fn ask(&mut self, closing: &dyn Fn() -> bool) -> Result<Vec<Answer>, String>;
-}
 
 /// One device over one interval.
 #[derive(Debug)]

@@ -6,9 +6,8 @@ use roost_model::{Energy, Watts};
 
 use super::outage::Outage;
 use super::zones::{Domain, Zone};
-use super::{Kind, sysfs};
-use crate::Interval;
 use crate::math::{Counter, LONG_ENOUGH, RaplReading, Step};
+use crate::{Interval, Kind, sysfs};
 
 /// Two readings of one counter differ by what is drawn between them.
 const MIRROR_SLACK: Energy = Energy::from_joules(1);

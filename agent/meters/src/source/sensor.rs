@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::machine::SLOW;
-use super::sysfs;
+use crate::sysfs;
 
 /// The labels that IBM POWER's and Apple's drivers give to the machine's own sensor.
 const WHOLE_LABELS: [&str; 2] = ["system", "total system power"];

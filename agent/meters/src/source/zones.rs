@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use roost_model::Energy;
 
-use super::sysfs;
+use crate::sysfs;
 
 const MSR: &str = "intel-rapl:";
 const MMIO: &str = "intel-rapl-mmio:";

@@ -52,7 +52,7 @@ fn numbers_are_not_claimed_where_cuda_may_count_otherwise() {
 
 /// What each of these jobs is charged for GPUs, when they run side by side through `draw`.
 fn charges(draw: &Draw, assigned: &[&[&str]]) -> Vec<f64> {
-    let mut ledger = Splitter::new(Moment::ZERO, Timestamp::MIN);
+    let mut splitter = Splitter::new(Moment::ZERO, Timestamp::MIN);
     for (number, gpus) in (1..).zip(assigned) {
         let job = Job {
             schedd: "submit".into(),
@@ -63,12 +63,12 @@ fn charges(draw: &Draw, assigned: &[&[&str]]) -> Vec<f64> {
             cores: 1,
             gpus: gpus.iter().map(|&name| name.into()).collect(),
         };
-        ledger.start(AttemptId(number), "slot1".into(), Moment::ZERO);
-        ledger.describe(AttemptId(number), job);
+        splitter.start(AttemptId(number), "slot1".into(), Moment::ZERO);
+        splitter.describe(AttemptId(number), job);
     }
     let end = Moment::ZERO + SECOND.awake;
-    ledger.add(Moment::ZERO..end, Power::Awake(draw.clone()));
-    let Some(Entry::Sample(sample)) = ledger.settle(end, 4).pop() else { panic!("no sample") };
+    splitter.add(Moment::ZERO..end, Power::Awake(draw.clone()));
+    let Some(Entry::Sample(sample)) = splitter.settle(end, 4).pop() else { panic!("no sample") };
     assert_eq!(sample.total, draw.total);
     sample.shares.iter().map(|share| share.gpu.joules().round()).collect()
 }

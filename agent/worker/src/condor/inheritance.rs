@@ -6,8 +6,8 @@ use std::time::Duration;
 use roost_model::{AttemptId, Moment, Splitter, apportion};
 use serde::{Deserialize, Serialize};
 
-use super::View;
 use crate::cpu::{ProcessId, Usage};
+use crate::view::View;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Inheritance {
@@ -48,7 +48,7 @@ impl Inheritance {
         ends: &[End],
         awaited: Option<Duration>,
         view: &View<'_>,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
     ) {
         let accounted: Duration =
             ends.iter().flat_map(|end| &end.usage).map(Usage::heritable).sum();
@@ -67,7 +67,7 @@ impl Inheritance {
                 inherited.filter(|_| !end.usage.as_ref().is_some_and(Usage::is_run_by_daemon));
             let more = inherited.unwrap_or(projected).max(end.reported.saturating_sub(read));
             // The startd's other children add to its count, so it is believed only so far.
-            ledger.note_cpu(end.id, end.at, read + more.min(end.reserved.max(projected)));
+            splitter.note_cpu(end.id, end.at, read + more.min(end.reserved.max(projected)));
         }
         if !ends.is_empty() || awaited.is_none() {
             self.unclaimed = held_back;

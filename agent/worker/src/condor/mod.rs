@@ -12,5 +12,4 @@ mod survey;
 mod tracker;
 mod worker;
 
-pub use tracker::View;
 pub use worker::{Saved, Worker};

@@ -10,8 +10,9 @@ use super::ads::{Ended, Slots};
 use super::history::Cursor;
 use super::starters::{find_startd, only_startd};
 use super::survey::{self, Paths, Question};
-use super::tracker::{Tracker, View};
+use super::tracker::Tracker;
 use crate::alarm::Alarm;
+use crate::view::View;
 use crate::warning::Warning;
 
 /// How often the configuration and the slots are read again with no other reason to.
@@ -177,14 +178,14 @@ impl Worker {
     }
 
     /// Says whether an attempt started or ended.
-    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, ledger: &mut Splitter) -> bool {
+    pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, splitter: &mut Splitter) -> bool {
         let answer = self.answer.take().filter(|(_, slots)| slots.cores.is_some());
         if let Some((_, slots)) = &answer {
             self.slots.warning.clear("the startd answers again");
             self.answered = self.address.clone().map(|address| (address, slots.startd_pid));
             (self.saved.machine, self.saved.cores) = (slots.machine.clone(), slots.cores);
             self.saved.kflops = slots.kflops.or(self.saved.kflops);
-            ledger.offer_gpus(slots.gpus.clone());
+            splitter.offer_gpus(slots.gpus.clone());
         }
         let tracker = &mut self.saved.tracker;
         let published = self.answered.as_ref().and_then(|(_, pid)| *pid);
@@ -196,13 +197,13 @@ impl Worker {
             // A startd that its master restarts keeps its address.
             self.answered = None;
         }
-        let mut changed = tracker.update(view, startd, std::mem::take(&mut self.ended), ledger);
+        let mut changed = tracker.update(view, startd, std::mem::take(&mut self.ended), splitter);
         if let Some((asked, slots)) = answer {
             if startd.is_none() {
                 self.hidden_warning.raise("cannot tell which process is the startd, so attempts may be seen only when they end: install the drop-in that `roost-agent condor-config` prints, and if /proc is mounted with hidepid, add the agent's user to its gid= group");
             }
-            tracker.identify(slots.jobs, asked, ledger);
-            changed |= tracker.end_lingering(&slots.preempting, asked, view.now, ledger);
+            tracker.identify(slots.jobs, asked, splitter);
+            changed |= tracker.end_lingering(&slots.preempting, asked, view.now, splitter);
         }
         self.ask(view.now, alarm);
         changed
@@ -237,7 +238,7 @@ impl Worker {
         self.slots_due(now).into_iter().chain(waiting).min()
     }
 
-    /// The moment beyond which the ledger should not yet settle.
+    /// The moment beyond which the splitter should not yet settle.
     pub fn hold(&self, now: Moment) -> Option<Moment> {
         // Energy split over the kernel's cores could not be split again over HTCondor's.
         let awaits_cores = self.saved.cores.is_none()
@@ -246,7 +247,7 @@ impl Worker {
         if awaits_cores { Some(Moment::ZERO) } else { self.saved.tracker.hold(now) }
     }
 
-    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Splitter) {
-        self.saved.tracker.read_cpu(view, ledger);
+    pub fn read_cpu(&mut self, view: &View<'_>, splitter: &mut Splitter) {
+        self.saved.tracker.read_cpu(view, splitter);
     }
 }

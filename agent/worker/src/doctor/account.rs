@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use roost_condor::Tool;
+use roost_program::Subprocess;
 use roost_program::{Failure, Findings};
 use rustix::process::{Gid, Uid, geteuid};
 use rustix::thread::{set_thread_gid, set_thread_groups, set_thread_uid};
@@ -19,7 +19,7 @@ pub fn assume(data_dir: &Path, findings: &mut Findings) -> Result<(), Failure> {
         }
     };
     let owner = folder.uid().to_string();
-    let ask = |option: &str| Tool::new("id").args([option, owner.as_str()]).run().ok();
+    let ask = |option: &str| Subprocess::new("id").args([option, owner.as_str()]).run().ok();
     let name = ask("-un").map_or(owner.clone(), |name| name.trim().to_owned());
     if geteuid().is_root() && folder.uid() != 0 {
         let groups = ask("-G").unwrap_or_default();

@@ -11,7 +11,8 @@ use roost_program::{Failure, files};
 use serde::{Deserialize, Serialize};
 
 use super::ports::{self, Port};
-use super::{SleepConfig, ethtool, systemd};
+use super::{ethtool, systemd};
+use crate::config::SleepConfig;
 use crate::facts;
 
 /// A sooner alarm could ring before the suspend. Few clocks can count further than a month.

@@ -7,7 +7,8 @@ use std::path::Path;
 use roost_model::power::{Hindrance, SleepKind};
 use roost_program::Findings;
 
-use super::{SleepConfig, arm, ethtool, logind, ports};
+use super::{arm, ethtool, logind, ports};
+use crate::config::SleepConfig;
 use crate::facts;
 
 /// Only root can ask a card.

@@ -17,12 +17,13 @@ use tokio::time::{sleep, timeout};
 use super::inspect::{Findings, inspect};
 use super::lease::Lease;
 use super::ports::Port;
-use super::rest::RestSender;
 use super::waking::Waking;
-use super::{Absence, Rest, SleepConfig, command, logind, people, systemd};
+use super::{command, logind, people, systemd};
 use crate::condor::machine_ad::MachineAd;
+use crate::config::SleepConfig;
 use crate::outbox::{FLUSH_TIMEOUT, Line, Outbox, PowerReport};
 use crate::readings::SHORTEST_SUSPEND;
+use crate::rest::{Absence, Rest, RestSender};
 use crate::{Settings, clock};
 
 /// The uplink has only a packet to send, but it must not be able to stall a sleep.

@@ -3,8 +3,9 @@
 use roost_condor::ToolError;
 use roost_model::power::Hindrance;
 
-use super::{SleepConfig, logind, people};
+use super::{logind, people};
 use crate::condor::gate;
+use crate::config::SleepConfig;
 
 pub struct Findings {
     pub hindrances: Vec<Hindrance>,

@@ -3,12 +3,12 @@
 
 use std::time::{Duration, Instant};
 
-use roost_condor::{Tool, ToolError};
 use roost_model::Timestamp;
 use roost_model::power::{Hindrance, SleepKind};
+use roost_program::{Subprocess, SubprocessError};
 
-use super::SleepConfig;
 use super::people::{self, Inhibitor, Lock, Session, first_of};
+use crate::config::SleepConfig;
 
 const SERVICE: &str = "org.freedesktop.login1";
 const MANAGER: [&str; 2] = ["/org/freedesktop/login1", "org.freedesktop.login1.Manager"];
@@ -21,14 +21,14 @@ const ASK_EVERY: Duration = Duration::from_secs(2);
 /// Allows for writing a large memory to disk.
 const LONGEST_PREPARATION: Duration = Duration::from_secs(600);
 
-fn busctl(verb: &str, object: [&str; 2], rest: &[&str]) -> Result<Vec<String>, ToolError> {
+fn busctl(verb: &str, object: [&str; 2], rest: &[&str]) -> Result<Vec<String>, SubprocessError> {
     let options = ["--system", "--allow-interactive-authorization=no", verb, SERVICE];
-    let tool = Tool::new("busctl").args(options).args(object).args(rest).timeout(TIMEOUT);
+    let tool = Subprocess::new("busctl").args(options).args(object).args(rest).timeout(TIMEOUT);
     tool.run().map(|answer| words(&answer))
 }
 
 /// The items of an answer that is an array of structures with `N` fields.
-fn list<const N: usize>(method: &str) -> Result<Vec<[String; N]>, ToolError> {
+fn list<const N: usize>(method: &str) -> Result<Vec<[String; N]>, SubprocessError> {
     let mut words = busctl("call", MANAGER, &[method])?.into_iter().skip(2).peekable();
     let next = || {
         words.peek()?;
@@ -42,12 +42,12 @@ fn properties<const N: usize>(object: [&str; 2], names: [&str; N]) -> Option<[St
     words.into_iter().skip(1).step_by(2).collect::<Vec<_>>().try_into().ok()
 }
 
-pub fn inhibitors() -> Result<Vec<Inhibitor>, ToolError> {
+pub fn inhibitors() -> Result<Vec<Inhibitor>, SubprocessError> {
     let inhibitor = |[what, who, why, mode, _uid, _pid]: [_; 6]| Inhibitor { what, who, why, mode };
     Ok(list("ListInhibitors")?.into_iter().map(inhibitor).collect())
 }
 
-pub fn sessions() -> Result<Vec<Session>, ToolError> {
+pub fn sessions() -> Result<Vec<Session>, SubprocessError> {
     let session = |[_id, _uid, user, registration, path]: [String; 5]| {
         let names = [
             "Class",
@@ -115,7 +115,7 @@ fn lacks(method: &str) -> bool {
 pub fn sleep(kind: SleepKind, has_slept: impl Fn() -> bool) -> Result<(), String> {
     let with_flags = format!("{}WithFlags", method(kind));
     let asked = match busctl("call", MANAGER, &[&with_flags, "t", CHECK_INHIBITORS]) {
-        Err(ToolError::Failed { .. }) if lacks(&with_flags) => {
+        Err(SubprocessError::Failed { .. }) if lacks(&with_flags) => {
             busctl("call", MANAGER, &[method(kind), "b", "false"])
         }
         asked => asked,

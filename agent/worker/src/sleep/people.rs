@@ -7,7 +7,7 @@ use std::time::Duration;
 use roost_model::power::{Hindrance, SleepKind};
 use rustix::process::{Pid, test_kill_process};
 
-use super::SleepConfig;
+use crate::config::SleepConfig;
 
 /// Names and reasons are other people's text, and go to the collector.
 const MAX_TEXT_CHARS: usize = 120;

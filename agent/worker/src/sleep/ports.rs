@@ -7,7 +7,7 @@ use std::path::Path;
 use roost_link::wake::parse_mac;
 use roost_model::{Interface, MacAddress};
 
-use super::SleepConfig;
+use crate::config::SleepConfig;
 
 /// A VLAN on a bridge on a bond is three deep.
 const MAX_DEPTH: usize = 8;

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use roost_condor::{Tool, ToolError};
+use roost_program::{Subprocess, SubprocessError};
 
-use super::Absence;
+use crate::rest::Absence;
 
 const START_TIMEOUT: Duration = Duration::from_secs(40);
 /// A machine that is stopping all its services answers slowly, and with no answer its time off
@@ -13,15 +13,15 @@ const START_TIMEOUT: Duration = Duration::from_secs(40);
 const LIST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Returns when the one-shot unit has run.
-pub fn run_unit(unit: &str) -> Result<(), ToolError> {
-    let start = Tool::new("systemctl").args(["--no-ask-password", "start", unit]);
+pub fn run_unit(unit: &str) -> Result<(), SubprocessError> {
+    let start = Subprocess::new("systemctl").args(["--no-ask-password", "start", unit]);
     start.timeout(START_TIMEOUT).run().map(drop)
 }
 
 /// Where the machine is going, if it is shutting down and not merely stopping the agent.
 pub fn shutdown(run_dir: &Path) -> Option<Absence> {
     run_dir.join("systemd/system").exists().then_some(())?;
-    let list = Tool::new("systemctl").args(["--no-legend", "--full", "list-jobs"]);
+    let list = Subprocess::new("systemctl").args(["--no-legend", "--full", "list-jobs"]);
     let jobs = list.timeout(LIST_TIMEOUT).run();
     let jobs =
         jobs.inspect_err(|error| tracing::warn!("cannot tell whether this is a shutdown: {error}"));

@@ -9,8 +9,9 @@ use roost_model::{Interface, Moment};
 use roost_program::Failure;
 use tokio::task::JoinHandle;
 
+use super::arm;
 use super::ports::{self, Port};
-use super::{SleepConfig, arm};
+use crate::config::SleepConfig;
 use crate::facts;
 
 /// How long a failure to arm is reported, before the collector may have the node try again.

@@ -11,6 +11,7 @@ use rusqlite::{Connection, ErrorCode};
 
 const VERSION: i64 = 1;
 
+/// Why the spool cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum SpoolError {
     #[error("it was written by a newer roost-agent (format {0}): upgrade this one")]

@@ -1,6 +1,6 @@
-//! Takes the ledger's entries to the spool, through a full disk, damage and a wrong clock.
+//! Takes the splitter's entries to the spool, through a full disk, damage and a wrong clock.
 //!
-//! Whatever changes records that are already written also changes the ledger. Both are done here,
+//! Whatever changes records that are already written also changes the splitter. Both are done here,
 //! in one commit.
 
 use roost_model::{Entry, Sample, Splitter, Timestamp};
@@ -33,37 +33,37 @@ impl Journal {
         self.unsaved.is_empty()
     }
 
-    /// Commits the entries with the `checkpoint` of the ledger. After an error it still has them.
+    /// Commits the entries with the `checkpoint` of the splitter. After an error it still has them.
     pub fn save(
         &mut self,
         spool: &mut Spool,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
         clock: &Clock,
         checkpoint: impl Fn(&Splitter) -> serde_json::Result<String>,
     ) -> Result<(), SpoolError> {
-        let mut saved = self.try_save(spool, ledger, clock, &checkpoint);
+        let mut saved = self.try_save(spool, splitter, clock, &checkpoint);
         if saved.as_ref().is_err_and(|error| spool.note_failure(error)) {
-            saved = self.try_save(spool, ledger, clock, &checkpoint);
+            saved = self.try_save(spool, splitter, clock, &checkpoint);
         }
-        spool.is_held = ledger.is_clock_in_doubt();
+        spool.is_held = splitter.is_clock_in_doubt();
         saved
     }
 
     fn try_save(
         &mut self,
         spool: &mut Spool,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
         clock: &Clock,
         checkpoint: &impl Fn(&Splitter) -> serde_json::Result<String>,
     ) -> Result<(), SpoolError> {
         if spool.replace_if_damaged()? {
-            ledger.begin_stream(Timestamp::MIN);
+            splitter.begin_stream(Timestamp::MIN);
             if let Some(saved) = self.saved.take() {
                 self.unsaved = self.unsaved.drain(..).map(|entry| without(entry, &saved)).collect();
             }
         }
-        if !self.mend(spool, ledger, clock, checkpoint)? {
-            spool.append(&self.unsaved, &checkpoint(ledger)?)?;
+        if !self.mend(spool, splitter, clock, checkpoint)? {
+            spool.append(&self.unsaved, &checkpoint(splitter)?)?;
             self.saved = last_sample(std::mem::take(&mut self.unsaved)).or(self.saved.take());
         }
         Ok(())
@@ -73,7 +73,7 @@ impl Journal {
     fn mend(
         &mut self,
         spool: &mut Spool,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
         clock: &Clock,
         checkpoint: &impl Fn(&Splitter) -> serde_json::Result<String>,
     ) -> Result<bool, SpoolError> {
@@ -81,13 +81,13 @@ impl Journal {
         else {
             return Ok(false);
         };
-        let mut mended = ledger.clone();
-        let own_time = ledger.label(clock.at(uptime));
+        let mut mended = splitter.clone();
+        let own_time = splitter.label(clock.at(uptime));
         let agrees = (collector_time..=collector_time + delay).contains(&own_time);
         let time = if agrees { own_time } else { collector_time };
         let relabelling = mended.confirm_clock(clock.at(uptime), time);
         if relabelling.is_none() && forked_at.is_none() {
-            (*ledger, spool.greeting) = (mended, None);
+            (*splitter, spool.greeting) = (mended, None);
             return Ok(false);
         }
         forked_at.into_iter().for_each(|until| mended.begin_stream(until));
@@ -112,7 +112,7 @@ impl Journal {
                 "this machine's clock is far from the collector's, whose time its records now bear: check NTP"
             );
         }
-        (*ledger, spool.greeting, self.unsaved, self.saved) = (mended, None, Vec::new(), None);
+        (*splitter, spool.greeting, self.unsaved, self.saved) = (mended, None, Vec::new(), None);
         Ok(true)
     }
 }

@@ -24,6 +24,7 @@ pub use resend::{ANSWER_TIMEOUT, BatchBytes, Resend, ResendError};
 /// Holds a week of a 64-core node that runs hour-long jobs, with every sample.
 pub const DEFAULT_MIB: u32 = 256;
 
+/// The node's numbered records and its checkpoint, in a bounded SQLite file.
 pub struct Spool {
     path: PathBuf,
     database: Connection,
@@ -63,10 +64,12 @@ enum Rewrite {
 }
 
 impl Spool {
+    /// The spool's file in `data_dir`.
     pub fn path(data_dir: &Path) -> PathBuf {
         data_dir.join("spool.db")
     }
 
+    /// Makes the file if there is none.
     pub fn open(data_dir: &Path, limit_bytes: u64) -> Result<Self, SpoolError> {
         let path = Self::path(data_dir);
         match Self::open_file(&path, limit_bytes) {
@@ -96,10 +99,12 @@ impl Spool {
         })
     }
 
+    /// Changes whenever the spool is lost and made afresh.
     pub fn stream(&self) -> StreamId {
         self.stream
     }
 
+    /// The number of the newest record.
     pub fn last(&self) -> u64 {
         self.tail.last
     }

@@ -23,7 +23,7 @@ impl Overlap {
                 None
             }
             // An end follows its interval's samples, so a recent one may not have got through.
-            // The ledger tells again of the attempts that have not ended.
+            // The splitter tells again of the attempts that have not ended.
             Entry::Attempt(ref attempt)
                 if attempt.end.as_ref().map_or(attempt.start, |end| end.at + QUARTER_HOUR)
                     < self.until =>

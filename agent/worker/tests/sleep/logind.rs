@@ -92,11 +92,11 @@ async fn people_and_inhibitors_stop_a_forced_sleep_and_a_greeter_does_not() {
         let since = roost_program::clock::now() - Duration::from_secs(hours * 3600);
         json!({"Type": "x11", "LockedHint": locked, "IdleHint": true, "IdleSinceHint": since.micros()})
     };
-    let at_the_desk = Err("someone is logged in: ann (seat0)");
+    let is_present = Err("someone is logged in: ann (seat0)");
     let cases = [
         (json!({"sessions": [{"RemoteHost": "far"}]}), Err("someone is logged in: ann (far)")),
-        (json!({"sessions": [desktop(false, 3)]}), at_the_desk),
-        (json!({"sessions": [desktop(true, 1)]}), at_the_desk),
+        (json!({"sessions": [desktop(false, 3)]}), is_present),
+        (json!({"sessions": [desktop(true, 1)]}), is_present),
         (
             json!({"inhibitors": [["sleep", "Zoë", "a \"long\" copy", "block"]]}),
             Err("a program inhibits sleep: Zoë (a \"long\" copy)"),

@@ -2,7 +2,7 @@
 //! `/run`, and a `PATH` with nothing that could reach the machine's own systemd.
 
 mod command;
-mod ledger;
 mod logind;
+mod reboot;
 mod rig;
 mod root;

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 /// The jobs in one [`Progress::Queued`], one [`Question::Energy`] or one [`Notice::Energy`].
 pub const MAX_JOBS: usize = 10_000;
 
+/// What a broker sends to the collector.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum BrokerMessage {
     /// First on every connection, and answered by [`PoolMessage::Welcome`].
@@ -27,6 +28,7 @@ pub enum BrokerMessage {
     Noted(Vec<u64>),
 }
 
+/// What the collector sends to a broker.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum PoolMessage {
     Welcome(Welcome),
@@ -40,6 +42,7 @@ pub enum PoolMessage {
     Notice(u64, Notice),
 }
 
+/// A broker's first message on each connection.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hello {
     /// Numbers the reports. It changes if the broker's own records are lost.
@@ -48,6 +51,7 @@ pub struct Hello {
     pub schedd: String,
 }
 
+/// The collector's answer to a [`Hello`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Welcome {
     /// The name under which the collector knows the submit host.
@@ -57,6 +61,7 @@ pub struct Welcome {
     pub rules: Rules,
 }
 
+/// What a broker asks and waits for. It is not asked again on another connection.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Question {
     /// Asks the pool to take its turn, and is answered by [`Answer::Turn`]. A dry run keeps and
@@ -77,6 +82,7 @@ pub enum Question {
 }
 
 impl Question {
+    /// Asks the pool to take its turn in a negotiation.
     pub fn turn(negotiation: Negotiation, is_dry_run: bool, limits: &Limits) -> Self {
         let negotiation = Box::new(negotiation);
         match limits.is_empty() {
@@ -85,6 +91,7 @@ impl Question {
         }
     }
 
+    /// Whether a submission waits on the answer.
     pub fn is_turn(&self) -> bool {
         matches!(self, Self::Turn { .. } | Self::LimitedTurn { .. })
     }
@@ -94,6 +101,7 @@ impl Question {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Printout(pub Vec<String>);
 
+/// The answer to a [`Question`], or one part of a long one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Turn(Box<Negotiation>),
@@ -106,6 +114,7 @@ pub enum Answer {
     Failed(String),
 }
 
+/// What a broker keeps, and sends again, until the collector has stored it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Report {
     /// One in which the broker took both parties' turns, or its turn in one that the pool began.
@@ -139,6 +148,7 @@ pub enum Progress {
     Closed,
 }
 
+/// What the collector tells a broker unasked. It may come twice.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Notice {
     /// It is the broker's turn in a negotiation that the pool began, unless that is over.

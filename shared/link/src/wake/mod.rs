@@ -24,6 +24,7 @@ const ALL_NODES: Ipv6Addr = Ipv6Addr::new(0xff02, 0, 0, 0, 0, 0, 0, 1);
 /// A queue that stays full for this long belongs to a dead link.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// Why a magic packet could not be sent.
 #[derive(Debug, thiserror::Error)]
 pub enum WakeError {
     /// Another host must send the packet.

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use pnet_datalink::NetworkInterface;
 
+/// One way by which a magic packet leaves this machine.
 pub struct Route {
     pub interface: NetworkInterface,
     /// This host's address there.

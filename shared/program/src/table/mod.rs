@@ -1,15 +1,15 @@
 //! Writes rows as an aligned table, as CSV or as JSON.
 
-pub(crate) mod printable;
-
 use std::io::{self, Write};
 use std::ops::Range;
 use std::time::Duration;
 
 use roost_model::Timestamp;
+use unicode_width::UnicodeWidthStr;
 
-use crate::Failure;
+use crate::{Failure, printable};
 
+/// What `--format` chooses.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     #[default]
@@ -18,6 +18,7 @@ pub enum Format {
     Json,
 }
 
+/// A value that knows how each [`Format`] writes it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cell {
     Unknown,
@@ -31,6 +32,7 @@ pub enum Cell {
     Time(Timestamp),
 }
 
+/// Rows under named columns: the result of every command that reports.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Table {
     columns: Vec<&'static str>,
@@ -38,24 +40,29 @@ pub struct Table {
 }
 
 impl Table {
+    /// A table with no rows yet.
     pub fn new(columns: impl Into<Vec<&'static str>>) -> Self {
         Self { columns: columns.into(), rows: Vec::new() }
     }
 
+    /// Panics unless the row has one cell for each column.
     pub fn push(&mut self, row: impl Into<Vec<Cell>>) {
         let row = row.into();
         assert_eq!(row.len(), self.columns.len(), "a row has one cell for each column");
         self.rows.push(row);
     }
 
+    /// The names, which are also the CSV's header and the JSON's keys.
     pub fn columns(&self) -> &[&'static str] {
         &self.columns
     }
 
+    /// In the order in which they are written.
     pub fn rows(&self) -> &[Vec<Cell>] {
         &self.rows
     }
 
+    /// A copy with only these rows, which must exist.
     pub fn part(&self, rows: Range<usize>) -> Self {
         Self { columns: self.columns.clone(), rows: self.rows[rows].to_vec() }
     }
@@ -75,6 +82,7 @@ impl Table {
         printed(self.write(format, &mut io::BufWriter::new(io::stdout().lock())))
     }
 
+    /// Writes the whole table, and flushes `out`.
     pub fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
         match format {
             Format::Table => self.write_aligned(out)?,
@@ -89,13 +97,13 @@ impl Table {
         lines.extend(self.rows.iter().map(|row| row.iter().map(Cell::for_people).collect()));
         let layout: Vec<(usize, bool)> = (0..self.columns.len())
             .map(|column| {
-                let width = lines.iter().map(|line| line[column].chars().count()).max();
+                let width = lines.iter().map(|line| line[column].width()).max();
                 (width.unwrap_or(0), self.rows.iter().any(|row| row[column].is_number()))
             })
             .collect();
         for line in lines {
             let padded = line.iter().zip(&layout).map(|(text, &(width, is_number))| {
-                let gap = " ".repeat(width - text.chars().count());
+                let gap = " ".repeat(width - text.width());
                 if is_number { gap + text } else { text.clone() + &gap }
             });
             writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
@@ -141,6 +149,7 @@ fn printed(result: io::Result<()>) -> Result<(), Failure> {
 }
 
 impl Cell {
+    /// The value as it displays itself.
     pub fn text(value: impl ToString) -> Self {
         Self::Text(value.to_string())
     }
@@ -265,6 +274,16 @@ mod tests {
     fn a_table_rounds_and_escapes_control_characters() {
         let expected = "user             kwh\n=cmd(\"x\")  0.0000833\n\\u{1b}[2J          -\nann             1200\n";
         assert_eq!(written(Format::Table), expected);
+    }
+
+    #[test]
+    fn columns_line_up_after_wide_and_combining_characters() {
+        let mut table = Table::new(["user", "n"]);
+        table.push(["山田太".into(), 1_u64.into()]);
+        table.push(["e\u{301}".into(), 2_u64.into()]);
+        let mut out = Vec::new();
+        table.write(Format::Table, &mut out).unwrap();
+        assert_eq!(String::from_utf8(out).unwrap(), "user    n\n山田太  1\ne\u{301}       2\n");
     }
 
     #[test]

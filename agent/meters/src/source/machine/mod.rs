@@ -6,11 +6,10 @@ use std::time::Duration;
 use roost_model::Watts;
 use roost_program::duration;
 
-use super::Kind;
 use super::enclosure::{Coverage, Doubt, Enclosure, LONGEST_MEAN};
 use super::polled::Mean;
-use crate::MeterConfig;
 use crate::math::{Observation, SlowReading};
+use crate::{Kind, MeterConfig};
 
 /// A mean over longer than the usual time between samples would carry one job's draw to the next.
 pub const SLOW: Duration = Duration::from_secs(10);
@@ -89,7 +88,7 @@ impl Choice {
         let doubt = self.doubts.get(&meter).map(|doubt| doubt.explain(meter));
         let mean =
             self.slow.get(&meter).map(|&over| format!("a mean over {}", duration::show(over)));
-        let verdict = match (self.chosen, mean) {
+        let standing = match (self.chosen, mean) {
             (Some(chosen), None) if chosen == meter => Some("gives the machine's draw".to_owned()),
             (Some(chosen), Some(mean)) if chosen == meter => {
                 Some(format!("gives only {mean}, to which the estimate is corrected"))
@@ -100,7 +99,7 @@ impl Choice {
             }
             (_, None) => None,
         };
-        doubt.into_iter().chain(verdict).collect()
+        doubt.into_iter().chain(standing).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use super::*;
 use crate::math::RaplReading;
 use crate::source::enclosure::Statistics;
-use crate::source::polled::Answer;
+use crate::source::meter::Answer;
 
 const TEN: Duration = Duration::from_secs(10);
 const FIVE_MINUTES: Duration = Duration::from_secs(300);
@@ -18,7 +18,7 @@ fn choice(dmi: &[(&str, &str)], trust: &[Kind]) -> Choice {
 }
 
 /// A reading from a BMC whose statistics have the node at 240 W.
-fn beside_statistics(watts: u16) -> (Kind, u16, Coverage) {
+fn with_statistics(watts: u16) -> (Kind, u16, Coverage) {
     let [reading, most, mean] = [watts, 243, 240].map(Watts::whole);
     let statistics = Some(Statistics::new(reading, most, Some(mean), FIVE_MINUTES));
     (Kind::Redfish, watts, Coverage { statistics, ..Coverage::default() })
@@ -56,21 +56,21 @@ fn measured(seen: &Observation) -> Option<(Kind, f64)> {
 #[test]
 fn what_redfish_shows_to_be_an_enclosures_is_not_taken_from_ipmi_or_acpi_either() {
     let mut choice = choice(&[], &[]);
-    let all = [beside_statistics(1040), plain(Kind::Hwmon, 1040), plain(Kind::Ipmi, 1040)];
+    let all = [with_statistics(1040), plain(Kind::Hwmon, 1040), plain(Kind::Ipmi, 1040)];
     let seen = run(&mut choice, 1, Some(150), &all);
     assert_eq!((measured(&seen), seen.slow.unwrap().watts), (None, Watts::whole(240)));
     assert_eq!(run(&mut choice, 70, Some(150), &all).unfit, all.map(|meter| meter.0));
 
-    let neighbours_asleep = [beside_statistics(280), plain(Kind::Ipmi, 280)];
+    let neighbours_asleep = [with_statistics(280), plain(Kind::Ipmi, 280)];
     assert_eq!(measured(&run(&mut choice, 1, Some(150), &neighbours_asleep)), None);
 }
 
 #[test]
 fn a_lone_server_whose_statistics_lag_a_burst_is_measured_once_they_catch_up() {
     let mut choice = choice(&[], &[]);
-    let burst = run(&mut choice, 30, None, &[beside_statistics(900)]);
+    let burst = run(&mut choice, 30, None, &[with_statistics(900)]);
     assert_eq!((measured(&burst), burst.unfit.len()), (None, 0));
-    let after = run(&mut choice, 1, None, &[beside_statistics(250)]);
+    let after = run(&mut choice, 1, None, &[with_statistics(250)]);
     assert_eq!(measured(&after), Some((Kind::Redfish, 250.0)));
 }
 

@@ -11,9 +11,9 @@ use serde_json::Value;
 
 use self::chassis::{Chassis, last_part, mentions};
 use self::watts::Reading;
-use super::Search;
 use super::enclosure::{Coverage, Statistics};
-use super::polled::{Answer, Meter};
+use super::meter::Search;
+use super::meter::{Answer, Meter};
 use crate::RedfishConfig;
 
 /// A search of the sensors is a request for each, so a vain one is not soon repeated.

@@ -3,7 +3,6 @@
 mod seen;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::Duration;
 
 use roost_model::{AttemptId, Exit, Job, Moment, Splitter};
@@ -12,12 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::ads::Ended;
 use super::inheritance::{End, Inheritance};
 use super::starters::{slot_of, starters};
-use crate::clock::Clock;
-use crate::cpu::{ProcessId, Processes, Usage};
-use seen::Seen;
+use crate::cpu::{ProcessId, Usage};
+use crate::view::View;
+use seen::{PATIENCE, Seen};
 
-/// How long the ledger waits to hear whose a starter is, or for its history ad once it is gone.
-const PATIENCE: Duration = Duration::from_secs(15);
 /// How long a starter that left no ad is remembered, so that a late ad is not a second attempt.
 const MEMORY: Duration = Duration::from_secs(3600);
 /// HTCondor's dates are whole seconds, and a start is the difference of two.
@@ -27,17 +24,8 @@ const DATE_SLACK: Duration = Duration::from_millis(2500);
 pub struct Tracker {
     seen: Vec<Seen>,
     /// When each slot's last attempt ended, if that was lately.
-    #[serde(default)]
     freed: BTreeMap<String, Moment>,
     inheritance: Inheritance,
-}
-
-/// The machine at one moment.
-pub struct View<'a> {
-    pub processes: &'a Processes,
-    pub sysfs: &'a Path,
-    pub clock: &'a Clock,
-    pub now: Moment,
 }
 
 impl Tracker {
@@ -62,17 +50,17 @@ impl Tracker {
         view: &View<'_>,
         startd: Option<ProcessId>,
         ads: Vec<Ended>,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
     ) -> bool {
         self.inheritance.follow(view, startd);
         let mut changed =
-            !ads.is_empty() | self.note_departures(view) | self.note_arrivals(view, ledger);
+            !ads.is_empty() | self.note_departures(view) | self.note_arrivals(view, splitter);
         let ends: Vec<End> =
-            ads.into_iter().filter_map(|ad| self.end_by_ad(ad, view, ledger)).collect();
+            ads.into_iter().filter_map(|ad| self.end_by_ad(ad, view, splitter)).collect();
         self.freed.retain(|_, &mut at| view.now < at + PATIENCE);
         let awaited = self.seen.iter().filter(|seen| seen.gone.is_some() && !seen.given_up);
         let awaited = awaited.map(|seen| seen.usage.heritable()).reduce(|a, b| a + b);
-        self.inheritance.settle(&ends, awaited, view, ledger);
+        self.inheritance.settle(&ends, awaited, view, splitter);
         for seen in &mut self.seen {
             // A zombie's ad is only waiting for the startd to get round to it.
             let is_reaped = || seen.starter.is_none_or(|id| view.processes.reread(id).is_none());
@@ -80,7 +68,7 @@ impl Tracker {
                 seen.gone.filter(|&gone| !seen.given_up && view.now >= gone + PATIENCE)
                 && is_reaped()
             {
-                ledger.end(seen.id, seen.lost_at(gone), Exit::Lost);
+                splitter.end(seen.id, seen.lost_at(gone), Exit::Lost);
                 (seen.given_up, changed) = (true, true);
             }
         }
@@ -108,7 +96,7 @@ impl Tracker {
         any
     }
 
-    fn note_arrivals(&mut self, view: &View<'_>, ledger: &mut Splitter) -> bool {
+    fn note_arrivals(&mut self, view: &View<'_>, splitter: &mut Splitter) -> bool {
         let known = self.seen.len();
         for starter in self.startd().into_iter().flat_map(|startd| starters(view.processes, startd))
         {
@@ -120,14 +108,14 @@ impl Tracker {
                 format!("{} {} {}", view.clock.boot_id(), starter.pid, starter.started.as_micros());
             let id = AttemptId::from_evidence(&evidence);
             let start = self.take_slot(&slot, view.clock.at(starter.started));
-            ledger.start(id, slot.clone(), start);
+            splitter.start(id, slot.clone(), start);
             self.seen.push(Seen {
                 id,
                 usage: Usage::new(starter, slot.clone()),
                 slot,
                 starter: Some(starter),
                 start,
-                start_label: ledger.label(start),
+                start_label: splitter.label(start),
                 job: None,
                 first_seen: view.now,
                 last_seen: view.now,
@@ -152,9 +140,9 @@ impl Tracker {
         start
     }
 
-    fn end_by_ad(&mut self, ad: Ended, view: &View<'_>, ledger: &mut Splitter) -> Option<End> {
+    fn end_by_ad(&mut self, ad: Ended, view: &View<'_>, splitter: &mut Splitter) -> Option<End> {
         let (second, latest) =
-            (ledger.moment(ad.completed), ledger.moment(ad.written).min(view.now));
+            (splitter.moment(ad.completed), splitter.moment(ad.written).min(view.now));
         let is_close = latest.since(second) < Duration::from_millis(1100);
         let by_date = if is_close { latest } else { second + Duration::from_millis(500) };
         let (id, slot, slot_job, at, usage) = match self.take_witness(&ad) {
@@ -170,7 +158,7 @@ impl Tracker {
                 let start = by_date - ad.duration;
                 let at = self.next_start(&slot, start).map_or(by_date, |next| next.min(by_date));
                 let start = self.take_slot(&slot, at - ad.duration);
-                ledger.start(id, slot.clone(), start);
+                splitter.start(id, slot.clone(), start);
                 let latest = self.next_start(&slot, start).unwrap_or(view.now);
                 (id, slot, None, latest.min(start + ad.duration), None)
             }
@@ -195,8 +183,8 @@ impl Tracker {
             reserved: unread.saturating_mul(job.cores.max(1)),
             reported: ad.cpu,
         };
-        ledger.describe(id, job);
-        ledger.end(id, at, ad.exit);
+        splitter.describe(id, job);
+        splitter.end(id, at, ad.exit);
         Some(end)
     }
 
@@ -225,22 +213,22 @@ impl Tracker {
         Some(self.seen.remove(index))
     }
 
-    pub fn read_cpu(&mut self, view: &View<'_>, ledger: &mut Splitter) {
+    pub fn read_cpu(&mut self, view: &View<'_>, splitter: &mut Splitter) {
         for seen in self.seen.iter_mut().filter(|seen| seen.gone.is_none()) {
             let total = seen.usage.read(view.processes, view.sysfs, view.clock.uptime_at(view.now));
-            ledger.note_cpu(seen.id, view.now, total);
+            splitter.note_cpu(seen.id, view.now, total);
         }
     }
 
     /// Takes in the slots' jobs, as the startd gave them between `asked` and the last update.
-    pub fn identify(&mut self, jobs: Vec<(String, Job)>, asked: Moment, ledger: &mut Splitter) {
+    pub fn identify(&mut self, jobs: Vec<(String, Job)>, asked: Moment, splitter: &mut Splitter) {
         for (slot, job) in jobs {
             // Only a starter that lived all that time is surely the one that the ad is about.
             let is_it = |seen: &&mut Seen| {
                 seen.is_nameless() && seen.slot == slot && seen.first_seen <= asked
             };
             if let Some(seen) = self.seen.iter_mut().find(is_it) {
-                ledger.describe(seen.id, job.clone());
+                splitter.describe(seen.id, job.clone());
                 seen.usage.name(&job);
                 seen.job = Some(job);
             }
@@ -254,15 +242,15 @@ impl Tracker {
         preempting: &[String],
         asked: Moment,
         now: Moment,
-        ledger: &mut Splitter,
+        splitter: &mut Splitter,
     ) -> bool {
         let mut any = false;
         for seen in self.seen.iter_mut().filter(|seen| preempting.contains(&seen.slot)) {
             if let Some(alone) =
                 seen.alone.filter(|_| seen.lingering().is_some_and(|since| since <= asked))
             {
-                // Past the ledger's patience, the time since then has been charged already.
-                ledger.end(
+                // Past the splitter's patience, the time since then has been charged already.
+                splitter.end(
                     seen.id,
                     if now < alone + PATIENCE { alone } else { now },
                     Exit::Interrupted,
@@ -284,7 +272,7 @@ impl Tracker {
         self.seen.iter().filter(|seen| seen.is_nameless()).map(|seen| seen.first_seen).max()
     }
 
-    /// The moment beyond which the ledger should not yet settle, while news is awaited.
+    /// The moment beyond which the splitter should not yet settle, while news is awaited.
     pub fn hold(&self, now: Moment) -> Option<Moment> {
         let waits = |seen: &Seen| match seen.gone {
             Some(gone) => (!seen.given_up && now < gone + PATIENCE * 2).then_some(seen.last_seen),

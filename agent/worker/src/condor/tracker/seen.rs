@@ -5,9 +5,10 @@ use std::time::Duration;
 use roost_model::{AttemptId, Job, Moment, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::PATIENCE;
 use crate::cpu::{ProcessId, Usage};
 
+/// How long the splitter waits to hear whose a starter is, or for its history ad once it is gone.
+pub const PATIENCE: Duration = Duration::from_secs(15);
 /// A starter with no process under it for this long may have outlived its attempt.
 const LINGER: Duration = Duration::from_secs(3);
 
@@ -26,11 +27,10 @@ pub struct Seen {
     pub last_seen: Moment,
     pub gone: Option<Moment>,
     /// When the next attempt took its slot.
-    #[serde(default)]
     pub succeeded: Option<Moment>,
     /// Since when the starter has had no process under it.
     pub alone: Option<Moment>,
-    /// Ended in the ledger without its history ad.
+    /// Ended in the splitter without its history ad.
     pub given_up: bool,
 }
 

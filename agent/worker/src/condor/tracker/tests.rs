@@ -12,7 +12,7 @@ struct Worker {
     startd: ProcessId,
     clock: Clock,
     tracker: Tracker,
-    ledger: Splitter,
+    splitter: Splitter,
     now: u64,
 }
 
@@ -56,13 +56,13 @@ impl Worker {
     fn new() -> Self {
         let machine = Machine::new();
         let startd = machine.process(STARTD, "condor_startd").write();
-        let ledger = Splitter::new(at(0), Timestamp::from_seconds(BOOT));
+        let splitter = Splitter::new(at(0), Timestamp::from_seconds(BOOT));
         let mut worker = Self {
             machine,
             startd,
             clock: Clock::start().unwrap(),
             tracker: Tracker::default(),
-            ledger,
+            splitter,
             now: 0,
         };
         worker.look(0, vec![]);
@@ -90,8 +90,8 @@ impl Worker {
     fn look(&mut self, now: u64, ads: Vec<Ended>) {
         let (processes, sysfs) = (self.machine.processes(), self.machine.sysfs());
         let view = View { processes: &processes, sysfs: &sysfs, clock: &self.clock, now: at(now) };
-        self.tracker.update(&view, Some(self.startd), ads, &mut self.ledger);
-        self.tracker.read_cpu(&view, &mut self.ledger);
+        self.tracker.update(&view, Some(self.startd), ads, &mut self.splitter);
+        self.tracker.read_cpu(&view, &mut self.splitter);
         let draw = Draw {
             total: Energy::ZERO,
             idle: Energy::ZERO,
@@ -99,12 +99,12 @@ impl Worker {
             quality: Quality::Declared,
             inputs: Inputs::default(),
         };
-        self.ledger.add(at(self.now)..at(now), Power::Awake(draw));
+        self.splitter.add(at(self.now)..at(now), Power::Awake(draw));
         self.now = now;
     }
 
     fn identify(&mut self, slot: &str, cluster: u32, asked: u64) {
-        self.tracker.identify(vec![(slot.into(), job(cluster))], at(asked), &mut self.ledger);
+        self.tracker.identify(vec![(slot.into(), job(cluster))], at(asked), &mut self.splitter);
     }
 
     #[track_caller]
@@ -115,7 +115,7 @@ impl Worker {
 
     /// Each ended attempt, with its CPU seconds.
     fn ended(mut self) -> Vec<String> {
-        let entries = self.ledger.settle(at(self.now), 4);
+        let entries = self.splitter.settle(at(self.now), 4);
         let mut cpu = std::collections::BTreeMap::new();
         let mut told = vec![];
         for entry in entries {
@@ -218,7 +218,7 @@ fn a_step_of_the_wall_clock_leaves_one_attempt_of_the_true_length() {
     worker.starter(10, "slot1", 9, 0);
     worker.look(10, vec![]);
     worker.identify("slot1", 7, 10);
-    worker.ledger.set_clock(at(20), Timestamp::from_seconds(BOOT + 20 + 3600));
+    worker.splitter.set_clock(at(20), Timestamp::from_seconds(BOOT + 20 + 3600));
     worker.reap(10, 0);
     worker.look(20, vec![ad(7, "slot1", 3609, 3620)]);
     assert_eq!(worker.ended(), ["submit 7.0 from 9 for 11s, 0ns CPU, Code(0)"]);
@@ -276,7 +276,7 @@ fn a_starter_that_lingers_after_its_claim_ended_is_not_billed() {
     worker.identify("slot1", 7, 10);
     let ends = |worker: &mut Worker, now| {
         worker.look(now, vec![]);
-        worker.tracker.end_lingering(&["slot1".into()], at(now), at(now), &mut worker.ledger)
+        worker.tracker.end_lingering(&["slot1".into()], at(now), at(now), &mut worker.splitter)
     };
     assert!(!ends(&mut worker, 20), "a job that is being vacated still runs");
     worker.machine.exit(11);

@@ -1,4 +1,4 @@
-//! The ledger across a boot.
+//! The node's records across a boot.
 
 use serde_json::Value;
 

@@ -32,6 +32,7 @@ impl Kind {
         Self::Intelgpu,
     ];
 
+    /// As settings and `roost-agent probe` spell it.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Command => "command",

@@ -1,12 +1,8 @@
 //! `roost-agent probe`, as an admin runs it.
 
-#[path = "probe/bmc.rs"]
 mod bmc;
-#[path = "probe/cases.rs"]
 mod cases;
-#[path = "probe/field_data.rs"]
 mod field_data;
-#[path = "probe/redfish.rs"]
 mod redfish;
 
 use std::fs::{self, Permissions};

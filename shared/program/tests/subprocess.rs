@@ -1,11 +1,11 @@
-//! Running tools, with ordinary programs in their place.
+//! Running other programs within limits.
 
 use std::time::{Duration, Instant};
 
-use roost_condor::{Tool, ToolError};
+use roost_program::{Subprocess, SubprocessError};
 
-fn shell(script: &str) -> Tool {
-    Tool::new("sh").args(["-c", script]).timeout(Duration::from_secs(120))
+fn shell(script: &str) -> Subprocess {
+    Subprocess::new("sh").args(["-c", script]).timeout(Duration::from_secs(120))
 }
 
 #[test]
@@ -17,12 +17,12 @@ fn input_larger_than_a_pipe_goes_through() {
 
 #[test]
 fn each_fault_has_its_own_error() {
-    let missing = Tool::new("condor_no_such_tool").run().unwrap_err();
-    assert!(matches!(missing, ToolError::NotInstalled { .. }), "{missing}");
+    let missing = Subprocess::new("condor_no_such_tool").run().unwrap_err();
+    assert!(matches!(missing, SubprocessError::NotInstalled { .. }), "{missing}");
     let failed = shell("echo no collector >&2; exit 1").run().unwrap_err();
-    assert!(matches!(&failed, ToolError::Failed { stderr, .. } if stderr == "no collector"));
+    assert!(matches!(&failed, SubprocessError::Failed { stderr, .. } if stderr == "no collector"));
     let endless = shell("cat /dev/zero").run().unwrap_err();
-    assert!(matches!(endless, ToolError::TooMuchOutput { .. }), "{endless}");
+    assert!(matches!(endless, SubprocessError::TooMuchOutput { .. }), "{endless}");
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn a_tool_that_hangs_is_killed_with_its_children() {
     let mut timeout = Duration::from_millis(200);
     let pid = loop {
         let tool = shell("sleep 600 & echo $! >\"$0\"; wait").args([&file]).timeout(timeout);
-        assert!(matches!(tool.run(), Err(ToolError::TimedOut { .. })));
+        assert!(matches!(tool.run(), Err(SubprocessError::TimedOut { .. })));
         match std::fs::read_to_string(&file) {
             Ok(pid) if pid.ends_with('\n') => break pid,
             _ => timeout *= 2,

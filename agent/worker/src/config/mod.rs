@@ -1,5 +1,7 @@
 //! The agent's settings: its flags over its TOML file over the defaults.
 
+mod sleep;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +12,8 @@ use roost_program::{Failure, duration};
 use serde::{Deserialize, Deserializer};
 
 use crate::DEFAULT_DATA_DIR;
-use crate::sleep::SleepConfig;
+
+pub use sleep::SleepConfig;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
 /// The kernel counts CPU time in 10 ms ticks, and a span never outlasts a quarter-hour.
@@ -48,6 +51,7 @@ fn interval<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::
     duration::optional(input)?.map(check_interval).transpose().map_err(serde::de::Error::custom)
 }
 
+/// What an agent runs with, once its flags and its file have been checked.
 pub struct Settings {
     pub data_dir: PathBuf,
     pub collector: Collectors,
