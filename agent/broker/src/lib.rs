@@ -2,6 +2,11 @@
 //!
 //! The daemon agrees submissions with the collector and follows their jobs through the queue. It
 //! never takes a job's ad at its word, and no job waits for it.
+//!
+//! [`Args`] is the way in to the daemon, and [`client`] to the users' commands. `daemon` starts
+//! three parts that share one `Broker`: `socket` serves users, `uplink` talks to the collector, and
+//! `watch` follows the queue. A new request is a variant of [`Request`], answered in `requests`.
+//! Policies are in the crate `roost-terms`.
 
 mod account;
 mod attributes;

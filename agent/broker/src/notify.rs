@@ -42,7 +42,7 @@ impl Notifier {
             let fix = "give HOST:PORT, such as localhost:25";
             return Err(InvalidValue::new("`mail_server`", server, fix));
         }
-        self.mail_from.as_deref().map_or(Ok(()), mail::check_address)
+        self.mail_from.as_deref().map_or(Ok(()), |from| mail::address(from).map(drop))
     }
 
     /// Succeeds if any way that is set up does, or if none is set up.

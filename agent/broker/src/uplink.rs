@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use roost_link::broker::{BrokerMessage, Hello, PoolMessage};
 use roost_link::{Collectors, Enrolment, Link, LinkError};
+use roost_program::logging::Warning;
 use roost_program::{Failure, clock};
 use tokio::sync::mpsc::unbounded_channel;
 use tokio::time::{Instant as Due, sleep, timeout, timeout_at};
@@ -20,13 +21,13 @@ const TICK: Duration = Duration::from_secs(5);
 
 /// Ends only if the broker can never join.
 pub async fn run(broker: &Broker, mut enrolment: Enrolment, mut collectors: Collectors) -> Failure {
-    let mut last_complaint = String::new();
+    let mut warning = Warning::default();
     loop {
         let mut lasted = Duration::ZERO;
         let error = match enrolment.connect(collectors.current()).await {
             Ok(mut link) => {
                 let began = Instant::now();
-                let error = converse(broker, &mut link, &mut last_complaint).await;
+                let error = converse(broker, &mut link, &mut warning).await;
                 broker.pool.disconnect();
                 lasted = began.elapsed();
                 link.close().await;
@@ -37,11 +38,8 @@ pub async fn run(broker: &Broker, mut enrolment: Enrolment, mut collectors: Coll
         if let Err(failure) = enrolment.heed(&error) {
             return failure;
         }
-        let complaint = format!("no link to the collector at {}: {error}", collectors.current());
-        if complaint != last_complaint {
-            tracing::warn!("{complaint}");
-            last_complaint = complaint;
-        }
+        warning
+            .raise(format_args!("no link to the collector at {}: {error}", collectors.current()));
         if lasted > STEADY {
             collectors.reset();
         }
@@ -56,7 +54,7 @@ fn fault(cause: impl ToString) -> LinkError {
 async fn converse(
     broker: &Broker,
     link: &mut Link<BrokerMessage, PoolMessage>,
-    last_complaint: &mut String,
+    warning: &mut Warning,
 ) -> LinkError {
     let hello = Hello { stream: broker.book().stream, schedd: broker.host().schedd.clone() };
     let (line, mut outgoing) = unbounded_channel();
@@ -81,7 +79,7 @@ async fn converse(
         broker.change(|records| records.site.rules = welcome.rules);
         broker.pool.connect(line.clone());
         tracing::info!("connected to the collector as {}", welcome.name);
-        last_complaint.clear();
+        *warning = Warning::default();
         // The last report that is on its way, and when it must have been stored.
         let mut unstored: Option<(u64, Due)> = None;
         while broker.host().schedd == schedd {

@@ -54,7 +54,8 @@ pub struct RedfishConfig {
 }
 
 impl MeterConfig {
-    pub(crate) fn sysfs(&self) -> &Path {
+    /// The folder that stands for `/sys`, which is `/sys` unless one is set.
+    pub fn sysfs(&self) -> &Path {
         self.sysfs.as_deref().unwrap_or(Path::new("/sys"))
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use roost_link::{Enrolment, Kind};
 use roost_program::Failure;
+use roost_program::logging::Warning;
 use roost_program::service::Watchdog;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinHandle, JoinSet};
@@ -23,7 +24,6 @@ use crate::sampler::Sampler;
 use crate::sleep::Driver;
 use crate::spool::Spool;
 use crate::uplink::Uplink;
-use crate::warning::Warning;
 
 /// A running agent. It needs a tokio runtime.
 pub struct Agent {

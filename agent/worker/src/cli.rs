@@ -141,13 +141,11 @@ impl Args {
                 print_text(&drop_in::for_this_program(file.data_dir())?)?
             }
             Some(Command::GrantMeters { group }) => {
-                for path in roost_meters::grant_access(config::sysfs(&file.meters), &group)? {
+                for path in roost_meters::grant_access(file.meters.sysfs(), &group)? {
                     tracing::info!("group {group} may read {}", path.display());
                 }
             }
-            Some(Command::Arm { seconds }) => {
-                arm::run(seconds, config::sysfs(&file.meters), &file.sleep)?
-            }
+            Some(Command::Arm { seconds }) => arm::run(seconds, file.meters.sysfs(), &file.sleep)?,
             Some(Command::CondorFeed) => {
                 machine_ad::feed(file.data_dir()).map_err(Failure::failed)?
             }

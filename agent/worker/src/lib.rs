@@ -32,7 +32,6 @@ mod source;
 pub mod spool;
 mod uplink;
 mod view;
-mod warning;
 
 pub use agent::Agent;
 pub use clock::Clock;

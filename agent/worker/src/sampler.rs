@@ -12,6 +12,7 @@ use roost_meters::Meters;
 use roost_model::{Exit, KflopsSource, Moment, Splitter, Timestamp};
 use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
+use roost_program::logging::Warning;
 use roost_program::service::Watchdog;
 
 use crate::activity::LoadWatch;
@@ -27,7 +28,6 @@ use crate::rest::{Absence, Rest, RestRequests};
 use crate::source::Source;
 use crate::spool::{Journal, Spool};
 use crate::view::View;
-use crate::warning::Warning;
 use crate::{Settings, facts, kflops};
 
 /// Covers the moment between a short attempt's starter exiting and its ad being written.

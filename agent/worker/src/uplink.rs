@@ -12,6 +12,7 @@ use roost_link::{
 use roost_model::CLOCK_TOLERANCE;
 use roost_model::power::{MagicPacket, SleepEvent};
 use roost_program::Failure;
+use roost_program::logging::Warning;
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
@@ -19,7 +20,6 @@ use tokio::time::{sleep, timeout};
 use crate::clock::uptime;
 use crate::outbox::{Line, Outbox};
 use crate::spool::{ANSWER_TIMEOUT, Resend, ResendError};
-use crate::warning::Warning;
 
 /// A connection that lasted this long was a success, and the back-off starts again.
 const STEADY: Duration = Duration::from_secs(5);

@@ -117,7 +117,7 @@ pub(crate) async fn petition<T: Serialize, Answer: serde::de::DeserializeOwned>(
     answer.or(Err(LinkError::TimedOut))?
 }
 
-/// Connects with mutual TLS. The collector's verdict on the node comes with its first message.
+/// Connects with mutual TLS. The collector accepts or refuses the node with its first message.
 pub async fn connect(
     collector: &CollectorAddress,
     credentials: &Credentials,

@@ -102,7 +102,7 @@ impl Enrolment {
     }
 
     /// Connects with mutual TLS, after joining or renewing if that is due. The collector's
-    /// verdict comes with its first message.
+    /// answer comes with its first message.
     pub async fn connect<Out, In>(
         &mut self,
         collector: &CollectorAddress,

@@ -58,7 +58,7 @@ impl NodeKey {
     }
 
     /// Takes back what [`Self::to_pkcs8`] gave.
-    pub fn from_pkcs8(bytes: &[u8]) -> Result<Self, LinkError> {
+    pub(crate) fn from_pkcs8(bytes: &[u8]) -> Result<Self, LinkError> {
         KeyPair::try_from(bytes).map(Self).map_err(LinkError::credentials)
     }
 

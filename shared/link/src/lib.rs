@@ -3,6 +3,9 @@
 //! Each makes a [`NodeKey`], and [`join`]s once with a [`JoinToken`] to get [`Credentials`]. From
 //! then on it [`connect`]s with mutual TLS, and [`renew`]s when told to. An [`Enrolment`] does all
 //! this for a daemon. The collector's side is a [`Listener`].
+//!
+//! A new message is a variant of [`AgentMessage`] or [`CollectorMessage`], or of the pair in
+//! [`broker`]. Add it at the end, since bincode numbers the variants. [`wake`] sends magic packets.
 
 mod authority;
 pub mod broker;
@@ -47,7 +50,7 @@ pub use message::{
 };
 pub use provider::tls_provider;
 pub use renewing::ServerCertificate;
-pub use throttle::{MAX_GREETINGS, MAX_GREETINGS_PER_ADDRESS, one_holder};
+pub use throttle::one_holder;
 pub use token::{ApiToken, JoinToken, Secret};
 pub use validity::{CERTIFICATE_LIFETIME, RENEWAL_GRACE, RENEWAL_MARGIN, Validity};
 

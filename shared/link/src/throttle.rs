@@ -5,9 +5,9 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Each takes about 50 kB. A fleet that is turned away tries again within seconds.
-pub const MAX_GREETINGS: usize = 2048;
+const MAX_GREETINGS: usize = 2048;
 /// Leaves room for everyone else, and still lets a building behind one address in.
-pub const MAX_GREETINGS_PER_ADDRESS: usize = 512;
+const MAX_GREETINGS_PER_ADDRESS: usize = 512;
 /// Beyond this many, a caller must first show that it can be reached at its address. Otherwise
 /// packets with made-up addresses could take every place.
 const MAX_UNPROVEN_GREETINGS: usize = 256;

@@ -1,5 +1,6 @@
 //! Sends `tracing` events to standard error, at the levels that `ROOST_LOG` names.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use tracing::Level;
@@ -40,6 +41,33 @@ pub fn init(default: Level) {
     tracing_subscriber::registry().with(lines.with_filter(filter)).init();
     if let Err(error) = parsed {
         tracing::warn!("ignoring ROOST_LOG: {error}");
+    }
+}
+
+/// A fault that lasts is logged once when it begins and once when it ends.
+#[derive(Debug, Default)]
+pub struct Warning(Option<String>);
+
+impl Warning {
+    /// Logs `fault`, unless it is the one that was logged last.
+    pub fn raise(&mut self, fault: impl Display) {
+        let fault = fault.to_string();
+        if self.0.as_ref() != Some(&fault) {
+            tracing::warn!("{fault}");
+            self.0 = Some(fault);
+        }
+    }
+
+    /// Logs `news` if there was a fault.
+    pub fn clear(&mut self, news: &str) {
+        if self.0.take().is_some() {
+            tracing::info!("{news}");
+        }
+    }
+
+    /// Whether a fault has been logged, and not yet cleared.
+    pub fn is_raised(&self) -> bool {
+        self.0.is_some()
     }
 }
 

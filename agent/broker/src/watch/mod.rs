@@ -40,7 +40,7 @@ impl Watch {
     /// A new broker follows only what ends from now on.
     pub fn mark_history(&mut self) {
         if let Err(error) = self.try_mark_history() {
-            self.complain(&error);
+            self.warning.raise(&error);
         }
     }
 
@@ -72,7 +72,7 @@ impl Watch {
                     self.mend();
                     self.show_energy(&view, poll);
                 }
-                Err(error) => self.complain(&error),
+                Err(error) => self.warning.raise(&error),
             }
             let _ = pokes.recv_timeout(poll);
             std::thread::sleep(rested.saturating_duration_since(Instant::now()));

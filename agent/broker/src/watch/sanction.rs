@@ -170,7 +170,7 @@ impl Watch {
         let letter = Letter { event, owner, agreement, subject, body };
         let sent = self.notifier.send(&letter, &host.mail_domain);
         if let Err(error) = &sent {
-            self.complain(error);
+            self.warning.raise(error);
             self.undelivered.insert(agreement, Instant::now() + RETRY);
         }
         sent.is_ok()

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use roost_condor::ToolError;
 use roost_model::JobId;
+use roost_program::logging::Warning;
 use roost_terms::agreement::AgreementId;
 
 use crate::broker::Broker;
@@ -25,24 +26,24 @@ pub struct EnergyTurn {
 }
 
 pub struct Watch {
-    pub(super) broker: Arc<Broker>,
-    pub(super) host_name: String,
-    pub(super) notifier: Notifier,
+    pub broker: Arc<Broker>,
+    pub host_name: String,
+    pub notifier: Notifier,
     /// The agreements whose submitters were on the socket of an earlier broker.
-    pub(super) cut_off: BTreeSet<AgreementId>,
-    pub(super) energy: EnergyTurn,
+    pub cut_off: BTreeSet<AgreementId>,
+    pub energy: EnergyTurn,
     /// Letters that could not be sent, and when to try again.
-    pub(super) undelivered: BTreeMap<AgreementId, Instant>,
+    pub undelivered: BTreeMap<AgreementId, Instant>,
     /// Of the schedd's, in a row.
-    pub(super) refusals: u32,
-    last_complaint: String,
+    pub refusals: u32,
+    pub warning: Warning,
 }
 
 impl Watch {
     pub fn new(broker: Arc<Broker>, host_name: String, notifier: Notifier) -> Self {
         let cut_off = broker.book().records.agreements.keys().copied().collect();
-        let (energy, undelivered, refusals, last_complaint) = Default::default();
-        Self { broker, host_name, notifier, cut_off, energy, undelivered, refusals, last_complaint }
+        let (energy, undelivered, refusals, warning) = Default::default();
+        Self { broker, host_name, notifier, cut_off, energy, undelivered, refusals, warning }
     }
 
     /// The schedd has not let a job be edited, held or removed.
@@ -50,23 +51,14 @@ impl Watch {
         tracing::debug!("{error}");
         self.refusals = self.refusals.saturating_add(1);
         if self.refusals == 2 {
-            let _ = schedd::introduce().inspect_err(|error| self.complain(error));
+            let _ = schedd::introduce().inspect_err(|error| self.warning.raise(error));
         } else if self.refusals > MOST_REFUSALS {
-            return self.complain(
-                &"the schedd lets the broker change no job: its user must be in \
+            return self.warning.raise(
+                "the schedd lets the broker change no job: its user must be in \
                   QUEUE_SUPER_USERS, as the drop-in has roost-broker, and known to the schedd. As \
                   root, run `condor_qusers -add roost-broker`",
             );
         }
         self.broker.poke();
-    }
-
-    /// The same fault is logged once.
-    pub fn complain(&mut self, fault: &impl ToString) {
-        let complaint = fault.to_string();
-        if complaint != self.last_complaint {
-            tracing::warn!("{complaint}");
-            self.last_complaint = complaint;
-        }
     }
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use roost_condor::ToolError;
 use roost_model::{Moment, Splitter, Timestamp};
+use roost_program::logging::Warning;
 use serde::{Deserialize, Serialize};
 
 use super::ads::{Ended, Slots};
@@ -13,7 +14,6 @@ use super::survey::{self, Paths, Question};
 use super::tracker::Tracker;
 use crate::alarm::Alarm;
 use crate::view::View;
-use crate::warning::Warning;
 
 /// How often the configuration and the slots are read again with no other reason to.
 const REFRESH: Duration = Duration::from_secs(900);

@@ -104,11 +104,8 @@ impl Settings {
         file.into_settings(Some(token.to_string()))
     }
 
+    /// What stands for `/sys`.
     pub fn sysfs(&self) -> &Path {
-        sysfs(&self.meters)
+        self.meters.sysfs()
     }
-}
-
-pub fn sysfs(meters: &MeterConfig) -> &Path {
-    meters.sysfs.as_deref().unwrap_or(Path::new("/sys"))
 }

@@ -7,12 +7,12 @@ mod condor;
 use roost_program::table::Format;
 use roost_program::{Failure, Findings};
 
-use crate::config::{self, File};
+use crate::config::File;
 use crate::sleep;
 
 pub fn run(file: File, format: Format) -> Result<(), Failure> {
     let (mut findings, mut as_root) = (Findings::default(), Findings::default());
-    let (data_dir, sysfs) = (file.data_dir(), config::sysfs(&file.meters));
+    let (data_dir, sysfs) = (file.data_dir(), file.meters.sysfs());
     sleep::doctor::wake_on_lan(&file.sleep, sysfs, &mut as_root);
     account::assume(data_dir, &mut findings)?;
     roost_meters::examine(&file.meters, data_dir, &mut findings);

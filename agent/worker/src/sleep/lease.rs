@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use roost_model::power::Gate;
 use roost_model::{Moment, Timestamp};
+use roost_program::logging::Warning;
 
 use crate::condor::machine_ad::MachineAd;
-use crate::warning::Warning;
 
 /// The seconds after a reopening at which the pool is told. After a resume, the network may be
 /// down at first, and the startd's first update goes into a connection that died meanwhile.

@@ -1,6 +1,7 @@
 use roost_model::{Attempt, Draw, Energy, Entry, Inputs, JobId, Power, Quality, Timestamp};
 
 use super::*;
+use crate::clock::Clock;
 use crate::cpu::scratch::Machine;
 
 const STARTD: u32 = 5;
