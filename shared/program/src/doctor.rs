@@ -76,7 +76,7 @@ impl Findings {
     }
 
     /// Warnings pass, so that a script can ask whether all that must work does.
-    pub fn verdict(&self) -> Result<(), Failure> {
+    pub fn fail_on_fault(&self) -> Result<(), Failure> {
         let faults = self.0.iter().filter(|finding| finding.status == Status::Fault);
         let mut checks: Vec<&str> = faults.map(|finding| finding.check).collect();
         checks.dedup();

@@ -21,5 +21,5 @@ pub fn run(file: File, format: Format) -> Result<(), Failure> {
     findings.append(as_root);
     sleep::doctor::sleep_states(&file.sleep, sysfs, &mut findings);
     findings.table(format).print(format)?;
-    findings.verdict()
+    findings.fail_on_fault()
 }

@@ -29,7 +29,7 @@ impl Doctor {
             ),
         }
         context.rows(findings.table(context.format))?;
-        findings.verdict()
+        findings.fail_on_fault()
     }
 }
 
