@@ -12,6 +12,9 @@ use super::survey::Paths;
 use crate::clock;
 use crate::cpu::Processes;
 
+/// The kernel keeps 15 bytes of a process's name.
+const NEGOTIATOR: &str = "condor_negotiat";
+const SCHEDD: &str = "condor_schedd";
 const TIMEOUT: Duration = Duration::from_secs(20);
 const ATTRIBUTES: &str = "Name,State,Activity,Start,Requirements,Draining,IsDataSlot,\
     NumCODClaims,RoostStartdPid,RoostClosedUntil";
@@ -28,7 +31,7 @@ pub struct Startd {
 
 /// `None` if no startd is running. Any doubt is a hindrance.
 pub fn ask() -> Result<Option<Startd>, Hindrance> {
-    let cannot = |why: &str, error: ToolError| Hindrance::CannotSleep(format!("{why}: {error}"));
+    serves_no_one()?;
     let paths = match Paths::find() {
         Ok(paths) => paths,
         Err(ToolError::NotInstalled { .. }) if !is_running(STARTD) => return absent(),
@@ -46,6 +49,29 @@ pub fn ask() -> Result<Option<Startd>, Hindrance> {
         // One that was killed leaves its address behind.
         Err(_) if !is_running(STARTD) && Processes::new("/proc").read(1).is_some() => absent(),
         Err(error) => Err(cannot("the startd does not answer", error)),
+    }
+}
+
+fn cannot(why: &str, error: ToolError) -> Hindrance {
+    Hindrance::CannotSleep(format!("{why}: {error}"))
+}
+
+/// A worker may also be a central manager or a submit host. Asleep, the first would match no job,
+/// and the second would lose the jobs that it has running elsewhere.
+fn serves_no_one() -> Result<(), Hindrance> {
+    let serves = |why: &str| Err(Hindrance::CannotSleep(why.to_owned()));
+    if is_running(NEGOTIATOR) {
+        return serves("it is the pool's central manager");
+    }
+    if !is_running(SCHEDD) {
+        return Ok(());
+    }
+    let unfinished = "JobStatus != 4 && JobStatus != 5";
+    let arguments = ["-allusers", "-constraint", unfinished, "-limit", "1", "-af", "ClusterId"];
+    match Tool::new("condor_q").args(arguments).timeout(TIMEOUT).run() {
+        Ok(jobs) if jobs.trim().is_empty() => Ok(()),
+        Ok(_) => serves("it is a submit host with jobs in its queue"),
+        Err(error) => Err(cannot("its schedd does not answer", error)),
     }
 }
 

@@ -33,6 +33,19 @@ fn no_job_is_lost_or_evicted_in_fifty_two_races_against_an_order_to_sleep() {
     power.audit(&races.iter().map(|(job, _)| job).collect::<Vec<_>>());
 }
 
+#[test]
+#[ignore = "needs root"]
+fn a_worker_that_is_also_a_submit_host_stays_awake_for_its_queue() {
+    let both = HostSpec::worker("worker1").config("DAEMON_LIST = MASTER STARTD SCHEDD");
+    let power = start(&[(both, 100)], BY_HAND);
+    let job = Job::submit(power.site.pool.host("worker1"), &JobSpec::sleeping().on("elsewhere"));
+    let refusal = power.order(&["sleep", "--force", "--wait"], "worker1").unwrap_err();
+    assert!(refusal.contains("a submit host with jobs in its queue"), "{refusal}");
+
+    job.order("condor_rm");
+    power.put_to_sleep("worker1");
+}
+
 /// Gives the finished job, and whether the node slept. The first round is the order's and the last
 /// the job's. In between, the order's delay sweeps the time that a job takes to start.
 fn race(power: &PowerSite, worker: &str, round: u64, lane: u64) -> (Job, bool) {
