@@ -63,7 +63,8 @@ fn a_reinstalled_node_is_let_back_in_with_its_calibration_and_can_be_revoked() {
     fs::write(&config, "meters.command = 'echo 240'").unwrap();
     fs::write(&token, format!("\u{feff}{}\r\n", collector.token())).unwrap();
     let usual = [program.to_str().unwrap(), "--data-dir", &dir, "--sysfs", &sysfs];
-    local.login.run(&[&usual[..], &["--config", &config, "calibrate", "--step", "100ms"]].concat());
+    let calibrate = [&usual[..], &["--config", &config, "calibrate", "--step", "100ms"]].concat();
+    eventually("other work leaves a calibration alone", || local.login.try_run(&calibrate));
     // A calibration counts only at the loads that it reached, which depend on the other tests.
     let calibration = Path::new(&dir).join("calibration.toml");
     let every_load =
