@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::sql;
 
+/// Every failure of this crate. [`Self::is_outage`] tells those that may pass.
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
     #[error("there is no ledger in {}: give the collector's --data-dir", .0.display())]

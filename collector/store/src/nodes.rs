@@ -9,9 +9,11 @@ use crate::error::Result;
 use crate::sql::{self, Connection, Row};
 use crate::{Ledger, settings};
 
+/// A node's row, which outlasts a change of its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) i64);
 
+/// An enrolled node, with what was last heard of it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
     pub id: NodeId,
@@ -67,12 +69,10 @@ fn facts(row: &Row<'_>, column: usize) -> sql::Result<Option<NodeFacts>> {
 }
 
 pub(crate) fn all(db: &Connection) -> Result<Vec<Node>> {
-    let mut query = db.prepare(
-        "SELECT id, name, enrolled, facts, connected, last_seen, skew, sampled_since,
-             sampled_until, watts, quality, retired
-         FROM nodes JOIN node_status ON node = id ORDER BY name",
-    )?;
-    Ok(query.query_map([], read)?.collect::<sql::Result<_>>()?)
+    let sql = "SELECT id, name, enrolled, facts, connected, last_seen, skew, sampled_since,
+                   sampled_until, watts, quality, retired
+               FROM nodes JOIN node_status ON node = id ORDER BY name";
+    db.query_all(sql, [], read)
 }
 
 pub(crate) fn in_service(db: &Connection) -> Result<Vec<Node>> {
@@ -94,8 +94,6 @@ impl Ledger {
 
     /// Makes a durable write, to learn whether one can be made.
     pub fn heartbeat(&mut self, now: Timestamp) -> Result<()> {
-        let tx = self.write()?;
-        settings::set(&tx, "heartbeat", &now.micros().to_string())?;
-        Ok(tx.commit()?)
+        self.transact(|tx| settings::set(tx, "heartbeat", &now.micros().to_string()))
     }
 }

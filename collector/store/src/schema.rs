@@ -9,12 +9,6 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/005_access.sql"),
     include_str!("../migrations/006_agreements.sql"),
     include_str!("../migrations/007_enrolment.sql"),
-    include_str!("../migrations/009_collectors.sql"),
-    concat!(
-        include_str!("../migrations/010_attempts.sql"),
-        include_str!("../migrations/010_past.sql"),
-        include_str!("../migrations/010_files.sql"),
-        include_str!("../migrations/010_bills.sql"),
-        include_str!("../migrations/010_ledger.sql"),
-    ),
+    include_str!("../migrations/008_collectors.sql"),
+    include_str!("../migrations/009_corrections.sql"),
 ];

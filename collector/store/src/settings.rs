@@ -5,16 +5,15 @@ use std::str::FromStr;
 
 use crate::columns::text;
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension};
+use crate::sql::Connection;
 
 pub(crate) fn get<T: FromStr<Err: Display>>(db: &Connection, name: &str) -> Result<Option<T>> {
     let sql = "SELECT value FROM settings WHERE name = ?";
-    Ok(db.query_row(sql, [name], |row| text(row, 0)).optional()?)
+    db.query_first(sql, [name], |row| text(row, 0))
 }
 
 pub(crate) fn set(db: &Connection, name: &str, value: &str) -> Result<()> {
     let sql = "INSERT INTO settings VALUES (?, ?)
                ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-    db.execute(sql, [name, value])?;
-    Ok(())
+    db.run(sql, [name, value])
 }

@@ -108,7 +108,7 @@ fn add_partitions(from: &Connection, to: &Connection) -> Result<()> {
 
 impl Table {
     /// As `db`, which is SQLite, has it.
-    pub fn of(db: &Connection, name: String) -> Result<Self> {
+    pub(crate) fn of(db: &Connection, name: String) -> Result<Self> {
         let columns: Vec<String> = column(db, "SELECT name FROM pragma_table_info(?)", [&name])?;
         let types: Vec<String> = column(db, "SELECT type FROM pragma_table_info(?)", [&name])?;
         let kinds = types.iter().map(|kind| match kind.as_str() {
@@ -120,7 +120,7 @@ impl Table {
         Ok(Self { name, columns: columns.join(", "), kinds: kinds.collect() })
     }
 
-    pub fn select(&self) -> String {
+    pub(crate) fn select(&self) -> String {
         format!("SELECT {} FROM {}", self.columns, self.name)
     }
 
@@ -130,13 +130,13 @@ impl Table {
         to.execute_batch(&format!("DELETE FROM {name}"))?;
         let mut query = from.prepare(&select)?;
         let mut session = to.postgres().expect("the target is PostgreSQL");
-        session.copy(&format!("{name} ({columns})"), kinds, query.query([])?)?;
+        query.query([])?.copy_to(&mut session, &format!("{name} ({columns})"), kinds)?;
         drop(session);
         self.skip_used_ids(from, to)
     }
 
     /// PostgreSQL does not notice the ids of rows that were copied from `from`, which is SQLite.
-    pub fn skip_used_ids(&self, from: &Connection, to: &Connection) -> Result<()> {
+    pub(crate) fn skip_used_ids(&self, from: &Connection, to: &Connection) -> Result<()> {
         let Self { name, columns, .. } = self;
         if to.sqlite().is_none() && columns.split(", ").any(|column| column == "id") {
             // Not even the id of a row that was deleted is used again.

@@ -4,36 +4,11 @@ use roost_model::{NodeName, Timestamp};
 use roost_terms::agreement::AgreementId;
 
 use crate::accounts::Snapshot;
+use crate::check::{Check, MAX_FAULTS_KEPT};
 use crate::columns::{int, text};
 use crate::error::Result;
-use crate::sql;
-
-/// Enough to see the pattern in a ledger that is damaged throughout.
-const MAX_FAULTS_KEPT: usize = 100;
-
-/// The result of one kind of check.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Check {
-    pub name: &'static str,
-    pub checked: u64,
-    pub failed: u64,
-    /// The first of the failures.
-    pub faults: Vec<String>,
-}
-
-impl Check {
-    pub(crate) fn new(name: &'static str) -> Self {
-        Self { name, checked: 0, failed: 0, faults: Vec::new() }
-    }
-
-    pub(crate) fn note(&mut self, holds: bool, fault: impl FnOnce() -> String) {
-        self.checked += 1;
-        self.failed += u64::from(!holds);
-        if !holds && self.faults.len() < MAX_FAULTS_KEPT {
-            self.faults.push(fault());
-        }
-    }
-}
+use crate::schema::MIGRATIONS;
+use crate::sql::Connection;
 
 /// Records of one node that were passed over for one reason.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,6 +20,7 @@ pub struct Rejected {
 }
 
 impl Snapshot<'_> {
+    /// Runs every check, which reads the whole ledger.
     pub fn verify(&self) -> Result<Vec<Check>> {
         let [conserved, raw] = self.check_energy()?;
         Ok(vec![
@@ -59,16 +35,14 @@ impl Snapshot<'_> {
         ])
     }
 
+    /// In order of node and reason.
     pub fn rejected(&self) -> Result<Vec<Rejected>> {
-        let mut query = self.db.prepare(
-            "SELECT name, reason, records, last_at FROM rejections JOIN nodes ON id = node
-             ORDER BY name, reason",
-        )?;
-        let rejected = query.query_map([], |row| {
+        let sql = "SELECT name, reason, records, last_at FROM rejections JOIN nodes ON id = node
+                   ORDER BY name, reason";
+        self.db.query_all(sql, [], |row| {
             let (node, reason) = (text(row, 0)?, row.get(1)?);
             Ok(Rejected { node, reason, records: row.get(2)?, last_at: int(row, 3)? })
-        })?;
-        Ok(rejected.collect::<sql::Result<_>>()?)
+        })
     }
 
     /// Rows of these logs are only ever added, and numbered as they are, so a hole shows a loss.
@@ -100,25 +74,45 @@ impl Snapshot<'_> {
 
     fn check_file(&self) -> Result<Check> {
         let mut check = Check::new("file");
-        // PostgreSQL looks after its own files, and enforces every reference.
-        if self.db.sqlite().is_none() {
-            return Ok(check);
-        }
-        let faults = self.db.file_faults()?;
+        let faults = match self.db.sqlite() {
+            Some(_) => self.db.file_faults()?,
+            None => broken_references(&self.db)?,
+        };
         check.note(faults.is_empty(), || faults.join("; "));
         Ok(check)
     }
 }
 
-impl sql::Connection {
+impl Connection {
     /// What SQLite finds wrong with its file.
     pub(crate) fn file_faults(&self) -> Result<Vec<String>> {
-        let mut query = self.prepare(
-            "SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'
-             UNION ALL SELECT 'a row of ' || \"table\" || ' refers to a missing row of ' || parent
-             FROM pragma_foreign_key_check LIMIT ?",
-        )?;
-        let faults = query.query_map([MAX_FAULTS_KEPT as i64], |row| row.get::<String>(0))?;
-        Ok(faults.collect::<sql::Result<_>>()?)
+        let sql = "SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'
+                   UNION ALL SELECT 'a row of ' || \"table\" || ' refers to a missing row of ' || parent
+             FROM pragma_foreign_key_check LIMIT ?";
+        self.query_all(sql, [MAX_FAULTS_KEPT as i64], |row| row.get::<String>(0))
     }
+}
+
+/// A partial restore can cost PostgreSQL the constraints themselves, so the references to check
+/// are read from an empty ledger.
+fn broken_references(db: &Connection) -> Result<Vec<String>> {
+    let empty = Connection::from_sqlite(rusqlite::Connection::open_in_memory()?);
+    empty.execute_batch(&MIGRATIONS.concat())?;
+    let sql = "SELECT child.name, link.[from], link.[table], parent.name
+               FROM sqlite_schema AS child, pragma_foreign_key_list(child.name) AS link,
+                   pragma_table_info(link.[table]) AS parent
+               WHERE child.type = 'table' AND parent.pk = 1";
+    let references: Vec<[String; 4]> =
+        empty.query_all(sql, [], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?]))?;
+    let mut faults = Vec::new();
+    for [child, column, parent, key] in references {
+        let sql = format!(
+            "SELECT count(*) FROM {child} WHERE {column} IS NOT NULL
+                 AND NOT EXISTS (SELECT 1 FROM {parent} WHERE {parent}.{key} = {child}.{column})"
+        );
+        if db.query_row(&sql, [], |row| row.get::<u64>(0))? > 0 {
+            faults.push(format!("a row of {child} refers to a missing row of {parent}"));
+        }
+    }
+    Ok(faults)
 }

@@ -107,7 +107,7 @@ fn subject(question: &Question) -> Subject {
 fn answer(question: &Question, reply: &schedd::Answer, now: Timestamp) -> Answer {
     let workers = question.end.as_ref().map(|end| Outcome::from(end.exit));
     match (reply, workers) {
-        (&schedd::Answer::Settled(outcome), _) => Answer::Verdict(outcome),
+        (&schedd::Answer::Settled(outcome), _) => Answer::Outcome(outcome),
         (&schedd::Answer::Requeued(sequel), _) => Answer::Requeued(sequel),
         // Its end raises the question again.
         (schedd::Answer::Later, None) => Answer::Close,

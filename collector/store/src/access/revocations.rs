@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::Ledger;
-use crate::accounts::Author;
+use crate::changes::Author;
 use crate::columns::text;
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 
 pub(crate) const KEYS: &str =
     "SELECT fingerprint, name FROM dismissals WHERE cause <> 'renamed' ORDER BY id";
@@ -21,28 +21,20 @@ impl Ledger {
         // This ledger never had the rest, but another backup may.
         let rest: Vec<_> = ids.difference(&revoked_tokens(&self.db)?).cloned().collect();
         if !rest.is_empty() {
-            let tx = self.write()?;
-            rest.iter().try_for_each(|id| note_revoked_token(&tx, id))?;
-            tx.commit()?;
+            self.transact(|tx| rest.iter().try_for_each(|id| note_revoked_token(tx, id)))?;
         }
-        let mut query = other.prepare(KEYS)?;
-        let keys = query.query_map([], |row| Ok((row.get(0)?, text(row, 1)?)))?;
-        let mut keys: Vec<_> = keys.collect::<sql::Result<_>>()?;
-        let mut own = self.db.prepare(KEYS)?;
-        let known: BTreeSet<[u8; 32]> =
-            own.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?;
-        drop(own);
+        let mut keys: Vec<_> = other.query_all(KEYS, [], |row| Ok((row.get(0)?, text(row, 1)?)))?;
+        let known: BTreeSet<[u8; 32]> = self.db.query_all(KEYS, [], |row| row.get(0))?;
         keys.retain(|(key, _)| !known.contains(key));
         Ok(tokens.len() + if keys.is_empty() { 0 } else { self.revoke_keys(&keys, by)? })
     }
 }
 
 pub(crate) fn note_revoked_token(db: &Connection, id: &str) -> Result<()> {
-    db.execute("INSERT INTO revoked_tokens VALUES (?) ON CONFLICT DO NOTHING", [id])?;
-    Ok(())
+    db.run("INSERT INTO revoked_tokens VALUES (?) ON CONFLICT DO NOTHING", [id])
 }
 
 fn revoked_tokens(db: &Connection) -> Result<BTreeSet<String>> {
-    let mut query = db.prepare("SELECT token FROM revoked_tokens")?;
-    Ok(query.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?)
+    let sql = "SELECT token FROM revoked_tokens";
+    db.query_all(sql, [], |row| row.get(0))
 }

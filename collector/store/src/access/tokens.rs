@@ -6,11 +6,10 @@ use roost_core::accounts::Filter;
 use roost_model::Timestamp;
 
 use super::revocations::note_revoked_token;
-use crate::accounts::Author;
-use crate::accounts::pricing::log;
+use crate::changes::{Author, log};
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
-use crate::sql::{self, OptionalExtension, Row};
+use crate::sql::{self, Row};
 use crate::{Ledger, params};
 
 /// What a caller of the API may do.
@@ -32,6 +31,7 @@ pub enum Owner {
 }
 
 impl Role {
+    /// As it is stored and shown.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Admin => "admin",
@@ -41,10 +41,12 @@ impl Role {
         }
     }
 
+    /// The user whose jobs alone it may see, if any.
     pub fn user(&self) -> Option<&str> {
         if let Self::Own(Owner::User(user)) = self { Some(user) } else { None }
     }
 
+    /// The accounting group whose jobs alone it may see, if any.
     pub fn group(&self) -> Option<&str> {
         if let Self::Own(Owner::Group(group)) = self { Some(group) } else { None }
     }
@@ -59,6 +61,7 @@ impl fmt::Display for Role {
     }
 }
 
+/// A token as it is stored: by its digest, never its secret.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Token {
     pub digest: [u8; 32],
@@ -77,6 +80,7 @@ impl Token {
         self.digest[..6].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
+    /// Whether it is too old to be let in at `now`.
     pub fn has_expired(&self, now: Timestamp) -> bool {
         self.expires.is_some_and(|expires| expires <= now)
     }
@@ -106,13 +110,12 @@ impl Ledger {
 
     /// Every user of whom the ledger has an attempt.
     pub fn users_with_attempts(&self) -> Result<Vec<String>> {
-        let mut query = self.db.prepare(
-            "SELECT user_name FROM attempts WHERE user_name IS NOT NULL
-             UNION SELECT user_name FROM recorded_attempts WHERE user_name IS NOT NULL",
-        )?;
-        Ok(query.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?)
+        let sql = "SELECT user_name FROM attempts WHERE user_name IS NOT NULL
+                   UNION SELECT user_name FROM recorded_attempts WHERE user_name IS NOT NULL";
+        self.db.query_all(sql, [], |row| row.get(0))
     }
 
+    /// Stores it, and logs who issued it.
     pub fn issue_token(&mut self, token: &Token, by: &Author) -> Result<()> {
         let Token { digest, name, role, is_for_brokers, created, expires } = token;
         let tx = self.write()?;
@@ -139,20 +142,19 @@ impl Ledger {
 
     /// Expired ones too.
     pub fn api_token(&self, digest: [u8; 32]) -> Result<Option<Token>> {
-        let mut query = self.db.prepare("SELECT *, 0 FROM api_tokens WHERE digest = ?")?;
-        Ok(query.query_row([digest], read).optional()?)
+        let sql = "SELECT *, 0 FROM api_tokens WHERE digest = ?";
+        self.db.query_first(sql, [digest], read)
     }
 
     /// Both kinds, the oldest first.
     pub fn tokens(&self) -> Result<Vec<Token>> {
-        let mut query = self.db.prepare(
-            "SELECT *, 0 FROM api_tokens
-             UNION ALL SELECT digest, NULL, NULL, NULL, created, expires, for_brokers FROM tokens
-             ORDER BY created, digest",
-        )?;
-        Ok(query.query_map([], read)?.collect::<sql::Result<_>>()?)
+        let sql = "SELECT *, 0 FROM api_tokens UNION ALL
+                   SELECT digest, NULL, NULL, NULL, created, expires, for_brokers FROM tokens
+                   ORDER BY created, digest";
+        self.db.query_all(sql, [], read)
     }
 
+    /// Ends it for good: not even a restore lets it in again.
     pub fn revoke_token(&mut self, token: &Token, by: &Author) -> Result<()> {
         let tx = self.write()?;
         tx.execute("DELETE FROM api_tokens WHERE digest = ?", [token.digest])?;

@@ -21,12 +21,11 @@ impl crate::Ledger {
     /// Closes the attempts of the nodes that seem to have gone for good. Says how many.
     pub fn close_abandoned(&mut self, now: Timestamp) -> Result<usize> {
         let open = |db: &Connection| -> Result<Vec<Stored>> {
-            let mut query = db.prepare(select_attempts!(
+            let sql = select_attempts!(
                 "WHERE node IN (SELECT node FROM node_status WHERE last_seen < ?)
                      AND rolled = 0 AND ended IS NULL"
-            ))?;
-            let open = query.query_map([Int(now - LONGEST_SILENCE)], attempts::read)?;
-            Ok(open.collect::<sql::Result<_>>()?)
+            );
+            db.query_all(sql, [Int(now - LONGEST_SILENCE)], attempts::read)
         };
         // Nearly always there are none, and the search need not hold up other writers.
         if open(&self.db)?.is_empty() {
@@ -49,11 +48,9 @@ pub(crate) fn by_new_stream(
     sample: &Sample,
     now: Timestamp,
 ) -> Result<()> {
-    let mut open = db.prepare(select_attempts!(
-        "WHERE node = ? AND rolled = 0 AND ended IS NULL AND started < ?"
-    ))?;
-    let open = open.query_map(params![node.0, Int(sample.start)], attempts::read)?;
-    let mut open: Vec<Stored> = open.collect::<sql::Result<_>>()?;
+    let sql = select_attempts!("WHERE node = ? AND rolled = 0 AND ended IS NULL AND started < ?");
+    let mut open: Vec<Stored> =
+        db.query_all(sql, params![node.0, Int(sample.start)], attempts::read)?;
     open.retain(|stored| sample.shares.iter().all(|share| share.attempt != stored.attempt.id));
     open.into_iter().try_for_each(|stored| close(db, stored, now))
 }

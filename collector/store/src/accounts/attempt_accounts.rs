@@ -6,7 +6,8 @@ use roost_core::accounts::{AttemptAccount, Filter};
 use roost_model::{JobId, Period, Timestamp};
 
 use super::attempts::{self, Stored, select_attempts};
-use super::reader::{Detail, NodeReader};
+use super::reader::NodeReader;
+use super::snapshot::Detail;
 use super::{Snapshot, past, rollups};
 use crate::columns::Int;
 use crate::error::Result;

@@ -7,11 +7,11 @@ use roost_core::accounts::statement::Policy;
 use roost_core::accounts::{Assignment, KnownNames};
 use roost_model::Timestamp;
 
-use super::pricing::log;
-use super::{Author, closing, zone};
+use super::{Author, closed, zone};
+use crate::changes::log;
 use crate::columns::{Text, text};
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::{Ledger, LedgerError, params, settings};
 
 const ENFORCES_GROUPS: &str = "enforces_groups";
@@ -76,6 +76,7 @@ impl Ledger {
         flag(&self.db, ENFORCES_GROUPS)
     }
 
+    /// Records the admin's word on [`Self::enforces_groups`].
     pub fn set_enforces_groups(&mut self, are_enforced: bool, by: &Author) -> Result<()> {
         let tx = self.write()?;
         if flag(&tx, ENFORCES_GROUPS)? != are_enforced {
@@ -109,6 +110,7 @@ impl Ledger {
         Ok(names)
     }
 
+    /// Who carries idle energy and evictions in open months.
     pub fn billing_policy(&self) -> Result<Policy> {
         policy(&self.db)
     }
@@ -137,7 +139,7 @@ impl Ledger {
 
 /// The first day of which no hour is in a closed month, if any month is closed.
 fn first_open_day(db: &Connection) -> Result<Option<Date>> {
-    let open = closing::open_from(db)?;
+    let open = closed::open_from(db)?;
     if open == Timestamp::MIN {
         return Ok(None);
     }
@@ -154,15 +156,13 @@ fn describe(row: &Assignment) -> String {
 }
 
 pub(crate) fn assignments(db: &Connection) -> Result<Vec<Assignment>> {
-    let mut query = db.prepare(
-        "SELECT user_name, group_name, first_day, last_day, centre FROM cost_centres ORDER BY id",
-    )?;
-    let table = query.query_map([], |row| {
+    let sql =
+        "SELECT user_name, group_name, first_day, last_day, centre FROM cost_centres ORDER BY id";
+    db.query_all(sql, [], |row| {
         let day = |column| row.get::<Option<Text<_>>>(column).map(|day| day.map(|day| day.0));
         let (user, group, payer) = (row.get(0)?, row.get(1)?, text(row, 4)?);
         Ok(Assignment { user, group, first_day: day(2)?, last_day: day(3)?, payer })
-    })?;
-    Ok(table.collect::<sql::Result<_>>()?)
+    })
 }
 
 pub(crate) fn policy(db: &Connection) -> Result<Policy> {

@@ -1,15 +1,13 @@
 //! Freezes a month's statement, and reopens the last one.
 
-use roost_core::accounts::statement::{Closing, Ground, Objection, Reopening, Statement};
+use roost_core::accounts::statement::{Closing, Ground, Objection, Statement};
 use roost_model::{Period, Timestamp};
 use roost_terms::Month;
 
-use super::Author;
-use super::pricing::{give_reason, log, revision};
-use super::statements::{closed, closed_months, digest};
-use crate::columns::{Int, int, text};
+use super::closed::{closed, closed_months, digest, open_from};
+use crate::changes::{Author, give_reason, log, revision};
+use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{self, Connection};
 use crate::{Ledger, LedgerError, params};
 
 impl Ledger {
@@ -23,11 +21,11 @@ impl Ledger {
         by: &Author,
     ) -> Result<Statement> {
         // Drawn up outside the write lock, which ingest needs. What arrives meanwhile is late data.
-        let ledger = self.snapshot()?;
-        let seen = revision(&ledger.db)?;
-        may_close(month, &closed_months(&ledger.db)?)?;
-        let mut statement = ledger.statement(month, by.at)?;
-        drop(ledger);
+        let snapshot = self.snapshot()?;
+        let seen = revision(&snapshot.db)?;
+        may_close(month, &closed_months(&snapshot.db)?)?;
+        let mut statement = snapshot.statement(month, by.at)?;
+        drop(snapshot);
         let refuse = |cause: String| LedgerError::Refused(format!("cannot close {month}: {cause}"));
         if statement.period.until > by.at {
             return Err(refuse(format!("it does not end until {}", statement.period.until)));
@@ -106,10 +104,6 @@ impl Ledger {
     }
 }
 
-pub(crate) fn open_from(db: &Connection) -> Result<Timestamp> {
-    Ok(closed_months(db)?.last().map_or(Timestamp::MIN, |(_, period)| period.until))
-}
-
 fn way_on(Objection { ground, finding }: &Objection) -> String {
     let (remedy, name) = (ground.remedy(), ground.name());
     format!("{finding}: {remedy}, or add --accept {name} for a statement that says so")
@@ -125,28 +119,4 @@ fn may_close(month: Month, closed: &[(Month, Period)]) -> Result<()> {
         _ if month < first => format!("cannot close {month}: {} is still open", month.next()),
         _ => format!("{month} is already closed; changes to it show in {}", last.next()),
     }))
-}
-
-/// Oldest first.
-pub(crate) fn reopenings(db: &Connection, month: Month) -> Result<Vec<Reopening>> {
-    let mut query = db.prepare(
-        "SELECT reopened, reopened_by, reason, body FROM closings
-         WHERE month = ? AND reopened IS NOT NULL ORDER BY id",
-    )?;
-    let all = query.query_map([month.to_string()], |row| {
-        let withdrawn = serde_json::from_str::<Statement>(&row.get::<String>(3)?);
-        let total = withdrawn.map_err(sql::Error::unreadable)?.total;
-        Ok(Reopening { at: int(row, 0)?, by: row.get(1)?, reason: row.get(2)?, total })
-    })?;
-    Ok(all.collect::<sql::Result<_>>()?)
-}
-
-/// The months that were closed, were not reopened, and have no statement.
-pub(crate) fn lost_months(db: &Connection) -> Result<Vec<Month>> {
-    let mut query = db.prepare(
-        "SELECT month FROM closings
-         WHERE reopened IS NULL AND month NOT IN (SELECT month FROM statements) ORDER BY month",
-    )?;
-    let months = query.query_map([], |row| text(row, 0))?;
-    Ok(months.collect::<sql::Result<_>>()?)
 }

@@ -4,13 +4,14 @@ use roost_core::accounts::Payer;
 use roost_core::accounts::statement::Credit;
 use roost_terms::{Currency, Money, Month};
 
-use super::pricing::log;
-use super::{Author, centres, rates, statements, zone};
+use super::{Author, centres, closed, rates, zone};
+use crate::changes::log;
 use crate::columns::text;
 use crate::error::Result;
-use crate::sql::{self, Connection, OptionalExtension};
+use crate::sql::Connection;
 use crate::{Ledger, LedgerError, params, settings};
 
+/// A credit as an admin asks for it, before it has an id.
 #[derive(Debug, Clone)]
 pub struct NewCredit {
     /// Without it, the month after the last closed one. If none is closed, the first that was
@@ -24,6 +25,7 @@ pub struct NewCredit {
 }
 
 impl Ledger {
+    /// Stores and logs it, and gives it its id.
     pub fn add_credit(&mut self, new: NewCredit, by: &Author) -> Result<Credit> {
         let NewCredit { month, payer, user, amount, reason } = new;
         let tx = self.write()?;
@@ -33,7 +35,7 @@ impl Ledger {
             return Err(refused("a credit of nothing changes no bill"));
         }
         let payer = known_payer(&tx, payer)?;
-        let closed = statements::closed_months(&tx)?;
+        let closed = closed::closed_months(&tx)?;
         let next = closed.last().map(|(last, _)| last.next());
         let month = month
             .or(next)
@@ -71,7 +73,7 @@ impl Ledger {
         let Some(credit) = all(&tx)?.into_iter().find(|credit| credit.id == id) else {
             return Err(refused(format_args!("there is no credit {id}: see `roost credit list`")));
         };
-        if statements::closed_months(&tx)?.iter().any(|&(month, _)| month == credit.month) {
+        if closed::closed_months(&tx)?.iter().any(|&(month, _)| month == credit.month) {
             return Err(refused(format_args!(
                 "credit {id} is on the closed statement of {}: add a negative credit to take it back",
                 credit.month
@@ -94,7 +96,7 @@ fn refused(cause: impl ToString) -> LedgerError {
 
 fn first_ever_closed(db: &Connection) -> Result<Option<Month>> {
     let sql = "SELECT month FROM closings ORDER BY month LIMIT 1";
-    Ok(db.query_row(sql, [], |row| text(row, 0)).optional()?)
+    db.query_first(sql, [], |row| text(row, 0))
 }
 
 fn currency(db: &Connection) -> Result<Currency> {
@@ -105,7 +107,7 @@ fn currency(db: &Connection) -> Result<Currency> {
 fn known_payer(db: &Connection, payer: Payer) -> Result<Payer> {
     let Payer::Centre(name) = &payer else { return Ok(payer) };
     let assigned = centres::assignments(db)?.into_iter().map(|row| row.payer);
-    let billed = statements::all_closed(db)?.into_iter().flat_map(|closed| closed.charges);
+    let billed = closed::all_closed(db)?.into_iter().flat_map(|closed| closed.charges);
     let mut known = assigned.chain(billed.map(|line| line.payer));
     known.find(|known| known.to_string().to_lowercase() == name.to_lowercase()).ok_or_else(|| {
         refused(format_args!("there is no cost centre `{name}`: see `roost cost-centres list`"))
@@ -120,14 +122,12 @@ fn describe(
 }
 
 pub(crate) fn all(db: &Connection) -> Result<Vec<Credit>> {
-    let mut query =
-        db.prepare("SELECT id, month, centre, user_name, amount, reason FROM credits ORDER BY id")?;
-    let credits = query.query_map([], |row| {
+    let sql = "SELECT id, month, centre, user_name, amount, reason FROM credits ORDER BY id";
+    db.query_all(sql, [], |row| {
         let (month, payer) = (text(row, 1)?, text(row, 2)?);
         let amount = Money(row.get::<i64>(4)?.into());
         Ok(Credit { id: row.get(0)?, month, payer, user: row.get(3)?, amount, reason: row.get(5)? })
-    })?;
-    Ok(credits.collect::<sql::Result<_>>()?)
+    })
 }
 
 pub(crate) fn of_month(db: &Connection, month: Month) -> Result<Vec<Credit>> {

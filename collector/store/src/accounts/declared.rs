@@ -9,6 +9,7 @@ use roost_model::Timestamp;
 use roost_terms::{Cash, Co2e, Currency, Unit};
 
 use super::{Author, Change, NewRate, groups, pricing, rates, zone};
+use crate::changes;
 use crate::error::Result;
 use crate::sql::Connection;
 use crate::{Ledger, LedgerError};
@@ -27,10 +28,7 @@ pub struct Declared {
 impl Ledger {
     /// Gives the changes that it took.
     pub fn declare(&mut self, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
-        let tx = self.write()?;
-        let changes = declare(&tx, declared, by)?;
-        tx.commit()?;
-        Ok(changes)
+        self.transact(|tx| declare(tx, declared, by))
     }
 }
 
@@ -41,7 +39,7 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
     for name in listed.chain(own.filter_map(|one| one.scope.name())) {
         refuse_if_renamed(db, name)?;
     }
-    let before = pricing::revision(db)?;
+    let before = changes::revision(db)?;
     if let Some(time_zone) = time_zone {
         zone::set(db, time_zone, by)?;
     }
@@ -68,7 +66,7 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
     if let Some(wanted) = carbon {
         declare_rates(db, wanted, by, |new| rates::set_intensity(db, new, by))?;
     }
-    pricing::changes_after(db, before)
+    changes::changes_after(db, before)
 }
 
 /// A file that still has the old name would strip the node of its PUE and groups, for the past too.
@@ -108,7 +106,7 @@ fn declare_rates<U: Unit + PartialEq>(
         return Err(LedgerError::Refused(format!(
             "a loaded series starts at {}, so the {} declared from then would erase it: change \
              that `from`, or remove the series",
-            pricing::date(clash.from),
+            changes::date(clash.from),
             U::NAME
         )));
     }

@@ -4,8 +4,7 @@ use roost_core::accounts::Scope;
 use roost_core::{GroupName, Membership, NodePattern};
 use roost_model::{Period, Timestamp};
 
-use super::Author;
-use super::pricing::{date, has_pue, log};
+use crate::changes::{Author, date, log};
 use crate::columns::{Int, int, text};
 use crate::error::Result;
 use crate::sql::{self, Connection};
@@ -130,11 +129,14 @@ pub(crate) fn remove(
 }
 
 pub(crate) fn memberships(db: &Connection) -> Result<Vec<Membership>> {
-    let mut query =
-        db.prepare("SELECT group_name, pattern, since, until FROM group_members ORDER BY 1, 2, 3")?;
-    let stays = query.query_map([], |row| {
+    let sql = "SELECT group_name, pattern, since, until FROM group_members ORDER BY 1, 2, 3";
+    db.query_all(sql, [], |row| {
         let period = Period::new(int(row, 2)?, int(row, 3)?);
         Ok(Membership { group: text(row, 0)?, member: text(row, 1)?, period })
-    })?;
-    Ok(stays.collect::<sql::Result<_>>()?)
+    })
+}
+
+pub(crate) fn has_pue(db: &Connection, scope: &Scope) -> Result<bool> {
+    let mut query = db.prepare("SELECT 1 FROM pue WHERE scope = ? AND name = ?")?;
+    Ok(query.exists([scope.kind(), scope.name().unwrap_or_default()])?)
 }

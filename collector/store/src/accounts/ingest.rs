@@ -1,9 +1,8 @@
 //! Stores what agents send: many nodes in one commit, each record exactly once.
 
-use roost_core::accounts::Contradiction;
-use roost_model::{NodeFacts, Record, StreamId, Timestamp, UnsoundRecord, Watts};
+use roost_model::{NodeFacts, Record, StreamId, Timestamp, Watts};
 
-use super::intake::{Intake, Stream};
+use super::intake::{Intake, Receipt, Stream};
 use crate::collectors::is_elsewhere;
 use crate::columns::Int;
 use crate::error::Result;
@@ -22,32 +21,13 @@ pub struct Delivery {
     pub acknowledged: u64,
 }
 
+/// What a node's connection has to tell.
 #[derive(Debug, Clone)]
 pub enum News {
     Connected { facts: NodeFacts, clock: Timestamp },
     Facts(NodeFacts),
     Records(Vec<Record>),
     Disconnected,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Receipt {
-    /// The stream's last record number, or 0.
-    pub stored: u64,
-    /// The end of the stream's last sample, even one that was passed over.
-    pub sampled_until: Option<Timestamp>,
-    /// Records that were passed over, by number. They count as stored, so the stream goes on.
-    pub rejected: Vec<(u64, Rejection)>,
-    /// A greeting was not taken, because another collector has the node.
-    pub is_elsewhere: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Rejection {
-    #[error(transparent)]
-    Unsound(#[from] UnsoundRecord),
-    #[error(transparent)]
-    Contradiction(#[from] Contradiction),
 }
 
 impl Ledger {

@@ -11,11 +11,33 @@ use roost_model::{
 
 use super::energy::Sums;
 use super::samples::{Chunk, Open};
-use super::{Receipt, Rejection, abandoned, attempts};
+use super::{abandoned, attempts};
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension};
+use crate::sql::Connection;
 use crate::{NodeId, params};
+
+/// How far a stream is stored, which is what its agent may be told.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Receipt {
+    /// The stream's last record number, or 0.
+    pub stored: u64,
+    /// The end of the stream's last sample, even one that was passed over.
+    pub sampled_until: Option<Timestamp>,
+    /// Records that were passed over, by number. They count as stored, so the stream goes on.
+    pub rejected: Vec<(u64, Rejection)>,
+    /// A greeting was not taken, because another collector has the node.
+    pub is_elsewhere: bool,
+}
+
+/// Why a record was passed over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error(transparent)]
+    Unsound(#[from] UnsoundRecord),
+    #[error(transparent)]
+    Contradiction(#[from] Contradiction),
+}
 
 /// A stream's row, as a delivery finds it.
 pub(crate) struct Stream {
@@ -35,11 +57,11 @@ impl Stream {
 
     pub(crate) fn find(db: &Connection, node: NodeId, stream: StreamId) -> Result<Self> {
         let key = params![node.0, Int(stream.0)];
-        let mut query = db.prepare(FIND_STREAM)?;
-        let found = query
-            .query_row(key, |row| Ok((row.get(0)?, int(row, 1)?, maybe(row, 2)?, row.get(3)?)));
+        let found = db.query_first(FIND_STREAM, key, |row| {
+            Ok((row.get(0)?, int(row, 1)?, maybe(row, 2)?, row.get(3)?))
+        });
         let add = "INSERT INTO streams (node, stream) VALUES (?, ?)";
-        let (row, stored, sampled_until, open_chunk) = match found.optional()? {
+        let (row, stored, sampled_until, open_chunk) = match found? {
             Some(found) => found,
             None => (db.prepare(add)?.insert(key)?, 0, None, None),
         };
@@ -54,7 +76,7 @@ impl Stream {
 /// The time that a delivery's samples cover, and the draw in the last of them.
 pub(crate) type Sampled = (Period, Option<Watts>, Quality);
 
-type Verdict = std::result::Result<(), Rejection>;
+type Taken = std::result::Result<(), Rejection>;
 
 pub(crate) struct Intake<'a> {
     db: &'a Connection,
@@ -107,7 +129,7 @@ impl<'a> Intake<'a> {
     }
 
     /// A rejected entry changes nothing.
-    fn take(&mut self, number: u64, entry: &'a Entry) -> Result<Verdict> {
+    fn take(&mut self, number: u64, entry: &'a Entry) -> Result<Taken> {
         match (entry.check(), entry) {
             (Err(unsound), _) => Ok(Err(unsound.into())),
             (Ok(()), Entry::Sample(sample)) => self.take_sample(number, sample),
@@ -123,7 +145,7 @@ impl<'a> Intake<'a> {
         }
     }
 
-    fn take_sample(&mut self, number: u64, sample: &'a Sample) -> Result<Verdict> {
+    fn take_sample(&mut self, number: u64, sample: &'a Sample) -> Result<Taken> {
         let last = self.open.as_ref().map(|open| &*open.last);
         // Its earlier samples may have aged, so nothing could tell what it adds to them.
         if last.is_some_and(|last| last.span > sample.span) {

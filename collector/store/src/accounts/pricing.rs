@@ -3,27 +3,16 @@
 use roost_core::accounts::{PueBook, PueSetting, Scope};
 use roost_model::{Pue, Split, Timestamp};
 
-use super::{closing, groups};
+use super::closed::open_from;
+use super::groups::{self, has_pue};
+use crate::changes::{Author, date, log};
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::{Ledger, LedgerError, params, settings};
 
-/// Who makes a change, and when.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Author {
-    pub name: String,
-    pub at: Timestamp,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Change {
-    pub by: Author,
-    pub what: String,
-    pub reason: Option<String>,
-}
-
 impl Ledger {
+    /// Chooses how a node's energy is divided among its attempts.
     pub fn set_split(&mut self, new: Split, by: &Author) -> Result<()> {
         let tx = self.write()?;
         if split(&tx)? != new {
@@ -44,10 +33,7 @@ impl Ledger {
         from: Option<Timestamp>,
         by: &Author,
     ) -> Result<Timestamp> {
-        let tx = self.write()?;
-        let from = set_pue(&tx, scope, pue, from, by)?;
-        tx.commit()?;
-        Ok(from)
+        self.transact(|tx| set_pue(tx, scope, pue, from, by))
     }
 
     /// Removes the PUE that holds from `from`. With no date, the scope must have only one.
@@ -91,58 +77,11 @@ impl Ledger {
         pue_settings(&self.db)
     }
 
+    /// The PUE of any node at any time.
     pub fn pue_book(&self) -> Result<PueBook> {
         let snapshot = self.db.read()?;
         pue_book(&snapshot)
     }
-
-    /// Oldest first.
-    pub fn changes(&self) -> Result<Vec<Change>> {
-        changes_after(&self.db, 0)
-    }
-
-    /// A number that rises with every change, whichever program made it.
-    pub fn revision(&self) -> Result<i64> {
-        revision(&self.db)
-    }
-}
-
-pub(crate) fn revision(db: &Connection) -> Result<i64> {
-    let mut query = db.prepare("SELECT coalesce(max(id), 0) FROM changes")?;
-    Ok(query.query_row([], |row| row.get(0))?)
-}
-
-pub(crate) fn changes_after(db: &Connection, revision: i64) -> Result<Vec<Change>> {
-    let mut query =
-        db.prepare("SELECT author, at, what, reason FROM changes WHERE id > ? ORDER BY id")?;
-    let changes = query.query_map([revision], |row| {
-        let by = Author { name: row.get(0)?, at: int(row, 1)? };
-        Ok(Change { by, what: row.get(2)?, reason: row.get(3)? })
-    })?;
-    Ok(changes.collect::<sql::Result<_>>()?)
-}
-
-pub(crate) fn log(db: &Connection, by: &Author, what: &str) -> Result<()> {
-    let sql = "INSERT INTO changes (at, author, what) VALUES (?, ?, ?)";
-    db.execute(sql, params![Int(by.at), by.name, what])?;
-    Ok(())
-}
-
-/// Gives `reason` to what `by` has logged since `revision`.
-pub(crate) fn give_reason(db: &Connection, revision: i64, by: &Author, reason: &str) -> Result<()> {
-    let sql = "UPDATE changes SET reason = ? WHERE id > ? AND at = ? AND author = ?";
-    db.execute(sql, params![reason, revision, Int(by.at), by.name])?;
-    Ok(())
-}
-
-/// The date from which a setting holds, in words.
-pub(crate) fn date(from: Timestamp) -> String {
-    if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() }
-}
-
-pub(crate) fn has_pue(db: &Connection, scope: &Scope) -> Result<bool> {
-    let mut query = db.prepare("SELECT 1 FROM pue WHERE scope = ? AND name = ?")?;
-    Ok(query.exists([scope.kind(), scope.name().unwrap_or_default()])?)
 }
 
 pub(crate) fn set_pue(
@@ -153,7 +92,7 @@ pub(crate) fn set_pue(
     by: &Author,
 ) -> Result<Timestamp> {
     let (kind, name) = (scope.kind(), scope.name().unwrap_or_default());
-    let from = from.unwrap_or(if has_pue(db, scope)? { by.at } else { closing::open_from(db)? });
+    let from = from.unwrap_or(if has_pue(db, scope)? { by.at } else { open_from(db)? });
     let sql = "INSERT INTO pue VALUES (?, ?, ?, ?)
                ON CONFLICT (scope, name, holds_from) DO UPDATE SET millionths = excluded.millionths";
     db.execute(sql, params![kind, name, Int(from), pue.millionths()])?;

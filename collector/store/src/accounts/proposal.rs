@@ -5,23 +5,22 @@
 //! one snapshot. That is the slow part, and it holds no lock, so ingest goes on. Last, the change
 //! is made in earnest, unless another has come between.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use roost_core::accounts::past::Recorded;
 use roost_core::accounts::statement::{Credit, Line, Movement, Policy, Statement};
 use roost_core::accounts::{CostCentres, Pricing, PueBook, Rollup};
-use roost_model::{JobId, Period, Split, Timestamp};
+use roost_model::{Period, Split, Timestamp};
 use roost_terms::{Currency, Month};
 
-use super::pricing::{changes_after, give_reason, pue_book, revision};
-use super::statements::{self, closed_months, open_period};
-use super::{Author, Change, Snapshot, centres, credits, rates};
+use super::closed::{self, closed_months, final_months, open_period};
+use super::pricing::pue_book;
+use super::{Author, Change, Edits, Snapshot, centres, credits, rates};
 use crate::Ledger;
-use crate::backup::final_months;
+use crate::changes::{changes_after, give_reason, revision};
 use crate::columns::maybe;
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 
 /// All that an admin sets which decides a bill.
 #[derive(Debug)]
@@ -34,26 +33,6 @@ struct Terms {
     edits: Arc<Edits>,
 }
 
-/// The recorded attempts that an import, or its removal, would leave.
-#[derive(Debug, Default)]
-pub struct Edits {
-    /// Only the jobs whose records change.
-    pub(crate) jobs: BTreeMap<JobId, Vec<Recorded>>,
-    /// From the first start to the last end among them, before or after.
-    extent: Option<Period>,
-}
-
-impl Edits {
-    pub fn note(&mut self, job: JobId, before: &[Recorded], after: Vec<Recorded>) {
-        if before != after {
-            let all = before.iter().chain(&after);
-            let extents = all.map(|one| Period::new(one.start, one.end.unwrap_or(one.start)));
-            self.extent = extents.chain(self.extent).reduce(Period::hull);
-            self.jobs.insert(job, after);
-        }
-    }
-}
-
 /// A change that has yet to be made.
 #[derive(Debug)]
 pub struct Proposal {
@@ -64,6 +43,7 @@ pub struct Proposal {
     terms: Terms,
 }
 
+/// What a [`Proposal`] would do to the bills.
 #[derive(Debug)]
 pub struct Impact {
     pub currency: Option<Currency>,
@@ -98,12 +78,12 @@ impl Ledger {
 
     /// What `proposal` moves of the energy drawn up to `now`, and of the credits.
     pub fn impact(&mut self, proposal: &Proposal, now: Timestamp) -> Result<Impact> {
-        let mut ledger = self.snapshot()?;
-        let (old, new) = (&Terms::read(&ledger.db)?, &proposal.terms);
-        let closed = closed_months(&ledger.db)?;
-        let finals = final_months(&ledger.db, &statements::all_closed(&ledger.db)?)?;
+        let mut snapshot = self.snapshot()?;
+        let (old, new) = (&Terms::read(&snapshot.db)?, &proposal.terms);
+        let closed = closed_months(&snapshot.db)?;
+        let finals = final_months(&snapshot.db, &closed::all_closed(&snapshot.db)?)?;
         let mut months = Vec::new();
-        for month in ledger.billable_months(old, new, now)? {
+        for month in snapshot.billable_months(old, new, now)? {
             let edges = closed.iter().find(|(other, _)| *other == month).map(|(_, edges)| *edges);
             let periods = [old, new].map(|terms| {
                 edges.unwrap_or_else(|| open_period(month, &terms.pricing.zone, &closed))
@@ -114,9 +94,9 @@ impl Ledger {
             if alike && old.credits_of(month) == new.credits_of(month) {
                 continue;
             }
-            let kept = statements::closed(&ledger.db, month)?.map(|closed| closed.policy);
-            let before = ledger.draw_up((month, periods[0]), old, kept, now)?;
-            let after = ledger.draw_up((month, periods[1]), new, kept, now)?;
+            let kept = closed::closed(&snapshot.db, month)?.map(|closed| closed.policy);
+            let before = snapshot.draw_up((month, periods[0]), old, kept, now)?;
+            let after = snapshot.draw_up((month, periods[1]), new, kept, now)?;
             months.extend(Movement::between(&before, &after, edges.is_some()));
         }
         let finals = months.extract_if(.., |one| finals.contains(&one.month));
@@ -224,13 +204,4 @@ fn note_corrections(db: &Connection, impact: &Impact, reason: Option<&str>) -> R
         db.execute(sql, [last.next().to_string(), lines])?;
     }
     Ok(())
-}
-
-/// What admins' changes moved in closed months, for the statement of `month` to carry.
-pub(crate) fn corrections(db: &Connection, month: Month) -> Result<Vec<Line>> {
-    let mut query = db.prepare("SELECT lines FROM corrections WHERE month = ? ORDER BY id")?;
-    let all = query.query_map([month.to_string()], |row| {
-        serde_json::from_str::<Vec<Line>>(&row.get::<String>(0)?).map_err(sql::Error::unreadable)
-    })?;
-    Ok(all.collect::<sql::Result<Vec<_>>>()?.concat())
 }

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::sql::{self, Connection};
 use crate::{Ledger, LedgerError, nodes, params};
 
+/// One asking about one attempt. Later news makes an answer to it void.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct QuestionId {
     attempt: i64,
@@ -28,15 +29,16 @@ pub struct Question {
     pub slot: String,
     pub start: Timestamp,
     pub job: Job,
-    /// `None` for one that runs beside another of its job.
+    /// `None` for one that runs at the same time as another of its job.
     pub end: Option<AttemptEnd>,
     /// When the job's next attempt started.
     pub next_start: Option<Timestamp>,
 }
 
+/// What to do with a [`Question`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Answer {
-    Verdict(Outcome),
+    Outcome(Outcome),
     /// It completed, and its job went back to the queue.
     Requeued(Sequel),
     AskAgainAt(Timestamp),
@@ -44,40 +46,13 @@ pub enum Answer {
     Close,
 }
 
-/// Takes note of news of the attempt in `row`. It puts in question that attempt, and the earlier
-/// ones and fellow ranks that have no verdict, since the schedd may have reached one meanwhile.
-pub(crate) fn raise(db: &Connection, row: i64, job: &Job, now: Timestamp) -> Result<()> {
-    db.prepare("UPDATE attempts SET verdict = NULL, sequel = NULL WHERE id = ?")?.send([row])?;
-    let mut raise = db.prepare(
-        "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
-         WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
-             AND (started <= (SELECT started FROM attempts WHERE id = ?6) OR parallel_run IS NOT NULL)
-             AND ended IS NOT NULL AND verdict IS NULL
-         ON CONFLICT (attempt) DO UPDATE SET raised = ?1, due = ?1, round = questions.round + 1",
-    )?;
-    raise.send(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user, row])?;
-    Ok(())
-}
-
-/// Puts in question the running attempts of `job` that are not known to be ranks.
-pub(crate) fn raise_running(db: &Connection, job: &Job, now: Timestamp) -> Result<()> {
-    let mut raise = db.prepare(
-        "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
-         WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
-             AND ended IS NULL AND parallel_run IS NULL
-         ON CONFLICT (attempt) DO NOTHING",
-    )?;
-    Ok(raise.send(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user])?)
-}
-
 impl Ledger {
     /// The schedds that have a question due.
     pub fn schedds_to_ask(&self, now: Timestamp) -> Result<Vec<String>> {
-        let mut query = self.db.prepare(
+        let sql =
             "SELECT schedd FROM questions CROSS JOIN attempts ON attempts.id = questions.attempt
-             WHERE due <= ? GROUP BY schedd ORDER BY min(due)",
-        )?;
-        Ok(query.query_map([Int(now)], |row| row.get(0))?.collect::<sql::Result<_>>()?)
+             WHERE due <= ? GROUP BY schedd ORDER BY min(due)";
+        self.db.query_all(sql, [Int(now)], |row| row.get(0))
     }
 
     /// Up to `limit` due questions for `schedd`, the newest first, so that a backlog delays no
@@ -130,6 +105,7 @@ impl Ledger {
         })
     }
 
+    /// Applies them in one commit, except those whose questions have been raised again.
     pub fn answer(&mut self, answers: &[(QuestionId, Answer)]) -> Result<()> {
         self.change_attempts(answers, |db, QuestionId { attempt, round }, stored, answer| {
             let sql = "SELECT 1 FROM questions WHERE attempt = ? AND round = ?";
@@ -137,7 +113,7 @@ impl Ledger {
                 return Ok(false);
             }
             match answer {
-                Answer::Verdict(outcome) => attempts::judge(db, stored, outcome, None)?,
+                Answer::Outcome(outcome) => attempts::judge(db, stored, outcome, None)?,
                 Answer::Requeued(why) => {
                     attempts::judge(db, stored, Outcome::Completed, Some(why))?
                 }
@@ -149,7 +125,7 @@ impl Ledger {
                 Answer::Close => {}
             }
             db.prepare("DELETE FROM questions WHERE attempt = ?")?.send([attempt])?;
-            Ok(answer != Answer::Close && answer != Answer::Verdict(stored.outcome()))
+            Ok(answer != Answer::Close && answer != Answer::Outcome(stored.outcome()))
         })
     }
 

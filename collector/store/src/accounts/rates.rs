@@ -4,11 +4,11 @@ use roost_core::accounts::{Plan, Pricing, RateRows, RateSetting};
 use roost_model::{Period, Timestamp};
 use roost_terms::{Cash, Co2e, Currency, Rate, Unit, Week};
 
-use super::pricing::{date, log};
 use super::{Author, zone};
+use crate::changes::{date, log};
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension, Row};
+use crate::sql::{Connection, Row};
 use crate::{Ledger, LedgerError, params, settings};
 
 /// A setting to be made.
@@ -29,18 +29,12 @@ impl Ledger {
         currency: Option<Currency>,
         by: &Author,
     ) -> Result<Timestamp> {
-        let tx = self.write()?;
-        let from = set_tariff(&tx, new, currency, by)?;
-        tx.commit()?;
-        Ok(from)
+        self.transact(|tx| set_tariff(tx, new, currency, by))
     }
 
     /// Gives the date from which it holds.
     pub fn set_intensity(&mut self, new: NewRate<Co2e>, by: &Author) -> Result<Timestamp> {
-        let tx = self.write()?;
-        let from = set_intensity(&tx, new, by)?;
-        tx.commit()?;
-        Ok(from)
+        self.transact(|tx| set_intensity(tx, new, by))
     }
 
     /// Removes the tariff or intensity that was last set to hold from `from`.
@@ -52,6 +46,7 @@ impl Ledger {
         Ok(tx.commit()?)
     }
 
+    /// The tariffs and carbon intensities, with their time zone.
     pub fn pricing(&self) -> Result<Pricing> {
         pricing(&*self.db.read()?)
     }
@@ -164,7 +159,7 @@ pub(crate) fn currency(db: &Connection) -> Result<Option<Currency>> {
     let sql = "SELECT value FROM settings WHERE name = 'currency'
                AND (EXISTS (SELECT 1 FROM rates WHERE kind = 'tariff')
                    OR EXISTS (SELECT 1 FROM statements) OR EXISTS (SELECT 1 FROM credits))";
-    Ok(db.query_row(sql, [], |row| text(row, 0)).optional()?)
+    db.query_first(sql, [], |row| text(row, 0))
 }
 
 /// The ledger's currency, or else `given`. They must not differ.

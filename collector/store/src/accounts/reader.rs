@@ -11,21 +11,14 @@ use roost_core::accounts::{
 use roost_model::{AttemptId, Period, QUARTER_HOUR, Timestamp, Watts};
 
 use super::attempts::{self, Stored};
+use super::snapshot::Detail;
 use super::{Snapshot, energy, past};
 use crate::error::Result;
 use crate::sql::Connection;
 use crate::{Node, NodeId};
 
-/// How much an account must say.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Detail {
-    Full,
-    /// Not its place in its job, which takes queries and is in no total by label or date.
-    Totals,
-}
-
 pub(crate) struct NodeReader<'a> {
-    ledger: &'a Snapshot<'a>,
+    snapshot: &'a Snapshot<'a>,
     node: &'a Node,
     period: Period,
     pue: NodePue,
@@ -63,10 +56,10 @@ pub(crate) fn pieces(
 }
 
 impl<'a> NodeReader<'a> {
-    pub(crate) fn new(ledger: &'a Snapshot<'a>, node: &'a Node, period: Period) -> Self {
+    pub(crate) fn new(snapshot: &'a Snapshot<'a>, node: &'a Node, period: Period) -> Self {
         let (pue, steady) =
-            (ledger.pue.of(&node.name), Period::new(Timestamp::MIN, Timestamp::MIN));
-        Self { ledger, node, period, pue, steady, quarters: BTreeMap::new() }
+            (snapshot.pue.of(&node.name), Period::new(Timestamp::MIN, Timestamp::MIN));
+        Self { snapshot, node, period, pue, steady, quarters: BTreeMap::new() }
     }
 
     /// The edges of the period, the changes of factor and those of `more` that fall inside the
@@ -81,10 +74,10 @@ impl<'a> NodeReader<'a> {
         let edges = [self.period.since, self.period.until].into_iter().chain(more);
         let mut cuts: Vec<_> = edges.filter(is_inside).collect();
         if self.steady.hull(quarter) != self.steady {
-            self.steady = Period::new(start, self.ledger.pricing.holding(&self.pue, start).1);
+            self.steady = Period::new(start, self.snapshot.pricing.holding(&self.pue, start).1);
         }
         if self.steady.until < quarter.until {
-            let parts = self.ledger.pricing.steady_parts(&self.pue, quarter);
+            let parts = self.snapshot.pricing.steady_parts(&self.pue, quarter);
             cuts.extend(parts.iter().map(|(part, _)| part.since).filter(is_inside));
         }
         cuts.sort_unstable();
@@ -107,7 +100,7 @@ impl<'a> NodeReader<'a> {
             Entry::Vacant(place) => {
                 let quarter = Period::new(start, start + QUARTER_HOUR);
                 let windows = quarter.cut_at(place.key().iter().copied());
-                place.insert(energy::quarter(&self.ledger.db, self.node.id, start)?.cut(&windows))
+                place.insert(energy::quarter(&self.snapshot.db, self.node.id, start)?.cut(&windows))
             }
         }))
     }
@@ -119,7 +112,7 @@ impl<'a> NodeReader<'a> {
         detail: Detail,
         mut visit: impl FnMut(i64, AttemptAccount),
     ) -> Result<()> {
-        let mut whole = pieces(&self.ledger.db, self.node.id, &attempts)?;
+        let mut whole = pieces(&self.snapshot.db, self.node.id, &attempts)?;
         for stored in attempts {
             let pieces = whole.remove(&stored.name()).unwrap_or_default();
             visit(stored.row, self.account(stored, pieces, detail)?);
@@ -136,15 +129,15 @@ impl<'a> NodeReader<'a> {
         let (place, checkpoint) = match (&stored.attempt.job, detail) {
             (Some(job), Detail::Full) => {
                 let Learnt { number, checkpoint } =
-                    past::learnt(&self.ledger.db, stored.row, job.id)?;
-                let place = attempts::place(&self.ledger.db, stored.row, job)?;
+                    past::learnt(&self.snapshot.db, stored.row, job.id)?;
+                let place = attempts::place(&self.snapshot.db, stored.row, job)?;
                 let renumbered =
                     |own: Place| Place { number: number.map_or(own.number, u64::from), ..own };
                 (place.map(renumbered), stored.rolled.unwrap_or(checkpoint))
             }
             // Nothing of a running attempt is wasted, so no total cuts it at its checkpoint.
             _ if stored.attempt.end.is_none() => (None, None),
-            _ => (None, self.ledger.checkpoint(&stored)?),
+            _ => (None, self.snapshot.checkpoint(&stored)?),
         };
         let (name, mut pieces) = (stored.name(), Vec::with_capacity(wholes.len()));
         for whole in wholes {
@@ -159,14 +152,14 @@ impl<'a> NodeReader<'a> {
             node: self.node.name.clone(),
             attempt: stored.attempt,
             place,
-            verdict: stored.verdict,
+            verdict: stored.schedd_outcome,
             checkpoint,
             is_retried: stored.is_retried,
             is_extra_rank: stored.is_extra_rank,
             evidence: Evidence::Metered(pieces),
             pue: self.pue.clone(),
-            pricing: self.ledger.pricing.clone(),
-            split: self.ledger.split,
+            pricing: self.snapshot.pricing.clone(),
+            split: self.snapshot.split,
         })
     }
 
@@ -177,14 +170,14 @@ impl<'a> NodeReader<'a> {
         steps: &[Period],
         asleep: Option<(Period, Watts)>,
     ) -> Result<Vec<NodeAudit>> {
-        let (ledger, period, pue) = (self.ledger, self.period, self.pue.clone());
+        let (snapshot, period, pue) = (self.snapshot, self.period, self.pue.clone());
         let mut audits = vec![NodeAudit::default(); steps.len()];
         let quarters = Period::new(period.since.quarter_hour(), period.until);
-        energy::each(&ledger.db, self.node.id, quarters, |sums| {
+        energy::each(&snapshot.db, self.node.id, quarters, |sums| {
             let pieces = &self.cut_quarter(sums.quarter, None)?.unwrap_or(&sums.pieces).node;
             for piece in pieces.iter().filter(|piece| period.contains(piece.extent.since)) {
                 let step = steps.partition_point(|step| step.until <= piece.extent.since);
-                audits[step].add(ledger.pricing.at(&pue, piece.extent.since), piece);
+                audits[step].add(snapshot.pricing.at(&pue, piece.extent.since), piece);
             }
             self.quarters.clear();
             Ok(())
@@ -192,7 +185,7 @@ impl<'a> NodeReader<'a> {
         for (step, audit) in steps.iter().zip(&mut audits) {
             let part = asleep.and_then(|(all, watts)| Some((all.overlap(*step)?, watts)));
             let Some((asleep, watts)) = part else { continue };
-            for (part, factors) in ledger.pricing.steady_parts(&pue, asleep) {
+            for (part, factors) in snapshot.pricing.steady_parts(&pue, asleep) {
                 audit.add_sleep(factors, part, watts);
             }
         }

@@ -1,16 +1,16 @@
-//! Draws up a month's statement, and reads the closed ones, which are one unbroken run.
+//! Draws up a month's statement, and checks the closed ones.
 
-use jiff::tz::TimeZone;
 use roost_core::accounts::CostCentres;
 use roost_core::accounts::statement::{Draft, Objection, Policy, Statement, adjustments, explain};
 use roost_model::{Period, Timestamp};
 use roost_terms::Month;
 
-use super::{Snapshot, centres, closing, credits, past, proposal};
-use crate::backup::final_months;
-use crate::columns::{int, text};
+use super::closed::{
+    all_closed, closed, closed_months, corrections, final_months, lost_months, open_period,
+    reopenings,
+};
+use super::{Snapshot, centres, credits, past};
 use crate::error::Result;
-use crate::sql::{self, Connection, OptionalExtension};
 use crate::{Check, LedgerError};
 
 impl Snapshot<'_> {
@@ -35,12 +35,12 @@ impl Snapshot<'_> {
         let billed = earlier.iter().flat_map(|one| one.charges.iter().chain(&one.adjustments));
         let mut adjustments =
             adjustments(&due, billed.filter(|line| !finals.contains(&line.month)));
-        explain(&mut adjustments, &proposal::corrections(&self.db, month)?);
+        explain(&mut adjustments, &corrections(&self.db, month)?);
         let mut statement = draft.finish().with(adjustments, credits::of_month(&self.db, month)?);
         if !past::unfinished(&self.db)?.is_empty() {
             statement.objections.push(Objection::unfinished_import());
         }
-        Ok(Statement { reopenings: closing::reopenings(&self.db, month)?, ..statement })
+        Ok(Statement { reopenings: reopenings(&self.db, month)?, ..statement })
     }
 
     pub(crate) fn draft<'a>(
@@ -93,52 +93,9 @@ impl Snapshot<'_> {
             check.note(fault.is_none(), || fault.unwrap_or_default());
         }
         // Nothing follows the last statement to miss it, but its closing is on record.
-        for month in closing::lost_months(&self.db)? {
+        for month in lost_months(&self.db)? {
             check.note(false, || format!("{month} was closed, and its statement is missing"));
         }
         Ok(check)
     }
-}
-
-/// A change of time zone must leave no hour between two statements, and none in both.
-pub(crate) fn open_period(month: Month, zone: &TimeZone, closed: &[(Month, Period)]) -> Period {
-    let mut period = month.period(zone);
-    for &(other, edges) in closed {
-        if other.next() == month {
-            period.since = edges.until;
-        } else if other == month.next() {
-            period.until = edges.since;
-        }
-    }
-    period
-}
-
-pub(crate) fn digest(body: &str) -> String {
-    let digest = ring::digest::digest(&ring::digest::SHA256, body.as_bytes());
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// Oldest first.
-pub(crate) fn closed_months(db: &Connection) -> Result<Vec<(Month, Period)>> {
-    let mut query = db.prepare("SELECT month, since, until FROM statements ORDER BY month")?;
-    let months =
-        query.query_map([], |row| Ok((text(row, 0)?, Period::new(int(row, 1)?, int(row, 2)?))))?;
-    Ok(months.collect::<sql::Result<_>>()?)
-}
-
-pub(crate) fn all_closed(db: &Connection) -> Result<Vec<Statement>> {
-    closed_months(db)?.into_iter().filter_map(|(month, _)| closed(db, month).transpose()).collect()
-}
-
-pub(crate) fn closed(db: &Connection, month: Month) -> Result<Option<Statement>> {
-    let sql = "SELECT digest, body FROM statements WHERE month = ?";
-    let found = db.query_row(sql, [month.to_string()], |row| {
-        Ok((row.get::<String>(0)?, row.get::<String>(1)?))
-    });
-    let Some((kept, body)) = found.optional()? else { return Ok(None) };
-    let damaged = |cause: &str| LedgerError::Damaged(format!("the statement of {month}: {cause}"));
-    if kept != digest(&body) {
-        return Err(damaged("it has changed since it was closed"));
-    }
-    serde_json::from_str(&body).map(Some).map_err(|error| damaged(&error.to_string()))
 }

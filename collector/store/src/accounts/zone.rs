@@ -2,8 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use super::Author;
-use super::pricing::log;
+use crate::changes::{Author, log};
 use crate::error::Result;
 use crate::sql::Connection;
 use crate::{Ledger, LedgerError, settings};
@@ -17,9 +16,7 @@ impl Ledger {
     /// Takes an IANA name, such as `Europe/London`.
     pub fn set_time_zone(&mut self, name: &str, by: &Author) -> Result<TimeZone> {
         let zone = time_zone_named(name)?;
-        let tx = self.write()?;
-        set(&tx, &zone, by)?;
-        tx.commit()?;
+        self.transact(|tx| set(tx, &zone, by))?;
         Ok(zone)
     }
 }
@@ -41,6 +38,7 @@ fn stored_name(db: &Connection) -> Result<String> {
     Ok(settings::get(db, "time_zone")?.unwrap_or_else(|| "UTC".to_owned()))
 }
 
+/// Looks up an IANA name in this machine's tzdata.
 pub fn time_zone_named(name: &str) -> Result<TimeZone> {
     if name.eq_ignore_ascii_case("UTC") {
         return Ok(TimeZone::UTC);

@@ -8,11 +8,12 @@ use roost_model::{AttemptId, JobId, NodeName, Period, Timestamp};
 use roost_terms::Cost;
 use roost_terms::agreement::AgreementId;
 
-use super::{Agreement, AgreementBook, json};
+use super::Agreement;
+use super::book::{AgreementBook, json};
 use crate::accounts::Snapshot;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::{Check, params, sql};
+use crate::{Check, params};
 
 impl AgreementBook<'_> {
     /// Gives the one that holds: the first that was set.
@@ -31,6 +32,7 @@ impl AgreementBook<'_> {
         Ok(Surcharge { millionths })
     }
 
+    /// Records what an agreement came to, for its month's statement.
     pub fn settle(&self, agreement: AgreementId, settled: &Settled) -> Result<()> {
         let mut upsert = self.db.prepare(
             "INSERT INTO settlements VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -58,11 +60,9 @@ impl Snapshot<'_> {
     }
 
     pub(crate) fn settlements(&self, period: Period) -> Result<Vec<Settled>> {
-        let mut query = self.db.prepare(
-            "SELECT cluster, proc, ended, user_name, group_name, amount FROM settlements
-             WHERE ended >= ? AND ended < ?",
-        )?;
-        let settled = query.query_map([Int(period.since), Int(period.until)], |row| {
+        let sql = "SELECT cluster, proc, ended, user_name, group_name, amount FROM settlements
+                   WHERE ended >= ? AND ended < ?";
+        self.db.query_all(sql, [Int(period.since), Int(period.until)], |row| {
             Ok(Settled {
                 job: JobId { cluster: row.get(0)?, proc: row.get(1)? },
                 at: int(row, 2)?,
@@ -70,8 +70,7 @@ impl Snapshot<'_> {
                 group: row.get(4)?,
                 amount: Cost::from_billionths(row.get::<i64>(5)?.into()),
             })
-        })?;
-        Ok(settled.collect::<sql::Result<_>>()?)
+        })
     }
 
     /// The latest agreement of this user's that has the cluster.
@@ -81,12 +80,11 @@ impl Snapshot<'_> {
         cluster: u32,
         user: &str,
     ) -> Result<Option<Agreement>> {
-        let mut query = self.db.prepare(
+        let sql =
             "SELECT body FROM clusters JOIN submissions ON submissions.agreement = clusters.agreement
-             WHERE schedd = ? AND cluster = ? ORDER BY submitted DESC",
-        )?;
-        let found = query.query_map(params![schedd, cluster], |row| json(row, 0))?;
-        let found: Vec<Agreement> = found.collect::<sql::Result<_>>()?;
+             WHERE schedd = ? AND cluster = ? ORDER BY submitted DESC";
+        let found: Vec<Agreement> =
+            self.db.query_all(sql, params![schedd, cluster], |row| json(row, 0))?;
         Ok(found.into_iter().find(|agreement| agreement.submission.user == user))
     }
 
@@ -98,7 +96,7 @@ impl Snapshot<'_> {
         while let Some(row) = rows.next()? {
             let sum = sums.entry(row.get(0)?).or_default();
             sum.0 += 1;
-            sum.1 += super::maybe_json(&row, 1)?.unwrap_or_default();
+            sum.1 += super::book::maybe_json(&row, 1)?.unwrap_or_default();
         }
         let mut query = self.db.prepare("SELECT agreement, amount FROM settlements")?;
         let mut rows = query.query([])?;

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::{params, sql};
 
 impl AgreementBook<'_> {
+    /// Adds to an agreement's history.
     pub fn note(&self, agreement: AgreementId, event: &Event) -> Result<()> {
         self.add_event(agreement, None, event)
     }
@@ -46,11 +47,10 @@ impl AgreementBook<'_> {
 
     /// In the order in which the pool learnt of them, since the parties' clocks may differ.
     pub fn history(&self, agreement: AgreementId) -> Result<Vec<Event>> {
-        let mut query = self.db.prepare(
+        let sql =
             "SELECT at, version, party, kind, policy, cluster, first_proc, last_proc, detail, cause
-             FROM agreement_events WHERE agreement = ? ORDER BY id",
-        )?;
-        let events = query.query_map([agreement.number()], |row| {
+             FROM agreement_events WHERE agreement = ? ORDER BY id";
+        self.db.query_all(sql, [agreement.number()], |row| {
             let range = |cluster| Ok(JobRange { cluster, first: row.get(6)?, last: row.get(7)? });
             let jobs: Option<sql::Result<JobRange>> = row.get::<Option<u32>>(5)?.map(range);
             Ok(Event {
@@ -63,7 +63,6 @@ impl AgreementBook<'_> {
                 detail: row.get(8)?,
                 trigger: row.get(9)?,
             })
-        })?;
-        Ok(events.collect::<sql::Result<_>>()?)
+        })
     }
 }

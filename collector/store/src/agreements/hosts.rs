@@ -6,18 +6,18 @@ use roost_model::{NodeName, StreamId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{AgreementBook, json, to_json};
+use super::book::{AgreementBook, json, to_json};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::params;
-use crate::sql::{self, OptionalExtension};
+use crate::sql::{self};
 
 impl AgreementBook<'_> {
     /// The other broker that speaks for `schedd`, if one does.
     pub fn rival_for(&self, schedd: &str, broker: &NodeName) -> Result<Option<String>> {
         let sql = "SELECT broker FROM submit_hosts
                    WHERE schedd = ? AND broker <> ? AND broker IN (SELECT name FROM brokers)";
-        Ok(self.db.query_row(sql, [schedd, broker.as_str()], |row| row.get(0)).optional()?)
+        self.db.query_first(sql, [schedd, broker.as_str()], |row| row.get(0))
     }
 
     /// Gives `schedd` to `broker`, and says how many of the stream's reports are stored.
@@ -38,21 +38,22 @@ impl AgreementBook<'_> {
     pub fn last_report(&self, broker: &NodeName, stream: StreamId) -> Result<Option<u64>> {
         let sql = "SELECT last_number FROM submit_hosts WHERE broker = ? AND stream = ?";
         let key = params![broker.as_str(), Int(stream.0)];
-        Ok(self.db.query_row(sql, key, |row| row.get(0)).optional()?)
+        self.db.query_first(sql, key, |row| row.get(0))
     }
 
+    /// Notes that the broker's reports are stored up to `number`.
     pub fn set_last_report(&self, broker: &NodeName, number: u64) -> Result<()> {
         let sql = "UPDATE submit_hosts SET last_number = ? WHERE broker = ?";
-        self.db.execute(sql, params![number, broker.as_str()])?;
-        Ok(())
+        self.db.run(sql, params![number, broker.as_str()])
     }
 
+    /// The schedds that an enrolled broker speaks for.
     pub fn brokered_schedds(&self) -> Result<BTreeSet<String>> {
         let sql = "SELECT schedd FROM submit_hosts WHERE broker IN (SELECT name FROM brokers)";
-        let mut query = self.db.prepare(sql)?;
-        Ok(query.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?)
+        self.db.query_all(sql, [], |row| row.get(0))
     }
 
+    /// Queues a notice, which waits until the broker has taken it.
     pub fn post(&self, broker: &NodeName, notice: &impl Serialize) -> Result<()> {
         let mut insert = self.db.prepare("INSERT INTO notices (broker, body) VALUES (?, ?)")?;
         Ok(insert.send([broker.as_str(), &to_json(notice)])?)
@@ -66,17 +67,15 @@ impl AgreementBook<'_> {
         most: usize,
     ) -> Result<Vec<(u64, T)>> {
         let sql = "SELECT id, body FROM notices WHERE broker = ? AND id > ? ORDER BY id LIMIT ?";
-        let mut query = self.db.prepare(sql)?;
-        let notices = query.query_map(params![broker.as_str(), after, most], |row| {
+        self.db.query_all(sql, params![broker.as_str(), after, most], |row| {
             Ok((row.get(0)?, json(row, 1)?))
-        })?;
-        Ok(notices.collect::<sql::Result<_>>()?)
+        })
     }
 
+    /// Drops those that the broker has taken.
     pub fn forget_notices(&self, broker: &NodeName, numbers: &[u64]) -> Result<()> {
         let sql = "DELETE FROM notices WHERE broker = ? AND id IN (SELECT value FROM json_each(?))";
         let numbers = sql::list(numbers.iter().map(|number| number.cast_signed()));
-        self.db.execute(sql, [broker.as_str(), &numbers])?;
-        Ok(())
+        self.db.run(sql, [broker.as_str(), &numbers])
     }
 }

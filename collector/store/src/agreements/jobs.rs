@@ -7,12 +7,13 @@ use roost_model::{JobId, NodeName, Timestamp};
 use roost_terms::agreement::{AgreementId, JobRange, JobState};
 use roost_terms::sla::RECORD_LENGTH;
 
-use super::{AgreementBook, json, maybe_json, to_json};
+use super::book::{AgreementBook, json, maybe_json, to_json};
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
 use crate::params;
-use crate::sql::{self, OptionalExtension, Params, Row, Transaction};
+use crate::sql::{self, Params, Row, Transaction};
 
+/// One job's part in its submission's agreement.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct JobAgreement {
     pub agreement: AgreementId,
@@ -88,8 +89,7 @@ fn read(row: &Row<'_>) -> sql::Result<JobAgreement> {
 }
 
 fn select(db: &Transaction<'_>, sql: &str, params: impl Params) -> Result<Vec<JobAgreement>> {
-    let mut query = db.prepare(sql)?;
-    Ok(query.query_map(params, read)?.collect::<sql::Result<_>>()?)
+    db.query_all(sql, params, read)
 }
 
 pub(super) fn of(db: &Transaction<'_>, agreement: AgreementId) -> Result<Vec<JobAgreement>> {
@@ -102,6 +102,7 @@ impl AgreementBook<'_> {
         of(&self.db, agreement)
     }
 
+    /// The stored jobs of `agreement` in that range.
     pub fn jobs_in(&self, agreement: AgreementId, jobs: JobRange) -> Result<Vec<JobAgreement>> {
         let sql = select_jobs!(
             "WHERE agreement = ? AND cluster = ? AND proc >= ? AND proc <= ? ORDER BY proc"
@@ -115,6 +116,7 @@ impl AgreementBook<'_> {
         select(&self.db, sql, params![Int(now), most])
     }
 
+    /// Adds it, or replaces what was stored of it.
     pub fn save_job(&self, job: &JobAgreement) -> Result<()> {
         let mut upsert = self.db.prepare(
             "INSERT INTO job_agreements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -143,16 +145,16 @@ impl AgreementBook<'_> {
     /// A user's latest estimates, each with how long the job ran, oldest first.
     pub fn estimates(&self, user: &str) -> Result<Vec<(Duration, Duration)>> {
         let sql = "SELECT record FROM estimates WHERE user_name = ?";
-        Ok(self.db.query_row(sql, [user], |row| json(row, 0)).optional()?.unwrap_or_default())
+        Ok(self.db.query_first(sql, [user], |row| json(row, 0))?.unwrap_or_default())
     }
 
+    /// Extends the user's [`Self::estimates`].
     pub fn add_estimates(&self, user: &str, new: &[(Duration, Duration)]) -> Result<()> {
         let all = [&self.estimates(user)?, new].concat();
         let kept = to_json(&&all[all.len().saturating_sub(RECORD_LENGTH)..]);
         let sql = "INSERT INTO estimates VALUES (?, ?)
                    ON CONFLICT (user_name) DO UPDATE SET record = excluded.record";
-        self.db.execute(sql, [user, &kept])?;
-        Ok(())
+        self.db.run(sql, [user, &kept])
     }
 
     /// The attempts that run now, but for those of the `booked` agreements: each one's node, cores
@@ -161,16 +163,13 @@ impl AgreementBook<'_> {
         &self,
         booked: &[AgreementId],
     ) -> Result<Vec<(NodeName, u32, Timestamp)>> {
-        let mut query = self.db.prepare(
+        let sql =
             "SELECT name, coalesce(cores, 1), started FROM attempts JOIN nodes ON nodes.id = node
              WHERE rolled = 0 AND ended IS NULL AND NOT EXISTS (
                  SELECT 1 FROM clusters
                  WHERE clusters.cluster = attempts.cluster AND clusters.schedd = attempts.schedd
-                     AND agreement IN (SELECT value FROM json_each(?)))",
-        )?;
+                     AND agreement IN (SELECT value FROM json_each(?)))";
         let booked = sql::list(booked.iter().map(|id| id.number()));
-        let running =
-            query.query_map([booked], |row| Ok((text(row, 0)?, row.get(1)?, int(row, 2)?)))?;
-        Ok(running.collect::<sql::Result<_>>()?)
+        self.db.query_all(sql, [booked], |row| Ok((text(row, 0)?, row.get(1)?, int(row, 2)?)))
     }
 }

@@ -4,15 +4,16 @@ use roost_core::NodePattern;
 use roost_model::NodeName;
 use roost_terms::agreement::Relationship;
 
-use super::{AgreementBook, maybe_json, to_json};
-use crate::accounts::Author;
+use super::book::{AgreementBook, maybe_json, to_json};
+use crate::changes::Author;
 use crate::columns::{Int, int};
 use crate::error::Result;
-use crate::{LedgerError, params, sql};
+use crate::{LedgerError, params};
 
 /// They all travel to a broker in one message.
 const MAX_RELATIONSHIPS: usize = 1000;
 
+/// One entry in a relationship's history.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RelationshipVersion {
     pub name: String,
@@ -26,13 +27,11 @@ pub struct RelationshipVersion {
 impl AgreementBook<'_> {
     /// By name, then oldest first.
     pub fn relationship_versions(&self) -> Result<Vec<RelationshipVersion>> {
-        let mut query = self.db.prepare(
-            "SELECT name, version, at, author, body,
-                 version = (SELECT max(version) FROM relationships AS other
-                            WHERE other.name = relationships.name)
-             FROM relationships ORDER BY name, version",
-        )?;
-        let versions = query.query_map([], |row| {
+        let sql = "SELECT name, version, at, author, body,
+                       version = (SELECT max(version) FROM relationships AS other
+                                  WHERE other.name = relationships.name)
+                   FROM relationships ORDER BY name, version";
+        self.db.query_all(sql, [], |row| {
             Ok(RelationshipVersion {
                 name: row.get(0)?,
                 version: row.get(1)?,
@@ -40,8 +39,7 @@ impl AgreementBook<'_> {
                 terms: maybe_json(row, 4)?,
                 is_latest: row.get(5)?,
             })
-        })?;
-        Ok(versions.collect::<sql::Result<_>>()?)
+        })
     }
 
     fn relationships(&self) -> Result<Vec<Relationship>> {
@@ -75,6 +73,7 @@ impl AgreementBook<'_> {
         Ok(new.version)
     }
 
+    /// Ends it, and keeps its history.
     pub fn remove_relationship(&self, name: &str, by: &Author) -> Result<()> {
         let Some(old) = self.relationships()?.into_iter().find(|old| old.name == name) else {
             return Err(LedgerError::Refused(format!(
@@ -92,7 +91,6 @@ impl AgreementBook<'_> {
         by: &Author,
     ) -> Result<()> {
         let row = params![name, version, Int(by.at), by.name, terms.map(to_json)];
-        self.db.execute("INSERT INTO relationships VALUES (?, ?, ?, ?, ?)", row)?;
-        Ok(())
+        self.db.run("INSERT INTO relationships VALUES (?, ?, ?, ?, ?)", row)
     }
 }

@@ -11,12 +11,12 @@ use roost_terms::agreement::Rules;
 use roost_terms::sla::PriceList;
 use serde::de::DeserializeOwned;
 
-use super::{AgreementBook, json, maybe_json, to_json};
-use crate::accounts::pricing::{log, pue_book};
+use super::book::{AgreementBook, json, maybe_json, to_json};
+use crate::accounts::pricing::pue_book;
 use crate::accounts::{Author, rates, zone};
+use crate::changes::log;
 use crate::columns::text;
 use crate::error::Result;
-use crate::sql::OptionalExtension;
 use crate::{LedgerError, Node, nodes, settings};
 
 const POLICIES: &str = "agreement_policies";
@@ -26,9 +26,10 @@ const MACHINES: &str = "pool_machines";
 impl AgreementBook<'_> {
     fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let sql = "SELECT value FROM settings WHERE name = ?";
-        Ok(self.db.query_row(sql, [name], |row| json(row, 0)).optional()?)
+        self.db.query_first(sql, [name], |row| json(row, 0))
     }
 
+    /// As the collector was last configured.
     pub fn policies(&self) -> Result<Settings> {
         Ok(self.setting(POLICIES)?.unwrap_or_default())
     }
@@ -51,6 +52,7 @@ impl AgreementBook<'_> {
         Ok(Rules { relationships: self.relationships_on(broker)?, zone, ..self.policies()?.rules })
     }
 
+    /// The prices of deadlines, if the admin has set any.
     pub fn prices(&self) -> Result<Option<PriceList>> {
         Ok(self.setting(PRICES)?.flatten())
     }
@@ -74,10 +76,12 @@ impl AgreementBook<'_> {
         log(&self.db, by, &what)
     }
 
+    /// The tariffs and carbon intensities.
     pub fn pricing(&self) -> Result<Pricing> {
         rates::pricing(&self.db)
     }
 
+    /// The PUE of any node at any time.
     pub fn pue_book(&self) -> Result<PueBook> {
         pue_book(&self.db)
     }
@@ -85,10 +89,8 @@ impl AgreementBook<'_> {
     /// Each with the planner's record of it.
     pub fn nodes(&self) -> Result<Vec<(Node, Record)>> {
         let sql = "SELECT name, record FROM power_records JOIN nodes ON id = node";
-        let mut query = self.db.prepare(sql)?;
-        let records = query.query_map([], |row| Ok((text(row, 0)?, maybe_json(row, 1)?)))?;
         let mut records: BTreeMap<NodeName, Option<Record>> =
-            records.collect::<crate::sql::Result<_>>()?;
+            self.db.query_all(sql, [], |row| Ok((text(row, 0)?, maybe_json(row, 1)?)))?;
         let with_record = |node: Node| {
             let record = records.remove(&node.name).flatten().unwrap_or_default();
             (node, record)
@@ -103,6 +105,7 @@ impl AgreementBook<'_> {
         Ok(sizes.into_iter().map(|(machine, size)| (machine, resources(size))).collect())
     }
 
+    /// Replaces all of [`Self::machines`].
     pub fn set_machines(&self, machines: &BTreeMap<String, Resources>) -> Result<()> {
         let size = |all: &Resources| (all.cores, all.memory_mib, all.gpus);
         let sizes: BTreeMap<_, _> = machines.iter().map(|(name, all)| (name, size(all))).collect();

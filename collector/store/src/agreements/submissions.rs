@@ -9,11 +9,11 @@ use roost_terms::agreement::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{AgreementBook, json, to_json};
+use super::book::{AgreementBook, json, to_json};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::params;
-use crate::sql::{self, OptionalExtension, Params};
+use crate::sql::{self, Params};
 
 /// A submission with all that the pool keeps beside it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,7 @@ pub struct Agreement {
 }
 
 impl Agreement {
+    /// For a submission that `broker` has just brought.
     pub fn new(submission: Submission, broker: NodeName) -> Self {
         Self {
             submission,
@@ -53,6 +54,7 @@ impl Agreement {
         }
     }
 
+    /// The same as its submission's.
     pub fn id(&self) -> AgreementId {
         self.submission.id
     }
@@ -85,6 +87,7 @@ pub enum Scope {
 }
 
 impl AgreementBook<'_> {
+    /// Adds it, or replaces what was stored of it.
     pub fn save(&self, agreement: &Agreement) -> Result<()> {
         let submission = &agreement.submission;
         let is_booked = agreement.booking.is_some() && submission.state.is_open();
@@ -153,14 +156,13 @@ impl AgreementBook<'_> {
 
     /// The one under which all of its attempts ran, if there is one.
     fn accounting_group(&self, submission: &Submission) -> Result<Option<String>> {
-        let mut query = self.db.prepare(
-            "SELECT DISTINCT group_name FROM clusters JOIN attempts
-                 ON attempts.cluster = clusters.cluster AND attempts.schedd = clusters.schedd
-             WHERE agreement = ? AND user_name = ? LIMIT 2",
-        )?;
-        let groups =
-            query.query_map(params![submission.id.number(), submission.user], |row| row.get(0))?;
-        let groups: Vec<Option<String>> = groups.collect::<sql::Result<_>>()?;
+        let sql = "SELECT DISTINCT group_name FROM clusters JOIN attempts
+                       ON attempts.cluster = clusters.cluster AND attempts.schedd = clusters.schedd
+                   WHERE agreement = ? AND user_name = ? LIMIT 2";
+        let groups: Vec<Option<String>> =
+            self.db.query_all(sql, params![submission.id.number(), submission.user], |row| {
+                row.get(0)
+            })?;
         Ok(<[_; 1]>::try_from(groups).ok().and_then(|[group]| group))
     }
 
@@ -178,8 +180,8 @@ impl AgreementBook<'_> {
         )?;
         let sql =
             "SELECT agreement FROM clusters WHERE schedd = ? AND cluster = ? AND submitted = ?";
-        let owner = self.db.query_row(sql, params![key.0, key.1, key.2], |row| row.get(0));
-        Ok(owner.optional()? == Some(submission.id.number()))
+        let owner = self.db.query_first(sql, params![key.0, key.1, key.2], |row| row.get(0))?;
+        Ok(owner == Some(submission.id.number()))
     }
 
     /// The agreement of each of these clusters that has one, and what it says of waking.
@@ -188,15 +190,13 @@ impl AgreementBook<'_> {
         schedd: &str,
         clusters: impl IntoIterator<Item = u32>,
     ) -> Result<BTreeMap<u32, (AgreementId, Waking)>> {
-        let mut query = self.db.prepare(
-            "SELECT cluster, clusters.agreement, waking
-             FROM clusters JOIN submissions ON submissions.agreement = clusters.agreement
-             WHERE schedd = ? AND cluster IN (SELECT value FROM json_each(?)) ORDER BY submitted",
-        )?;
+        let sql = "SELECT cluster, clusters.agreement, waking
+                   FROM clusters JOIN submissions ON submissions.agreement = clusters.agreement
+                   WHERE schedd = ? AND cluster IN (SELECT value FROM json_each(?))
+                   ORDER BY submitted";
         let clusters = sql::list(clusters.into_iter().map(i64::from));
-        let found = query.query_map([schedd, &clusters], |row| {
+        self.db.query_all(sql, [schedd, &clusters], |row| {
             Ok((row.get(0)?, (AgreementId::from_number(row.get(1)?), json(row, 2)?)))
-        })?;
-        Ok(found.collect::<sql::Result<_>>()?)
+        })
     }
 }

@@ -3,15 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use roost_core::accounts::statement::Statement;
 use roost_model::Timestamp;
-use roost_terms::Month;
 
-use crate::accounts::pricing::{changes_after, log};
-use crate::accounts::{Author, Change};
-use crate::columns::{Int, int, text};
+use crate::changes::{Author, Change, changes_after, log};
+use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::transfer::Table;
 use crate::{Ledger, LedgerError, params, settings};
 
@@ -27,13 +24,8 @@ impl Ledger {
 }
 
 fn undone(db: &Connection) -> Result<Vec<Change>> {
-    let mut query =
-        db.prepare("SELECT author, at, what, reason FROM undone_changes ORDER BY at, what")?;
-    let changes = query.query_map([], |row| {
-        let by = Author { name: row.get(0)?, at: int(row, 1)? };
-        Ok(Change { by, what: row.get(2)?, reason: row.get(3)? })
-    })?;
-    Ok(changes.collect::<sql::Result<_>>()?)
+    let sql = "SELECT author, at, what, reason FROM undone_changes ORDER BY at, what";
+    db.query_all(sql, [], crate::changes::read)
 }
 
 /// The changes that `db` has had, undone or not, and that `other` knows nothing of.
@@ -117,8 +109,8 @@ pub(super) fn pass_last_credit(from: &Connection, to: &Connection) -> Result<()>
 }
 
 fn digests(db: &Connection) -> Result<BTreeSet<String>> {
-    let mut query = db.prepare("SELECT digest FROM statements")?;
-    Ok(query.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?)
+    let sql = "SELECT digest FROM statements";
+    db.query_all(sql, [], |row| row.get(0))
 }
 
 /// The closed statements and the credits, by name.
@@ -128,22 +120,7 @@ pub(super) fn bills(db: &Connection) -> Result<Vec<String>> {
         "SELECT 'the closed statement of ' || month FROM statements ORDER BY month",
         "SELECT 'credit ' || id FROM credits ORDER BY id",
     ] {
-        for name in db.prepare(sql)?.query_map([], |row| row.get(0))? {
-            names.push(name?);
-        }
+        names.append(&mut db.query_all(sql, [], |row| row.get(0))?);
     }
     Ok(names)
-}
-
-/// The months that a statement carried over a restore has billed. The ledger may have lost the
-/// prices and the energy that it was drawn from, so working them out again would give false
-/// adjustments.
-pub(crate) fn final_months(db: &Connection, closed: &[Statement]) -> Result<BTreeSet<Month>> {
-    let sql =
-        "SELECT month FROM statements WHERE digest IN (SELECT digest FROM carried_statements)";
-    let carried: BTreeSet<Month> =
-        db.prepare(sql)?.query_map([], |row| text(row, 0))?.collect::<sql::Result<_>>()?;
-    let statements = closed.iter().filter(|one| carried.contains(&one.month));
-    let adjusted = statements.flat_map(|one| one.adjustments.iter().map(|line| line.month));
-    Ok(adjusted.chain(carried.iter().copied()).collect())
 }

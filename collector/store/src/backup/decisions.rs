@@ -10,17 +10,17 @@ use std::path::{Path, PathBuf};
 
 use super::carry::{self, BILLS};
 use crate::access::revocations;
-use crate::accounts::Author;
+use crate::changes::Author;
 use crate::error::Result;
 use crate::open::file;
-use crate::sql::{Connection, OptionalExtension};
+use crate::sql::Connection;
 use crate::transfer::Table;
 use crate::{Ledger, LedgerError};
 
 const LOGS_AND_REVOCATIONS: [&str; 4] =
     ["changes", "undone_changes", "dismissals", "revoked_tokens"];
 
-/// How a ledger stood beside the file.
+/// How a ledger compared with the file.
 #[derive(Debug, Default)]
 pub struct Comparison {
     /// Whether the file had any record of this ledger.
@@ -58,6 +58,7 @@ impl Comparison {
 }
 
 impl Ledger {
+    /// The file that keeps what a restore must not undo.
     pub fn decisions_path(data_dir: &Path) -> PathBuf {
         data_dir.join("decisions.sqlite")
     }
@@ -102,9 +103,8 @@ impl Ledger {
         let mut comparison =
             Comparison { is_known: theirs != Mark::default(), ..Comparison::default() };
         if !carry::changes_beyond(copy, &self.db)?.is_empty() {
-            let tx = self.write()?;
-            (comparison.carried, comparison.undone) = carry::take_bills(&tx, copy, path, by)?;
-            tx.commit()?;
+            (comparison.carried, comparison.undone) =
+                self.transact(|tx| carry::take_bills(tx, copy, path, by))?;
         }
         let revoked = self.repeat_revocations(copy, by)?;
         comparison.carried.extend((revoked > 0).then(|| format!("{revoked} revocation(s)")));
@@ -134,10 +134,10 @@ struct Mark {
 }
 
 fn mark(db: &Connection) -> Result<Mark> {
-    let authority = db.query_row("SELECT certificate FROM authority", [], |row| row.get(0));
+    let authority = db.query_first("SELECT certificate FROM authority", [], |row| row.get(0))?;
     let sql = "SELECT id, at FROM changes ORDER BY id DESC LIMIT 1";
-    let last_change = db.query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?)));
-    Ok(Mark { authority: authority.optional()?, last_change: last_change.optional()? })
+    let last_change = db.query_first(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    Ok(Mark { authority, last_change })
 }
 
 /// Fails if `db`, the file at `path`, holds any decision, for a ledger that is `what`.

@@ -10,12 +10,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, chown};
 use std::path::{Path, PathBuf};
 
-use crate::accounts::{Author, pricing};
+use crate::accounts::Author;
+use crate::changes;
 use crate::error::Result;
 use crate::open::file::{create_private_file, io_error, open_or_create_file};
 use crate::{Ledger, LedgerError};
 
-pub(crate) use carry::final_months;
 pub use decisions::Comparison;
 
 /// What SQLite adds to a file's name for the files that it keeps beside it.
@@ -30,6 +30,7 @@ enum Kind {
     Other,
 }
 
+/// What a restore did, for the admin to read.
 #[derive(Debug)]
 pub struct Restored {
     /// The folder to which the ledger that was there has moved.
@@ -50,9 +51,9 @@ impl Ledger {
             Err(error) if error.kind() != ErrorKind::IsADirectory => return Err(failed(to, error)),
             _ => return refuse(to, "is there already, and is no backup: name another file"),
         }
-        let store = Self::open(data_dir)?;
+        let ledger = Self::open(data_dir)?;
         let draft = with_suffix(to, &format!(".{}.partial", std::process::id()));
-        let written = store.copy_to(&draft).and_then(|bytes| {
+        let written = ledger.copy_to(&draft).and_then(|bytes| {
             publish(&draft, to).map_err(|error| failed(to, error))?;
             Ok(bytes)
         });
@@ -105,11 +106,11 @@ fn stage(backup: &Path, staging: &Path, data_dir: &Path, by: &Author) -> Result<
     create_private_file(&copy)
         .and_then(|()| io::copy(&mut File::open(backup)?, &mut File::create(&copy)?))
         .map_err(|error| io_error(&copy, error))?;
-    let opened = Ledger::open(staging).and_then(|store| Ok((store.db.file_faults()?, store)));
+    let opened = Ledger::open(staging).and_then(|ledger| Ok((ledger.db.file_faults()?, ledger)));
     let damaged =
         |cause: &str| refuse(backup, &format!("is damaged, so try an older one: {cause}"));
-    let mut store = match opened {
-        Ok((faults, store)) if faults.is_empty() => store,
+    let mut ledger = match opened {
+        Ok((faults, ledger)) if faults.is_empty() => ledger,
         Ok((faults, _)) => return damaged(&faults[0]),
         Err(LedgerError::Newer { found, known, .. }) => {
             return Err(LedgerError::Newer { place: backup.display().to_string(), found, known });
@@ -127,12 +128,12 @@ fn stage(backup: &Path, staging: &Path, data_dir: &Path, by: &Author) -> Result<
             &format!("{held}, but cannot be read ({error}): remove it to do without them"),
         )
     })?;
-    let comparison = store.take_decisions(&decisions, &path, by)?;
-    let tx = store.write()?;
-    pricing::log(&tx, by, &format!("restored the ledger from {}", backup.display()))?;
+    let comparison = ledger.take_decisions(&decisions, &path, by)?;
+    let tx = ledger.write()?;
+    changes::log(&tx, by, &format!("restored the ledger from {}", backup.display()))?;
     tx.commit()?;
     // Closing would do this too, but would keep quiet about a full disk.
-    store.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+    ledger.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
     Ok(comparison)
 }
 

@@ -1,7 +1,7 @@
 //! Reads and writes a whole table, whatever its columns, on either database.
 
 use crate::error::Result;
-use crate::sql::{self, Connection, Kind, Param};
+use crate::sql::{Connection, Kind, Param};
 use crate::transfer::Table;
 
 /// A column's value. PostgreSQL wants a type even for a null.
@@ -23,7 +23,7 @@ impl Field {
         }
     }
 
-    pub fn text(&self) -> Option<&str> {
+    pub(crate) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { text.as_deref() } else { None }
     }
 }
@@ -31,8 +31,7 @@ impl Field {
 impl Table {
     pub(super) fn rows(&self, db: &Connection) -> Result<Vec<Vec<Field>>> {
         let select = self.select();
-        let mut query = db.prepare(&select)?;
-        let rows = query.query_map([], |row| {
+        db.query_all(&select, [], |row| {
             let field = |(column, kind): (usize, &Kind)| match kind {
                 Kind::Integer => row.get(column).map(Field::Integer),
                 Kind::Real => row.get(column).map(Field::Real),
@@ -40,8 +39,7 @@ impl Table {
                 Kind::Blob => row.get(column).map(Field::Blob),
             };
             self.kinds.iter().enumerate().map(field).collect()
-        })?;
-        Ok(rows.collect::<sql::Result<_>>()?)
+        })
     }
 
     /// Says whether it went in, which it does not if another row has its key.

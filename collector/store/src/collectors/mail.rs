@@ -4,11 +4,12 @@
 
 use roost_model::NodeName;
 
-use super::{CollectorId, Term};
+use super::running::{CollectorId, Term};
 use crate::columns::text;
 use crate::error::Result;
-use crate::{Ledger, params, sql};
+use crate::{Ledger, params};
 
+/// Whom a letter is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Recipient {
     Planner,
@@ -21,6 +22,7 @@ impl Recipient {
     }
 }
 
+/// One message between collectors.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Letter {
     /// Rises with each letter.
@@ -31,6 +33,7 @@ pub struct Letter {
 }
 
 impl Ledger {
+    /// Sends all of `letters`, or none if `term` has ended.
     pub fn post(&mut self, term: Term, letters: &[(Recipient, String)]) -> Result<()> {
         let (sender, tx) = (self.collector, self.write()?);
         term.check(&tx)?;
@@ -44,20 +47,14 @@ impl Ledger {
     /// The letters after number `read`. They stay until a later call says that they were read, so
     /// an answer that is lost loses none.
     pub fn mail(&mut self, term: Term, recipient: Recipient, read: i64) -> Result<Vec<Letter>> {
-        let mut query = self.db.prepare(
-            "SELECT id, sender, body FROM mail
-             WHERE recipient = ? AND (SELECT term FROM leadership) = ? ORDER BY id",
-        )?;
-        let letters = query.query_map([recipient.number(), term.0], |row| {
+        let sql = "SELECT id, sender, body FROM mail
+                   WHERE recipient = ? AND (SELECT term FROM leadership) = ? ORDER BY id";
+        let mut letters: Vec<_> = self.db.query_all(sql, [recipient.number(), term.0], |row| {
             Ok(Letter { number: row.get(0)?, sender: CollectorId(row.get(1)?), body: row.get(2)? })
         })?;
-        let mut letters: Vec<_> = letters.collect::<sql::Result<_>>()?;
-        drop(query);
         if letters.first().is_some_and(|letter| letter.number <= read) {
-            let tx = self.write()?;
             let sql = "DELETE FROM mail WHERE recipient = ? AND id <= ?";
-            tx.execute(sql, [recipient.number(), read])?;
-            tx.commit()?;
+            self.transact(|tx| tx.run(sql, [recipient.number(), read]))?;
         }
         letters.retain(|letter| letter.number > read);
         Ok(letters)
@@ -65,13 +62,10 @@ impl Ledger {
 
     /// The collector through which each of `nodes` was last heard, unless it has left that one.
     pub fn collectors_of(&self, nodes: &[NodeName]) -> Result<Vec<(NodeName, CollectorId)>> {
-        let mut query = self.db.prepare(
-            "SELECT name, connected FROM node_status JOIN nodes ON id = node
-             WHERE connected != 0 AND name IN (SELECT json_array_elements_text(CAST(? AS json)))",
-        )?;
+        let sql =
+            "SELECT name, connected FROM node_status JOIN nodes ON id = node WHERE connected != 0
+                   AND name IN (SELECT json_array_elements_text(CAST(? AS json)))";
         let names = serde_json::Value::from_iter(nodes.iter().map(NodeName::as_str)).to_string();
-        let found =
-            query.query_map([names], |row| Ok((text(row, 0)?, CollectorId(row.get(1)?))))?;
-        Ok(found.collect::<sql::Result<_>>()?)
+        self.db.query_all(sql, [names], |row| Ok((text(row, 0)?, CollectorId(row.get(1)?))))
     }
 }

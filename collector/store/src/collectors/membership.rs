@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{CollectorId, Introduction, LEAD_LOCK, Term, held_locks};
+use super::running::{CollectorId, Introduction, LEAD_LOCK, Term, held_locks};
 use crate::columns::Int;
 use crate::error::Result;
 use crate::open::server;
@@ -15,6 +15,7 @@ use crate::{Database, LedgerError, params};
 /// database, all of them are without theirs for a moment.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// A collector's hold on a shared ledger, which it must keep renewing.
 #[derive(Debug)]
 pub struct Registration {
     database: Database,
@@ -22,7 +23,7 @@ pub struct Registration {
     id: CollectorId,
     /// It holds the locks. `None` after a failure, until the next renewal.
     db: Option<Connection>,
-    sittings: u64,
+    returns: u64,
     term: Option<Term>,
     absent_since: HashMap<i64, Instant>,
 }
@@ -41,6 +42,7 @@ impl Registration {
     /// A collector that renews no sooner, because it is frozen or cut off, loses its locks.
     pub const LEASE: Duration = Duration::from_secs(15);
 
+    /// Registers a new run of a collector. It leads only after [`Self::renew`].
     pub fn take(database: &Database, about: Introduction) -> Result<Self> {
         let db = pinned(database)?;
         let tx = db.write()?;
@@ -49,14 +51,15 @@ impl Registration {
         lock_registration(&tx, id)?;
         tx.commit()?;
         let (database, id, absent_since) = (database.clone(), CollectorId(id), HashMap::new());
-        Ok(Self { database, about, id, db: Some(db), sittings: 0, term: None, absent_since })
+        Ok(Self { database, about, id, db: Some(db), returns: 0, term: None, absent_since })
     }
 
+    /// It stays the same when the connection is lost and made again.
     pub fn id(&self) -> CollectorId {
         self.id
     }
 
-    /// Keeps the seat, or takes it again, and takes the lead if it is free. After an error this
+    /// Keeps the registration, or takes it again, and takes the lead if it is free. After an error this
     /// collector does not lead.
     pub fn renew(&mut self) -> Result<View> {
         let db = self.db.take().map_or_else(|| self.come_back(), Ok)?;
@@ -71,7 +74,7 @@ impl Registration {
             None => {}
         }
         self.db = Some(db);
-        Ok(View { term, leads: self.term.is_some(), sitting: self.sittings })
+        Ok(View { term, leads: self.term.is_some(), sitting: self.returns })
     }
 
     /// Lets another collector take over at once.
@@ -92,7 +95,7 @@ impl Registration {
         let add = "INSERT INTO collectors VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
         tx.execute(add, params![self.id.0, host, listen, Int(*started)])?;
         tx.commit()?;
-        self.sittings += 1;
+        self.returns += 1;
         Ok(db)
     }
 
@@ -147,7 +150,7 @@ fn begin_term(db: &Connection, leader: CollectorId) -> Result<Term> {
 
 fn absent(db: &Connection) -> Result<Vec<i64>> {
     let sql = format!("SELECT id FROM collectors WHERE id NOT IN ({})", held_locks());
-    Ok(db.prepare(&sql)?.query_map([], |row| row.get(0))?.collect::<sql::Result<_>>()?)
+    db.query_all(&sql, [], |row| row.get(0))
 }
 
 fn forget(tx: &Connection, collector: i64) -> Result<()> {
@@ -160,6 +163,5 @@ fn forget(tx: &Connection, collector: i64) -> Result<()> {
 fn disconnect_orphans(tx: &Connection) -> Result<()> {
     let sql = "UPDATE node_status SET connected = 0
                WHERE connected != 0 AND connected NOT IN (SELECT id FROM collectors)";
-    tx.execute(sql, [])?;
-    Ok(())
+    tx.run(sql, [])
 }

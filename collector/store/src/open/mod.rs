@@ -56,10 +56,6 @@ impl Ledger {
         pointer::write(data_dir, database)?;
         Ok(Self::on(db))
     }
-
-    fn on(db: Connection) -> Self {
-        Self { db, visible: Default::default(), collector: 1 }
-    }
 }
 
 /// A bare connection to the ledger of `data_dir`, which must be there.

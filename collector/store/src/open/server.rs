@@ -77,8 +77,7 @@ pub(crate) fn migrate(tx: &Connection, database: &Database) -> Result<()> {
         tx.execute_batch(migration)?;
     }
     partitions::add_catch_alls(tx)?;
-    tx.execute("UPDATE roost_schema SET version = ?", [MIGRATIONS.len()])?;
-    Ok(())
+    tx.run("UPDATE roost_schema SET version = ?", [MIGRATIONS.len()])
 }
 
 fn check_server(db: &Connection, database: &Database) -> Result<()> {

@@ -7,7 +7,7 @@ use roost_model::{NodeName, Period, Timestamp, Watts};
 use crate::accounts::Snapshot;
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
-use crate::sql::{self, Connection, OptionalExtension, Row};
+use crate::sql::{self, Connection, Row};
 use crate::{Node, params};
 
 pub(super) fn store(db: &Connection, node: &NodeName, sleep: &Sleep) -> Result<()> {
@@ -30,17 +30,15 @@ fn read(row: &Row<'_>) -> sql::Result<Sleep> {
 impl Snapshot<'_> {
     /// The part of `period` in which `node` has been asleep and that its agent has yet to report,
     /// with its draw. It never overlaps a sample, so the agent's own record replaces it exactly.
-    pub fn estimated_sleep(
+    pub(crate) fn estimated_sleep(
         &self,
         node: &Node,
         period: Period,
         now: Timestamp,
     ) -> Result<Option<(Period, Watts)>> {
-        let mut query = self.db.prepare(
-            "SELECT since, until, asleep_watts, idle_watts FROM sleeps
-             WHERE node = ? ORDER BY since DESC LIMIT 1",
-        )?;
-        let sleep = query.query_row([node.id.0], read).optional()?;
+        let sql = "SELECT since, until, asleep_watts, idle_watts FROM sleeps
+                   WHERE node = ? ORDER BY since DESC LIMIT 1";
+        let sleep = self.db.query_first(sql, [node.id.0], read)?;
         let Some((sleep, sampled)) = sleep.zip(node.sampled) else { return Ok(None) };
         if sleep.until == Some(sleep.since) {
             return Ok(None);

@@ -9,7 +9,7 @@ use super::{asleep, requests};
 use crate::collectors::Term;
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::{Ledger, LedgerError, NodeId, params, sql};
+use crate::{Ledger, LedgerError, NodeId, params};
 
 /// A line of a node's history.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,24 +88,19 @@ impl Ledger {
         records.collect()
     }
 
+    /// The ads by which HTCondor matches jobs to sleeping nodes.
     pub fn offline_ads(&self) -> Result<Vec<(NodeName, String)>> {
-        let mut query =
-            self.db.prepare("SELECT name, ads FROM offline_ads JOIN nodes ON id = node")?;
-        let ads = query.query_map([], |row| Ok((text(row, 0)?, row.get(1)?)))?;
-        Ok(ads.collect::<sql::Result<_>>()?)
+        let sql = "SELECT name, ads FROM offline_ads JOIN nodes ON id = node";
+        self.db.query_all(sql, [], |row| Ok((text(row, 0)?, row.get(1)?)))
     }
 
     /// A node's events in `period`, oldest first.
     pub fn power_history(&self, node: NodeId, period: Period) -> Result<Vec<PastEvent>> {
-        let mut query = self.db.prepare(
-            "SELECT id, at, state, author, what FROM power_events
-             WHERE node = ? AND at >= ? AND at < ? ORDER BY id",
-        )?;
-        let events =
-            query.query_map(params![node.0, Int(period.since), Int(period.until)], |row| {
-                let (state, by, what) = (row.get(2)?, row.get(3)?, row.get(4)?);
-                Ok(PastEvent { number: row.get(0)?, at: int(row, 1)?, state, by, what })
-            })?;
-        Ok(events.collect::<sql::Result<_>>()?)
+        let sql = "SELECT id, at, state, author, what FROM power_events
+                   WHERE node = ? AND at >= ? AND at < ? ORDER BY id";
+        self.db.query_all(sql, params![node.0, Int(period.since), Int(period.until)], |row| {
+            let (state, by, what) = (row.get(2)?, row.get(3)?, row.get(4)?);
+            Ok(PastEvent { number: row.get(0)?, at: int(row, 1)?, state, by, what })
+        })
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use roost_core::power::{Command, Reply, Request, RequestId, Stage};
 use roost_model::NodeName;
 
-use crate::accounts::Author;
+use crate::changes::Author;
 use crate::columns::{Int, Integer, int, text};
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension};
+use crate::sql::Connection;
 use crate::{Ledger, LedgerError, NodeId, params};
 
 /// Nobody waits for a reply any longer, and the node's history has the order.
@@ -73,21 +73,16 @@ impl Ledger {
 
     /// The latest reply, once a collector has taken the request.
     pub fn reply(&self, request: RequestId) -> Result<Option<Reply>> {
-        let mut query = self.db.prepare(
-            "SELECT stage, reply FROM power_requests WHERE id = ? AND stage IS NOT NULL",
-        )?;
-        let reply = query.query_row([Int(request.0)], |row| {
+        let sql = "SELECT stage, reply FROM power_requests WHERE id = ? AND stage IS NOT NULL";
+        self.db.query_first(sql, [Int(request.0)], |row| {
             Ok(Reply { request, stage: int(row, 0)?, text: row.get(1)? })
-        });
-        Ok(reply.optional()?)
+        })
     }
 
     /// Takes back a request that no collector has taken.
     pub fn cancel_request(&mut self, request: RequestId) -> Result<()> {
         let sql = "DELETE FROM power_requests WHERE id = ? AND stage IS NULL";
-        let tx = self.write()?;
-        tx.execute(sql, [Int(request.0)])?;
-        Ok(tx.commit()?)
+        self.transact(|tx| tx.run(sql, [Int(request.0)]))
     }
 }
 

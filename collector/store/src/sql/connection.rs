@@ -61,6 +61,7 @@ impl Connection {
         }
     }
 
+    /// Reads the first row. Without one, the error is [`super::Error::NoRows`].
     pub fn query_row<T>(
         &self,
         sql: &str,

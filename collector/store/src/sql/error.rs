@@ -4,6 +4,7 @@ use std::error::Error as _;
 
 use rusqlite::ErrorCode;
 
+/// A failure of either database.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -28,6 +29,7 @@ pub(crate) const LOCKED: &str = "55P03";
 const PASSING_STATES: [&str; 8] = ["08", "25006", "25P03", "40", "53", LOCKED, "57", "58"];
 
 impl Error {
+    /// For a stored value that makes no sense.
     pub fn unreadable(cause: impl ToString) -> Self {
         Self::Unreadable(cause.to_string())
     }
@@ -56,6 +58,7 @@ impl Error {
         }
     }
 
+    /// `None` unless the failure is SQLite's.
     pub fn sqlite_error_code(&self) -> Option<ErrorCode> {
         if let Self::Sqlite(error) = self { error.sqlite_error_code() } else { None }
     }
@@ -73,20 +76,6 @@ impl From<tokio_postgres::Error> for Error {
             },
             (None, Some(cause)) => Self::Unreachable(format!("{error}: {cause}")),
             (None, None) => Self::Unreachable(error.to_string()),
-        }
-    }
-}
-
-pub trait OptionalExtension<T> {
-    /// `None` in place of [`Error::NoRows`].
-    fn optional(self) -> Result<Option<T>>;
-}
-
-impl<T> OptionalExtension<T> for Result<T> {
-    fn optional(self) -> Result<Option<T>> {
-        match self {
-            Err(Error::NoRows) => Ok(None),
-            result => result.map(Some),
         }
     }
 }

@@ -15,7 +15,7 @@ pub use crate::open::connect as open;
 pub use crate::params;
 pub use connection::Connection;
 pub(crate) use error::LOCKED;
-pub use error::{Error, OptionalExtension, Result};
+pub use error::{Error, Result};
 pub use rows::{Row, Rows};
 pub use statement::{Mapped, Statement};
 pub use transaction::Transaction;

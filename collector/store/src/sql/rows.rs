@@ -4,9 +4,10 @@ use std::cell::RefCell;
 
 use rusqlite::types::ValueRef;
 
-use super::postgres::{self, Cursor, Session};
-use super::{Error, FromSql, Result, Value};
+use super::postgres::{self, Cursor, Sent, Session};
+use super::{Error, FromSql, Kind, Result, Value};
 
+/// A query that is being read.
 pub struct Rows<'a>(pub(super) Source<'a>);
 
 pub(super) enum Source<'a> {
@@ -15,6 +16,7 @@ pub(super) enum Source<'a> {
     Postgres(&'a RefCell<Session>, Cursor, Option<tokio_postgres::Row>),
 }
 
+/// It lasts until the next is read.
 pub struct Row<'a>(Columns<'a>);
 
 enum Columns<'a> {
@@ -23,6 +25,7 @@ enum Columns<'a> {
 }
 
 impl Rows<'_> {
+    /// `None` after the last.
     #[expect(clippy::should_implement_trait, reason = "a row borrows from its rows")]
     pub fn next(&mut self) -> Result<Option<Row<'_>>> {
         Ok(match &mut self.0 {
@@ -31,6 +34,20 @@ impl Rows<'_> {
                 *current = session.borrow_mut().next(cursor)?;
                 current.as_ref().map(|row| Row(Columns::Postgres(row)))
             }
+        })
+    }
+
+    /// Streams them into `target`, a table with its columns, in another database.
+    pub(crate) fn copy_to(
+        mut self,
+        session: &mut Session,
+        target: &str,
+        kinds: &[Kind],
+    ) -> Result<()> {
+        session.copy(target, kinds, || {
+            let Some(row) = self.next()? else { return Ok(None) };
+            let values = (0..kinds.len()).map(|at| row.with_value(at, |one| Ok(Sent::new(one))));
+            values.collect::<Result<_>>().map(Some)
         })
     }
 
@@ -44,6 +61,7 @@ impl Rows<'_> {
 }
 
 impl Row<'_> {
+    /// Columns count from 0.
     #[inline]
     pub fn get<T: FromSql>(&self, column: usize) -> Result<T> {
         self.with_value(column, T::from_sql)

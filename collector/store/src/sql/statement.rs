@@ -9,6 +9,7 @@ use super::postgres::Session;
 use super::rows::Source;
 use super::{Error, Param, Params, Result, Row, Rows, Value};
 
+/// SQL that can be run many times, with different parameters.
 pub struct Statement<'a>(pub(super) Prepared<'a>);
 
 pub(super) enum Prepared<'a> {
@@ -65,6 +66,7 @@ impl Statement<'_> {
         }
     }
 
+    /// Runs it, and leaves the rows to be read.
     pub fn query(&mut self, params: impl Params) -> Result<Rows<'_>> {
         let prepared = &mut self.0;
         params.with(move |params| {
@@ -92,10 +94,12 @@ impl Statement<'_> {
         Ok(first)
     }
 
+    /// Whether it gives any row.
     pub fn exists(&mut self, params: impl Params) -> Result<bool> {
         Ok(self.query(params)?.next()?.is_some())
     }
 
+    /// Turns each row into a value as it is read.
     pub fn query_map<T, F: FnMut(&Row<'_>) -> Result<T>>(
         &mut self,
         params: impl Params,
@@ -104,7 +108,11 @@ impl Statement<'_> {
         self.query_and_then(params, read)
     }
 
-    pub fn query_and_then<T, E: From<Error>, F: FnMut(&Row<'_>) -> std::result::Result<T, E>>(
+    pub(crate) fn query_and_then<
+        T,
+        E: From<Error>,
+        F: FnMut(&Row<'_>) -> std::result::Result<T, E>,
+    >(
         &mut self,
         params: impl Params,
         read: F,

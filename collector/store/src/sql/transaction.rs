@@ -62,6 +62,7 @@ impl Transaction<'_> {
         self.db.part()
     }
 
+    /// After an error nothing of it is kept.
     pub fn commit(mut self) -> Result<()> {
         match &self.db.0 {
             _ if self.is_savepoint => drop(self.db.execute("RELEASE part", [])?),
@@ -73,7 +74,7 @@ impl Transaction<'_> {
     }
 
     /// As dropping it does, but tells of a failure.
-    pub fn rollback(mut self) -> Result<()> {
+    pub(crate) fn rollback(mut self) -> Result<()> {
         self.is_open = false;
         self.undo()
     }

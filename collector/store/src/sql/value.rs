@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Error, Result};
 
+/// A column's type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     Integer,
@@ -12,6 +13,7 @@ pub enum Kind {
     Blob,
 }
 
+/// What one column of one row holds.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Value<'a> {
     Null,
@@ -56,6 +58,7 @@ impl<'a> Value<'a> {
     }
 }
 
+/// A type that can be a parameter.
 pub trait ToSql {
     /// PostgreSQL wants a type even for a null.
     const KIND: Kind;
@@ -86,6 +89,7 @@ macro_rules! params {
     };
 }
 
+/// All of a statement's parameters: an array, or what `params!` makes.
 pub trait Params {
     fn with<R>(self, run: impl FnOnce(&[&dyn Param]) -> R) -> R;
 }
@@ -119,6 +123,7 @@ pub fn list(integers: impl IntoIterator<Item = i64>) -> String {
     serde_json::Value::from_iter(integers).to_string()
 }
 
+/// A type that a column can be read as.
 pub trait FromSql: Sized {
     fn from_sql(value: Value<'_>) -> Result<Self>;
 }

@@ -102,18 +102,18 @@ fn tls_checks_the_servers_authority_and_name_and_the_password_comes_from_a_file(
 #[ignore = "needs PostgreSQL"]
 fn a_connection_is_reused_and_mends_itself_but_never_inside_a_transaction() {
     let (server, dir) = (Server::start(), tempfile::tempdir().unwrap());
-    let mut store = Ledger::open_in(dir.path(), &server.database()).unwrap();
+    let mut ledger = Ledger::open_in(dir.path(), &server.database()).unwrap();
     let db = sql::open(dir.path()).unwrap();
     let tx = db.write().unwrap();
     let add = |name| tx.execute("INSERT INTO settings VALUES (?, '')", [name]);
     add("before").unwrap();
     server.crash();
-    assert!(store.heartbeat(at(0)).unwrap_err().is_outage());
+    assert!(ledger.heartbeat(at(0)).unwrap_err().is_outage());
     assert!(Ledger::open(dir.path()).unwrap_err().is_outage());
     server.resume();
     assert!(add("after").unwrap_err().is_outage());
     assert!(tx.commit().unwrap_err().is_outage());
-    store.heartbeat(at(0)).unwrap();
+    ledger.heartbeat(at(0)).unwrap();
     let session =
         |db: sql::Connection| db.query_row("SELECT pg_backend_pid()", [], |row| row.get::<u32>(0));
     assert_eq!(session(db).unwrap(), session(sql::open(dir.path()).unwrap()).unwrap());

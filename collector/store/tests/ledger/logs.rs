@@ -1,14 +1,14 @@
 //! The logs to which rows are only ever added.
 
-use crate::{failed_checks, ledger, raw};
+use crate::{failed_checks, new_ledger, raw};
 
 #[test]
 fn a_hole_in_a_log_fails_the_check() {
-    let (dir, mut store) = ledger();
+    let (dir, mut ledger) = new_ledger();
     let db = raw(&dir);
     let mut fails_after = |sql: &str| {
         db.execute_batch(sql).unwrap();
-        failed_checks(&mut store) == ["events"]
+        failed_checks(&mut ledger) == ["events"]
     };
     assert!(!fails_after("INSERT INTO relationships VALUES ('r', 1, 0, 'admin', NULL)"));
     assert!(fails_after("INSERT INTO relationships VALUES ('r', 3, 0, 'admin', NULL)"));

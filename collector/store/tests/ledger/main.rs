@@ -28,10 +28,10 @@ fn the_same_tests_pass_on_postgresql() {
     postgres::run_again(&[]);
 }
 
-fn ledger() -> (TempDir, Ledger) {
+fn new_ledger() -> (TempDir, Ledger) {
     let dir = tempfile::tempdir().unwrap();
-    let store = postgres::create_ledger(dir.path());
-    (dir, store)
+    let ledger = postgres::create_ledger(dir.path());
+    (dir, ledger)
 }
 
 /// A connection that goes round the store, as a fault or another program would.
@@ -43,19 +43,19 @@ fn admin(seconds: i64) -> Author {
     Author { name: "admin".into(), at: at(seconds) }
 }
 
-fn node_audits(store: &mut Ledger, period: Period) -> Vec<NodeAudit> {
-    let ledger = store.snapshot().unwrap();
-    ledger.node_audits(period, at(10_000)).unwrap().into_iter().map(|(_, audit)| audit).collect()
+fn node_audits(ledger: &mut Ledger, period: Period) -> Vec<NodeAudit> {
+    let snapshot = ledger.snapshot().unwrap();
+    snapshot.node_audits(period, at(10_000)).unwrap().into_iter().map(|(_, audit)| audit).collect()
 }
 
-fn accounts(store: &mut Ledger, period: Period) -> Vec<AttemptAccount> {
+fn accounts(ledger: &mut Ledger, period: Period) -> Vec<AttemptAccount> {
     let mut all = Vec::new();
-    store.snapshot().unwrap().each_attempt(period, |account| all.push(account)).unwrap();
+    ledger.snapshot().unwrap().each_attempt(period, |account| all.push(account)).unwrap();
     all.sort_by_key(|account| account.attempt.id);
     all
 }
 
-fn failed_checks(store: &mut Ledger) -> Vec<&'static str> {
-    let checks = store.snapshot().unwrap().verify().unwrap();
+fn failed_checks(ledger: &mut Ledger) -> Vec<&'static str> {
+    let checks = ledger.snapshot().unwrap().verify().unwrap();
     checks.iter().filter(|check| check.failed > 0).map(|check| check.name).collect()
 }

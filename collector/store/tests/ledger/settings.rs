@@ -5,15 +5,15 @@ use roost_model::{Pue, Timestamp};
 use roost_store::access::{Applicant, Enrolment};
 
 use crate::fixture::{applicant, at};
-use crate::{admin, ledger};
+use crate::{admin, new_ledger};
 
 #[test]
 fn a_token_enrols_a_fleet_until_it_expires_and_no_name_twice() {
-    let (_dir, mut store) = ledger();
-    store.add_token([1; 32], at(0), at(100)).unwrap();
+    let (_dir, mut ledger) = new_ledger();
+    ledger.add_token([1; 32], at(0), at(100)).unwrap();
     let with_token = |name| Applicant { token_digest: [1; 32], ..applicant(name) };
     let enrolled = |name: &str| Enrolment::Enrolled(name.parse().unwrap());
-    let mut enrol = |applicant, now| store.enrol(&applicant, at(now)).unwrap();
+    let mut enrol = |applicant, now| ledger.enrol(&applicant, at(now)).unwrap();
     assert_eq!(enrol(with_token("w1"), 1), enrolled("w1"));
     assert_eq!(enrol(with_token("w2"), 99), enrolled("w2"));
     let again = Applicant { name: "new-host-name".parse().unwrap(), ..with_token("w1") };
@@ -26,13 +26,13 @@ fn a_token_enrols_a_fleet_until_it_expires_and_no_name_twice() {
 
 #[test]
 fn a_restart_with_the_same_pue_does_not_undo_an_admins_change() {
-    let (_dir, mut store) = ledger();
+    let (_dir, mut ledger) = new_ledger();
     let pue = |value| Pue::new(value).unwrap();
-    assert_eq!(store.configure_pue(pue(1.5), &admin(0)).unwrap(), Some(Timestamp::MIN));
-    assert_eq!(store.set_pue(&Scope::Pool, pue(1.3), None, &admin(10)).unwrap(), at(10));
-    assert_eq!(store.configure_pue(pue(1.5), &admin(20)).unwrap(), None);
-    assert_eq!(store.configure_pue(pue(1.6), &admin(30)).unwrap(), Some(at(30)));
-    let log: Vec<_> = store.changes().unwrap().into_iter().map(|change| change.what).collect();
+    assert_eq!(ledger.configure_pue(pue(1.5), &admin(0)).unwrap(), Some(Timestamp::MIN));
+    assert_eq!(ledger.set_pue(&Scope::Pool, pue(1.3), None, &admin(10)).unwrap(), at(10));
+    assert_eq!(ledger.configure_pue(pue(1.5), &admin(20)).unwrap(), None);
+    assert_eq!(ledger.configure_pue(pue(1.6), &admin(30)).unwrap(), Some(at(30)));
+    let log: Vec<_> = ledger.changes().unwrap().into_iter().map(|change| change.what).collect();
     let expected = [
         "set the PUE of the pool to 1.5 from the beginning",
         "set the PUE of the pool to 1.3 from 2026-11-01T00:00:10Z",
@@ -43,11 +43,11 @@ fn a_restart_with_the_same_pue_does_not_undo_an_admins_change() {
 
 #[test]
 fn removing_a_member_that_is_not_there_removes_none() {
-    let (_dir, mut store) = ledger();
+    let (_dir, mut ledger) = new_ledger();
     let group = "lab".parse().unwrap();
     let members = ["pc*", "w1", "w2"].map(|member| member.parse().unwrap());
-    store.add_to_group(&group, &members[..2], None, &admin(0)).unwrap();
-    let absent = store.remove_from_group(&group, &members[1..], None, &admin(1)).unwrap_err();
+    ledger.add_to_group(&group, &members[..2], None, &admin(0)).unwrap();
+    let absent = ledger.remove_from_group(&group, &members[1..], None, &admin(1)).unwrap_err();
     assert!(absent.to_string().contains("does not list w2"), "{absent}");
-    assert_eq!((store.group_members().unwrap().len(), store.revision().unwrap()), (2, 2));
+    assert_eq!((ledger.group_members().unwrap().len(), ledger.revision().unwrap()), (2, 2));
 }

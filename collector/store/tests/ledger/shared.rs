@@ -14,11 +14,11 @@ use crate::postgres::Server;
 
 fn collector(server: &Server, host: &str) -> (TempDir, Ledger, Registration) {
     let dir = tempfile::tempdir().unwrap();
-    let mut store = Ledger::open_in(dir.path(), &server.database()).unwrap();
+    let mut ledger = Ledger::open_in(dir.path(), &server.database()).unwrap();
     let about = Introduction { host: host.into(), listen: String::new(), started: at(0) };
     let registration = Registration::take(&server.database(), about).unwrap();
-    store.serve_as(registration.id());
-    (dir, store, registration)
+    ledger.serve_as(registration.id());
+    (dir, ledger, registration)
 }
 
 fn renew_until(registration: &mut Registration, mut holds: impl FnMut(View) -> bool) -> View {
@@ -32,8 +32,8 @@ fn renew_until(registration: &mut Registration, mut holds: impl FnMut(View) -> b
     }
 }
 
-fn listed(store: &Ledger) -> Vec<String> {
-    let members = store.collectors().unwrap().into_iter();
+fn listed(ledger: &Ledger) -> Vec<String> {
+    let members = ledger.collectors().unwrap().into_iter();
     members.map(|one| format!("{} {} {}", one.about.host, one.leads, one.nodes)).collect()
 }
 
@@ -102,10 +102,10 @@ fn a_node_stays_with_its_collector_until_its_sample_is_overdue_or_that_collector
     let (_a, mut a, mut seat_a) = collector(&server, "a");
     let (_b, mut b, seat_b) = collector(&server, "b");
     let node = node(&mut a, "w1");
-    let is_taken = |store: &mut Ledger, seconds| {
+    let is_taken = |ledger: &mut Ledger, seconds| {
         let (at, stream) = (at(seconds), StreamId(1));
         let news = News::Connected { facts: facts(), clock: at };
-        let receipt = store.ingest(&[Delivery { node, stream, at, news, acknowledged: 0 }]);
+        let receipt = ledger.ingest(&[Delivery { node, stream, at, news, acknowledged: 0 }]);
         !receipt.unwrap().remove(0).unwrap().is_elsewhere
     };
     assert!(!is_taken(&mut b, 49));

@@ -7,14 +7,14 @@ use roost_store::params;
 use roost_store::sql::{self, Connection, FromSql, Params};
 use tempfile::TempDir;
 
-use crate::{ledger, raw};
+use crate::{new_ledger, raw};
 
 const COUNT_TO: &str = "WITH RECURSIVE n(i) AS (SELECT CAST(1 AS INTEGER) UNION ALL
                         SELECT i + 1 FROM n WHERE i < ?) SELECT i FROM n";
 const ADD: &str = "INSERT INTO t (n, word) VALUES (?, ?)";
 
 fn table() -> (TempDir, Connection) {
-    let (dir, _) = ledger();
+    let (dir, _) = new_ledger();
     let db = raw(&dir);
     db.execute_batch("CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER UNIQUE, word TEXT) STRICT")
         .unwrap();

@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, chown};
 use roost_store::{Ledger, LedgerError};
 
 use crate::fixture::at;
-use crate::{ledger, raw};
+use crate::{new_ledger, raw};
 
 #[test]
 fn a_missing_ledger_is_an_error_and_stays_missing() {
@@ -19,8 +19,8 @@ fn a_missing_ledger_is_an_error_and_stays_missing() {
 fn a_newer_or_foreign_database_is_refused_untouched() {
     let cases = [("user_version = 99", "upgrade Roost"), ("application_id = 1", "not a Roost")];
     for (pragma, expected) in cases {
-        let (dir, store) = ledger();
-        drop(store);
+        let (dir, ledger) = new_ledger();
+        drop(ledger);
         raw(&dir).execute_batch(&format!("PRAGMA {pragma}")).unwrap();
         let before = fs::read(Ledger::path(dir.path())).unwrap();
         let error = Ledger::open_or_create(dir.path()).unwrap_err().to_string();

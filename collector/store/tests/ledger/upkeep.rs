@@ -14,7 +14,7 @@ use roost_terms::{Calendar, Rate, Week};
 use tempfile::TempDir;
 
 use crate::fixture::*;
-use crate::{admin, failed_checks, ledger, node_audits, raw};
+use crate::{admin, failed_checks, new_ledger, node_audits, raw};
 
 const DAY: i64 = 86_400;
 const GROUPINGS: [Grouping; 7] = [
@@ -31,20 +31,20 @@ fn count(dir: &TempDir, rows: &str) -> i64 {
     raw(dir).query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0)).unwrap()
 }
 
-fn roll_up(store: &mut Ledger) {
-    while store.roll_up(at(90 * DAY)).unwrap() || store.mend_rollups().unwrap() {}
-    while store.mend_pool_days(at(90 * DAY)).unwrap() {}
+fn roll_up(ledger: &mut Ledger) {
+    while ledger.roll_up(at(90 * DAY)).unwrap() || ledger.mend_rollups().unwrap() {}
+    while ledger.mend_pool_days(at(90 * DAY)).unwrap() {}
 }
 
 /// The pool's figures by date must add up to its nodes', whichever days have been summed.
 #[track_caller]
-fn check_pool(store: &mut Ledger, period: Period) {
-    let nodes: Audit = node_audits(store, period).iter().map(|node| node.audit).sum();
-    let ledger = store.snapshot().unwrap();
+fn check_pool(ledger: &mut Ledger, period: Period) {
+    let nodes: Audit = node_audits(ledger, period).iter().map(|node| node.audit).sum();
+    let snapshot = ledger.snapshot().unwrap();
     for calendar in [Calendar::Day, Calendar::Year] {
-        let dates = ledger.pool_by_date(calendar, period, at(10_000)).unwrap().unwrap();
+        let dates = snapshot.pool_by_date(calendar, period, at(10_000)).unwrap().unwrap();
         let mut expected = nodes;
-        ledger
+        snapshot
             .each_imported(period, |one| expected += one.audit(period).unwrap_or_default())
             .unwrap();
         let sum: Audit = dates.into_values().sum();
@@ -53,30 +53,30 @@ fn check_pool(store: &mut Ledger, period: Period) {
     }
 }
 
-fn age(store: &mut Ledger) {
-    while store.age_samples(at(90 * DAY)).unwrap() {}
+fn age(ledger: &mut Ledger) {
+    while ledger.age_samples(at(90 * DAY)).unwrap() {}
 }
 
 /// The totals of `period`, which must be the same by the roll-ups as attempt by attempt.
 #[track_caller]
-fn totals(store: &mut Ledger, by: Grouping, period: Period, filter: &Filter) -> Vec<(Key, Total)> {
-    let ledger = store.snapshot().unwrap();
-    let mut fast = Totals::new(by, period, ledger.time_zone().clone());
+fn totals(ledger: &mut Ledger, by: Grouping, period: Period, filter: &Filter) -> Vec<(Key, Total)> {
+    let snapshot = ledger.snapshot().unwrap();
+    let mut fast = Totals::new(by, period, snapshot.time_zone().clone());
     let mut slow = fast.clone();
-    ledger.add_up(&mut fast, filter).unwrap();
+    snapshot.add_up(&mut fast, filter).unwrap();
     let each = |account| {
         if filter.admits(&account) {
             slow.add(&account);
         }
     };
-    ledger.each_attempt(period, each).unwrap();
+    snapshot.each_attempt(period, each).unwrap();
     let [fast, slow] = [fast, slow].map(|totals| totals.into_rows().collect::<Vec<_>>());
     assert_eq!(fast, slow, "{by:?} over {period:?}");
     fast
 }
 
-fn by_user(store: &mut Ledger) -> Total {
-    totals(store, Grouping::User, Period::ALL, &Filter::default())[0].1
+fn by_user(ledger: &mut Ledger) -> Total {
+    totals(ledger, Grouping::User, Period::ALL, &Filter::default())[0].1
 }
 
 /// Ann's attempt takes 25 W for 10 s, then 125 W for 10 s, and exits. Its node then goes on.
@@ -96,66 +96,69 @@ fn checkpointed(attempt: &Attempt, checkpoint: Timestamp) -> Recorded {
     Recorded { checkpoint: Some(checkpoint), is_from_schedd: true, ..told }
 }
 
-fn judge(store: &mut Ledger, mut verdict: impl FnMut() -> Outcome) {
-    let questions = store.questions("submit", at(90 * DAY), 1000).unwrap();
+fn judge(ledger: &mut Ledger, mut verdict: impl FnMut() -> Outcome) {
+    let questions = ledger.questions("submit", at(90 * DAY), 1000).unwrap();
     let answers: Vec<_> =
-        questions.iter().map(|one| (one.id, Answer::Verdict(verdict()))).collect();
-    store.answer(&answers).unwrap();
+        questions.iter().map(|one| (one.id, Answer::Outcome(verdict()))).collect();
+    ledger.answer(&answers).unwrap();
 }
 
 #[test]
 fn a_report_reads_the_roll_ups_and_verify_finds_one_that_is_wrong() {
-    let (dir, mut store) = ledger();
-    let w1 = node(&mut store, "w1");
-    send(&mut store, w1, rising_draw());
-    roll_up(&mut store);
-    assert_eq!((count(&dir, "rollups"), failed_checks(&mut store)), (2, vec![]));
+    let (dir, mut ledger) = new_ledger();
+    let w1 = node(&mut ledger, "w1");
+    send(&mut ledger, w1, rising_draw());
+    roll_up(&mut ledger);
+    assert_eq!((count(&dir, "rollups"), failed_checks(&mut ledger)), (2, vec![]));
     raw(&dir).execute("UPDATE attempts SET user_name = 'bob'", []).unwrap();
     let mut totals = Totals::new(Grouping::User, Period::ALL, jiff::tz::TimeZone::UTC);
-    store.snapshot().unwrap().add_up(&mut totals, &Filter::default()).unwrap();
+    ledger.snapshot().unwrap().add_up(&mut totals, &Filter::default()).unwrap();
     assert_eq!(totals.into_rows().next().unwrap().0, Key::Name("ann".into()));
-    assert_eq!(failed_checks(&mut store), ["roll-ups"]);
+    assert_eq!(failed_checks(&mut ledger), ["roll-ups"]);
 }
 
 #[test]
 fn a_late_verdict_checkpoint_or_pue_counts_at_once_and_outlives_the_raw_samples() {
-    let (dir, mut store) = ledger();
-    let w1 = node(&mut store, "w1");
-    send(&mut store, w1, rising_draw());
-    roll_up(&mut store);
-    assert_eq!((by_user(&mut store).audit.it.joules(), by_user(&mut store).wasteful), (1500.0, 0));
-    judge(&mut store, || Outcome::Evicted);
-    assert_eq!(by_user(&mut store).wasted.it.joules(), 1500.0);
-    roll_up(&mut store);
-    store.hear(&[checkpointed(&attempt(1, "ann", 0, 20, Exit::Interrupted), at(8))]).unwrap();
-    assert_eq!(by_user(&mut store).wasted.it.joules(), 1300.0);
-    roll_up(&mut store);
-    store.set_pue(&Scope::Pool, Pue::new(2.0).unwrap(), Some(at(15)), &admin(99)).unwrap();
-    let total = by_user(&mut store);
+    let (dir, mut ledger) = new_ledger();
+    let w1 = node(&mut ledger, "w1");
+    send(&mut ledger, w1, rising_draw());
+    roll_up(&mut ledger);
+    assert_eq!(
+        (by_user(&mut ledger).audit.it.joules(), by_user(&mut ledger).wasteful),
+        (1500.0, 0)
+    );
+    judge(&mut ledger, || Outcome::Evicted);
+    assert_eq!(by_user(&mut ledger).wasted.it.joules(), 1500.0);
+    roll_up(&mut ledger);
+    ledger.hear(&[checkpointed(&attempt(1, "ann", 0, 20, Exit::Interrupted), at(8))]).unwrap();
+    assert_eq!(by_user(&mut ledger).wasted.it.joules(), 1300.0);
+    roll_up(&mut ledger);
+    ledger.set_pue(&Scope::Pool, Pue::new(2.0).unwrap(), Some(at(15)), &admin(99)).unwrap();
+    let total = by_user(&mut ledger);
     assert_eq!((total.audit.facility.joules(), total.wasted.facility.joules()), (2125.0, 1925.0));
-    roll_up(&mut store);
-    age(&mut store);
+    roll_up(&mut ledger);
+    age(&mut ledger);
     assert_eq!((count(&dir, "samples"), count(&dir, "kept_samples")), (0, 1));
-    assert_eq!((by_user(&mut store), failed_checks(&mut store)), (total, vec![]));
+    assert_eq!((by_user(&mut ledger), failed_checks(&mut ledger)), (total, vec![]));
 }
 
 #[test]
 fn samples_age_only_when_due_and_a_node_that_returns_afterwards_goes_on_with_its_span() {
-    let (dir, mut store) = ledger();
-    let w1 = node(&mut store, "w1");
+    let (dir, mut ledger) = new_ledger();
+    let w1 = node(&mut ledger, "w1");
     let samples = [(1, 0, 900), (2, 900, 10), (3, 910, 10), (3, 910, 30), (4, 1800, 10)];
     let samples = samples.map(|(span, start, long)| Entry::Sample(sample(span, start, long, &[1])));
     let records = numbered(1, samples);
-    send(&mut store, w1, records[..3].to_vec());
-    assert!(!store.age_samples(at(899)).unwrap());
+    send(&mut ledger, w1, records[..3].to_vec());
+    assert!(!ledger.age_samples(at(899)).unwrap());
     assert_eq!(count(&dir, "samples"), 2);
-    age(&mut store);
+    age(&mut ledger);
     assert_eq!((count(&dir, "samples"), count(&dir, "kept_samples")), (0, 1));
-    assert_eq!(send(&mut store, w1, records).rejected, []);
-    age(&mut store);
+    assert_eq!(send(&mut ledger, w1, records).rejected, []);
+    age(&mut ledger);
     assert_eq!((count(&dir, "samples"), count(&dir, "kept_samples")), (0, 0));
-    assert_eq!(node_audits(&mut store, Period::ALL)[0].audit.it.joules(), 95_000.0);
-    assert_eq!(failed_checks(&mut store), [""; 0]);
+    assert_eq!(node_audits(&mut ledger, Period::ALL)[0].audit.it.joules(), 95_000.0);
+    assert_eq!(failed_checks(&mut ledger), [""; 0]);
 }
 
 /// A node's records from the 29th of October on: ragged spans, gaps of up to days, a clock that
@@ -206,40 +209,43 @@ fn moment(random: &mut fastrand::Rng) -> Timestamp {
 }
 
 /// Corrects the past, often from inside one of `records`' samples.
-fn correct(store: &mut Ledger, random: &mut fastrand::Rng, records: &[Record]) {
+fn correct(ledger: &mut Ledger, random: &mut fastrand::Rng, records: &[Record]) {
     let (inside, attempt) = match &random.choice(records).unwrap().entry {
         Entry::Sample(sample) => (sample.start + sample.elapsed / 3, None),
         Entry::Attempt(one) => (one.start + Duration::from_secs(random.u64(..900)), Some(one)),
     };
     let (by, pue) = (admin(0), Pue::new(1.0 + f64::from(random.u8(..3)) / 7.0).unwrap());
     match (attempt.filter(|one| one.job.is_some()), random.u8(..7)) {
-        (Some(attempt), _) => store.hear(&[checkpointed(attempt, inside)]).unwrap(),
-        (_, 0) => store.set_pue(&Scope::Pool, pue, Some(inside), &by).map(drop).unwrap(),
+        (Some(attempt), _) => ledger.hear(&[checkpointed(attempt, inside)]).unwrap(),
+        (_, 0) => ledger.set_pue(&Scope::Pool, pue, Some(inside), &by).map(drop).unwrap(),
         (_, 1) => {
             let w1 = Scope::Node("w1".parse().unwrap());
-            store.set_pue(&w1, pue, Some(inside), &by).map(drop).unwrap();
+            ledger.set_pue(&w1, pue, Some(inside), &by).map(drop).unwrap();
         }
         (_, 2) => {
             let zones = ["UTC", "Asia/Kathmandu", "America/New_York"];
-            store.set_time_zone(random.choice(zones).unwrap(), &by).map(drop).unwrap();
+            ledger.set_time_zone(random.choice(zones).unwrap(), &by).map(drop).unwrap();
         }
         (_, 3) => {
             let plan = Plan::Weekly(Week::flat(Rate::from_billionths(random.i64(1..3)).unwrap()));
             let new = NewRate { plan, from: Some(inside), source: None };
-            store.set_tariff(new, "EUR".parse().ok(), &by).map(drop).unwrap();
+            ledger.set_tariff(new, "EUR".parse().ok(), &by).map(drop).unwrap();
         }
         (_, 5) => {
             let hour = Period::new(inside, inside + Duration::from_secs(3600));
             let plan = Plan::Series(
                 [(hour, Rate::from_billionths(random.i64(1..9)).unwrap())].into_iter().collect(),
             );
-            store.set_intensity(NewRate { plan, from: None, source: None }, &by).map(drop).unwrap();
+            ledger
+                .set_intensity(NewRate { plan, from: None, source: None }, &by)
+                .map(drop)
+                .unwrap();
         }
         (_, 4) => {
             let split = random.choice([Split::Share, Split::WholeNode]).unwrap();
-            store.set_split(split, &by).map(drop).unwrap();
+            ledger.set_split(split, &by).map(drop).unwrap();
         }
-        _ => judge(store, || random.choice([Outcome::Completed, Outcome::Held]).unwrap()),
+        _ => judge(ledger, || random.choice([Outcome::Completed, Outcome::Held]).unwrap()),
     }
 }
 
@@ -249,45 +255,45 @@ fn seeded_histories_give_the_same_totals_with_and_without_roll_ups_and_raw_sampl
     for seed in 0..seeds {
         println!("seed {seed}");
         let random = &mut fastrand::Rng::with_seed(seed);
-        let (dir, mut store) = ledger();
-        let mut nodes =
-            [("w1", 1), ("w2", 2)].map(|(name, n)| (node(&mut store, name), history(random, n), 0));
+        let (dir, mut ledger) = new_ledger();
+        let mut nodes = [("w1", 1), ("w2", 2)]
+            .map(|(name, n)| (node(&mut ledger, name), history(random, n), 0));
         while nodes.iter().any(|(_, records, sent)| *sent < records.len()) {
             let (node, records, sent) = &mut nodes[random.usize(..2)];
             let again = sent.saturating_sub(random.usize(..5));
             *sent = records.len().min(*sent + random.usize(1..50));
-            assert_eq!(send(&mut store, *node, records[again..*sent].to_vec()).rejected, []);
-            (0..random.u8(..3)).for_each(|_| correct(&mut store, random, &records[..*sent]));
-            let whole = |store: &mut Ledger| {
+            assert_eq!(send(&mut ledger, *node, records[again..*sent].to_vec()).rejected, []);
+            (0..random.u8(..3)).for_each(|_| correct(&mut ledger, random, &records[..*sent]));
+            let whole = |ledger: &mut Ledger| {
                 let days = Grouping::Calendar(Calendar::Day);
                 (
-                    totals(store, days, Period::ALL, &Filter::default()),
-                    node_audits(store, Period::ALL),
+                    totals(ledger, days, Period::ALL, &Filter::default()),
+                    node_audits(ledger, Period::ALL),
                 )
             };
-            let before = whole(&mut store);
-            check_pool(&mut store, Period::ALL);
+            let before = whole(&mut ledger);
+            check_pool(&mut ledger, Period::ALL);
             match random.u8(..4) {
-                0 => drop(store.roll_up(moment(random)).unwrap()),
-                1 => drop(store.mend_rollups().unwrap()),
-                2 => roll_up(&mut store),
-                _ => drop((roll_up(&mut store), age(&mut store))),
+                0 => drop(ledger.roll_up(moment(random)).unwrap()),
+                1 => drop(ledger.mend_rollups().unwrap()),
+                2 => roll_up(&mut ledger),
+                _ => drop((roll_up(&mut ledger), age(&mut ledger))),
             }
-            assert_eq!(whole(&mut store), before);
+            assert_eq!(whole(&mut ledger), before);
             for by in GROUPINGS {
                 let (a, b) = (moment(random), moment(random));
                 let since = random.choice([a.min(b), a.min(b), Timestamp::MIN]).unwrap();
                 let period = Period::new(since, random.choice([a.max(b), Timestamp::MAX]).unwrap());
                 let users = random.bool().then(|| "ann".to_owned()).into_iter().collect();
-                totals(&mut store, by, period, &Filter { users, ..Filter::default() });
+                totals(&mut ledger, by, period, &Filter { users, ..Filter::default() });
                 if by == Grouping::Node {
-                    check_pool(&mut store, period);
+                    check_pool(&mut ledger, period);
                 }
             }
         }
-        roll_up(&mut store);
+        roll_up(&mut ledger);
         assert!(count(&dir, "attempts WHERE rolled = 1") > 20 && count(&dir, "rollups") > 5);
         assert!(count(&dir, "pool_days WHERE packed IS NOT NULL") > 1);
-        assert_eq!(failed_checks(&mut store), [""; 0]);
+        assert_eq!(failed_checks(&mut ledger), [""; 0]);
     }
 }

@@ -3,12 +3,12 @@
 use roost_core::NodePattern;
 use roost_model::{NodeName, Timestamp};
 
-use super::members::{self, Member};
-use crate::accounts::Author;
-use crate::accounts::pricing::{log, pue_book};
+use super::members::{self, Member, is_revoked};
+use crate::accounts::pricing::pue_book;
+use crate::changes::{Author, log};
 use crate::columns::{Int, text};
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::{Ledger, LedgerError, params};
 
 /// Something that ends the connection of whoever holds a key.
@@ -21,6 +21,7 @@ pub struct Dismissal {
     pub cause: Cause,
 }
 
+/// Why a key was dismissed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Cause {
     Revoked,
@@ -35,13 +36,7 @@ pub(super) fn dismiss(db: &Connection, key: [u8; 32], name: &NodeName, cause: Ca
         Cause::Renamed(name) => ("renamed", Some(name.as_str())),
     };
     let sql = "INSERT INTO dismissals (fingerprint, name, cause, new_name) VALUES (?, ?, ?, ?)";
-    db.execute(sql, params![key, name.as_str(), cause, new_name])?;
-    Ok(())
-}
-
-pub(super) fn is_revoked(db: &Connection, key: [u8; 32]) -> Result<bool> {
-    let sql = "SELECT 1 FROM dismissals WHERE fingerprint = ? AND cause <> 'renamed' LIMIT 1";
-    Ok(db.prepare(sql)?.exists([key])?)
+    db.run(sql, params![key, name.as_str(), cause, new_name])
 }
 
 /// A pattern that names nobody is an error, since the rest of a command with a slip in it should
@@ -63,19 +58,17 @@ impl Ledger {
             .query_row("SELECT coalesce(max(id), 0) FROM dismissals", [], |row| row.get(0))?)
     }
 
+    /// The dismissals that came after number `id`.
     pub fn dismissals_after(&self, id: i64) -> Result<Vec<Dismissal>> {
-        let mut query = self.db.prepare(
-            "SELECT id, fingerprint, name, cause, new_name FROM dismissals WHERE id > ? ORDER BY id",
-        )?;
-        let dismissals = query.query_map([id], |row| {
+        let sql = "SELECT id, fingerprint, name, cause, new_name FROM dismissals WHERE id > ? ORDER BY id";
+        self.db.query_all(sql, [id], |row| {
             let cause = match row.get::<String>(3)?.as_str() {
                 "renamed" => Cause::Renamed(text(row, 4)?),
                 "retired" => Cause::Retired,
                 _ => Cause::Revoked,
             };
             Ok(Dismissal { id: row.get(0)?, fingerprint: row.get(1)?, name: text(row, 2)?, cause })
-        })?;
-        Ok(dismissals.collect::<sql::Result<_>>()?)
+        })
     }
 
     /// Their keys are never let in again, and their names stay taken.

@@ -2,12 +2,12 @@
 
 use roost_model::{NodeName, Timestamp};
 
-use super::dismissals::is_revoked;
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
-use crate::sql::{self, Connection, OptionalExtension, Row};
+use crate::sql::{self, Connection, Row};
 use crate::{Ledger, NodeId, params};
 
+/// Whom a key lets in.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum KeyHolder {
     Node(NodeId, NodeName),
@@ -36,11 +36,11 @@ pub(super) fn holder_of(db: &Connection, key: [u8; 32]) -> Result<KeyHolder> {
     }
     let node = |row: &Row<'_>| Ok(KeyHolder::Node(NodeId(row.get(0)?), text(row, 1)?));
     let sql = "SELECT id, name FROM nodes WHERE fingerprint = ?";
-    if let Some(node) = db.query_row(sql, [key], node).optional()? {
+    if let Some(node) = db.query_first(sql, [key], node)? {
         return Ok(node);
     }
     let sql = "SELECT name FROM brokers WHERE fingerprint = ?";
-    let broker = db.query_row(sql, [key], |row| text(row, 0)).optional()?;
+    let broker = db.query_first(sql, [key], |row| text(row, 0))?;
     Ok(broker.map_or(KeyHolder::Unknown, KeyHolder::Broker))
 }
 
@@ -52,8 +52,7 @@ pub(super) fn note_renewal(
 ) -> Result<()> {
     let sql = "UPDATE nodes SET certificate = ?, renewed = ? WHERE fingerprint = ?";
     db.execute(sql, params![certificate, Int(now), key])?;
-    db.execute("UPDATE brokers SET renewed = ? WHERE fingerprint = ?", params![Int(now), key])?;
-    Ok(())
+    db.run("UPDATE brokers SET renewed = ? WHERE fingerprint = ?", params![Int(now), key])
 }
 
 fn read(row: &Row<'_>) -> sql::Result<Member> {
@@ -70,29 +69,28 @@ fn read(row: &Row<'_>) -> sql::Result<Member> {
 }
 
 pub(super) fn nodes(db: &Connection) -> Result<Vec<Member>> {
-    let mut query = db.prepare(
-        "SELECT name, fingerprint, enrolled, renewed, retired, reenrol_until,
-             EXISTS (SELECT 1 FROM dismissals
-                     WHERE dismissals.fingerprint = nodes.fingerprint AND cause <> 'renamed')
-         FROM nodes ORDER BY name",
-    )?;
-    let members = query.query_map([], |row| {
+    let sql = "SELECT name, fingerprint, enrolled, renewed, retired, reenrol_until,
+                   EXISTS (SELECT 1 FROM dismissals
+                           WHERE dismissals.fingerprint = nodes.fingerprint AND cause <> 'renamed')
+               FROM nodes ORDER BY name";
+    db.query_all(sql, [], |row| {
         let (retired, reenrol_until, is_revoked) = (maybe(row, 4)?, maybe(row, 5)?, row.get(6)?);
         Ok(Member { retired, reenrol_until, is_revoked, ..read(row)? })
-    })?;
-    Ok(members.collect::<sql::Result<_>>()?)
+    })
 }
 
 pub(super) fn brokers(db: &Connection) -> Result<Vec<Member>> {
     let sql = "SELECT name, fingerprint, enrolled, renewed FROM brokers ORDER BY name";
-    Ok(db.prepare(sql)?.query_map([], read)?.collect::<sql::Result<_>>()?)
+    db.query_all(sql, [], read)
 }
 
 impl Ledger {
+    /// Looks a key up by its fingerprint. A revoked key is nobody's.
     pub fn holder_of(&self, key: [u8; 32]) -> Result<KeyHolder> {
         holder_of(&self.db, key)
     }
 
+    /// The node that `key` lets in, if any.
     pub fn node_with(&self, key: [u8; 32]) -> Result<Option<(NodeId, NodeName)>> {
         Ok(match self.holder_of(key)? {
             KeyHolder::Node(id, name) => Some((id, name)),
@@ -100,15 +98,14 @@ impl Ledger {
         })
     }
 
+    /// Records the new certificate of the node or broker that holds `key`.
     pub fn note_renewal(
         &mut self,
         key: [u8; 32],
         certificate: &[u8],
         now: Timestamp,
     ) -> Result<()> {
-        let tx = self.write()?;
-        note_renewal(&tx, key, certificate, now)?;
-        Ok(tx.commit()?)
+        self.transact(|tx| note_renewal(tx, key, certificate, now))
     }
 
     /// Retired ones too, in order of name.
@@ -116,6 +113,7 @@ impl Ledger {
         nodes(&self.db)
     }
 
+    /// The submit hosts' brokers that hold a certificate.
     pub fn enrolled_brokers(&self) -> Result<Vec<Member>> {
         brokers(&self.db)
     }
@@ -127,7 +125,7 @@ impl Ledger {
         let holder = |db: &Connection| {
             let sql = "SELECT id, name FROM nodes WHERE machine = ?";
             let read = |row: &Row<'_>| Ok((NodeId(row.get(0)?), text::<NodeName>(row, 1)?));
-            db.query_row(sql, [&machine], read).optional()
+            db.query_first(sql, [&machine], read)
         };
         // Nearly every connection ends here, with no write.
         if holder(&self.db)?.is_some_and(|(holder, _)| holder == node) {
@@ -151,11 +149,14 @@ impl Ledger {
             return Ok(kept);
         }
         if is_reinstalled || kept.as_deref() != own {
-            let tx = self.write()?;
             let sql = "UPDATE nodes SET calibration = ?, is_reinstalled = 0 WHERE id = ?";
-            tx.execute(sql, params![own, node.0])?;
-            tx.commit()?;
+            self.transact(|tx| tx.run(sql, params![own, node.0]))?;
         }
         Ok(None)
     }
+}
+
+pub(super) fn is_revoked(db: &Connection, key: [u8; 32]) -> Result<bool> {
+    let sql = "SELECT 1 FROM dismissals WHERE fingerprint = ? AND cause <> 'renamed' LIMIT 1";
+    Ok(db.prepare(sql)?.exists([key])?)
 }

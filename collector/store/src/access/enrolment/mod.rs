@@ -5,11 +5,10 @@ mod members;
 
 use roost_model::{NodeName, Timestamp};
 
-use crate::accounts::Author;
-use crate::accounts::pricing::log;
+use crate::changes::{Author, log};
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension};
+use crate::sql::Connection;
 use crate::{Ledger, params};
 
 pub use dismissals::{Cause, Dismissal};
@@ -19,6 +18,7 @@ pub use members::{KeyHolder, Member};
 /// ledger, and the connections, since each key has one.
 const MAX_ENROLLED: i64 = 100_000;
 
+/// The collector's own CA, which signs every member's certificate.
 #[derive(Clone, PartialEq, Eq)]
 pub struct AuthorityKeys {
     pub certificate: Vec<u8>,
@@ -36,6 +36,7 @@ pub struct Applicant {
     pub fingerprint: [u8; 32],
 }
 
+/// What came of an application.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Enrolment {
     /// Under this name, which is the one it has if its key has joined before.
@@ -107,10 +108,10 @@ fn is_for_brokers(
     now: Timestamp,
 ) -> Result<std::result::Result<bool, Enrolment>> {
     let sql = "SELECT expires, for_brokers FROM tokens WHERE digest = ?";
-    let token = db.query_row(sql, [applicant.token_digest], |row| {
+    let token = db.query_first(sql, [applicant.token_digest], |row| {
         Ok((int::<Timestamp>(row, 0)?, row.get(1)?))
     });
-    Ok(match token.optional()? {
+    Ok(match token? {
         None => Err(Enrolment::UnknownToken),
         Some((expires, _)) if expires <= now => Err(Enrolment::ExpiredToken),
         Some((_, for_brokers)) => Ok(for_brokers),
@@ -122,8 +123,8 @@ fn enrol_node(db: &Connection, applicant: &Applicant, now: Timestamp) -> Result<
     let values = params![name.as_str(), public_key, certificate, fingerprint, Int(now)];
     let sql = "SELECT fingerprint, reenrol_until FROM nodes WHERE name = ?";
     let holder =
-        db.query_row(sql, [name.as_str()], |row| Ok((row.get(0)?, maybe::<Timestamp>(row, 1)?)));
-    match holder.optional()? {
+        db.query_first(sql, [name.as_str()], |row| Ok((row.get(0)?, maybe::<Timestamp>(row, 1)?)));
+    match holder? {
         Some((old_key, Some(until))) if now < until => {
             dismissals::dismiss(db, old_key, name, Cause::Revoked)?;
             db.execute(

@@ -1,14 +1,14 @@
-//! Sets an attempt beside the others of its job: its number, whether it was retried, and whether it
+//! Places an attempt among those of its job: its number, whether it was retried, and whether it
 //! is one of several ranks.
 
 use roost_core::accounts::{Namesake, Place, places, standings};
 use roost_model::{Job, Timestamp};
 
-use crate::accounts::rollups;
+use super::stored::{by_row, unroll};
 use crate::columns::{int, maybe};
 use crate::error::Result;
 use crate::params;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 
 struct Member {
     row: i64,
@@ -25,27 +25,24 @@ pub(crate) struct Review {
 
 /// The attempts that share the schedd, the number and the user of `job`, in order of start.
 fn namesakes(db: &Connection, job: &Job) -> Result<(Vec<Member>, Vec<Namesake>)> {
-    let mut query = db.prepare(
+    let sql =
         "SELECT id, started, ended, submitted, parallel_run, sequel, is_retried, is_extra_rank,
              CASE WHEN coalesce(verdict, exit_kind) IN ('completed', 'code', 'signal')
                  THEN 1 ELSE 0 END
          FROM attempts
-         WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? ORDER BY started, id",
-    )?;
-    let found =
-        query.query_map(params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
-            let member = Member {
-                row: row.get(0)?,
-                sequel: row.get(5)?,
-                is_retried: row.get(6)?,
-                is_extra_rank: row.get(7)?,
-                is_completed: row.get(8)?,
-            };
-            let (start, end) = (int(row, 1)?, maybe(row, 2)?);
-            let (submitted, parallel_run) = (maybe(row, 3)?, maybe(row, 4)?);
-            Ok((member, Namesake { start, end, submitted, parallel_run }))
-        })?;
-    Ok(found.collect::<sql::Result<_>>()?)
+         WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? ORDER BY started, id";
+    db.query_all(sql, params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
+        let member = Member {
+            row: row.get(0)?,
+            sequel: row.get(5)?,
+            is_retried: row.get(6)?,
+            is_extra_rank: row.get(7)?,
+            is_completed: row.get(8)?,
+        };
+        let (start, end) = (int(row, 1)?, maybe(row, 2)?);
+        let (submitted, parallel_run) = (maybe(row, 3)?, maybe(row, 4)?);
+        Ok((member, Namesake { start, end, submitted, parallel_run }))
+    })
 }
 
 /// Which job the attempt in `row` belongs to, and which of its attempts it is.
@@ -63,7 +60,7 @@ pub(crate) fn review(db: &Connection, job: &Job) -> Result<Review> {
         let is_retried = member.is_completed
             && member.sequel.as_deref().map_or(standing.ran_again, |sequel| sequel == "retry");
         if (is_retried, standing.is_extra_rank) != (member.is_retried, member.is_extra_rank) {
-            rollups::unroll(db, &super::by_row(db, member.row)?)?;
+            unroll(db, &by_row(db, member.row)?)?;
             db.prepare("UPDATE attempts SET is_retried = ?, is_extra_rank = ? WHERE id = ?")?
                 .send(params![is_retried, standing.is_extra_rank, member.row])?;
         }

@@ -8,9 +8,10 @@ use roost_model::Timestamp;
 use crate::accounts::Snapshot;
 use crate::columns::{int, maybe};
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::{Check, Ledger, params};
 
+/// One of HTCondor's files, as the ledger recognises it again.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ImportedFile {
     /// Its whole path, where that is known.
@@ -20,6 +21,7 @@ pub struct ImportedFile {
 }
 
 impl ImportedFile {
+    /// By which recorded attempts name it.
     pub fn id(&self) -> FileId {
         FileId::of(&self.name)
     }
@@ -59,11 +61,11 @@ impl ImportedFiles {
 }
 
 impl Ledger {
+    /// In order of name.
     pub fn imported_files(&self) -> Result<Vec<ImportedFile>> {
-        let mut query = self.db.prepare("SELECT name, digest FROM imported_files ORDER BY name")?;
-        let files = query
-            .query_map([], |row| Ok(ImportedFile { name: row.get(0)?, digest: row.get(1)? }))?;
-        Ok(files.collect::<sql::Result<_>>()?)
+        let sql = "SELECT name, digest FROM imported_files ORDER BY name";
+        self.db
+            .query_all(sql, [], |row| Ok(ImportedFile { name: row.get(0)?, digest: row.get(1)? }))
     }
 
     /// What `given` were imported as: each under its own name, or if that is new, under the names of
@@ -94,6 +96,7 @@ impl Ledger {
         unfinished(&self.db)
     }
 
+    /// `None` if every imported attempt names its files.
     pub fn untracked_imports(&self) -> Result<Option<Untracked>> {
         let sums = self.db.query_row(
             "SELECT count(*), count(CASE WHEN machine_cores IS NULL THEN watts END), min(started),
@@ -104,20 +107,17 @@ impl Ledger {
             |row| Ok((row.get(0)?, row.get(1)?, maybe(row, 2)?.zip(maybe(row, 3)?))),
         )?;
         let (attempts, whole_machines, Some((since, until))) = sums else { return Ok(None) };
-        let mut query = self.db.prepare(
-            "SELECT at, what FROM changes JOIN untracked_imports ON change_id = id ORDER BY id",
-        )?;
-        let imports = query.query_map([], |row| Ok((int(row, 0)?, row.get(1)?)))?;
-        let imports = imports.collect::<sql::Result<_>>()?;
+        let sql =
+            "SELECT at, what FROM changes JOIN untracked_imports ON change_id = id ORDER BY id";
+        let imports = self.db.query_all(sql, [], |row| Ok((int(row, 0)?, row.get(1)?)))?;
         Ok(Some(Untracked { attempts, whole_machines, since, until, imports }))
     }
 }
 
 /// Each file's name, and whether it is unfinished.
 fn progress(db: &Connection) -> Result<Vec<(String, bool)>> {
-    let mut query = db.prepare("SELECT name, is_unfinished FROM imported_files ORDER BY name")?;
-    let files = query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    Ok(files.collect::<sql::Result<_>>()?)
+    let sql = "SELECT name, is_unfinished FROM imported_files ORDER BY name";
+    db.query_all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
 }
 
 impl Snapshot<'_> {

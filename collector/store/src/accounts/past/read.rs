@@ -10,7 +10,7 @@ use roost_model::{JobId, NodeName, Period};
 
 use super::rows;
 use crate::accounts::attempts::{self, select_attempts};
-use crate::accounts::reader::Detail;
+use crate::accounts::snapshot::Detail;
 use crate::accounts::{Snapshot, energy};
 use crate::columns::Int;
 use crate::error::Result;
@@ -54,17 +54,17 @@ impl Snapshot<'_> {
 
 /// The imported attempts of every job with this number.
 pub(crate) fn attempts_of(
-    ledger: &Snapshot<'_>,
+    snapshot: &Snapshot<'_>,
     id: JobId,
     schedd: Option<&str>,
 ) -> Result<Vec<AttemptAccount>> {
-    let own = of_job(ledger, id)?.into_iter().filter(|one| one.is_imported);
+    let own = of_job(snapshot, id)?.into_iter().filter(|one| one.is_imported);
     let extents = own.map(|one| one.extent().unwrap_or(Period::new(one.start, one.start)));
     let Some(Period { since, until }) = extents.reduce(Period::hull) else { return Ok(Vec::new()) };
     let mut accounts = Vec::new();
     // With the other jobs of that time, which may have shared its machines.
     let period = Period::new(since, until + std::time::Duration::from_micros(1));
-    ledger.each_imported(period, |account| {
+    snapshot.each_imported(period, |account| {
         let job = account.attempt.job.as_ref();
         if job.is_some_and(|job| job.id == id && schedd.is_none_or(|name| name == job.schedd)) {
             accounts.push(account);
@@ -84,17 +84,21 @@ pub(crate) fn learnt(db: &Connection, row: i64, job: JobId) -> Result<Learnt> {
     Ok(all.find(|(id, _)| *id == row).map(|(_, learnt)| learnt).unwrap_or_default())
 }
 
-fn of_job(ledger: &Snapshot<'_>, job: JobId) -> Result<Vec<Recorded>> {
-    let known = match ledger.edits.jobs.get(&job) {
+fn of_job(snapshot: &Snapshot<'_>, job: JobId) -> Result<Vec<Recorded>> {
+    let known = match snapshot.edits.jobs.get(&job) {
         Some(edited) => edited.clone(),
-        None => rows::load(&ledger.db, job)?,
+        None => rows::load(&snapshot.db, job)?,
     };
-    let (_, metered) = rows::metered(&ledger.db, job)?;
+    let (_, metered) = rows::metered(&snapshot.db, job)?;
     Ok(past::resolve(known, &metered).unmetered)
 }
 
-fn unmetered(ledger: &Snapshot<'_>, period: Period, imported_only: bool) -> Result<Vec<Recorded>> {
-    let mut query = ledger.db.prepare(if imported_only {
+fn unmetered(
+    snapshot: &Snapshot<'_>,
+    period: Period,
+    imported_only: bool,
+) -> Result<Vec<Recorded>> {
+    let mut query = snapshot.db.prepare(if imported_only {
         "SELECT DISTINCT cluster, proc FROM recorded_attempts INDEXED BY imported_attempts
          WHERE coalesce(ended, started) >= ? AND started < ? AND is_imported = 1"
     } else {
@@ -106,35 +110,35 @@ fn unmetered(ledger: &Snapshot<'_>, period: Period, imported_only: bool) -> Resu
         query.query_map(bounds, |row| Ok(JobId { cluster: row.get(0)?, proc: row.get(1)? }))?;
     let is_wanted = |one: &Recorded| one.touches(period) && (one.is_imported || !imported_only);
     let mut jobs = jobs.collect::<sql::Result<BTreeSet<JobId>>>()?;
-    let edited = ledger.edits.jobs.iter().filter(|(_, records)| records.iter().any(is_wanted));
+    let edited = snapshot.edits.jobs.iter().filter(|(_, records)| records.iter().any(is_wanted));
     jobs.extend(edited.map(|(&job, _)| job));
     let mut all = Vec::new();
     for job in jobs {
-        all.extend(of_job(ledger, job)?.into_iter().filter(is_wanted));
+        all.extend(of_job(snapshot, job)?.into_iter().filter(is_wanted));
     }
     Ok(all)
 }
 
 fn visit_all(
-    ledger: &Snapshot<'_>,
+    snapshot: &Snapshot<'_>,
     attempts: Vec<Recorded>,
     visit: &mut dyn FnMut(AttemptAccount),
 ) -> Result<()> {
     let mut by_node = BTreeMap::<NodeName, Vec<Recorded>>::new();
     attempts.into_iter().for_each(|one| by_node.entry(one.node_name()).or_default().push(one));
-    let directory = Directory::new(if by_node.is_empty() { &[] } else { &ledger.nodes });
+    let directory = Directory::new(if by_node.is_empty() { &[] } else { &snapshot.nodes });
     for (name, mut attempts) in by_node {
         let enrolled = directory.find(name.as_str());
         let mut are_covered = Vec::new();
         for one in &mut attempts {
             let within = enrolled.zip(one.extent());
             let is_covered =
-                within.map_or(Ok(false), |(node, at)| energy::covers(&ledger.db, node.id, at))?;
+                within.map_or(Ok(false), |(node, at)| energy::covers(&snapshot.db, node.id, at))?;
             one.draw = one.draw.filter(|_| !is_covered);
             are_covered.push(is_covered);
         }
         let node = enrolled.map_or(name, |node| node.name.clone());
-        let (pue, pricing) = (ledger.pue.of(&node), ledger.pricing.clone());
+        let (pue, pricing) = (snapshot.pue.of(&node), snapshot.pricing.clone());
         let site = Site::new(node, pue, pricing, &attempts);
         for (one, is_covered) in attempts.iter().zip(are_covered) {
             let mut account = one.account(&site);
@@ -179,4 +183,15 @@ impl<'a> Directory<'a> {
             found.iter().filter(|node| is_address || is_same_host(Self::machine(node), name));
         found.next().copied().filter(|first| found.all(|other| other.id == first.id))
     }
+}
+
+/// Unrolls the attempts of `job` whose checkpoint is no longer the one that its records give.
+pub(super) fn heed_checkpoints(db: &Connection, job: JobId) -> Result<()> {
+    let all: Vec<_> = db.query_all(rows::METERED, [job.cluster, job.proc], attempts::read)?;
+    for stored in all {
+        if stored.rolled != Some(learnt(db, stored.row, job)?.checkpoint) {
+            attempts::unroll(db, &stored)?;
+        }
+    }
+    Ok(())
 }

@@ -16,7 +16,7 @@ const RECORDED: &str =
          machine_cores, pue, is_imported, from_schedd, rank_number, gpus, is_retried,
          is_off_workers, machine_gpus, gpu_watts, split, sources
      FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id";
-const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
+pub(super) const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
 
 /// One of `sources`. Nearly all declare what the row itself holds, and then only name their file.
 #[derive(Serialize, Deserialize)]
@@ -34,9 +34,7 @@ pub(super) fn ask_ahead(db: &Connection, job: JobId) -> Result<()> {
 
 /// In the order in which they were stored.
 pub(super) fn load(db: &Connection, job: JobId) -> Result<Vec<Recorded>> {
-    let mut query = db.prepare(RECORDED)?;
-    let rows = query.query_map([job.cluster, job.proc], |row| read(job, row))?;
-    Ok(rows.collect::<sql::Result<_>>()?)
+    db.query_all(RECORDED, [job.cluster, job.proc], |row| read(job, row))
 }
 
 fn read(job: JobId, row: &Row<'_>) -> sql::Result<Recorded> {

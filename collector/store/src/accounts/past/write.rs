@@ -6,9 +6,10 @@ use roost_core::accounts::past::{self, Recorded, Removal, Tally, Withdrawn};
 use roost_model::JobId;
 
 use super::{ImportedFiles, rows};
-use crate::accounts::{Author, Edits, pricing, rollups};
+use crate::accounts::{Author, Edits};
+use crate::changes;
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension};
+use crate::sql::Connection;
 use crate::{Ledger, params};
 
 /// A running collector waits for each commit.
@@ -149,8 +150,8 @@ impl Ledger {
             match (done.map(|done| done.entry(&files.description, is_last)), entry) {
                 (None, _) => {}
                 (Some(what), None) => {
-                    pricing::log(&tx, by, &what)?;
-                    entry = Some(pricing::revision(&tx)?);
+                    changes::log(&tx, by, &what)?;
+                    entry = Some(changes::revision(&tx)?);
                 }
                 (Some(what), Some(id)) => {
                     tx.execute("UPDATE changes SET what = ? WHERE id = ?", params![what, id])?;
@@ -176,15 +177,14 @@ impl Ledger {
     /// How far the records of `schedd` have been read.
     pub fn bookmark(&self, schedd: &str) -> Result<Option<String>> {
         let sql = "SELECT bookmark FROM schedd_bookmarks WHERE schedd = ?";
-        Ok(self.db.query_row(sql, [schedd], |row| row.get(0)).optional()?)
+        self.db.query_first(sql, [schedd], |row| row.get(0))
     }
 
+    /// Notes how far the records of `schedd` have been read.
     pub fn set_bookmark(&mut self, schedd: &str, bookmark: &str) -> Result<()> {
         let sql = "INSERT INTO schedd_bookmarks VALUES (?, ?)
                    ON CONFLICT (schedd) DO UPDATE SET bookmark = excluded.bookmark";
-        let tx = self.write()?;
-        tx.execute(sql, [schedd, bookmark])?;
-        Ok(tx.commit()?)
+        self.transact(|tx| tx.run(sql, [schedd, bookmark]))
     }
 }
 
@@ -206,7 +206,7 @@ fn edit<T>(
     }
     rows::replace(db, job, &after)?;
     if before.iter().chain(&after).any(|one| one.checkpoint.is_some()) {
-        rollups::heed_checkpoints(db, job)?;
+        super::read::heed_checkpoints(db, job)?;
     }
     Ok(Some(result))
 }

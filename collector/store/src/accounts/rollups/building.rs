@@ -2,40 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::time::Duration;
 
 use roost_core::accounts::Rollup;
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::{Reach, reach};
+use super::stored::{HORIZON, Reach, SETTLING, pack, reach};
 use crate::accounts::Snapshot;
 use crate::accounts::attempts::{self, Stored, select_attempts};
-use crate::accounts::reader::Detail;
+use crate::accounts::snapshot::Detail;
 use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::{Ledger, params};
 
-/// By then an attempt's schedd has nearly always had its say. A later word costs a day's recount.
-pub(super) const SETTLING: Duration = Duration::from_secs(600);
-/// An attempt that a wrong clock dated before this is read one by one, and adds no empty years.
-pub(super) const HORIZON: Duration = Duration::from_secs(10 * 365 * 86_400);
 /// Keeps a commit to about a tenth of a second, for which the agents' records wait.
 const ATTEMPTS_PER_COMMIT: u32 = 1000;
-/// Far above a month of any pool, so that damage cannot ask for all of the memory.
-const MAX_BYTES: usize = 1 << 30;
-
-pub(super) fn pack(sums: &impl Serialize) -> Vec<u8> {
-    bincode::serde::encode_to_vec(sums, bincode::config::standard()).expect("sums are plain data")
-}
-
-pub(super) fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
-    let format = bincode::config::standard().with_limit::<MAX_BYTES>();
-    bincode::serde::decode_from_slice(packed, format).ok().map(|(sums, _)| sums)
-}
 
 impl Ledger {
     /// Adds some of the attempts that have settled by `now` to the roll-ups. Says whether there
@@ -44,11 +26,11 @@ impl Ledger {
         if settled(&self.db, now, 1)?.is_empty() {
             return Ok(false);
         }
-        let ledger = self.snapshot_to_change()?;
-        let attempts = settled(&ledger.db, now, ATTEMPTS_PER_COMMIT)?;
+        let snapshot = self.snapshot_to_change()?;
+        let attempts = settled(&snapshot.db, now, ATTEMPTS_PER_COMMIT)?;
         let is_more = attempts.len() == ATTEMPTS_PER_COMMIT as usize;
-        ledger.fold(attempts)?;
-        ledger.commit()?;
+        snapshot.fold(attempts)?;
+        snapshot.commit()?;
         Ok(is_more)
     }
 
@@ -56,10 +38,10 @@ impl Ledger {
     /// whether there was one. Ingest goes on while it counts.
     pub fn mend_rollups(&mut self) -> Result<bool> {
         let (revision, rollup, terms) = {
-            let ledger = self.snapshot()?;
-            let Some(rollup) = ledger.make_missing()? else { return Ok(false) };
-            let terms = ledger.terms(rollup.period());
-            (revision(&ledger.db)?, rollup, terms)
+            let snapshot = self.snapshot()?;
+            let Some(rollup) = snapshot.make_missing()? else { return Ok(false) };
+            let terms = snapshot.terms(rollup.period());
+            (revision(&snapshot.db)?, rollup, terms)
         };
         let tx = self.write()?;
         if self::revision(&tx)? == revision {
@@ -76,25 +58,24 @@ fn revision(db: &Connection) -> Result<i64> {
 
 /// In order of node. An attempt is not settled while a stream may continue a span that holds it.
 fn settled(db: &Connection, now: Timestamp, limit: u32) -> Result<Vec<Stored>> {
-    let mut query = db.prepare(select_attempts!(
+    let sql = select_attempts!(
         "INDEXED BY attempts_unrolled
          WHERE rolled = 0 AND ended <= ?1 AND last_quarter <= ?1 AND first_quarter >= ?2
              AND NOT EXISTS (SELECT 1 FROM streams WHERE streams.node = attempts.node
                  AND open_quarter BETWEEN first_quarter AND last_quarter)
          ORDER BY node LIMIT ?3"
-    ))?;
+    );
     let bounds = params![Int(now - SETTLING), Int(now - HORIZON), limit];
-    Ok(query.query_map(bounds, attempts::read)?.collect::<sql::Result<_>>()?)
+    db.query_all(sql, bounds, attempts::read)
 }
 
 fn save(db: &Connection, rollup: &Rollup, terms: u64) -> Result<()> {
     let (Period { since, until }, packed) = (rollup.period(), pack(rollup));
-    db.execute(
+    db.run(
         "INSERT INTO rollups (since, until, terms, packed) VALUES (?, ?, ?, ?)
          ON CONFLICT (since, until) DO UPDATE SET terms = excluded.terms, packed = excluded.packed",
         params![Int(since), Int(until), Int(terms), packed],
-    )?;
-    Ok(())
+    )
 }
 
 impl Snapshot<'_> {

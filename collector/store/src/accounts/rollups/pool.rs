@@ -8,23 +8,16 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use roost_core::accounts::{Audit, Grouping, Key, NodeAudit, Totals};
-use roost_model::{Period, QUARTER_HOUR, Timestamp};
+use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
-use super::building::{HORIZON, SETTLING, pack, unpack};
+use super::stored::{HORIZON, SETTLING, pack, unpack};
+use crate::Check;
 use crate::accounts::Snapshot;
 use crate::accounts::reader::NodeReader;
 use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{Connection, OptionalExtension};
-use crate::verify::Check;
 use crate::{Ledger, params};
-
-/// This must go with any change to a node's energy in the quarter-hour from `quarter`.
-pub(crate) fn forget_pool_day(db: &Connection, quarter: Timestamp) -> Result<()> {
-    let mut delete = db.prepare("DELETE FROM pool_days WHERE until > ? AND since < ?")?;
-    Ok(delete.send([Int(quarter), Int(quarter + QUARTER_HOUR)])?)
-}
 
 impl Ledger {
     /// Sums the latest day that has ended by `now` and has no sum. Says whether there was one.
@@ -38,13 +31,11 @@ impl Ledger {
                    ON CONFLICT (until, since) DO UPDATE SET packed = NULL";
         tx.execute(sql, params![since, until])?;
         tx.commit()?;
-        let ledger = self.snapshot()?;
-        let (terms, sum) = (ledger.terms(day), ledger.metered(day)?);
-        drop(ledger);
-        let tx = self.write()?;
+        let snapshot = self.snapshot()?;
+        let (terms, sum) = (snapshot.terms(day), snapshot.metered(day)?);
+        drop(snapshot);
         let sql = "UPDATE pool_days SET terms = ?, packed = ? WHERE since = ? AND until = ?";
-        tx.execute(sql, params![Int(terms), pack(&sum), since, until])?;
-        tx.commit()?;
+        self.transact(|tx| tx.run(sql, params![Int(terms), pack(&sum), since, until]))?;
         Ok(true)
     }
 }
@@ -133,7 +124,7 @@ impl Snapshot<'_> {
     fn pool_day(&self, day: Period) -> Result<Option<Audit>> {
         let sql = "SELECT packed FROM pool_days WHERE since = ? AND until = ? AND terms = ?";
         let key = params![Int(day.since), Int(day.until), Int(self.terms(day))];
-        let packed = self.db.query_row(sql, key, |row| row.get::<Option<Vec<u8>>>(0)).optional()?;
+        let packed = self.db.query_first(sql, key, |row| row.get::<Option<Vec<u8>>>(0))?;
         Ok(packed.flatten().and_then(|packed| unpack(&packed)))
     }
 

@@ -4,21 +4,19 @@
 //! ones are added to `samples` and never changed, and what must outlive them is in `kept_samples`.
 
 mod chunk;
-mod retention;
 
 use std::borrow::Cow;
 
 use roost_core::accounts::Span;
 use roost_model::{AttemptId, Sample, Timestamp};
 
-use crate::columns::{Int, Integer};
+use crate::columns::{Int, Integer, int};
 use crate::error::Result;
 use crate::packing::{Unpacker, put, value};
 use crate::sql::Connection;
 use crate::{LedgerError, NodeId, params};
 
 pub(crate) use chunk::Chunk;
-pub(crate) use retention::aged_until;
 
 /// A stream's latest chunk, which its next sample may continue.
 pub(crate) struct Open<'a> {
@@ -61,8 +59,8 @@ impl Open<'_> {
 /// A span, and where its last chunk is.
 pub(crate) struct Stored {
     pub span: Span,
-    stream: i64,
-    number: u64,
+    pub stream: i64,
+    pub number: u64,
 }
 
 /// The spans of one node's quarter-hour, checked as they were when they arrived.
@@ -105,4 +103,9 @@ pub(crate) fn spans(db: &Connection, node: NodeId, quarter: Timestamp) -> Result
     }
     spans.sort_by_key(|own| own.span.samples()[0].start);
     Ok(spans)
+}
+
+/// Quarter-hours before this may have lost their raw samples.
+pub(crate) fn aged_until(db: &Connection) -> Result<Timestamp> {
+    Ok(db.query_row("SELECT aged_until FROM upkeep", [], |row| int(row, 0))?)
 }

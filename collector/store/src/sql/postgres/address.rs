@@ -35,6 +35,7 @@ impl Database {
         Ok(Self { url, password_file: password_file.map_err(|error| error.to_string())? })
     }
 
+    /// Without one, the password is taken from `PGPASSWORD`.
     pub fn password_file(&self) -> Option<&Path> {
         self.password_file.as_deref()
     }

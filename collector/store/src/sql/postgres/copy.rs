@@ -6,19 +6,14 @@ use tokio_postgres::binary_copy::BinaryCopyInWriter;
 
 use super::link::Link;
 use super::values::{Sent, type_of};
-use crate::sql::{Kind, Result, Rows};
+use crate::sql::{Kind, Result};
 
 pub(super) fn copy(
     link: &mut Link,
     target: &str,
     kinds: &[Kind],
-    mut rows: Rows<'_>,
+    mut next: impl FnMut() -> Result<Option<Vec<Sent>>>,
 ) -> Result<()> {
-    let mut next = || -> Result<Option<Vec<Sent>>> {
-        let Some(row) = rows.next()? else { return Ok(None) };
-        let values = (0..kinds.len()).map(|at| row.with_value(at, |value| Ok(Sent::new(value))));
-        values.collect::<Result<_>>().map(Some)
-    };
     link.flush()?;
     let (client, types) = (link.client.clone(), Vec::from_iter(kinds.iter().copied().map(type_of)));
     link.wait(async {

@@ -3,7 +3,7 @@
 //! The client's own limit covers only the opening of the socket, and a server that is hung still
 //! accepts sockets. So the client is given one host at a time.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
@@ -27,6 +27,9 @@ pub(super) static REACTOR: LazyLock<std::io::Result<Runtime>> = LazyLock::new(||
 /// wait for a hung one.
 static PREFERRED: AtomicUsize = AtomicUsize::new(0);
 
+/// Set when a host is found hung, until the connections that were idle then have been closed.
+pub(super) static HAS_HUNG: AtomicBool = AtomicBool::new(false);
+
 type Connected = (Client, Connection<Socket, <Tls as MakeTlsConnect<Socket>>::Stream>);
 
 /// The host of a connection, where the database has others to turn to.
@@ -34,8 +37,10 @@ pub(super) struct Watched(Config);
 
 impl Watched {
     /// A server that is only slow with a query still answers a new caller, if only to refuse it.
-    pub fn is_hung(&self, tls: &Tls) -> bool {
-        matches!(attempt(&self.0, tls, patience(&self.0)), Ok(None))
+    pub(crate) fn is_hung(&self, tls: &Tls) -> bool {
+        let is_hung = matches!(attempt(&self.0, tls, patience(&self.0)), Ok(None));
+        HAS_HUNG.fetch_or(is_hung, Ordering::Relaxed);
+        is_hung
     }
 }
 

@@ -15,7 +15,6 @@ use tokio::task::unconstrained;
 use tokio_postgres::{Client, Config, Row, RowStream, Statement};
 
 use super::hosts::{self, REACTOR, Watched};
-use super::pool;
 use super::tls::Tls;
 use super::values::{Sent, type_of};
 use crate::sql::{Error, Kind, Param, Result};
@@ -58,7 +57,7 @@ struct Stream {
 }
 
 impl Cursor {
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.lock().is_whole
     }
 
@@ -68,7 +67,7 @@ impl Cursor {
 }
 
 impl Link {
-    pub fn connect(config: Config, tls: Tls) -> Result<Self> {
+    pub(crate) fn connect(config: Config, tls: Tls) -> Result<Self> {
         let ((client, driver), host) = hosts::connect(&config, &tls)?;
         Ok(Self {
             client: Arc::new(client),
@@ -85,37 +84,37 @@ impl Link {
     }
 
     /// Whether the server has not closed it, as far as this machine has heard.
-    pub fn is_open(&mut self) -> bool {
+    pub(crate) fn is_open(&mut self) -> bool {
         self.drive(&mut Context::from_waker(Waker::noop()));
         self.driver.is_some()
     }
 
     /// Runs `sql` as it is written. It may hold several statements.
-    pub fn batch(&mut self, sql: &str) -> Result<()> {
+    pub(crate) fn batch(&mut self, sql: &str) -> Result<()> {
         self.set_rows_aside();
         let client = self.client.clone();
         self.wait(client.batch_execute(sql))
     }
 
     /// Waits for the writes that have been sent.
-    pub fn flush(&mut self) -> Result<()> {
+    pub(crate) fn flush(&mut self) -> Result<()> {
         self.set_rows_aside();
         self.wait(async { Ok(()) })
     }
 
-    pub fn execute(&mut self, sql: &str, params: &[&dyn Param]) -> Result<u64> {
+    pub(crate) fn execute(&mut self, sql: &str, params: &[&dyn Param]) -> Result<u64> {
         let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
         self.wait(client.execute_raw(&statement, params.iter().map(Sent::of)))
     }
 
-    pub fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
+    pub(crate) fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
         let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
         let params: Vec<_> = params.iter().map(Sent::of).collect();
         self.queue(Box::pin(async move { client.execute_raw(&statement, params).await.map(drop) }))
     }
 
     /// The cursor is whole once a later request has had its answer, unless the query failed.
-    pub fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
+    pub(crate) fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
         let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
         let params: Vec<_> = params.iter().map(Sent::of).collect();
         let cursor = Cursor(Arc::default());
@@ -138,7 +137,7 @@ impl Link {
         if self.unanswered.len() < MAX_UNANSWERED { Ok(()) } else { self.flush() }
     }
 
-    pub fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
+    pub(crate) fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
         let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
         let rows = self.wait(client.query_raw(&statement, params.iter().map(Sent::of)))?;
         let stream = Stream { rest: Some(Box::pin(rows)), ..Stream::default() };
@@ -147,7 +146,7 @@ impl Link {
         Ok(cursor)
     }
 
-    pub fn next(&mut self, cursor: &Cursor) -> Result<Option<Row>> {
+    pub(crate) fn next(&mut self, cursor: &Cursor) -> Result<Option<Row>> {
         let mut stream = cursor.lock();
         stream.fetched.pop_front().or_else(|| self.fetch(&mut stream)).transpose()
     }
@@ -192,7 +191,7 @@ impl Link {
     }
 
     /// Blocks until `request` and every write before it have their answers.
-    pub fn wait<T>(&mut self, request: impl Future<Output = Answer<T>>) -> Result<T> {
+    pub(crate) fn wait<T>(&mut self, request: impl Future<Output = Answer<T>>) -> Result<T> {
         let (mut request, mut answer) = (pin!(request), None);
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         let cx = &mut Context::from_waker(&waker);
@@ -242,7 +241,6 @@ impl Link {
         if self.host.as_ref().is_some_and(|host| host.is_hung(&self.tls)) {
             self.driver = None;
             self.failure = Some(hosts::silent());
-            pool::close_idle();
         }
     }
 

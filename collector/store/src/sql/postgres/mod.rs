@@ -14,4 +14,4 @@ pub use address::Database;
 pub(crate) use dialect::translate;
 pub(crate) use link::Cursor;
 pub(crate) use session::{LOCK_CLASS, Session};
-pub(crate) use values::column;
+pub(crate) use values::{Sent, column};

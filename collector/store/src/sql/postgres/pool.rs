@@ -1,8 +1,10 @@
 //! Keeps a few idle connections for the next user in this program.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Database;
+use super::hosts::HAS_HUNG;
 use super::link::Link;
 use crate::sql::Result;
 
@@ -22,7 +24,11 @@ const SETTINGS: &str = "SET lock_timeout = '5s'; SET jit = off; SET client_min_m
 static IDLE: Mutex<Vec<(Database, Link)>> = Mutex::new(Vec::new());
 
 fn idle() -> MutexGuard<'static, Vec<(Database, Link)>> {
-    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+    let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+    if HAS_HUNG.swap(false, Ordering::Relaxed) {
+        idle.clear();
+    }
+    idle
 }
 
 pub(super) fn take(database: &Database) -> Result<Link> {
@@ -47,8 +53,4 @@ pub(super) fn give_back(database: Database, mut link: Link) {
         idle.remove(0);
     }
     idle.push((database, link));
-}
-
-pub(super) fn close_idle() {
-    idle().clear();
 }

@@ -9,7 +9,7 @@ use tokio_postgres::Row;
 use super::link::Link;
 use super::values::Sent;
 use super::{Cursor, Database, pool};
-use crate::sql::{Error, Kind, Param, Result, Rows};
+use crate::sql::{Error, Kind, Param, Result};
 
 /// The first half of the key of each of Roost's advisory locks. Locks are the database's, so the
 /// key tells apart ledgers in different schemas.
@@ -27,7 +27,7 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn open(database: &Database) -> Result<Self> {
+    pub(crate) fn open(database: &Database) -> Result<Self> {
         let (link, database) = (Some(pool::take(database)?), database.clone());
         Ok(Self {
             database,
@@ -39,11 +39,11 @@ impl Session {
         })
     }
 
-    pub fn pin(&mut self) {
+    pub(crate) fn pin(&mut self) {
         self.is_pinned = true;
     }
 
-    pub fn cancel_when(&mut self, flag: Arc<AtomicBool>) {
+    pub(crate) fn cancel_when(&mut self, flag: Arc<AtomicBool>) {
         self.cancel = Some(flag);
     }
 
@@ -63,22 +63,22 @@ impl Session {
     }
 
     /// Runs `sql` untranslated.
-    pub fn batch(&mut self, sql: &str) -> Result<()> {
+    pub(crate) fn batch(&mut self, sql: &str) -> Result<()> {
         self.link()?.batch(sql)
     }
 
-    pub fn execute(&mut self, sql: &str, params: &[&dyn Param]) -> Result<usize> {
+    pub(crate) fn execute(&mut self, sql: &str, params: &[&dyn Param]) -> Result<usize> {
         Ok(self.link()?.execute(sql, params)?.try_into().unwrap_or(usize::MAX))
     }
 
-    pub fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
+    pub(crate) fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
         match self.in_transaction {
             true => self.link()?.send(sql, params),
             false => self.execute(sql, params).map(drop),
         }
     }
 
-    pub fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
+    pub(crate) fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
         let asked = (!self.asked.is_empty()).then(|| self.asked.remove(&question(sql, params)));
         match asked.flatten() {
             Some(cursor) if cursor.is_whole() => Ok(cursor),
@@ -90,7 +90,7 @@ impl Session {
         }
     }
 
-    pub fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
+    pub(crate) fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
         let question = question(sql, params);
         if self.in_transaction && !self.asked.contains_key(&question) {
             let cursor = self.link()?.ask_ahead(sql, params)?;
@@ -99,18 +99,23 @@ impl Session {
         Ok(())
     }
 
-    /// Streams another database's `rows` into `target`, a table with its columns.
-    pub fn copy(&mut self, target: &str, kinds: &[Kind], rows: Rows<'_>) -> Result<()> {
-        super::copy::copy(self.link()?, target, kinds, rows)
+    /// Streams the rows that `next` gives into `target`, a table with its columns.
+    pub(crate) fn copy(
+        &mut self,
+        target: &str,
+        kinds: &[Kind],
+        next: impl FnMut() -> Result<Option<Vec<Sent>>>,
+    ) -> Result<()> {
+        super::copy::copy(self.link()?, target, kinds, next)
     }
 
-    pub fn next(&mut self, cursor: &Cursor) -> Result<Option<Row>> {
+    pub(crate) fn next(&mut self, cursor: &Cursor) -> Result<Option<Row>> {
         self.link.as_mut().ok_or_else(closed)?.next(cursor)
     }
 
     /// Each statement sees the commits before it, and the lock keeps out any others. A program
     /// that freezes while it holds the lock loses its connection.
-    pub fn begin_write(&mut self) -> Result<()> {
+    pub(crate) fn begin_write(&mut self) -> Result<()> {
         self.begin(&format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED;
              SET LOCAL idle_in_transaction_session_timeout = '20s';
@@ -118,7 +123,7 @@ impl Session {
         ))
     }
 
-    pub fn begin_read(&mut self) -> Result<()> {
+    pub(crate) fn begin_read(&mut self) -> Result<()> {
         self.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     }
 
@@ -129,7 +134,7 @@ impl Session {
         begun.inspect_err(|_| drop(self.undo("ROLLBACK", true)))
     }
 
-    pub fn commit(&mut self) -> Result<()> {
+    pub(crate) fn commit(&mut self) -> Result<()> {
         self.asked.clear();
         // After a failed statement a bare COMMIT would roll back, and report success.
         self.batch("SELECT; COMMIT")?;
@@ -138,7 +143,7 @@ impl Session {
     }
 
     /// Rolls back by `sql`, which `ends` the transaction or only a part of it.
-    pub fn undo(&mut self, sql: &str, ends: bool) -> Result<()> {
+    pub(crate) fn undo(&mut self, sql: &str, ends: bool) -> Result<()> {
         self.asked.clear();
         let undone = self.link().and_then(|link| {
             // What failed among the writes is about to be undone.

@@ -16,12 +16,12 @@ pub(super) struct Tls(MakeRustlsConnect);
 
 impl Tls {
     /// The authority in this file, or else the machine's.
-    pub fn trusting(authority: Option<&Path>) -> Result<Self, String> {
+    pub(crate) fn trusting(authority: Option<&Path>) -> Result<Self, String> {
         Self::new(roots(authority)?)
     }
 
     /// The client wants one even for a plain connection.
-    pub fn unused() -> Result<Self, String> {
+    pub(crate) fn unused() -> Result<Self, String> {
         Self::new(RootCertStore::empty())
     }
 

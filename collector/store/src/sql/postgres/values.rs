@@ -23,7 +23,7 @@ pub(super) fn type_of(kind: Kind) -> Type {
 
 /// A parameter that outlives the call that sent it.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) enum Sent {
+pub(crate) enum Sent {
     Null,
     Number([u8; 8]),
     Bytes(Vec<u8>),
@@ -34,7 +34,7 @@ impl Sent {
         Self::new(param.value())
     }
 
-    pub(super) fn new(value: Value<'_>) -> Self {
+    pub(crate) fn new(value: Value<'_>) -> Self {
         match value {
             Value::Null => Self::Null,
             Value::Integer(integer) => Self::Number(integer.to_be_bytes()),

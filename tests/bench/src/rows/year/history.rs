@@ -127,7 +127,7 @@ impl<'a> History<'a> {
             let questions = self.store.questions(&schedd, self.now, 1 << 30).unwrap();
             let verdicts = questions
                 .iter()
-                .filter_map(|one| Some((one.id, Answer::Verdict(one.end.as_ref()?.exit.into()))));
+                .filter_map(|one| Some((one.id, Answer::Outcome(one.end.as_ref()?.exit.into()))));
             self.store.answer(&verdicts.collect::<Vec<_>>()).unwrap();
         }
         while self.store.roll_up(self.now).unwrap() || self.store.mend_rollups().unwrap() {}

@@ -6,11 +6,11 @@ use std::ops::AddAssign;
 use roost_core::accounts::{Metered, Quarter};
 use roost_model::{Energy, Period, Timestamp};
 
-use super::Sums;
+use super::energy::Sums;
+use crate::Check;
 use crate::accounts::{Snapshot, samples};
 use crate::columns::{Int, int};
 use crate::error::Result;
-use crate::verify::Check;
 use crate::{LedgerError, NodeId, sql};
 
 impl Snapshot<'_> {
@@ -34,7 +34,7 @@ impl Snapshot<'_> {
             }
         }
         for (node, start) in sampled {
-            let cause = match super::quarter(&self.db, node, start) {
+            let cause = match super::energy::quarter(&self.db, node, start) {
                 Ok(quarter) if agrees(&quarter, start < aged_until) => None,
                 Ok(_) => Some("the stored sums differ from the raw samples".to_owned()),
                 Err(LedgerError::Damaged(cause)) => Some(cause),
@@ -46,12 +46,10 @@ impl Snapshot<'_> {
     }
 
     fn sampled_quarters(&self) -> Result<BTreeSet<(NodeId, Timestamp)>> {
-        let mut query = self.db.prepare(
-            "SELECT node, quarter FROM samples UNION SELECT node, quarter FROM kept_samples
-             UNION SELECT node, open_quarter FROM streams WHERE open_quarter >= ?",
-        )?;
+        let sql = "SELECT node, quarter FROM samples UNION SELECT node, quarter FROM kept_samples
+                   UNION SELECT node, open_quarter FROM streams WHERE open_quarter >= ?";
         let key = |row: &sql::Row<'_>| Ok((NodeId(row.get(0)?), int(row, 1)?));
-        Ok(query.query_map([Int(Timestamp::MIN)], key)?.collect::<sql::Result<_>>()?)
+        self.db.query_all(sql, [Int(Timestamp::MIN)], key)
     }
 }
 

@@ -6,7 +6,7 @@
 
 use roost_model::{Period, Timestamp};
 
-use super::{Chunk, spans};
+use super::samples::{Chunk, spans};
 use crate::accounts::reader::NodeReader;
 use crate::accounts::{Snapshot, attempts, energy};
 use crate::columns::{Int, int};
@@ -17,11 +17,6 @@ use crate::{Ledger, LedgerError, Node, NodeId, params};
 /// Keeps a commit to tens of milliseconds, for which the agents' records wait.
 const QUARTERS_PER_COMMIT: u32 = 2000;
 
-/// Quarter-hours before this may have lost their raw samples.
-pub(crate) fn aged_until(db: &Connection) -> Result<Timestamp> {
-    Ok(db.query_row("SELECT aged_until FROM upkeep", [], |row| int(row, 0))?)
-}
-
 impl Ledger {
     /// Ages some of the quarter-hours that ended by `before`. Says whether there may be more.
     pub fn age_samples(&mut self, before: Timestamp) -> Result<bool> {
@@ -29,20 +24,20 @@ impl Ledger {
         if due(&self.db, before)?.is_empty() {
             return Ok(false);
         }
-        let ledger = self.snapshot_to_change()?;
-        let due = due(&ledger.db, before)?;
+        let snapshot = self.snapshot_to_change()?;
+        let due = due(&snapshot.db, before)?;
         for &(quarter, node) in &due {
-            match ledger.node(node).map_or(Ok(()), |node| ledger.keep_cuts(node, quarter)) {
+            match snapshot.node(node).map_or(Ok(()), |node| snapshot.keep_cuts(node, quarter)) {
                 // Samples that cannot be read cut nothing, and must not hold up all the others.
                 Ok(()) | Err(LedgerError::Damaged(_)) => {}
                 Err(error) => return Err(error),
             }
             let mut delete =
-                ledger.db.prepare("DELETE FROM samples WHERE quarter = ? AND node = ?")?;
+                snapshot.db.prepare("DELETE FROM samples WHERE quarter = ? AND node = ?")?;
             delete.send(params![Int(quarter), node.0])?;
         }
-        ledger.db.execute("UPDATE upkeep SET aged_until = max(aged_until, ?)", [Int(before)])?;
-        ledger.commit()?;
+        snapshot.db.execute("UPDATE upkeep SET aged_until = max(aged_until, ?)", [Int(before)])?;
+        snapshot.commit()?;
         let is_more = due.len() == QUARTERS_PER_COMMIT as usize;
         if !is_more {
             self.drop_partitions("samples", before)?;

@@ -3,14 +3,12 @@
 //! Here and in raw samples an [`AttemptId`] is the attempt's row, which is shorter than the
 //! worker's id for it.
 
-mod checks;
-
 use std::ops::AddAssign;
 
 use roost_core::accounts::{AttemptUsage, Metered, NodeUsage, Piece, Quarter};
 use roost_model::{AttemptId, Energy, Period, QUARTER_HOUR, Split, Timestamp};
 
-use super::{rollups, samples};
+use super::samples;
 use crate::columns::{Int, Integer, int};
 use crate::error::Result;
 use crate::packing::{Unpacker, put, put_sparse, value};
@@ -53,7 +51,7 @@ impl Sums {
     }
 
     pub(crate) fn save(&self, db: &Connection, node: NodeId) -> Result<()> {
-        rollups::forget_pool_day(db, self.quarter)?;
+        forget_pool_day(db, self.quarter)?;
         let mut save = db.prepare(
             "INSERT INTO energy (node, quarter, total, pieces) VALUES (?, ?, ?, ?)
              ON CONFLICT (node, quarter) DO UPDATE
@@ -121,7 +119,7 @@ impl Sums {
         [piece.quality.to_integer(), since - self.quarter.micros(), early, until - since - metered]
     }
 
-    fn unpack(quarter: Timestamp, total: Energy, bytes: &[u8]) -> Result<Self> {
+    pub(super) fn unpack(quarter: Timestamp, total: Energy, bytes: &[u8]) -> Result<Self> {
         let timing = |late, early, gaps| -> Result<_> {
             let extent =
                 Period::new(quarter + value(late)?, quarter + QUARTER_HOUR - value(early)?);
@@ -192,4 +190,10 @@ pub(crate) fn covers(db: &Connection, node: NodeId, period: Period) -> Result<bo
         Ok(())
     })?;
     Ok(is_covered)
+}
+
+/// This must go with any change to a node's energy in the quarter-hour from `quarter`.
+fn forget_pool_day(db: &Connection, quarter: Timestamp) -> Result<()> {
+    let mut delete = db.prepare("DELETE FROM pool_days WHERE until > ? AND since < ?")?;
+    Ok(delete.send([Int(quarter), Int(quarter + QUARTER_HOUR)])?)
 }

@@ -1,0 +1,27 @@
+//! What an import would change, so that its effect on the bills can be found beforehand.
+
+use std::collections::BTreeMap;
+
+use roost_core::accounts::past::Recorded;
+use roost_model::{JobId, Period};
+
+/// The recorded attempts that an import, or its removal, would leave.
+#[derive(Debug, Default)]
+pub struct Edits {
+    /// Only the jobs whose records change.
+    pub(crate) jobs: BTreeMap<JobId, Vec<Recorded>>,
+    /// From the first start to the last end among them, before or after.
+    pub(crate) extent: Option<Period>,
+}
+
+impl Edits {
+    /// Takes the records of `job` as they would be, unless they stay the same.
+    pub fn note(&mut self, job: JobId, before: &[Recorded], after: Vec<Recorded>) {
+        if before != after {
+            let all = before.iter().chain(&after);
+            let extents = all.map(|one| Period::new(one.start, one.end.unwrap_or(one.start)));
+            self.extent = extents.chain(self.extent).reduce(Period::hull);
+            self.jobs.insert(job, after);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Adds up attempts from their roll-ups, and checks the roll-ups against them.
+
+use roost_core::accounts::{Filter, Rollup, Totals};
+use roost_model::Period;
+use roost_terms::Calendar;
+
+use super::stored::{Reach, reach, unpack};
+use crate::accounts::snapshot::{Detail, Snapshot};
+use crate::columns::Int;
+use crate::error::Result;
+use crate::{Check, params};
+
+impl Snapshot<'_> {
+    /// Adds to `totals` each attempt that `filter` admits. It comes to the same as adding them from
+    /// [`Self::each_attempt`], and reads roll-ups in their place where it can.
+    pub fn add_up(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
+        let (period, calendars, filters) =
+            (totals.period(), totals.rollups(), [filter, self.visible]);
+        if calendars.is_empty() || filters.iter().any(|filter| !filter.nodes.is_empty()) {
+            return self.each_admitted(period, filter, |account| totals.add(&account));
+        }
+        self.each_not_rolled(period, filter, Detail::Totals, &mut |account| totals.add(&account))?;
+        let Some(Reach { all, .. }) = reach(&self.db)? else { return Ok(()) };
+        let mut gaps = vec![period];
+        for &calendar in calendars {
+            for gap in std::mem::take(&mut gaps) {
+                let mut since = gap.since;
+                for date in self.dates(calendar, gap.overlap(all)) {
+                    let rollup = if gap.hull(date) == gap { self.rollup(date)? } else { None };
+                    if let Some(rollup) = rollup {
+                        totals.add_rollup(&rollup, &filters);
+                        gaps.push(Period::new(since, date.since));
+                        since = date.until;
+                    }
+                }
+                gaps.push(Period::new(since, gap.until));
+            }
+        }
+        gaps.into_iter().try_for_each(|gap| {
+            let mut add = |account| totals.add_in_gap(&account, gap);
+            self.each_rolled(gap, period, filter, Detail::Totals, &mut add)
+        })
+    }
+
+    /// The days or months that share time with `period`.
+    pub(super) fn dates(
+        &self,
+        calendar: Calendar,
+        period: Option<Period>,
+    ) -> impl Iterator<Item = Period> {
+        period.into_iter().flat_map(move |period| {
+            let dates = calendar.covering(period.since, period.until, self.time_zone());
+            dates.map(|(_, date)| date).filter(move |date| date.overlap(period).is_some())
+        })
+    }
+
+    pub(super) fn terms(&self, period: Period) -> u64 {
+        Rollup::terms(period, &self.pricing, &self.pue, self.split)
+    }
+
+    /// The roll-up of just this period, if one stands and can be read.
+    pub(super) fn rollup(&self, period: Period) -> Result<Option<Rollup>> {
+        let sql = "SELECT packed FROM rollups WHERE since = ? AND until = ? AND terms = ?";
+        let key = params![Int(period.since), Int(period.until), Int(self.terms(period))];
+        let packed = self.db.query_first(sql, key, |row| row.get::<Vec<u8>>(0))?;
+        let rollup = packed.and_then(|packed| unpack::<Rollup>(&packed));
+        Ok(rollup.filter(|rollup| rollup.period() == period))
+    }
+
+    /// Adds up the rolled attempts in `period` afresh.
+    pub(super) fn recount(&self, period: Period) -> Result<Rollup> {
+        let (mut rollup, all) = (Rollup::new(period), Filter::default());
+        self.each_rolled(period, Period::ALL, &all, Detail::Totals, &mut |one| rollup.add(&one))?;
+        Ok(rollup)
+    }
+
+    /// Compares each roll-up that a report would use with the attempts themselves.
+    pub(crate) fn check_rollups(&self) -> Result<Check> {
+        let mut check = Check::new("roll-ups");
+        let all = reach(&self.db)?.map(|reach| reach.all);
+        let mut compare = |true_one: &Rollup| -> Result<()> {
+            let Period { since, until } = true_one.period();
+            if let Some(stored) = self.rollup(true_one.period())? {
+                check.note(stored == *true_one, || {
+                    format!("the totals from {since} to {until} differ from their attempts")
+                });
+            }
+            Ok(())
+        };
+        for month in self.dates(Calendar::Month, all) {
+            let mut sum = Rollup::new(month);
+            for day in self.dates(Calendar::Day, Some(month)) {
+                let day = self.recount(day)?;
+                compare(&day)?;
+                sum.absorb(&day);
+            }
+            compare(&sum)?;
+        }
+        self.check_pool_days(&mut check)?;
+        Ok(check)
+    }
+}

@@ -1,0 +1,45 @@
+//! The handle on a ledger. Each subject's module adds its own methods.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use roost_core::accounts::Filter;
+
+use crate::error::Result;
+use crate::sql::{Connection, Transaction};
+
+/// One connection to the collector's database. Several programs may each hold one.
+#[derive(Debug)]
+pub struct Ledger {
+    pub(crate) db: Connection,
+    /// The attempts that its snapshots show.
+    pub(crate) visible: Filter,
+    /// Whose connections its deliveries come on: the value of `node_status.connected`.
+    pub(crate) collector: i64,
+}
+
+impl Ledger {
+    pub(crate) fn on(db: Connection) -> Self {
+        Self { db, visible: Filter::default(), collector: 1 }
+    }
+
+    pub(crate) fn write(&mut self) -> Result<Transaction<'_>> {
+        Ok(self.db.write()?)
+    }
+
+    /// Runs `change` in a transaction, and commits unless it fails.
+    pub(crate) fn transact<T>(
+        &mut self,
+        change: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        let tx = self.write()?;
+        let value = change(&tx)?;
+        tx.commit()?;
+        Ok(value)
+    }
+
+    /// Once `flag` is set, this connection's queries fail. It ends a read that nobody awaits.
+    pub fn cancel_when(&self, flag: Arc<AtomicBool>) {
+        self.db.cancel_when(flag);
+    }
+}
