@@ -18,7 +18,7 @@ use roost_store::{Ledger, LedgerError};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 
-use crate::accounts::{decisions, outcomes};
+use crate::accounts::{self, decisions, outcomes, reconcile};
 use crate::leader::Membership;
 use crate::links::Sessions;
 use crate::power::{Control, shared};
@@ -74,40 +74,27 @@ impl Collector {
             power =
                 Some(shared::start(&mut tasks, registration, options, writer.clone(), pue.clone()));
         }
-        let sessions = Arc::new(Sessions::new(
-            authority,
-            options.data_dir.clone(),
-            writer.clone(),
-            pue,
-            power,
-        ));
+        let data_dir = options.data_dir;
+        let sessions = Sessions::new(authority, data_dir.clone(), writer.clone(), pue, power);
+        let sessions = Arc::new(sessions);
         tasks.spawn(accept(listener.clone(), sessions.clone()));
         tasks.spawn(async move { sessions.gate().follow(dismissed).await });
         if membership.id().is_some() {
-            let writer = writer.clone();
-            tasks.spawn(lead.clone().while_held(move || add_partitions(writer.clone())));
+            tasks.spawn(lead.clone().while_held(writer.clone(), add_partitions));
         }
-        tasks.spawn(decisions::follow(options.data_dir.clone(), writer.clone()));
+        tasks.spawn(decisions::follow(data_dir.clone(), writer.clone()));
         tasks.spawn(follow_pue(writer.clone(), publish));
         if let Some(keep) = options.keep_samples {
-            let dir = options.data_dir.clone();
-            tasks
-                .spawn(lead.clone().while_held(move || crate::accounts::follow(dir.clone(), keep)));
+            let upkeep = move |data_dir| accounts::follow(data_dir, keep);
+            tasks.spawn(lead.clone().while_held(data_dir.clone(), upkeep));
         }
         if options.agreements.is_some() {
-            let data_dir = options.data_dir.clone();
-            tasks.spawn(lead.clone().while_held(move || agreements::follow(data_dir.clone())));
+            tasks.spawn(lead.clone().while_held(data_dir.clone(), agreements::follow));
         }
         if options.ask_schedds {
-            let listing = writer.clone();
-            let machines = move || agreements::follow_machines(listing.clone());
-            tasks.spawn(lead.clone().while_held(machines));
-            let (asking, reading) = (writer.clone(), writer.clone());
-            tasks.spawn(lead.clone().while_held(move || outcomes::follow(asking.clone())));
-            tasks.spawn(
-                lead.clone()
-                    .while_held(move || crate::accounts::reconcile::follow(reading.clone())),
-            );
+            tasks.spawn(lead.clone().while_held(writer.clone(), agreements::follow_machines));
+            tasks.spawn(lead.clone().while_held(writer.clone(), outcomes::follow));
+            tasks.spawn(lead.while_held(writer.clone(), reconcile::follow));
         }
         tracing::info!("listening for agents on {address}");
         let http_address = http.map(|server| {
@@ -115,14 +102,13 @@ impl Collector {
             tasks.spawn(server.serve(writer.clone()));
             address
         });
-        let (data_dir, writer_ended) = (options.data_dir, Some(writer_ended));
         Ok(Self {
             data_dir,
             address,
             http_address,
             listener,
             writer,
-            writer_ended,
+            writer_ended: Some(writer_ended),
             tasks,
             membership,
             _lock: lock,

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use roost_commands::DEFAULT_DATA_DIR;
 use roost_core::power::Mode;
 use roost_model::{Pue, Split};
-use roost_program::Failure;
+use roost_program::{Failure, duration};
 use roost_store::Database;
 use serde::Deserialize;
 
-use crate::WebSettings;
+use crate::accounts::DEFAULT_KEEP_SAMPLES;
 use crate::power::PowerOptions;
+use crate::{AgreementOptions, WebSettings};
 
 const DEFAULT_HTTP_PORT: u16 = roost_link::DEFAULT_PORT + 1;
 
@@ -34,7 +35,7 @@ pub struct Options {
     /// `None` neither sleeps nor wakes a node, even when ordered to.
     pub power: Option<PowerOptions>,
     /// `None` leaves the ledger's policies as they are, and follows no agreement.
-    pub agreements: Option<crate::AgreementOptions>,
+    pub agreements: Option<AgreementOptions>,
 }
 
 impl Options {
@@ -61,6 +62,7 @@ impl Options {
 pub(crate) struct Settings {
     /// Where the ledger is kept [default: /var/lib/roost]
     #[arg(long, value_name = "DIR", global = true)]
+    #[serde(alias = "data-dir")]
     data_dir: Option<PathBuf>,
     /// Keep the ledger in PostgreSQL, which several collectors can share [default: the data
     /// directory's]
@@ -68,6 +70,7 @@ pub(crate) struct Settings {
     database: Option<String>,
     /// A file whose first line is the database's password [default: PGPASSWORD]
     #[arg(long, value_name = "FILE")]
+    #[serde(alias = "database-password-file")]
     database_password_file: Option<PathBuf>,
     /// The UDP address for agents [default: 0.0.0.0:7445]
     #[arg(long, value_name = "ADDR:PORT")]
@@ -83,8 +86,8 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "share|whole-node")]
     split: Option<Split>,
     /// For how long raw samples are kept; their quarter-hours are kept for good [default: 2d]
-    #[arg(long, value_name = "DURATION", value_parser = roost_model::duration::parse)]
-    #[serde(default, deserialize_with = "roost_program::duration::optional")]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    #[serde(default, alias = "keep-samples", deserialize_with = "duration::optional")]
     keep_samples: Option<std::time::Duration>,
     /// Whether idle nodes are put to sleep and woken for jobs [default: off]
     #[arg(long = "power", value_name = "off|observe|auto", global = true)]
@@ -98,7 +101,7 @@ pub(crate) struct Settings {
     web: WebSettings,
     #[arg(skip)]
     #[serde(default)]
-    agreements: crate::AgreementOptions,
+    agreements: AgreementOptions,
 }
 
 /// The `[power]` table of the collector's file at `path`, or with none the defaults.
@@ -132,10 +135,7 @@ impl Settings {
             pue: self.pue.or(file.pue),
             split: Some(self.split.or(file.split).unwrap_or_default()),
             ask_schedds: true,
-            keep_samples: self
-                .keep_samples
-                .or(file.keep_samples)
-                .or(Some(crate::accounts::DEFAULT_KEEP_SAMPLES)),
+            keep_samples: self.keep_samples.or(file.keep_samples).or(Some(DEFAULT_KEEP_SAMPLES)),
             power: Some(power),
             agreements: Some(file.agreements),
         }

@@ -20,9 +20,13 @@ const LEAVING: Duration = Duration::from_secs(5);
 pub(crate) struct Lead(pub watch::Receiver<Option<View>>);
 
 impl Lead {
-    /// Runs `task` whenever this collector leads, from the start each time. Ends only if that does.
-    pub async fn while_held<F: Future<Output = ()>>(self, mut task: impl FnMut() -> F) {
-        self.in_each_term(|_| task()).await;
+    /// Runs `task` on a copy of `input` whenever this collector leads. Ends only if that does.
+    pub async fn while_held<T: Clone, F: Future<Output = ()>>(
+        self,
+        input: T,
+        task: impl Fn(T) -> F,
+    ) {
+        self.in_each_term(move |_| task(input.clone())).await;
     }
 
     /// As [`Self::while_held`], for a task that writes under its term.

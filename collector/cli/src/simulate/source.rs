@@ -88,8 +88,7 @@ pub fn parse(name: &str, source: impl Read) -> Result<Trace, Failure> {
 
 fn from_ledger(data_dir: &Path) -> Result<Trace, Failure> {
     let (mut ledger, mut attempts) = (Ledger::open(data_dir)?, Attempts::default());
-    let snapshot = ledger.snapshot()?;
-    snapshot.each_attempt(Period::ALL, |account| attempts.add(&account))?;
+    ledger.snapshot()?.each_attempt(Period::ALL, |account| attempts.add(&account))?;
     Ok(attempts.into_trace())
 }
 

@@ -82,7 +82,7 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
     }
     let is_page = given.settle_page(&mut controls);
     let shape = Shape::asked(&controls, &head.headers, is_page)?;
-    let page = Page::asked(&controls, &head.uri, shape)?;
+    let page = Page::asked(&controls, &head.uri, shape.is_envelope())?;
     turn.run(move |abandoned| {
         let operation = given.operation()?;
         if let Some(id) = &page.result {

@@ -9,7 +9,6 @@ use axum::http::{StatusCode, Uri};
 use roost_commands::{Answer, Caller};
 use roost_program::table::Table;
 
-use super::reply::Shape;
 use super::request::Controls;
 use super::{Problem, limits};
 
@@ -25,20 +24,19 @@ pub(super) struct Page {
 }
 
 impl Page {
-    pub(super) fn asked(controls: &Controls, uri: &Uri, shape: Shape) -> Result<Self, Problem> {
+    /// Only the API's own JSON object, the envelope, is cut into pages unasked.
+    pub(super) fn asked(
+        controls: &Controls,
+        uri: &Uri,
+        is_envelope: bool,
+    ) -> Result<Self, Problem> {
         let number = |name, least, most| {
-            let parsed = controls.get(name).map(|text| {
-                text.parse().ok().filter(|number| (least..=most).contains(number)).ok_or_else(
-                    || {
-                        Problem::malformed(format!(
-                            "{name} must be a whole number, {least} to {most}"
-                        ))
-                    },
-                )
-            });
-            parsed.transpose()
+            let Some(text) = controls.get(name) else { return Ok(None) };
+            let number = text.parse().ok().filter(|number| (least..=most).contains(number));
+            let cause = format!("{name} must be a whole number, {least} to {most}");
+            number.map(Some).ok_or(Problem::malformed(cause))
         };
-        let default = if shape.is_envelope() { limits::DEFAULT_PAGE_ROWS } else { usize::MAX };
+        let default = if is_envelope { limits::DEFAULT_PAGE_ROWS } else { usize::MAX };
         let pairs = uri.query().unwrap_or_default().split('&').filter(|pair| {
             !matches!(pair.split('=').next(), Some("" | "limit" | "offset" | "result"))
         });
