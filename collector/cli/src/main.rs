@@ -1,4 +1,7 @@
 //! The `roost` command.
+//!
+//! Most commands are an [`Operation`], run on `--data-dir` or sent by `remote` to `--url`: add one
+//! in `collector/commands`. [`Command`] adds those that work only on this machine.
 
 mod agreement;
 mod context;
@@ -49,6 +52,12 @@ enum Command {
     Operation(Box<Operation>),
 }
 
+/// The command line of each of Roost's programs.
+fn programs() -> [clap::Command; 4] {
+    let agent = roost_worker::cli::Args::command();
+    [Arguments::command(), agent, roost_broker::command(), roost_server::command()]
+}
+
 fn main() -> ExitCode {
     let words = roost_broker::client::arguments(&Arguments::command(), std::env::args_os());
     let matches = Arguments::command().get_matches_from(words);
@@ -70,7 +79,7 @@ fn dispatch(arguments: Arguments, matches: &ArgMatches) -> Result<ExitCode, Fail
         (None, Command::Migrate(command)) => command.run(&context.local())?,
         (None, Command::Simulate(command)) => command.run(&context)?,
         (None, Command::Workload(command)) => command.run(&context)?,
-        (None, Command::WriteManuals(command)) => command.run()?,
+        (None, Command::WriteManuals(command)) => command.run(&programs())?,
         (None, Command::Operation(operation)) => operation.run(&context.local())?,
     }
     Ok(ExitCode::SUCCESS)
@@ -107,7 +116,7 @@ mod tests {
     #[test]
     fn the_reference_lists_exactly_the_commands_of_each_program() {
         let reference = include_str!("../../../docs/reference/commands.md");
-        for program in manuals::programs() {
+        for program in programs() {
             let heading = format!("{}\n", program.get_name());
             let section = reference.split("\n## ").find(|text| text.starts_with(&heading)).unwrap();
             let first_cells = section.lines().filter_map(|row| row.split('|').nth(1));
@@ -122,7 +131,7 @@ mod tests {
 
     #[test]
     fn every_help_has_an_example_of_its_own_command() {
-        let mut commands = manuals::programs().to_vec();
+        let mut commands = programs().to_vec();
         while let Some(command) = commands.pop() {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             let name = command.get_name();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use roost_program::Failure;
 
@@ -17,31 +17,21 @@ pub struct WriteManuals {
     dir: PathBuf,
 }
 
-/// The command line of each program.
-pub fn programs() -> [Command; 4] {
-    [
-        crate::Arguments::command(),
-        roost_worker::cli::Args::command(),
-        roost_broker::command(),
-        roost_server::command(),
-    ]
-}
-
 impl WriteManuals {
-    pub fn run(self) -> Result<(), Failure> {
-        programs().into_iter().try_for_each(|program| write(program, &self.dir)).map_err(|error| {
-            Failure::failed(format!("cannot write in {}: {error}", self.dir.display()))
-        })
+    pub fn run(self, programs: &[Command]) -> Result<(), Failure> {
+        programs.iter().try_for_each(|one| write(one.clone(), programs, &self.dir)).map_err(
+            |error| Failure::failed(format!("cannot write in {}: {error}", self.dir.display())),
+        )
     }
 }
 
-fn write(mut program: Command, dir: &Path) -> io::Result<()> {
+fn write(mut program: Command, all: &[Command], dir: &Path) -> io::Result<()> {
     let name = program.get_name().to_owned();
     let folder = |path: &str| {
         let folder = dir.join(&name).join(path);
         fs::create_dir_all(&folder).map(|()| folder)
     };
-    write_pages(&program, &folder("man/man1")?)?;
+    write_pages(&program, all, &folder("man/man1")?)?;
     for (shell, place, file) in [
         (Shell::Bash, "bash-completion/completions", name.clone()),
         (Shell::Zsh, "zsh/site-functions", format!("_{name}")),
@@ -55,17 +45,17 @@ fn write(mut program: Command, dir: &Path) -> io::Result<()> {
 }
 
 /// One page for the program and one for each of its commands, such as `roost-pue-set`.
-fn write_pages(program: &Command, folder: &Path) -> io::Result<()> {
+fn write_pages(program: &Command, all: &[Command], folder: &Path) -> io::Result<()> {
     let mut program = program.clone().disable_help_subcommand(true);
     program.build();
     let source = format!("Roost {}", env!("CARGO_PKG_VERSION"));
-    let mut other_names = programs().map(|other| other.get_name().to_owned()).to_vec();
-    other_names.retain(|name| name != program.get_name());
+    let is_other =
+        |name: &str| name != program.get_name() && all.iter().any(|p| p.get_name() == name);
     let mut commands = vec![&program];
     while let Some(command) = commands.pop() {
         commands.extend(command.get_subcommands().filter(|inner| !inner.is_hide_set()));
         // `roost broker` would take the page of `roost-broker`. Its own commands keep theirs.
-        if command.get_display_name().is_some_and(|name| other_names.iter().any(|n| n == name)) {
+        if command.get_display_name().is_some_and(is_other) {
             continue;
         }
         let man = clap_mangen::Man::new(command.clone()).source(&source);
