@@ -153,7 +153,7 @@ fn an_audit_takes_the_same_flags_for_each_of_its_files() {
 fn a_megawatt_hour_is_known_as_ember_and_nyiso_write_it() {
     for unit in ["EUR/MWhe", "EUR/MWHr"] {
         let pool = working("2025-07-01T10:00:00Z", 1);
-        let file = pool.file(&format!(
+        let file = pool.file(format!(
             "Datum (MEZ/MESZ),Price ({unit})\n2025-07-01 12:00,134.49\n2025-07-01 13:00,90\n"
         ));
         pool.ok(&format!("tariff load {file}"));
