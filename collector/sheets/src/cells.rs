@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use crate::column::{Kind, Need};
-use crate::grid::Line;
+use crate::grid::{Fault, Line};
 use crate::header::Place;
 use crate::numbers::{WrittenNumber, common_mark};
 use crate::times::{self, Order};
@@ -51,9 +51,6 @@ enum Written {
     Number(WrittenNumber),
     Time(WrittenTime),
 }
-
-/// A line, and what is wrong there.
-pub(crate) type Fault = (usize, String);
 
 /// One column of a table, with each cell taken apart.
 pub(crate) struct Cells<'a> {

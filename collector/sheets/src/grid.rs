@@ -92,3 +92,6 @@ pub(crate) fn tidy(cell: &str) -> String {
     let after_apostrophe = cell.strip_prefix('\'').filter(|rest| rest.starts_with(is_guarded));
     as_formula.or(after_apostrophe).unwrap_or(cell).to_owned()
 }
+
+/// A line, and what is wrong there.
+pub(crate) type Fault = (usize, String);

@@ -1,9 +1,8 @@
 //! Tells the header from the title rows, and which heading is which column.
 
 use crate::Column;
-use crate::cells::Fault;
 use crate::column::{Kind, Need};
-use crate::grid::Line;
+use crate::grid::{Fault, Line};
 use crate::source::Score;
 use crate::times::{Hint, Order};
 use crate::units::{Unit, words};

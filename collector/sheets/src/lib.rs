@@ -2,11 +2,11 @@
 //! [`Sheet`] of typed rows, or asks for a [`series::Series`] of prices or intensities.
 //!
 //! Whatever could be read in two ways is refused, with the file, the line, the value and the fix.
+//! A new unit goes in `units.rs`, and a new publisher's layout in `series/publishers.rs`.
 
 mod cells;
 mod clock;
 mod column;
-mod decimal;
 mod grid;
 mod header;
 mod numbers;
@@ -20,7 +20,7 @@ mod workbook;
 mod written_time;
 
 pub use column::Column;
-pub use decimal::Decimal;
+pub use roost_model::Decimal;
 pub use sheet::{Row, Sheet};
 pub use times::Order;
 pub use units::Measure;

@@ -33,15 +33,14 @@ impl WrittenNumber {
         let (digits, after) = rest.split_at(rest.find(|c| !belongs(c)).unwrap_or(rest.len()));
         let (exponent, after) = exponent(after).ok_or_else(not_a_number)?;
         let minuses = before.matches('-').count() + usize::from(after.trim() == "-");
-        let is_negative = minuses == 1 || in_brackets.is_some();
+        let sign = if minuses == 1 || in_brackets.is_some() { "-" } else { "" };
         let named = format!("{} {after}", before.replace(['+', '-'], ""));
         let unit = measure.unit(&words(&named)).ok_or_else(|| {
             format!("has `{}`, which is no unit here; {}", named.trim(), measure.units_taken())
         })?;
         let read = |mark| {
-            let (digits, places) = read(digits.trim_end(), mark).filter(|_| minuses < 2)?;
-            let number =
-                Decimal::new(if is_negative { -digits } else { digits }, exponent - places);
+            let plain = plain(digits.trim_end(), mark).filter(|_| minuses < 2)?;
+            let number = Decimal::parse(&format!("{sign}{plain}"))?.shifted(exponent);
             Some(unit.or(heading).convert(number))
         };
         match (read('.'), read(',')) {
@@ -112,8 +111,8 @@ fn exponent(text: &str) -> Option<(i32, &str)> {
     (-MAX_EXPONENT..=MAX_EXPONENT).contains(&exponent).then_some((exponent, after))
 }
 
-/// The digits and the number of decimals, if `text` is well formed with this decimal mark.
-fn read(text: &str, mark: char) -> Option<(i128, i32)> {
+/// `text` with no separators and a decimal point, if it is well formed with this decimal mark.
+fn plain(text: &str, mark: char) -> Option<String> {
     let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
     let groups: Vec<&str> = whole.split(|c: char| !c.is_ascii_digit()).collect();
     let is_grouped_well = match groups[..] {
@@ -126,7 +125,6 @@ fn read(text: &str, mark: char) -> Option<(i128, i32)> {
         }
         _ => true,
     };
-    let digits = (groups.concat() + fraction).parse().ok().filter(|_| is_grouped_well)?;
-    let places = i32::try_from(fraction.len()).ok().filter(|places| *places <= MAX_EXPONENT)?;
-    Some((digits, places))
+    let is_bounded = fraction.len() <= MAX_EXPONENT as usize;
+    (is_grouped_well && is_bounded).then(|| format!("{}.{fraction}", groups.concat()))
 }

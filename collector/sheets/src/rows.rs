@@ -1,9 +1,9 @@
 //! Tells the rows of data from the units, comments, totals and footnotes around them.
 
 use crate::Column;
-use crate::cells::{Fault, is_spreadsheet_error};
+use crate::cells::is_spreadsheet_error;
 use crate::column::Kind;
-use crate::grid::Line;
+use crate::grid::{Fault, Line};
 use crate::header::Place;
 use crate::source::Grid;
 use crate::units::words;

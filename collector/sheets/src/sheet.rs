@@ -7,14 +7,16 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use roost_program::{Failure, files};
 
-use crate::cells::{Cells, Fault, Value};
+use crate::cells::{Cells, Value};
 use crate::column::Kind;
+use crate::grid::Fault;
 use crate::header::{self, Place};
 use crate::numbers::common_mark;
 use crate::source::{Grid, listed, refusal};
 use crate::times::common_order;
 use crate::{Column, Decimal, rows};
 
+/// A table's rows, with each cell read as its column's type.
 #[derive(Debug)]
 pub struct Sheet {
     /// Never empty.

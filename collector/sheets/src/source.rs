@@ -5,7 +5,9 @@ use std::fmt::Display;
 use roost_program::{Failure, files, text};
 
 use crate::grid::{self, Line};
-use crate::workbook::{self, Tab, WorkbookError};
+use crate::workbook;
+use crate::workbook::Tab;
+use crate::workbook::WorkbookError;
 
 /// How far down a header may be. Exports open with a few rows of titles at most.
 const MAX_TITLE_ROWS: usize = 100;

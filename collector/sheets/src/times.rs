@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 
 use crate::written_time::{self, WrittenTime};
 
+/// How to read a date such as `01/02/2026`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     DayFirst,

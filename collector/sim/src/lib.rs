@@ -1,4 +1,9 @@
-//! What if: replays traces and generated workloads through the planner and allocator of the pool.
+//! Replays traces and generated workloads through the pool's own planner and allocator.
+//!
+//! [`trace::read`] gives a [`trace::Trace`] of real jobs, which [`trace::power::Replay`] runs under
+//! each way of putting nodes to sleep; a new way is a `Governor` in `trace/power`.
+//! [`sla::Setup::simulate`] runs a [`sla::Workload`] of agreements. [`report::Report`] draws either
+//! result as one HTML page.
 
 pub mod report;
 pub mod sla;

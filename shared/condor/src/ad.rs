@@ -87,6 +87,12 @@ impl Ad {
     }
 }
 
+impl Attributes for Ad {
+    fn expression(&self, name: &str) -> Option<&str> {
+        Ad::expression(self, name)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

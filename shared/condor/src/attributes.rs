@@ -2,7 +2,7 @@
 
 use roost_model::{JobId, Timestamp};
 
-use crate::{Ad, literal};
+use crate::literal;
 
 pub(crate) trait Attributes {
     /// The value in long form's syntax.
@@ -54,10 +54,4 @@ fn among<'a>(members: &[&'a str], wanted: &str) -> Option<&'a str> {
         let (name, value) = member.split_once('=')?;
         name.trim().eq_ignore_ascii_case(wanted).then(|| value.trim())
     })
-}
-
-impl Attributes for Ad {
-    fn expression(&self, name: &str) -> Option<&str> {
-        Ad::expression(self, name)
-    }
 }

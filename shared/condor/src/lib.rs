@@ -1,11 +1,16 @@
 //! HTCondor's ClassAds, logs and tools. Everything here blocks.
+//!
+//! An [`Ad`] is a ClassAd, and [`Tool`] runs one of HTCondor's commands. [`pool::Surveyor`] reads
+//! the pool's demand, [`schedd`] asks for the outcomes of attempts, and `past::Reader` (with the
+//! `past` feature) reads history files and event logs. A new question to HTCondor goes in the
+//! module of the daemon that answers it; a new file format goes in `past/syntax`.
 
 mod ad;
 mod attributes;
 mod config;
-mod ending;
 mod global_job_id;
 mod literal;
+mod outcome;
 #[cfg(feature = "past")]
 pub mod past;
 pub mod pool;

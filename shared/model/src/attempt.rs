@@ -52,6 +52,7 @@ pub struct Job {
     pub gpus: Vec<String>,
 }
 
+/// When an attempt stopped, and what its worker saw of the cause.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AttemptEnd {
     pub at: Timestamp,
@@ -84,21 +85,14 @@ pub enum Outcome {
     Running,
 }
 
-impl Outcome {
-    pub const ALL: [Self; 6] =
-        [Self::Completed, Self::Evicted, Self::Held, Self::Removed, Self::Lost, Self::Running];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Completed => "completed",
-            Self::Evicted => "evicted",
-            Self::Held => "held",
-            Self::Removed => "removed",
-            Self::Lost => "lost",
-            Self::Running => "running",
-        }
-    }
-}
+crate::named!(Outcome {
+    Completed = "completed",
+    Evicted = "evicted",
+    Held = "held",
+    Removed = "removed",
+    Lost = "lost",
+    Running = "running",
+});
 
 /// Why a job went back to its queue after an attempt that completed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -117,12 +111,6 @@ impl From<Exit> for Outcome {
             Exit::Interrupted => Self::Evicted,
             Exit::Lost => Self::Lost,
         }
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 

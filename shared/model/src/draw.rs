@@ -1,6 +1,5 @@
 //! What a node drew over one interval, and how that is known.
 
-use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -20,24 +19,12 @@ pub enum Quality {
     Declared,
 }
 
-impl Quality {
-    pub const ALL: [Self; 4] = [Self::Measured, Self::Calibrated, Self::Modelled, Self::Declared];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Measured => "measured",
-            Self::Calibrated => "calibrated",
-            Self::Modelled => "modelled",
-            Self::Declared => "declared",
-        }
-    }
-}
-
-impl fmt::Display for Quality {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+crate::named!(Quality {
+    Measured = "measured",
+    Calibrated = "calibrated",
+    Modelled = "modelled",
+    Declared = "declared",
+});
 
 /// The meters' verdict on one interval in which the node was awake.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

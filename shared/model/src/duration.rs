@@ -7,6 +7,7 @@ use jiff::{SignedDuration, SpanRelativeTo};
 
 use crate::InvalidValue;
 
+/// Reads a length of time as people type it, such as `90s` or `1h30m`.
 pub fn parse(text: &str) -> Result<Duration, InvalidValue> {
     let span = SpanParser::new().parse_span(text.trim()).ok();
     span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())

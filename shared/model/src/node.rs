@@ -80,12 +80,14 @@ impl NodeFacts {
     }
 }
 
+/// Who measured a node's speed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum KflopsSource {
     Condor,
     Benchmark,
 }
 
+/// A network card, through which the node may be woken or may wake others.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Interface {
     pub name: String,
@@ -94,6 +96,7 @@ pub struct Interface {
     pub networks: Vec<(IpAddr, u8)>,
 }
 
+/// Shown as six pairs of hexadecimal digits with colons.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct MacAddress(pub [u8; 6]);
 

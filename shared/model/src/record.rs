@@ -1,6 +1,5 @@
 //! The ledger's records: what an agent spools and the collector stores.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -21,6 +20,7 @@ pub struct Record {
     pub entry: Entry,
 }
 
+/// What a record holds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
     /// Comes before the attempt's first sample, when its job becomes known, and after its last.
@@ -96,6 +96,7 @@ impl Sample {
         self.start + self.elapsed
     }
 
+    /// The energy of all attempts' shares together.
     pub fn jobs(&self) -> Energy {
         self.shares.iter().map(Share::energy).sum()
     }
@@ -158,22 +159,12 @@ pub enum Split {
     WholeNode,
 }
 
-impl fmt::Display for Split {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Share => "share",
-            Self::WholeNode => "whole-node",
-        })
-    }
-}
+crate::named!(Split { Share = "share", WholeNode = "whole-node" });
 
 impl FromStr for Split {
     type Err = InvalidValue;
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        match text {
-            "share" => Ok(Self::Share),
-            "whole-node" => Ok(Self::WholeNode),
-            _ => Err(InvalidValue::new("a split", text, "give share or whole-node")),
-        }
+        let known = Self::ALL.into_iter().find(|split| split.name() == text);
+        known.ok_or_else(|| InvalidValue::new("a split", text, "give share or whole-node"))
     }
 }

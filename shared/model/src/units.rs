@@ -32,10 +32,12 @@ macro_rules! additive {
         impl $unit {
             pub const ZERO: Self = Self(0);
 
+            /// `None` if `other` is the greater.
             pub fn checked_sub(self, other: Self) -> Option<Self> {
                 self.0.checked_sub(other.0).map(Self)
             }
 
+            /// Zero if `other` is the greater.
             pub fn saturating_sub(self, other: Self) -> Self {
                 Self(self.0.saturating_sub(other.0))
             }

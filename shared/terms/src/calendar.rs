@@ -6,10 +6,8 @@ use std::str::FromStr;
 use jiff::ToSpan;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, TimeZone};
-use roost_model::{InvalidValue, Period, Timestamp};
+use roost_model::{InvalidValue, Period, Timestamp, written_as_text};
 use serde::{Deserialize, Serialize};
-
-use crate::written_as_text;
 
 /// A way to divide time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

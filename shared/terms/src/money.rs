@@ -5,11 +5,10 @@ use std::iter::Sum;
 use std::ops::{Add, Neg, Sub};
 use std::str::FromStr;
 
-use roost_model::InvalidValue;
+use roost_model::{Decimal, InvalidValue, written_as_text};
 use serde::{Deserialize, Serialize};
 
-use crate::written_as_text;
-use crate::{Cost, decimal};
+use crate::Cost;
 
 /// An ISO 4217 code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,16 +31,19 @@ impl Currency {
         Money(cost.rounded(self.places()))
     }
 
+    /// Reads a sum such as `12.50`, and refuses more decimals than the currency has.
     pub fn parse(self, text: &str) -> Result<Money, InvalidValue> {
         /// Beyond any bill, and far within what a column and a sum can hold.
         const MAX: i128 = 1_000_000_000_000_000;
         let fix = "give a number such as 12.50, with no more decimals than the currency has";
-        let units = decimal::parse(text, self.places()).filter(|units| units.abs() <= MAX);
+        let units = Decimal::parse(text).and_then(|sum| sum.scaled(self.places() as i32));
+        let units = units.filter(|units| (-MAX..=MAX).contains(units));
         units.map(Money).ok_or_else(|| InvalidValue::new("a sum of money", text, fix))
     }
 
+    /// With all of the currency's decimals, and no symbol.
     pub fn show(self, money: Money) -> String {
-        decimal::fixed(money.0, self.places())
+        Decimal::fixed(money.0, self.places())
     }
 }
 

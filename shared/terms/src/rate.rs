@@ -5,10 +5,8 @@ use std::marker::PhantomData;
 use std::ops::{AddAssign, Mul};
 use std::str::FromStr;
 
-use roost_model::{FacilityEnergy, InvalidValue};
+use roost_model::{Decimal, FacilityEnergy, InvalidValue};
 use serde::{Deserialize, Serialize};
-
-use crate::decimal;
 
 /// What is counted for each kWh.
 pub trait Unit: fmt::Debug + Copy + Default + Eq {
@@ -48,9 +46,13 @@ impl Unit for Co2e {
     const FIX: &str = "give grams of CO₂e per kWh from 0 to 5000, with at most 6 decimals";
 }
 
+/// Money for each kWh.
 pub type Price = Rate<Cash>;
+/// CO₂e for each kWh.
 pub type Intensity = Rate<Co2e>;
+/// Money that is not yet rounded to the currency's smallest unit.
 pub type Cost = Amount<Cash>;
+/// Kilograms of CO₂e.
 pub type Carbon = Amount<Co2e>;
 
 /// Billionths of the unit for each kWh.
@@ -70,15 +72,15 @@ impl<U: Unit> Rate<U> {
 impl<U: Unit> FromStr for Rate<U> {
     type Err = InvalidValue;
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        decimal::parse(text, U::PLACES)
-            .and_then(|billionths| Self::from_billionths(billionths.try_into().ok()?))
+        Decimal::parse(text)
+            .and_then(|rate| Self::from_billionths(rate.scaled(U::PLACES as i32)?.try_into().ok()?))
             .ok_or_else(|| InvalidValue::new(U::WHAT, text, U::FIX))
     }
 }
 
 impl<U: Unit> fmt::Display for Rate<U> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&decimal::short(self.0.into(), U::PLACES))
+        Decimal::new(self.0.into(), -(U::PLACES as i32)).fmt(f)
     }
 }
 
@@ -121,14 +123,14 @@ impl<U: Unit> Amount<U> {
 
     /// With exactly `places` decimals.
     pub fn to_places(self, places: u32) -> String {
-        decimal::fixed(self.rounded(places), places)
+        Decimal::fixed(self.rounded(places), places)
     }
 }
 
 /// To a billionth, without trailing zeros.
 impl<U: Unit> fmt::Display for Amount<U> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&decimal::short(self.rounded(Self::PLACES), Self::PLACES))
+        Decimal::new(self.rounded(Self::PLACES), -(Self::PLACES as i32)).fmt(f)
     }
 }
 

@@ -7,7 +7,7 @@ use roost_model::{
     Attempt, NodeName, Outcome, Period, QUARTER_HOUR, Quality, Split, Timestamp, Watts,
 };
 
-use super::past::Portion;
+use super::Portion;
 use super::span::Fraction;
 use super::{AttemptUsage, Audit, Factors, JobKey, NodePue, Piece, Place, Pricing};
 

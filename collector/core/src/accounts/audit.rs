@@ -52,6 +52,7 @@ impl Audit {
         self.it.mean_watts(self.metered)
     }
 
+    /// The effective PUE: facility energy over the machines' energy.
     pub fn pue(&self) -> Option<f64> {
         self.facility.ratio_to(self.it)
     }

@@ -4,7 +4,7 @@ use roost_model::user::{is_user, is_within, split_user};
 use roost_model::{Job, NodeName, Outcome};
 
 use super::AttemptAccount;
-use super::rollup::Labels;
+use super::labels::Labels;
 use crate::NodePattern;
 
 /// An attempt must match one value of each list that has any.

@@ -44,6 +44,7 @@ impl fmt::Display for Scope {
     }
 }
 
+/// A PUE that holds for some nodes from a date.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PueSetting {
     pub scope: Scope,

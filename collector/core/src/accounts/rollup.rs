@@ -6,44 +6,12 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::tz::TimeZone;
-use roost_model::{Job, Outcome, Period, Split, Timestamp};
+use roost_model::{Period, Split, Timestamp};
 use roost_terms::{Calendar, Rate};
 use serde::{Deserialize, Serialize};
 
+use super::labels::Labels;
 use super::{AttemptAccount, Audit, NodePue, Pricing, PueBook, Total};
-
-/// What an attempt can be grouped and filtered by, apart from its node and its job.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Labels<Text> {
-    pub user: Option<Text>,
-    pub group: Option<Text>,
-    pub schedd: Option<Text>,
-    pub outcome: Outcome,
-}
-
-impl<'a> Labels<&'a str> {
-    pub(crate) fn of(account: &'a AttemptAccount) -> Self {
-        Self::of_job(account.attempt.job.as_ref(), account.outcome())
-    }
-
-    pub(crate) fn of_job(job: Option<&'a Job>, outcome: Outcome) -> Self {
-        let (user, schedd) = job.map(|job| (job.user.as_str(), job.schedd.as_str())).unzip();
-        let group = job.and_then(|job| job.group.as_deref());
-        Self { user, group, schedd, outcome }
-    }
-
-    fn owned(self) -> Labels<String> {
-        let [user, group, schedd] = [self.user, self.group, self.schedd].map(|t| t.map(Into::into));
-        Labels { user, group, schedd, outcome: self.outcome }
-    }
-}
-
-impl Labels<String> {
-    fn borrowed(&self) -> Labels<&str> {
-        let [user, group, schedd] = [&self.user, &self.group, &self.schedd].map(Option::as_deref);
-        Labels { user, group, schedd, outcome: self.outcome }
-    }
-}
 
 /// Attempts, by the start of the last earlier day in which each had a part. An attempt of several
 /// days is counted in the first that a total covers.
@@ -69,6 +37,7 @@ struct Sums {
     wasted: Audit,
 }
 
+/// The totals of one period, kept so that reports need not read its attempts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rollup {
     period: Period,

@@ -18,6 +18,7 @@ pub struct RateSetting<U> {
     pub source: Option<String>,
 }
 
+/// The rates of one setting: the same every week, or row by row.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Plan<U> {
     /// Holds until the next weekly plan, wherever no series overrides it.

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use roost_model::{FacilityEnergy, Period, Timestamp};
+use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
+use super::labels::Labels;
 use super::past::known;
-use super::rollup::Labels;
-use super::{AttemptAccount, Audit, Filter, JobKey, Rollup};
+use super::total::Total;
+use super::{AttemptAccount, Filter, JobKey, Rollup};
 
+/// What each row of a report stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grouping {
     Job,
@@ -38,43 +40,6 @@ pub enum Key {
     Date(Date),
     /// Their job is not known, or has no accounting group. Their energy still counts.
     Unknown,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Total {
-    pub attempts: u64,
-    pub audit: Audit,
-    /// How many of the attempts threw work away, and that part of `audit`.
-    pub wasteful: u64,
-    pub wasted: Audit,
-}
-
-impl Total {
-    /// The part of one attempt in `period`, if it has one.
-    pub fn of(account: &AttemptAccount, period: Period) -> Option<Self> {
-        let (audit, waste) = (account.audit(period)?, account.waste(period));
-        let (attempts, wasted) = (account.attempts(), waste.unwrap_or_default());
-        Some(Self { attempts, audit, wasteful: waste.map_or(0, |_| attempts), wasted })
-    }
-
-    /// The energy whose work was thrown away. It is unknown if none of that work was metered.
-    pub fn wasted_energy(&self) -> Option<FacilityEnergy> {
-        let known = if self.wasteful > 0 || !self.wasted.seconds.is_zero() {
-            self.wasted
-        } else {
-            self.audit
-        };
-        known.quality.map(|_| self.wasted.facility)
-    }
-}
-
-impl std::ops::AddAssign for Total {
-    fn add_assign(&mut self, more: Self) {
-        self.attempts += more.attempts;
-        self.audit += more.audit;
-        self.wasteful += more.wasteful;
-        self.wasted += more.wasted;
-    }
 }
 
 /// Running totals over one period. Memory follows the number of keys, not of attempts.

@@ -1,13 +1,12 @@
 //! What goes into the planner from people and the configuration, and what comes out.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use roost_model::power::{MagicPacket, OrderId, SleepOrder};
 use roost_model::{NodeName, Timestamp};
-use serde::{Deserialize, Serialize};
 
-use super::{Record, State, Subnet, Trigger};
+use super::command::RequestId;
+use super::{Record, State, Subnet};
 use crate::GroupName;
 
 /// What the ledger and the configuration say of a node.
@@ -25,62 +24,6 @@ pub struct Profile {
     pub has_command: bool,
 }
 
-/// The ways to wake a node, in the order in which they are tried.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Means {
-    Packet,
-    Bmc,
-    Command,
-}
-
-impl fmt::Display for Means {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Packet => "magic packets",
-            Self::Bmc => "its BMC",
-            Self::Command => "the wake command",
-        })
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Command {
-    Sleep {
-        force: bool,
-        drain: bool,
-        until: Option<Timestamp>,
-    },
-    Wake {
-        until: Option<Timestamp>,
-    },
-    /// Sleeps the node if it is awake, then wakes it.
-    Test,
-    Maintenance(bool),
-    /// HTCondor matched a job to this sleeper: wake what the idle jobs need, whatever the mode.
-    Matched,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct RequestId(pub u64);
-
-/// A person's order for one node.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Request {
-    pub id: RequestId,
-    pub command: Command,
-    pub at: Timestamp,
-    pub by: String,
-    pub reason: Option<String>,
-    /// Only say what would be done.
-    pub dry_run: bool,
-}
-
-impl Request {
-    pub(super) fn trigger(&self) -> Trigger {
-        Trigger::Asked { by: self.by.clone(), reason: self.reason.clone() }
-    }
-}
-
 /// How far a request has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -94,6 +37,7 @@ pub enum Stage {
     Failed,
 }
 
+/// Tells whoever made a request how far it has got.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reply {
     pub request: RequestId,
@@ -112,6 +56,7 @@ pub struct Event {
     pub what: String,
 }
 
+/// What the collector must do for the planner.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     /// These four are messages to the node's agent.

@@ -64,7 +64,7 @@ impl Pass<'_> {
             let members = || self.nodes.iter().filter(|node| is_in(node, group));
             let slowest = members().filter_map(|node| node.record().wake_time).max();
             let count = hours.spares.unwrap_or(u32::MAX).min(members().count() as u32);
-            // Early enough for the last of them to be up when the doors open.
+            // Early enough for the last of them to be up when the hours begin.
             let lead = slowest.unwrap_or(policy.wake_timeout) + policy.wake_gap * count;
             let lead = Duration::from_secs(lead.as_millis().div_ceil(60_000) as u64 * 60);
             match (hours.opening(&policy.zone, now, lead), hours.spares) {

@@ -13,7 +13,7 @@ use super::pass::{Pass, Want};
 use super::pool::Pool;
 use super::record::Wake;
 use super::relays::Relays;
-use super::requests::{Desk, REQUEST_LIFETIME};
+use super::requests::{Dispatcher, REQUEST_LIFETIME};
 use super::sleeping::OrderIds;
 use super::waking::{self, Stagger};
 use super::{
@@ -201,11 +201,11 @@ impl Planner {
         }
         let relays = &mut Relays::survey(nodes);
         let is_rehearsed = self.requests.iter().any(|(_, request)| request.dry_run);
-        let mut desk = Desk { relays, ids, stagger };
+        let mut dispatcher = Dispatcher { relays, ids, stagger };
         for (index, request) in self.requests.drain(..) {
-            desk.serve(index, &mut nodes[index], request, turn);
+            dispatcher.serve(index, &mut nodes[index], request, turn);
         }
-        nodes.iter_mut().for_each(|node| desk.resume(node, turn));
+        nodes.iter_mut().for_each(|node| dispatcher.resume(node, turn));
         if is_rehearsed {
             *relays = Relays::survey(nodes);
         }

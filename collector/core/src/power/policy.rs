@@ -1,6 +1,5 @@
 //! What the admin has asked of the planner.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use serde::Deserialize;
 
 use super::Hours;
 
+/// Whether the planner puts nodes to sleep of its own accord.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Mode {
@@ -21,32 +21,19 @@ pub enum Mode {
     Auto,
 }
 
+roost_model::named!(Mode { Off = "off", Observe = "observe", Auto = "auto" });
+
+roost_model::written_as_text!(Mode);
+
 impl FromStr for Mode {
     type Err = InvalidValue;
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let known = [Self::Off, Self::Observe, Self::Auto];
-        (known.into_iter().find(|mode| mode.to_string() == text))
+        (Self::ALL.into_iter().find(|mode| mode.name() == text))
             .ok_or_else(|| InvalidValue::new("a power mode", text, "give off, observe or auto"))
     }
 }
 
-impl TryFrom<String> for Mode {
-    type Error = InvalidValue;
-    fn try_from(text: String) -> Result<Self, InvalidValue> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Off => "off",
-            Self::Observe => "observe",
-            Self::Auto => "auto",
-        })
-    }
-}
-
+/// The settings for sleep. The policies of agreements are in [`roost_terms::policy`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
     pub mode: Mode,

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use roost_model::Timestamp;
 use roost_model::power::Hindrance;
 use serde::{Deserialize, Serialize};
 
-use super::{Hold, Means};
-
+/// Why a node changed state.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Trigger {
     Enrolled,
@@ -89,6 +89,7 @@ impl fmt::Display for Trigger {
     }
 }
 
+/// Why a node is not put to sleep.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stay {
     AutoIsOff,
@@ -139,5 +140,47 @@ impl fmt::Display for Stay {
             Self::NotInPool => "HTCondor did not give its ads, so jobs could not wake it",
             Self::Queued => "it waits for its turn to sleep",
         })
+    }
+}
+
+/// The ways to wake a node, in the order in which they are tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Means {
+    Packet,
+    Bmc,
+    Command,
+}
+
+impl fmt::Display for Means {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Packet => "magic packets",
+            Self::Bmc => "its BMC",
+            Self::Command => "the wake command",
+        })
+    }
+}
+
+/// Keeps the planner from moving a node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hold {
+    Awake(Timestamp),
+    Asleep(Timestamp),
+}
+
+impl Hold {
+    pub fn until(self) -> Timestamp {
+        let (Self::Awake(until) | Self::Asleep(until)) = self;
+        until
+    }
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let until = Timestamp::from_seconds(self.until().seconds());
+        match self {
+            Self::Awake(_) => write!(f, "awake until {until}"),
+            Self::Asleep(_) => write!(f, "asleep until {until}"),
+        }
     }
 }

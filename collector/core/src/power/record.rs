@@ -1,16 +1,16 @@
 //! All that the planner must remember of a node across a restart.
 
-use std::fmt;
 use std::time::Duration;
 
 use roost_model::power::{MagicPacket, SleepOrder};
 use roost_model::{Timestamp, Watts};
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Request, RequestId, Stay, Trigger};
+use super::{Command, Hold, Request, RequestId, Stay, Trigger};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
+/// Where a node is in the cycle of sleeping and waking.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum State {
     Awake,
@@ -23,42 +23,14 @@ pub enum State {
     WakeFailed,
 }
 
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Awake => "awake",
-            Self::Draining => "draining",
-            Self::Asleep => "asleep",
-            Self::Waking => "waking",
-            Self::Unreachable => "unreachable",
-            Self::WakeFailed => "wake-failed",
-        })
-    }
-}
-
-/// Keeps the planner from moving a node.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Hold {
-    Awake(Timestamp),
-    Asleep(Timestamp),
-}
-
-impl Hold {
-    pub fn until(self) -> Timestamp {
-        let (Self::Awake(until) | Self::Asleep(until)) = self;
-        until
-    }
-}
-
-impl fmt::Display for Hold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let until = Timestamp::from_seconds(self.until().seconds());
-        match self {
-            Self::Awake(_) => write!(f, "awake until {until}"),
-            Self::Asleep(_) => write!(f, "asleep until {until}"),
-        }
-    }
-}
+roost_model::named!(State {
+    Awake = "awake",
+    Draining = "draining",
+    Asleep = "asleep",
+    Waking = "waking",
+    Unreachable = "unreachable",
+    WakeFailed = "wake-failed",
+});
 
 /// One stretch asleep, by the collector's clock.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

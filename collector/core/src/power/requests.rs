@@ -24,13 +24,14 @@ enum Step {
     Join,
 }
 
-pub(super) struct Desk<'a> {
+/// Carries out or refuses people's requests, within one turn of the planner.
+pub(super) struct Dispatcher<'a> {
     pub relays: &'a mut Relays,
     pub ids: &'a mut OrderIds,
     pub stagger: &'a mut Stagger,
 }
 
-impl Desk<'_> {
+impl Dispatcher<'_> {
     pub fn serve(&mut self, index: usize, node: &mut Node, request: Request, turn: &mut Turn<'_>) {
         let (id, is_dry) = (request.id, request.dry_run);
         let (stage, text) = match self.judge(node, &request, turn) {

@@ -5,6 +5,7 @@ use roost_model::{Energy, Period, Quality, Timestamp};
 use super::Sleep;
 use crate::accounts::{Audit, NodePue, Pricing};
 
+/// What sleep saved, against staying idle for the same time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Saving {
     /// What the time asleep would have drawn awake and idle.

@@ -1,12 +1,8 @@
-//! Agreements' terms, prices, allocation and quotes.
+//! Allocation, quotes and workflows.
 
 mod allocation;
-mod deadlines;
-mod prices;
 mod quotes;
-mod terms;
 mod workflows;
-mod xml;
 
 use std::time::Duration;
 

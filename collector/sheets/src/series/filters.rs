@@ -1,15 +1,13 @@
 //! Picks the rows of one area from a table that has several.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::str::FromStr;
 
-use roost_model::InvalidValue;
-
-use super::Reading;
+use super::choices::{Filter, folded};
+use super::reading::Reading;
 use super::stamps::Times;
 use super::time_headings::TimeHeading;
-use crate::cells::{Fault, is_blank};
-use crate::grid::Line;
+use crate::cells::is_blank;
+use crate::grid::{Fault, Line};
 use crate::source::listed;
 use crate::units::key;
 
@@ -26,27 +24,6 @@ const AREAS: [&str; 10] = [
     "node",
     "sequence",
 ];
-
-/// `COLUMN=VALUE`: only the rows that have this value, in any letter case.
-#[derive(Debug, Clone)]
-pub struct Filter {
-    column: String,
-    value: String,
-}
-
-impl FromStr for Filter {
-    type Err = InvalidValue;
-    fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let fix = "give a heading and a value, such as PriceArea=DK2";
-        let halves = text.split_once('=').filter(|(column, _)| !column.trim().is_empty());
-        let (column, value) = halves.ok_or_else(|| InvalidValue::new("a filter", text, fix))?;
-        Ok(Self { column: column.to_owned(), value: folded(value) })
-    }
-}
-
-fn folded(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
-}
 
 pub(super) fn is_in(part: &str, heading: &str) -> bool {
     folded(heading).contains(&folded(part))

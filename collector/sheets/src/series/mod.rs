@@ -4,8 +4,10 @@
 //! its cells hold. What a file leaves open is taken from [`Choices`], or refused with the flag that
 //! settles it.
 
+mod choices;
 mod filters;
 mod publishers;
+mod reading;
 mod stamps;
 mod time_columns;
 mod time_headings;
@@ -16,53 +18,21 @@ use std::fmt::Display;
 use std::path::Path;
 
 use jiff::tz::TimeZone;
-use roost_model::{InvalidValue, Timestamp};
 use roost_program::{Failure, files};
 
-use crate::cells::Fault;
-use crate::grid::Line;
+use crate::grid::{Fault, Line};
 use crate::source::{Grid, Score, refusal};
 use crate::times::Hint;
-pub use crate::times::Order;
-use crate::{Column, Decimal, Measure, rows};
-pub use filters::Filter;
+use crate::{Column, rows};
 use publishers::Publisher;
+use reading::Reading;
 use time_headings::TimeHeading;
 
-#[derive(Debug, Clone, Copy)]
-pub enum Quantity<'a> {
-    /// In the currency with this ISO 4217 code, if that is already settled.
-    Price { currency: Option<&'a str> },
-    /// Of these emissions. Otherwise the life cycle's are preferred.
-    Carbon(Option<Emissions>),
-}
+pub use crate::times::Order;
+pub use choices::{Choices, Emissions, Filter, Quantity, Stamps, zone};
+pub use stamps::Point;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Emissions {
-    Direct,
-    LifeCycle,
-}
-
-/// Which edge of its row a time marks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stamps {
-    Start,
-    End,
-}
-
-/// What the user says of a file.
-#[derive(Debug, Clone, Default)]
-pub struct Choices {
-    /// What the flags start with, such as `--`, so that a refusal can name one.
-    pub prefix: &'static str,
-    pub column: Option<String>,
-    pub filters: Vec<Filter>,
-    pub unit: Option<String>,
-    pub zone: Option<TimeZone>,
-    pub stamps: Option<Stamps>,
-    pub order: Option<Order>,
-}
-
+/// A file's prices or intensities, and how its times and units were read.
 #[derive(Debug)]
 pub struct Series {
     /// In the file's order. At least one has a value.
@@ -77,24 +47,6 @@ pub struct Series {
     /// How the file was read, as sentences for standard error.
     pub notes: Vec<String>,
     name: String,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Point {
-    pub line: usize,
-    pub stamp: Timestamp,
-    /// Only where the row gives both of its edges.
-    pub end: Option<Timestamp>,
-    /// For a kWh: whole units of the currency, or grams.
-    pub value: Option<Decimal>,
-}
-
-/// A table, with all that is known of it from outside.
-struct Reading<'a> {
-    grid: Grid,
-    quantity: Quantity<'a>,
-    choices: &'a Choices,
-    publisher: &'static Publisher,
 }
 
 impl Series {
@@ -178,38 +130,6 @@ impl Reading<'_> {
             }
         }
     }
-
-    /// A fault of the whole table.
-    fn fault(&self, fault: impl Display) -> Fault {
-        (self.grid.header.number, fault.to_string())
-    }
-
-    fn headings(&self) -> impl Iterator<Item = (usize, &str)> {
-        let all = self.grid.header.cells.iter().map(String::as_str).enumerate();
-        all.filter(|(_, heading)| !heading.is_empty())
-    }
-
-    /// Enough of a column's values to tell what it holds.
-    fn sample(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
-        let cells = self.grid.lines.iter().map(move |line| line.cell(column));
-        cells.filter(|cell| !crate::cells::is_blank(cell)).take(300)
-    }
-}
-
-impl Quantity<'_> {
-    fn measure(self) -> Measure {
-        match self {
-            Self::Price { .. } => Measure::PricePerKwh,
-            Self::Carbon(_) => Measure::GramsPerKwh,
-        }
-    }
-
-    fn plural(self) -> &'static str {
-        match self {
-            Self::Price { .. } => "prices",
-            Self::Carbon(_) => "intensities",
-        }
-    }
 }
 
 /// A header has a time and a value. Of two that have, the wider is no title.
@@ -219,13 +139,4 @@ fn score(line: &Line, quantity: Quantity<'_>, choices: &Choices) -> Score {
     let has_value = line.filled().any(|cell| quantity.is_named_by(cell) || is_chosen(cell));
     let width = if has_time { 1 + line.filled().count() } else { usize::from(has_value) };
     (has_time && has_value, width)
-}
-
-/// A zone as a heading could name it, or any IANA name.
-pub fn zone(text: &str) -> Result<TimeZone, InvalidValue> {
-    let fix = "give a name such as Europe/Berlin or UTC, or an offset such as UTC+10";
-    let named = Hint::parse(text).and_then(|hint| hint.zone).or_else(|| TimeZone::get(text).ok());
-    named
-        .filter(|zone| !zone.is_unknown())
-        .ok_or_else(|| InvalidValue::new("a time zone", text, fix))
 }

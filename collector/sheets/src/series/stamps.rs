@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
+use roost_model::Timestamp;
 
+use super::Stamps;
+use super::reading::Reading;
 use super::time_columns::TimeColumns;
-use super::{Point, Reading, Stamps};
-use crate::cells::Fault;
 use crate::clock::Clock;
-use crate::grid::Line;
+use crate::grid::{Fault, Line};
 use crate::times::{self, common_order};
 use crate::written_time::{DAY_SECONDS, WrittenTime};
 use crate::{Decimal, Order};
@@ -227,4 +228,15 @@ impl Times {
         }
         Ok(points)
     }
+}
+
+/// One row of a series.
+#[derive(Debug, Clone, Copy)]
+pub struct Point {
+    pub line: usize,
+    pub stamp: Timestamp,
+    /// Only where the row gives both of its edges.
+    pub end: Option<Timestamp>,
+    /// For a kWh: whole units of the currency, or grams.
+    pub value: Option<Decimal>,
 }

@@ -1,9 +1,10 @@
 //! Finds the columns that give each row's start and end, and takes their cells apart.
 
+use super::Stamps;
+use super::reading::Reading;
 use super::time_headings::TimeHeading;
-use super::{Reading, Stamps};
-use crate::cells::{Fault, NOT_A_DATE};
-use crate::grid::Line;
+use crate::cells::NOT_A_DATE;
+use crate::grid::{Fault, Line};
 use crate::source::listed;
 use crate::times::Hint;
 use crate::units::key;

@@ -1,9 +1,10 @@
 //! Finds the column of values, and the unit that its heading names.
 
+use super::reading::Reading;
 use super::time_headings::TimeHeading;
-use super::{Emissions, Quantity, Reading};
+use super::{Emissions, Quantity};
 use crate::Measure;
-use crate::cells::Fault;
+use crate::grid::Fault;
 use crate::numbers::WrittenNumber;
 use crate::source::listed;
 use crate::units::{BRACKETS, Unit, is_same_currency, key, words};

@@ -1,8 +1,10 @@
 //! Reads a series' values, once everything that can name their unit has been heard.
 
+use super::Quantity;
+use super::reading::Reading;
 use super::value_columns::unit_of;
-use super::{Quantity, Reading};
-use crate::cells::{Cells, Fault, Value};
+use crate::cells::{Cells, Value};
+use crate::grid::Fault;
 use crate::header::Place;
 use crate::units::{Unit, is_same_currency, key, words};
 use crate::{Column, Decimal};

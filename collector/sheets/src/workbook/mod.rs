@@ -1,76 +1,24 @@
 //! Reads the sheets of an .xlsx or .ods workbook as lines of cells.
 
+mod error;
 mod size;
+mod tab;
 mod xlsx;
 
-use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::io::Cursor;
 
-use calamine::{Data, ExcelDateTime, Ods, Reader, SheetType, SheetVisible};
-use jiff::civil::{DateTime, Time};
-use jiff::{SignedDuration, Unit};
+use calamine::{Ods, Reader};
 
-use crate::grid::{self, Line};
-use size::{Budget, Format};
+use error::damaged;
+use size::{Budget, Format, Merge};
+use tab::{Rows, visible};
+
+pub(crate) use error::WorkbookError;
+pub(crate) use tab::Tab;
 
 const ZIP: &[u8] = b"PK\x03\x04";
 /// The container of Excel 97, and of any workbook with a password.
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum WorkbookError {
-    #[error("is an .xls workbook, or has a password; save it as .xlsx, .ods or CSV, with none")]
-    OldOrLocked,
-    #[error("is a zip archive, but no .xlsx or .ods workbook; unpack it, or save the sheet as CSV")]
-    OtherArchive,
-    #[error("cannot be read as a workbook ({0}); save it again, or save the sheet as CSV")]
-    Damaged(String),
-    #[error("{0}; put the table alone in a new workbook, or save its sheet as CSV")]
-    TooLarge(size::Excess),
-}
-
-fn damaged(cause: impl Display) -> WorkbookError {
-    WorkbookError::Damaged(cause.to_string().escape_debug().take(200).collect())
-}
-
-/// One sheet, less its empty rows.
-pub(crate) struct Tab {
-    pub name: String,
-    pub lines: Vec<Line>,
-    merges: Vec<Merge>,
-}
-
-/// A cell that stands for those below it, down to row `bottom`. Rows count from 0.
-#[derive(Debug, Clone, Copy)]
-struct Merge {
-    column: usize,
-    top: usize,
-    bottom: usize,
-}
-
-impl Tab {
-    /// Gives a merged cell's value to each of its rows, as whoever reads the sheet does.
-    pub fn fill_merged(&mut self) -> Result<(), WorkbookError> {
-        let mut budget = Budget::default();
-        for &Merge { column, top, bottom } in &self.merges {
-            let Ok(at) = self.lines.binary_search_by_key(&(top + 1), |line| line.number) else {
-                continue;
-            };
-            let (first, below) = self.lines[at..].split_first_mut().expect("it was found");
-            let value = first.cell(column);
-            let is_covered =
-                |line: &&mut Line| !value.is_empty() && line.number <= bottom.saturating_add(1);
-            for line in below.iter_mut().take_while(is_covered) {
-                budget.spend(1 + column.saturating_sub(line.cells.len()), value.len())?;
-                line.cells.resize(line.cells.len().max(column + 1), String::new());
-                value.clone_into(&mut line.cells[column]);
-                line.numbers.extend(first.numbers.contains(&column).then_some(column));
-            }
-        }
-        Ok(())
-    }
-}
 
 /// Whether a file with this beginning is for a spreadsheet program, and is not text.
 pub fn is_workbook(head: &[u8]) -> bool {
@@ -103,88 +51,4 @@ fn ods_tabs(bytes: &[u8], merges: &[(usize, Merge)]) -> Result<Vec<Tab>, Workboo
         tabs.push(rows.into_tab(name, own.collect()));
     }
     Ok(tabs)
-}
-
-/// Their indices and names.
-fn visible(sheets: &[calamine::Sheet]) -> Result<Vec<(usize, String)>, WorkbookError> {
-    size::count_sheets(sheets.len())?;
-    let shown = sheets.iter().enumerate().filter(|(_, sheet)| {
-        sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet
-    });
-    Ok(shown.map(|(index, sheet)| (index, sheet.name.clone())).collect())
-}
-
-#[derive(Default)]
-struct Rows(BTreeMap<usize, Line>);
-
-impl Rows {
-    fn put(
-        &mut self,
-        (row, column): (usize, usize),
-        value: &Data,
-        budget: &mut Budget,
-    ) -> Result<(), WorkbookError> {
-        let text = text(value);
-        budget.spend(0, text.len())?;
-        let text = grid::tidy(&text);
-        if text.is_empty() {
-            return Ok(());
-        }
-        let new = || Line { number: row + 1, opens_quoted: true, ..Line::default() };
-        let line = self.0.entry(row).or_insert_with(new);
-        if column >= line.cells.len() {
-            budget.spend(column + 1 - line.cells.len(), 0)?;
-            line.cells.resize(column + 1, String::new());
-        }
-        line.cells[column] = text;
-        if matches!(value, Data::Int(_) | Data::Float(_)) {
-            line.numbers.push(column);
-        }
-        Ok(())
-    }
-
-    fn into_tab(self, name: String, merges: Vec<Merge>) -> Tab {
-        Tab { name, lines: self.0.into_values().collect(), merges }
-    }
-}
-
-/// A value as the readers of cells take it. Times are rounded to the second, since a column that
-/// adds a twenty-fourth to the cell above drifts.
-fn text(value: &Data) -> String {
-    let written = match value {
-        // A spreadsheet shows fifteen digits, and the rest is the noise of its sums.
-        Data::Float(number) => format!("{number:.14e}").parse().ok().map(|n: f64| n.to_string()),
-        Data::DateTime(time) => of_serial(time),
-        Data::DateTimeIso(time) if !has_offset(time) => time.parse().ok().and_then(of_civil),
-        Data::DurationIso(length) => {
-            length.parse().ok().map(|length: SignedDuration| of_seconds(length.as_secs_f64()))
-        }
-        _ => None,
-    };
-    written.unwrap_or_else(|| value.to_string())
-}
-
-fn has_offset(time: &str) -> bool {
-    time.split_once('T').is_some_and(|(_, clock)| clock.contains(['Z', '+', '-']))
-}
-
-fn of_serial(time: &ExcelDateTime) -> Option<String> {
-    if time.is_duration() || time.as_f64() <= 1.0 {
-        return Some(of_seconds(time.as_f64() * 86_400.0));
-    }
-    let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
-    let date = jiff::civil::Date::new(year.try_into().ok()?, month as i8, day as i8).ok()?;
-    let seconds = (i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second);
-    let since_midnight = SignedDuration::from_millis(seconds * 1000 + i64::from(milli));
-    of_civil(date.to_datetime(Time::midnight()).checked_add(since_midnight).ok()?)
-}
-
-fn of_civil(time: DateTime) -> Option<String> {
-    let time = time.round(Unit::Second).ok()?;
-    Some(if time.time() == Time::midnight() { time.date().to_string() } else { time.to_string() })
-}
-
-fn of_seconds(seconds: f64) -> String {
-    let whole = seconds.round() as i64;
-    format!("{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60)
 }

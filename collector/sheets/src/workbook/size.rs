@@ -5,22 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
-use super::{Merge, WorkbookError, damaged};
-
-/// A year of quarter-hours in twenty columns is 30 MiB of XML, and 700,000 cells.
-const MAX_BYTES: usize = 128 << 20;
-const MAX_CELLS: usize = 2_000_000;
-const MAX_SHEETS: usize = 100;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Excess {
-    #[error("unpacks to over {} MiB", MAX_BYTES >> 20)]
-    Bytes,
-    #[error("has over {MAX_CELLS} cells, counting the empty ones between the others")]
-    Cells,
-    #[error("has over {MAX_SHEETS} sheets")]
-    Sheets,
-}
+use super::error::{Excess, MAX_BYTES, MAX_CELLS, MAX_SHEETS, WorkbookError, damaged};
 
 pub(super) enum Format {
     Xlsx,
@@ -164,4 +149,12 @@ fn measure_ods(
 fn count(tag: &BytesStart<'_>, attribute: &str) -> Result<usize, WorkbookError> {
     let given = tag.try_get_attribute(attribute).map_err(damaged)?;
     given.map_or(Ok(1), |given| given.value.parse().map_err(damaged))
+}
+
+/// A cell that stands for those below it, down to row `bottom`. Rows count from 0.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Merge {
+    pub column: usize,
+    pub top: usize,
+    pub bottom: usize,
 }

@@ -4,8 +4,9 @@ use std::io::Cursor;
 
 use calamine::{Data, Reader, Xlsx};
 
-use super::size::Budget;
-use super::{Merge, Rows, Tab, WorkbookError, damaged, visible};
+use super::error::{WorkbookError, damaged};
+use super::size::{Budget, Merge};
+use super::tab::{Rows, Tab, visible};
 
 /// Stands for a formula that the program which wrote the workbook never worked out.
 const UNCALCULATED: &str = "#UNCALCULATED!";

@@ -10,6 +10,7 @@ use roost_program::table::{Cell, Table};
 pub use axis::Axis;
 pub use plot::Plot;
 
+/// A page of headlines, tables and plots that needs no other file.
 #[derive(Debug, Clone, Template)]
 #[template(path = "report.html")]
 #[must_use]

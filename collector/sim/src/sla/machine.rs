@@ -44,7 +44,7 @@ pub(super) struct Machine {
 }
 
 /// A job, and when it ran unless it was dropped.
-pub(super) type Ending = (usize, Option<Period>);
+pub(super) type Departure = (usize, Option<Period>);
 
 impl Booked {
     fn period(&self) -> Period {
@@ -65,8 +65,8 @@ impl Machine {
     }
 
     /// Lives through all before `until`. What jobs leave unused goes back to the `plan`.
-    pub fn run(&mut self, until: Timestamp, plan: &mut Profile) -> Vec<Ending> {
-        let mut endings = Vec::new();
+    pub fn run(&mut self, until: Timestamp, plan: &mut Profile) -> Vec<Departure> {
+        let mut departures = Vec::new();
         while self.next_event().is_some_and(|time| time < until)
             && let Some(Reverse((now, event))) = self.events.pop()
         {
@@ -74,16 +74,16 @@ impl Machine {
                 Event::End(booked) => {
                     self.busy -= booked.cpus;
                     self.release(&booked, now, plan);
-                    endings.push((booked.job, Some(Period::new(now - booked.run, now))));
+                    departures.push((booked.job, Some(Period::new(now - booked.run, now))));
                 }
                 Event::Ready(booked) => _ = self.ready.insert((booked.start, booked.job), booked),
                 Event::Look => {}
             }
             if self.next_event() != Some(now) {
-                self.dispatch(now, plan, &mut endings);
+                self.dispatch(now, plan, &mut departures);
             }
         }
-        endings
+        departures
     }
 
     fn next_event(&self) -> Option<Timestamp> {
@@ -97,7 +97,7 @@ impl Machine {
         }
     }
 
-    fn dispatch(&mut self, now: Timestamp, plan: &mut Profile, endings: &mut Vec<Ending>) {
+    fn dispatch(&mut self, now: Timestamp, plan: &mut Profile, departures: &mut Vec<Departure>) {
         let (mut after, mut is_behind, mut offered) = (Bound::Unbounded, false, 0);
         while let Some((&key, &booked)) = self.ready.range((after, Bound::Unbounded)).next() {
             after = Bound::Excluded(key);
@@ -114,7 +114,7 @@ impl Machine {
             } else if now > booked.last_start {
                 self.ready.remove(&key);
                 self.release(&booked, now, plan);
-                endings.push((booked.job, None));
+                departures.push((booked.job, None));
             } else if has_room {
                 self.start(key, booked, now);
             } else {

@@ -5,6 +5,7 @@ use roost_model::Period;
 use roost_terms::Cost;
 use roost_terms::sla::Timeliness;
 
+/// What became of one agreement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Fate {
     /// Its true work on its usual processors, in core-microseconds.
@@ -14,7 +15,7 @@ pub struct Fate {
     pub deal: Option<Deal>,
     /// `None` also if it was held up until it could not finish in time.
     pub ran: Option<Period>,
-    pub verdict: Option<Timeliness>,
+    pub timeliness: Option<Timeliness>,
     pub income: Cost,
 }
 
@@ -38,7 +39,7 @@ pub enum Goal {
 
 impl Fate {
     pub fn is_met(&self) -> bool {
-        self.verdict == Some(Timeliness::Met)
+        self.timeliness == Some(Timeliness::Met)
     }
 }
 

@@ -13,9 +13,10 @@ use roost_terms::sla::{
     Confidence, Expression, HORIZON, Number, PriceList, RECORD_LENGTH, Run, SlaError, Timeliness,
 };
 
-use super::machine::{Booked, Ending, Machine};
+use super::machine::{Booked, Departure, Machine};
 use super::{Agreement, Fate, Outcome, Site};
 
+/// The sites that are simulated, and the rules by which they accept work.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Setup {
     pub sites: Vec<Site>,
@@ -151,7 +152,14 @@ impl World<'_> {
         let conditions = self.resources[0].when_empty(&agreement.terms).map_err(blame(index))?;
         let run = agreement.run_under(conditions).map_err(blame(index))?;
         let area = run.as_micros() * u128::from(conditions.cpus);
-        Ok(Fate { area, offers: 0, deal: None, ran: None, verdict: None, income: Cost::default() })
+        Ok(Fate {
+            area,
+            offers: 0,
+            deal: None,
+            ran: None,
+            timeliness: None,
+            income: Cost::default(),
+        })
     }
 
     fn decide(&mut self, index: usize) -> Result<(), SlaError> {
@@ -184,9 +192,9 @@ impl World<'_> {
 
     fn live_until(&mut self, time: Timestamp) -> Result<(), SimulationError> {
         let pairs = self.machines.iter_mut().zip(&mut self.resources);
-        let endings: Vec<Ending> =
+        let departures: Vec<Departure> =
             pairs.flat_map(|(it, plan)| it.run(time, &mut plan.free)).collect();
-        endings
+        departures
             .into_iter()
             .try_for_each(|(index, ran)| self.settle(index, ran).map_err(blame(index)))
     }
@@ -215,7 +223,7 @@ impl World<'_> {
             _ => allocation.value.and_then(|value| value.times(allocation.satisfaction)),
         };
         fate.income = own.map_or(settlement.total(), Number::cost);
-        (fate.ran, fate.verdict) = (ran, Some(settlement.verdict));
+        (fate.ran, fate.timeliness) = (ran, Some(settlement.verdict));
         Ok(())
     }
 }

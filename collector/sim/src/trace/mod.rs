@@ -2,78 +2,21 @@
 
 mod attempts;
 mod curve;
+mod job;
 mod kind;
 pub mod power;
 mod schedule;
 pub mod swf;
 
-use std::io::{self, Read};
-use std::time::Duration;
+use std::io::Read;
 
-use roost_condor::past::{Options, ReadError, Reader, SpillError};
-use roost_model::Timestamp;
+use roost_condor::past::{Options, Reader};
 
 pub use attempts::Attempts;
 pub use curve::Curve;
+pub use job::{Job, MAX_JOBS, Trace, TraceError};
 pub use kind::{Kind, sniff};
 pub use schedule::{Discipline, Schedule};
-
-/// Some 1.3 GB of memory. The largest public traces have a few million jobs.
-pub const MAX_JOBS: usize = 20_000_000;
-
-/// One run. Its times count from the trace's zero.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Job {
-    pub submit: Duration,
-    /// As recorded, or zero.
-    pub wait: Duration,
-    /// Never zero.
-    pub run: Duration,
-    /// Never zero.
-    pub cpus: u32,
-    /// The time that its owner asked for, which it may have outlived.
-    pub estimate: Option<Duration>,
-    pub user: Option<u32>,
-}
-
-impl Job {
-    pub fn recorded_start(&self) -> Duration {
-        self.submit + self.wait
-    }
-
-    pub fn core_seconds(&self) -> f64 {
-        self.run.as_secs_f64() * f64::from(self.cpus)
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Trace {
-    /// By submission, and then in the file's order.
-    pub jobs: Vec<Job>,
-    /// Records that are not among the jobs, for the reasons that the warnings give.
-    pub skipped: u64,
-    /// The size of the pool, if the trace states it.
-    pub cpus: Option<u32>,
-    /// The date of its time zero, if known.
-    pub zero: Option<Timestamp>,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum TraceError {
-    #[error("{0}: cannot read it: {1}")]
-    Io(String, io::Error),
-    #[error(transparent)]
-    Condor(#[from] ReadError),
-    #[error(transparent)]
-    Spill(#[from] SpillError),
-    #[error("{0}: neither the Standard Workload Format nor an HTCondor history or event log")]
-    UnknownKind(String),
-    #[error("{0}:{1}: this line is longer than the limit of {max} bytes", max = swf::MAX_LINE_BYTES)]
-    LineTooLong(String, u64),
-    #[error("{0}: more than the limit of {MAX_JOBS} jobs")]
-    TooManyJobs(String),
-}
 
 /// Reads SWF or HTCondor's records, gzipped or not. `name` is for messages.
 pub fn read(name: &str, source: impl Read) -> Result<Trace, TraceError> {
@@ -89,25 +32,5 @@ pub fn read(name: &str, source: impl Read) -> Result<Trace, TraceError> {
             Ok(trace)
         }
         (Kind::Other, _) => Err(TraceError::UnknownKind(name.to_owned())),
-    }
-}
-
-impl Trace {
-    /// Skips the jobs that a pool of `cpus` could never start.
-    pub fn keep_within(&mut self, cpus: u32) {
-        let before = self.jobs.len();
-        self.jobs.retain(|job| job.cpus <= cpus);
-        self.skip((before - self.jobs.len()) as u64, &format!("wider than {cpus} CPUs"));
-    }
-
-    pub fn core_seconds(&self) -> f64 {
-        self.jobs.iter().map(Job::core_seconds).sum()
-    }
-
-    fn skip(&mut self, count: u64, why: &str) {
-        if count > 0 {
-            self.skipped += count;
-            self.warnings.push(format!("records skipped as {why}: {count}"));
-        }
     }
 }

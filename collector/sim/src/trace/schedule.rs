@@ -8,6 +8,7 @@ use roost_core::{Bound, FirstFit};
 
 use super::Job;
 
+/// How the queue is served: strictly in order, or with EASY backfilling.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Discipline {
     Fcfs,

@@ -7,10 +7,9 @@ use std::time::Duration;
 use roost_condor::past::MAX_WARNINGS_PER_FILE;
 use roost_model::Timestamp;
 
+use super::job::MAX_LINE_BYTES;
 use super::{Job, MAX_JOBS, Trace, TraceError};
 
-/// A record is about a hundred bytes.
-pub const MAX_LINE_BYTES: usize = 64 << 10;
 /// Some 300 years: room for dates given as Unix times, and no sum of times can overflow.
 const MAX_SECONDS: f64 = 1e10;
 const FIELDS: usize = 18;

@@ -37,8 +37,8 @@ fn an_overrun_fails_the_job_behind_it_and_a_maximum_never_does() {
     let workload = read(&format!("T_S,T_F,t_D,t_max,run\n{rows}"));
     let bold = Setup { trust: Trust::Estimate, ..setup(1, "T_F") }.simulate(&workload).unwrap();
     assert_eq!(starts(&bold), [Some(0), Some(7200), None]);
-    let verdicts: Vec<_> = bold.fates.iter().map(|fate| fate.verdict.unwrap()).collect();
-    assert_eq!(verdicts, [Timeliness::Met, Timeliness::Met, Timeliness::Missed]);
+    let timeliness: Vec<_> = bold.fates.iter().map(|fate| fate.timeliness.unwrap()).collect();
+    assert_eq!(timeliness, [Timeliness::Met, Timeliness::Met, Timeliness::Missed]);
     // 0.75 × 2 + 0.5 × 1 for the wrong estimate, 0.75 for the right one, and the penalty of 0.5.
     assert_eq!(
         (bold.income().to_string(), bold.failed_percent().round()),
@@ -107,7 +107,7 @@ fn no_allocation_exceeds_capacity_or_its_window() {
             assert!(earliest <= booked.since && booked.until <= deal.deadline, "seed {seed}");
             assert!(deal.deadline <= asked + patience, "seed {seed}");
             assert!(agreement.terms.cpu_choices().contains(&deal.allocation.conditions.cpus));
-            assert!(fate.verdict.is_some() && fate.ran.is_none_or(|ran| earliest <= ran.since));
+            assert!(fate.timeliness.is_some() && fate.ran.is_none_or(|ran| earliest <= ran.since));
             assert_eq!(fate.is_met(), fate.ran.is_some_and(|ran| ran.until <= deal.deadline));
             let from_dusk = (booked.since.seconds() + 6 * 3600) % 86_400;
             assert!(

@@ -27,13 +27,13 @@ pub(super) enum Event {
     NodeExited(u32, Usage),
     Checkpointed,
     OutputSent,
-    Ended(Ending),
+    Ended(RunEnd),
     /// Attributes that `EVENT_LOG_JOB_AD_INFORMATION_ATTRS` adds.
     Owned(Identity),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Ending {
+pub(super) struct RunEnd {
     pub proof: Proof,
     pub outcome: Outcome,
     /// The event is a hold or a removal, which also happen to idle jobs.
@@ -81,7 +81,7 @@ impl Event {
             let checkpointed =
                 record.boolean("Checkpointed") == Some(true) || stop == Some(Stop::RESTART);
             let requeued = outcome == Outcome::Completed && number != 5;
-            Self::Ended(Ending {
+            Self::Ended(RunEnd {
                 requeued,
                 proof,
                 outcome,

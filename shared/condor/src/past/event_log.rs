@@ -9,12 +9,11 @@ use super::Options;
 use super::clock::{Clock, Stamp};
 use super::event::{self, Event, Hosts};
 use super::merge::{LooseEnd, Sightings};
-use super::reader::{IMPOSSIBLE_DATES, LeftOut};
 use super::record::Record;
 use super::run::{Runs, origin};
 use super::sighting::{Kind, Names};
 use super::sorter::{Sorter, SpillError};
-use super::warning::Warnings;
+use super::warning::{IMPOSSIBLE_DATES, LeftOut, Warnings};
 use crate::attributes::Attributes;
 
 #[derive(Default)]
@@ -82,7 +81,7 @@ impl EventLog {
             let mut runs = Runs::default();
             events.into_iter().for_each(|(line, stamp, event)| runs.apply(stamp, event, line));
             let (run, line) = runs.current.take().expect("a job has an event");
-            let removed = run.endings.iter().any(|(_, ending)| ending.outcome == Outcome::Removed);
+            let removed = run.run_ends.iter().any(|(_, run_end)| run_end.outcome == Outcome::Removed);
             match (&run.start, &run.submitted) {
                 (None, Some(submitted)) if !removed => {
                     sightings.add_submission(job, origin(submitted, &calendar))
@@ -96,21 +95,21 @@ impl EventLog {
             for (run, line) in runs.past {
                 let mut warn =
                     |problem: &str| warnings.add(Some(line), format_args!("job {job}: {problem}"));
-                let endings: Option<Vec<_>> = run
-                    .endings
+                let run_ends: Option<Vec<_>> = run
+                    .run_ends
                     .iter()
-                    .map(|&(stamp, ending)| Some((calendar.moment(stamp)?, ending)))
+                    .map(|&(stamp, run_end)| Some((calendar.moment(stamp)?, run_end)))
                     .collect();
                 left_out.off_workers += u64::from(run.off_workers);
-                match (endings, run.start.as_ref().map(|(stamp, _)| calendar.moment(*stamp))) {
+                match (run_ends, run.start.as_ref().map(|(stamp, _)| calendar.moment(*stamp))) {
                     (None, _) | (_, Some(None)) => {
                         warn("left out, since a date does not exist in that year")
                     }
-                    (Some(endings), None) => {
-                        sightings.add_loose_end(job, LooseEnd { endings, file, line })
+                    (Some(run_ends), None) => {
+                        sightings.add_loose_end(job, LooseEnd { run_ends, file, line })
                     }
-                    (Some(endings), Some(Some(start))) => {
-                        let end = endings.first().map(|&(end, _)| end);
+                    (Some(run_ends), Some(Some(start))) => {
+                        let end = run_ends.first().map(|&(end, _)| end);
                         if !matching::Run::new(start, end, Dating::Schedd).is_plausible() {
                             warn(IMPOSSIBLE_DATES);
                             left_out.damaged += u64::from(!run.off_workers);
@@ -123,7 +122,7 @@ impl EventLog {
                             );
                         }
                         let add = |seen| sightings.add(job, Kind::Event, seen);
-                        run.dated(start, &endings, &calendar, add);
+                        run.dated(start, &run_ends, &calendar, add);
                     }
                 }
             }

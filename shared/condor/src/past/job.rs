@@ -10,7 +10,7 @@ use roost_model::{JobId, Outcome, Timestamp};
 use super::merge::Number;
 use super::sighting::{Identity, JobAd, OffWorkers, Origin, Proof, Sighting};
 use super::{Past, PastAttempt, PastJob, Untold};
-use crate::ending::{self, Verdict};
+use crate::outcome::{self, Certainty};
 use crate::snapshot::Snapshot;
 
 #[derive(Default)]
@@ -109,15 +109,15 @@ impl Job {
         let (mut number, mut epoch) = (0_u32, 0);
         for (index, run) in runs.iter().enumerate() {
             let (lead, is_last) = (lead(run), index + 1 == runs.len());
-            let verdict = match (&lead.epoch, &lead.job_ad) {
+            let certainty = match (&lead.epoch, &lead.job_ad) {
                 (Some(_), _) => {
-                    Some(ending::of_recorded(&epochs, epoch, newest.map(|ad| &ad.snapshot)))
+                    Some(outcome::of_recorded(&epochs, epoch, newest.map(|ad| &ad.snapshot)))
                 }
-                (None, ad) => ad.as_ref().map(|ad| ending::of_latest(&ad.snapshot, None)),
+                (None, ad) => ad.as_ref().map(|ad| outcome::of_latest(&ad.snapshot, None)),
             };
             epoch += usize::from(lead.epoch.is_some());
             number = lead.number.max(number.saturating_add(1));
-            let (outcome, outcome_is_certain) = outcome(lead, verdict, is_last);
+            let (outcome, outcome_is_certain) = outcome(lead, certainty, is_last);
             let is_retried = outcome == Outcome::Completed && (lead.requeued || !is_last);
             past.attempts.extend(run.iter().map(|seen| PastAttempt {
                 number,
@@ -209,13 +209,15 @@ fn untold(ad: &JobAd, runs: &[&[Sighting]], job: PastJob) -> Vec<Untold> {
 }
 
 /// The best word on how the attempt ended, and whether it is certain.
-fn outcome(seen: &Sighting, verdict: Option<Verdict>, is_last: bool) -> (Outcome, bool) {
-    match (seen.outcome, verdict) {
+fn outcome(seen: &Sighting, certainty: Option<Certainty>, is_last: bool) -> (Outcome, bool) {
+    match (seen.outcome, certainty) {
         // A job that is held after its shadow failed was lost first.
         (Some((Proof::Stated, Outcome::Lost)), _) => (Outcome::Lost, true),
-        (_, Some(Verdict::Proven(outcome))) => (outcome, true),
+        (_, Some(Certainty::Proven(outcome))) => (outcome, true),
         (Some((Proof::Stated | Proof::Eviction | Proof::Exit, outcome)), _) => (outcome, true),
-        (_, Some(Verdict::Likely(outcome))) | (Some((Proof::None, outcome)), _) => (outcome, false),
+        (_, Some(Certainty::Likely(outcome))) | (Some((Proof::None, outcome)), _) => {
+            (outcome, false)
+        }
         (None, _) if seen.end.is_some() => (Outcome::Evicted, false),
         (None, _) if is_last => (Outcome::Running, true),
         // The job ran again, and nothing was there to record this attempt's end.

@@ -7,16 +7,16 @@ use roost_model::matching::{self, NEIGHBOURS, ROUNDING, Run};
 use roost_model::{JobId, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::event::Ending;
+use super::event::RunEnd;
 use super::run::close;
 use super::sighting::{Identity, Inputs, JobAd, Kind, Origin, Sighting};
 use super::sorter::{Sorter, SpillError};
-use crate::ending::{self, Verdict};
+use crate::outcome::{self, Certainty};
 
 /// The events that ended an attempt which began before their file did.
 #[derive(Serialize, Deserialize)]
 pub(super) struct LooseEnd {
-    pub endings: Vec<(Timestamp, Ending)>,
+    pub run_ends: Vec<(Timestamp, RunEnd)>,
     pub file: usize,
     pub line: u64,
 }
@@ -148,7 +148,10 @@ fn is_copy(one: &Sighting, other: &Sighting) -> bool {
 fn detail(seen: &Sighting) -> impl Ord {
     let shows_stop = seen.epoch.as_ref().is_some_and(|epoch| epoch.stop.is_some());
     let ad = seen.job_ad.as_ref().map(|ad| {
-        (matches!(ending::of_latest(&ad.snapshot, None), Verdict::Proven(_)), ad.snapshot.clone())
+        (
+            matches!(outcome::of_latest(&ad.snapshot, None), Certainty::Proven(_)),
+            ad.snapshot.clone(),
+        )
     });
     // Dates without fractions are rounded down, so the later is the more exact.
     (seen.end.is_some(), shows_stop, seen.start, seen.end, seen.outcome, ad)
@@ -160,7 +163,7 @@ impl Number {
         let kinds = std::mem::take(&mut self.seen).map(Vec::from);
         let mut attempts = kinds.into_iter().fold(Vec::new(), join);
         let mut loose_ends = std::mem::take(&mut self.loose_ends);
-        loose_ends.sort_by(|one, other| one.endings.cmp(&other.endings));
+        loose_ends.sort_by(|one, other| one.run_ends.cmp(&other.run_ends));
         // Last, since ads can show that another attempt began between an open one and a loose end.
         loose_ends.retain(|end| !tie(end, &mut attempts));
         (attempts, loose_ends)
@@ -206,7 +209,7 @@ fn join(mut attempts: Vec<Sighting>, mut more: Vec<Sighting>) -> Vec<Sighting> {
 
 /// Gives a loose end to the attempt that it ended. False if that attempt's start was never read.
 fn tie(end: &LooseEnd, attempts: &mut [Sighting]) -> bool {
-    let (at, first) = end.endings[0];
+    let (at, first) = end.run_ends[0];
     let begun = attempts.partition_point(|attempt| attempt.start.seconds() <= at.seconds());
     let first_near = begun.saturating_sub(NEIGHBOURS);
     let near = &attempts[first_near..begun];
@@ -221,7 +224,7 @@ fn tie(end: &LooseEnd, attempts: &mut [Sighting]) -> bool {
         .or_else(|| last_open(near));
     let Some(index) = index else { return first.is_order };
     let close = |seen: &mut Sighting| {
-        end.endings.iter().for_each(|&(at, ending)| close(seen, at, ending));
+        end.run_ends.iter().for_each(|&(at, run_end)| close(seen, at, run_end));
     };
     if near[index].rank.is_none() {
         close(&mut attempts[first_near + index]);

@@ -8,7 +8,6 @@
 //! An attempt lasts from the start of the job's process until the schedd, or in a startd's history
 //! the startd, closed it.
 
-mod beside;
 mod clock;
 mod event;
 mod event_log;
@@ -25,6 +24,7 @@ mod sighting;
 mod sorter;
 mod stream;
 mod syntax;
+mod threads;
 mod warning;
 
 use std::io;
@@ -64,6 +64,7 @@ pub struct PastJob {
     pub group: Option<Arc<str>>,
 }
 
+/// One run of a job, as HTCondor's own records give it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PastAttempt {
     pub job: PastJob,
@@ -112,6 +113,7 @@ pub struct Untold {
     pub inputs: Vec<usize>,
 }
 
+/// All that a [`Reader`] found.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Past {
     /// By job number, and within a job by start.
@@ -124,6 +126,7 @@ pub struct Past {
     pub warnings: Vec<Warning>,
 }
 
+/// Why an input was refused.
 #[derive(Debug, thiserror::Error)]
 #[error("{file}: {problem}")]
 pub struct ReadError {

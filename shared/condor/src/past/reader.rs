@@ -12,21 +12,12 @@ use super::job_ad::{self, Reading};
 use super::merge::Sightings;
 use super::record::Record;
 use super::sighting::{Inputs, Names};
-use super::warning::Warnings;
+use super::warning::{IMPOSSIBLE_DATES, LeftOut, Warnings};
 use super::{Options, Past, ReadError, SpillError, Warning, event, job, stream};
 use crate::attributes::Attributes;
 use crate::starter::is_parallel_in;
 
-pub(super) const IMPOSSIBLE_DATES: &str =
-    "its dates are impossible, so the record is damaged and is left out";
-
-/// The records of one input that are no attempts.
-#[derive(Default)]
-pub(super) struct LeftOut {
-    pub damaged: u64,
-    pub off_workers: u64,
-}
-
+/// Give it each input, then call [`Reader::finish`].
 pub struct Reader {
     options: Options,
     is_for_import: bool,

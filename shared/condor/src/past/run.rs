@@ -6,11 +6,11 @@ use roost_model::matching::ROUNDING;
 use roost_model::{Outcome, Timestamp};
 
 use super::clock::{Calendar, Stamp};
-use super::event::{Ending, Event};
+use super::event::{Event, RunEnd};
 use super::sighting::{Identity, OffWorkers, Origin, Place, Proof, Rank, Sighting, Usage};
 
 /// The events that end a run: an eviction, say, and then the hold that it was for.
-const MAX_ENDINGS: usize = 3;
+const MAX_ENDS: usize = 3;
 
 /// A job's events from one execute event to the next, still with the file's own dates.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +26,7 @@ pub(super) struct Run {
     checkpoint: Option<Stamp>,
     /// The last two transfers of output, the latest first.
     sent: [Option<Stamp>; 2],
-    pub endings: Vec<(Stamp, Ending)>,
+    pub run_ends: Vec<(Stamp, RunEnd)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +48,7 @@ pub(super) struct Runs {
 impl Runs {
     pub fn apply(&mut self, stamp: Stamp, event: Event, line: u64) {
         let (run, first_line) = self.current.get_or_insert_with(|| (Run::default(), line));
-        let is_parallel = !run.nodes.is_empty() && run.endings.is_empty();
+        let is_parallel = !run.nodes.is_empty() && run.run_ends.is_empty();
         let next = match event {
             Event::Submitted(host) => Run { submitted: Some((stamp, host)), ..Run::default() },
             Event::Executing(place, usage) => Run {
@@ -76,13 +76,13 @@ impl Runs {
                 return;
             }
             Event::Owned(owner) => return run.owner.fill_from(&owner),
-            Event::Checkpointed if run.endings.is_empty() => return run.checkpoint = Some(stamp),
-            Event::OutputSent if run.endings.is_empty() => {
+            Event::Checkpointed if run.run_ends.is_empty() => return run.checkpoint = Some(stamp),
+            Event::OutputSent if run.run_ends.is_empty() => {
                 return run.sent = [Some(stamp), run.sent[0]];
             }
-            Event::Ended(ending) if run.endings.len() < MAX_ENDINGS => {
-                run.endings.reserve_exact(1);
-                return run.endings.push((stamp, ending));
+            Event::Ended(run_end) if run.run_ends.len() < MAX_ENDS => {
+                run.run_ends.reserve_exact(1);
+                return run.run_ends.push((stamp, run_end));
             }
             _ => return,
         };
@@ -92,7 +92,7 @@ impl Runs {
 
     /// Keeps a run that began in this file, or may have begun in another.
     pub fn retire(&mut self, run: Run, line: u64) {
-        if run.start.is_some() || (run.submitted.is_none() && !run.endings.is_empty()) {
+        if run.start.is_some() || (run.submitted.is_none() && !run.run_ends.is_empty()) {
             self.past.entry(run).or_insert(line);
         }
     }
@@ -113,7 +113,7 @@ impl Run {
     }
 
     pub fn has_ambiguous_date(&self, calendar: &Calendar) -> bool {
-        let end = self.endings.first().map(|&(stamp, _)| stamp);
+        let end = self.run_ends.first().map(|&(stamp, _)| stamp);
         let mut edges = self.start.iter().map(|&(stamp, _)| stamp).chain(end);
         edges.any(|stamp| calendar.is_ambiguous(stamp))
     }
@@ -122,7 +122,7 @@ impl Run {
     pub fn dated(
         self,
         start: Timestamp,
-        endings: &[(Timestamp, Ending)],
+        run_ends: &[(Timestamp, RunEnd)],
         calendar: &Calendar,
         mut take: impl FnMut(Sighting),
     ) {
@@ -130,7 +130,7 @@ impl Run {
         let in_log = self.submitted.map(|submitted| origin(&submitted, calendar));
         let mut seen = Sighting::new(Identity { in_log, ..self.owner }, place, start);
         let close = |seen: &mut Sighting| {
-            endings.iter().for_each(|&(at, ending)| close(seen, at, ending));
+            run_ends.iter().for_each(|&(at, run_end)| close(seen, at, run_end));
         };
         for (&number, node) in &self.nodes {
             let mut own = Sighting {
@@ -161,21 +161,21 @@ impl Run {
     }
 }
 
-/// The first ending closes an attempt. A hold or a removal that follows an eviction at once is what
+/// The first event that ends a run closes an attempt. A hold or a removal that follows an eviction at once is what
 /// the eviction was for, and a later one befell an idle job.
-pub(super) fn close(seen: &mut Sighting, at: Timestamp, ending: Ending) {
+pub(super) fn close(seen: &mut Sighting, at: Timestamp, run_end: RunEnd) {
     let end = *seen.end.get_or_insert(at.max(seen.start));
     if at.since(end) > ROUNDING {
         return;
     }
-    if seen.outcome.is_none_or(|(proof, _)| proof < Proof::Stated && ending.is_order) {
-        seen.outcome = Some((ending.proof, ending.outcome));
+    if seen.outcome.is_none_or(|(proof, _)| proof < Proof::Stated && run_end.is_order) {
+        seen.outcome = Some((run_end.proof, run_end.outcome));
     }
-    seen.requeued |= ending.requeued;
-    // The CPU time of a parallel job's ending is that of all its nodes.
-    let cpu = ending.usage.cpu.filter(|_| seen.rank.is_none());
-    seen.usage.fill_from(&Usage { cpu, ..ending.usage });
-    if ending.checkpointed {
+    seen.requeued |= run_end.requeued;
+    // The CPU time of a parallel job's last event is that of all its nodes.
+    let cpu = run_end.usage.cpu.filter(|_| seen.rank.is_none());
+    seen.usage.fill_from(&Usage { cpu, ..run_end.usage });
+    if run_end.checkpointed {
         seen.checkpoint = Some(end);
     }
 }

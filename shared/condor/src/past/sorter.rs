@@ -14,7 +14,7 @@ use bincode::serde::{decode_from_slice, encode_into_std_write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::beside::beside;
+use super::threads::concurrently;
 
 /// Some 20,000 attempts. Fewer than that never reach the disk.
 const RUN_BYTES: usize = 4 << 20;
@@ -25,6 +25,7 @@ const BATCH_VALUES: usize = 1024;
 #[error("cannot use a temporary file: {0}; set TMPDIR to a folder that has room")]
 pub struct SpillError(#[from] io::Error);
 
+/// Sorts more values than fit in memory, by way of temporary files.
 pub struct Sorter<K, V> {
     run_bytes: usize,
     /// The items that came since the last run was written, each encoded with its key.
@@ -83,7 +84,7 @@ impl<K: Ord + Serialize + DeserializeOwned, V: Serialize + DeserializeOwned> Sor
             merged
         };
         let all = || batches.into_iter().flatten().for_each(|(key, values)| take(key, values));
-        Ok(beside(decode, all)?.1?)
+        Ok(concurrently(decode, all)?.1?)
     }
 
     fn merge(mut self, mut take: impl FnMut(K, Vec<V>)) -> io::Result<()> {

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::io::{ErrorKind, Read};
 use std::sync::mpsc::{self, SyncSender};
 
-use super::beside::beside;
 use super::record::Record;
-use super::syntax::{self, Found};
+use super::syntax::Found;
+use super::threads::concurrently;
 use super::warning::Warnings;
-use super::{Problem, event, input, job_ad};
+use super::{Problem, event, input, job_ad, syntax};
 use crate::attributes::Attributes;
 
 /// The longest ad or event, and so the longest line. A job's ad is some kilobytes.
@@ -42,7 +42,7 @@ pub(super) fn read(
     take: impl FnMut(&Record, u64, bool, &mut Warnings) -> bool + Send,
 ) -> Result<u64, Problem> {
     let (sender, batches) = mpsc::sync_channel(BATCHES_IN_FLIGHT);
-    let (scanned, judged) = beside(
+    let (scanned, judged) = concurrently(
         || judge(batches.into_iter().flatten(), warnings, take),
         || scan(source, progress, sender),
     )?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 /// More warnings about one file than this are only counted.
 pub const MAX_WARNINGS_PER_FILE: usize = 20;
 
+/// Something that was skipped or assumed, and where in which file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Warning {
     pub file: Arc<str>,
@@ -53,4 +54,14 @@ impl Warnings {
         }
         self.kept
     }
+}
+
+pub(super) const IMPOSSIBLE_DATES: &str =
+    "its dates are impossible, so the record is damaged and is left out";
+
+/// The records of one input that are no attempts.
+#[derive(Default)]
+pub(super) struct LeftOut {
+    pub damaged: u64,
+    pub off_workers: u64,
 }

@@ -122,10 +122,10 @@ impl<'a> Offers<'a> {
             .args(["-jobads"])
             .args([job.path()])
             .run()?;
-        let verdicts: BTreeMap<&str, bool> = table.lines().filter_map(verdict).collect();
+        let matches: BTreeMap<&str, bool> = table.lines().filter_map(slot_matches).collect();
         let mut machines = BTreeSet::new();
         for (name, owners) in self.0.values() {
-            if *verdicts.get(name.as_str()).ok_or_else(|| PoolError::NoVerdict(name.clone()))? {
+            if *matches.get(name.as_str()).ok_or_else(|| PoolError::NoAnswer(name.clone()))? {
                 machines.extend(owners.iter().copied());
             }
         }
@@ -134,7 +134,7 @@ impl<'a> Offers<'a> {
 }
 
 /// A row is a slot's name and type, how many jobs it accepts and accept it, and a percentage.
-fn verdict(row: &str) -> Option<(&str, bool)> {
+fn slot_matches(row: &str) -> Option<(&str, bool)> {
     let (name, counts) =
         [" Stat ", " Part ", " Dyn "].iter().find_map(|kind| row.rsplit_once(kind))?;
     let mut counts = counts.split_whitespace().map(str::parse::<u32>);

@@ -36,6 +36,7 @@ const CLOSED_UNTIL: &str = "RoostClosedUntil";
 /// When Roost advertised an offline ad. It also tells Roost's ads from any others.
 const OFFLINE_SINCE: &str = "RoostOfflineSince";
 
+/// Why the pool could not be read or written to.
 #[derive(Debug, thiserror::Error)]
 pub enum PoolError {
     #[error("HTCondor's tools are not in PATH")]
@@ -51,7 +52,7 @@ pub enum PoolError {
     )]
     FragileNegotiator(String),
     #[error("condor_q -analyze said nothing of slot {0}")]
-    NoVerdict(String),
+    NoAnswer(String),
     #[error(transparent)]
     Tool(ToolError),
     #[error("cannot write a temporary file: {0}")]

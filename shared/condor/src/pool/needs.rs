@@ -44,6 +44,7 @@ struct Description {
     claims: Claims,
 }
 
+/// Which machines could run a job, or why none could.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Suited {
     /// Or as many as could be told.

@@ -8,20 +8,10 @@ use super::PoolError;
 use super::matching::Matcher;
 use super::queue::Group;
 use super::relevant::Names;
-use super::slots::{Slots, resources};
+use super::slots::{Slots, holder, resources};
 use crate::Ad;
 
 const UNIVERSE: i64 = 11;
-/// Followed by its schedd's name, this is the user of a claim for parallel jobs.
-const SCHEDULER: &str = "DedicatedScheduler@";
-
-/// The schedd that keeps this slot for its parallel jobs, if one does.
-pub fn holder(slot: &Ad) -> Option<String> {
-    let is = |name, value| slot.string(name).as_deref() == Some(value);
-    let user =
-        slot.string("RemoteUser").filter(|_| is("State", "Claimed") && is("Activity", "Idle"));
-    Some(user?.strip_prefix(SCHEDULER)?.to_owned())
-}
 
 /// Leaves each parallel group with the nodes that still lack a slot. The first groups go first.
 pub fn deduct(

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use roost_model::power::{Capacity, Resources};
 
 use super::relevant::Names;
-use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, parallel, status};
+use super::{CLOSED_UNTIL, OFFLINE_SINCE, PoolError, Sleeper, is_ours, status};
 use crate::Ad;
 
 /// What Roost itself reads of a slot.
@@ -78,7 +78,7 @@ impl Slots {
         offline.retain(|machine, _| asleep.contains(machine.as_str()));
         let mut held: BTreeMap<String, Vec<Ad>> = BTreeMap::new();
         for (machine, ads) in &mut free {
-            for ad in ads.extract_if(.., |ad| parallel::holder(ad).is_some()) {
+            for ad in ads.extract_if(.., |ad| holder(ad).is_some()) {
                 held.entry(machine.clone()).or_default().push(ad);
             }
             ads.retain(is_free);
@@ -143,6 +143,17 @@ pub fn resources(ad: &Ad) -> Resources {
     let amount = |name| ad.real(name).unwrap_or(0.0);
     let (cores, gpus) = (amount("Cpus") as u32, amount("GPUs") as u32);
     Resources { cores, memory_mib: amount("Memory") as u64, gpus }
+}
+
+/// Followed by its schedd's name, this is the user of a claim for parallel jobs.
+const SCHEDULER: &str = "DedicatedScheduler@";
+
+/// The schedd that keeps this slot for its parallel jobs, if one does.
+pub fn holder(slot: &Ad) -> Option<String> {
+    let is = |name, value| slot.string(name).as_deref() == Some(value);
+    let user =
+        slot.string("RemoteUser").filter(|_| is("State", "Claimed") && is("Activity", "Idle"));
+    Some(user?.strip_prefix(SCHEDULER)?.to_owned())
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ const MAX_ROUNDS: usize = 12;
 const QUICK: Duration = Duration::from_secs(5);
 const MAX_REST: Duration = Duration::from_secs(30);
 
+/// The pool's waiting jobs and its capacity at one time.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Survey {
     /// The longest wait first. A machine that is awake is listed only if a free slot matches.

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use roost_model::matching::{self, Dating, Place};
-use roost_model::{AttemptEnd, Exit, Outcome, Sequel, Timestamp};
+use roost_model::{AttemptEnd, Exit, JobId, Outcome, Sequel, Timestamp};
 
-use super::Subject;
-use crate::ending::{self, Verdict};
+use crate::attributes::Attributes;
+use crate::outcome::{self, Certainty};
 use crate::snapshot::{Snapshot, Status, Stop};
 use crate::{Ad, is_parallel};
 
@@ -14,7 +14,7 @@ use crate::{Ad, is_parallel};
 const CLOSING: Duration = Duration::from_secs(3);
 
 pub(super) struct Decision {
-    pub verdict: Verdict,
+    pub certainty: Certainty,
     /// It holds only if the attempt completed.
     pub sequel: Option<Sequel>,
     pub parallel_run: Option<Timestamp>,
@@ -47,13 +47,13 @@ enum Source {
 pub(super) fn decide(attempt: &Subject, job: Option<&Ad>, epochs: &[Ad]) -> Decision {
     let records = Records::read(&attempt.user, job, epochs);
     let run = records.find(attempt);
-    let verdict = match (&attempt.end, run) {
-        (None, _) => Verdict::Open,
-        (Some(end), None) => Verdict::Likely(end.exit.into()),
-        (Some(end), Some(run)) => records.verdict(run, end),
+    let certainty = match (&attempt.end, run) {
+        (None, _) => Certainty::Open,
+        (Some(end), None) => Certainty::Likely(end.exit.into()),
+        (Some(end), Some(run)) => records.certainty(run, end),
     };
     Decision {
-        verdict,
+        certainty,
         sequel: run.and_then(|run| records.sequel(run)),
         parallel_run: run.filter(|run| records.is_parallel && records.is_one(run)).map(|r| r.start),
     }
@@ -106,31 +106,35 @@ impl Records {
             .map(|(_, run)| run)
     }
 
-    fn verdict(&self, run: &Run, end: &AttemptEnd) -> Verdict {
+    fn certainty(&self, run: &Run, end: &AttemptEnd) -> Certainty {
         let workers = Outcome::from(end.exit);
         let exited = workers == Outcome::Completed;
-        let verdict = match (run.source, &self.job) {
-            (Source::Epoch(index), job) => ending::of_recorded(&self.epochs, index, job.as_ref()),
-            (Source::Latest, Some(job)) => match ending::of_latest(job, None) {
+        let certainty = match (run.source, &self.job) {
+            (Source::Epoch(index), job) => outcome::of_recorded(&self.epochs, index, job.as_ref()),
+            (Source::Latest, Some(job)) => match outcome::of_latest(job, None) {
                 // The job's counters tell less than its worker, where they allow for an exit.
-                Verdict::Likely(_) if exited && job.stop.is_none() && job.completions > 0 => {
-                    Verdict::Likely(workers)
+                Certainty::Likely(_) if exited && job.stop.is_none() && job.completions > 0 => {
+                    Certainty::Likely(workers)
                 }
-                verdict => verdict,
+                certainty => certainty,
             },
-            (Source::Unrecorded, Some(job)) if !exited || ending::earlier_completions(job) == 0 => {
-                Verdict::Likely(ending::of_unrecorded(job, !self.epochs.is_empty()))
+            (Source::Unrecorded, Some(job))
+                if !exited || outcome::earlier_completions(job) == 0 =>
+            {
+                Certainty::Likely(outcome::of_unrecorded(job, !self.epochs.is_empty()))
             }
-            _ => Verdict::Likely(workers),
+            _ => Certainty::Likely(workers),
         };
         // A starter also dies when it is too slow to obey an order. But an order that came while the
         // schedd was still trying to reconnect did not end the attempt.
         let closed_with_it = run.end.is_some_and(|closed| closed <= end.at + CLOSING);
-        match (end.exit, verdict) {
-            _ if self.is_parallel => verdict,
-            (Exit::Lost, Verdict::Proven(_)) if !closed_with_it => Verdict::Proven(Outcome::Lost),
-            (Exit::Lost, Verdict::Likely(_)) => Verdict::Likely(Outcome::Lost),
-            _ => verdict,
+        match (end.exit, certainty) {
+            _ if self.is_parallel => certainty,
+            (Exit::Lost, Certainty::Proven(_)) if !closed_with_it => {
+                Certainty::Proven(Outcome::Lost)
+            }
+            (Exit::Lost, Certainty::Likely(_)) => Certainty::Likely(Outcome::Lost),
+            _ => certainty,
         }
     }
 
@@ -186,4 +190,21 @@ fn runs(
         }
     }
     runs
+}
+
+/// An attempt to ask about, as its worker saw it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Subject {
+    pub job: JobId,
+    /// HTCondor's `User`. A job with this number and another user is another job.
+    pub user: String,
+    /// HTCondor's name for the worker.
+    pub machine: Option<String>,
+    /// The slot's name without its host, such as `slot1_3`.
+    pub slot: String,
+    pub start: Timestamp,
+    /// Of one that still runs, only [`Reply::parallel_run`] can be learnt.
+    pub end: Option<AttemptEnd>,
+    /// The start of the job's next attempt.
+    pub next_start: Option<Timestamp>,
 }

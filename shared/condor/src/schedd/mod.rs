@@ -24,34 +24,18 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use roost_model::matching::MAX_SKEW;
-use roost_model::{AttemptEnd, JobId, Outcome, Sequel, Timestamp};
+use roost_model::{JobId, Outcome, Sequel, Timestamp};
 
 use crate::attributes::Attributes;
-use crate::ending::Verdict;
+use crate::outcome::Certainty;
 use crate::{Ad, is_parallel};
 use decide::{Decision, decide};
 use query::{Query, QueryError};
 
+pub use decide::Subject;
 #[cfg(feature = "past")]
 pub(crate) use query::{ALL_ADS, history};
 pub use query::{MAX_JOBS_PER_QUERY, MAX_SCANNED_ADS};
-
-/// An attempt to ask about, as its worker saw it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Subject {
-    pub job: JobId,
-    /// HTCondor's `User`. A job with this number and another user is another job.
-    pub user: String,
-    /// HTCondor's name for the worker.
-    pub machine: Option<String>,
-    /// The slot's name without its host, such as `slot1_3`.
-    pub slot: String,
-    pub start: Timestamp,
-    /// Of one that still runs, only [`Reply::parallel_run`] can be learnt.
-    pub end: Option<AttemptEnd>,
-    /// The start of the job's next attempt.
-    pub next_start: Option<Timestamp>,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reply {
@@ -60,6 +44,7 @@ pub struct Reply {
     pub parallel_run: Option<Timestamp>,
 }
 
+/// What the schedd says became of an attempt.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Answer {
     /// Final. Where the schedd has no record of the attempt, this is the worker's own outcome.
@@ -74,10 +59,10 @@ pub enum Answer {
 }
 
 impl From<Decision> for Reply {
-    fn from(Decision { verdict, sequel, parallel_run }: Decision) -> Self {
-        let answer = match verdict {
-            Verdict::Open => Answer::Later,
-            Verdict::Proven(outcome) | Verdict::Likely(outcome) => match (outcome, sequel) {
+    fn from(Decision { certainty, sequel, parallel_run }: Decision) -> Self {
+        let answer = match certainty {
+            Certainty::Open => Answer::Later,
+            Certainty::Proven(outcome) | Certainty::Likely(outcome) => match (outcome, sequel) {
                 (Outcome::Completed, Some(sequel)) => Answer::Requeued(sequel),
                 _ => Answer::Settled(outcome),
             },
@@ -137,7 +122,7 @@ fn settle(
     };
     let mut epochs = BTreeMap::new();
     let unproven: Vec<(&Subject, &JobId)> = (batch.iter().zip(&ids))
-        .filter(|&asked| matches!(decision(asked, &epochs).verdict, Verdict::Likely(_)))
+        .filter(|&asked| matches!(decision(asked, &epochs).certainty, Certainty::Likely(_)))
         .collect();
     if let Some(earliest) = unproven.iter().map(|(attempt, _)| attempt.start).min() {
         let wanted = unproven.iter().map(|&(_, &id)| id).collect();

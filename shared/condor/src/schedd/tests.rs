@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use roost_model::Exit;
 use roost_model::Outcome::{Completed, Evicted, Held, Lost, Removed};
+use roost_model::{AttemptEnd, Exit};
 
 use super::*;
 use crate::starter_exit;

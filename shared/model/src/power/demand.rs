@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::Timestamp;
 
+/// What a job asks for, or a slot offers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Resources {
     pub cores: u32,

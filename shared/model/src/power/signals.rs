@@ -9,6 +9,7 @@ use crate::Moment;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Ticket(pub(super) u64);
 
+/// What the agent tells its [`Sleeper`](super::Sleeper).
 #[derive(Debug, Clone, PartialEq)]
 pub enum SleepEvent {
     Order(SleepOrder),

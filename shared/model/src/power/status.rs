@@ -26,6 +26,7 @@ pub struct PowerStatus {
     pub idle_watts: Watts,
 }
 
+/// How far a node has gone towards sleep.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
     /// Taking jobs. A node that says this after being cleared to sleep has woken, or never slept.
@@ -36,6 +37,7 @@ pub enum Phase {
     Ready(OrderId),
 }
 
+/// How deeply a node sleeps.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SleepKind {
@@ -63,6 +65,7 @@ pub enum Hindrance {
 }
 
 impl Hindrance {
+    /// Whether a forced order overrides it.
     pub fn yields_to_force(&self) -> bool {
         matches!(self, Self::OutsideLoad | Self::NotIdleLongEnough | Self::CannotBeWoken(_))
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::words::{spoken, worded};
 use super::{
-    JobRange, Offence, Offer, Plan, Priority, Ranking, Sanction, State, Submission, Task, Waking,
+    JobRange, Offence, Plan, Priority, Ranking, Sanction, State, Submission, Task, Waking,
 };
 
 worded!(Party, "a party", "give broker or pool", {
@@ -14,6 +14,7 @@ worded!(Party, "a party", "give broker or pool", {
     Pool = "pool",
 });
 
+/// All that a party can propose.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[allow(clippy::large_enum_variant, reason = "a negotiation holds only a few")]
 pub enum Change {
@@ -106,43 +107,5 @@ impl fmt::Display for Waking {
             Self::After(wait) => write!(f, "wake a worker after waiting {}", spoken(*wait)),
             Self::AtOnce => f.write_str("wake a worker at once"),
         }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Proposal {
-    pub party: Party,
-    /// The policy that made it, or `None` if the user did.
-    pub policy: Option<String>,
-    pub change: Change,
-    pub trigger: String,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Vote {
-    Accept,
-    Ignore,
-    /// The reason is shown to the user, so it says what would be accepted.
-    Reject(String),
-    /// A rejection that offers another deadline.
-    Counter(String, Box<Offer>),
-}
-
-/// A policy module. What the last two methods return, it proposes.
-pub trait Policy {
-    fn name(&self) -> &'static str;
-
-    /// Every module votes on every proposal, its own included. `agreement` is as yet unchanged.
-    fn change_proposed(&mut self, agreement: &Submission, proposal: &Proposal) -> Vote;
-
-    fn on_changed(&mut self, agreement: &Submission, proposal: &Proposal) -> Vec<Change>;
-
-    fn on_change_failed(&mut self, agreement: &Submission, proposal: &Proposal) -> Vec<Change>;
-}
-
-impl Proposal {
-    /// The vote of a module with no other interest: for its own proposals, and aside from the rest.
-    pub fn own_or_ignored(&self, policy: &dyn Policy) -> Vote {
-        if self.policy.as_deref() == Some(policy.name()) { Vote::Accept } else { Vote::Ignore }
     }
 }

@@ -37,6 +37,7 @@ pub struct Task {
     pub max_time: Option<Duration>,
 }
 
+/// What a user asks for: the work, and when it must be done.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deadline {
     /// `T_S`; now, unless given.
@@ -78,6 +79,7 @@ pub struct Outlay {
     pub carbon: Option<i128>,
 }
 
+/// What the pool promises for a deadline: a window for each task, and the price.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     /// One for each task, in their order.

@@ -30,6 +30,7 @@ worded!(EventKind, "an event", "give one that `roost agreement show` prints", {
     Abandoned = "abandoned",
 });
 
+/// One line of an agreement's log, which is only appended to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     pub at: Timestamp,

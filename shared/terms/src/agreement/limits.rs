@@ -10,6 +10,7 @@ pub const MAX_CAPS: usize = 32;
 /// A running job that has promised nothing is taken to run for at least this much longer.
 const LEAST_LEFT: Duration = Duration::from_secs(600);
 
+/// What holds a submission's jobs back, other than the pool's size.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     /// For each task of parallel jobs, the slots that it needs at the same time. Others have 0.

@@ -12,9 +12,10 @@ mod negotiation;
 mod relationship;
 mod rules;
 mod submission;
+mod voting;
 mod words;
 
-pub use change::{Change, Party, Policy, Proposal, Vote};
+pub use change::{Change, Party};
 pub use deadline::{Deadline, Goal, MAX_ONLY_ON, MAX_TASKS, Offer, Outlay, Plan, Task, Window};
 pub use event::{Event, EventKind};
 pub use job::{JobEnergy, JobRange, JobState, Offence, Sanction};
@@ -23,4 +24,5 @@ pub use negotiation::{Decision, MAX_ROUNDS, Negotiation};
 pub use relationship::{Relationship, Subject};
 pub use rules::{RogueRules, Rules, WhenDown};
 pub use submission::{AgreementId, Origin, Priority, Ranking, State, Submission, Terms, Waking};
+pub use voting::{Policy, Proposal, Vote};
 pub use words::spoken;

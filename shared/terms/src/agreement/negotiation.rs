@@ -26,6 +26,7 @@ pub enum Decision {
     Unsettled { policy: String },
 }
 
+/// The parties' turns at one agreement, until every proposal is decided.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Negotiation {
     /// Drawn at random, so that events which arrive twice are kept once.

@@ -26,6 +26,7 @@ impl fmt::Display for Subject {
     }
 }
 
+/// The priorities that the admin allows some users on some submit hosts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Relationship {
     pub name: String,

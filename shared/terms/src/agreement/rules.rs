@@ -15,6 +15,7 @@ worded!(
     Refuse = "refuse",
 });
 
+/// When a job counts as rogue, and what is then done about it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RogueRules {
     pub max_restarts: u32,
@@ -48,6 +49,7 @@ impl Default for RogueRules {
     }
 }
 
+/// Which policies are on, and their settings.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rules {
     /// Those that hold on this broker's host.
@@ -65,6 +67,7 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// The default for `normal_wait`.
     pub const NORMAL_WAIT: Duration = Duration::from_secs(300);
 }
 

@@ -104,6 +104,7 @@ impl State {
     }
 }
 
+/// How the pool is to treat a submission's jobs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     pub priority: Priority,
@@ -139,6 +140,7 @@ impl Terms {
     }
 }
 
+/// The agreement on one batch of jobs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
     pub id: AgreementId,

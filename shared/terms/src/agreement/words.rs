@@ -13,28 +13,14 @@ macro_rules! worded {
             $($(#[$each])* #[serde(rename = $word)] $variant,)+
         }
 
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant,)+];
-
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)+
-                }
-            }
-        }
+        roost_model::named!($name { $($variant = $word),+ });
 
         impl std::str::FromStr for $name {
             type Err = roost_model::InvalidValue;
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 let is_it = |known: &Self| known.name().eq_ignore_ascii_case(text.trim());
-                let found = Self::ALL.iter().copied().find(is_it);
+                let found = Self::ALL.into_iter().find(is_it);
                 found.ok_or_else(|| roost_model::InvalidValue::new($what, text, $fix))
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.name())
             }
         }
     };

@@ -22,12 +22,9 @@ impl Policy for Backlog {
         let cannot_wake = proposal.change == Change::Wake(Waking::Never);
         Vec::from_iter(cannot_wake.then_some(Change::Wake(Waking::ForBacklog)))
     }
-
-    fn on_change_failed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
-    }
 }
 
+/// When waiting jobs are a backlog, and for what share of them workers are woken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BacklogRule {
     /// So many jobs make a backlog,

@@ -38,12 +38,4 @@ impl Policy for Consent {
         };
         Vote::Reject(objection)
     }
-
-    fn on_changed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
-    }
-
-    fn on_change_failed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
-    }
 }

@@ -22,8 +22,4 @@ impl Policy for Efficient {
         let yields = self.yields_to_highest && agreement.terms.priority == Priority::Highest;
         Vec::from_iter((is_unranked && !yields).then_some(Change::Rank(Ranking::Efficient)))
     }
-
-    fn on_change_failed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
-    }
 }

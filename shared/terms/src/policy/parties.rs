@@ -7,6 +7,7 @@ use crate::agreement::{
     Change, Negotiation, Origin, Party, Policy, Priority, Proposal, Rules, State,
 };
 
+/// The voters of one party.
 pub type Policies<'a> = Vec<Box<dyn Policy + 'a>>;
 
 /// The submit host's modules.

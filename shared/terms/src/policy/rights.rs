@@ -7,8 +7,10 @@ use crate::agreement::{
     Vote,
 };
 
+/// What events call the policy that checks priorities against relationships.
 pub const NAME: &str = "relationship";
 
+/// The priorities that one user may ask for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rights {
     pub relationship: Option<String>,
@@ -78,13 +80,5 @@ impl Policy for Permission<'_> {
             true => Vote::Accept,
             false => Vote::Reject(rights.refusal(&agreement.user, asked)),
         }
-    }
-
-    fn on_changed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
-    }
-
-    fn on_change_failed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
     }
 }

@@ -32,12 +32,4 @@ impl Policy for Rogue<'_> {
             Vote::Accept
         }
     }
-
-    fn on_changed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
-    }
-
-    fn on_change_failed(&mut self, _: &Submission, _: &Proposal) -> Vec<Change> {
-        Vec::new()
-    }
 }

@@ -3,12 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use roost_model::InvalidValue;
+use roost_model::{Decimal, InvalidValue, written_as_text};
 use serde::{Deserialize, Serialize};
 
 use super::error::excerpt;
-use crate::decimal;
-use crate::written_as_text;
 
 /// Each one is tried, so this bounds the work that one agreement can ask for.
 pub const MAX_CPU_CHOICES: usize = 1024;
@@ -40,7 +38,7 @@ impl FromStr for Cpus {
         let list = text.trim().trim_start_matches(['{', '[']).trim_end_matches(['}', ']']);
         let list = list.replace("..=", "-").replace("..", "-").replace('–', "-");
         // Data frames write a column of counts as `2.0`.
-        let whole = |text: &str| u32::try_from(decimal::parse(text, 0)?).ok();
+        let whole = |text: &str| u32::try_from(Decimal::parse(text)?.scaled(0)?).ok();
         let range = |part: &str| {
             let (low, high) = part.split_once('-').unwrap_or((part, part));
             Some(whole(low)?..=whole(high)?).filter(|range| !range.is_empty())

@@ -1,16 +1,11 @@
 //! Terms as they are gathered from a file and from flags, before they are complete.
 
-use std::str::FromStr;
-
 use jiff::tz::TimeZone;
-use roost_model::{InvalidValue, Timestamp};
+use roost_model::Timestamp;
 
+use super::constraint::Constraint;
 use super::error::excerpt;
-use super::ws_agreement::{self, Constraint};
 use super::{SlaError, Terms, deadline};
-
-/// In bytes, of a terms file or a WS-Agreement document. Roost's own are under 4 kB.
-pub const MAX_DOCUMENT_SIZE: usize = 64 * 1024;
 
 /// Each term's name, and then its other names. Case, `_`, `-` and spaces do not count.
 const KEYS: [&[&str]; 12] = [
@@ -28,10 +23,11 @@ const KEYS: [&[&str]; 12] = [
     &["prefer"],
 ];
 
+/// Terms that may still lack their deadline. Start with [`Draft::read`] or the default.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Draft {
-    terms: Terms,
-    has_deadline: bool,
+    pub(super) terms: Terms,
+    pub(super) has_deadline: bool,
     /// What the template that it came from allows.
     pub(super) constraints: Vec<Constraint>,
 }
@@ -43,17 +39,6 @@ impl Default for Draft {
 }
 
 impl Draft {
-    /// Reads a terms file, or a WS-Agreement offer or template.
-    pub fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Self, SlaError> {
-        SlaError::unless_within(text.len(), MAX_DOCUMENT_SIZE, "bytes in the terms")?;
-        if text.trim_start().starts_with('<') {
-            return ws_agreement::read(text.trim_start(), now, zone);
-        }
-        let mut draft = Self::default();
-        each_entry(text, |key, value| draft.set(key, value, now, zone))?;
-        Ok(draft)
-    }
-
     /// Sets a term, in place of any value that it had.
     pub fn set(
         &mut self,
@@ -73,6 +58,7 @@ impl Draft {
         Ok(())
     }
 
+    /// Checks that the terms are complete, can hold, and keep to their template.
     pub fn finish(self) -> Result<Terms, SlaError> {
         if !self.has_deadline {
             return Err(SlaError::Terms("the terms have no deadline".to_owned()));
@@ -110,29 +96,6 @@ impl Terms {
     }
 }
 
-/// Reads what [`Terms`] displays. Its times are exact, and may have passed.
-impl FromStr for Terms {
-    type Err = SlaError;
-    fn from_str(text: &str) -> Result<Self, SlaError> {
-        SlaError::unless_within(text.len(), MAX_DOCUMENT_SIZE, "bytes in the terms")?;
-        let exact = |text: &str| {
-            let invalid = |_| InvalidValue::new("a time", excerpt(text), "give it in RFC 3339");
-            let time = text.parse::<jiff::Timestamp>().map_err(invalid)?;
-            Ok::<_, SlaError>(Timestamp::from(time).clamp(Timestamp::MIN, Timestamp::MAX))
-        };
-        let mut draft = Draft::default();
-        each_entry(text, |key, value| {
-            match key {
-                "T_S" => draft.terms.earliest = Some(exact(value)?),
-                "T_F" => (draft.terms.deadline, draft.has_deadline) = (exact(value)?, true),
-                _ => draft.terms.set(key, value)?,
-            }
-            Ok(())
-        })?;
-        draft.finish()
-    }
-}
-
 pub(super) fn term_named(key: &str) -> Result<&'static str, SlaError> {
     fn plain(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|c| !"_- ".contains(*c)).map(|c| c.to_ascii_lowercase())
@@ -142,31 +105,4 @@ pub(super) fn term_named(key: &str) -> Result<&'static str, SlaError> {
         let known = KEYS.map(|names| *names.get(1).unwrap_or(&names[0])).join(", ");
         SlaError::Terms(format!("`{}` is not one of the terms {known}", excerpt(key)))
     })
-}
-
-fn each_entry(
-    text: &str,
-    mut set: impl FnMut(&'static str, &str) -> Result<(), SlaError>,
-) -> Result<(), SlaError> {
-    let mut seen = Vec::new();
-    for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
-        // DOS ends a file with Ctrl-Z.
-        let line = line.split(['#', '\u{1a}']).next().unwrap_or_default().trim();
-        if line.is_empty() {
-            continue;
-        }
-        let mut entry = || {
-            let fix = "write `name = value`, such as `deadline = fri 17:00`";
-            let pair = line.split_once(['=', ':']);
-            let (key, value) = pair.ok_or(InvalidValue::new("a term", excerpt(line), fix))?;
-            let key = term_named(key.trim())?;
-            if seen.contains(&key) {
-                return Err(SlaError::Terms(format!("{key} is given twice")));
-            }
-            seen.push(key);
-            set(key, value.trim().trim_matches(['"', '\'', '“', '”', '‘', '’']))
-        };
-        entry().map_err(|error| error.at_line(index + 1))?;
-    }
-    Ok(())
 }

@@ -1,8 +1,10 @@
 //! The terms of a service-level agreement, as people write them and as they are worked out.
 
 mod confidence;
+mod constraint;
 mod cpus;
 mod deadline;
+mod document;
 mod draft;
 mod error;
 mod expression;
@@ -16,7 +18,8 @@ mod ws_agreement;
 pub use confidence::{Confidence, RECORD_LENGTH};
 pub use cpus::{Cpus, MAX_CPU_CHOICES};
 pub use deadline::{HORIZON, deadline, in_full};
-pub use draft::{Draft, MAX_DOCUMENT_SIZE};
+pub use document::MAX_DOCUMENT_SIZE;
+pub use draft::Draft;
 pub use error::{SlaError, excerpt};
 pub use expression::{Expression, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH};
 pub use number::Number;

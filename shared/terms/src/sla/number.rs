@@ -4,11 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use roost_model::{InvalidValue, Timestamp};
+use roost_model::{Decimal, InvalidValue, Timestamp};
 
-use crate::{Cost, decimal};
+use crate::Cost;
 
-const PLACES: u32 = 9;
+const PLACES: i32 = 9;
 const UNIT: i128 = 1_000_000_000;
 
 /// A count of billionths. Times and durations are in seconds.
@@ -19,7 +19,7 @@ impl Number {
     pub const ZERO: Self = Self(0);
     pub const ONE: Self = Self(UNIT);
     /// 10^18: beyond any time or price, and small enough that no sum of them overflows.
-    const LIMIT: u128 = 10u128.pow(18 + PLACES);
+    const LIMIT: u128 = 10u128.pow(18 + PLACES as u32);
 
     fn bounded(billionths: i128) -> Option<Self> {
         (billionths.unsigned_abs() <= Self::LIMIT).then_some(Self(billionths))
@@ -37,6 +37,7 @@ impl Number {
         self.0 as f64 / 1e9
     }
 
+    /// `None` beyond 10^18, as for all arithmetic here.
     pub fn plus(self, other: Self) -> Option<Self> {
         Self::bounded(self.0 + other.0)
     }
@@ -49,6 +50,7 @@ impl Number {
         Self::quotient(self.0.checked_mul(other.0)?, UNIT)
     }
 
+    /// `None` also for a division by zero.
     pub fn over(self, other: Self) -> Option<Self> {
         Self::quotient(self.0 * UNIT, other.0)
     }
@@ -111,13 +113,13 @@ impl FromStr for Number {
     type Err = InvalidValue;
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let fix = "give one below 10^18, with a decimal point and at most 9 decimals";
-        let number = decimal::parse(text, PLACES).and_then(Self::bounded);
+        let number = Decimal::parse(text).and_then(|number| Self::bounded(number.scaled(PLACES)?));
         number.ok_or_else(|| InvalidValue::new("a number", text, fix))
     }
 }
 
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&decimal::short(self.0, PLACES))
+        Decimal::new(self.0, -PLACES).fmt(f)
     }
 }

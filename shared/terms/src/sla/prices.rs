@@ -39,6 +39,7 @@ pub struct Run {
     pub ended: Timestamp,
 }
 
+/// Whether a deadline was met, and if not, by whose doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Timeliness {
     Met,
@@ -104,6 +105,7 @@ impl PriceList {
         Err(InvalidValue::new("a price list", given, fix))
     }
 
+    /// What is owed for a run that has ended.
     pub fn settle(&self, run: &Run) -> Settlement {
         let share = |percent: u16, time: Duration| i128::from(percent) * time.as_micros() as i128;
         let verdict = run.verdict();

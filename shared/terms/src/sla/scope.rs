@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Expression, HORIZON, Number, SlaError, Terms, Variable};
 
+/// What a formula may depend on that the terms do not fix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Conditions {
     /// Stands for `T_S` where the terms give none.
@@ -49,6 +50,7 @@ impl Lengths {
         self.maximum
     }
 
+    /// The estimate, or else the maximum.
     pub fn expected(self) -> Duration {
         self.estimate.or(self.maximum).unwrap_or_default()
     }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::error::excerpt;
 use super::{Cpus, Expression, SlaError, Variable};
 
+/// When a job may run, how long it needs and what it is worth. Most terms are formulas.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     /// `T_S`. `None` is at once.
@@ -45,6 +46,8 @@ pub enum Prefer {
     Cleanest,
     Soonest,
 }
+
+roost_model::named!(Prefer { Cheapest = "cheapest", Cleanest = "cleanest", Soonest = "soonest" });
 
 impl Terms {
     /// A deadline and nothing else yet.
@@ -154,25 +157,8 @@ impl fmt::Display for Terms {
 impl FromStr for Prefer {
     type Err = InvalidValue;
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let all = [Self::Cheapest, Self::Cleanest, Self::Soonest];
-        all.into_iter().find(|it| it.to_string().eq_ignore_ascii_case(text.trim())).ok_or_else(
-            || {
-                InvalidValue::new(
-                    "a preference",
-                    excerpt(text),
-                    "give cheapest, cleanest or soonest",
-                )
-            },
-        )
-    }
-}
-
-impl fmt::Display for Prefer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Cheapest => "cheapest",
-            Self::Cleanest => "cleanest",
-            Self::Soonest => "soonest",
-        })
+        let fix = "give cheapest, cleanest or soonest";
+        (Self::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(text.trim())))
+            .ok_or_else(|| InvalidValue::new("a preference", excerpt(text), fix))
     }
 }

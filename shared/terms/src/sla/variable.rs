@@ -1,5 +1,6 @@
 //! The names that an expression may use.
 
+/// A name that a formula can use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Variable {
     Earliest,

@@ -9,10 +9,12 @@ use std::str::FromStr;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use roost_model::user::{lineage, split_user};
+use roost_model::written_as_text;
 use roost_model::{InvalidValue, Job, Period, Timestamp};
-use roost_terms::{Calendar, written_as_text};
+use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
+/// Who is billed for a line of a statement.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Payer {

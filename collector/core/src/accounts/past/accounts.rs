@@ -6,8 +6,8 @@ use roost_model::{
     Attempt, AttemptEnd, AttemptId, Exit, Job, NodeName, Outcome, Period, Split, Timestamp, Watts,
 };
 
-use super::occupancy::{Hold, Occupancy, Portion};
 use super::{Draw, Recorded};
+use crate::accounts::occupancy::{Hold, Occupancy, Portion};
 use crate::accounts::{AttemptAccount, Evidence, Logged, NodePue, Place, Pricing};
 
 /// Stands for the node where no record names one. No host can have this name.

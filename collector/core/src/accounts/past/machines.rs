@@ -49,6 +49,7 @@ impl Listing {
     }
 }
 
+/// The machines table: each machine's declared draw, by name or by pattern.
 #[derive(Debug, Clone, Default)]
 pub struct Machines {
     exact: BTreeMap<String, Machine>,

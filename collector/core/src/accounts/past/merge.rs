@@ -4,7 +4,8 @@ use std::ops::AddAssign;
 
 use roost_model::Outcome;
 
-use super::recorded::pair;
+use super::recorded::{pair, told};
+use super::sources::drop_damaged;
 use super::{Recorded, Resolved, Standing, resolve};
 
 /// What became of the attempts in an import.
@@ -100,33 +101,6 @@ fn imported(resolved: &Resolved) -> u64 {
 fn is_same_but_for_sources(mut was: Recorded, now: &Recorded) -> bool {
     was.sources.clone_from(&now.sources);
     was == *now
-}
-
-/// Gives the sound ones of `new`. If one is damaged, takes out of `known` the attempts that an
-/// untracked import made of such a record, and counts those.
-pub(super) fn drop_damaged(known: &mut Vec<Recorded>, new: &[Recorded]) -> (Vec<Recorded>, u64) {
-    let sound: Vec<Recorded> =
-        new.iter().filter(|one| one.standing != Standing::Damaged).cloned().collect();
-    let before = known.len();
-    if sound.len() < new.len() {
-        let is_sound = |old: &Recorded| old.run().is_plausible() && old.end != Some(old.start);
-        known.retain(|old| !old.is_untracked() || is_sound(old));
-    }
-    (sound, (before - known.len()) as u64)
-}
-
-/// The attempts in `all` that are among the runs which `sum`'s ad counts.
-pub(super) fn told<'a>(
-    sum: &'a Recorded,
-    all: impl IntoIterator<Item = &'a Recorded>,
-) -> impl Iterator<Item = &'a Recorded> {
-    all.into_iter().filter(move |one| {
-        let is_earlier = sum.untold.is_some_and(|untold| one.start < untold.before);
-        is_earlier
-            && one.untold.is_none()
-            && one.rank.is_none_or(|rank| rank == sum.rank.unwrap_or(0))
-            && one.same_job(sum) == Some(true)
-    })
 }
 
 fn with_told(one: &Recorded, all: &[Recorded]) -> Recorded {

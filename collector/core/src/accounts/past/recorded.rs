@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::matching::{self, Dating, JobIdentity, Origin, Pair, Place, Run};
-use roost_model::{Attempt, JobId, Outcome, Period, Pue, Timestamp};
+use roost_model::{Attempt, AttemptId, JobId, Outcome, Period, Pue, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Draw, Source};
+use super::Draw;
 
 /// What a record that looks like an attempt really is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,4 +188,37 @@ pub(super) fn pair(these: &[Recorded], others: &[Recorded]) -> Vec<Option<Pair>>
     let [these, others] =
         [these, others].map(|all| all.iter().map(Recorded::run).collect::<Vec<_>>());
     matching::pair(&these, &others)
+}
+
+/// Stands for an imported file's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FileId(u64);
+
+impl FileId {
+    /// Ledgers store it, so one name gives one id in every release.
+    pub fn of(name: &str) -> Self {
+        Self(AttemptId::from_evidence(name).0)
+    }
+}
+
+/// A file that gave an attempt, and what its import declared of the machine.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub file: FileId,
+    pub draw: Option<Draw>,
+    pub pue: Option<Pue>,
+}
+
+/// The attempts in `all` that are among the runs which `sum`'s ad counts.
+pub(super) fn told<'a>(
+    sum: &'a Recorded,
+    all: impl IntoIterator<Item = &'a Recorded>,
+) -> impl Iterator<Item = &'a Recorded> {
+    all.into_iter().filter(move |one| {
+        let is_earlier = sum.untold.is_some_and(|untold| one.start < untold.before);
+        is_earlier
+            && one.untold.is_none()
+            && one.rank.is_none_or(|rank| rank == sum.rank.unwrap_or(0))
+            && one.same_job(sum) == Some(true)
+    })
 }

@@ -4,8 +4,7 @@
 
 use roost_model::{Outcome, Timestamp};
 
-use super::merge::told;
-use super::recorded::pair;
+use super::recorded::{pair, told};
 use super::runs::{first_run, mark_run};
 use super::{Recorded, Standing};
 
@@ -17,6 +16,7 @@ pub struct Learnt {
     pub checkpoint: Option<Timestamp>,
 }
 
+/// The attempts that no agent metered, and what the records add to the others.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Resolved {
     /// The attempts that no agent reported, by start, each job under one name.

@@ -3,30 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::AddAssign;
 
-use roost_model::{AttemptId, Pue};
-use serde::{Deserialize, Serialize};
-
-use super::merge::drop_damaged;
-use super::recorded::pair;
+use super::recorded::{FileId, Source, pair};
 use super::{Draw, Recorded, Standing};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct FileId(u64);
-
-impl FileId {
-    /// Ledgers store it, so one name gives one id in every release.
-    pub fn of(name: &str) -> Self {
-        Self(AttemptId::from_evidence(name).0)
-    }
-}
-
-/// A file that gave an attempt, and what its import declared of the machine.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Source {
-    pub file: FileId,
-    pub draw: Option<Draw>,
-    pub pue: Option<Pue>,
-}
 
 impl Recorded {
     /// Whether an older ledger's import gave it. Those kept no names of files and knew of no GPUs.
@@ -83,6 +61,7 @@ pub enum Removal {
     All,
 }
 
+/// What removing an import took out of the ledger, and what it left.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Withdrawn {
     pub removed: u64,
@@ -126,4 +105,17 @@ pub fn withdraw(known: &mut Vec<Recorded>, unwanted: &[Recorded], removal: &Remo
     }
     known.retain(|old| old.is_imported || old.is_from_schedd);
     done
+}
+
+/// Gives the sound ones of `new`. If one is damaged, takes out of `known` the attempts that an
+/// untracked import made of such a record, and counts those.
+pub(super) fn drop_damaged(known: &mut Vec<Recorded>, new: &[Recorded]) -> (Vec<Recorded>, u64) {
+    let sound: Vec<Recorded> =
+        new.iter().filter(|one| one.standing != Standing::Damaged).cloned().collect();
+    let before = known.len();
+    if sound.len() < new.len() {
+        let is_sound = |old: &Recorded| old.run().is_plausible() && old.end != Some(old.start);
+        known.retain(|old| !old.is_untracked() || is_sound(old));
+    }
+    (sound, (before - known.len()) as u64)
 }

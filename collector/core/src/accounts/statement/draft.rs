@@ -10,15 +10,16 @@ use roost_terms::{Amount, Cost, Money, Month, Rated, Unit};
 use super::{
     Basis, Figures, Item, Knowledge, Line, Objection, Policy, Settled, Statement, Unmetered,
 };
+use crate::accounts::Surcharges;
 use crate::accounts::past::known;
 use crate::accounts::{
     AttemptAccount, Audit, CostCentres, NodeAudit, NodePue, Payer, Pricing, Schedule,
 };
-use crate::agreements::policy::Surcharges;
 
 /// A payer, and the user whose line it is.
 type Who = (Payer, Option<String>);
 
+/// A month's statement while its attempts and nodes are being added.
 #[derive(Debug)]
 pub struct Draft<'a> {
     month: Month,

@@ -29,22 +29,20 @@ pub enum Item {
     Penalties,
 }
 
-impl Item {
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Jobs => "jobs",
-            Self::Evicted => "evicted",
-            Self::Imported => "imported",
-            Self::ImportedEvicted => "imported-evicted",
-            Self::Idle => "idle",
-            Self::Sleep => "sleep",
-            Self::Other => "other",
-            Self::Surcharge => "surcharge",
-            Self::Deadlines => "deadlines",
-            Self::Penalties => "penalties",
-        }
-    }
+roost_model::named!(Item {
+    Jobs = "jobs",
+    Surcharge = "surcharge",
+    Evicted = "evicted",
+    Imported = "imported",
+    ImportedEvicted = "imported-evicted",
+    Idle = "idle",
+    Sleep = "sleep",
+    Other = "other",
+    Deadlines = "deadlines",
+    Penalties = "penalties",
+});
 
+impl Item {
     pub const fn is_energy(self) -> bool {
         !matches!(self, Self::Deadlines | Self::Penalties)
     }
@@ -153,6 +151,7 @@ impl std::iter::Sum for Figures {
     }
 }
 
+/// One payer's figures for one item in one month.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
     /// When the energy was drawn.

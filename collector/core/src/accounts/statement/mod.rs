@@ -29,6 +29,7 @@ pub struct Policy {
     pub forgives_evictions: bool,
 }
 
+/// A sum that the admin takes off a payer's bill.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Credit {
     pub id: u64,
@@ -92,6 +93,7 @@ pub struct Basis {
     pub source: Option<String>,
 }
 
+/// Who closed a month, and when.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Closing {
     pub at: Timestamp,
@@ -108,6 +110,7 @@ pub struct Reopening {
     pub total: Money,
 }
 
+/// One month's bill for every payer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Statement {
     pub month: Month,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Of the jobs' energy. A few machines without meters, or a few visitors, hold up no bill.
 const TOLERATED_PERCENT: u128 = 5;
 
+/// A reason to doubt a statement, which the admin must accept to close it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ground {
@@ -18,26 +19,15 @@ pub enum Ground {
     UnfinishedImport,
 }
 
+roost_model::named!(Ground {
+    NoPue = "no-pue",
+    Modelled = "modelled",
+    Unassigned = "unassigned",
+    BeforeFirstSample = "before-first-sample",
+    UnfinishedImport = "unfinished-import",
+});
+
 impl Ground {
-    pub const ALL: [Self; 5] = [
-        Self::NoPue,
-        Self::Modelled,
-        Self::Unassigned,
-        Self::BeforeFirstSample,
-        Self::UnfinishedImport,
-    ];
-
-    /// The name by which it is accepted.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::NoPue => "no-pue",
-            Self::Modelled => "modelled",
-            Self::Unassigned => "unassigned",
-            Self::BeforeFirstSample => "before-first-sample",
-            Self::UnfinishedImport => "unfinished-import",
-        }
-    }
-
     pub const fn remedy(self) -> &'static str {
         match self {
             Self::NoPue => "set one with `roost pue set`",

@@ -43,18 +43,12 @@ pub enum Fulfilment {
     Missed,
 }
 
-impl Fulfilment {
-    pub const ALL: [Self; 4] = [Self::Met, Self::Withdrawn, Self::Overran, Self::Missed];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Met => "met",
-            Self::Withdrawn => "withdrawn",
-            Self::Overran => "overran",
-            Self::Missed => "missed",
-        }
-    }
-}
+roost_model::named!(Fulfilment {
+    Met = "met",
+    Withdrawn = "withdrawn",
+    Overran = "overran",
+    Missed = "missed",
+});
 
 fn billionths<U: Unit>(rated: Rated<U>) -> Option<i128> {
     rated.amount.map(|amount| amount.rounded(Amount::<U>::PLACES))

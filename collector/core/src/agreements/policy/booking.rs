@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use crate::accounts::Pricing;
 use crate::agreements::sla::{
-    self, Answer, Footprint, Hold, Node, Pool, Progress, Quote, Request, Reservation, Size, Windows,
+    self, Answer, Footprint, Hold, Node, Pool, Progress, Quote, Request, Reservation, Size, Step,
+    Windows,
 };
 
 /// The pool as it stands for one user's request.
@@ -31,6 +32,7 @@ pub struct Market {
     pub confidence: Confidence,
 }
 
+/// The capacity that the pool holds for one submission's deadline.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Booking {
     pub terms: Terms,
@@ -128,7 +130,7 @@ impl Market {
         };
         let spans: Vec<_> = quote.tasks.iter().map(|task| task.period.length()).collect();
         let waiting = vec![Progress::Waiting; spans.len()];
-        let steps = super::workflow::steps(&asked.tasks, &spans, &waiting);
+        let steps = steps(&asked.tasks, &spans, &waiting);
         let soonest = terms.earliest.map_or(self.now, |earliest| earliest.max(self.now));
         let is_shifted = quote.expected != quote.at_once;
         Ok(Reply::Booked(Box::new(Booking {
@@ -222,4 +224,15 @@ pub(super) fn windows(quote: &Quote) -> Vec<Window> {
         max_time: task.lengths.maximum(),
     };
     quote.tasks.iter().map(window).collect()
+}
+
+/// A task that is not yet booked has no length.
+pub(super) fn steps(tasks: &[Task], spans: &[Duration], progress: &[Progress]) -> Vec<Step> {
+    let step = |(place, (task, &progress)): (usize, (&Task, _))| Step {
+        name: task.name.clone(),
+        length: spans.get(place).copied().unwrap_or_default(),
+        parents: task.parents.iter().map(|&parent| parent as usize).collect(),
+        progress,
+    };
+    tasks.iter().zip(progress).enumerate().map(step).collect()
 }

@@ -8,6 +8,7 @@ use super::booking::{Booking, Market, Reply};
 
 pub const NAME: &str = "deadline";
 
+/// The policy that accepts a deadline only if the pool can book it.
 pub struct Deadlines<'a> {
     /// Needed only to vote on a new submission that has a deadline.
     pub market: Option<&'a Market>,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agreements::sla::Margin;
 
+/// The rules that brokers get, and those that only the collector needs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {

@@ -6,23 +6,12 @@ use roost_model::Timestamp;
 use roost_terms::agreement::{self, Plan, Task, Window};
 use roost_terms::sla::{Confidence, Expression, HORIZON, Prefer, Terms};
 
-use super::booking::{self, Booking, Market};
+use super::booking::{self, Booking, Market, steps};
 use crate::accounts::Pricing;
-use crate::agreements::sla::{self, Answer, Margin, Pool, Progress, Request, Step};
+use crate::agreements::sla::{self, Answer, Margin, Pool, Progress, Request};
 
 /// No job ends sooner, however far it has overrun.
 const LEAST_LEFT: Duration = Duration::from_secs(1);
-
-/// A task that is not yet booked has no length.
-pub(super) fn steps(tasks: &[Task], spans: &[Duration], progress: &[Progress]) -> Vec<Step> {
-    let step = |(place, (task, &progress)): (usize, (&Task, _))| Step {
-        name: task.name.clone(),
-        length: spans.get(place).copied().unwrap_or_default(),
-        parents: task.parents.iter().map(|&parent| parent as usize).collect(),
-        progress,
-    };
-    tasks.iter().zip(progress).enumerate().map(step).collect()
-}
 
 impl Booking {
     /// Why the deadline is in doubt. `progress` has one entry for each of `tasks`.

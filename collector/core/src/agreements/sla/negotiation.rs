@@ -14,6 +14,7 @@ pub const PATIENCE: u32 = 25;
 /// How far above and below an offer's number of processors a resource looks for its counter-offer.
 const NEARBY_CPUS: u32 = 64;
 
+/// How a simulated user words its offers, and how many it makes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Protocol {
     pub wording: Wording,

@@ -10,6 +10,7 @@ use roost_terms::sla::{
 use super::Profile;
 use super::nearly::keep_least;
 
+/// A site's processors, and when they are free.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Resource {
     pub cpus: u32,

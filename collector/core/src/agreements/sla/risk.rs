@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Waiting for a distant deadline need not give up more than this.
 const MOST_MARGIN: Duration = Duration::from_secs(4 * 3600);
 
+/// The time that is kept in hand before a deadline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Margin {
     /// Kept by every agreement: HTCondor takes a negotiation cycle to start a job.
@@ -49,6 +50,7 @@ impl Progress {
     }
 }
 
+/// Why a deadline is in doubt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Risk {
     NotStarted,

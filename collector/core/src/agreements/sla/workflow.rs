@@ -12,6 +12,7 @@ use super::Progress;
 /// A node that ends this close to its plan, or within a tenth of its length, changes nothing.
 const LEAST_DRIFT: Duration = Duration::from_secs(2);
 
+/// One node of a DAG.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub name: String,

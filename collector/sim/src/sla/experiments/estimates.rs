@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{CPUS, Finding, Measure, Scale, Trials};
+use super::trials::{CPUS, Trials};
+use super::{Finding, Measure, Scale};
 use crate::sla::{Setup, SimulationError, Style, Trust, Workload};
 
 const LOAD: f64 = 2.0;

@@ -3,7 +3,8 @@
 use roost_core::agreements::sla::{Protocol, Wording};
 use roost_terms::sla::{Number, SlaError};
 
-use super::{CPUS, Finding, Measure, Scale, Trials};
+use super::trials::{CPUS, Trials};
+use super::{Finding, Measure, Scale};
 use crate::sla::{Setup, SimulationError, Site, Style, Workload};
 
 const SITES: [&str; 3] = ["32", "16", "16@18:00-08:00"];

@@ -3,7 +3,8 @@
 use roost_core::agreements::sla::best_weights;
 use roost_terms::sla::Expression;
 
-use super::{CPUS, Case, Finding, Measure, Scale, Trials};
+use super::trials::{CPUS, Case, Trials};
+use super::{Finding, Measure, Scale};
 use crate::sla::{Goal, Order, Setup, SimulationError, Workload};
 
 const PARAMETERS: [&str; 6] = ["T_F", "T_S", "t_D", "t_L", "A", "N_CPU"];

@@ -24,6 +24,7 @@ pub const MAX_GENERATED_CPUS: u32 = 1_000_000;
 pub const DEFAULT_NIGHT_RATE: f64 = 0.721;
 const USERS: u32 = 20;
 
+/// The settings from which a seed generates agreements.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Workload {
     pub jobs: u32,

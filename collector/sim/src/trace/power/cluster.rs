@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::ops::Range;
 use std::time::Duration;
 
-use super::Machines;
+use roost_model::Watts;
+
 use super::usage::{DAY, Usage};
 use crate::trace::Job;
 
@@ -247,4 +248,17 @@ impl<'a> Cluster<'a> {
         self.free_cores = self.free_cores + u64::from(free) - u64::from(before);
         self.touched.push(node);
     }
+}
+
+/// A pool of equal nodes, whose draw is linear in their busy cores.
+#[derive(Debug, Clone, Copy)]
+pub struct Machines {
+    pub nodes: u32,
+    pub cores: u32,
+    /// Also drawn while a node wakes or goes to sleep.
+    pub idle: Watts,
+    pub full: Watts,
+    pub asleep: Watts,
+    pub wake_time: Duration,
+    pub sleep_time: Duration,
 }

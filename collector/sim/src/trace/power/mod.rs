@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use roost_core::power::Policy;
-use roost_model::{Energy, Timestamp, Watts};
+use roost_model::{Energy, Timestamp};
 
 use super::{Curve, Job, Trace};
 use cluster::{Cluster, Governor};
@@ -18,22 +18,12 @@ use live::Live;
 use timeout::Timeout;
 use usage::Usage;
 
+pub use cluster::Machines;
+
 /// Ten times the pool that one collector is built for.
 pub const MAX_NODES: u32 = 100_000;
 
-/// A pool of equal nodes, whose draw is linear in their busy cores.
-#[derive(Debug, Clone, Copy)]
-pub struct Machines {
-    pub nodes: u32,
-    pub cores: u32,
-    /// Also drawn while a node wakes or goes to sleep.
-    pub idle: Watts,
-    pub full: Watts,
-    pub asleep: Watts,
-    pub wake_time: Duration,
-    pub sleep_time: Duration,
-}
-
+/// What one way of putting nodes to sleep drew, and the waiting that it added.
 #[derive(Debug, Clone)]
 pub struct Outcome {
     pub energy: Energy,

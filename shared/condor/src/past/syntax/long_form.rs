@@ -1,7 +1,7 @@
 //! An ad of `Name = value` lines, closed by a `***` banner in a history file and by a blank line
 //! in a tool's output.
 
-use super::{Found, find_near, line};
+use super::scan::{Found, find_near, line};
 use crate::literal::is_name;
 use crate::past::record::{Key, Quoted, Record};
 

@@ -1,6 +1,6 @@
 //! An event in the log's text form, put into the attributes that its JSON and XML forms have.
 
-use super::{Found, line};
+use super::scan::{Found, line};
 use crate::past::record::{Key, Quoted, Record};
 
 pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(Found, usize)> {

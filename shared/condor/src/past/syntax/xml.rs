@@ -1,6 +1,6 @@
 //! An ad or event in ClassAd XML: `<c><a n="Name"><s>value</s></a>…</c>`.
 
-use super::{Found, nested};
+use super::scan::{Found, nested};
 use crate::past::record::{Key, Quoted, Record};
 
 pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(Found, usize)> {

@@ -115,6 +115,7 @@ impl Sleeper {
         }
     }
 
+    /// Takes one event, and gives what the agent must do about it.
     pub fn handle(&mut self, now: Moment, event: SleepEvent) -> Vec<SleepAction> {
         let mut actions = Vec::new();
         let went = self.take_in(now, event, &mut actions);

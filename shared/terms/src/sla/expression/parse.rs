@@ -2,7 +2,8 @@
 
 use roost_model::duration;
 
-use super::{Function, MAX_EXPRESSION_DEPTH, Node};
+use super::MAX_EXPRESSION_DEPTH;
+use super::tree::{Function, Node};
 use crate::sla::error::excerpt;
 use crate::sla::{Number, Variable};
 

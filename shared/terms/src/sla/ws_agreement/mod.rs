@@ -3,11 +3,9 @@
 //! The standard leaves the words for a service to each domain. Roost's are the keys of a terms file,
 //! as elements of its own namespace, and it also reads the number of processors from JSDL.
 
-mod constraint;
 mod read;
 mod write;
 
-pub(super) use constraint::Constraint;
 pub(super) use read::read;
 pub use read::{MAX_XML_DEPTH, MAX_XML_NODES};
 pub use write::{Offer, Template, offer_xml, template_xml};

@@ -4,10 +4,11 @@ use jiff::tz::TimeZone;
 use roost_model::Timestamp;
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{Constraint, JSDL, ROOST, WSAG};
+use super::{JSDL, ROOST, SCHEMA, WSAG};
+use crate::sla::constraint::Constraint;
 use crate::sla::draft::term_named;
 use crate::sla::error::excerpt;
-use crate::sla::{Draft, SlaError};
+use crate::sla::{Draft, SlaError, Variable};
 
 /// Roost's own documents are 8 elements deep.
 pub const MAX_XML_DEPTH: usize = 32;
@@ -35,7 +36,7 @@ pub fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Draft, SlaErr
             "Name" | "Context" => {}
             "Terms" => reader.terms(part)?,
             "CreationConstraints" => {
-                let items = elements(part).map(Constraint::read);
+                let items = elements(part).map(constraint);
                 reader.draft.constraints = items.collect::<Result<_, _>>()?;
             }
             _ => return Err(unknown(part)),
@@ -147,17 +148,17 @@ fn jsdl_range(parent: Node) -> Result<String, SlaError> {
     Ok(elements(parent).map(part).collect::<Result<Vec<_>, _>>()?.join(","))
 }
 
-pub(super) fn elements<'a, 'b>(parent: Node<'a, 'b>) -> impl Iterator<Item = Node<'a, 'b>> {
+fn elements<'a, 'b>(parent: Node<'a, 'b>) -> impl Iterator<Item = Node<'a, 'b>> {
     parent.children().filter(Node::is_element)
 }
 
 /// Empty for an element of another namespace.
-pub(super) fn wsag_name<'a>(node: Node<'_, 'a>) -> &'a str {
+fn wsag_name<'a>(node: Node<'_, 'a>) -> &'a str {
     if node.tag_name().namespace() == Some(WSAG) { node.tag_name().name() } else { "" }
 }
 
 /// All of it, also where a comment divides it.
-pub(super) fn text(node: Node) -> Result<String, SlaError> {
+fn text(node: Node) -> Result<String, SlaError> {
     if let Some(inner) = elements(node).next() {
         return Err(unknown(inner));
     }
@@ -169,11 +170,37 @@ fn line(node: Node) -> usize {
     node.document().text_pos_at(node.range().start).row as usize
 }
 
-pub(super) fn fault(node: Node, cause: &str) -> SlaError {
+fn fault(node: Node, cause: &str) -> SlaError {
     let name = excerpt(node.tag_name().name());
     SlaError::Document(format!("<{name}> on line {} {cause}", line(node)))
 }
 
-pub(super) fn unknown(node: Node) -> SlaError {
+fn unknown(node: Node) -> SlaError {
     fault(node, "is nothing that Roost can hold to")
+}
+
+const FACETS: [&str; 5] =
+    ["minInclusive", "maxInclusive", "minExclusive", "maxExclusive", "enumeration"];
+
+/// Reads one item of a template's `CreationConstraints`.
+fn constraint(item: Node) -> Result<Constraint, SlaError> {
+    let child = |name| elements(item).find(|it| wsag_name(*it) == name).ok_or(unknown(item));
+    // The last step of an XPath names the element.
+    let location = text(child("Location")?)?;
+    let name = location.rsplit(['/', ':']).next().unwrap_or_default();
+    let name = if name.ends_with("CPUCount") { "N_CPU" } else { name };
+    let term = term_named(name).ok().and_then(Variable::named);
+    let term = term.filter(|it| ![Variable::Earliest, Variable::Deadline].contains(it));
+    let term = term.ok_or_else(|| fault(item, "limits no size, run time or price"))?;
+    let mut facets = Vec::new();
+    for node in child("ItemConstraint")?.descendants().skip(1).filter(Node::is_element) {
+        match (node.tag_name().namespace(), node.tag_name().name(), node.attribute("value")) {
+            (Some(SCHEMA), "simpleType" | "restriction", _) => {}
+            (Some(SCHEMA), facet, Some(value)) if FACETS.contains(&facet) => {
+                facets.push((facet.to_owned(), value.parse()?));
+            }
+            _ => return Err(unknown(node)),
+        }
+    }
+    Ok(Constraint { term, facets })
 }

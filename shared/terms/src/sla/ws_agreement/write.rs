@@ -6,6 +6,7 @@ use super::{ROOST, SCHEMA, WSAG};
 use crate::sla::{PriceList, Terms};
 use crate::{Currency, Money};
 
+/// What [`offer_xml`] writes.
 #[derive(Debug, Clone, Copy)]
 pub struct Offer<'a> {
     pub id: &'a str,
@@ -16,6 +17,7 @@ pub struct Offer<'a> {
     pub money: Option<(Currency, Money, Money)>,
 }
 
+/// What [`template_xml`] writes.
 #[derive(Debug, Clone, Copy)]
 pub struct Template<'a> {
     pub pool: &'a str,

@@ -178,3 +178,7 @@ fn pack(bins: &mut Vec<Bin>, job: Size, mut count: u64, list: usize) -> bool {
     }
     count == 0
 }
+
+pub(super) fn with(size: Size, cpus: Option<u32>) -> Size {
+    Size { cpus: cpus.unwrap_or(size.cpus).max(1), ..size }
+}

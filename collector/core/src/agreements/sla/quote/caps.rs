@@ -2,19 +2,11 @@
 
 use roost_model::{Period, Timestamp};
 use roost_terms::agreement::Cap;
-use serde::{Deserialize, Serialize};
 
-use super::plan::with;
+use super::capacity::with;
+use super::request::Hold;
 use super::{Node, Request};
 use crate::agreements::sla::Profile;
-
-/// A part of a [`Cap`] that an agreement has booked.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hold {
-    pub cap: String,
-    pub period: Period,
-    pub amount: u64,
-}
 
 /// What is left of `cap` beside the running jobs and other agreements' `holds`.
 pub(super) fn free(cap: &Cap, holds: &[Hold], now: Timestamp) -> Profile {

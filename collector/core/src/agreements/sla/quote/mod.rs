@@ -5,25 +5,24 @@ mod caps;
 mod choose;
 mod outlook;
 mod plan;
+mod request;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{Period, Timestamp};
-use roost_terms::agreement::Limits;
-use roost_terms::sla::{Confidence, HORIZON, Lengths, Number, PriceList, SlaError, Terms};
+use roost_terms::sla::{Confidence, HORIZON, Number, SlaError};
 use roost_terms::{Carbon, Cost, Currency, Money};
 use serde::{Deserialize, Serialize};
 
 use self::outlook::Outlook;
-use self::plan::{Plan, Planner, with};
-use super::Margin;
-use crate::accounts::Pricing;
+use self::plan::{Plan, Planner};
+use capacity::with;
 
 pub use capacity::{Node, Reservation, Size};
-pub use caps::Hold;
 pub use outlook::Footprint;
+pub use request::{Booked, Hold, Pool, Request, Task};
 
 /// Nodes of one workflow, or clusters of one submission.
 pub const MAX_TASKS: usize = 100_000;
@@ -31,41 +30,6 @@ pub const MAX_TASKS: usize = 100_000;
 const MOST_CHOICES: usize = 32;
 /// A counter-offer leaves this long to take it up.
 const TIME_TO_ACCEPT: Duration = Duration::from_secs(120);
-
-/// Jobs that are alike and can run side by side: a cluster, or a node of a workflow.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Task {
-    pub name: String,
-    pub count: u32,
-    pub size: Size,
-    /// `None` for the terms' own, as with the maximum.
-    pub estimate: Option<Duration>,
-    pub maximum: Option<Duration>,
-    /// Indexes of the tasks that must end first.
-    pub parents: Vec<usize>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Request<'a> {
-    pub terms: &'a Terms,
-    pub tasks: &'a [Task],
-    /// The nodes that the jobs match. Empty is all.
-    pub only_on: &'a [String],
-    pub limits: &'a Limits,
-    pub confidence: Confidence,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Pool<'a> {
-    pub now: Timestamp,
-    /// Those asleep too, if they can be woken.
-    pub nodes: &'a [Node],
-    pub reservations: &'a [Reservation],
-    pub holds: &'a [Hold],
-    pub pricing: &'a Pricing,
-    pub prices: Option<&'a PriceList>,
-    pub margin: Margin,
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
@@ -76,6 +40,7 @@ pub enum Answer {
     Refused(String),
 }
 
+/// When the work would run, and what it would draw and cost.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Quote {
     /// The jobs are held back until then. They may then still queue for a node.
@@ -102,23 +67,6 @@ pub struct Quote {
     pub satisfaction: f64,
 }
 
-/// Where one task lies in a quote's plan.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Booked {
-    /// From its first job's start to its last one's end.
-    pub period: Period,
-    pub cpus: u32,
-    pub lengths: Lengths,
-    /// The run time planned for each of its jobs.
-    pub allowed: Duration,
-}
-
-impl Task {
-    pub fn jobs(count: u32, size: Size) -> Self {
-        Self { name: String::new(), count, size, estimate: None, maximum: None, parents: vec![] }
-    }
-}
-
 impl Quote {
     /// When a node is expected to be free for the first job.
     pub fn expected_start(&self) -> Timestamp {
@@ -135,6 +83,7 @@ impl Quote {
 }
 
 impl Pool<'_> {
+    /// Finds the best plan that meets the deadline, or else the earliest that could be met.
     pub fn quote(&self, request: &Request) -> Result<Answer, SlaError> {
         let Request { terms, tasks, confidence, .. } = *request;
         SlaError::unless_within(tasks.len(), MAX_TASKS, "clusters or nodes in one agreement")?;

@@ -6,8 +6,9 @@ use std::time::Duration;
 use roost_model::{Period, Timestamp};
 use roost_terms::sla::{Conditions, Confidence, HORIZON, Lengths, Number, SlaError};
 
+use super::capacity::{self, with};
 use super::outlook::Load;
-use super::{Booked, Hold, Pool, Request, Reservation, Size, Task, capacity, caps};
+use super::{Booked, Hold, Pool, Request, Reservation, Size, Task, caps};
 use crate::agreements::sla::Profile;
 use crate::agreements::sla::workflow::parents_first;
 
@@ -188,10 +189,6 @@ impl<'a> Planner<'a> {
             satisfaction: terms.under(conditions).satisfaction()?,
         }))
     }
-}
-
-pub(super) fn with(size: Size, cpus: Option<u32>) -> Size {
-    Size { cpus: cpus.unwrap_or(size.cpus).max(1), ..size }
 }
 
 /// The next of `left` jobs: their period, how many run at once, and how many times over.

@@ -4,8 +4,9 @@ use roost_model::Outcome::{self, Completed, Evicted, Held, Lost, Removed};
 
 use crate::snapshot::{Snapshot, Status, Stop};
 
+/// A run's outcome, and how well the ads bear it out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum Certainty {
     Proven(Outcome),
     /// The simplest story that fits the job's counters.
     Likely(Outcome),
@@ -14,32 +15,32 @@ pub(crate) enum Verdict {
 }
 
 /// The run that the job's own ad describes. `epoch` is that run's record.
-pub(crate) fn of_latest(job: &Snapshot, epoch: Option<&Snapshot>) -> Verdict {
+pub(crate) fn of_latest(job: &Snapshot, epoch: Option<&Snapshot>) -> Certainty {
     if epoch.is_some_and(|epoch| epoch.stop.is_none()) {
-        return Verdict::Proven(Completed);
+        return Certainty::Proven(Completed);
     }
     let stop = epoch.map_or(job.stop, |epoch| epoch.stop);
     match (job.last_status, job.status, stop) {
-        (_, Some(Status::Running), _) => Verdict::Open,
+        (_, Some(Status::Running), _) => Certainty::Open,
         // A job whose output was spooled is removed once that has been fetched.
         (_, Some(Status::Completed), _) | (Some(Status::Completed), _, _) => {
-            Verdict::Proven(Completed)
+            Certainty::Proven(Completed)
         }
-        (_, _, Some(Stop::Was(outcome @ (Lost | Completed)))) => Verdict::Proven(outcome),
-        (Some(Status::Running), Some(Status::Held), _) => Verdict::Proven(Held),
+        (_, _, Some(Stop::Was(outcome @ (Lost | Completed)))) => Certainty::Proven(outcome),
+        (Some(Status::Running), Some(Status::Held), _) => Certainty::Proven(Held),
         // It may have been held as it exited, and released or removed since.
-        (_, _, None) if job.own_exit && held_out_of_run(job, epoch) => Verdict::Likely(Completed),
-        (_, _, None) if job.own_exit => Verdict::Proven(Completed),
-        (Some(Status::Running), Some(Status::Removed), _) => Verdict::Proven(Removed),
-        (_, _, Some(Stop::Was(outcome))) => Verdict::Proven(outcome),
-        (Some(Status::Running), _, Some(Stop::Unexplained)) => Verdict::Proven(Evicted),
-        (_, _, Some(Stop::Unexplained)) if held_out_of_run(job, epoch) => Verdict::Likely(Held),
-        (_, _, Some(Stop::Unexplained)) => Verdict::Likely(Evicted),
+        (_, _, None) if job.own_exit && held_out_of_run(job, epoch) => Certainty::Likely(Completed),
+        (_, _, None) if job.own_exit => Certainty::Proven(Completed),
+        (Some(Status::Running), Some(Status::Removed), _) => Certainty::Proven(Removed),
+        (_, _, Some(Stop::Was(outcome))) => Certainty::Proven(outcome),
+        (Some(Status::Running), _, Some(Stop::Unexplained)) => Certainty::Proven(Evicted),
+        (_, _, Some(Stop::Unexplained)) if held_out_of_run(job, epoch) => Certainty::Likely(Held),
+        (_, _, Some(Stop::Unexplained)) => Certainty::Likely(Evicted),
         // No shadow recorded a stop: it held the job itself, saw it exit, or died.
-        (_, _, None) if job.exceptions > 0 => Verdict::Likely(Lost),
-        (_, _, None) if held_out_of_run(job, epoch) => Verdict::Likely(Held),
-        (_, _, None) if job.completions > 0 => Verdict::Likely(Completed),
-        (_, _, None) => Verdict::Likely(Lost),
+        (_, _, None) if job.exceptions > 0 => Certainty::Likely(Lost),
+        (_, _, None) if held_out_of_run(job, epoch) => Certainty::Likely(Held),
+        (_, _, None) if job.completions > 0 => Certainty::Likely(Completed),
+        (_, _, None) => Certainty::Likely(Lost),
     }
 }
 
@@ -52,19 +53,19 @@ fn held_out_of_run(job: &Snapshot, epoch: Option<&Snapshot>) -> bool {
 }
 
 /// The run of `epochs[index]`, where `epochs` holds one record for each run, in order.
-pub(crate) fn of_recorded(epochs: &[Snapshot], index: usize, job: Option<&Snapshot>) -> Verdict {
+pub(crate) fn of_recorded(epochs: &[Snapshot], index: usize, job: Option<&Snapshot>) -> Certainty {
     let (run, next) = (&epochs[index], epochs.get(index + 1));
     if let Some(job) = job.filter(|job| next.is_none() && run.is_latest_of(job)) {
         return of_latest(job, Some(run));
     }
     match run.stop {
-        None => Verdict::Proven(Completed),
-        Some(Stop::Was(outcome)) => Verdict::Proven(outcome),
+        None => Certainty::Proven(Completed),
+        Some(Stop::Was(outcome)) => Certainty::Proven(outcome),
         // A job that ran again was not removed.
         Some(Stop::Unexplained) => match next.map(|next| next.holds).or(job.map(earlier_holds)) {
-            Some(holds) if holds > run.holds => Verdict::Proven(Held),
-            Some(_) => Verdict::Proven(Evicted),
-            None => Verdict::Likely(Evicted),
+            Some(holds) if holds > run.holds => Certainty::Proven(Held),
+            Some(_) => Certainty::Proven(Evicted),
+            None => Certainty::Likely(Evicted),
         },
     }
 }
@@ -92,7 +93,7 @@ pub(crate) fn of_unrecorded(job: &Snapshot, epochs_are_kept: bool) -> Outcome {
 pub(crate) fn earlier_completions(job: &Snapshot) -> u32 {
     // The schedd does not count a restart among the completions.
     let latest =
-        of_latest(job, None) == Verdict::Proven(Completed) && job.stop != Some(Stop::RESTART);
+        of_latest(job, None) == Certainty::Proven(Completed) && job.stop != Some(Stop::RESTART);
     job.completions.saturating_sub(latest.into())
 }
 

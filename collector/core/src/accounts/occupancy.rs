@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use roost_model::{Energy, Period, Timestamp};
 
-use super::Draw;
+use super::draw::Draw;
 
 /// The totals count in these parts of a microsecond, which keeps rounding far below a microjoule.
 const SCALE: u128 = 1 << 48;

@@ -3,7 +3,7 @@
 use std::{io, panic, thread};
 
 /// Runs `there` on a new thread while `here` runs on this one, and gives `here`'s result first.
-pub(super) fn beside<H, T: Send>(
+pub(super) fn concurrently<H, T: Send>(
     there: impl FnOnce() -> T + Send,
     here: impl FnOnce() -> H,
 ) -> io::Result<(H, T)> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use roost_model::{AttemptId, NodeName, apportion};
 
-use crate::accounts::AttemptAccount;
+use super::AttemptAccount;
 
 const MILLION: u32 = 1_000_000;
 

@@ -3,6 +3,7 @@
 use roost_model::{Split, Watts};
 use serde::{Deserialize, Serialize};
 
+/// A machine's declared draw and size, by which imported attempts are charged.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Draw {
     /// The whole machine's, with its GPUs.
