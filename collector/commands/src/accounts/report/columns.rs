@@ -216,7 +216,7 @@ impl Columns {
             (sum.double_charged > Energy::ZERO)
                 .then(|| Warning::ChargedTwice(sum.double_charged.joules())),
             (sum.unknown.as_secs() > 0)
-                .then(|| Warning::Unmetered(sum.unknown.as_secs() as f64, Document::Report)),
+                .then_some(Warning::Unmetered(sum.unknown.as_secs() as f64, Document::Report)),
             (self.currency.is_some() && no_price > FacilityEnergy::ZERO)
                 .then(|| Warning::NoTariff(no_price.kwh(), Document::Report)),
             (self.has_carbon && no_carbon > FacilityEnergy::ZERO)
