@@ -1,4 +1,5 @@
-# Alert rules for Roost, under which a sleeping node pages nobody. See docs/monitoring.md.
+# Alert rules for Roost, under which a sleeping node pages nobody.
+# See docs/reference/monitoring.md.
 # They take the collector's scrape job to be called "roost", and node_exporter's "node".
 groups:
   - name: roost

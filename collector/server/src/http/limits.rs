@@ -1,4 +1,4 @@
-//! How much the HTTP server takes on. `docs/safety.md` lists these.
+//! How much the HTTP server takes on. `docs/reference/safety.md` lists these.
 
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! Runs one SQL text on SQLite or on PostgreSQL.
 //!
-//! The text is SQLite's, within the rules in `docs/postgresql.md`. SQLite gets it as written, and
-//! PostgreSQL a translation.
+//! The text is SQLite's, within the rules in `docs/reference/architecture.md`. SQLite gets it as
+//! written, and PostgreSQL a translation.
 
 mod connection;
 mod error;
