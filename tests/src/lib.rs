@@ -1,4 +1,5 @@
-//! Runs Roost's real binaries, alone or on a throwaway HTCondor pool. See `docs/testing.md`.
+//! Runs Roost's real binaries, alone or on a throwaway HTCondor pool.
+//! See `docs/reference/testing.md`.
 //!
 //! It imports no other crate of the workspace, so that it cannot share their mistakes. Whatever
 //! goes wrong panics, since its callers are tests.

@@ -1,4 +1,5 @@
-//! Runs Roost's real binaries, each beside its peer in the same run. See `docs/performance.md`.
+//! Runs Roost's real binaries, each beside its peer in the same run.
+//! See `docs/reference/performance.md`.
 //!
 //! A row panics if it cannot run, or if Roost and its peer disagree. A missed target is a figure
 //! like any other, and no failure.
