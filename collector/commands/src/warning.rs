@@ -97,9 +97,12 @@ warnings! {
     OnlyTotalTime(attempts: u64) = "only-total-time" => (
         "a history gives only the total time of a job's earlier attempts ({attempts} here), not \
          their nodes or dates; add the event log or the epoch history for those");
-    WholeMachines = "whole-machines" => (
-        "it is not known what ran beside those, so each is charged a whole machine; give --cores \
-         to charge its share");
+    NoCores = "no-cores" => (
+        "it is not known what ran beside those, so their energy is unknown and not in the sums; \
+         give --cores to charge their share, or --split whole-node if each job had a machine");
+    NoGpuCount(attempts: u64) = "no-gpu-count" => (
+        "attempts whose RequestGPUs is an expression have unknown energy, which is not in the \
+         sums: {attempts}; add the event log, or give machines that have none 0 `gpus` in --machines");
     AssumedCores(attempts: u64) = "assumed-cores" => (
         "attempts whose cores are not recorded are charged one core: {attempts}");
     NoEnd(attempts: u64) = "no-end" => (

@@ -172,7 +172,7 @@ fn a_unit_is_taken_from_wherever_the_file_names_it() {
         ("UTC,Price (EUR)\n46054,45", "with --unit"),
         ("UTC,price per kWh\n46054,24.5", "with --unit"),
         ("UTC,Price Zone C\n46054,45", "with --unit"),
-        ("UTC,consumption\n46054,0.3", "with --unit"),
+        ("UTC,value\n46054,0.3", "with --unit"),
         ("UTC,Price (EUR/GJ)\n46054,0.3", "`EUR/GJ`"),
         ("UTC,Price (EUR/MWh),Currency\n46054,45,GBP", "`GBP` under `Currency`"),
         ("UTC,Price (EUR/MWh)\n46054,45\n46055,$45", "is in $, but the table is in EUR"),
@@ -213,4 +213,15 @@ fn rows_of_several_series_are_never_mixed() {
     let choices = Choices { filters: vec!["Zone=no2".parse().unwrap()], ..open() };
     let chosen = read_as(PRICE, "UTC,zone,EUR/kWh\n46054,NO1,1\n46054,NO2,2", &choices);
     assert_eq!(chosen.as_deref(), Ok("02-01T00:00=2"));
+}
+
+#[test]
+fn a_meters_readings_and_their_cost_are_refused_as_no_prices() {
+    let table = |more: &str, cell: &str| {
+        read(&format!(
+            "start (UTC),Consumption (kWh),Cost (£){more}\n2026-03-13 14:30,0.5,0.12{cell}\n"
+        ))
+    };
+    refused(table("", ""), "no column is a price for each kWh");
+    assert_eq!(table(",Unit rate (p/kWh)", ",24").as_deref(), Ok("03-13T14:30=0.24"));
 }

@@ -18,6 +18,8 @@ DELETE FROM rollups WHERE EXISTS (SELECT 1 FROM attempts WHERE is_retried = 1);
 -- Which node of a parallel job an attempt is.
 ALTER TABLE recorded_attempts ADD COLUMN rank_number INTEGER;
 ALTER TABLE recorded_attempts ADD COLUMN gpus INTEGER;
+-- Its request for GPUs is an expression.
+ALTER TABLE recorded_attempts ADD COLUMN has_computed_gpus INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE recorded_attempts ADD COLUMN is_retried INTEGER NOT NULL DEFAULT 0;
 -- The row is in no report. It keeps another file from having this run charged.
 ALTER TABLE recorded_attempts ADD COLUMN is_off_workers INTEGER NOT NULL DEFAULT 0;

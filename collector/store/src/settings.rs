@@ -7,6 +7,9 @@ use crate::columns::text;
 use crate::error::Result;
 use crate::sql::Connection;
 
+/// How many logged changes restores have undone since a month was last closed.
+pub(crate) const UNDONE_SINCE_CLOSING: &str = "undone_since_closing";
+
 pub(crate) fn get<T: FromStr<Err: Display>>(db: &Connection, name: &str) -> Result<Option<T>> {
     let sql = "SELECT value FROM settings WHERE name = ?";
     db.query_first(sql, [name], |row| text(row, 0))

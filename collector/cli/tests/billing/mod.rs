@@ -10,6 +10,7 @@ mod restoring;
 mod statements;
 mod tables;
 mod tariffs;
+mod unmetered;
 
 use roost_core::accounts::past::{Draw, Recorded};
 use roost_model::{Attempt, Entry, Exit, JobId, Outcome, Quality, Sample, Timestamp, Watts};

@@ -151,3 +151,16 @@ fn a_change_to_a_final_month_says_that_no_adjustment_follows_on_sqlite() {
     assert_eq!(pool.decisions(), decisions);
     assert!(!pool.ok("pue set 4").said.contains("no adjustment"));
 }
+
+#[test]
+fn prices_that_a_restore_undid_hold_up_the_next_closing_and_no_later_one() {
+    let pool = pool();
+    let backup = pool.path("backup");
+    pool.ok(&format!("backup {backup}"));
+    pool.ok("tariff set 0.5 --from 2024-09-05");
+    pool.ok(&format!("restore {backup}"));
+    let close = "statement 2024-09 --close --accept unassigned";
+    pool.refuses(close, "add --accept undone-changes");
+    assert!(pool.ok(&format!("{close},undone-changes")).out.contains("a restore undid 1 logged"));
+    pool.ok("statement 2024-10 --close");
+}

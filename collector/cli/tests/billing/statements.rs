@@ -118,7 +118,8 @@ fn imported_attempts_are_billed_as_such_and_unmetered_ones_are_listed() {
         ..recorded(9, "bob", "old-2", life)
     };
     Ledger::open(pool.0.path()).unwrap().hear(&[heard]).unwrap();
-    assert_eq!(pool.lines(SEPTEMBER)[2], json!(["Physics", "ann@a.org", "imported", 12.35]));
+    let lines = pool.lines(&format!("{SEPTEMBER},unmetered"));
+    assert_eq!(lines[2], json!(["Physics", "ann@a.org", "imported", 12.35]));
     assert_eq!(
         pool.columns(
             "statement 2024-09 --part unmetered",

@@ -87,3 +87,38 @@ fn without_the_gpus_watts_a_gpu_job_is_unknown_unless_it_had_the_whole_machine()
     let Output { status, said, .. } = desk.run("audit history --machines m.csv");
     assert!(status == 2 && said.contains("the draw of one GPU"), "{said}");
 }
+
+#[test]
+fn a_machine_is_one_however_its_name_is_spelt_and_two_domains_are_two_machines() {
+    let on = |names: &[&str]| {
+        let one = |(job, name): (u32, &&str)| ad(job, [0, 90], "").replace("w1.example.org", name);
+        joules(&(1..).zip(names).map(one).collect::<String>(), "node,watts\n*,100", "")
+    };
+    assert_eq!(on(&["g1", "G1.example.org", "g1.example.org"]), json!([3000, 3000, 3000]));
+    assert_eq!(on(&["g1.a.org", "g1.b.org", "g1-b", "g1.A"]), json!([4500, 9000, 9000, 4500]));
+}
+
+#[test]
+fn attempts_that_hold_more_than_a_machine_is_said_to_have_are_charged_its_watts_and_no_more() {
+    let history = ad(1, [0, 100], "") + &ad(2, [60, 200], "RequestCpus = 3");
+    assert_eq!(joules(&history, "node,watts\nw1,100", "--cores 2"), json!([4000, 13_000]));
+    let history = ad(1, [0, 100], "RequestGPUs = 2") + &ad(2, [0, 100], "RequestGPUs = 2");
+    let sized = "node,watts,cores,gpus,gpu_watts\nw1,1000,10,2,400";
+    assert_eq!(joules(&history, sized, ""), json!([42_000, 42_000]));
+}
+
+#[test]
+fn a_job_whose_gpus_are_an_expression_is_unknown_unless_the_machine_has_none() {
+    let history = ad(1, [0, 100], "RequestGPUs = Scale * 2");
+    let on =
+        |gpus| joules(&history, &format!("node,watts,cores,gpus,gpu_watts\nw1,1000,10,{gpus}"), "");
+    assert_eq!(["2,400", ",", "0,"].map(on), [json!([null]), json!([null]), json!([10_000])]);
+}
+
+#[test]
+fn summed_earlier_runs_are_charged_only_where_their_share_is_known() {
+    let with = |flags| joules(&history(), "node,watts\n*,100", flags);
+    assert_eq!(with(""), json!([20_000]));
+    assert_eq!(with("--cores 4"), json!([15_000]));
+    assert_eq!(with("--split whole-node"), json!([30_000]));
+}

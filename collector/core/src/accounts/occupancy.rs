@@ -1,8 +1,9 @@
-//! Divides a machine of unknown size among the attempts that ran on it side by side.
+//! Divides a machine among the attempts that ran on it side by side.
 //!
 //! At each moment the attempts divide its watts by their cores, and the watts of its GPUs by the
 //! GPUs that they hold, if any does. Running totals of what one core and one GPU were due give an
 //! attempt's part of any period by two lookups, however many others came and went beside it.
+//! Where its size is declared, they divide it by that size unless they hold more.
 
 use std::sync::Arc;
 
@@ -22,6 +23,20 @@ pub(super) struct Hold {
     pub gpus: u32,
 }
 
+/// A machine's cores and GPUs, which are zero if its cores are not declared.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Size {
+    cores: i64,
+    gpus: i64,
+}
+
+impl Size {
+    pub fn of(draw: Draw) -> Self {
+        let gpus = draw.gpus.map_or(0, |gpus| gpus.count).into();
+        draw.cores.map_or_else(Self::default, |cores| Self { cores: cores.into(), gpus })
+    }
+}
+
 /// Time as the whole machine's, summed since the first attempt began.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 struct Due {
@@ -39,15 +54,20 @@ struct Step {
     cores: i64,
     gpus: i64,
     due: Due,
-    /// How many steps before this one had more than one attempt.
+    /// How many steps before this one were crowded.
     crowded: usize,
 }
 
 impl Step {
-    fn due_at(&self, time: Timestamp) -> Due {
+    fn is_crowded(&self, size: Size) -> bool {
+        self.attempts > 1 && (self.cores > size.cores || (size.gpus > 0 && self.gpus > size.gpus))
+    }
+
+    fn due_at(&self, time: Timestamp, size: Size) -> Due {
         let micros = time.since(self.since).as_micros();
         let each = |held: i64| (micros * SCALE).checked_div(held.unsigned_abs().into());
-        let (to_core, to_gpu) = (each(self.cores).unwrap_or(0), each(self.gpus));
+        let (to_core, to_gpu) =
+            (each(self.cores.max(size.cores)).unwrap_or(0), each(self.gpus.max(size.gpus)));
         Due {
             to_core: self.due.to_core + to_core,
             to_gpu: self.due.to_gpu + to_gpu.unwrap_or(0),
@@ -57,10 +77,13 @@ impl Step {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Occupancy(Vec<Step>);
+pub(super) struct Occupancy {
+    steps: Vec<Step>,
+    size: Size,
+}
 
 impl Occupancy {
-    pub fn new(holds: impl Iterator<Item = Hold>) -> Self {
+    pub fn new(holds: impl Iterator<Item = Hold>, size: Size) -> Self {
         let edges =
             holds.flat_map(|hold| [(hold.extent.since, 1, hold), (hold.extent.until, -1, hold)]);
         let mut edges: Vec<(Timestamp, i64, Hold)> = edges.collect();
@@ -74,8 +97,8 @@ impl Occupancy {
             crowded: 0,
         };
         let steps = edges.chunk_by(|a, b| a.0 == b.0).map(|edges| {
-            step.crowded += usize::from(step.attempts > 1);
-            (step.due, step.since) = (step.due_at(edges[0].0), edges[0].0);
+            step.crowded += usize::from(step.is_crowded(size));
+            (step.due, step.since) = (step.due_at(edges[0].0, size), edges[0].0);
             for &(_, sign, hold) in edges {
                 step.attempts += sign;
                 step.cores += sign * i64::from(hold.cores);
@@ -83,21 +106,21 @@ impl Occupancy {
             }
             step
         });
-        Self(steps.collect())
+        Self { steps: steps.collect(), size }
     }
 
     fn due_at(&self, time: Timestamp) -> Due {
-        let begun = &self.0[..self.0.partition_point(|step| step.since <= time)];
-        begun.last().map(|step| step.due_at(time)).unwrap_or_default()
+        let begun = &self.steps[..self.steps.partition_point(|step| step.since <= time)];
+        begun.last().map(|step| step.due_at(time, self.size)).unwrap_or_default()
     }
 
-    /// Whether two attempts ran at once at some time in `period`.
+    /// Whether several attempts held more than its size at some time in `period`.
     pub fn is_crowded(&self, period: Period) -> bool {
-        let end = self.0.partition_point(|step| step.since < period.until);
-        let first = self.0.partition_point(|step| step.since <= period.since).saturating_sub(1);
-        match self.0.get(first..end).unwrap_or_default() {
+        let end = self.steps.partition_point(|step| step.since < period.until);
+        let first = self.steps.partition_point(|step| step.since <= period.since).saturating_sub(1);
+        match self.steps.get(first..end).unwrap_or_default() {
             [] => false,
-            steps @ [.., last] => last.attempts > 1 || last.crowded > steps[0].crowded,
+            steps @ [.., last] => last.is_crowded(self.size) || last.crowded > steps[0].crowded,
         }
     }
 }

@@ -136,7 +136,9 @@ impl Reading<'_> {
 fn score(line: &Line, quantity: Quantity<'_>, choices: &Choices) -> Score {
     let has_time = line.filled().any(|cell| TimeHeading::parse(cell).is_some());
     let is_chosen = |cell: &str| choices.column.as_ref().is_some_and(|it| filters::is_in(it, cell));
-    let has_value = line.filled().any(|cell| quantity.is_named_by(cell) || is_chosen(cell));
+    // A line that was not split is one cell, which can read as both.
+    let mut others = line.filled().filter(|cell| TimeHeading::parse(cell).is_none());
+    let has_value = others.any(|cell| quantity.is_named_by(cell) || is_chosen(cell));
     let width = if has_time { 1 + line.filled().count() } else { usize::from(has_value) };
     (has_time && has_value, width)
 }

@@ -16,6 +16,8 @@ const CARBON: &str =
 const NOT_CARBON: &str = "percent % share";
 /// What a site is paid for the energy that it feeds in.
 const EXPORT: &str = "export outgoing feedin einspeis sell";
+/// A meter's readings, beside which a cost is an amount of money and not a price.
+const CONSUMPTION: &str = "consum consomm verbrauch verbruik forbrug usage";
 /// What is billed only if the file has nothing else.
 const SECOND_BEST: &str = "intraday forecast prévision prognose";
 const LIFE_CYCLE: &str = "lca lifecycle";
@@ -65,6 +67,21 @@ impl Reading<'_> {
         let choose = format!("choose one with {}column", self.choices.prefix);
         match self.quantity {
             Quantity::Price { currency } => {
+                let is_price = |heading: &str| {
+                    let unit = unit_of(heading, Measure::PricePerKwh).unwrap_or_default();
+                    self.quantity.is_named_by(heading)
+                        && (!has_any(heading, CONSUMPTION)
+                            || has_any(heading, PRICE)
+                            || unit.currency.is_some())
+                };
+                if fits.iter().any(|(_, heading)| has_any(heading, CONSUMPTION))
+                    && !fits.iter().any(|(_, heading)| is_price(heading))
+                {
+                    return Err(self.fault(format!(
+                        "this is a table of consumption: of {all}, no column is a price for each kWh; \
+                         load the supplier's unit rates, or add a column such as `price (p/kWh)`"
+                    )));
+                }
                 fits.retain(|(_, heading)| !has_any(heading, EXPORT));
                 prefer(&mut fits, |(_, heading)| bare(heading) == "price");
                 let wanted = self.chosen_unit()?.currency.or(currency);

@@ -8,7 +8,7 @@ use super::closed::{closed, closed_months, digest, open_from};
 use crate::changes::{Author, give_reason, log, revision};
 use crate::columns::Int;
 use crate::error::Result;
-use crate::{Ledger, LedgerError, params};
+use crate::{Ledger, LedgerError, params, settings};
 
 impl Ledger {
     /// Freezes a month that has ended. Unless `partial`, a tariff must cover all of its energy,
@@ -60,6 +60,7 @@ impl Ledger {
             params![month.to_string(), Int(since), Int(until), digest(&body), body],
         )?;
         tx.execute("INSERT INTO closings (month) VALUES (?)", [month.to_string()])?;
+        settings::set(&tx, settings::UNDONE_SINCE_CLOSING, "0")?;
         let grounds = statement.objections.iter().map(|one| one.ground.name());
         let grounds: String = grounds.flat_map(|name| [", accepting ", name]).collect();
         let total = currency.show(statement.total);

@@ -11,7 +11,7 @@ use super::closed::{
 };
 use super::{Snapshot, centres, credits, past};
 use crate::error::Result;
-use crate::{Check, LedgerError};
+use crate::{Check, LedgerError, settings};
 
 impl Snapshot<'_> {
     /// A closed month's as it was closed, and an open month's as it stands.
@@ -40,6 +40,8 @@ impl Snapshot<'_> {
         if !past::unfinished(&self.db)?.is_empty() {
             statement.objections.push(Objection::unfinished_import());
         }
+        let undone = settings::get(&self.db, settings::UNDONE_SINCE_CLOSING)?.unwrap_or(0);
+        statement.objections.extend(Objection::undone_changes(undone));
         Ok(Statement { reopenings: reopenings(&self.db, month)?, ..statement })
     }
 

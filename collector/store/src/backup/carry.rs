@@ -71,6 +71,9 @@ pub(super) fn take_bills(
         let sql = "INSERT INTO undone_changes VALUES (?, ?, ?, ?)";
         tx.execute(sql, params![Int(by.at), by.name, what, reason])?;
     }
+    let undone =
+        settings::get::<usize>(tx, settings::UNDONE_SINCE_CLOSING)?.unwrap_or(0) + lost.len();
+    settings::set(tx, settings::UNDONE_SINCE_CLOSING, &undone.to_string())?;
     let mut carried = bills(tx)?;
     carried.retain(|one| !before.contains(one));
     let what = format!("found {} logged change(s) undone by a restore", lost.len());

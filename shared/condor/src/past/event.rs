@@ -190,6 +190,7 @@ fn usage(record: &Record) -> Usage {
         requested_cores: record.units("RequestCpus"),
         provisioned_cores: given("Cpus"),
         gpus: given("GPUs").or_else(|| record.units("RequestGPUs")),
+        has_computed_gpus: record.is_computed("RequestGPUs"),
         cpu: record.string("RunRemoteUsage").and_then(|text| cpu_time(&text)),
     }
 }

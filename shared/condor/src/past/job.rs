@@ -173,6 +173,7 @@ fn attempt(seen: &Sighting, job: PastJob) -> PastAttempt {
         requested_cores: seen.usage.requested_cores,
         provisioned_cores: seen.usage.provisioned_cores,
         gpus: seen.usage.gpus,
+        has_computed_gpus: seen.usage.has_computed_gpus,
         cpu: seen.usage.cpu,
         checkpoint: seen.checkpoint,
         inputs: seen.inputs.0.clone(),
@@ -203,6 +204,7 @@ fn untold(ad: &JobAd, runs: &[&[Sighting]], job: PastJob) -> Vec<Untold> {
         latest_start,
         cores: ad.usage.requested_cores.or(ad.usage.provisioned_cores),
         gpus: ad.usage.gpus,
+        has_computed_gpus: ad.usage.has_computed_gpus,
         inputs: ad.inputs.0.clone(),
     };
     (0..ad.ranks.unwrap_or(1)).map(untold).collect()

@@ -251,6 +251,7 @@ fn usage(ad: &Record) -> Usage {
         requested_cores: ad.units("RequestCpus"),
         provisioned_cores: ad.units("CpusProvisioned").or_else(|| ad.units("MachineAttrCpus0")),
         gpus: ad.units("GPUsProvisioned").or_else(|| ad.units("RequestGPUs")).or_else(assigned),
+        has_computed_gpus: ad.is_computed("RequestGPUs"),
         cpu: seconds(ad, "RemoteUserCpu").map(|user| user + system),
     }
 }

@@ -88,6 +88,8 @@ pub struct PastAttempt {
     pub requested_cores: Option<u32>,
     pub provisioned_cores: Option<u32>,
     pub gpus: Option<u32>,
+    /// Its request for GPUs is an expression, so it may have held some even if `gpus` is unknown.
+    pub has_computed_gpus: bool,
     /// User and system time.
     pub cpu: Option<Duration>,
     /// The last checkpoint that this attempt took.
@@ -110,6 +112,8 @@ pub struct Untold {
     pub latest_start: Timestamp,
     pub cores: Option<u32>,
     pub gpus: Option<u32>,
+    /// Its request for GPUs is an expression, so it may have held some even if `gpus` is unknown.
+    pub has_computed_gpus: bool,
     pub inputs: Vec<usize>,
 }
 

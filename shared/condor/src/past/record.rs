@@ -102,6 +102,12 @@ impl Record {
         (0.0..=f64::from(u32::MAX)).contains(&units).then_some(units as u32)
     }
 
+    /// Whether it is an expression, and neither a number nor undefined.
+    pub fn is_computed(&self, name: &str) -> bool {
+        self.expression(name).is_some_and(|text| !text.eq_ignore_ascii_case("undefined"))
+            && self.real(name).is_none()
+    }
+
     /// `value` is in long form's syntax.
     pub fn set(&mut self, key: Key, value: impl fmt::Display) {
         self.set_with(key, |text| write!(text, "{value}").expect("a String takes any text"));

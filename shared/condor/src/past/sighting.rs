@@ -160,6 +160,7 @@ pub(super) struct Usage {
     pub requested_cores: Option<u32>,
     pub provisioned_cores: Option<u32>,
     pub gpus: Option<u32>,
+    pub has_computed_gpus: bool,
     pub cpu: Option<Duration>,
 }
 
@@ -168,6 +169,7 @@ impl Usage {
         fill(&mut self.requested_cores, &other.requested_cores);
         fill(&mut self.provisioned_cores, &other.provisioned_cores);
         fill(&mut self.gpus, &other.gpus);
+        self.has_computed_gpus |= other.has_computed_gpus;
         fill(&mut self.cpu, &other.cpu);
     }
 }

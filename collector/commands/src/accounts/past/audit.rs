@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use roost_condor::past::{Reader, Sorter};
 use roost_core::accounts::NodePue;
-use roost_core::accounts::past::{Recorded, Site, mark_extra_ranks};
-use roost_model::NodeName;
+use roost_core::accounts::past::{Recorded, Site, by_machine, mark_extra_ranks};
 use roost_program::Failure;
 
 use super::files::Files;
@@ -38,28 +37,33 @@ impl Audit {
         let pricing = Arc::new(self.rates.pricing(context, zone.clone())?);
         let (mut tally, mut shortfalls) =
             (Tally::new(query.clone(), &pricing), Shortfalls::default());
-        let mut add = |node: NodeName, attempts: &[Recorded]| {
-            let site = Site::new(node, NodePue::default(), pricing.clone(), attempts);
+        let mut add = |attempts: &[&Recorded]| {
+            let (node, all) = (attempts[0].node_name(), attempts.iter().copied());
+            let mut site = Site::new(node, NodePue::default(), pricing.clone(), all.clone());
             // The warnings are about the attempts in the report, and no others.
-            let reported = attempts.iter().filter(|one| {
+            let reported = all.filter(|one| {
+                site.node = one.node_name();
                 let account = one.account(&site);
                 tally.add(&account);
                 one.touches(query.period) && query.filter.admits(&account)
             });
-            shortfalls.add(&site, &reported.collect::<Vec<_>>());
+            let reported: Vec<_> = reported.collect();
+            shortfalls.add(&site, &reported);
         };
         // Who shared a machine shows only among all of its attempts.
         let mut by_node = Sorter::default();
         let take = |mut job: Vec<Recorded>| {
             mark_extra_ranks(&mut job);
             job.into_iter().for_each(|one| match one.depends_on_others() {
-                true => by_node.push(one.node_name(), &one),
-                false => add(one.node_name(), &[one]),
+                true => by_node.push(one.host_key(), &one),
+                false => add(&[&one]),
             });
         };
         let paths = self.files.paths(context)?;
         self.files.each_job(context, (&paths, Reader::new), |_, _| {}, take)?;
-        by_node.finish(|node, attempts| add(node, &attempts)).map_err(Failure::failed)?;
+        let add_all =
+            |_, attempts: Vec<Recorded>| by_machine(&attempts).iter().for_each(|own| add(own));
+        by_node.finish(add_all).map_err(Failure::failed)?;
         let report = tally.finish();
         context.rows(report.table)?;
         context.warn(shortfalls.warnings());

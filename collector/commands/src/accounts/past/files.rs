@@ -111,7 +111,7 @@ impl Files {
         mut take: impl FnMut(Vec<Recorded>),
     ) -> Result<(), Failure> {
         let Self { watts, pue, cores, .. } = *self;
-        let mut machines = Machines::new(Machine { watts, pue, cores, gpus: None });
+        let mut machines = Machines::new(Machine { watts, pue, cores, ..Machine::default() });
         if let Some(path) = &self.machines {
             machines::read(context, path, &mut machines)?;
         }
@@ -123,6 +123,9 @@ impl Files {
                 let place = (one.node.clone(), one.address.clone());
                 let machine = known.entry(place).or_insert_with(|| machines.of(one));
                 (one.draw, one.pue) = (machine.draw(split), machine.pue);
+                if one.has_computed_gpus && machine.has_no_gpus {
+                    one.gpus.get_or_insert(0);
+                }
                 gave(one, inputs);
             }));
         });

@@ -1,6 +1,6 @@
 //! Brings past work into a collector's ledger.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ring::digest::SHA256;
 use roost_condor::past::Reader;
-use roost_core::accounts::past::{Recorded, Removal, Site, Source, Standing, Tally};
+use roost_core::accounts::past::{Recorded, Removal, Site, Source, Standing, Tally, by_machine};
 use roost_core::accounts::{NodePue, Pricing};
 use roost_program::Failure;
 use roost_program::table::Table;
@@ -147,13 +147,11 @@ fn digest(path: &Path) -> std::io::Result<String> {
 }
 
 fn shortfalls(attempts: &[Recorded], pricing: Pricing) -> Vec<Warning> {
-    let (mut nodes, mut shortfalls) = (BTreeMap::<_, Vec<_>>::new(), Shortfalls::default());
-    for one in attempts.iter().filter(|one| one.standing == Standing::Ran && one.attempts() > 0) {
-        nodes.entry(one.node_name()).or_default().push(one);
-    }
-    let pricing = Arc::new(pricing);
-    for (node, own) in nodes {
-        let site = Site::new(node, NodePue::default(), pricing.clone(), own.iter().copied());
+    let (mut shortfalls, pricing) = (Shortfalls::default(), Arc::new(pricing));
+    let ran = attempts.iter().filter(|one| one.standing == Standing::Ran && one.attempts() > 0);
+    for own in by_machine(ran) {
+        let site =
+            Site::new(own[0].node_name(), NodePue::default(), pricing.clone(), own.iter().copied());
         shortfalls.add(&site, &own);
     }
     shortfalls.warnings()

@@ -62,7 +62,8 @@ fn machine(row: &Row) -> Result<Machine, InvalidValue> {
         });
         count.transpose()
     };
-    let gpus = count("gpus", 0, "give a whole number")?.filter(|&count| count > 0);
+    let listed = count("gpus", 0, "give a whole number")?;
+    let gpus = listed.filter(|&count| count > 0);
     let gpus = gpus.zip(watts("gpu_watts")?).map(|(count, each)| Gpus { count, each });
     let whole = watts("watts")?;
     if let Some((gpus, _)) = gpus.zip(whole).filter(|(gpus, whole)| gpus.watts() > whole.get()) {
@@ -74,5 +75,6 @@ fn machine(row: &Row) -> Result<Machine, InvalidValue> {
         pue: number("pue").map(Pue::new).transpose()?,
         cores: count("cores", 1, "give 1 or more, or leave it empty if they are not known")?,
         gpus,
+        has_no_gpus: listed == Some(0),
     })
 }

@@ -54,6 +54,7 @@ fn told(one: PastAttempt, standing: Standing) -> (Recorded, Vec<usize>) {
         is_retried: one.is_retried,
         cores: one.requested_cores.or(one.provisioned_cores),
         gpus: one.gpus,
+        has_computed_gpus: one.has_computed_gpus,
         cpu: one.cpu,
         checkpoint: one.checkpoint,
         ..of_job(one.job, one.start)
@@ -71,6 +72,7 @@ fn untold(runs: roost_condor::past::Untold) -> (Recorded, Vec<usize>) {
         is_certain: false,
         cores: runs.cores,
         gpus: runs.gpus,
+        has_computed_gpus: runs.has_computed_gpus,
         untold: Some(Untold { attempts: runs.attempts, before: runs.latest_start }),
         ..of_job(runs.job, start)
     };

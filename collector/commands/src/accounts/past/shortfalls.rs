@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use roost_core::accounts::past::{Draw, Recorded, Site};
-use roost_model::Split;
+use roost_core::accounts::past::{Recorded, Site};
 
 use crate::Warning;
 use crate::text::shortlist;
@@ -19,7 +18,8 @@ pub struct Shortfalls {
     without_gpu_watts: BTreeSet<String>,
     side_by_side: BTreeSet<String>,
     untold: u64,
-    untold_on_whole_machines: u64,
+    without_cores: u64,
+    without_gpu_count: u64,
     assumed_cores: u64,
     without_end: u64,
 }
@@ -43,9 +43,8 @@ impl Shortfalls {
                 if holds && !one.is_extra_rank { u64::from(one.attempts()) } else { 0 }
             };
             self.untold += count(one.untold.is_some());
-            let is_whole = |draw: Draw| draw.cores.is_none() && draw.split == Split::Share;
-            self.untold_on_whole_machines +=
-                count(one.untold.is_some() && one.draw.is_some_and(is_whole));
+            self.without_cores += count(one.lacks_cores(site));
+            self.without_gpu_count += count(one.lacks_gpu_count(site));
             self.assumed_cores += count(one.has_assumed_cores(site));
             self.without_end += count(one.end.is_none());
         }
@@ -61,7 +60,8 @@ impl Shortfalls {
             names(self.without_gpu_watts).map(Warning::NoGpuWatts),
             names(self.side_by_side).map(Warning::SideBySide),
             count(self.untold).map(Warning::OnlyTotalTime),
-            count(self.untold_on_whole_machines).and(Some(Warning::WholeMachines)),
+            count(self.without_cores).and(Some(Warning::NoCores)),
+            count(self.without_gpu_count).map(Warning::NoGpuCount),
             count(self.assumed_cores).map(Warning::AssumedCores),
             count(self.without_end).map(Warning::NoEnd),
         ];

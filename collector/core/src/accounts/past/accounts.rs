@@ -1,5 +1,6 @@
 //! Turns a recorded attempt and its machine's declared draw into what the audit adds up.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use roost_model::{
@@ -7,7 +8,7 @@ use roost_model::{
 };
 
 use super::{Draw, Recorded};
-use crate::accounts::occupancy::{Hold, Occupancy, Portion};
+use crate::accounts::occupancy::{Hold, Occupancy, Portion, Size};
 use crate::accounts::{AttemptAccount, Evidence, Logged, NodePue, Place, Pricing};
 
 /// Stands for the node where no record names one. No host can have this name.
@@ -18,7 +19,7 @@ pub fn known(name: &str) -> Option<&str> {
     Some(name).filter(|name| !name.is_empty() && *name != UNKNOWN_NODE)
 }
 
-/// What bears on the attempts of one node.
+/// What bears on the attempts of one machine. `node` and `pue` go with the name in the attempt.
 #[derive(Debug, Clone)]
 pub struct Site {
     pub node: NodeName,
@@ -26,8 +27,8 @@ pub struct Site {
     pub pricing: Arc<Pricing>,
     /// When several attempts that are each charged the whole machine ran at once. In order.
     shared: Vec<Period>,
-    /// Only if an attempt divides the machine with others.
-    occupancy: Option<Arc<Occupancy>>,
+    /// For each size that its attempts declare it to have.
+    occupancy: BTreeMap<Size, Arc<Occupancy>>,
 }
 
 impl Site {
@@ -37,12 +38,16 @@ impl Site {
         node: NodeName,
         pue: NodePue,
         pricing: Arc<Pricing>,
-        attempts: impl IntoIterator<Item = &'a Recorded> + Clone,
+        attempts: impl IntoIterator<Item = &'a Recorded, IntoIter: Clone> + Clone,
     ) -> Self {
         let charged = attempts.clone().into_iter().filter(|one| one.draw.is_some());
-        let divides = |one: &Recorded| one.depends_on_others() && !one.takes_whole_machine();
-        let occupancy = (attempts.clone().into_iter().any(divides))
-            .then(|| Arc::new(Occupancy::new(charged.filter_map(Recorded::hold))));
+        let dividing =
+            charged.clone().filter(|one| one.depends_on_others() && !one.takes_whole_machine());
+        let mut occupancy = BTreeMap::new();
+        for size in dividing.filter_map(|one| one.draw).map(Size::of) {
+            let holds = charged.clone().filter_map(Recorded::hold);
+            occupancy.entry(size).or_insert_with(|| Arc::new(Occupancy::new(holds, size)));
+        }
         Self { node, pue, pricing, shared: shared_time(attempts), occupancy }
     }
 
@@ -58,6 +63,10 @@ enum Charge {
     Divided(Portion),
     /// It held GPUs, and it is not known how much of the machine's draw is theirs.
     LacksGpuWatts,
+    /// It is not known how many GPUs it held.
+    LacksGpuCount,
+    /// Neither the machine's size is known, nor what else ran on it.
+    LacksCores,
     Unknown,
 }
 
@@ -86,8 +95,7 @@ impl Recorded {
 
     /// Whether its account needs those of the other attempts on its node.
     pub fn depends_on_others(&self) -> bool {
-        self.draw.is_some_and(|draw| draw.cores.is_none() || draw.split == Split::WholeNode)
-            && (self.node.is_some() || self.address.is_some())
+        self.draw.is_some() && (self.node.is_some() || self.address.is_some())
     }
 
     fn takes_whole_machine(&self) -> bool {
@@ -110,27 +118,40 @@ impl Recorded {
         self.gpus > Some(0) && matches!(self.charge(site), Charge::LacksGpuWatts)
     }
 
+    /// Whether its energy is unknown because no record says what its request for GPUs came to.
+    pub fn lacks_gpu_count(&self, site: &Site) -> bool {
+        self.has_computed_gpus && matches!(self.charge(site), Charge::LacksGpuCount)
+    }
+
+    /// Whether it sums runs whose energy is unknown because their machines' cores are.
+    pub fn lacks_cores(&self, site: &Site) -> bool {
+        self.untold.is_some() && matches!(self.charge(site), Charge::LacksCores)
+    }
+
     fn hold(&self) -> Option<Hold> {
         let gpus = self.gpus.filter(|_| !self.is_untracked()).unwrap_or(0);
         Some(Hold { extent: self.extent()?, cores: self.cores.unwrap_or(1).max(1), gpus })
     }
 
-    /// The node's attempts, if one ran beside this one and they divide it.
+    /// The node's attempts, if they divide it with this one. An untracked import keeps its charge.
     fn crowd<'a>(&self, site: &'a Site) -> Option<&'a Arc<Occupancy>> {
-        let extent = self.extent().filter(|_| self.depends_on_others())?;
-        site.occupancy.as_ref().filter(|occupancy| occupancy.is_crowded(extent))
+        let extent = self.extent().filter(|_| self.depends_on_others() && !self.is_untracked())?;
+        site.occupancy.get(&Size::of(self.draw?)).filter(|occupancy| occupancy.is_crowded(extent))
     }
 
     /// With no end, no energy is known.
     fn charge(&self, site: &Site) -> Charge {
         let Some((draw, hold)) = self.draw.zip(self.hold()) else { return Charge::Unknown };
         let lacks_gpus = hold.gpus > 0 && draw.gpus.is_none();
+        let is_uncounted = self.has_computed_gpus && self.gpus.is_none() && !self.is_untracked();
         match (draw.split, draw.cores, self.crowd(site)) {
+            (Split::Share, None, _) if self.untold.is_some() => Charge::LacksCores,
             (Split::WholeNode, ..) | (_, None, None) => Charge::Steady(draw.watts),
-            (_, Some(all), _) if hold.cores >= all || !lacks_gpus => {
+            _ if is_uncounted => Charge::LacksGpuCount,
+            (_, Some(all), None) if hold.cores >= all || !lacks_gpus => {
                 Charge::Steady(draw.share(hold.cores, all, hold.gpus))
             }
-            (_, None, Some(occupancy)) if !lacks_gpus => {
+            (.., Some(occupancy)) if !lacks_gpus => {
                 Charge::Divided(Portion { occupancy: occupancy.clone(), hold, draw })
             }
             _ => Charge::LacksGpuWatts,
@@ -144,7 +165,7 @@ impl Recorded {
         let (watts, portion) = match self.charge(site) {
             Charge::Steady(watts) => (Some(watts), None),
             Charge::Divided(portion) => (Some(portion.draw.watts), Some(Box::new(portion))),
-            Charge::LacksGpuWatts | Charge::Unknown => (None, None),
+            _ => (None, None),
         };
         let logged = Logged {
             watts,
@@ -180,6 +201,8 @@ impl Recorded {
             (self.has_assumed_cores(site), "its cores are not recorded, and it is charged one"),
             (self.draw.is_none(), "no watts are known for it"),
             (self.lacks_gpu_watts(site), "no watts are known for its GPUs"),
+            (self.lacks_gpu_count(site), "how many GPUs it held is not recorded"),
+            (self.lacks_cores(site), "its share of a machine is not known"),
         ];
         let gaps = gaps.iter().filter(|(holds, _)| *holds).map(|(_, gap)| *gap);
         let notes: Vec<&str> = untold.as_deref().into_iter().chain(gaps).collect();

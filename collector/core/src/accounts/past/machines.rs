@@ -16,6 +16,8 @@ pub struct Machine {
     pub pue: Option<Pue>,
     pub cores: Option<u32>,
     pub gpus: Option<Gpus>,
+    /// The row says so, and does not only leave the cell empty.
+    pub has_no_gpus: bool,
 }
 
 /// A name, an address with or without its port, or a glob. Letter case does not count.

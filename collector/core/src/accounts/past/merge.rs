@@ -146,6 +146,7 @@ fn absorb(old: &mut Recorded, new: &Recorded, is_misdated: bool) {
     old.is_retried |= new.is_retried;
     old.cores = old.cores.or(new.cores);
     old.gpus = old.gpus.or(new.gpus);
+    old.has_computed_gpus |= new.has_computed_gpus;
     old.cpu = old.cpu.or(new.cpu);
     if new.standing == Standing::OffWorkers {
         old.standing = new.standing;

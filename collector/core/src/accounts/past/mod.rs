@@ -1,6 +1,7 @@
 //! Attempts known from HTCondor's own records rather than from an agent, and their declared energy.
 
 mod accounts;
+mod hosts;
 mod machines;
 mod merge;
 mod recorded;
@@ -10,6 +11,7 @@ mod sources;
 
 pub use super::draw::{Draw, Gpus};
 pub use accounts::{Site, known};
+pub use hosts::by_machine;
 pub use machines::{Listing, Machine, Machines};
 pub use merge::{Tally, merge};
 pub use recorded::{FileId, Recorded, Source, Standing, Untold};

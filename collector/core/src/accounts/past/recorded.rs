@@ -56,6 +56,8 @@ pub struct Recorded {
     /// Those that the job requested.
     pub cores: Option<u32>,
     pub gpus: Option<u32>,
+    /// Its request for GPUs is an expression, so it may have held some even if `gpus` is unknown.
+    pub has_computed_gpus: bool,
     pub cpu: Option<Duration>,
     pub checkpoint: Option<Timestamp>,
     /// Set if this stands for several runs, laid end to end from `start` to `end`.
@@ -96,6 +98,7 @@ impl Recorded {
             is_retried: false,
             cores: None,
             gpus: None,
+            has_computed_gpus: false,
             cpu: None,
             checkpoint: None,
             untold: None,

@@ -1,6 +1,7 @@
 //! Adds a month's attempts and nodes up into a statement.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use roost_model::{
     FacilityEnergy, NodeName, Outcome, Period, Quality, Split, Timestamp, apportion,
@@ -31,6 +32,9 @@ pub struct Draft<'a> {
     nodes: NodeAudit,
     imported: Audit,
     unmetered: Vec<Unmetered>,
+    /// The run time of the attempts that are charged, and of those that have no energy to charge.
+    paid: Duration,
+    unpaid: Duration,
     surcharges: Surcharges,
     settled: BTreeMap<(Who, Item), Cost>,
     without_pue: BTreeSet<NodeName>,
@@ -57,6 +61,8 @@ impl<'a> Draft<'a> {
             nodes,
             imported,
             unmetered,
+            paid: Duration::ZERO,
+            unpaid: Duration::ZERO,
             surcharges,
             settled,
             without_pue: BTreeSet::new(),
@@ -114,6 +120,9 @@ impl<'a> Draft<'a> {
             let kept = Period::new(part.since, lost.map_or(part.until, |lost| lost.since));
             let who = (payer, user.clone());
             let whole = account.audit(kept);
+            let lost = lost.and_then(|lost| account.audit(lost));
+            let charged = whole.iter().chain(&lost).filter(|audit| audit.quality.is_some());
+            self.paid += charged.map(|audit| audit.seconds).sum::<Duration>();
             let surcharge = whole.zip(self.surcharges.on(&account));
             match surcharge.and_then(|(whole, part)| shares(&whole, &part.weights())).as_deref() {
                 Some(&[rest, extra]) => {
@@ -123,7 +132,7 @@ impl<'a> Draft<'a> {
                 _ => self.charge(who.clone(), kept_item, whole),
             }
             let carrier = if self.policy.forgives_evictions { (Payer::Pool, None) } else { who };
-            self.charge(carrier, lost_item, lost.and_then(|lost| account.audit(lost)));
+            self.charge(carrier, lost_item, lost);
         }
     }
 
@@ -134,6 +143,9 @@ impl<'a> Draft<'a> {
             return;
         };
         let one = Some(account).filter(|one| one.logged().is_none_or(|log| log.untold.is_none()));
+        if audit.quality.is_none() {
+            self.unpaid += audit.seconds;
+        }
         self.unmetered.push(Unmetered {
             schedd: named(&job.schedd),
             job: job.id,
@@ -244,6 +256,7 @@ impl<'a> Draft<'a> {
             Objection::modelled(modelled, jobs.it.microjoules()),
             Objection::unassigned(unassigned, jobs.facility.picojoules())
                 .filter(|_| !self.centres.is_empty()),
+            Objection::unmetered(self.unpaid, self.paid + self.unpaid),
             is_too_early.then(Objection::before_first_sample),
         ];
         objections.into_iter().flatten().collect()

@@ -1,11 +1,12 @@
 //! What speaks against billing a month as it stands. An admin closes it only by accepting each.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use roost_model::NodeName;
 use serde::{Deserialize, Serialize};
 
-/// Of the jobs' energy. A few machines without meters, or a few visitors, hold up no bill.
+/// Of the jobs' energy or time. A few machines without meters, or a few visitors, hold up no bill.
 const TOLERATED_PERCENT: u128 = 5;
 
 /// A reason to doubt a statement, which the admin must accept to close it.
@@ -17,6 +18,8 @@ pub enum Ground {
     Unassigned,
     BeforeFirstSample,
     UnfinishedImport,
+    Unmetered,
+    UndoneChanges,
 }
 
 roost_model::named!(Ground {
@@ -25,6 +28,8 @@ roost_model::named!(Ground {
     Unassigned = "unassigned",
     BeforeFirstSample = "before-first-sample",
     UnfinishedImport = "unfinished-import",
+    Unmetered = "unmetered",
+    UndoneChanges = "undone-changes",
 });
 
 impl Ground {
@@ -34,6 +39,12 @@ impl Ground {
             Self::Modelled => "give the nodes meters or calibrate them",
             Self::Unassigned => "load a table that has its users",
             Self::BeforeFirstSample => "check the year",
+            Self::Unmetered => {
+                "import those that `--part unmetered` lists, with their watts and cores"
+            }
+            Self::UndoneChanges => {
+                "repeat those that `roost changes --undone` lists and then accept this"
+            }
             Self::UnfinishedImport => "let it finish, or repeat the one that `roost verify` names",
         }
     }
@@ -67,6 +78,20 @@ impl Objection {
         Some(Self { ground: Ground::Unassigned, finding })
     }
 
+    pub(super) fn unmetered(unpaid: Duration, all: Duration) -> Option<Self> {
+        let part = percent(unpaid.as_micros(), all.as_micros())?;
+        let finding =
+            format!("{part:.1}% of the jobs' run time was not metered, and no user pays for it");
+        Some(Self { ground: Ground::Unmetered, finding })
+    }
+
+    /// A restore has undone so many logged changes since a month was last closed.
+    pub fn undone_changes(count: u64) -> Option<Self> {
+        let finding =
+            format!("a restore undid {count} logged change(s), which may have set prices");
+        (count > 0).then_some(Self { ground: Ground::UndoneChanges, finding })
+    }
+
     pub(super) fn before_first_sample() -> Self {
         let finding = "the month ends before any node's first sample".to_owned();
         Self { ground: Ground::BeforeFirstSample, finding }
@@ -80,6 +105,10 @@ impl Objection {
 }
 
 fn excess(part: u128, whole: u128) -> Option<String> {
-    (part * 100 > whole * TOLERATED_PERCENT)
-        .then(|| format!("{:.1}% of the jobs' energy", 100.0 * part as f64 / whole as f64))
+    Some(format!("{:.1}% of the jobs' energy", percent(part, whole)?))
+}
+
+/// `None` if so small a part is tolerated.
+fn percent(part: u128, whole: u128) -> Option<f64> {
+    (part * 100 > whole * TOLERATED_PERCENT).then(|| 100.0 * part as f64 / whole as f64)
 }

@@ -124,23 +124,28 @@ fn visit_all(
     attempts: Vec<Recorded>,
     visit: &mut dyn FnMut(AttemptAccount),
 ) -> Result<()> {
-    let mut by_node = BTreeMap::<NodeName, Vec<Recorded>>::new();
-    attempts.into_iter().for_each(|one| by_node.entry(one.node_name()).or_default().push(one));
-    let directory = Directory::new(if by_node.is_empty() { &[] } else { &snapshot.nodes });
-    for (name, mut attempts) in by_node {
-        let enrolled = directory.find(name.as_str());
-        let mut are_covered = Vec::new();
+    let directory = Directory::new(if attempts.is_empty() { &[] } else { &snapshot.nodes });
+    let mut machines = BTreeMap::<String, Vec<Recorded>>::new();
+    attempts.into_iter().for_each(|one| machines.entry(one.host_key()).or_default().push(one));
+    for own in machines.values().flat_map(past::by_machine) {
+        let mut attempts: Vec<Recorded> = own.into_iter().cloned().collect();
+        let mut places = Vec::new();
         for one in &mut attempts {
+            let name = one.node_name();
+            let enrolled = directory.find(name.as_str());
             let within = enrolled.zip(one.extent());
             let is_covered =
                 within.map_or(Ok(false), |(node, at)| energy::covers(&snapshot.db, node.id, at))?;
             one.draw = one.draw.filter(|_| !is_covered);
-            are_covered.push(is_covered);
+            places.push((enrolled.map_or(name, |node| node.name.clone()), is_covered));
         }
-        let node = enrolled.map_or(name, |node| node.name.clone());
-        let (pue, pricing) = (snapshot.pue.of(&node), snapshot.pricing.clone());
-        let site = Site::new(node, pue, pricing, &attempts);
-        for (one, is_covered) in attempts.iter().zip(are_covered) {
+        let node: &NodeName = &places[0].0;
+        let (pue, pricing) = (snapshot.pue.of(node), snapshot.pricing.clone());
+        let mut site = Site::new(node.clone(), pue, pricing, &attempts);
+        for (one, (node, is_covered)) in attempts.iter().zip(places) {
+            if node != site.node {
+                (site.pue, site.node) = (snapshot.pue.of(&node), node);
+            }
             let mut account = one.account(&site);
             if let (Evidence::Logged(logged), true) = (&mut account.evidence, is_covered) {
                 logged.note = Some(COVERED.to_owned());

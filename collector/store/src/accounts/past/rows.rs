@@ -14,7 +14,7 @@ const RECORDED: &str =
     "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
          ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
          machine_cores, pue, is_imported, from_schedd, rank_number, gpus, is_retried,
-         is_off_workers, machine_gpus, gpu_watts, split, sources
+         is_off_workers, machine_gpus, gpu_watts, split, sources, has_computed_gpus
      FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id";
 pub(super) const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
 
@@ -71,6 +71,7 @@ fn read(job: JobId, row: &Row<'_>) -> sql::Result<Recorded> {
         is_from_schedd: row.get(21)?,
         rank: row.get(22)?,
         gpus: row.get(23)?,
+        has_computed_gpus: row.get(30)?,
         is_retried: row.get(24)?,
         standing: if row.get(25)? { Standing::OffWorkers } else { Standing::Ran },
         sources: sources.collect(),
@@ -110,9 +111,10 @@ pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<(
         "INSERT INTO recorded_attempts (cluster, proc, schedd, submitted, user_name, group_name,
              number, node, address, slot, started, ended, outcome, is_certain, cores, cpu,
              checkpoint, runs, runs_before, watts, machine_cores, pue, is_imported, from_schedd,
-             rank_number, gpus, is_retried, is_off_workers, machine_gpus, gpu_watts, split, sources)
+             rank_number, gpus, is_retried, is_off_workers, machine_gpus, gpu_watts, split, sources,
+             has_computed_gpus)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-             ?, ?, ?, ?, ?, ?, ?, ?)",
+             ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     for one in all {
         let gpus = one.draw.and_then(|draw| draw.gpus);
@@ -149,6 +151,7 @@ pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<(
             gpus.map(|gpus| gpus.each.get()),
             one.draw.map(|draw| draw.split.to_string()),
             sources(one),
+            one.has_computed_gpus,
         ])?;
     }
     Ok(())
