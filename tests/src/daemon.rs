@@ -25,8 +25,22 @@ pub struct Daemon {
     pid: String,
 }
 
+impl Login {
+    /// Starts a command in the background. `name` names its log.
+    pub fn spawn(&self, name: &str, words: &[&str]) -> Daemon {
+        let mut log = self.log_stem.clone().into_os_string();
+        log.push(format!("-{name}.log"));
+        Daemon::start(
+            name,
+            self.clone(),
+            words.iter().map(|&word| word.into()).collect(),
+            log.into(),
+        )
+    }
+}
+
 impl Daemon {
-    pub(crate) fn start(name: &str, login: Login, words: Vec<String>, log: PathBuf) -> Self {
+    fn start(name: &str, login: Login, words: Vec<String>, log: PathBuf) -> Self {
         let (supervisor, pid) = supervise(&login, &words, &log);
         Self { name: name.to_owned(), login, words, log, supervisor, pid }
     }

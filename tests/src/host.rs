@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use crate::Login;
 use crate::namespace::Namespace;
-use crate::network::mac_address;
 
 const BOOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/boot-host");
 
@@ -165,4 +164,9 @@ impl Host {
         chown(self.path(path), Some(owner.id()), Some(owner.id())).unwrap();
         fs::set_permissions(self.path(path), Permissions::from_mode(mode)).unwrap();
     }
+}
+
+pub fn mac_address(address: Ipv4Addr) -> String {
+    let [a, b, c, d] = address.octets();
+    format!("02:00:{a:02x}:{b:02x}:{c:02x}:{d:02x}")
 }

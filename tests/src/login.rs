@@ -4,8 +4,6 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
-use crate::Daemon;
-
 /// A hung command fails its test instead of the whole run.
 const COMMAND_SECONDS: &str = "120";
 
@@ -15,7 +13,7 @@ pub struct Login {
     /// The words that precede every command. They end in an `env` with its variables.
     prefix: Vec<OsString>,
     /// A daemon's log is this path, with the daemon's name added.
-    log_stem: PathBuf,
+    pub(crate) log_stem: PathBuf,
 }
 
 impl Login {
@@ -70,17 +68,5 @@ impl Login {
             Ok(stdout) => stdout,
             Err(complaint) => panic!("{complaint}"),
         }
-    }
-
-    /// Starts a command in the background. `name` names its log.
-    pub fn spawn(&self, name: &str, words: &[&str]) -> Daemon {
-        let mut log = self.log_stem.clone().into_os_string();
-        log.push(format!("-{name}.log"));
-        Daemon::start(
-            name,
-            self.clone(),
-            words.iter().map(|&word| word.into()).collect(),
-            log.into(),
-        )
     }
 }

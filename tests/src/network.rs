@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 use std::path::Path;
 
+use crate::host::mac_address;
 use crate::namespace::Namespace;
 use crate::{Host, Login, User};
 
@@ -84,11 +85,6 @@ impl Network {
             ),
         );
     }
-}
-
-pub fn mac_address(address: Ipv4Addr) -> String {
-    let [a, b, c, d] = address.octets();
-    format!("02:00:{a:02x}:{b:02x}:{c:02x}:{d:02x}")
 }
 
 fn script(login: &Login, lines: &str) {

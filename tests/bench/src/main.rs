@@ -10,10 +10,10 @@ mod fleet;
 mod machine;
 mod prometheus;
 mod rows;
+mod run;
 mod usage;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -23,6 +23,7 @@ use roost_program::table::Format;
 use roost_program::{Failure, exit_code};
 
 use figure::Figure;
+use run::Run;
 
 /// Measure Roost beside its peers
 #[derive(Debug, Parser)]
@@ -41,21 +42,6 @@ struct Arguments {
     long: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-}
-
-/// What a row is given.
-pub struct Run<'a> {
-    is_smoke: bool,
-    pub is_long: bool,
-    /// Empty, on the disk of `TMPDIR` or else of `/var/tmp`, and removed afterwards.
-    pub folder: &'a Path,
-}
-
-impl Run<'_> {
-    /// A size or a time: the one to measure with, or the one for `--smoke`.
-    pub fn size<T>(&self, full: T, smoke: T) -> T {
-        if self.is_smoke { smoke } else { full }
-    }
 }
 
 fn main() -> ExitCode {

@@ -11,7 +11,8 @@ use roost_tests::{Host, HostSpec, Pool, Site, User, eventually};
 use crate::daemon::{Daemon, free_address};
 use crate::figure::{Figure, Target};
 use crate::prometheus::Prometheus;
-use crate::{Run, usage};
+use crate::run::Run;
+use crate::usage;
 
 /// A hundred times the usual rate, so that minutes hold hours of samples.
 const SOAK_INTERVAL: &str = "100ms";

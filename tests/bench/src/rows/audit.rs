@@ -10,8 +10,8 @@ use std::process::Command;
 use roost_tests::{HostSpec, JobSpec, Pool, User, binary, eventually};
 use serde_json::Value;
 
-use crate::Run;
 use crate::figure::{Figure, Target, median};
+use crate::run::Run;
 use crate::usage::{self, Finished};
 
 const USERS: u64 = 50;

@@ -10,7 +10,8 @@ use crate::figure::{Figure, Target};
 use crate::fleet::Fleet;
 use crate::machine::Machine;
 use crate::prometheus::{self, Prometheus};
-use crate::{Run, usage};
+use crate::run::Run;
+use crate::usage;
 
 const ATTEMPTS: usize = 8;
 

@@ -12,7 +12,8 @@ use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target, median};
 use crate::fleet::{Fleet, deliver};
 use crate::machine::Machine;
-use crate::{Run, usage};
+use crate::run::Run;
+use crate::usage;
 
 const INTERVAL: Duration = Duration::from_secs(10);
 const ATTEMPTS: usize = 8;

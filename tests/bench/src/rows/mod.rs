@@ -13,8 +13,8 @@ mod start;
 mod submit;
 mod year;
 
-use crate::Run;
 use crate::figure::Figure;
+use crate::run::Run;
 
 type Row = fn(&Run) -> Vec<Figure>;
 

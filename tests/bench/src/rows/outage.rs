@@ -13,7 +13,8 @@ use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target};
 use crate::fleet::{Fleet, Uplink, deliver};
 use crate::machine::Machine;
-use crate::{Run, usage};
+use crate::run::Run;
+use crate::usage;
 
 const ATTEMPTS: usize = 8;
 const INTERVAL: Duration = Duration::from_secs(10);

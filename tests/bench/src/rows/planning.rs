@@ -11,8 +11,8 @@ use roost_model::power::{
 };
 use roost_model::{MacAddress, NodeName, Timestamp, Watts};
 
-use crate::Run;
 use crate::figure::{Figure, Target, median};
+use crate::run::Run;
 
 const NOW: Timestamp = Timestamp::from_seconds(1_800_000_000);
 const JOBS_PER_NODE: usize = 10;

@@ -7,11 +7,11 @@ use roost_store::Ledger;
 use roost_store::accounts::{Delivery, News};
 use roost_test_support::server::Server;
 
-use crate::Run;
 use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target, median};
 use crate::fleet::{Fleet, STREAM};
 use crate::machine::Machine;
+use crate::run::Run;
 
 const INTERVAL: Duration = Duration::from_secs(10);
 const ATTEMPTS: usize = 8;

@@ -8,8 +8,8 @@ use roost_model::Timestamp;
 use roost_tests::binary;
 use serde_json::Value;
 
-use crate::Run;
 use crate::figure::{Figure, Target};
+use crate::run::Run;
 use crate::usage::{self, Finished};
 
 struct Reader {

@@ -10,7 +10,8 @@ use roost_tests::binary;
 use serde_json::Value;
 
 use crate::figure::{Figure, Target, median};
-use crate::{Run, usage};
+use crate::run::Run;
+use crate::usage;
 
 const ACCASIM: &str = "accasim==1.1.3";
 const SCRIPT: &str = include_str!("../../accasim_run.py");

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 use roost_tests::{Host, HostSpec, Pool, Site, User, eventually};
 
-use crate::Run;
 use crate::figure::{Figure, Target, median};
+use crate::run::Run;
 
 const WORKERS: [&str; 2] = ["metered", "plain"];
 const START_LOG: &str = "/var/log/condor/StartLog";

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use roost_tests::{Host, HostSpec, Pool, Site, Submitter, User, eventually};
 
-use crate::Run;
 use crate::figure::{Figure, Target, median};
+use crate::run::Run;
 
 const FILE: &str = "/pool/many.sub";
 

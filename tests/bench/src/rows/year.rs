@@ -9,20 +9,17 @@ use std::time::{Duration, Instant};
 use roost_program::clock;
 use rusqlite::Connection;
 
-use crate::Run;
 use crate::daemon::{Storage, assert_same};
 use crate::figure::{Figure, Target, median};
 use crate::fleet::Fleet;
 use crate::machine::Machine;
-use history::History;
+use crate::run::Run;
+use history::{DAY, History, INTERVAL, PUE};
 
 const NODES: u32 = 1400;
-const DAY: Duration = Duration::from_secs(86_400);
-const INTERVAL: Duration = Duration::from_secs(10);
 const RAW_KEPT: Duration = Duration::from_secs(2 * 86_400);
 /// Raw samples are sent one by one for this long, to learn their size.
 const RAW_MEASURED: Duration = Duration::from_secs(3600);
-const PUE: f64 = 1.4;
 
 pub fn run(run: &Run) -> Vec<Figure> {
     // A tenth of the pool counts against Roost, whose time does not fall with the attempts.

@@ -1,6 +1,7 @@
 //! Fills a ledger as its collector would over the months, through the store's own operations.
 
 use std::path::Path;
+use std::time::Duration;
 
 use roost_core::accounts::past::Recorded;
 use roost_core::accounts::{Plan, Scope};
@@ -10,10 +11,13 @@ use roost_store::{Ledger, NodeId};
 use roost_terms::{Rate, Week};
 
 use super::plain::Plain;
-use super::{DAY, INTERVAL, PUE};
 use crate::daemon::Storage;
 use crate::fleet::{Fleet, STREAM};
 use crate::machine::Machine;
+
+pub const DAY: Duration = Duration::from_secs(86_400);
+pub const INTERVAL: Duration = Duration::from_secs(10);
+pub const PUE: f64 = 1.4;
 
 pub struct History<'a> {
     store: Ledger,
