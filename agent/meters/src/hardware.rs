@@ -19,9 +19,9 @@ const PLACEHOLDERS: [&str; 6] = [
 /// Such as `Dell Inc. PowerEdge R640, Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz, 64 CPUs`.
 pub fn hardware_model(sysfs: &Path) -> String {
     let dmi = |files: [&str; 2]| {
-        let names =
+        let mut names =
             files.iter().filter_map(|file| sysfs::text(&sysfs.join("class/dmi/id").join(file)));
-        names.into_iter().find(|name| !PLACEHOLDERS.contains(&name.to_lowercase().as_str()))
+        names.find(|name| !PLACEHOLDERS.contains(&name.to_lowercase().as_str()))
     };
     let names = [dmi(["sys_vendor", "board_vendor"]), dmi(["product_name", "board_name"])];
     let machine = Some(names.into_iter().flatten().collect::<Vec<_>>().join(" "))

@@ -14,18 +14,18 @@ use crate::math::{History, Pairs};
 const FILE: &str = "learnt-power.json";
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Learnt {
+pub struct Learnt {
     hardware_model: String,
-    readings: BTreeMap<Kind, History>,
+    pub readings: BTreeMap<Kind, History>,
     /// The correction to a meter that gives only a slow mean.
     #[serde(default)]
-    pairs: Option<Pairs>,
+    pub pairs: Option<Pairs>,
 }
 
 #[derive(Debug)]
 pub struct Memory {
     path: PathBuf,
-    saved: Learnt,
+    pub saved: Learnt,
     writer: Option<JoinHandle<bool>>,
 }
 
@@ -48,14 +48,6 @@ impl Memory {
         });
         let saved = Learnt { hardware_model: hardware_model.to_owned(), ..learnt };
         Self { path, saved, writer: None }
-    }
-
-    pub fn readings(&self) -> &BTreeMap<Kind, History> {
-        &self.saved.readings
-    }
-
-    pub fn pairs(&self) -> Option<Pairs> {
-        self.saved.pairs
     }
 
     /// Writes on a thread of its own, so that a slow disk does not hold up sampling.

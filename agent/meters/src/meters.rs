@@ -59,9 +59,10 @@ impl Meters {
         }
         let (calibration, fit) = found.unzip();
         let memory = data_dir.map(|dir| Memory::open(dir, &model));
-        let learnt = memory.as_ref().map(|memory| memory.readings().clone()).unwrap_or_default();
+        let learnt =
+            memory.as_ref().map(|memory| memory.saved.readings.clone()).unwrap_or_default();
         let mut estimator = Estimator::new(typical, config.curve.clone(), fit, learnt);
-        estimator.resume(memory.as_ref().and_then(Memory::pairs));
+        estimator.resume(memory.as_ref().and_then(|memory| memory.saved.pairs));
         Ok(Self {
             declared: config.watts,
             sleep_watts: config.sleep_watts,

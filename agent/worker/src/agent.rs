@@ -70,7 +70,7 @@ impl Agent {
         let stop_sampling = (Arc::new(AtomicBool::new(false)), alarm.nudge());
         let (rest, rest_requests) = rest_channel(alarm.nudge());
         let (sampler, absence) = Sampler::start(&settings, spool, alarm, local)?;
-        let outbox = sampler.outbox();
+        let outbox = sampler.outbox.clone();
 
         let (orders, ordered) = mpsc::unbounded_channel();
         let (mut advertiser, mut sleep) = (JoinSet::new(), None);

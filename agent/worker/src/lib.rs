@@ -35,6 +35,9 @@ mod view;
 
 pub use agent::Agent;
 pub use clock::Clock;
+/// For the fuzz target that reads a startd's history.
+#[doc(hidden)]
+pub use condor::frames;
 pub use config::Settings;
 pub use local::LocalJobs;
 

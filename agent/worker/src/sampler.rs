@@ -43,7 +43,7 @@ const REST: u32 = 20;
 const LONGEST_REST: Duration = Duration::from_secs(1);
 
 pub struct Sampler {
-    outbox: Arc<Outbox>,
+    pub outbox: Arc<Outbox>,
     alarm: Alarm,
     clock: Clock,
     meters: Meters,
@@ -95,10 +95,9 @@ impl Sampler {
                 }
                 let booted = wall_clock() - clock::uptime();
                 clock = clock.after(&saved.clock, saved.reading.at, booted, &mut splitter);
-                saved
-                    .local
-                    .into_iter()
-                    .for_each(|id| splitter.end(id, saved.reading.at, Exit::Lost));
+                if let Some(id) = saved.local {
+                    splitter.end(id, saved.reading.at, Exit::Lost);
+                }
                 (splitter, saved.reading)
             }
         };
@@ -147,10 +146,6 @@ impl Sampler {
         sampler.look(true).map_err(proc_failure)?;
         sampler.save();
         Ok((sampler, absence))
-    }
-
-    pub fn outbox(&self) -> Arc<Outbox> {
-        self.outbox.clone()
     }
 
     pub fn run(

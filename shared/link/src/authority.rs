@@ -9,6 +9,7 @@ use rcgen::{
 use roost_model::{NodeName, Timestamp};
 use roost_program::clock;
 
+use crate::identity::new_key;
 use crate::validity::CLOCK_SLACK;
 use crate::{CERTIFICATE_LIFETIME, Certificate, Fingerprint, LinkError, PublicKey, Secret};
 
@@ -22,9 +23,7 @@ pub struct Authority {
 impl Authority {
     /// Makes a new authority, with a key of its own.
     pub fn generate() -> Result<Self, LinkError> {
-        // Checking a signature on rcgen's default curve, P-384, doubles the cost of a handshake.
-        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
-        let key = key.map_err(LinkError::credentials)?;
+        let key = new_key()?;
         let certificate = Self::params().self_signed(&key).map_err(LinkError::credentials)?;
         Self::from_parts(Certificate(certificate.der().to_vec()), &key.serialize_der())
     }
@@ -71,8 +70,7 @@ impl Authority {
         names: &[String],
         now: Timestamp,
     ) -> Result<(Certificate, Vec<u8>), LinkError> {
-        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
-        let key = key.map_err(LinkError::credentials)?;
+        let key = new_key()?;
         let mut params = CertificateParams::new(names).map_err(LinkError::credentials)?;
         params.distinguished_name = named("Roost collector").distinguished_name;
         // OpenSSL's strict mode, which Python uses, demands it.

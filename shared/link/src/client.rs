@@ -8,7 +8,7 @@ use std::time::Duration;
 use quinn::{ClientConfig, Connection, Endpoint};
 use roost_model::{InvalidValue, NodeName};
 use rustls::pki_types::CertificateDer;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
@@ -27,8 +27,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 const NEXT_ADDRESS_DELAY: Duration = Duration::from_millis(250);
 
 /// `HOST:PORT`, or a host alone. The name is looked up afresh for every connection.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CollectorAddress {
     host: String,
     port: u16,
@@ -60,13 +59,6 @@ impl FromStr for CollectorAddress {
         let fix = "give HOST:PORT, such as roost.example.org:7445";
         (parsed.filter(|address: &Self| address.port != 0))
             .ok_or_else(|| InvalidValue::new("a collector's address", text, fix))
-    }
-}
-
-impl TryFrom<String> for CollectorAddress {
-    type Error = InvalidValue;
-    fn try_from(text: String) -> Result<Self, InvalidValue> {
-        text.parse()
     }
 }
 

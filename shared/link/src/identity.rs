@@ -51,10 +51,15 @@ pub struct Holder {
 /// An ECDSA P-256 private key.
 pub struct NodeKey(KeyPair);
 
+/// Checking a signature on rcgen's default curve, P-384, doubles the cost of a handshake.
+pub(crate) fn new_key() -> Result<KeyPair, LinkError> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map_err(LinkError::credentials)
+}
+
 impl NodeKey {
     /// Makes a new P-256 key.
     pub fn generate() -> Result<Self, LinkError> {
-        KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map(Self).map_err(LinkError::credentials)
+        new_key().map(Self)
     }
 
     /// Takes back what [`Self::to_pkcs8`] gave.

@@ -23,7 +23,7 @@ use crate::{
 const MAX_HELLO_BYTES: usize = 128 << 10;
 
 /// The collector's UDP endpoint, with a throttle on callers that are still unknown.
-pub struct Listener(Endpoint, Throttle);
+pub struct Listener(Endpoint, pub(crate) Throttle);
 
 impl Listener {
     /// Needs a tokio runtime.
@@ -54,11 +54,6 @@ impl Listener {
                 None => incoming.refuse(),
             }
         }
-    }
-
-    #[cfg(test)]
-    pub(crate) fn throttle(&self) -> &Throttle {
-        &self.1
     }
 
     /// Closes every connection, and waits briefly so that the agents hear of it.

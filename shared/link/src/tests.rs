@@ -180,7 +180,7 @@ async fn a_caller_beyond_its_addresss_share_is_told_at_once_and_a_crowd_only_cos
     let authority = Authority::generate().unwrap();
     let (listener, address) = listen(&authority);
     let here = [127, 0, 0, 1].into();
-    let mut crowd: Vec<_> = std::iter::from_fn(|| listener.throttle().enter(here)).collect();
+    let mut crowd: Vec<_> = std::iter::from_fn(|| listener.1.enter(here)).collect();
     let (token, key) = (JoinToken::generate(authority.fingerprint()), NodeKey::generate().unwrap());
     let name = name();
     tokio::select! {

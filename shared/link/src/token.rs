@@ -39,8 +39,7 @@ impl fmt::Debug for Secret {
 }
 
 /// Its expiry is kept by the collector, whose clock is the one that counts.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct JoinToken {
     /// For a clear error. The collector goes by its own record of the token.
     pub kind: Kind,
@@ -88,13 +87,6 @@ fn split_kind(token: &str) -> Option<(Kind, &str)> {
     [(Kind::Node, PREFIX), (Kind::Broker, BROKER_PREFIX)]
         .into_iter()
         .find_map(|(kind, prefix)| Some((kind, token.trim().strip_prefix(prefix)?)))
-}
-
-impl TryFrom<String> for JoinToken {
-    type Error = InvalidValue;
-    fn try_from(text: String) -> Result<Self, InvalidValue> {
-        text.parse()
-    }
 }
 
 /// A bearer token for the collector's HTTP API.

@@ -1,11 +1,9 @@
 //! ClassAds in long form, and the startd's history as the agent reads it.
 #![no_main]
 
-#[path = "../../../agent/worker/src/condor/frames.rs"]
-mod frames;
-
 use roost_condor::pool::{Sleeper, machine_of};
 use roost_condor::{Ad, GlobalJobId, quote, starter_exit};
+use roost_worker::frames;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);

@@ -16,7 +16,7 @@ use crate::sighting::WORKERLESS_UNIVERSES;
 pub const ESTIMATE: &str = "RoostEstimate";
 
 /// Jobs that differ are all taken to be as large as the largest.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Size {
     /// Its number in the submission's [`Needs`].
     pub description: usize,
@@ -31,15 +31,12 @@ pub struct Size {
 impl Size {
     /// Begins a description, of which nothing is known yet.
     pub fn one_job(needs: &mut Needs) -> Self {
-        let description = needs.begin();
         Self {
-            description,
+            description: needs.begin(),
             jobs: 1,
             cores: 1,
-            memory_mib: 0,
-            gpus: 0,
-            estimate: None,
             needs_worker: true,
+            ..Self::default()
         }
     }
 }

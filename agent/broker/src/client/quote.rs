@@ -74,12 +74,11 @@ fn table(is_accepted: bool, deadline: Timestamp, plan: &Plan) -> Table {
     let exact = |billionths: Option<i128>| {
         billionths.map_or(Cell::Unknown, |it| Cell::Decimal(Cost::from_billionths(it).to_string()))
     };
-    let time = |time: Option<Timestamp>| time.map_or(Cell::Unknown, Cell::Time);
     let cores = plan.windows.iter().map(|window| window.cores).max();
     let (columns, row): (Vec<_>, Vec<_>) = [
         ("accepted", Cell::Flag(is_accepted)),
-        ("start", time(plan.start())),
-        ("finish", time(plan.finish())),
+        ("start", plan.start().into()),
+        ("finish", plan.finish().into()),
         ("deadline", Cell::Time(deadline)),
         ("cores", cores.map_or(Cell::Unknown, |cores| Cell::Count(cores.into()))),
         ("facility_kwh", kwh(plan).map_or(Cell::Unknown, Cell::Number)),

@@ -113,12 +113,8 @@ impl Estimator {
                 let (meter, host, idle, proved) = self.corrected_estimate(seen, steady_load);
                 let total = clamped(host + silent_gpus) * seen.awake + gpu_energy;
                 let calibrated = proved && silent_gpus == 0.0;
-                (
-                    meter,
-                    total,
-                    idle,
-                    if calibrated { Quality::Calibrated } else { Quality::Modelled },
-                )
+                let quality = if calibrated { Quality::Calibrated } else { Quality::Modelled };
+                (meter, total, idle, quality)
             }
         };
         Draw {

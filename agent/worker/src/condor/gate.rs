@@ -43,9 +43,8 @@ pub fn ask() -> Result<Option<Startd>, Hindrance> {
             None => absent(),
         };
     };
-    let arguments = ["-direct", &address, "-long", "-attributes", ATTRIBUTES];
-    match Tool::new("condor_status").args(arguments).timeout(TIMEOUT).run() {
-        Ok(ads) => read(&Ad::parse_all(&ads)).map(Some),
+    match super::survey::slots(&address, ATTRIBUTES) {
+        Ok(ads) => read(&ads).map(Some),
         // One that was killed leaves its address behind.
         Err(_) if !is_running(STARTD) && Processes::new("/proc").read(1).is_some() => absent(),
         Err(error) => Err(cannot("the startd does not answer", error)),

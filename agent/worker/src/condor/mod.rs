@@ -2,7 +2,7 @@
 
 mod ads;
 pub mod drop_in;
-mod frames;
+pub mod frames;
 pub mod gate;
 mod history;
 mod inheritance;

@@ -1,14 +1,10 @@
 //! Asks HTCondor's tools where the startd keeps its files, and what its slots are running.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::Duration;
 
 use roost_condor::{Ad, Tool, ToolError, config_values};
 use serde::{Deserialize, Serialize};
-
-use super::ads::{SLOT_ATTRIBUTES, Slots};
-use crate::alarm::Nudge;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -35,32 +31,8 @@ impl Paths {
     }
 }
 
-pub fn slots(address: &str) -> Result<Slots, ToolError> {
-    let arguments = ["-direct", address, "-long", "-attributes", SLOT_ATTRIBUTES];
-    let ads = Tool::new("condor_status").args(arguments).timeout(TIMEOUT).run()?;
-    Ok(Slots::from_ads(&Ad::parse_all(&ads)))
-}
-
-/// A question put on a thread of its own, so that a hung startd never stalls sampling.
-pub struct Question<T>(Receiver<Result<T, ToolError>>);
-
-impl<T: Send + 'static> Question<T> {
-    pub fn ask(nudge: Nudge, ask: impl FnOnce() -> Result<T, ToolError> + Send + 'static) -> Self {
-        let (answer, answered) = mpsc::channel();
-        // A thread that cannot start drops its sender, which reads as a failure.
-        let _ = std::thread::Builder::new().name("ask-condor".into()).spawn(move || {
-            let _ = answer.send(ask());
-            nudge.send();
-        });
-        Self(answered)
-    }
-
-    /// `None` while the answer is on its way.
-    pub fn answer(&self) -> Option<Result<T, String>> {
-        match self.0.try_recv() {
-            Ok(answer) => Some(answer.map_err(|error| error.to_string())),
-            Err(TryRecvError::Empty) => None,
-            Err(TryRecvError::Disconnected) => Some(Err("no thread could ask".to_owned())),
-        }
-    }
+/// The ads of the startd at `address`, with only these attributes.
+pub fn slots(address: &str, attributes: &str) -> Result<Vec<Ad>, ToolError> {
+    let arguments = ["-direct", address, "-long", "-attributes", attributes];
+    Ok(Ad::parse_all(&Tool::new("condor_status").args(arguments).timeout(TIMEOUT).run()?))
 }

@@ -1,5 +1,6 @@
 //! Decides when to read the startd's files and ask it questions, and feeds the tracker.
 
+use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, UNIX_EPOCH};
 
 use roost_condor::ToolError;
@@ -7,10 +8,10 @@ use roost_model::{Moment, Splitter, Timestamp};
 use roost_program::logging::Warning;
 use serde::{Deserialize, Serialize};
 
-use super::ads::{Ended, Slots};
+use super::ads::{Ended, SLOT_ATTRIBUTES, Slots};
 use super::history::Cursor;
 use super::starters::{find_startd, only_startd};
-use super::survey::{self, Paths, Question};
+use super::survey::{self, Paths};
 use super::tracker::Tracker;
 use crate::alarm::Alarm;
 use crate::view::View;
@@ -55,7 +56,7 @@ pub struct Worker {
 
 /// A question that is put again and again, less often while it stays unanswered.
 struct Asking<T> {
-    question: Option<Question<T>>,
+    question: Option<Receiver<Result<T, ToolError>>>,
     asked: Option<Moment>,
     retry: Duration,
     warning: Warning,
@@ -67,7 +68,11 @@ impl<T: Send + 'static> Asking<T> {
     }
 
     fn take_answer(&mut self) -> Option<Result<T, String>> {
-        let answer = self.question.as_ref()?.answer()?;
+        let answer = match self.question.as_ref()?.try_recv() {
+            Ok(answer) => answer.map_err(|error| error.to_string()),
+            Err(TryRecvError::Empty) => return None,
+            Err(TryRecvError::Disconnected) => Err("no thread could ask".to_owned()),
+        };
         self.question = None;
         Some(answer)
     }
@@ -78,13 +83,20 @@ impl<T: Send + 'static> Asking<T> {
         self.question.is_none().then(|| self.asked.map_or(Moment::ZERO, |asked| asked + wait))
     }
 
+    /// Asks on a thread of its own, so that a hung startd never stalls sampling.
     fn ask(
         &mut self,
         now: Moment,
         alarm: &Alarm,
         ask: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
     ) {
-        self.question = Some(Question::ask(alarm.nudge(), ask));
+        let ((answer, answered), nudge) = (mpsc::channel(), alarm.nudge());
+        // A thread that cannot start drops its sender, which reads as a failure.
+        let _ = std::thread::Builder::new().name("ask-condor".into()).spawn(move || {
+            let _ = answer.send(ask());
+            nudge.send();
+        });
+        self.question = Some(answered);
         (self.asked, self.retry) = (Some(now), LAST_RETRY.min(self.retry * 2));
     }
 
@@ -218,7 +230,8 @@ impl Worker {
         if let Some(address) =
             self.address.clone().filter(|_| self.slots_due(now).is_some_and(|due| due <= now))
         {
-            self.slots.ask(now, alarm, move || survey::slots(&address));
+            let ask = move || Ok(Slots::from_ads(&survey::slots(&address, SLOT_ATTRIBUTES)?));
+            self.slots.ask(now, alarm, ask);
         }
         if self.paths.due(!self.is_installed()).is_some_and(|due| due <= now) {
             self.paths.ask(now, alarm, Paths::find);

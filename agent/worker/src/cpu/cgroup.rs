@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Processes;
+use super::{ProcessId, Processes};
 
 /// The file that counts a cgroup's CPU time, that of its exited processes included.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,11 +32,7 @@ impl Cgroup {
 
     /// The cgroup of the container that runs the job of the starter with this pid. A daemon
     /// starts the container, so only its mount of the starter's folder ties the two together.
-    pub fn of_container(
-        processes: &Processes,
-        sysfs: &Path,
-        starter: super::ProcessId,
-    ) -> Option<Self> {
+    pub fn of_container(processes: &Processes, sysfs: &Path, starter: ProcessId) -> Option<Self> {
         let folder = format!("dir_{}", starter.pid);
         let mounts_folder = |pid: u32| {
             let mounts = processes.text(pid, "mountinfo").unwrap_or_default();
@@ -54,7 +50,7 @@ impl Cgroup {
     pub fn of_virtual_machine(
         processes: &Processes,
         sysfs: &Path,
-        starter: super::ProcessId,
+        starter: ProcessId,
         name: &str,
     ) -> Option<Self> {
         let is_named = |pid: u32| {

@@ -18,7 +18,7 @@ const MAX_KEPT_OPEN: usize = 512;
 const STAT_BYTES: usize = 1024;
 
 /// Pids are reused; with its start, a pid names one process of one boot.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessId {
     pub pid: u32,
     /// On the boot clock.

@@ -138,10 +138,6 @@ impl Spool {
         Ok(number <= self.last() && records::sampled_until(&self.database, number, until)?)
     }
 
-    fn note_stored(&mut self, number: u64) {
-        self.stored = number;
-    }
-
     /// Says whether `error` shows the file to be damaged.
     fn note_failure(&mut self, error: &SpoolError) -> bool {
         if error.is_damage() && matches!(self.condition, Condition::Sound) {

@@ -78,7 +78,7 @@ impl Resend {
         if !is_own {
             return Err(ResendError::Forked);
         }
-        spool.note_stored(stored);
+        spool.stored = stored;
         Ok(resend)
     }
 
@@ -113,7 +113,7 @@ impl Resend {
         self.read(spool, |_| Ok(()))?;
         self.batch_bytes = self.batch_bytes.after(self.waited(uptime));
         (self.stored, self.sent_at) = (number, None);
-        spool.note_stored(number);
+        spool.stored = number;
         Ok(())
     }
 

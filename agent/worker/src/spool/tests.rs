@@ -71,7 +71,7 @@ fn acknowledged_records_stay_until_their_room_is_needed_and_then_go_first() {
     let dir = tempfile::tempdir().unwrap();
     let mut spool = Spool::open(dir.path(), 80 << 10).unwrap();
     spool.append(&(1..=900).map(|span| sample(span, 1)).collect::<Vec<_>>(), "").unwrap();
-    spool.note_stored(900);
+    spool.stored = 900;
     spool.append(&[sample(901, 1)], "").unwrap();
     assert_eq!(all(&spool).len(), 901);
     spool.append(&(2..=800).map(|joules| sample(901, joules)).collect::<Vec<_>>(), "").unwrap();

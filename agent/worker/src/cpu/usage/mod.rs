@@ -14,7 +14,7 @@ use super::{ProcessId, Processes};
 /// A starter with this as a child has libvirt run its job.
 const VM_HELPER: &str = "condor_vm-gahp";
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Usage {
     root: ProcessId,
     slot: String,
@@ -45,19 +45,7 @@ struct Member {
 impl Usage {
     /// Counts `root` and all that descends from it.
     pub fn new(root: ProcessId, slot: String) -> Self {
-        let (total, read) = (Duration::ZERO, root.started);
-        Self {
-            root,
-            slot,
-            members: vec![],
-            cgroup: None,
-            in_container: false,
-            in_virtual_machine: false,
-            virtual_machine: None,
-            total,
-            read,
-            rate: 0.0,
-        }
+        Self { root, slot, read: root.started, ..Self::default() }
     }
 
     pub fn name(&mut self, job: &Job) {
