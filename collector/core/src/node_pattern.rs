@@ -54,7 +54,7 @@ impl NodePattern {
     }
 
     /// Whether it is anything but one name as it stands.
-    pub fn is_glob(&self) -> bool {
+    pub(crate) fn is_glob(&self) -> bool {
         self.text.contains(['*', '?', '[', ','])
     }
 

@@ -1,7 +1,5 @@
 //! What an attempt can be grouped and filtered by.
 
-use std::hash::Hasher;
-
 use roost_model::{Job, Outcome};
 use serde::{Deserialize, Serialize};
 

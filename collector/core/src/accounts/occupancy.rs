@@ -135,7 +135,7 @@ pub struct Portion {
 
 impl Portion {
     /// What it had been charged by `time`.
-    pub fn energy_before(&self, time: Timestamp) -> Energy {
+    pub(crate) fn energy_before(&self, time: Timestamp) -> Energy {
         let Hold { extent, cores, gpus } = self.hold;
         if time <= extent.since {
             return Energy::ZERO;

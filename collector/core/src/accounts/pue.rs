@@ -142,7 +142,7 @@ impl NodePue {
     }
 
     /// Whether an admin gave its value for all of `period`, even if that value is 1.
-    pub fn is_set_throughout(&self, period: Period) -> bool {
+    pub(crate) fn is_set_throughout(&self, period: Period) -> bool {
         period.cut_at(self.0.dates()).iter().all(|part| self.setting(part.since).is_some())
     }
 

@@ -21,7 +21,7 @@ impl<T: Copy> Series<T> {
     }
 
     /// Makes `value` hold throughout `period`, and what held at its end hold again from there.
-    pub fn set_during(&mut self, period: Period, value: T) {
+    pub(crate) fn set_during(&mut self, period: Period, value: T) {
         if let Some((_, after)) = self.at(period.until) {
             self.set(period.until, after);
         }

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use roost_model::power::{MagicPacket, OrderId, SleepOrder};
 use roost_model::{NodeName, Timestamp};
 
-use super::command::RequestId;
-use super::{Record, State, Subnet};
+use super::{Record, RequestId, State, Subnet};
 use crate::GroupName;
 
 /// What the ledger and the configuration say of a node.

@@ -20,7 +20,7 @@ impl Agreement {
     }
 
     /// A job is killed at its maximum.
-    pub fn run_under(&self, conditions: Conditions) -> Result<Duration, SlaError> {
+    pub(crate) fn run_under(&self, conditions: Conditions) -> Result<Duration, SlaError> {
         let mut scope = self.terms.under(conditions);
         let lengths = scope.lengths()?;
         let Some(run) = &self.run else { return Ok(lengths.expected()) };

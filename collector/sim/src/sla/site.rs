@@ -18,7 +18,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn always_open(cpus: u32) -> Self {
+    pub(crate) fn always_open(cpus: u32) -> Self {
         Self { cpus, closed: None }
     }
 

@@ -1,6 +1,6 @@
 //! The jobs of a trace, whatever format they were read from.
 
-use std::io::{self, Write};
+use std::io;
 use std::time::Duration;
 
 use roost_condor::past::{ReadError, SpillError};
@@ -27,7 +27,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn recorded_start(&self) -> Duration {
+    pub(crate) fn recorded_start(&self) -> Duration {
         self.submit + self.wait
     }
 

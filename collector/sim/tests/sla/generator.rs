@@ -167,7 +167,7 @@ fn a_malformed_row_is_reported_by_its_line() {
         ("0,100,4,", "a deadline needs an estimate"),
     ] {
         let said =
-            table::read("w.csv", &format!("T_S,T_F,N_CPU,t_D\n0,9,1,1\n{row}\n")).unwrap_err();
+            table::read("w.csv", format!("T_S,T_F,N_CPU,t_D\n0,9,1,1\n{row}\n")).unwrap_err();
         assert!(said.to_string().starts_with(&format!("w.csv, line 3: {cause}")), "{said}");
     }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use roost_model::matching::{self, Dating, Place};
 use roost_model::{AttemptEnd, Exit, JobId, Outcome, Sequel, Timestamp};
 
-use crate::attributes::Attributes;
 use crate::outcome::{self, Certainty};
 use crate::snapshot::{Snapshot, Status, Stop};
 use crate::{Ad, is_parallel};

@@ -71,7 +71,7 @@ impl Hindrance {
     }
 
     /// Whether it is HTCondor's work, which a drain waits for.
-    pub fn is_work(&self) -> bool {
+    pub(crate) fn is_work(&self) -> bool {
         matches!(self, Self::Job | Self::Claim)
     }
 

@@ -74,7 +74,7 @@ impl Negotiation {
     }
 
     /// Puts a proposal of the broker's ahead of those on which the pool has yet to vote.
-    pub fn interject(&mut self, proposal: Proposal, now: Timestamp) {
+    pub(crate) fn interject(&mut self, proposal: Proposal, now: Timestamp) {
         if self.next == Party::Broker {
             return self.fresh.insert(0, proposal);
         }

@@ -27,11 +27,9 @@ pub fn mark_extra_ranks(mut job: &mut [Recorded]) {
 }
 
 pub(super) fn mark_run<'a>(run: impl Iterator<Item = &'a mut Recorded>) {
-    let all = run.map(|one| {
-        one.is_extra_rank = true;
-        one
-    });
-    if let Some(last) = all.max_by_key(|one| (one.end, std::cmp::Reverse(one.rank))) {
+    let mut all: Vec<_> = run.collect();
+    all.iter_mut().for_each(|one| one.is_extra_rank = true);
+    if let Some(last) = all.into_iter().max_by_key(|one| (one.end, std::cmp::Reverse(one.rank))) {
         last.is_extra_rank = false;
     }
 }

@@ -8,7 +8,7 @@ use super::{Draw, Recorded, Standing};
 
 impl Recorded {
     /// Whether an older ledger's import gave it. Those kept no names of files and knew of no GPUs.
-    pub fn is_untracked(&self) -> bool {
+    pub(crate) fn is_untracked(&self) -> bool {
         self.is_imported && self.sources.is_empty()
     }
 

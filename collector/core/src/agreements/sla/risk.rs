@@ -25,7 +25,7 @@ impl Default for Margin {
 }
 
 impl Margin {
-    pub fn for_waiting(&self, to_deadline: Duration) -> Duration {
+    pub(crate) fn for_waiting(&self, to_deadline: Duration) -> Duration {
         self.least + (to_deadline / 100 * self.percent.into()).min(MOST_MARGIN)
     }
 }

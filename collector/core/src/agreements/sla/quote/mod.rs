@@ -16,9 +16,9 @@ use roost_terms::sla::{Confidence, HORIZON, Number, SlaError};
 use roost_terms::{Carbon, Cost, Currency, Money};
 use serde::{Deserialize, Serialize};
 
-use self::outlook::Outlook;
-use self::plan::{Plan, Planner};
 use capacity::with;
+use outlook::Outlook;
+use plan::{Plan, Planner};
 
 pub use capacity::{Node, Reservation, Size};
 pub use outlook::Footprint;
