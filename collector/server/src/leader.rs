@@ -70,7 +70,7 @@ impl Membership {
     ) -> Result<(Self, Lead), Failure> {
         let Some(database) = Ledger::database(data_dir)? else {
             let views =
-                watch::Sender::new(Some(View { term: Term::ALONE, leads: true, sitting: 0 }));
+                watch::Sender::new(Some(View { term: Term::ALONE, leads: true, returns: 0 }));
             let lead = Lead(views.subscribe());
             return Ok((Self::Alone(views), lead));
         };

@@ -35,8 +35,7 @@ impl Ledger {
 }
 
 pub(crate) fn revision(db: &Connection) -> Result<i64> {
-    let mut query = db.prepare("SELECT coalesce(max(id), 0) FROM changes")?;
-    Ok(query.query_row([], |row| row.get(0))?)
+    db.query_value("SELECT coalesce(max(id), 0) FROM changes", [])
 }
 
 pub(crate) fn changes_after(db: &Connection, revision: i64) -> Result<Vec<Change>> {

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use roost_model::{Energy, Quality, Timestamp};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::sql::{self, FromSql, Kind, Row, ToSql, Value};
 
@@ -98,4 +100,23 @@ pub(crate) fn maybe<T: Integer>(row: &Row<'_>, column: usize) -> sql::Result<Opt
 
 pub(crate) fn text<T: FromStr<Err: Display>>(row: &Row<'_>, column: usize) -> sql::Result<T> {
     Ok(row.get::<Text<T>>(column)?.0)
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("what is stored is plain data")
+}
+
+fn from_json<T: DeserializeOwned>(text: &str) -> sql::Result<T> {
+    serde_json::from_str(text).map_err(sql::Error::unreadable)
+}
+
+pub(crate) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> sql::Result<T> {
+    from_json(&row.get::<String>(column)?)
+}
+
+pub(crate) fn maybe_json<T: DeserializeOwned>(
+    row: &Row<'_>,
+    column: usize,
+) -> sql::Result<Option<T>> {
+    row.get::<Option<String>>(column)?.as_deref().map(from_json).transpose()
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use roost_core::accounts::Filter;
 
 use crate::error::Result;
-use crate::sql::{Connection, Transaction};
+use crate::sql::{Connection, Params, Transaction};
 
 /// One connection to the collector's database. Several programs may each hold one.
 #[derive(Debug)]
@@ -36,6 +36,11 @@ impl Ledger {
         let value = change(&tx)?;
         tx.commit()?;
         Ok(value)
+    }
+
+    /// Runs one statement in a transaction of its own.
+    pub(crate) fn run_alone(&mut self, sql: &str, params: impl Params) -> Result<()> {
+        self.transact(|tx| tx.run(sql, params))
     }
 
     /// Once `flag` is set, this connection's queries fail. It ends a read that nobody awaits.

@@ -87,9 +87,7 @@ impl Ledger {
 
     /// For a collector that is starting or stopping. Other collectors' nodes stay connected.
     pub fn disconnect_all(&mut self) -> Result<()> {
-        let (collector, tx) = (self.collector, self.write()?);
-        tx.execute("UPDATE node_status SET connected = 0 WHERE connected = ?", [collector])?;
-        Ok(tx.commit()?)
+        self.run_alone("UPDATE node_status SET connected = 0 WHERE connected = ?", [self.collector])
     }
 
     /// Makes a durable write, to learn whether one can be made.

@@ -1,12 +1,42 @@
 //! The usual ways to run a statement, each in one call.
 
 use crate::error::Result;
-use crate::sql::{self, Connection, Params, Row};
+use crate::sql::{self, Connection, FromSql, Params, Row};
 
 impl Connection {
     /// Runs a statement whose count of rows is of no interest.
     pub(crate) fn run(&self, sql: &str, params: impl Params) -> Result<()> {
         Ok(self.execute(sql, params).map(drop)?)
+    }
+
+    /// See [`sql::Statement::send`].
+    pub(crate) fn send(&self, sql: &str, params: impl Params) -> Result<()> {
+        Ok(self.prepare(sql)?.send(params)?)
+    }
+
+    /// Adds one row, and gives its generated `id`.
+    pub(crate) fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {
+        Ok(self.prepare(sql)?.insert(params)?)
+    }
+
+    /// Whether a query gives any row.
+    pub(crate) fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.prepare(sql)?.exists(params)?)
+    }
+
+    /// Reads the first column of a query that always gives a row.
+    pub(crate) fn query_value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
+        Ok(self.query_row(sql, params, |row| row.get(0))?)
+    }
+
+    /// Visits a query's rows one at a time.
+    pub(crate) fn each_row(
+        &self,
+        sql: &str,
+        params: impl Params,
+        visit: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.prepare(sql)?.query_and_then(params, visit)?.collect()
     }
 
     /// Reads a query's first row, if it has one.

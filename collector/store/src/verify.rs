@@ -48,27 +48,25 @@ impl Snapshot<'_> {
     /// Rows of these logs are only ever added, and numbered as they are, so a hole shows a loss.
     fn check_events(&self) -> Result<Check> {
         let mut check = Check::new("events");
-        let mut query = self.db.prepare(
+        let sql =
             "SELECT submissions.agreement, count(id), count(place), coalesce(max(place) + 1, 0)
              FROM submissions
                  LEFT JOIN agreement_events ON agreement_events.agreement = submissions.agreement
-             GROUP BY submissions.agreement, negotiation",
-        )?;
-        let mut rows = query.query([])?;
-        while let Some(row) = rows.next()? {
+             GROUP BY submissions.agreement, negotiation";
+        self.db.each_row(sql, [], |row| {
             let agreement = AgreementId::from_number(row.get(0)?);
             let is_whole = row.get::<i64>(1)? > 0 && row.get::<i64>(2)? == row.get::<i64>(3)?;
             check.note(is_whole, || format!("events of agreement {agreement} are missing"));
-        }
-        let mut query = self.db.prepare(
-            "SELECT name, count(*), max(version) FROM relationships GROUP BY name ORDER BY name",
-        )?;
-        let mut rows = query.query([])?;
-        while let Some(row) = rows.next()? {
+            Ok(())
+        })?;
+        let sql =
+            "SELECT name, count(*), max(version) FROM relationships GROUP BY name ORDER BY name";
+        self.db.each_row(sql, [], |row| {
             let (name, is_whole) =
                 (row.get::<String>(0)?, row.get::<i64>(1)? == row.get::<i64>(2)?);
             check.note(is_whole, || format!("versions of relationship {name} are missing"));
-        }
+            Ok(())
+        })?;
         Ok(check)
     }
 
@@ -110,7 +108,7 @@ fn broken_references(db: &Connection) -> Result<Vec<String>> {
             "SELECT count(*) FROM {child} WHERE {column} IS NOT NULL
                  AND NOT EXISTS (SELECT 1 FROM {parent} WHERE {parent}.{key} = {child}.{column})"
         );
-        if db.query_row(&sql, [], |row| row.get::<u64>(0))? > 0 {
+        if db.query_value::<u64>(&sql, [])? > 0 {
             faults.push(format!("a row of {child} refers to a missing row of {parent}"));
         }
     }

@@ -6,7 +6,7 @@ use roost_model::{
     Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Inputs, Job, JobId, KflopsSource,
     NodeFacts, Quality, Record, Sample, Share, StreamId, Timestamp, Watts,
 };
-use roost_store::access::Applicant;
+use roost_store::access::{Applicant, KeyHolder};
 use roost_store::accounts::{Delivery, News, Receipt};
 use roost_store::{Ledger, NodeId};
 
@@ -84,7 +84,9 @@ pub fn node(ledger: &mut Ledger, name: &str) -> NodeId {
     let applicant = applicant(name);
     ledger.add_token(applicant.token_digest, at(0), at(1)).unwrap();
     ledger.enrol(&applicant, at(0)).unwrap();
-    let node = ledger.node_with(applicant.fingerprint).unwrap().unwrap().0;
+    let Ok(KeyHolder::Node(node, _)) = ledger.holder_of(applicant.fingerprint) else {
+        panic!("{name} is not enrolled")
+    };
     let news = News::Connected { facts: facts(), clock: at(0) };
     ledger
         .ingest(&[Delivery { node, stream: StreamId(1), at: at(0), news, acknowledged: 0 }])

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use roost_link::{AgentMessage, CollectorMessage, Settings, Welcome};
 use roost_model::{Pue, StreamId, Timestamp};
-use roost_store::access::Applicant;
+use roost_store::access::{Applicant, KeyHolder};
 use roost_store::accounts::{Author, Delivery, News, Receipt};
 use roost_store::{Ledger, NodeId};
 
@@ -35,7 +35,8 @@ impl Collector {
             };
             store.add_token(key, now, Timestamp::MAX).unwrap();
             store.enrol(&applicant, now).unwrap();
-            store.node_with(key).unwrap().unwrap().0
+            let Ok(KeyHolder::Node(id, _)) = store.holder_of(key) else { panic!("not enrolled") };
+            id
         };
         let nodes = (0..nodes).map(&mut enrol).collect();
         Self { disk, store: Some(store), nodes, folder }

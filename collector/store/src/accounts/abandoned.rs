@@ -11,7 +11,7 @@ use super::attempts::{self, Stored, select_attempts};
 use super::reader;
 use crate::columns::Int;
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::{NodeId, params};
 
 /// Longer than any outage of an agent under which a job can be expected to run on.
@@ -62,12 +62,12 @@ pub(crate) fn by_next_attempt(
     start: Timestamp,
     now: Timestamp,
 ) -> Result<()> {
-    let mut open = db.prepare(select_attempts!(
+    let sql = select_attempts!(
         "WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? AND started < ? AND ended IS NULL
              AND (SELECT connected FROM node_status WHERE node_status.node = attempts.node) = 0"
-    ))?;
+    );
     let key = params![job.id.cluster, job.id.proc, job.schedd, job.user, Int(start)];
-    let open: Vec<Stored> = open.query_map(key, attempts::read)?.collect::<sql::Result<_>>()?;
+    let open: Vec<Stored> = db.query_all(sql, key, attempts::read)?;
     open.into_iter().try_for_each(|stored| close(db, stored, now))
 }
 

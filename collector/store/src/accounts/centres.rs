@@ -60,7 +60,7 @@ impl Ledger {
             let sql =
                 "INSERT INTO cost_centres (user_name, group_name, first_day, last_day, centre)
                        VALUES (?, ?, ?, ?, ?)";
-            tx.prepare(sql)?.send(params![user, group, first, last, payer.to_string()])?;
+            tx.send(sql, params![user, group, first, last, payer.to_string()])?;
         }
         tx.commit()?;
         Ok(table)

@@ -8,9 +8,9 @@ use roost_model::{Period, Timestamp};
 use roost_terms::Month;
 
 use crate::LedgerError;
-use crate::columns::{int, text};
+use crate::columns::{int, json, text};
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 
 /// Oldest first.
 pub(crate) fn closed_months(db: &Connection) -> Result<Vec<(Month, Period)>> {
@@ -62,8 +62,7 @@ pub(crate) fn reopenings(db: &Connection, month: Month) -> Result<Vec<Reopening>
     let sql = "SELECT reopened, reopened_by, reason, body FROM closings
                WHERE month = ? AND reopened IS NOT NULL ORDER BY id";
     db.query_all(sql, [month.to_string()], |row| {
-        let withdrawn = serde_json::from_str::<Statement>(&row.get::<String>(3)?);
-        let total = withdrawn.map_err(sql::Error::unreadable)?.total;
+        let Statement { total, .. } = json(row, 3)?;
         Ok(Reopening { at: int(row, 0)?, by: row.get(1)?, reason: row.get(2)?, total })
     })
 }
@@ -89,9 +88,7 @@ pub(crate) fn final_months(db: &Connection, closed: &[Statement]) -> Result<BTre
 
 /// What admins' changes moved in closed months, for the statement of `month` to carry.
 pub(crate) fn corrections(db: &Connection, month: Month) -> Result<Vec<Line>> {
-    let mut query = db.prepare("SELECT lines FROM corrections WHERE month = ? ORDER BY id")?;
-    let all = query.query_map([month.to_string()], |row| {
-        serde_json::from_str::<Vec<Line>>(&row.get::<String>(0)?).map_err(sql::Error::unreadable)
-    })?;
-    Ok(all.collect::<sql::Result<Vec<_>>>()?.concat())
+    let sql = "SELECT lines FROM corrections WHERE month = ? ORDER BY id";
+    let all: Vec<Vec<Line>> = db.query_all(sql, [month.to_string()], |row| json(row, 0))?;
+    Ok(all.concat())
 }

@@ -52,12 +52,10 @@ impl Sums {
 
     pub(crate) fn save(&self, db: &Connection, node: NodeId) -> Result<()> {
         forget_pool_day(db, self.quarter)?;
-        let mut save = db.prepare(
-            "INSERT INTO energy (node, quarter, total, pieces) VALUES (?, ?, ?, ?)
-             ON CONFLICT (node, quarter) DO UPDATE
-                 SET total = excluded.total, pieces = excluded.pieces",
-        )?;
-        Ok(save.send(params![node.0, Int(self.quarter), Int(self.total), self.pack()])?)
+        let sql = "INSERT INTO energy (node, quarter, total, pieces) VALUES (?, ?, ?, ?)
+                   ON CONFLICT (node, quarter) DO UPDATE
+                       SET total = excluded.total, pieces = excluded.pieces";
+        db.send(sql, params![node.0, Int(self.quarter), Int(self.total), self.pack()])
     }
 
     /// Whether it can take `energy` more, and so many `attempts` that it does not have.
@@ -169,12 +167,9 @@ pub(crate) fn each(
     quarters: Period,
     mut visit: impl FnMut(Sums) -> Result<()>,
 ) -> Result<()> {
-    let mut query = db.prepare(SELECT)?;
-    let mut rows = query.query(params![node.0, Int(quarters.since), Int(quarters.until)])?;
-    while let Some(row) = rows.next()? {
-        visit(Sums::unpack(int(&row, 0)?, int(&row, 1)?, &row.get::<Vec<u8>>(2)?)?)?;
-    }
-    Ok(())
+    db.each_row(SELECT, params![node.0, Int(quarters.since), Int(quarters.until)], |row| {
+        visit(Sums::unpack(int(row, 0)?, int(row, 1)?, &row.get::<Vec<u8>>(2)?)?)
+    })
 }
 
 pub(crate) fn quarter(db: &Connection, node: NodeId, start: Timestamp) -> Result<Quarter> {
@@ -194,6 +189,6 @@ pub(crate) fn covers(db: &Connection, node: NodeId, period: Period) -> Result<bo
 
 /// This must go with any change to a node's energy in the quarter-hour from `quarter`.
 fn forget_pool_day(db: &Connection, quarter: Timestamp) -> Result<()> {
-    let mut delete = db.prepare("DELETE FROM pool_days WHERE until > ? AND since < ?")?;
-    Ok(delete.send([Int(quarter), Int(quarter + QUARTER_HOUR)])?)
+    let sql = "DELETE FROM pool_days WHERE until > ? AND since < ?";
+    db.send(sql, [Int(quarter), Int(quarter + QUARTER_HOUR)])
 }

@@ -21,18 +21,18 @@ impl Snapshot<'_> {
             format!("{name}, quarter-hour from {start}: {what}")
         };
         let (aged_until, mut sampled) = (samples::aged_until(&self.db)?, self.sampled_quarters()?);
-        let mut query = self.db.prepare("SELECT node, quarter, total, pieces FROM energy")?;
-        let mut rows = query.query([])?;
-        while let Some(row) = rows.next()? {
-            let (node, start) = (NodeId(row.get(0)?), int(&row, 1)?);
-            let sums = Sums::unpack(start, int(&row, 2)?, &row.get::<Vec<u8>>(3)?);
+        let sql = "SELECT node, quarter, total, pieces FROM energy";
+        self.db.each_row(sql, [], |row| {
+            let (node, start) = (NodeId(row.get(0)?), int(row, 1)?);
+            let sums = Sums::unpack(start, int(row, 2)?, &row.get::<Vec<u8>>(3)?);
             conserved.note(sums.is_ok_and(|sums| is_conserved(&sums)), || {
                 fault(node, start, "its attempts, idle, other and sleep are not the node's energy")
             });
             if start >= aged_until {
                 sampled.insert((node, start));
             }
-        }
+            Ok(())
+        })?;
         for (node, start) in sampled {
             let cause = match super::energy::quarter(&self.db, node, start) {
                 Ok(quarter) if agrees(&quarter, start < aged_until) => None,

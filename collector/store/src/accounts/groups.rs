@@ -7,7 +7,7 @@ use roost_model::{Period, Timestamp};
 use crate::changes::{Author, date, log};
 use crate::columns::{Int, int, text};
 use crate::error::Result;
-use crate::sql::{self, Connection};
+use crate::sql::Connection;
 use crate::{Ledger, LedgerError, params};
 
 impl Ledger {
@@ -87,21 +87,17 @@ pub(crate) fn add(
     by: &Author,
 ) -> Result<()> {
     let (name, pattern, since) = (group.as_str(), member.as_str(), start(db, group, from, by)?);
-    let mut current = db.prepare(
-        "SELECT 1 FROM group_members
-         WHERE group_name = ? AND pattern = ? AND since <= ? AND until = ?",
-    )?;
+    let current = "SELECT 1 FROM group_members
+                   WHERE group_name = ? AND pattern = ? AND since <= ? AND until = ?";
     let latest = from.unwrap_or(Timestamp::MAX);
-    if current.exists(params![name, pattern, Int(latest), Int(Timestamp::MAX)])? {
+    if db.exists(current, params![name, pattern, Int(latest), Int(Timestamp::MAX)])? {
         return Ok(());
     }
     // The stays that it meets become one with it.
-    let mut met = db.prepare(
-        "DELETE FROM group_members WHERE group_name = ? AND pattern = ? AND until >= ?
-         RETURNING since",
-    )?;
-    let met = met.query_map(params![name, pattern, Int(since)], |row| int(row, 0))?;
-    let earliest = met.collect::<sql::Result<Vec<_>>>()?.into_iter().fold(since, Timestamp::min);
+    let sql = "DELETE FROM group_members WHERE group_name = ? AND pattern = ? AND until >= ?
+               RETURNING since";
+    let met: Vec<_> = db.query_all(sql, params![name, pattern, Int(since)], |row| int(row, 0))?;
+    let earliest = met.into_iter().fold(since, Timestamp::min);
     let sql = "INSERT INTO group_members VALUES (?, ?, ?, ?)";
     db.execute(sql, params![name, pattern, Int(earliest), Int(Timestamp::MAX)])?;
     log(db, by, &format!("added {member} to group {group}{}", dated(since, by)))
@@ -137,6 +133,6 @@ pub(crate) fn memberships(db: &Connection) -> Result<Vec<Membership>> {
 }
 
 pub(crate) fn has_pue(db: &Connection, scope: &Scope) -> Result<bool> {
-    let mut query = db.prepare("SELECT 1 FROM pue WHERE scope = ? AND name = ?")?;
-    Ok(query.exists([scope.kind(), scope.name().unwrap_or_default()])?)
+    let sql = "SELECT 1 FROM pue WHERE scope = ? AND name = ?";
+    db.exists(sql, [scope.kind(), scope.name().unwrap_or_default()])
 }

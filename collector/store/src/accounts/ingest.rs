@@ -4,7 +4,7 @@ use roost_model::{NodeFacts, Record, StreamId, Timestamp, Watts};
 
 use super::intake::{Intake, Receipt, Stream};
 use crate::collectors::is_elsewhere;
-use crate::columns::Int;
+use crate::columns::{Int, to_json};
 use crate::error::Result;
 use crate::sql::Connection;
 use crate::{Ledger, NodeId, params};
@@ -89,36 +89,32 @@ fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Recei
         News::Connected { facts, clock } => {
             store_facts(db, node, facts)?;
             let skew = clock.micros().saturating_sub(at.micros());
-            db.prepare("UPDATE node_status SET skew = ? WHERE node = ?")?.send([skew, node.0])?;
+            db.send("UPDATE node_status SET skew = ? WHERE node = ?", [skew, node.0])?;
         }
         News::Facts(facts) => store_facts(db, node, facts)?,
         News::Records(records) => sampled = Intake::take_all(db, node, &mut stream, at, records)?,
         News::Disconnected => {
             // It may have moved on to another collector.
-            db.prepare("UPDATE node_status SET connected = 0 WHERE node = ? AND connected = ?")?
-                .send([node.0, collector])?;
+            let sql = "UPDATE node_status SET connected = 0 WHERE node = ? AND connected = ?";
+            db.send(sql, [node.0, collector])?;
             return Ok(stream.receipt);
         }
     }
     let Some((extent, watts, quality)) = sampled else {
-        db.prepare("UPDATE node_status SET connected = ?, last_seen = ? WHERE node = ?")?
-            .send(params![collector, Int(at), node.0])?;
+        let sql = "UPDATE node_status SET connected = ?, last_seen = ? WHERE node = ?";
+        db.send(sql, params![collector, Int(at), node.0])?;
         return Ok(stream.receipt);
     };
-    let mut update = db.prepare(
-        "UPDATE node_status SET connected = ?2, last_seen = ?3,
-             sampled_since = min(?4, coalesce(sampled_since, ?4)),
-             sampled_until = max(?5, coalesce(sampled_until, ?5)),
-             watts = coalesce(?6, watts), quality = ?7
-         WHERE node = ?1",
-    )?;
+    let sql = "UPDATE node_status SET connected = ?2, last_seen = ?3,
+                   sampled_since = min(?4, coalesce(sampled_since, ?4)),
+                   sampled_until = max(?5, coalesce(sampled_until, ?5)),
+                   watts = coalesce(?6, watts), quality = ?7
+               WHERE node = ?1";
     let (since, until, watts) = (Int(extent.since), Int(extent.until), watts.map(Watts::get));
-    update.send(params![node.0, collector, Int(at), since, until, watts, Int(quality)])?;
+    db.send(sql, params![node.0, collector, Int(at), since, until, watts, Int(quality)])?;
     Ok(stream.receipt)
 }
 
 fn store_facts(db: &Connection, node: NodeId, facts: &NodeFacts) -> Result<()> {
-    let json = serde_json::to_string(facts).expect("facts are plain data");
-    db.prepare("UPDATE nodes SET facts = ? WHERE id = ?")?.send(params![json, node.0])?;
-    Ok(())
+    db.send("UPDATE nodes SET facts = ? WHERE id = ?", params![to_json(facts), node.0])
 }

@@ -63,7 +63,7 @@ impl Stream {
         let add = "INSERT INTO streams (node, stream) VALUES (?, ?)";
         let (row, stored, sampled_until, open_chunk) = match found? {
             Some(found) => found,
-            None => (db.prepare(add)?.insert(key)?, 0, None, None),
+            None => (db.insert(add, key)?, 0, None, None),
         };
         Ok(Self {
             row,
@@ -114,17 +114,19 @@ impl<'a> Intake<'a> {
             }
         }
         intake.save_sums()?;
-        let mut update = db.prepare(
+        let sql =
             "UPDATE streams SET last_number = ?, sampled_until = ?, open_quarter = ?, open_chunk = ?
-             WHERE id = ?",
+             WHERE id = ?";
+        db.send(
+            sql,
+            params![
+                Int(receipt.stored),
+                receipt.sampled_until.map(Int),
+                intake.open.as_ref().map(|open| Int(open.chunk.quarter())),
+                intake.open.as_ref().map(Open::pack),
+                stream.row
+            ],
         )?;
-        update.send(params![
-            Int(receipt.stored),
-            receipt.sampled_until.map(Int),
-            intake.open.as_ref().map(|open| Int(open.chunk.quarter())),
-            intake.open.as_ref().map(Open::pack),
-            stream.row
-        ])?;
         Ok(intake.sampled)
     }
 
@@ -226,11 +228,9 @@ impl<'a> Intake<'a> {
     }
 
     fn count(&self, rejection: Rejection) -> Result<()> {
-        let mut count = self.db.prepare(
-            "INSERT INTO rejections VALUES (?, ?, 1, ?)
-             ON CONFLICT (node, reason) DO UPDATE
-             SET records = rejections.records + 1, last_at = excluded.last_at",
-        )?;
-        Ok(count.send(params![self.node.0, rejection.to_string(), Int(self.at)])?)
+        let sql = "INSERT INTO rejections VALUES (?, ?, 1, ?)
+                   ON CONFLICT (node, reason) DO UPDATE
+                   SET records = rejections.records + 1, last_at = excluded.last_at";
+        self.db.send(sql, params![self.node.0, rejection.to_string(), Int(self.at)])
     }
 }

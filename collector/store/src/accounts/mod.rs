@@ -12,7 +12,7 @@ mod draw;
 mod edits;
 mod energy;
 mod energy_checks;
-mod groups;
+pub(crate) mod groups;
 mod ingest;
 mod intake;
 mod node_audits;

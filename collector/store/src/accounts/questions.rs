@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use roost_model::{AttemptEnd, Job, NodeName, Outcome, Sequel, Timestamp};
+use roost_model::{Attempt, AttemptEnd, Job, NodeName, Outcome, Sequel, Timestamp};
 
-use super::attempts::{self, Stored, select_attempts};
+use super::attempts::{self, Stored};
 use crate::columns::{Int, int, maybe, text};
 use crate::error::Result;
 use crate::sql::{self, Connection};
@@ -69,26 +69,15 @@ impl Ledger {
                  CROSS JOIN nodes ON nodes.id = attempts.node
              WHERE due <= ? AND schedd = ? ORDER BY raised DESC LIMIT ?",
         )?;
-        let mut by_id = self.db.prepare(select_attempts!("WHERE id = ?"))?;
         let question = |row: &sql::Row<'_>| -> Result<Question> {
             let id = QuestionId { attempt: row.get(0)?, round: row.get(4)? };
-            let attempt = by_id.query_row([id.attempt], attempts::read)?.attempt;
-            let job = attempt.job.ok_or_else(|| {
+            let mut attempt = attempts::by_row(&self.db, id.attempt)?.attempt;
+            let job = attempt.job.take().ok_or_else(|| {
                 LedgerError::Damaged("a question is about an attempt with no job".into())
             })?;
             let (raised, node, machine) = (int(row, 1)?, text(row, 2)?, nodes::machine(row, 3)?);
-            let (slot, start, next_start) = (attempt.slot, attempt.start, maybe(row, 5)?);
-            Ok(Question {
-                id,
-                raised,
-                node,
-                machine,
-                slot,
-                start,
-                job,
-                end: attempt.end,
-                next_start,
-            })
+            let (Attempt { slot, start, end, .. }, next_start) = (attempt, maybe(row, 5)?);
+            Ok(Question { id, raised, node, machine, slot, start, job, end, next_start })
         };
         due.query_and_then(params![Int(now), schedd, limit], question)?.collect()
     }
@@ -99,8 +88,8 @@ impl Ledger {
             if stored.parallel_run == Some(run) {
                 return Ok(false);
             }
-            db.prepare("UPDATE attempts SET parallel_run = ? WHERE id = ?")?
-                .send(params![Int(run), stored.row])?;
+            let sql = "UPDATE attempts SET parallel_run = ? WHERE id = ?";
+            db.send(sql, params![Int(run), stored.row])?;
             Ok(true)
         })
     }
@@ -109,7 +98,7 @@ impl Ledger {
     pub fn answer(&mut self, answers: &[(QuestionId, Answer)]) -> Result<()> {
         self.change_attempts(answers, |db, QuestionId { attempt, round }, stored, answer| {
             let sql = "SELECT 1 FROM questions WHERE attempt = ? AND round = ?";
-            if !db.prepare(sql)?.exists([attempt, round])? {
+            if !db.exists(sql, [attempt, round])? {
                 return Ok(false);
             }
             match answer {
@@ -118,13 +107,13 @@ impl Ledger {
                     attempts::judge(db, stored, Outcome::Completed, Some(why))?
                 }
                 Answer::AskAgainAt(due) => {
-                    db.prepare("UPDATE questions SET due = ? WHERE attempt = ?")?
-                        .send(params![Int(due), attempt])?;
+                    let sql = "UPDATE questions SET due = ? WHERE attempt = ?";
+                    db.send(sql, params![Int(due), attempt])?;
                     return Ok(false);
                 }
                 Answer::Close => {}
             }
-            db.prepare("DELETE FROM questions WHERE attempt = ?")?.send([attempt])?;
+            db.send("DELETE FROM questions WHERE attempt = ?", [attempt])?;
             Ok(answer != Answer::Close && answer != Answer::Outcome(stored.outcome()))
         })
     }

@@ -39,11 +39,9 @@ impl Ledger {
 
     /// Removes the tariff or intensity that was last set to hold from `from`.
     pub fn remove_rate<U: Unit>(&mut self, from: Timestamp, by: &Author) -> Result<()> {
-        let tx = self.write()?;
         let sql = "DELETE FROM rates
                    WHERE id = (SELECT max(id) FROM rates WHERE kind = ? AND holds_from = ?)";
-        delete::<U>(&tx, sql, from, by)?;
-        Ok(tx.commit()?)
+        self.transact(|tx| delete::<U>(tx, sql, from, by))
     }
 
     /// The tariffs and carbon intensities, with their time zone.
@@ -87,7 +85,7 @@ fn delete<U: Unit>(db: &Connection, sql: &str, from: Timestamp, by: &Author) -> 
 
 fn set<U: Unit>(db: &Connection, new: NewRate<U>, unit: &str, by: &Author) -> Result<Timestamp> {
     let NewRate { plan, from, source } = new;
-    let is_first = !db.prepare("SELECT 1 FROM rates WHERE kind = ?")?.exists([U::NAME])?;
+    let is_first = !db.exists("SELECT 1 FROM rates WHERE kind = ?", [U::NAME])?;
     let from = from.or(plan.rows().map(|rows| rows.span.since));
     let from = from.unwrap_or(if is_first { Timestamp::MIN } else { by.at });
     match &plan {
@@ -144,7 +142,7 @@ fn set_series<U: Unit>(
     )?;
     let sql =
         "INSERT INTO rates (kind, holds_from, holds_until, bands, source) VALUES (?, ?, ?, '', ?)";
-    let id = db.prepare(sql)?.insert(params![U::NAME, Int(from), Int(span.until), source])?;
+    let id = db.insert(sql, params![U::NAME, Int(from), Int(span.until), source])?;
     let mut insert = db.prepare("INSERT INTO rate_rows VALUES (?, ?, ?, ?)")?;
     for (period, rate) in &rows.rates {
         if let Some(period) = period.overlap(span) {

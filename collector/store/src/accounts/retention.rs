@@ -32,9 +32,8 @@ impl Ledger {
                 Ok(()) | Err(LedgerError::Damaged(_)) => {}
                 Err(error) => return Err(error),
             }
-            let mut delete =
-                snapshot.db.prepare("DELETE FROM samples WHERE quarter = ? AND node = ?")?;
-            delete.send(params![Int(quarter), node.0])?;
+            let sql = "DELETE FROM samples WHERE quarter = ? AND node = ?";
+            snapshot.db.send(sql, params![Int(quarter), node.0])?;
         }
         snapshot.db.execute("UPDATE upkeep SET aged_until = max(aged_until, ?)", [Int(before)])?;
         snapshot.commit()?;
@@ -47,13 +46,10 @@ impl Ledger {
 }
 
 fn due(db: &Connection, before: Timestamp) -> Result<Vec<(Timestamp, NodeId)>> {
-    let mut query = db.prepare(
-        "SELECT DISTINCT quarter, node FROM samples WHERE quarter < ? ORDER BY quarter, node LIMIT ?",
-    )?;
-    let due = query.query_and_then(params![Int(before), QUARTERS_PER_COMMIT], |row| {
-        Ok((int(row, 0)?, NodeId(row.get(1)?)))
-    })?;
-    due.collect()
+    let sql = "SELECT DISTINCT quarter, node FROM samples WHERE quarter < ?
+               ORDER BY quarter, node LIMIT ?";
+    let bounds = params![Int(before), QUARTERS_PER_COMMIT];
+    db.query_all(sql, bounds, |row| Ok((int(row, 0)?, NodeId(row.get(1)?))))
 }
 
 impl Snapshot<'_> {
@@ -61,18 +57,16 @@ impl Snapshot<'_> {
     fn keep_cuts(&self, node: &Node, quarter: Timestamp) -> Result<()> {
         let key = params![Int(quarter), node.id.0];
         let is_open = "SELECT 1 FROM streams WHERE open_quarter = ? AND node = ? LIMIT 1";
-        if self.db.prepare(is_open)?.exists(key)? {
+        if self.db.exists(is_open, key)? {
             // The node fell silent in it. It is aged again when the node goes on.
-            let mut keep = self.db.prepare(
-                "INSERT INTO kept_samples (quarter, node, stream, number, packed)
-                 SELECT quarter, node, stream, number, packed FROM samples
-                 WHERE quarter = ? AND node = ?",
-            )?;
-            return Ok(keep.send(key)?);
+            let sql = "INSERT INTO kept_samples (quarter, node, stream, number, packed)
+                       SELECT quarter, node, stream, number, packed FROM samples
+                       WHERE quarter = ? AND node = ?";
+            return self.db.send(sql, key);
         }
         let cuts = self.cuts(node, quarter)?;
         let spans = if cuts.is_empty() { Vec::new() } else { spans(&self.db, node.id, quarter)? };
-        self.db.prepare("DELETE FROM kept_samples WHERE quarter = ? AND node = ?")?.send(key)?;
+        self.db.send("DELETE FROM kept_samples WHERE quarter = ? AND node = ?", key)?;
         let mut keep = self.db.prepare(
             "INSERT INTO kept_samples (quarter, node, stream, number, packed) VALUES (?, ?, ?, ?, ?)",
         )?;

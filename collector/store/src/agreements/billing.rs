@@ -8,10 +8,9 @@ use roost_model::{AttemptId, JobId, NodeName, Period, Timestamp};
 use roost_terms::Cost;
 use roost_terms::agreement::AgreementId;
 
-use super::Agreement;
-use super::book::{AgreementBook, json};
+use super::{Agreement, AgreementBook};
 use crate::accounts::Snapshot;
-use crate::columns::{Int, int, text};
+use crate::columns::{Int, int, json, maybe_json, text};
 use crate::error::Result;
 use crate::{Check, params};
 
@@ -34,15 +33,13 @@ impl AgreementBook<'_> {
 
     /// Records what an agreement came to, for its month's statement.
     pub fn settle(&self, agreement: AgreementId, settled: &Settled) -> Result<()> {
-        let mut upsert = self.db.prepare(
-            "INSERT INTO settlements VALUES (?, ?, ?, ?, ?, ?, ?)
-             ON CONFLICT (agreement, cluster, proc)
-             DO UPDATE SET group_name = excluded.group_name, amount = excluded.amount",
-        )?;
+        let sql = "INSERT INTO settlements VALUES (?, ?, ?, ?, ?, ?, ?)
+                   ON CONFLICT (agreement, cluster, proc)
+                   DO UPDATE SET group_name = excluded.group_name, amount = excluded.amount";
         let Settled { job, at, user, group, amount } = settled;
         let amount = amount.rounded(Cost::PLACES).clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let id = agreement.number();
-        Ok(upsert.send(params![id, job.cluster, job.proc, Int(*at), user, group, amount])?)
+        self.db.send(sql, params![id, job.cluster, job.proc, Int(*at), user, group, amount])
     }
 }
 
@@ -91,18 +88,18 @@ impl Snapshot<'_> {
     /// Each submission's sums against its jobs', and its settlement against the statements'.
     pub(crate) fn check_agreements(&self) -> Result<Check> {
         let mut sums = BTreeMap::<i64, (u64, Account, i128)>::new();
-        let mut query = self.db.prepare("SELECT agreement, account FROM job_agreements")?;
-        let mut rows = query.query([])?;
-        while let Some(row) = rows.next()? {
+        let sql = "SELECT agreement, account FROM job_agreements";
+        self.db.each_row(sql, [], |row| {
             let sum = sums.entry(row.get(0)?).or_default();
             sum.0 += 1;
-            sum.1 += super::book::maybe_json(&row, 1)?.unwrap_or_default();
-        }
-        let mut query = self.db.prepare("SELECT agreement, amount FROM settlements")?;
-        let mut rows = query.query([])?;
-        while let Some(row) = rows.next()? {
+            sum.1 += maybe_json(row, 1)?.unwrap_or_default();
+            Ok(())
+        })?;
+        let sql = "SELECT agreement, amount FROM settlements";
+        self.db.each_row(sql, [], |row| {
             sums.entry(row.get(0)?).or_default().2 += i128::from(row.get::<i64>(1)?);
-        }
+            Ok(())
+        })?;
         let mut check = Check::new("agreements");
         let mut query = self.db.prepare("SELECT body FROM submissions ORDER BY made")?;
         for agreement in query.query_map([], |row| json::<Agreement>(row, 0))? {

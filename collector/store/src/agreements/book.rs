@@ -1,11 +1,8 @@
-//! The transaction in which agreements are read and changed, and how they are kept as JSON.
-
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+//! The transaction in which agreements are read and changed.
 
 use crate::Ledger;
 use crate::error::Result;
-use crate::sql::{self, Row, Transaction};
+use crate::sql::Transaction;
 
 /// The agreements as they stand at one moment. Dropping it undoes what was written.
 pub struct AgreementBook<'a> {
@@ -31,23 +28,4 @@ impl AgreementBook<'_> {
     pub fn commit(self) -> Result<()> {
         Ok(self.db.commit()?)
     }
-}
-
-pub(super) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("an agreement is plain data")
-}
-
-pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> sql::Result<T> {
-    serde_json::from_str(text).map_err(sql::Error::unreadable)
-}
-
-pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> sql::Result<T> {
-    from_json(&row.get::<String>(column)?)
-}
-
-pub(super) fn maybe_json<T: DeserializeOwned>(
-    row: &Row<'_>,
-    column: usize,
-) -> sql::Result<Option<T>> {
-    row.get::<Option<String>>(column)?.as_deref().map(from_json).transpose()
 }

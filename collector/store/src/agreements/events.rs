@@ -21,28 +21,28 @@ impl AgreementBook<'_> {
     }
 
     fn add_event(&self, id: AgreementId, key: Option<(u64, usize)>, event: &Event) -> Result<()> {
-        let mut insert = self.db.prepare(
+        // PostgreSQL's text cannot hold a NUL.
+        let plain = |text: &str| text.replace('\0', "\u{fffd}");
+        self.db.send(
             "INSERT INTO agreement_events (agreement, negotiation, place, at, version, party, kind,
                  policy, cluster, first_proc, last_proc, detail, cause)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        )?;
-        // PostgreSQL's text cannot hold a NUL.
-        let plain = |text: &str| text.replace('\0', "\u{fffd}");
-        Ok(insert.send(params![
-            id.number(),
-            key.map(|(negotiation, _)| Int(negotiation)),
-            key.map(|(_, place)| place),
-            Int(event.at),
-            event.version,
-            event.party.name(),
-            event.kind.name(),
-            event.policy.as_deref().map(plain),
-            event.jobs.map(|jobs| jobs.cluster),
-            event.jobs.map(|jobs| jobs.first),
-            event.jobs.map(|jobs| jobs.last),
-            plain(&event.detail),
-            plain(&event.trigger),
-        ])?)
+            params![
+                id.number(),
+                key.map(|(negotiation, _)| Int(negotiation)),
+                key.map(|(_, place)| place),
+                Int(event.at),
+                event.version,
+                event.party.name(),
+                event.kind.name(),
+                event.policy.as_deref().map(plain),
+                event.jobs.map(|jobs| jobs.cluster),
+                event.jobs.map(|jobs| jobs.first),
+                event.jobs.map(|jobs| jobs.last),
+                plain(&event.detail),
+                plain(&event.trigger),
+            ],
+        )
     }
 
     /// In the order in which the pool learnt of them, since the parties' clocks may differ.

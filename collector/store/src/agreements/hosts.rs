@@ -6,8 +6,8 @@ use roost_model::{NodeName, StreamId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::book::{AgreementBook, json, to_json};
-use crate::columns::Int;
+use super::AgreementBook;
+use crate::columns::{Int, json, to_json};
 use crate::error::Result;
 use crate::params;
 use crate::sql::{self};
@@ -55,8 +55,8 @@ impl AgreementBook<'_> {
 
     /// Queues a notice, which waits until the broker has taken it.
     pub fn post(&self, broker: &NodeName, notice: &impl Serialize) -> Result<()> {
-        let mut insert = self.db.prepare("INSERT INTO notices (broker, body) VALUES (?, ?)")?;
-        Ok(insert.send([broker.as_str(), &to_json(notice)])?)
+        let sql = "INSERT INTO notices (broker, body) VALUES (?, ?)";
+        self.db.send(sql, [broker.as_str(), &to_json(notice)])
     }
 
     /// The oldest `most` of those whose number is above `after`.

@@ -7,11 +7,11 @@ use roost_model::{JobId, NodeName, Timestamp};
 use roost_terms::agreement::{AgreementId, JobRange, JobState};
 use roost_terms::sla::RECORD_LENGTH;
 
-use super::book::{AgreementBook, json, maybe_json, to_json};
-use crate::columns::{Int, int, maybe, text};
+use super::AgreementBook;
+use crate::columns::{Int, int, json, maybe, maybe_json, text, to_json};
 use crate::error::Result;
 use crate::params;
-use crate::sql::{self, Params, Row, Transaction};
+use crate::sql::{self, Row, Transaction};
 
 /// One job's part in its submission's agreement.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,12 +88,9 @@ fn read(row: &Row<'_>) -> sql::Result<JobAgreement> {
     })
 }
 
-fn select(db: &Transaction<'_>, sql: &str, params: impl Params) -> Result<Vec<JobAgreement>> {
-    db.query_all(sql, params, read)
-}
-
 pub(super) fn of(db: &Transaction<'_>, agreement: AgreementId) -> Result<Vec<JobAgreement>> {
-    select(db, select_jobs!("WHERE agreement = ? ORDER BY cluster, proc"), [agreement.number()])
+    let sql = select_jobs!("WHERE agreement = ? ORDER BY cluster, proc");
+    db.query_all(sql, [agreement.number()], read)
 }
 
 impl AgreementBook<'_> {
@@ -107,39 +104,40 @@ impl AgreementBook<'_> {
         let sql = select_jobs!(
             "WHERE agreement = ? AND cluster = ? AND proc >= ? AND proc <= ? ORDER BY proc"
         );
-        select(&self.db, sql, params![agreement.number(), jobs.cluster, jobs.first, jobs.last])
+        let range = params![agreement.number(), jobs.cluster, jobs.first, jobs.last];
+        self.db.query_all(sql, range, read)
     }
 
     /// Ended jobs whose energy is to be added up, those that have waited longest first.
     pub fn jobs_due(&self, now: Timestamp, most: usize) -> Result<Vec<JobAgreement>> {
         let sql = select_jobs!("WHERE due IS NOT NULL AND due <= ? ORDER BY due LIMIT ?");
-        select(&self.db, sql, params![Int(now), most])
+        self.db.query_all(sql, params![Int(now), most], read)
     }
 
     /// Adds it, or replaces what was stored of it.
     pub fn save_job(&self, job: &JobAgreement) -> Result<()> {
-        let mut upsert = self.db.prepare(
+        self.db.send(
             "INSERT INTO job_agreements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT (agreement, cluster, proc) DO UPDATE SET version = excluded.version,
                  state = excluded.state, was_held = excluded.was_held, started = excluded.started,
                  ended = excluded.ended, ran = excluded.ran, due = excluded.due,
                  account = excluded.account",
-        )?;
-        Ok(upsert.send(params![
-            job.agreement.number(),
-            job.job.cluster,
-            job.job.proc,
-            job.task,
-            Int(job.submitted),
-            job.version,
-            job.state.name(),
-            job.was_held,
-            job.started.map(Int),
-            job.ended.map(Int),
-            job.ran.map(Int),
-            job.due.map(Int),
-            job.account.as_ref().map(to_json),
-        ])?)
+            params![
+                job.agreement.number(),
+                job.job.cluster,
+                job.job.proc,
+                job.task,
+                Int(job.submitted),
+                job.version,
+                job.state.name(),
+                job.was_held,
+                job.started.map(Int),
+                job.ended.map(Int),
+                job.ran.map(Int),
+                job.due.map(Int),
+                job.account.as_ref().map(to_json),
+            ],
+        )
     }
 
     /// A user's latest estimates, each with how long the job ran, oldest first.

@@ -4,9 +4,9 @@ use roost_core::NodePattern;
 use roost_model::NodeName;
 use roost_terms::agreement::Relationship;
 
-use super::book::{AgreementBook, maybe_json, to_json};
+use super::AgreementBook;
 use crate::changes::Author;
-use crate::columns::{Int, int};
+use crate::columns::{Int, int, maybe_json, to_json};
 use crate::error::Result;
 use crate::{LedgerError, params};
 
@@ -68,7 +68,7 @@ impl AgreementBook<'_> {
             _ => {}
         }
         let sql = "SELECT coalesce(max(version), 0) + 1 FROM relationships WHERE name = ?";
-        new.version = self.db.query_row(sql, [&new.name], |row| row.get(0))?;
+        new.version = self.db.query_value(sql, [&new.name])?;
         self.add_version(&new.name, new.version, Some(&new), by)?;
         Ok(new.version)
     }

@@ -11,11 +11,11 @@ use roost_terms::agreement::Rules;
 use roost_terms::sla::PriceList;
 use serde::de::DeserializeOwned;
 
-use super::book::{AgreementBook, json, maybe_json, to_json};
+use super::AgreementBook;
 use crate::accounts::pricing::pue_book;
 use crate::accounts::{Author, rates, zone};
 use crate::changes::log;
-use crate::columns::text;
+use crate::columns::{json, maybe_json, text, to_json};
 use crate::error::Result;
 use crate::{LedgerError, Node, nodes, settings};
 

@@ -9,8 +9,8 @@ use roost_terms::agreement::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::book::{AgreementBook, json, to_json};
-use crate::columns::Int;
+use super::AgreementBook;
+use crate::columns::{Int, json, to_json};
 use crate::error::Result;
 use crate::params;
 use crate::sql::{self, Params};
@@ -91,20 +91,21 @@ impl AgreementBook<'_> {
     pub fn save(&self, agreement: &Agreement) -> Result<()> {
         let submission = &agreement.submission;
         let is_booked = agreement.booking.is_some() && submission.state.is_open();
-        let mut upsert = self.db.prepare(
-            "INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?)
-             ON CONFLICT (agreement) DO UPDATE SET is_watched = excluded.is_watched,
-                 has_deadline = excluded.has_deadline, waking = excluded.waking,
-                 body = excluded.body",
-        )?;
-        Ok(upsert.send(params![
-            submission.id.number(),
-            Int(submission.made),
-            is_booked || agreement.negotiating.is_some(),
-            submission.terms.deadline.is_some(),
-            to_json(&submission.terms.waking),
-            to_json(agreement),
-        ])?)
+        let sql = "INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?)
+                   ON CONFLICT (agreement) DO UPDATE SET is_watched = excluded.is_watched,
+                       has_deadline = excluded.has_deadline, waking = excluded.waking,
+                       body = excluded.body";
+        self.db.send(
+            sql,
+            params![
+                submission.id.number(),
+                Int(submission.made),
+                is_booked || agreement.negotiating.is_some(),
+                submission.terms.deadline.is_some(),
+                to_json(&submission.terms.waking),
+                to_json(agreement),
+            ],
+        )
     }
 
     pub fn agreement(&self, id: AgreementId) -> Result<Option<Agreement>> {

@@ -146,7 +146,7 @@ fn refuse_to_drop(db: &Connection, path: &Path, what: &str) -> Result<()> {
         "SELECT (SELECT count(*) FROM revoked_tokens) + (SELECT count(*) FROM ({}))",
         revocations::KEYS
     );
-    let revoked: u64 = db.query_row(&sql, [], |row| row.get(0))?;
+    let revoked: u64 = db.query_value(&sql, [])?;
     let revoked = (revoked > 0).then(|| format!("{revoked} revocation(s)"));
     let held: Vec<String> = carry::bills(db)?.into_iter().chain(revoked).collect();
     if held.is_empty() {

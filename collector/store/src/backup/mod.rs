@@ -129,9 +129,8 @@ fn stage(backup: &Path, staging: &Path, data_dir: &Path, by: &Author) -> Result<
         )
     })?;
     let comparison = ledger.take_decisions(&decisions, &path, by)?;
-    let tx = ledger.write()?;
-    changes::log(&tx, by, &format!("restored the ledger from {}", backup.display()))?;
-    tx.commit()?;
+    let what = format!("restored the ledger from {}", backup.display());
+    ledger.transact(|tx| changes::log(tx, by, &what))?;
     // Closing would do this too, but would keep quiet about a full disk.
     ledger.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
     Ok(comparison)

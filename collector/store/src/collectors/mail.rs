@@ -38,8 +38,8 @@ impl Ledger {
         let (sender, tx) = (self.collector, self.write()?);
         term.check(&tx)?;
         for (recipient, body) in letters {
-            tx.prepare("INSERT INTO mail (recipient, sender, body) VALUES (?, ?, ?)")?
-                .send(params![recipient.number(), sender, body])?;
+            let sql = "INSERT INTO mail (recipient, sender, body) VALUES (?, ?, ?)";
+            tx.send(sql, params![recipient.number(), sender, body])?;
         }
         Ok(tx.commit()?)
     }
@@ -54,7 +54,7 @@ impl Ledger {
         })?;
         if letters.first().is_some_and(|letter| letter.number <= read) {
             let sql = "DELETE FROM mail WHERE recipient = ? AND id <= ?";
-            self.transact(|tx| tx.run(sql, [recipient.number(), read]))?;
+            self.run_alone(sql, [recipient.number(), read])?;
         }
         letters.retain(|letter| letter.number > read);
         Ok(letters)

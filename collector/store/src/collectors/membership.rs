@@ -35,7 +35,7 @@ pub struct View {
     /// Whether that term is this collector's.
     pub leads: bool,
     /// Rises when it comes back, after which the others may have forgotten it.
-    pub sitting: u64,
+    pub returns: u64,
 }
 
 impl Registration {
@@ -47,7 +47,7 @@ impl Registration {
         let db = pinned(database)?;
         let tx = db.write()?;
         let add = "INSERT INTO collectors (host, listen, started) VALUES (?, ?, ?)";
-        let id = tx.prepare(add)?.insert(params![about.host, about.listen, Int(about.started)])?;
+        let id = tx.insert(add, params![about.host, about.listen, Int(about.started)])?;
         lock_registration(&tx, id)?;
         tx.commit()?;
         let (database, id, absent_since) = (database.clone(), CollectorId(id), HashMap::new());
@@ -66,7 +66,7 @@ impl Registration {
         if self.term.is_none() && try_lock(&db, LEAD_LOCK.into())? {
             self.term = Some(begin_term(&db, self.id)?);
         }
-        let term = Term(db.query_row("SELECT term FROM leadership", [], |row| row.get(0))?);
+        let term = Term(db.query_value("SELECT term FROM leadership", [])?);
         match self.term {
             // As after a restore: the lock is held, but the ledger has forgotten why.
             Some(own) if own != term => return Err(LedgerError::Superseded),
@@ -74,7 +74,7 @@ impl Registration {
             None => {}
         }
         self.db = Some(db);
-        Ok(View { term, leads: self.term.is_some(), sitting: self.returns })
+        Ok(View { term, leads: self.term.is_some(), returns: self.returns })
     }
 
     /// Lets another collector take over at once.
@@ -128,19 +128,19 @@ fn pinned(database: &Database) -> Result<Connection> {
 
 fn try_lock(db: &Connection, number: i64) -> Result<bool> {
     let sql = format!("SELECT pg_try_advisory_lock({LOCK_CLASS}, CAST(? AS int4))");
-    Ok(db.query_row(&sql, [number], |row| row.get(0))?)
+    db.query_value(&sql, [number])
 }
 
 /// The server may have yet to end the last session, or a restore may have set the ids back.
 fn lock_registration(db: &Connection, id: i64) -> Result<()> {
-    let taken = || sql::Error::Unreachable("another session holds this collector's seat".into());
+    let taken = || sql::Error::Unreachable("another session holds this collector's lock".into());
     Ok(try_lock(db, id)?.then_some(()).ok_or_else(taken)?)
 }
 
 fn begin_term(db: &Connection, leader: CollectorId) -> Result<Term> {
     let tx = db.write()?;
     let sql = "UPDATE leadership SET term = term + 1, collector = ? RETURNING term";
-    let term = Term(tx.query_row(sql, [leader.0], |row| row.get(0))?);
+    let term = Term(tx.query_value(sql, [leader.0])?);
     // Every collector tells a new planner all that it knows.
     tx.execute("DELETE FROM mail", [])?;
     disconnect_orphans(&tx)?;

@@ -24,7 +24,7 @@ impl Term {
 
     /// Keeps a collector that has lost the lead, and does not know it yet, from acting on it.
     pub(crate) fn check(self, tx: &Connection) -> Result<()> {
-        let present = tx.query_row("SELECT term FROM leadership", [], |row| row.get(0))?;
+        let present = tx.query_value("SELECT term FROM leadership", [])?;
         if self == Self(present) { Ok(()) } else { Err(LedgerError::Superseded) }
     }
 }
@@ -79,7 +79,7 @@ pub(crate) fn is_elsewhere(
     let other: Option<i64> = tx.query_first(sql, key, |row| row.get(0))?;
     let Some(other) = other else { return Ok(false) };
     let is_running = format!("SELECT CAST(? AS INTEGER) IN ({})", held_locks());
-    Ok(tx.query_row(&is_running, [other], |row| row.get(0))?)
+    tx.query_value(&is_running, [other])
 }
 
 impl Ledger {
@@ -112,6 +112,6 @@ impl Ledger {
             Some(_) => "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
             None => "SELECT pg_database_size(current_database())",
         };
-        Ok(self.db.query_row(sql, [], |row| row.get(0))?)
+        self.db.query_value(sql, [])
     }
 }

@@ -55,7 +55,7 @@ pub(crate) fn schema_version(db: &Connection, database: &Database) -> Result<usi
         }
         _ => {}
     }
-    let found = db.query_row("SELECT version FROM roost_schema", [], |row| row.get(0))?;
+    let found = db.query_value("SELECT version FROM roost_schema", [])?;
     let known = MIGRATIONS.len();
     if found > known {
         return Err(LedgerError::Newer { place: database.to_string(), found, known });

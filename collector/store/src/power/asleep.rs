@@ -13,12 +13,11 @@ use crate::{Node, params};
 pub(super) fn store(db: &Connection, node: &NodeName, sleep: &Sleep) -> Result<()> {
     let (since, until) = (Int(sleep.since), sleep.until.map(Int));
     let (asleep, idle) = (sleep.asleep_watts.get(), sleep.idle_watts.get());
-    db.prepare(
+    db.send(
         "INSERT INTO sleeps SELECT id, ?1, ?2, ?3, ?4 FROM nodes WHERE name = ?5
          ON CONFLICT (node, since) DO UPDATE SET until = ?2, asleep_watts = ?3, idle_watts = ?4",
-    )?
-    .send(params![since, until, asleep, idle, node.as_str()])?;
-    Ok(())
+        params![since, until, asleep, idle, node.as_str()],
+    )
 }
 
 fn read(row: &Row<'_>) -> sql::Result<Sleep> {

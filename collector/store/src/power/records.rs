@@ -7,7 +7,7 @@ use roost_model::{NodeName, Period, Timestamp};
 
 use super::{asleep, requests};
 use crate::collectors::Term;
-use crate::columns::{Int, int, text};
+use crate::columns::{Int, int, text, to_json};
 use crate::error::Result;
 use crate::{Ledger, LedgerError, NodeId, params};
 
@@ -47,29 +47,28 @@ impl Ledger {
         let tx = self.write()?;
         term.into_iter().try_for_each(|term| term.check(&tx))?;
         for (node, record) in &plan.records {
-            let json = serde_json::to_string(record).expect("a record is plain data");
-            tx.prepare(
+            tx.send(
                 "INSERT INTO power_records SELECT id, ? FROM nodes WHERE name = ?
                  ON CONFLICT (node) DO UPDATE SET record = excluded.record",
-            )?
-            .send([&json, node.as_str()])?;
+                [&to_json(record), node.as_str()],
+            )?;
             record.sleep.iter().try_for_each(|sleep| asleep::store(&tx, node, sleep))?;
         }
         for event in &plan.events {
             let (state, node) = (event.state.to_string(), event.node.as_str());
-            tx.prepare(
+            tx.send(
                 "INSERT INTO power_events (node, at, state, author, what)
                  SELECT id, ?, ?, ?, ? FROM nodes WHERE name = ?",
-            )?
-            .send(params![Int(event.at), state, event.by, event.what, node])?;
+                params![Int(event.at), state, event.by, event.what, node],
+            )?;
         }
         plan.replies.iter().try_for_each(|reply| requests::answer(&tx, reply))?;
         for (node, ads) in ads {
-            tx.prepare(
+            tx.send(
                 "INSERT INTO offline_ads SELECT id, ? FROM nodes WHERE name = ?
                  ON CONFLICT (node) DO UPDATE SET ads = excluded.ads",
-            )?
-            .send([ads, node.as_str()])?;
+                [ads, node.as_str()],
+            )?;
         }
         Ok(tx.commit()?)
     }

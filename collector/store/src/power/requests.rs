@@ -82,15 +82,11 @@ impl Ledger {
     /// Takes back a request that no collector has taken.
     pub fn cancel_request(&mut self, request: RequestId) -> Result<()> {
         let sql = "DELETE FROM power_requests WHERE id = ? AND stage IS NULL";
-        self.transact(|tx| tx.run(sql, [Int(request.0)]))
+        self.run_alone(sql, [Int(request.0)])
     }
 }
 
 pub(super) fn answer(db: &Connection, reply: &Reply) -> Result<()> {
-    db.prepare("UPDATE power_requests SET stage = ?, reply = ? WHERE id = ?")?.execute(params![
-        Int(reply.stage),
-        reply.text,
-        Int(reply.request.0)
-    ])?;
-    Ok(())
+    let sql = "UPDATE power_requests SET stage = ?, reply = ? WHERE id = ?";
+    db.run(sql, params![Int(reply.stage), reply.text, Int(reply.request.0)])
 }

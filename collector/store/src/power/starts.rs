@@ -11,9 +11,9 @@ impl Ledger {
     /// How many attempts have been stored since `counted`. The first count is none.
     pub fn new_attempts(&self, counted: Counted) -> Result<(u64, Counted)> {
         let sql = "SELECT coalesce(max(id), 0) FROM attempts";
-        let last: i64 = self.db.query_row(sql, [], |row| row.get(0))?;
+        let last: i64 = self.db.query_value(sql, [])?;
         let sql = "SELECT count(*) FROM attempts WHERE id > ? AND id <= ?";
-        let count = self.db.query_row(sql, [counted.0.unwrap_or(last), last], |row| row.get(0))?;
+        let count = self.db.query_value(sql, [counted.0.unwrap_or(last), last])?;
         Ok((count, Counted(Some(last))))
     }
 }

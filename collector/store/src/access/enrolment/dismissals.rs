@@ -1,9 +1,11 @@
 //! What an admin does to nodes and brokers: revoking, retiring, renaming and letting back in.
 
 use roost_core::NodePattern;
+use roost_core::accounts::Scope;
 use roost_model::{NodeName, Timestamp};
 
 use super::members::{self, Member, is_revoked};
+use crate::accounts::groups::has_pue;
 use crate::accounts::pricing::pue_book;
 use crate::changes::{Author, log};
 use crate::columns::{Int, text};
@@ -53,9 +55,7 @@ fn matching(mut all: Vec<Member>, patterns: &[NodePattern], kind: &str) -> Resul
 impl Ledger {
     /// The id of the latest dismissal, or 0.
     pub fn last_dismissal(&self) -> Result<i64> {
-        Ok(self
-            .db
-            .query_row("SELECT coalesce(max(id), 0) FROM dismissals", [], |row| row.get(0))?)
+        self.db.query_value("SELECT coalesce(max(id), 0) FROM dismissals", [])
     }
 
     /// The dismissals that came after number `id`.
@@ -143,10 +143,7 @@ impl Ledger {
         if nodes.iter().any(|node| node.name == *new) {
             return refuse(format!("a node is already called {new}: rename that one first"));
         }
-        if tx
-            .prepare("SELECT 1 FROM pue WHERE scope = 'node' AND name = ?")?
-            .exists([new.as_str()])?
-        {
+        if has_pue(&tx, &Scope::Node(new.clone()))? {
             return refuse(format!("{new} has PUEs of its own: `roost pue remove` them first"));
         }
         let pue = pue_book(&tx)?.of(old);

@@ -90,14 +90,6 @@ impl Ledger {
         holder_of(&self.db, key)
     }
 
-    /// The node that `key` lets in, if any.
-    pub fn node_with(&self, key: [u8; 32]) -> Result<Option<(NodeId, NodeName)>> {
-        Ok(match self.holder_of(key)? {
-            KeyHolder::Node(id, name) => Some((id, name)),
-            _ => None,
-        })
-    }
-
     /// Records the new certificate of the node or broker that holds `key`.
     pub fn note_renewal(
         &mut self,
@@ -150,7 +142,7 @@ impl Ledger {
         }
         if is_reinstalled || kept.as_deref() != own {
             let sql = "UPDATE nodes SET calibration = ?, is_reinstalled = 0 WHERE id = ?";
-            self.transact(|tx| tx.run(sql, params![own, node.0]))?;
+            self.run_alone(sql, params![own, node.0])?;
         }
         Ok(None)
     }
@@ -158,5 +150,5 @@ impl Ledger {
 
 pub(super) fn is_revoked(db: &Connection, key: [u8; 32]) -> Result<bool> {
     let sql = "SELECT 1 FROM dismissals WHERE fingerprint = ? AND cause <> 'renamed' LIMIT 1";
-    Ok(db.prepare(sql)?.exists([key])?)
+    db.exists(sql, [key])
 }

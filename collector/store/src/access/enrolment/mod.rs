@@ -53,12 +53,8 @@ pub enum Enrolment {
 impl Ledger {
     /// The stored authority. `candidate` becomes it if there is none yet.
     pub fn authority(&mut self, candidate: &AuthorityKeys) -> Result<AuthorityKeys> {
-        let tx = self.write()?;
-        tx.execute(
-            "INSERT INTO authority VALUES (1, ?, ?) ON CONFLICT DO NOTHING",
-            [&candidate.certificate, &candidate.private_key],
-        )?;
-        tx.commit()?;
+        let sql = "INSERT INTO authority VALUES (1, ?, ?) ON CONFLICT DO NOTHING";
+        self.run_alone(sql, [&candidate.certificate, &candidate.private_key])?;
         Ok(self.db.query_row("SELECT certificate, private_key FROM authority", [], |row| {
             Ok(AuthorityKeys { certificate: row.get(0)?, private_key: row.get(1)? })
         })?)
@@ -71,10 +67,8 @@ impl Ledger {
         now: Timestamp,
         expires: Timestamp,
     ) -> Result<()> {
-        let tx = self.write()?;
         let sql = "INSERT INTO tokens (digest, created, expires) VALUES (?, ?, ?)";
-        tx.execute(sql, params![digest, Int(now), Int(expires)])?;
-        Ok(tx.commit()?)
+        self.run_alone(sql, params![digest, Int(now), Int(expires)])
     }
 
     /// A token enrols any number of nodes, or of brokers, until it expires.
@@ -141,7 +135,7 @@ fn enrol_node(db: &Connection, applicant: &Applicant, now: Timestamp) -> Result<
         None => {
             let sql = "INSERT INTO nodes (name, public_key, certificate, fingerprint, enrolled)
                        VALUES (?, ?, ?, ?, ?)";
-            let node = db.prepare(sql)?.insert(values)?;
+            let node = db.insert(sql, values)?;
             db.execute("INSERT INTO node_status (node) VALUES (?)", [node])?;
         }
     }
@@ -163,5 +157,5 @@ fn enrol_broker(db: &Connection, applicant: &Applicant, now: Timestamp) -> Resul
 
 fn is_full(db: &Connection, rows: &str) -> Result<bool> {
     let sql = format!("SELECT count(*) FROM {rows}");
-    Ok(db.query_row(&sql, [], |row| row.get::<i64>(0))? >= MAX_ENROLLED)
+    Ok(db.query_value::<i64>(&sql, [])? >= MAX_ENROLLED)
 }

@@ -18,11 +18,6 @@ struct Member {
     is_extra_rank: bool,
 }
 
-pub(crate) struct Review {
-    /// An attempt started before an earlier one had ended, as a parallel job's ranks do.
-    pub has_overlap: bool,
-}
-
 /// The attempts that share the schedd, the number and the user of `job`, in order of start.
 fn namesakes(db: &Connection, job: &Job) -> Result<(Vec<Member>, Vec<Namesake>)> {
     let sql =
@@ -53,7 +48,8 @@ pub(crate) fn place(db: &Connection, row: i64, job: &Job) -> Result<Option<Place
 }
 
 /// Brings `is_retried` and `is_extra_rank` up to date, after news of any attempt of `job`.
-pub(crate) fn review(db: &Connection, job: &Job) -> Result<Review> {
+/// Says whether an attempt started before an earlier one had ended, as a parallel job's ranks do.
+pub(crate) fn review(db: &Connection, job: &Job) -> Result<bool> {
     let (members, namesakes) = namesakes(db, job)?;
     for (member, standing) in members.iter().zip(standings(&namesakes)) {
         // The schedd knows of a retry sooner, and also where no agent sees the next attempt.
@@ -61,10 +57,10 @@ pub(crate) fn review(db: &Connection, job: &Job) -> Result<Review> {
             && member.sequel.as_deref().map_or(standing.ran_again, |sequel| sequel == "retry");
         if (is_retried, standing.is_extra_rank) != (member.is_retried, member.is_extra_rank) {
             unroll(db, &by_row(db, member.row)?)?;
-            db.prepare("UPDATE attempts SET is_retried = ?, is_extra_rank = ? WHERE id = ?")?
-                .send(params![is_retried, standing.is_extra_rank, member.row])?;
+            let sql = "UPDATE attempts SET is_retried = ?, is_extra_rank = ? WHERE id = ?";
+            db.send(sql, params![is_retried, standing.is_extra_rank, member.row])?;
         }
     }
     let overlaps = |pair: &[Namesake]| pair[1].start < pair[0].end.unwrap_or(Timestamp::MAX);
-    Ok(Review { has_overlap: namesakes.windows(2).any(overlaps) })
+    Ok(namesakes.windows(2).any(overlaps))
 }

@@ -5,7 +5,7 @@ use roost_model::{
 };
 
 use crate::NodeId;
-use crate::columns::{Int, Text, int, maybe};
+use crate::columns::{Int, Text, int, json, maybe};
 use crate::error::Result;
 use crate::sql::{self, Connection, Row};
 
@@ -54,7 +54,6 @@ impl Stored {
 
 pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
     let job = |schedd| -> sql::Result<Job> {
-        let gpus = serde_json::from_str(&row.get::<String>(12)?).map_err(sql::Error::unreadable)?;
         Ok(Job {
             schedd,
             id: JobId { cluster: row.get(6)?, proc: row.get(7)? },
@@ -62,7 +61,7 @@ pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
             user: row.get(9)?,
             group: row.get(10)?,
             cores: row.get(11)?,
-            gpus,
+            gpus: json(row, 12)?,
         })
     };
     let end = |at| -> sql::Result<AttemptEnd> {

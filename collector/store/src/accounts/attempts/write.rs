@@ -17,12 +17,10 @@ fn find_or_add(db: &Connection, node: NodeId, id: AttemptId, start: Timestamp) -
     if let Some(stored) = db.query_first(sql, params![node.0, Int(id.0)], read)? {
         return Ok(stored);
     }
-    let mut add = db.prepare(
-        "INSERT INTO attempts (node, attempt, slot, started, first_quarter, last_quarter)
-         VALUES (?1, ?2, '', ?3, ?4, ?4)",
-    )?;
+    let sql = "INSERT INTO attempts (node, attempt, slot, started, first_quarter, last_quarter)
+               VALUES (?1, ?2, '', ?3, ?4, ?4)";
     let quarter = start.quarter_hour();
-    let row = add.insert(params![node.0, Int(id.0), Int(start), Int(quarter)])?;
+    let row = db.insert(sql, params![node.0, Int(id.0), Int(start), Int(quarter)])?;
     let attempt = Attempt { id, slot: String::new(), start, job: None, end: None };
     let quarters = Period::new(quarter, quarter + QUARTER_HOUR);
     Ok(Stored {
@@ -51,12 +49,10 @@ pub(crate) fn reopen(
 }
 
 pub(crate) fn note_metered(db: &Connection, name: AttemptId, quarter: Timestamp) -> Result<()> {
-    let mut update = db.prepare(
-        "UPDATE attempts SET first_quarter = min(first_quarter, ?1),
-             last_quarter = max(last_quarter, ?1), is_metered = 1
-         WHERE id = ?2",
-    )?;
-    Ok(update.send(params![Int(quarter), Int(name.0)])?)
+    let sql = "UPDATE attempts SET first_quarter = min(first_quarter, ?1),
+                   last_quarter = max(last_quarter, ?1), is_metered = 1
+               WHERE id = ?2";
+    db.send(sql, params![Int(quarter), Int(name.0)])
 }
 
 /// Replaces what was known, except that a job or an end is never forgotten: an agent that lost its
@@ -84,34 +80,35 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
         Some(Exit::Lost) => (Some("lost"), None),
         None => (None, None),
     };
-    let mut update = db.prepare(
+    db.send(
         "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?,
              submitted = ?, user_name = ?, group_name = ?, cores = ?, gpus = ?, ended = ?,
              duration = ?, exit_kind = ?, exit_value = ?, first_quarter = ?, last_quarter = ?
          WHERE id = ?",
+        params![
+            told.slot,
+            Int(told.start),
+            job.map(|job| &job.schedd),
+            job.map(|job| job.id.cluster),
+            job.map(|job| job.id.proc),
+            job.and_then(|job| job.submitted).map(Int),
+            job.map(|job| &job.user),
+            job.and_then(|job| job.group.as_ref()),
+            job.map(|job| job.cores),
+            job.map(|job| serde_json::Value::from(job.gpus.clone()).to_string()),
+            end.map(|end| Int(end.at)),
+            end.map(|end| Int(end.duration)),
+            exit_kind,
+            exit_value,
+            Int(quarters.since),
+            Int(quarters.until - QUARTER_HOUR),
+            row,
+        ],
     )?;
-    update.send(params![
-        told.slot,
-        Int(told.start),
-        job.map(|job| &job.schedd),
-        job.map(|job| job.id.cluster),
-        job.map(|job| job.id.proc),
-        job.and_then(|job| job.submitted).map(Int),
-        job.map(|job| &job.user),
-        job.and_then(|job| job.group.as_ref()),
-        job.map(|job| job.cores),
-        job.map(|job| serde_json::Value::from(job.gpus.clone()).to_string()),
-        end.map(|end| Int(end.at)),
-        end.map(|end| Int(end.duration)),
-        exit_kind,
-        exit_value,
-        Int(quarters.since),
-        Int(quarters.until - QUARTER_HOUR),
-        row,
-    ])?;
     if let Some(job) = job.filter(|_| is_news) {
         raise(db, row, job, now)?;
-        if review(db, job)?.has_overlap {
+        let has_overlap = review(db, job)?;
+        if has_overlap {
             raise_running(db, job, now)?;
         }
     }
@@ -132,40 +129,36 @@ pub(crate) fn judge(
         Sequel::Retry => "retry",
         Sequel::Resume => "resume",
     });
-    let mut update = db.prepare("UPDATE attempts SET verdict = ?, sequel = ? WHERE id = ?")?;
-    Ok(update.send(params![outcome.name(), sequel, stored.row])?)
+    let sql = "UPDATE attempts SET verdict = ?, sequel = ? WHERE id = ?";
+    db.send(sql, params![outcome.name(), sequel, stored.row])
 }
 
 impl crate::Ledger {
     /// One more than the highest cluster number that the ledger has of `schedd`.
     pub fn next_cluster(&self, schedd: &str) -> Result<u32> {
         let sql = "SELECT coalesce(max(cluster), 0) + 1 FROM attempts WHERE schedd = ?";
-        Ok(self.db.query_row(sql, [schedd], |row| row.get(0))?)
+        self.db.query_value(sql, [schedd])
     }
 }
 
 /// Takes note of news of the attempt in `row`. It puts in question that attempt, and the earlier
 /// ones and fellow ranks that have no outcome from the schedd, which may have one by now.
 fn raise(db: &Connection, row: i64, job: &Job, now: Timestamp) -> Result<()> {
-    db.prepare("UPDATE attempts SET verdict = NULL, sequel = NULL WHERE id = ?")?.send([row])?;
-    let mut raise = db.prepare(
+    db.send("UPDATE attempts SET verdict = NULL, sequel = NULL WHERE id = ?", [row])?;
+    let sql =
         "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
          WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
              AND (started <= (SELECT started FROM attempts WHERE id = ?6) OR parallel_run IS NOT NULL)
              AND ended IS NOT NULL AND verdict IS NULL
-         ON CONFLICT (attempt) DO UPDATE SET raised = ?1, due = ?1, round = questions.round + 1",
-    )?;
-    raise.send(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user, row])?;
-    Ok(())
+         ON CONFLICT (attempt) DO UPDATE SET raised = ?1, due = ?1, round = questions.round + 1";
+    db.send(sql, params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user, row])
 }
 
 /// Puts in question the running attempts of `job` that are not known to be ranks.
 fn raise_running(db: &Connection, job: &Job, now: Timestamp) -> Result<()> {
-    let mut raise = db.prepare(
-        "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
-         WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
-             AND ended IS NULL AND parallel_run IS NULL
-         ON CONFLICT (attempt) DO NOTHING",
-    )?;
-    Ok(raise.send(params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user])?)
+    let sql = "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
+               WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
+                   AND ended IS NULL AND parallel_run IS NULL
+               ON CONFLICT (attempt) DO NOTHING";
+    db.send(sql, params![Int(now), job.id.cluster, job.id.proc, job.schedd, job.user])
 }

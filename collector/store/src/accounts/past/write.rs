@@ -184,7 +184,7 @@ impl Ledger {
     pub fn set_bookmark(&mut self, schedd: &str, bookmark: &str) -> Result<()> {
         let sql = "INSERT INTO schedd_bookmarks VALUES (?, ?)
                    ON CONFLICT (schedd) DO UPDATE SET bookmark = excluded.bookmark";
-        self.transact(|tx| tx.run(sql, [schedd, bookmark]))
+        self.run_alone(sql, [schedd, bookmark])
     }
 }
 

@@ -53,7 +53,7 @@ impl Ledger {
 }
 
 fn revision(db: &Connection) -> Result<i64> {
-    Ok(db.query_row("SELECT revision FROM upkeep", [], |row| row.get(0))?)
+    db.query_value("SELECT revision FROM upkeep", [])
 }
 
 /// In order of node. An attempt is not settled while a stream may continue a span that holds it.
@@ -93,9 +93,8 @@ impl Snapshot<'_> {
                 };
                 rollup.iter_mut().for_each(|rollup| rollup.add(account));
             }
-            let mut mark =
-                self.db.prepare("UPDATE attempts SET rolled = 1, checkpoint = ? WHERE id = ?")?;
-            mark.send(params![account.checkpoint.map(Int), *row])?;
+            let sql = "UPDATE attempts SET rolled = 1, checkpoint = ? WHERE id = ?";
+            self.db.send(sql, params![account.checkpoint.map(Int), *row])?;
         }
         // Any other roll-up of their time lacks them, and would stand again if its terms came back.
         let mut touched = quarters.clone();

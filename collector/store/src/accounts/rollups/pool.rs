@@ -26,16 +26,14 @@ impl Ledger {
         let Some(day) = self.snapshot()?.day_to_sum(now)? else { return Ok(false) };
         let (since, until) = (Int(day.since), Int(day.until));
         // Energy that arrives from here on deletes this row, so the count then finds none to fill.
-        let tx = self.write()?;
         let sql = "INSERT INTO pool_days (since, until, terms) VALUES (?, ?, 0)
                    ON CONFLICT (until, since) DO UPDATE SET packed = NULL";
-        tx.execute(sql, params![since, until])?;
-        tx.commit()?;
+        self.run_alone(sql, params![since, until])?;
         let snapshot = self.snapshot()?;
         let (terms, sum) = (snapshot.terms(day), snapshot.metered(day)?);
         drop(snapshot);
         let sql = "UPDATE pool_days SET terms = ?, packed = ? WHERE since = ? AND until = ?";
-        self.transact(|tx| tx.run(sql, params![Int(terms), pack(&sum), since, until]))?;
+        self.run_alone(sql, params![Int(terms), pack(&sum), since, until])?;
         Ok(true)
     }
 }

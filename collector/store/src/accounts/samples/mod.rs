@@ -48,11 +48,10 @@ impl Open<'_> {
 
     /// Adds the chunk to `samples`.
     pub(crate) fn put_away(&self, db: &Connection, node: NodeId, stream: i64) -> Result<()> {
-        let mut add = db.prepare(
-            "INSERT INTO samples (quarter, node, stream, number, packed) VALUES (?, ?, ?, ?, ?)",
-        )?;
+        let sql =
+            "INSERT INTO samples (quarter, node, stream, number, packed) VALUES (?, ?, ?, ?, ?)";
         let (quarter, packed) = (self.chunk.quarter(), self.chunk.bytes());
-        Ok(add.send(params![Int(quarter), node.0, stream, Int(self.number), packed])?)
+        db.send(sql, params![Int(quarter), node.0, stream, Int(self.number), packed])
     }
 }
 
