@@ -7,7 +7,8 @@
 //! To add a meter:
 //! 1. Copy `source/command.rs`, the smallest. It has a `search`, and implements the `Meter` trait
 //!    of `source/meter.rs`.
-//! 2. Name it in `kind.rs`, and call its `search` from `Sources::search` in `source/mod.rs`.
+//! 2. Name it in `kind.rs` and list it in `Kind::METERS`. Call its `search` from
+//!    `Sources::search` in `source/mod.rs`.
 //! 3. Put its settings, if it has any, in [`MeterConfig`], and a test in `tests/meters`.
 
 mod access;

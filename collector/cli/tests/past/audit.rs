@@ -79,10 +79,8 @@ fn periods_filters_prices_and_zones_are_the_reports() {
 fn a_history_keeps_the_time_of_earlier_runs_and_invents_no_attempt() {
     let desk = desk();
     for by in ["job", "user"] {
-        let rows = desk.columns(
-            &format!("audit history --watts 100 --cores 2 --by {by}"),
-            "attempts seconds it_joules",
-        );
+        let rows = desk
+            .columns(&format!("audit history --watts 100 --by {by}"), "attempts seconds it_joules");
         assert_eq!(rows, json!([[2, 300, 30000]]));
     }
     assert_eq!(

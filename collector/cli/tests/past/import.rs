@@ -97,7 +97,7 @@ fn a_measured_attempt_wins_whichever_arrives_first_and_whatever_its_clock() {
 fn a_history_adds_only_the_runs_that_no_agent_reported() {
     let desk = Desk::new();
     desk.agent_reports(0, Exit::Code(0));
-    assert_eq!(desk.import(&history(), "--watts 10 --cores 2"), json!([1, 0, 0, 1]));
+    assert_eq!(desk.import(&history(), "--watts 10"), json!([1, 0, 0, 1]));
     assert_eq!(desk.columns("report", "attempts seconds it_joules"), json!([[2, 300, 6000]]));
 }
 

@@ -118,7 +118,9 @@ fn a_job_whose_gpus_are_an_expression_is_unknown_unless_the_machine_has_none() {
 #[test]
 fn summed_earlier_runs_are_charged_only_where_their_share_is_known() {
     let with = |flags| joules(&history(), "node,watts\n*,100", flags);
-    assert_eq!(with(""), json!([20_000]));
+    assert_eq!(with(""), json!([30_000]));
+    let crowded = history() + &ad(8, [0, 100], "") + &ad(9, [0, 100], "");
+    assert_eq!(joules(&crowded, "node,watts\n*,100", ""), json!([20_000, 5000, 5000]));
     assert_eq!(with("--cores 4"), json!([15_000]));
     assert_eq!(with("--split whole-node"), json!([30_000]));
 }

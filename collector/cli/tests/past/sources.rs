@@ -62,7 +62,7 @@ fn a_historys_sum_of_earlier_runs_returns_when_the_log_is_removed() {
     let desk = Desk::new();
     desk.write("job.log", story().concat());
     desk.write("history", history());
-    assert_eq!(desk.columns("import job.log history --watts 10 --cores 2", "added"), json!([[2]]));
+    assert_eq!(desk.columns("import job.log history --watts 10", "added"), json!([[2]]));
     desk.remove("job.log");
     assert_eq!(desk.columns("report", "attempts it_joules"), json!([[2, 3000]]));
 }

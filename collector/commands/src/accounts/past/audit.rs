@@ -49,20 +49,32 @@ impl Audit {
             });
             let reported: Vec<_> = reported.collect();
             shortfalls.add(&site, &reported);
+            attempts.iter().any(|one| one.shares_machine(&site))
         };
-        // Who shared a machine shows only among all of its attempts.
+        // Who shared a machine shows only among all of its attempts. Summed runs have no machine,
+        // and sort last, when it is known whether any was shared.
         let mut by_node = Sorter::default();
         let take = |mut job: Vec<Recorded>| {
             mark_extra_ranks(&mut job);
-            job.into_iter().for_each(|one| match one.depends_on_others() {
-                true => by_node.push(one.host_key(), &one),
-                false => add(&[&one]),
-            });
+            for one in job {
+                if one.untold.is_some() {
+                    by_node.push((true, one.job.to_string()), &one);
+                } else if one.depends_on_others() {
+                    by_node.push((false, one.host_key()), &one);
+                } else {
+                    add(&[&one]);
+                }
+            }
         };
         let paths = self.files.paths(context)?;
         self.files.each_job(context, (&paths, Reader::new), |_, _| {}, take)?;
-        let add_all =
-            |_, attempts: Vec<Recorded>| by_machine(&attempts).iter().for_each(|own| add(own));
+        let mut is_shared = false;
+        let add_all = |_, mut attempts: Vec<Recorded>| {
+            if !is_shared {
+                attempts.iter_mut().for_each(Recorded::assume_alone);
+            }
+            by_machine(&attempts).iter().for_each(|own| is_shared |= add(own));
+        };
         by_node.finish(add_all).map_err(Failure::failed)?;
         let report = tally.finish();
         context.rows(report.table)?;

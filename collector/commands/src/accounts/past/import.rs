@@ -56,6 +56,13 @@ impl Import {
         let mut attempts = Vec::new();
         self.files
             .each_job(context, (&paths, Reader::for_import), gave, |job| attempts.extend(job))?;
+        let is_shared =
+            |(site, own): (Site, Vec<&Recorded>)| own.iter().any(|one| one.shares_machine(&site));
+        if attempts.iter().any(|one| one.untold.is_some())
+            && !sites(&attempts, Pricing::default()).any(is_shared)
+        {
+            attempts.iter_mut().for_each(Recorded::assume_alone);
+        }
         attempts.retain(|one| since.is_none_or(|since| one.start >= since));
         let typed = paths.iter().map(|path| context.with_names(path.display()));
         let files = ImportedFiles { all, description: some_of(typed.collect()) };
@@ -81,7 +88,9 @@ impl Import {
         context.rows(table)?;
         let Tally { added, detailed, unchanged, metered, misdated, declared_otherwise, .. } = tally;
         if added + detailed > 0 || unchanged + metered == 0 {
-            context.warn(shortfalls(attempts, ledger.pricing()?));
+            let mut shortfalls = Shortfalls::default();
+            sites(attempts, ledger.pricing()?).for_each(|(site, own)| shortfalls.add(&site, &own));
+            context.warn(shortfalls.warnings());
         }
         context.warn((misdated > 0).then_some(Warning::Misdated(misdated)));
         context.warn((declared_otherwise > 0).then_some(Warning::Redeclared(declared_otherwise)));
@@ -146,13 +155,12 @@ fn digest(path: &Path) -> std::io::Result<String> {
     Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-fn shortfalls(attempts: &[Recorded], pricing: Pricing) -> Vec<Warning> {
-    let (mut shortfalls, pricing) = (Shortfalls::default(), Arc::new(pricing));
+/// The attempts that ran on each machine, and what bears on them there.
+fn sites(attempts: &[Recorded], pricing: Pricing) -> impl Iterator<Item = (Site, Vec<&Recorded>)> {
+    let pricing = Arc::new(pricing);
     let ran = attempts.iter().filter(|one| one.standing == Standing::Ran && one.attempts() > 0);
-    for own in by_machine(ran) {
-        let site =
-            Site::new(own[0].node_name(), NodePue::default(), pricing.clone(), own.iter().copied());
-        shortfalls.add(&site, &own);
-    }
-    shortfalls.warnings()
+    by_machine(ran).into_iter().map(move |own| {
+        let node = own[0].node_name();
+        (Site::new(node, NodePue::default(), pricing.clone(), own.iter().copied()), own)
+    })
 }

@@ -113,6 +113,24 @@ impl Recorded {
             && self.draw.is_some_and(|draw| draw.split == Split::Share && is_shared(draw))
     }
 
+    /// Whether it had only a part of its machine.
+    pub fn shares_machine(&self, site: &Site) -> bool {
+        let all = self.draw.and_then(|draw| draw.cores);
+        self.crowd(site).is_some()
+            || self.depends_on_others() && all > Some(self.cores.unwrap_or(1))
+    }
+
+    /// Gives summed earlier runs whole machines, unless their cores are known. It is for files in
+    /// which no attempt [shares its machine](Self::shares_machine).
+    pub fn assume_alone(&mut self) {
+        let declared = self.sources.iter_mut().map(|source| &mut source.draw);
+        for draw in declared.chain([&mut self.draw]).flatten() {
+            if self.untold.is_some() && draw.cores.is_none() {
+                draw.split = Split::WholeNode;
+            }
+        }
+    }
+
     /// Whether its energy is unknown because that of its GPUs is.
     pub fn lacks_gpu_watts(&self, site: &Site) -> bool {
         self.gpus > Some(0) && matches!(self.charge(site), Charge::LacksGpuWatts)
