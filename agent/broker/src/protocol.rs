@@ -40,6 +40,7 @@ pub enum Request {
     },
 }
 
+/// What a user asks of the broker for one submission, before any terms are agreed.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Application {
     pub priority: Option<Priority>,

@@ -21,6 +21,7 @@ impl Clock {
         Ok(Self::of_boot(boot_id.trim().to_owned()))
     }
 
+    /// A clock whose moments count from the start of this boot, with no earlier boot behind it.
     pub fn of_boot(boot_id: String) -> Self {
         Self { boot_id, boot: Moment::ZERO }
     }
@@ -47,6 +48,7 @@ impl Clock {
         self.boot_id == other.boot_id
     }
 
+    /// Names the boot whose uptime this clock counts.
     pub fn boot_id(&self) -> &str {
         &self.boot_id
     }

@@ -15,10 +15,12 @@ pub struct FirstFit<T> {
 }
 
 impl<T: Bound> FirstFit<T> {
+    /// A row of empty places, which takes no memory until one is set.
     pub fn new(places: usize) -> Self {
         Self { tree: Vec::new(), leaves: places.next_power_of_two() }
     }
 
+    /// Fills a place, or empties it with `None`, in time logarithmic in the row's length.
     pub fn set(&mut self, place: usize, mut item: Option<T>) {
         self.tree.resize(2 * self.leaves, None);
         let mut at = self.leaves + place;

@@ -13,6 +13,7 @@ use crate::NodePattern;
 pub struct GroupName(String);
 
 impl GroupName {
+    /// The name as commands and reports show it.
     pub fn as_str(&self) -> &str {
         &self.0
     }

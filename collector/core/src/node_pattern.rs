@@ -49,6 +49,7 @@ impl NodePattern {
     /// The most that [`Self::names`] lists: more than any pool has.
     pub const MAX_NAMES: usize = 100_000;
 
+    /// The pattern as it was written, with its globs and ranges unexpanded.
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -79,6 +80,7 @@ impl NodePattern {
         }
     }
 
+    /// Whether the name is the pattern's own text, or fits any of its names, globs or ranges.
     pub fn matches(&self, node: &NodeName) -> bool {
         self.text == node.as_str() || self.terms.iter().any(|term| term.matches(node.as_str()))
     }

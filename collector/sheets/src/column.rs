@@ -31,6 +31,7 @@ impl Column {
         Self { name, aliases: &[], kind, need: Need::EveryCell, is_free_form: false }
     }
 
+    /// A column whose cells are taken as text. By default every row must fill it.
     pub const fn text(name: &'static str) -> Self {
         Self::new(name, Kind::Text)
     }
@@ -40,6 +41,7 @@ impl Column {
         Self::new(name, Kind::Number(measure))
     }
 
+    /// A column whose cells are calendar dates. By default every row must fill it.
     pub const fn date(name: &'static str) -> Self {
         Self::new(name, Kind::Date)
     }

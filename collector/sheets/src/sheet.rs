@@ -101,6 +101,7 @@ fn unused(grid: &Grid, places: &[Option<Place>]) -> Option<String> {
 
 macro_rules! getter {
     ($name:ident, $variant:ident, $kind:ty) => {
+        /// `None` for a blank cell. It panics if no column of this name and kind was asked for.
         pub fn $name(&self, column: &str) -> Option<$kind> {
             match self.values.iter().find(|(name, _)| *name == column) {
                 Some((_, Value::Blank)) => None,

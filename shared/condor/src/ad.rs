@@ -64,10 +64,12 @@ impl Ad {
         self
     }
 
+    /// The text without its quotes, or `None` if the attribute is missing or no string literal.
     pub fn string(&self, name: &str) -> Option<String> {
         Attributes::string(self, name)
     }
 
+    /// `None` if the attribute is missing or no integer literal. Nothing is evaluated.
     pub fn integer(&self, name: &str) -> Option<i64> {
         Attributes::integer(self, name)
     }
@@ -77,6 +79,7 @@ impl Ad {
         Attributes::real(self, name)
     }
 
+    /// `None` if the attribute is missing or no boolean literal. Nothing is evaluated.
     pub fn boolean(&self, name: &str) -> Option<bool> {
         Attributes::boolean(self, name)
     }

@@ -13,6 +13,7 @@ pub struct GlobalJobId {
 }
 
 impl GlobalJobId {
+    /// Also takes an id with no time of submission. `None` if it is malformed or names no schedd.
     pub fn parse(text: &str) -> Option<Self> {
         let (rest, last) = text.rsplit_once('#')?;
         let (schedd, job, submitted) = match last.parse() {

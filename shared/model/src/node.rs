@@ -18,6 +18,7 @@ impl NodeName {
     /// The longest DNS name.
     pub const MAX_BYTES: usize = 253;
 
+    /// The name as commands and reports show it.
     pub fn as_str(&self) -> &str {
         &self.0
     }

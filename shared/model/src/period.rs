@@ -12,16 +12,20 @@ pub struct Period {
 }
 
 impl Period {
+    /// From 1970 to the start of the year 9999.
     pub const ALL: Self = Self::new(Timestamp::MIN, Timestamp::MAX);
 
+    /// Includes `since` but not `until`. Their order is not checked.
     pub const fn new(since: Timestamp, until: Timestamp) -> Self {
         Self { since, until }
     }
 
+    /// Zero if it ends before it begins.
     pub fn length(self) -> Duration {
         self.until.since(self.since)
     }
 
+    /// True of its start, and false of its end.
     pub fn contains(self, time: Timestamp) -> bool {
         (self.since..self.until).contains(&time)
     }

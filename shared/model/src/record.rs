@@ -68,6 +68,7 @@ pub struct Share {
 }
 
 impl Share {
+    /// The attempt's part of the node's IT energy: idle, active and GPU together.
     pub fn energy(&self) -> Energy {
         self.idle + self.active + self.gpu
     }
@@ -92,6 +93,7 @@ impl Sample {
     /// More hardware threads than any one machine has.
     const MAX_CPUS: u32 = 1 << 16;
 
+    /// The time up to which its counters run.
     pub fn end(&self) -> Timestamp {
         self.start + self.elapsed
     }

@@ -14,22 +14,27 @@ pub const QUARTER_HOUR: Duration = Duration::from_secs(900);
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// The start of 1970, which stands for the beginning of time.
     pub const MIN: Self = Self(0);
     /// The start of the year 9999, the last that RFC 3339 can write.
     pub const MAX: Self = Self(253_370_764_800_000_000);
 
+    /// Counts from 1970 in UTC, and does not check the range.
     pub const fn from_micros(micros: i64) -> Self {
         Self(micros)
     }
 
+    /// Takes Unix time, and saturates where it would overflow.
     pub const fn from_seconds(seconds: i64) -> Self {
         Self(seconds.saturating_mul(1_000_000))
     }
 
+    /// Counted from the start of 1970 in UTC.
     pub const fn micros(self) -> i64 {
         self.0
     }
 
+    /// Unix time, rounded down.
     pub const fn seconds(self) -> i64 {
         self.0.div_euclid(1_000_000)
     }
@@ -93,6 +98,7 @@ impl fmt::Display for Timestamp {
 pub struct Moment(i64);
 
 impl Moment {
+    /// The origin of a node's own clock, which has no fixed date.
     pub const ZERO: Self = Self(0);
 
     /// The time from `earlier` to this moment, or zero if it is not earlier.

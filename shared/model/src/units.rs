@@ -21,6 +21,7 @@ pub struct InvalidValue {
 }
 
 impl InvalidValue {
+    /// Escapes control characters in `given`, so that the message is safe to print.
     pub fn new(what: &'static str, given: impl fmt::Display, fix: &'static str) -> Self {
         let given = given.to_string().escape_debug().to_string();
         Self { what, given, fix }
@@ -30,6 +31,7 @@ impl InvalidValue {
 macro_rules! additive {
     ($unit:ident) => {
         impl $unit {
+            /// No energy, as distinct from an unknown amount.
             pub const ZERO: Self = Self(0);
 
             /// `None` if `other` is the greater.
@@ -42,6 +44,7 @@ macro_rules! additive {
                 Self(self.0.saturating_sub(other.0))
             }
 
+            /// A float for display. Sums are exact only in the type itself.
             pub fn kwh(self) -> f64 {
                 self.joules() / JOULES_PER_KWH
             }
@@ -76,18 +79,22 @@ pub struct Energy(u128);
 additive!(Energy);
 
 impl Energy {
+    /// Exact, since energy is kept in microjoules.
     pub const fn from_microjoules(microjoules: u128) -> Self {
         Self(microjoules)
     }
 
+    /// Exact for any count of whole joules.
     pub const fn from_joules(joules: u64) -> Self {
         Self(joules as u128 * MILLION)
     }
 
+    /// The exact count, for storing and for arithmetic that must not round.
     pub const fn microjoules(self) -> u128 {
         self.0
     }
 
+    /// A float, which rounds large amounts.
     pub fn joules(self) -> f64 {
         self.0 as f64 / 1e6
     }
@@ -107,14 +114,17 @@ pub struct FacilityEnergy(u128);
 additive!(FacilityEnergy);
 
 impl FacilityEnergy {
+    /// Takes energy to which the PUE has already been applied.
     pub const fn from_picojoules(picojoules: u128) -> Self {
         Self(picojoules)
     }
 
+    /// The exact count: microjoules of IT energy times millionths of PUE.
     pub const fn picojoules(self) -> u128 {
         self.0
     }
 
+    /// A float, which rounds large amounts.
     pub fn joules(self) -> f64 {
         self.0 as f64 / 1e12
     }
@@ -135,6 +145,7 @@ impl Watts {
     pub const MAX: Self = Self(1e6);
     const FIX: &str = "give a number from 0 to 1000000";
 
+    /// Refuses anything but a number from 0 to a million.
     pub fn new(watts: f64) -> Result<Self, InvalidValue> {
         if (0.0..=Self::MAX.0).contains(&watts) {
             Ok(Self(watts.abs()))
@@ -143,10 +154,12 @@ impl Watts {
         }
     }
 
+    /// For constants: every `u16` is in range, so it cannot fail.
     pub const fn whole(watts: u16) -> Self {
         Self(watts as f64)
     }
 
+    /// In watts, and never negative.
     pub const fn get(self) -> f64 {
         self.0
     }
@@ -171,6 +184,7 @@ impl Pue {
     const MAX: f64 = 10.0;
     const FIX: &str = "give a number from 1 to 10, such as 1.4";
 
+    /// Rounds to a millionth, and refuses anything but a number from 1 to 10.
     pub fn new(pue: f64) -> Result<Self, InvalidValue> {
         if (1.0..=Self::MAX).contains(&pue) {
             Ok(Self((pue * 1e6).round() as u32))
@@ -179,10 +193,12 @@ impl Pue {
         }
     }
 
+    /// The exact value, in which a PUE of 1.4 is 1,400,000.
     pub const fn millionths(self) -> u32 {
         self.0
     }
 
+    /// The plain ratio, such as 1.4.
     pub fn get(self) -> f64 {
         f64::from(self.0) / 1e6
     }

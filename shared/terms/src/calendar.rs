@@ -130,6 +130,7 @@ pub enum NamedPeriod {
 }
 
 impl NamedPeriod {
+    /// Its edges in `zone`. A name such as last-month is taken relative to `now`.
     pub fn period(self, now: Timestamp, zone: &TimeZone) -> Period {
         let (calendar, date) = self.resolve(now, zone);
         calendar.period(date, zone)
@@ -185,18 +186,22 @@ pub struct Month(Date);
 written_as_text!(Month);
 
 impl Month {
+    /// The month in which that time falls on the calendar of `zone`.
     pub fn of(time: Timestamp, zone: &TimeZone) -> Self {
         Self(date_of(time, zone).first_of_month())
     }
 
+    /// The month after it, into the next year if need be.
     pub fn next(self) -> Self {
         Self(self.0.saturating_add(1.month()))
     }
 
+    /// The first day of the month, in no particular time zone.
     pub fn first_date(self) -> Date {
         self.0
     }
 
+    /// From the local start of its first day to that of the next month's.
     pub fn period(self, zone: &TimeZone) -> Period {
         Calendar::Month.period(self.0, zone)
     }

@@ -60,10 +60,12 @@ pub type Carbon = Amount<Co2e>;
 pub struct Rate<U>(i64, PhantomData<U>);
 
 impl<U: Unit> Rate<U> {
+    /// Takes billionths of the unit for each kWh. `None` if that is outside the unit's range.
     pub fn from_billionths(billionths: i64) -> Option<Self> {
         U::RANGE.contains(&billionths).then_some(Self(billionths, PhantomData))
     }
 
+    /// The exact value, in billionths of the unit for each kWh.
     pub fn billionths(self) -> i64 {
         self.0
     }
@@ -106,6 +108,7 @@ impl<U: Unit> Amount<U> {
         Self { high: (a >> 64) * i128::from(b) + (low >> 64), low: low as u64, unit: PhantomData }
     }
 
+    /// An exact amount, from billionths of the unit itself and not of a rate.
     pub fn from_billionths(billionths: i128) -> Self {
         Self::product(billionths, PICOJOULES_PER_KWH as i64)
     }
@@ -160,6 +163,7 @@ pub struct Rated<U> {
 }
 
 impl<U: Unit> Rated<U> {
+    /// The energy times its rate. With no rate the amount is unknown, and all of it is uncovered.
     pub fn new(rate: Option<Rate<U>>, energy: FacilityEnergy) -> Self {
         let uncovered = if rate.is_some() { FacilityEnergy::ZERO } else { energy };
         Self { amount: rate.map(|rate| rate * energy), uncovered }

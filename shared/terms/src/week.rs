@@ -113,10 +113,12 @@ pub struct Week<U> {
 }
 
 impl<U: Unit> Week<U> {
+    /// One rate for every hour of the week.
     pub fn flat(base: Rate<U>) -> Self {
         Self { base, bands: Vec::new(), stretches: Vec::new() }
     }
 
+    /// `base` holds outside the bands. Bands that overlap are refused.
     pub fn new(base: Rate<U>, bands: Vec<Band<U>>) -> Result<Self, InvalidValue> {
         let mut stretches: Vec<_> =
             bands.iter().flat_map(|band| band.stretches().map(move |one| (one, band))).collect();
@@ -129,10 +131,12 @@ impl<U: Unit> Week<U> {
         Ok(Self { base, bands, stretches })
     }
 
+    /// The rate for the hours that no band covers.
     pub fn base(&self) -> Rate<U> {
         self.base
     }
 
+    /// In the order in which they were given. No two overlap.
     pub fn bands(&self) -> &[Band<U>] {
         &self.bands
     }

@@ -12,12 +12,14 @@ const MAX_DAG_DEPTH: usize = 16;
 const MAX_DAG_FILES: usize = 2 * MAX_TASKS;
 const MAX_DAG_EDGES: usize = 50_000;
 
+/// As much of a DAGMan workflow as planning needs: its nodes and what each waits for.
 #[derive(Debug, Default, PartialEq)]
 pub struct Dag {
     /// Those that will run, in the order of the file.
     pub nodes: Vec<Node>,
 }
 
+/// One step of a DAG, with what it submits and the steps that must end before it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
     /// As the job's `DAGNodeName` has it.
@@ -30,6 +32,7 @@ pub struct Node {
     pub parents: Vec<u32>,
 }
 
+/// Where a node's submit description is: in a file of that name, or in the DAG's own text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Description {
     File(String),
@@ -62,6 +65,7 @@ struct Draft {
 }
 
 impl Dag {
+    /// Takes every file's text from `read`. A DAG that cannot be planned is bad input.
     pub fn parse(path: &Path, read: Read<'_>) -> Result<Self, Failure> {
         let mut draft = Draft::default();
         draft.read(path, &Scope::default(), read)?;

@@ -9,6 +9,7 @@ use super::overlap::{Overlap, without};
 use super::{Greeting, Rewrite, Spool, SpoolError};
 use crate::clock::Clock;
 
+/// Holds the splitter's entries in memory until the spool has taken them.
 #[derive(Default)]
 pub struct Journal {
     /// Settled entries that the spool has yet to take.
@@ -18,6 +19,7 @@ pub struct Journal {
 }
 
 impl Journal {
+    /// Queues entries for the spool. A sample replaces the last one queued if they share a span.
     pub fn add(&mut self, entries: Vec<Entry>) {
         // While the disk is full, a span's later sample stands in for its earlier ones.
         if let (Some(Entry::Sample(old)), Some(Entry::Sample(new))) =
@@ -29,6 +31,7 @@ impl Journal {
         self.unsaved.extend(entries);
     }
 
+    /// Whether the spool has taken every entry that was added.
     pub fn is_saved(&self) -> bool {
         self.unsaved.is_empty()
     }

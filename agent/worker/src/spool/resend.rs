@@ -18,6 +18,7 @@ const LARGEST_BATCH_BYTES: usize = 64 << 10;
 /// Room for a commit and a round trip to the other side of the world.
 const QUICK: Duration = Duration::from_millis(500);
 
+/// Why a connection can send no more of the spool.
 #[derive(Debug, thiserror::Error)]
 pub enum ResendError {
     #[error("cannot read the spool: {0}")]
@@ -37,6 +38,7 @@ pub enum ResendError {
 pub struct BatchBytes(pub usize);
 
 impl BatchBytes {
+    /// The smallest size, used until the collector has shown that it answers quickly.
     pub const FIRST: Self = Self(SMALLEST_BATCH_BYTES);
 
     /// After a batch whose answer took so long.

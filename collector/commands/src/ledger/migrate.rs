@@ -26,6 +26,7 @@ pub struct Migrate {
 }
 
 impl Migrate {
+    /// Moves the ledger and lists the rows of each table. It fails while a collector is running.
     pub fn run(self, context: &Context) -> Result<(), Failure> {
         let database = Database::new(&self.to, self.password_file.as_deref());
         let (database, data_dir) = (database.map_err(Failure::bad_input)?, &context.data_dir);

@@ -60,12 +60,14 @@ pub struct Logged {
 }
 
 impl AttemptAccount {
+    /// What tells its job from any other of the same number, or `None` while the job is unknown.
     pub fn job(&self) -> Option<JobKey> {
         let (job, place) = self.attempt.job.as_ref().zip(self.place)?;
         let (schedd, user) = (job.schedd.clone(), job.user.clone());
         Some(JobKey { schedd, id: job.id, submitted: place.submitted, user })
     }
 
+    /// The schedd's verdict, or else the worker's word. A metered attempt with no end is running.
     pub fn outcome(&self) -> Outcome {
         match &self.attempt.end {
             Some(end) => self.verdict.unwrap_or(end.exit.into()),
@@ -87,6 +89,7 @@ impl AttemptAccount {
         self.place.filter(|_| is_one).map(|place| place.number)
     }
 
+    /// What HTCondor's records say of it, or `None` if an agent metered it.
     pub fn logged(&self) -> Option<&Logged> {
         match &self.evidence {
             Evidence::Metered(_) => None,

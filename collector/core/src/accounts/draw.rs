@@ -14,6 +14,7 @@ pub struct Draw {
     pub split: Split,
 }
 
+/// A machine's GPUs: how many it has, and what one is declared to draw.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Gpus {
     /// Never zero.
@@ -22,6 +23,7 @@ pub struct Gpus {
 }
 
 impl Gpus {
+    /// What all of them draw together.
     pub fn watts(&self) -> f64 {
         self.each.get() * f64::from(self.count)
     }

@@ -22,10 +22,12 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Whether the attempt meets every condition: those on its node, its job and its outcome.
     pub fn admits(&self, account: &AttemptAccount) -> bool {
         self.admits_node(&account.node) && self.admits_labels(Labels::of(account))
     }
 
+    /// Applies every condition but that on nodes.
     pub fn admits_job(&self, job: Option<&Job>, outcome: Outcome) -> bool {
         self.admits_labels(Labels::of_job(job, outcome))
     }
@@ -52,10 +54,12 @@ impl Filter {
             && any(self.owner.as_slice(), |owner| user.is_some_and(|user| is_owner(user, owner)))
     }
 
+    /// Whether it sets no condition, on nodes or on attempts.
     pub fn admits_all(&self) -> bool {
         self.nodes.is_empty() && !self.is_about_attempts()
     }
 
+    /// Whether any of its patterns matches the node. With no patterns, every node passes.
     pub fn admits_node(&self, node: &NodeName) -> bool {
         any(&self.nodes, |pattern| pattern.matches(node))
     }

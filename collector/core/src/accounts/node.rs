@@ -20,6 +20,7 @@ pub struct NodeAudit {
 }
 
 impl NodeAudit {
+    /// Counts a piece at these factors, in the total and under jobs, idle, other and sleep.
     pub fn add(&mut self, factors: Factors, &Piece { usage, quality, .. }: &Piece<NodeUsage>) {
         let term = |energy| Audit::term(factors, energy, usage.metered, quality);
         self.audit += term(usage.total());

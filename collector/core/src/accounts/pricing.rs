@@ -31,6 +31,7 @@ impl Default for Pricing {
 }
 
 impl Pricing {
+    /// Weekly rates follow the local time of `zone`.
     pub fn new(
         zone: TimeZone,
         currency: Option<Currency>,
@@ -40,6 +41,7 @@ impl Pricing {
         Self { zone, currency, tariff: Schedule::new(tariffs), carbon: Schedule::new(intensities) }
     }
 
+    /// The PUE, price and carbon intensity that hold then for a node with these PUEs.
     pub fn at(&self, pue: &NodePue, time: Timestamp) -> Factors {
         self.holding(pue, time).0
     }

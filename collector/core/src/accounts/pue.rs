@@ -18,6 +18,7 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// The word for it: `pool`, `group` or `node`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Pool => "pool",
@@ -26,6 +27,7 @@ impl Scope {
         }
     }
 
+    /// The group's or the node's name, or `None` for the pool.
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::Pool => None,
@@ -61,6 +63,7 @@ pub struct PueBook {
 }
 
 impl PueBook {
+    /// Of two settings with the same scope and start, the later in the list holds.
     pub fn new(settings: impl IntoIterator<Item = PueSetting>, groups: Groups) -> Self {
         let mut scopes = BTreeMap::<_, Series<_>>::new();
         for setting in settings {
@@ -69,6 +72,7 @@ impl PueBook {
         Self { scopes, groups }
     }
 
+    /// The memberships that decide which group's PUE a node takes.
     pub fn groups(&self) -> &Groups {
         &self.groups
     }
@@ -131,12 +135,14 @@ impl PueBook {
 pub struct NodePue(Series<Option<Pue>>);
 
 impl NodePue {
+    /// One value that holds at all times.
     pub fn constant(pue: Pue) -> Self {
         let mut always = Self::default();
         always.0.set(Timestamp::MIN, Some(pue));
         always
     }
 
+    /// The PUE that holds then, which is 1 if none is set.
     pub fn at(&self, time: Timestamp) -> Pue {
         self.setting(time).unwrap_or(Pue::ONE)
     }

@@ -50,10 +50,12 @@ impl Rollup {
         Self { period, sums: BTreeMap::new() }
     }
 
+    /// The day or month that it adds up.
     pub fn period(&self) -> Period {
         self.period
     }
 
+    /// Counts the part of the attempt that is in its period, and ignores one that has none.
     pub fn add(&mut self, account: &AttemptAccount) {
         let Some(total) = Total::of(account, self.period) else { return };
         let earlier_days =

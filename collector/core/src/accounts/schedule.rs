@@ -49,6 +49,7 @@ impl<U> FromIterator<(Period, Rate<U>)> for RateRows<U> {
 }
 
 impl<U> Plan<U> {
+    /// The loaded table, or `None` for a weekly plan.
     pub fn rows(&self) -> Option<&RateRows<U>> {
         match self {
             Self::Weekly(_) => None,

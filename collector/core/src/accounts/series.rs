@@ -16,6 +16,7 @@ impl<T> Default for Series<T> {
 }
 
 impl<T: Copy> Series<T> {
+    /// Makes `value` hold from then until the next change. It replaces one set for the same time.
     pub fn set(&mut self, from: Timestamp, value: T) {
         self.0.insert(from, value);
     }

@@ -90,16 +90,19 @@ fn at_start(sample: &Sample) -> Sample {
 pub struct Span(Vec<Sample>);
 
 impl Span {
+    /// Its usage counts from zero at the span's start, whichever sample comes first.
     pub fn new(first: Sample) -> Self {
         Self(vec![at_start(&first), first])
     }
 
+    /// Adds a later sample. One that contradicts the last is refused, and changes nothing.
     pub fn push(&mut self, next: Sample) -> Result<(), Contradiction> {
         growth(self.0.last(), &next)?;
         self.0.push(next);
         Ok(())
     }
 
+    /// Those that it was given, oldest first.
     pub fn samples(&self) -> &[Sample] {
         &self.0[1..]
     }

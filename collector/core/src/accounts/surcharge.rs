@@ -26,6 +26,7 @@ impl Surcharge {
         [MILLION.saturating_sub(self.millionths), self.millionths].map(u128::from)
     }
 
+    /// The surcharge's part of an amount, rounded so that it and the rest add up to `whole`.
     pub fn of(self, whole: u128) -> u128 {
         apportion(whole, &self.weights()).map_or(0, |parts| parts[1])
     }
@@ -36,6 +37,7 @@ impl Surcharge {
 pub struct Surcharges(pub BTreeMap<AttemptId, BTreeMap<NodeName, Surcharge>>);
 
 impl Surcharges {
+    /// `None` if no surcharge was fixed for this attempt on its node.
     pub fn on(&self, account: &AttemptAccount) -> Option<Surcharge> {
         self.0.get(&account.attempt.id)?.get(&account.node).copied()
     }

@@ -52,14 +52,17 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// Empty totals. Rows by date follow the calendar of `zone`.
     pub fn new(grouping: Grouping, period: Period, zone: TimeZone) -> Self {
         Self { grouping, period, zone, totals: BTreeMap::new() }
     }
 
+    /// The time that is counted. What attempts drew outside it is left out.
     pub fn period(&self) -> Period {
         self.period
     }
 
+    /// Counts the attempt in each row that it falls in, which by date may be several.
     pub fn add(&mut self, account: &AttemptAccount) {
         for (key, window) in self.rows_of(account) {
             if let Some(total) = Total::of(account, window) {

@@ -28,6 +28,7 @@ pub struct AttemptUsage {
 }
 
 impl AttemptUsage {
+    /// The IT energy that the attempt answers for: its own share, or the whole node's.
     pub fn charged(&self, split: Split) -> Energy {
         match split {
             Split::Share => self.idle + self.active + self.gpu,
@@ -67,6 +68,7 @@ pub struct NodeUsage {
 }
 
 impl NodeUsage {
+    /// All of the node's IT energy: jobs, idle, other and sleep.
     pub fn total(&self) -> Energy {
         self.jobs + self.idle + self.other + self.sleep
     }
@@ -90,6 +92,7 @@ pub struct Metered {
 }
 
 impl Metered {
+    /// Takes in the usage of `more`, both the node's and the attempts'.
     pub fn extend(&mut self, more: Self) {
         self.node.extend(more.node);
         self.attempts.extend(more.attempts);

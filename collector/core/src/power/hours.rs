@@ -10,6 +10,7 @@ use roost_model::{InvalidValue, Period, Timestamp};
 
 use crate::GroupName;
 
+/// A weekly window in which nodes, or some spares among them, are kept awake.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Hours {
     /// `None` is the whole pool.
@@ -48,6 +49,7 @@ impl Hours {
 pub struct Days([bool; 7]);
 
 impl Days {
+    /// Every day of the week.
     pub const ALL: Self = Self([true; 7]);
     const NAMES: [&str; 7] =
         ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];

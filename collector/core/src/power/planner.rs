@@ -42,6 +42,7 @@ pub struct Planner {
 }
 
 impl Planner {
+    /// A planner that knows no node yet and has no view of the pool.
     pub fn new(policy: Policy) -> Self {
         Self {
             pace: Pace::new(&policy),
@@ -60,11 +61,13 @@ impl Planner {
         }
     }
 
+    /// Shifts the times that it keeps, so that a step of the wall clock does not upset its timers.
     pub fn clock_stepped(&mut self, step: super::ClockStep) {
         step.apply(&mut self.stagger.next);
         self.nodes.iter_mut().for_each(|node| step.apply_to(node));
     }
 
+    /// Changes the time zone in which the hours that keep nodes awake are read.
     pub fn set_zone(&mut self, zone: jiff::tz::TimeZone) {
         self.policy.zone = zone;
     }
@@ -106,6 +109,7 @@ impl Planner {
         }
     }
 
+    /// Keeps the node's state under its new name, and forgets any node that had that name.
     pub fn rename(&mut self, old: &NodeName, new: &NodeName, now: Timestamp) {
         let Some(index) = self.by_name.remove(old) else { return };
         self.forget(new, now);
@@ -115,14 +119,17 @@ impl Planner {
         self.nodes[index].edit();
     }
 
+    /// What it remembers of the node, or `None` if it does not know the name.
     pub fn record(&self, name: &NodeName) -> Option<&Record> {
         Some(self.nodes[*self.by_name.get(name)?].record())
     }
 
+    /// The node's agent has a link again. A node that was unreachable now counts as awake.
     pub fn connected(&mut self, name: &NodeName, now: Timestamp) {
         self.tell(name, now, Node::connected);
     }
 
+    /// The node's agent has lost its link, which is expected only of a node that is asleep.
     pub fn disconnected(&mut self, name: &NodeName, now: Timestamp) {
         self.tell(name, now, Node::disconnected);
     }
@@ -158,6 +165,7 @@ impl Planner {
         }
     }
 
+    /// Queues an order for the next plan. One for an unknown node gets a reply that it failed.
     pub fn request(&mut self, name: &NodeName, request: Request) {
         let (stage, text) = match self.by_name.get(name) {
             Some(_) => (Stage::Taken, "taken"),

@@ -9,6 +9,7 @@ use roost_model::power::{Capacity, Demand, Resources};
 
 use super::Policy;
 
+/// Idle jobs of one kind, and the time from which nodes may be woken for them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Waiting {
     pub demand: Demand,

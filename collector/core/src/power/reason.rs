@@ -169,6 +169,7 @@ pub enum Hold {
 }
 
 impl Hold {
+    /// When it lapses, whichever way it holds the node.
     pub fn until(self) -> Timestamp {
         let (Self::Awake(until) | Self::Asleep(until)) = self;
         until

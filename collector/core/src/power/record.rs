@@ -53,6 +53,7 @@ pub(super) struct Wake {
     pub for_jobs: bool,
 }
 
+/// A node's power state and recent history, as they are saved across a restart.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {

@@ -7,6 +7,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 pub struct Subnet(IpAddr, u8);
 
 impl Subnet {
+    /// The network of an address with this prefix length in bits.
     pub fn of((address, prefix): (IpAddr, u8)) -> Self {
         let keep = |bits: u32| u128::MAX.checked_shl(bits.saturating_sub(prefix.into()));
         let first = match address {

@@ -8,6 +8,7 @@ use roost_model::InvalidValue;
 use crate::Measure;
 use crate::times::{Hint, Order};
 
+/// What the values of a series stand for.
 #[derive(Debug, Clone, Copy)]
 pub enum Quantity<'a> {
     /// In the currency with this ISO 4217 code, if that is already settled.
@@ -32,6 +33,7 @@ impl Quantity<'_> {
     }
 }
 
+/// Whether an intensity counts only what generation emits, or its whole life cycle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Emissions {
     Direct,

@@ -5,6 +5,7 @@ const GAPS: f64 = 6.0;
 /// More names than this would run into each other, so only every nth is written.
 const MAX_NAMES: usize = 24;
 
+/// The label and the scale of one direction of a plot.
 #[derive(Debug, Clone)]
 pub struct Axis {
     pub(super) label: String,
@@ -28,6 +29,7 @@ pub(super) struct Scale {
 }
 
 impl Axis {
+    /// An axis on which equal differences take equal lengths.
     pub fn linear(label: impl Into<String>) -> Self {
         Self { label: label.into(), kind: Kind::Linear }
     }

@@ -21,6 +21,7 @@ pub struct Report {
     sections: Vec<Section>,
 }
 
+/// A part of a report under one heading, with its paragraphs, tables and plots.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Section {
@@ -31,6 +32,7 @@ pub struct Section {
 }
 
 impl Report {
+    /// A report with only its title and its opening paragraph.
     pub fn new(title: impl Into<String>, lead: impl Into<String>) -> Self {
         Self { title: title.into(), lead: lead.into(), headlines: Vec::new(), sections: Vec::new() }
     }
@@ -41,11 +43,13 @@ impl Report {
         self
     }
 
+    /// Adds a section after those that it has.
     pub fn section(mut self, section: Section) -> Self {
         self.sections.push(section);
         self
     }
 
+    /// The whole page, which needs no other file.
     pub fn html(&self) -> String {
         self.render().expect("nothing in the template can fail")
     }
@@ -58,16 +62,19 @@ impl Section {
         Self { heading: heading.into(), paragraphs, tables, plots }
     }
 
+    /// Adds a paragraph after the section's other paragraphs.
     pub fn text(mut self, paragraph: impl Into<String>) -> Self {
         self.paragraphs.push(paragraph.into());
         self
     }
 
+    /// Adds a table after the section's other tables.
     pub fn table(mut self, table: Table) -> Self {
         self.tables.push(table);
         self
     }
 
+    /// Adds a plot after the section's other plots.
     pub fn plot(mut self, plot: Plot) -> Self {
         self.plots.push(plot);
         self

@@ -2,6 +2,7 @@
 
 use super::Axis;
 
+/// Named series on two shared axes, which a report draws as SVG.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Plot {
@@ -27,14 +28,17 @@ pub(super) struct Series {
 }
 
 impl Plot {
+    /// A plot with no series yet.
     pub fn new(title: impl Into<String>, x: Axis, y: Axis) -> Self {
         Self { title: title.into(), x, y, series: Vec::new() }
     }
 
+    /// Adds a series of (x, y) pairs that are joined by a line.
     pub fn line(self, name: impl Into<String>, at: impl IntoIterator<Item = (f64, f64)>) -> Self {
         self.with(name.into(), Mark::Line, at)
     }
 
+    /// Adds a series of (x, y) pairs that are marked singly and not joined.
     pub fn points(self, name: impl Into<String>, at: impl IntoIterator<Item = (f64, f64)>) -> Self {
         self.with(name.into(), Mark::Points, at)
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use roost_model::Timestamp;
 use roost_terms::sla::{Conditions, Expression, Lengths, SlaError, Terms, Variable};
 
+/// A simulated job: the terms that its user asks for, and how long it really runs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Agreement {
     /// Its times count from the workload's zero, which is a midnight.
@@ -15,6 +16,7 @@ pub struct Agreement {
 }
 
 impl Agreement {
+    /// When it may start, which is the workload's zero if its terms do not say.
     pub fn earliest(&self) -> Timestamp {
         self.terms.earliest.unwrap_or(Timestamp::MIN)
     }

@@ -19,6 +19,7 @@ pub struct Fate {
     pub income: Cost,
 }
 
+/// What a simulation made of a whole workload.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Outcome {
     /// In the workload's order.
@@ -38,6 +39,7 @@ pub enum Goal {
 }
 
 impl Fate {
+    /// Whether the job ended by its deadline. It is false for one that was never accepted.
     pub fn is_met(&self) -> bool {
         self.timeliness == Some(Timeliness::Met)
     }
@@ -48,6 +50,7 @@ impl Outcome {
         self.fates.iter().filter(|fate| fate.deal.is_some())
     }
 
+    /// The share of all requests that were accepted, from 0 to 100.
     pub fn accepted_percent(&self) -> f64 {
         percent(self.accepted().count() as u128, self.fates.len() as u128)
     }
@@ -73,10 +76,12 @@ impl Outcome {
         percent(used.sum(), self.capacity)
     }
 
+    /// The mean over all requests, accepted or not.
     pub fn offers_per_job(&self) -> f64 {
         self.fates.iter().map(|fate| f64::from(fate.offers)).sum::<f64>() / self.fates.len() as f64
     }
 
+    /// The sum of what every agreement was settled for.
     pub fn income(&self) -> Cost {
         let mut sum = Cost::default();
         self.fates.iter().for_each(|fate| sum += fate.income);

@@ -31,6 +31,7 @@ pub struct Setup {
     pub seed: u64,
 }
 
+/// How requests are queued: shuffled by the seed, or lowest value of a formula first.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Order {
     Random,
@@ -46,6 +47,7 @@ pub enum Trust {
     Learnt,
 }
 
+/// Why a simulation stopped: a fault in one job's terms, or in the set-up.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SimulationError {
     #[error("job {}: {cause}", index + 1)]
@@ -80,6 +82,7 @@ impl Setup {
         }
     }
 
+    /// Runs the workload until every job has ended. The same seed gives the same outcome.
     pub fn simulate(&self, workload: &[Agreement]) -> Result<Outcome, SimulationError> {
         let arrivals = workload.iter().map(|it| Period::new(it.earliest(), it.earliest()));
         let span =

@@ -23,6 +23,7 @@ struct Run {
     number: Option<u64>,
 }
 
+/// Gathers attempts for a trace, and counts those that cannot be in one.
 #[derive(Debug, Default)]
 pub struct Attempts {
     runs: Vec<Run>,
@@ -90,6 +91,7 @@ impl Attempts {
         }
     }
 
+    /// Joins the ranks of a parallel run into one job, and skips attempts with no run time.
     pub fn into_trace(mut self) -> Trace {
         self.runs.sort_unstable();
         self.runs.dedup_by(|node, run| {

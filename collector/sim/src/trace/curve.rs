@@ -8,6 +8,7 @@ const BINS: usize = 360;
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
 
+/// A quantity over time, kept as its means in bins of equal length.
 #[derive(Debug, Clone)]
 pub struct Curve {
     start: Duration,
@@ -17,6 +18,7 @@ pub struct Curve {
 }
 
 impl Curve {
+    /// A curve that is zero throughout the span, whose times count from the trace's zero.
     pub fn over(span: Range<Duration>) -> Self {
         let bin_seconds = (span.end - span.start).as_secs_f64() / BINS as f64;
         Self { start: span.start, bin_seconds, changes: vec![(0.0, 0.0); BINS] }
@@ -38,6 +40,7 @@ impl Curve {
         if self.bin_seconds * BINS as f64 > 4.0 * DAY { ("days", DAY) } else { ("hours", HOUR) }
     }
 
+    /// The label of its time axis: in days for a span of over four, and otherwise in hours.
     pub fn time_label(&self) -> String {
         format!("{} into the trace", self.unit().0)
     }

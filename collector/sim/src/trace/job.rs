@@ -31,6 +31,7 @@ impl Job {
         self.submit + self.wait
     }
 
+    /// Its true run time, not its estimate, times its processors.
     pub fn core_seconds(&self) -> f64 {
         self.run.as_secs_f64() * f64::from(self.cpus)
     }
@@ -58,6 +59,7 @@ impl Trace {
         self.skip((before - self.jobs.len()) as u64, &format!("wider than {cpus} CPUs"));
     }
 
+    /// The work of all its jobs, by their true run times.
     pub fn core_seconds(&self) -> f64 {
         self.jobs.iter().map(Job::core_seconds).sum()
     }
@@ -70,6 +72,7 @@ impl Trace {
     }
 }
 
+/// Why a trace could not be read. The strings name the input.
 #[derive(Debug, thiserror::Error)]
 pub enum TraceError {
     #[error("{0}: cannot read it: {1}")]

@@ -8,6 +8,7 @@ const SAMPLE_LINES: usize = 50;
 /// Fewer numbers in a row could be a column of anything.
 const FEWEST_NUMBERS: usize = 4;
 
+/// A trace's format: the Standard Workload Format, HTCondor's or neither.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Swf,

@@ -58,10 +58,12 @@ impl<'a> Schedule<'a> {
         Self { jobs, cpus, starts: pool.starts }
     }
 
+    /// Each job's time from its submission to its scheduled start, in the order of the jobs.
     pub fn waits(&self) -> impl Iterator<Item = Duration> {
         self.starts.iter().zip(self.jobs).map(|(&start, job)| start - job.submit)
     }
 
+    /// Every job counts alike, whatever its size. With no jobs it is not a number.
     pub fn mean_wait_seconds(&self) -> f64 {
         self.waits().map(|wait| wait.as_secs_f64()).sum::<f64>() / self.jobs.len() as f64
     }

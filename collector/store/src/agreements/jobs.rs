@@ -35,6 +35,7 @@ pub struct JobAgreement {
 }
 
 impl JobAgreement {
+    /// The first version, for a job that is idle and has never run.
     pub fn new(
         agreement: AgreementId,
         job: JobId,

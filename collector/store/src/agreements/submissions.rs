@@ -108,6 +108,7 @@ impl AgreementBook<'_> {
         )
     }
 
+    /// The submission's agreement as it now stands, or `None` if the ledger has none of that id.
     pub fn agreement(&self, id: AgreementId) -> Result<Option<Agreement>> {
         Ok(self.select("SELECT body FROM submissions WHERE agreement = ?", [id.number()])?.pop())
     }

@@ -21,6 +21,7 @@ pub enum Error {
     Unreadable(String),
 }
 
+/// What a statement, or the reading of a column, gives on either database.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The wait for a lock ran out.

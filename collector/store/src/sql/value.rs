@@ -24,10 +24,12 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// An error for anything but an integer, even for a null or a whole real.
     pub fn as_i64(self) -> Result<i64> {
         if let Self::Integer(integer) = self { Ok(integer) } else { Err(self.is_not("an integer")) }
     }
 
+    /// Takes an integer as well as a real. Anything else, a null included, is an error.
     pub fn as_f64(self) -> Result<f64> {
         match self {
             Self::Real(real) => Ok(real),
@@ -36,10 +38,12 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// An error for anything but text, a null included.
     pub fn as_str(self) -> Result<&'a str> {
         if let Self::Text(text) = self { Ok(text) } else { Err(self.is_not("text")) }
     }
 
+    /// An error for anything but a blob, a null included.
     pub fn as_blob(self) -> Result<&'a [u8]> {
         if let Self::Blob(bytes) = self { Ok(bytes) } else { Err(self.is_not("bytes")) }
     }

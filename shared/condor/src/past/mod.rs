@@ -138,6 +138,7 @@ pub struct ReadError {
     pub problem: Problem,
 }
 
+/// Why one input could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     #[error("cannot read it: {0}")]

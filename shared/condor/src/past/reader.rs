@@ -29,6 +29,7 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// A reader with no inputs yet, which applies these options to each.
     pub fn new(options: Options) -> Self {
         Self {
             options,
@@ -156,6 +157,7 @@ impl Reader {
         true
     }
 
+    /// Gathers every attempt in memory at once. It fails only if a temporary file did.
     pub fn finish(self) -> Result<Past, SpillError> {
         let mut all = Past::default();
         all.warnings = self.finish_by_job(|mut one| {

@@ -21,6 +21,7 @@ const OVERLAP: Duration = Duration::from_secs(60);
 /// A finished job can wait this long in the queue, as for its output to be fetched.
 const MAX_STAY: Duration = Duration::from_secs(10 * 24 * 3600);
 
+/// Why a schedd's records could not be fetched or read.
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
     #[error(transparent)]
@@ -60,6 +61,7 @@ impl fmt::Display for Bookmark {
     }
 }
 
+/// What a schedd has newly recorded, and where the next reading should take up.
 pub struct Reading {
     /// It holds the records, on disk if they are many.
     pub reader: Reader,

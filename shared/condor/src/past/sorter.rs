@@ -21,6 +21,7 @@ const RUN_BYTES: usize = 4 << 20;
 /// Handed from thread to thread at a time: some milliseconds of work.
 const BATCH_VALUES: usize = 1024;
 
+/// A temporary file for sorting could not be made, written or read.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use a temporary file: {0}; set TMPDIR to a folder that has room")]
 pub struct SpillError(#[from] io::Error);
@@ -46,6 +47,7 @@ impl<K, V> Default for Sorter<K, V> {
 }
 
 impl<K: Ord + Serialize + DeserializeOwned, V: Serialize + DeserializeOwned> Sorter<K, V> {
+    /// Adds an item. A failure to write to disk is kept, and `finish` reports it.
     pub fn push(&mut self, key: K, value: &V) {
         if self.fault.is_some() {
             return;

@@ -6,6 +6,7 @@ use roost_model::power::Resources;
 
 use super::{PoolError, status};
 
+/// Each machine's totals by its name. One whose ad lacks its cores or memory is left out.
 pub fn machines() -> Result<BTreeMap<String, Resources>, PoolError> {
     let attributes = ["Machine", "TotalCpus", "TotalMemory", "TotalGPUs"];
     let ads = status::ads(status::SLOTS, "SlotID =?= 1 && DynamicSlot =!= true", attributes)?;

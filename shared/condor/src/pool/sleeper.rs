@@ -88,6 +88,7 @@ impl Sleeper {
         &self.text
     }
 
+    /// The machine's name as HTCondor knows it.
     pub fn machine(&self) -> &str {
         &self.machine
     }

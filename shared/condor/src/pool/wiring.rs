@@ -24,6 +24,7 @@ pub fn defrags() -> Result<BTreeSet<String>, PoolError> {
     listed(Some("-defrag"), "true", "Name")
 }
 
+/// The names of the schedds that HTCondor's collector lists.
 pub fn schedds() -> Result<BTreeSet<String>, PoolError> {
     listed(Some("-schedd"), "true", "Name")
 }
@@ -32,10 +33,12 @@ fn listed(kind: Option<&str>, constraint: &str, name: &str) -> Result<BTreeSet<S
     Ok(status::ads(kind, constraint, [name])?.iter().filter_map(|ad| ad.string(name)).collect())
 }
 
+/// Asks the running schedd, not the files. `None` if the setting is undefined or empty.
 pub fn schedd_setting(schedd: &str, setting: &str) -> Result<Option<String>, PoolError> {
     setting_of(&["-name", schedd, "-schedd"], setting)
 }
 
+/// Asks the running negotiator, not the files. `None` if the setting is undefined or empty.
 pub fn negotiator_setting(setting: &str) -> Result<Option<String>, PoolError> {
     setting_of(&["-negotiator"], setting)
 }

@@ -37,6 +37,7 @@ pub use decide::Subject;
 pub(crate) use query::{ALL_ADS, history};
 pub use query::{MAX_JOBS_PER_QUERY, MAX_SCANNED_ADS};
 
+/// What a schedd said about one attempt.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reply {
     pub answer: Answer,

@@ -9,6 +9,7 @@ pub const NEIGHBOURS: usize = 32;
 /// A parallel job's nodes start together, and one machine can hold as many as it has cores.
 const MAX_RANKS_PER_MACHINE: usize = 1024;
 
+/// A run's match, by its index in the other list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Pair {
     pub other: usize,

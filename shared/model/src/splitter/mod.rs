@@ -46,6 +46,7 @@ struct Open {
 }
 
 impl Splitter {
+    /// A splitter with no attempts, which takes `wall` to be the wall clock's time at `now`.
     pub fn new(now: Moment, wall: Timestamp) -> Self {
         let (pending, attempts, gpus) = Default::default();
         Self { labels: Labels::new(now, wall), pending, attempts, spans: 0, span: None, gpus }
@@ -61,6 +62,7 @@ impl Splitter {
         self.labels.wall(moment)
     }
 
+    /// The point on the node's own clock that a wall-clock time stands for.
     pub fn moment(&self, label: Timestamp) -> Moment {
         self.labels.moment(label)
     }
@@ -112,6 +114,7 @@ impl Splitter {
         self.gpus.offered = names;
     }
 
+    /// Opens an attempt whose job is not yet known. One that is already open is left as it is.
     pub fn start(&mut self, id: AttemptId, slot: String, start: Moment) {
         let attempt = Attempt { id, slot, start: self.labels.label(start), job: None, end: None };
         let cpu = vec![(start, Duration::ZERO)];
@@ -124,6 +127,7 @@ impl Splitter {
         });
     }
 
+    /// Says which job an open attempt runs. An unknown attempt is ignored.
     pub fn describe(&mut self, id: AttemptId, job: Job) {
         if let Some(open) = self.attempts.get_mut(&id) {
             open.announced &= open.attempt.job.is_some();
@@ -139,6 +143,7 @@ impl Splitter {
         }
     }
 
+    /// Ends an attempt, no earlier than its start. An unknown attempt is ignored.
     pub fn end(&mut self, id: AttemptId, end: Moment, exit: Exit) {
         let Some(open) = self.attempts.get_mut(&id) else { return };
         let end = end.max(open.start);

@@ -93,10 +93,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// When its earliest window opens, or `None` if it has no windows.
     pub fn start(&self) -> Option<Timestamp> {
         self.windows.iter().map(|window| window.start).min()
     }
 
+    /// When its latest window closes, or `None` if it has no windows.
     pub fn finish(&self) -> Option<Timestamp> {
         self.windows.iter().map(|window| window.finish).max()
     }

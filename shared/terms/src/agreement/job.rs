@@ -34,10 +34,12 @@ impl JobRange {
         ranges
     }
 
+    /// Every id from the first to the last, both included.
     pub fn jobs(self) -> impl Iterator<Item = JobId> {
         (self.first..=self.last).map(move |proc| JobId { cluster: self.cluster, proc })
     }
 
+    /// Counts both ends, and is zero if the last is before the first.
     pub fn count(self) -> u64 {
         (u64::from(self.last) + 1).saturating_sub(self.first.into())
     }

@@ -34,6 +34,7 @@ pub struct Cap {
 }
 
 impl Limits {
+    /// Whether there is no cap and no task of parallel jobs.
     pub fn is_empty(&self) -> bool {
         self.caps.is_empty() && self.widths.iter().all(|&width| width == 0)
     }

@@ -28,6 +28,7 @@ impl AgreementId {
         self.0 as i64
     }
 
+    /// The inverse of `number`, for an id read from a database or a ClassAd.
     pub const fn from_number(number: i64) -> Self {
         Self(number as u64)
     }

@@ -2,6 +2,7 @@
 
 use crate::agreement::{Change, Policy, Priority, Proposal, Submission, Vote};
 
+/// What this policy is called in its votes.
 pub const NAME: &str = "submit-host";
 
 pub struct Consent;

@@ -25,6 +25,7 @@ impl Default for Confidence {
 }
 
 impl Confidence {
+    /// Estimates are taken at their word, with no time added.
     pub const FULL: Self = Self(1000);
     /// Even the worst record leaves an estimate worth a twentieth, so that a plan stays finite.
     const LEAST: Self = Self(50);
@@ -42,6 +43,7 @@ impl Confidence {
         all[(all.len() * COVERED).div_ceil(100) - 1]
     }
 
+    /// As a fraction, in which 1 is full trust.
     pub fn get(self) -> f64 {
         f64::from(self.0) / 1000.0
     }

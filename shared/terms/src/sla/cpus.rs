@@ -27,6 +27,7 @@ impl Cpus {
         (is_few && *choices.first()? > 0).then_some(Self(choices))
     }
 
+    /// Never empty, and never with a zero.
     pub fn choices(&self) -> &[u32] {
         &self.0
     }

@@ -31,6 +31,7 @@ impl SlaError {
         Self::Line { number, cause: Box::new(self) }
     }
 
+    /// Refuses a `count` above `most`, with `what` naming the things counted.
     pub fn unless_within(count: usize, most: usize, what: &'static str) -> Result<(), Self> {
         if count <= most { Ok(()) } else { Err(Self::TooMany { what, most }) }
     }

@@ -16,7 +16,9 @@ const UNIT: i128 = 1_000_000_000;
 pub struct Number(i128);
 
 impl Number {
+    /// Also the default, and the least that satisfaction can be.
     pub const ZERO: Self = Self(0);
+    /// One whole unit, which is a billion of the smallest step.
     pub const ONE: Self = Self(UNIT);
     /// 10^18: beyond any time or price, and small enough that no sum of them overflows.
     const LIMIT: u128 = 10u128.pow(18 + PLACES as u32);
@@ -25,14 +27,17 @@ impl Number {
         (billionths.unsigned_abs() <= Self::LIMIT).then_some(Self(billionths))
     }
 
+    /// Takes whole units, not billionths.
     pub const fn whole(number: i64) -> Self {
         Self(number as i128 * UNIT)
     }
 
+    /// Rounds to a billionth. `None` if it is not finite, or is beyond 10¹⁸ either way.
     pub fn nearest(number: f64) -> Option<Self> {
         Self::bounded((number * 1e9).round() as i128).filter(|_| number.is_finite())
     }
 
+    /// An approximation, for display and statistics and never for money.
     pub fn to_f64(self) -> f64 {
         self.0 as f64 / 1e9
     }
@@ -42,10 +47,12 @@ impl Number {
         Self::bounded(self.0 + other.0)
     }
 
+    /// `None` if the difference is beyond 10¹⁸ either way.
     pub fn minus(self, other: Self) -> Option<Self> {
         Self::bounded(self.0 - other.0)
     }
 
+    /// Rounds to a billionth, halves away from zero. `None` if the product is too large.
     pub fn times(self, other: Self) -> Option<Self> {
         Self::quotient(self.0.checked_mul(other.0)?, UNIT)
     }
@@ -86,6 +93,7 @@ impl Number {
         (self.0 > 0).then(|| Duration::from_secs(((self.0 + UNIT - 1) / UNIT) as u64))
     }
 
+    /// The same figure as money, unrounded, with 1 standing for one unit of the currency.
     pub fn cost(self) -> Cost {
         Cost::from_billionths(self.0)
     }

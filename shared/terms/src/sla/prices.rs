@@ -69,6 +69,7 @@ impl Settlement {
 }
 
 impl Run {
+    /// A late run is the pool's fault unless it would have been on time within its allowance.
     pub fn verdict(&self) -> Timeliness {
         if self.ended <= self.deadline {
             Timeliness::Met
@@ -86,6 +87,7 @@ impl PriceList {
         Self { core_hour, discount: 15, bonus: 10, charge: 50, penalty: 50 }
     }
 
+    /// Refuses a negative price, percentages out of range, and a reward with no charge for error.
     pub fn check(&self) -> Result<(), InvalidValue> {
         let fix = if self.core_hour.billionths() < 0 {
             "the price of a core-hour cannot be below zero"

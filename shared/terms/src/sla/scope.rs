@@ -27,6 +27,7 @@ pub struct Lengths {
 }
 
 impl Lengths {
+    /// Needs at least one. Refuses zero, over a year, and an estimate above the maximum.
     pub fn new(estimate: Option<Duration>, maximum: Option<Duration>) -> Result<Self, SlaError> {
         let cause = match (estimate, maximum) {
             (None, None) => "a job has neither an estimate nor a maximum".to_owned(),
@@ -42,10 +43,12 @@ impl Lengths {
         Err(SlaError::Terms(cause))
     }
 
+    /// The run time that the user expects, or `None` if only a maximum was given.
     pub fn estimate(self) -> Option<Duration> {
         self.estimate
     }
 
+    /// The longest that the job may run, or `None` if only an estimate was given.
     pub fn maximum(self) -> Option<Duration> {
         self.maximum
     }
@@ -78,16 +81,19 @@ impl Terms {
         Conditions { now: start, start, cpus, load: Number::ZERO, bandwidth: None }
     }
 
+    /// A scope in which each variable is worked out when first asked for, and then remembered.
     pub fn under(&self, conditions: Conditions) -> Scope<'_> {
         Scope { terms: self, conditions, slots: [Slot::Unasked; Variable::ALL.len()] }
     }
 }
 
 impl Scope<'_> {
+    /// Works out any formula, with its variables taken from these terms and conditions.
     pub fn evaluate(&mut self, formula: &Expression) -> Result<Number, SlaError> {
         formula.evaluate(&mut |variable| self.get(variable))
     }
 
+    /// Works out the estimate and the maximum. A run time that is not above zero is an error.
     pub fn lengths(&mut self) -> Result<Lengths, SlaError> {
         let Terms { estimate, uniprocessor, maximum, .. } = self.terms;
         let mut length = |variable: Variable| {
@@ -106,15 +112,18 @@ impl Scope<'_> {
         is_given.then(|| self.get(Variable::Value)).transpose()
     }
 
+    /// The value of `V_pn`, or `None` if the terms name no penalty.
     pub fn penalty(&mut self) -> Result<Option<Number>, SlaError> {
         self.terms.penalty.as_ref().map(|_| self.get(Variable::Penalty)).transpose()
     }
 
+    /// Held between 0 and 1. Terms with no formula for it are fully satisfied.
     pub fn satisfaction(&mut self) -> Result<Number, SlaError> {
         let Some(formula) = &self.terms.satisfaction else { return Ok(Number::ONE) };
         Ok(self.evaluate(formula)?.clamp(Number::ZERO, Number::ONE))
     }
 
+    /// Works a variable out once and remembers it. One that depends on itself is an error.
     pub fn get(&mut self, variable: Variable) -> Result<Number, SlaError> {
         match self.slots[variable as usize] {
             Slot::Known(number) => return Ok(number),

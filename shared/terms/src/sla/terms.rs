@@ -68,6 +68,7 @@ impl Terms {
         }
     }
 
+    /// Traditional terms, with constant run times. It refuses what `check` does.
     pub fn new(
         deadline: Timestamp,
         estimate: Option<Duration>,
@@ -120,6 +121,7 @@ impl Terms {
         choices.iter().copied().min_by_key(|&it| square.abs_diff(u64::from(it).pow(2))).unwrap_or(1)
     }
 
+    /// Each formula that is set, with the name of its term, such as `t_D`.
     pub fn formulas(&self) -> impl Iterator<Item = (&'static str, &Expression)> {
         let all = [
             ("t_UP", &self.uniprocessor),

@@ -47,6 +47,7 @@ impl Variable {
         Self::ALL.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|&(it, _)| it)
     }
 
+    /// As formulas spell it.
     pub fn name(self) -> &'static str {
         Self::ALL[self as usize].1
     }

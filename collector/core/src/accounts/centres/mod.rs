@@ -90,6 +90,7 @@ pub struct KnownNames {
 }
 
 impl KnownNames {
+    /// Also learns the user's name without its domain, and every group above the group.
     pub fn add(&mut self, user: Option<&str>, group: Option<&str>) {
         let [user, group] = [user, group].map(|name| name.map(str::to_lowercase));
         let users = user.iter().flat_map(|user| [user.as_str(), split_user(user).0]);
@@ -97,10 +98,12 @@ impl KnownNames {
         self.groups.extend(group.iter().flat_map(|group| lineage(group)).map(str::to_owned));
     }
 
+    /// Ignores case, and knows each user both with and without the domain.
     pub fn has_user(&self, user: &str) -> bool {
         self.users.contains(&user.to_lowercase())
     }
 
+    /// Ignores case, and knows a group if only a subgroup of it was added.
     pub fn has_group(&self, group: &str) -> bool {
         self.groups.contains(&group.to_lowercase())
     }
@@ -112,6 +115,7 @@ impl KnownNames {
 pub struct CostCentres(BTreeMap<Subject, Vec<(Period, Payer)>>);
 
 impl CostCentres {
+    /// Each row holds from the start of its first day to the end of its last, in `zone`.
     pub fn new(mut table: Vec<Assignment>, zone: &TimeZone) -> Self {
         table.sort_by_key(|row| std::cmp::Reverse(row.first_day));
         let day = |date| Calendar::Day.period(date, zone);
@@ -124,6 +128,7 @@ impl CostCentres {
         Self(subjects)
     }
 
+    /// Whether the table has no rows, so that it names no payer for any attempt.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -62,6 +62,7 @@ pub struct Machines {
 }
 
 impl Machines {
+    /// An empty table, in which every machine has the figures of `otherwise`.
     pub fn new(otherwise: Machine) -> Self {
         Self { otherwise, ..Self::default() }
     }
@@ -112,6 +113,7 @@ impl Machines {
 }
 
 impl Machine {
+    /// What it is declared to draw, or `None` if its watts are not given.
     pub fn draw(&self, split: Split) -> Option<Draw> {
         Some(Draw { watts: self.watts?, cores: self.cores, gpus: self.gpus, split })
     }

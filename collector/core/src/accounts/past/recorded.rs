@@ -128,6 +128,7 @@ impl Recorded {
         })
     }
 
+    /// Its recorded address without the port, or `None` if none was recorded.
     pub fn host_address(&self) -> Option<&str> {
         self.address.as_deref().map(matching::host_address)
     }
@@ -158,6 +159,7 @@ impl Recorded {
         self.run().job.same(&other.run().job)
     }
 
+    /// From its start to its end, or `None` if no end was recorded.
     pub fn extent(&self) -> Option<Period> {
         Some(Period::new(self.start, self.end?))
     }

@@ -28,6 +28,7 @@ pub struct Resolved {
 /// An attempt, and which of the agents' it is.
 type Entry = (Recorded, Option<usize>);
 
+/// Finds the records that no agent metered, and what the others add to the metered attempts.
 pub fn resolve(known: Vec<Recorded>, metered: &[Recorded]) -> Resolved {
     let mut learnt = vec![Learnt::default(); metered.len()];
     let mut all: Vec<Entry> = metered.iter().cloned().zip((0..).map(Some)).collect();

@@ -43,6 +43,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
+    /// An empty draft of a month, whose edges are those of the period given with it.
     pub fn new(
         (month, period): (Month, Period),
         policy: Policy,
@@ -99,6 +100,7 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Charges the month's part of an attempt to its payers. The policy says who carries evictions.
     pub fn add_attempt(&mut self, mut account: AttemptAccount) {
         let is_imported = account.logged().is_some();
         let (kept_item, lost_item) = match is_imported {

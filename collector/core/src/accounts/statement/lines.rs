@@ -43,6 +43,7 @@ roost_model::named!(Item {
 });
 
 impl Item {
+    /// False for the prices and penalties of deadlines, which are money alone.
     pub const fn is_energy(self) -> bool {
         !matches!(self, Self::Deadlines | Self::Penalties)
     }
@@ -74,14 +75,17 @@ impl Figures {
         }
     }
 
+    /// Its energy as a float, for display. Sums are exact only in picojoules.
     pub fn kwh(&self) -> f64 {
         self.picojoules as f64 / PICOJOULES_PER_KWH
     }
 
+    /// The part of its energy that no tariff covers.
     pub fn no_price_kwh(&self) -> f64 {
         self.no_price_picojoules as f64 / PICOJOULES_PER_KWH
     }
 
+    /// The part of its energy that no carbon intensity covers.
     pub fn no_carbon_kwh(&self) -> f64 {
         self.no_carbon_picojoules as f64 / PICOJOULES_PER_KWH
     }

@@ -187,6 +187,7 @@ impl Statement {
         Due { charges: sum(&self.charges), adjustments: sum(&self.adjustments), credits }
     }
 
+    /// The sum of the pool's own figures, to which the charges are compared.
     pub fn pool_total(&self) -> Figures {
         self.pool.iter().map(|&(_, figures)| figures).sum()
     }

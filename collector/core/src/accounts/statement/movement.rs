@@ -7,6 +7,7 @@ use roost_terms::{Money, Month};
 use super::{Figures, Line, Statement, adjustments};
 use crate::accounts::Payer;
 
+/// One month's bill, compared without a change of settings and with it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Movement {
     pub month: Month,

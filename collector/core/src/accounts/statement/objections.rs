@@ -33,6 +33,7 @@ roost_model::named!(Ground {
 });
 
 impl Ground {
+    /// What the admin can do about it, as a clause to go in a message.
     pub const fn remedy(self) -> &'static str {
         match self {
             Self::NoPue => "set one with `roost pue set`",
@@ -50,6 +51,7 @@ impl Ground {
     }
 }
 
+/// One reason not to close a month, with what was found.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Objection {
     pub ground: Ground,

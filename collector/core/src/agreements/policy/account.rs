@@ -93,10 +93,12 @@ impl Account {
         self.known(self.facility_picojoules).map(FacilityEnergy::from_picojoules)
     }
 
+    /// The energy before PUE, or `None` if no attempt is counted or the sum is negative.
     pub fn it(&self) -> Option<Energy> {
         self.known(self.it_microjoules).map(Energy::from_microjoules)
     }
 
+    /// The part of the energy that is surcharge. `None` with no attempts, or if it is negative.
     pub fn surcharge(&self) -> Option<FacilityEnergy> {
         self.known(self.surcharge_picojoules).map(FacilityEnergy::from_picojoules)
     }

@@ -6,6 +6,7 @@ use roost_terms::agreement::{
 
 use super::booking::{Booking, Market, Reply};
 
+/// What this policy is called in its votes.
 pub const NAME: &str = "deadline";
 
 /// The policy that accepts a deadline only if the pool can book it.

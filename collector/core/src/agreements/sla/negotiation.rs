@@ -22,6 +22,7 @@ pub struct Protocol {
     pub rounds: u32,
 }
 
+/// How much of a user's terms the resources are shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wording {
     /// The resources see the ranges and formulas.
@@ -30,12 +31,14 @@ pub enum Wording {
     Traditional,
 }
 
+/// How a negotiation ended: how many offers it took, and the deal if there was one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Negotiated {
     pub offers: u32,
     pub deal: Option<Deal>,
 }
 
+/// The resource, the place on it and the deadline that a negotiation settled on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Deal {
     /// An index of the resources.

@@ -11,6 +11,7 @@ use roost_model::{Period, Timestamp};
 pub struct Profile(BTreeMap<Timestamp, u64>);
 
 impl Profile {
+    /// The same amount is free at all times.
     pub fn constant(free: u64) -> Self {
         Self(BTreeMap::from([(Timestamp::MIN, free)]))
     }
@@ -39,6 +40,7 @@ impl Profile {
         self.0.len()
     }
 
+    /// A change at exactly this time has already taken effect.
     pub fn free_at(&self, time: Timestamp) -> u64 {
         self.0.range(..=time).next_back().map_or(0, |(_, &free)| free)
     }
@@ -47,10 +49,12 @@ impl Profile {
         self.0.range((Bound::Excluded(time), Bound::Unbounded)).map(|(&time, &free)| (time, free))
     }
 
+    /// The first change after `time`, or `None` if the amount stays as it is for ever.
     pub fn next_change(&self, time: Timestamp) -> Option<Timestamp> {
         self.after(time).next().map(|(time, _)| time)
     }
 
+    /// The amount that is free throughout the period.
     pub fn least_free(&self, period: Period) -> u64 {
         let inside = self.after(period.since).take_while(|&(time, _)| time < period.until);
         inside.map(|(_, free)| free).fold(self.free_at(period.since), u64::min)
@@ -83,6 +87,7 @@ impl Profile {
         self.change(period, |free| free.saturating_sub(amount));
     }
 
+    /// Frees an amount for the whole period, without checking that it was ever taken.
     pub fn give_back(&mut self, period: Period, amount: u64) {
         self.change(period, |free| free + amount);
     }

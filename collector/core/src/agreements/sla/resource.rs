@@ -27,6 +27,7 @@ pub enum Booking {
     Estimate(Confidence),
 }
 
+/// Where terms fit on a resource, and what they come to there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Allocation {
     pub period: Period,
@@ -38,6 +39,7 @@ pub struct Allocation {
 }
 
 impl Booking {
+    /// The time to reserve. A job that lacks a maximum is booked by its estimate.
     pub fn length(self, lengths: Lengths) -> Duration {
         match self {
             Self::Maximum => lengths.maximum().unwrap_or(lengths.expected()),
@@ -47,6 +49,7 @@ impl Booking {
 }
 
 impl Resource {
+    /// All of its processors are free at all times, and it has no bandwidth set.
     pub fn new(cpus: u32) -> Self {
         Self { cpus, free: Profile::constant(cpus.into()), bandwidth: None }
     }
@@ -66,6 +69,7 @@ impl Resource {
         choices.filter_map(|&cpus| self.fit(terms, cpus, booking).transpose()).collect()
     }
 
+    /// Takes the allocation's processors out of those that are free for its period.
     pub fn book(&mut self, allocation: &Allocation) {
         self.free.take(allocation.period, allocation.conditions.cpus.into());
     }

@@ -30,6 +30,7 @@ impl Margin {
     }
 }
 
+/// How far work has got, from which the time that it still needs is worked out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Progress {
     Waiting,

@@ -22,6 +22,7 @@ pub struct Step {
     pub progress: Progress,
 }
 
+/// The stretches of time in which a workflow's steps are to run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Windows {
     /// One for each step. None starts before its parents' end.

@@ -1,5 +1,6 @@
 //! A mean over seeds, with its 95% confidence interval.
 
+/// A mean and the bounds of its 95% confidence interval.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Interval {
     pub mean: f64,
@@ -8,6 +9,7 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// By Student's t. With fewer than two samples the bounds are not numbers.
     pub fn of(samples: &[f64]) -> Self {
         let count = samples.len() as f64;
         let mean = samples.iter().sum::<f64>() / count;

@@ -13,6 +13,7 @@ pub use trials::{Finding, Measure, Scale};
 /// With fewer, an interval says little.
 pub const FEWEST_SEEDS: u32 = 5;
 
+/// One of the published experiments that the simulator repeats.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Experiment {
     Ordering,
@@ -27,6 +28,7 @@ roost_model::named!(Experiment {
 });
 
 impl Experiment {
+    /// Simulates it over many seeds. An error in any simulation fails the whole.
     pub fn run(self, scale: Scale) -> Result<Vec<Finding>, SimulationError> {
         match self {
             Self::Ordering => ordering::run(scale),
@@ -35,6 +37,7 @@ impl Experiment {
         }
     }
 
+    /// The published result that it tests, as a sentence for the report.
     pub fn claim(self) -> &'static str {
         match self {
             Self::Ordering => "Ordering by two parameters beats one, and three beat two.",

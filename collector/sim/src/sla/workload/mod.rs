@@ -19,6 +19,7 @@ pub use tightness::{DEFAULT_TIGHTNESS, Tightness};
 
 /// As CSV they stay under the 64 MiB that a table may have.
 pub const MAX_GENERATED_JOBS: u32 = 500_000;
+/// The largest resource, and so the widest job, that a generated workload may have.
 pub const MAX_GENERATED_CPUS: u32 = 1_000_000;
 /// The working day's rate as it begins.
 pub const DEFAULT_NIGHT_RATE: f64 = 0.721;
@@ -36,6 +37,7 @@ pub struct Workload {
     pub style: Style,
 }
 
+/// The kind of terms that generated jobs ask for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Style {
     Traditional,
@@ -50,6 +52,7 @@ pub enum Style {
 }
 
 impl Workload {
+    /// Traditional terms at a load of 1, with the default tightness and night rate.
     pub fn new(jobs: u32, cpus: u32) -> Self {
         let (night_rate, tightness) = (DEFAULT_NIGHT_RATE, Tightness::default());
         Self { jobs, cpus, load: 1.0, night_rate, tightness, style: Style::Traditional }

@@ -9,6 +9,7 @@ use roost_terms::sla::HORIZON;
 
 use super::feitelson::Choice;
 
+/// 95% of jobs fill from a twentieth to a half of their window, and the rest fill all of it.
 pub const DEFAULT_TIGHTNESS: &str = "0.05..0.5:95,1:5";
 
 /// A mixture of values and even ranges, each with a weight: `0:10,0.1..0.5:85,1:5`.

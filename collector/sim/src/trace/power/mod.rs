@@ -57,6 +57,7 @@ impl Replay {
         Self { jobs, machines, zero: trace.zero, span, all_on }
     }
 
+    /// The time from the first recorded start to the last recorded end.
     pub fn span(&self) -> Duration {
         self.span.end - self.span.start
     }
@@ -66,6 +67,7 @@ impl Replay {
         self.all_on.end - self.span.end
     }
 
+    /// The baseline for savings, in which no node sleeps and no job waits longer.
     pub fn always_on(&self) -> Outcome {
         self.outcome(Usage::over(self.span.clone()), 0.0)
     }

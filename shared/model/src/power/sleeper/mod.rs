@@ -61,6 +61,7 @@ struct Lease {
 }
 
 impl Sleeper {
+    /// A node that is open to jobs, has no order, and counts as idle from `now`.
     pub fn new(now: Moment) -> Self {
         Self {
             observed: Vec::new(),
@@ -73,6 +74,7 @@ impl Sleeper {
         }
     }
 
+    /// Open with no order, draining until its alarm is armed, and ready from then on.
     pub fn phase(&self) -> Phase {
         let Some(Errand { order, step, .. }) = self.errand else { return Phase::Open };
         match step {
@@ -83,10 +85,12 @@ impl Sleeper {
         }
     }
 
+    /// What was last observed to stand in the way of sleep.
     pub fn hindrances(&self) -> &[Hindrance] {
         &self.observed
     }
 
+    /// How long it has been out of use, which is zero while any hindrance counts as use.
     pub fn idle_for(&self, now: Moment) -> Duration {
         match self.observed.iter().any(Hindrance::is_use) {
             true => Duration::ZERO,
@@ -94,6 +98,7 @@ impl Sleeper {
         }
     }
 
+    /// Its latest order and the reason, if it turned that order down.
     pub fn refused(&self) -> Option<(OrderId, Hindrance)> {
         self.refused.clone()
     }

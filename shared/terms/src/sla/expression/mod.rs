@@ -30,10 +30,12 @@ pub struct Expression {
 type Lookup<'a> = dyn FnMut(Variable) -> Result<Number, SlaError> + 'a;
 
 impl Expression {
+    /// A constant formula, whose value is the length in seconds.
     pub fn duration(length: Duration) -> Self {
         Self { text: duration::show(length), root: Node::Seconds(length.into()) }
     }
 
+    /// A constant formula, written as the number itself.
     pub fn number(number: Number) -> Self {
         Self { text: number.to_string(), root: Node::Number(number) }
     }
@@ -46,6 +48,7 @@ impl Expression {
         }
     }
 
+    /// Whether the formula itself names the variable. Other terms' formulas are not followed.
     pub fn uses(&self, variable: Variable) -> bool {
         self.root.any(&|node| *node == Node::Variable(variable))
     }

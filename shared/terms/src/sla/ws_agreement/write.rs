@@ -26,6 +26,7 @@ pub struct Template<'a> {
     pub prices: Option<(Currency, &'a PriceList)>,
 }
 
+/// The offer as a WS-Agreement document, with its reward and penalty if it is priced.
 pub fn offer_xml(offer: &Offer) -> String {
     let mut entries = offer.terms.entries();
     let deadline = entries.remove(usize::from(offer.terms.earliest.is_some()));

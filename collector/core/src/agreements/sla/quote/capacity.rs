@@ -21,6 +21,7 @@ pub struct Size {
     pub gpus: u32,
 }
 
+/// A node as a quote sees it: what it holds, how soon it can start and what it draws.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     /// As HTCondor knows it.
@@ -45,6 +46,7 @@ pub struct Reservation {
 }
 
 impl Size {
+    /// So many cores, with no memory and no GPUs.
     pub const fn cpus(cpus: u32) -> Self {
         Self { cpus, memory_mb: 0, gpus: 0 }
     }

@@ -31,6 +31,7 @@ const MOST_CHOICES: usize = 32;
 /// A counter-offer leaves this long to take it up.
 const TIME_TO_ACCEPT: Duration = Duration::from_secs(120);
 
+/// What the pool says to a request for a deadline.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Accepted(Quote),
@@ -73,10 +74,12 @@ impl Quote {
         self.reservations.iter().map(|it| it.period.since).min().unwrap_or(self.start)
     }
 
+    /// How much less the plan costs than starting at once, or `None` if either cost is unknown.
     pub fn cost_saved(&self) -> Option<Cost> {
         self.at_once?.beyond(self.expected?).cost()
     }
 
+    /// How much less the plan emits than starting at once, or `None` if either is unknown.
     pub fn carbon_saved(&self) -> Option<Carbon> {
         self.at_once?.beyond(self.expected?).carbon()
     }

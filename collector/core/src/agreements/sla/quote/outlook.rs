@@ -40,14 +40,17 @@ impl Footprint {
         Some(Self { facility_joules, cost, carbon })
     }
 
+    /// After PUE, and in whole joules.
     pub fn energy(&self) -> FacilityEnergy {
         FacilityEnergy::from_picojoules(u128::from(self.facility_joules) * 10u128.pow(12))
     }
 
+    /// `None` unless a tariff covers all of the time.
     pub fn cost(&self) -> Option<Cost> {
         self.cost.map(|millionths| Cost::from_billionths(i128::from(millionths) * 1000))
     }
 
+    /// `None` unless a carbon intensity covers all of the time.
     pub fn carbon(&self) -> Option<Carbon> {
         self.carbon.map(|millionths| Carbon::from_billionths(i128::from(millionths) * 1000))
     }

@@ -25,6 +25,7 @@ pub struct Task {
 }
 
 impl Task {
+    /// So many like jobs, with no name, run times or parents yet.
     pub fn jobs(count: u32, size: Size) -> Self {
         Self { name: String::new(), count, size, estimate: None, maximum: None, parents: vec![] }
     }
