@@ -1,6 +1,7 @@
 #!/bin/bash
 # Makes tests/recorded/25. Run it in the folder of an unprivileged HTCondor 25 pool that has
 # all.conf, worker2.conf on its second worker, and each host's files under hosts/.
+# shellcheck disable=SC2016 # quoted commands are expanded where they run
 
 # submit SCRIPT [LINE...]
 submit() {
