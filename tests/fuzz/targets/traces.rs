@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(trace.jobs.iter().all(|job| job.cpus > 0 && !job.run.is_zero()));
         assert!(trace.core_seconds().is_finite());
     }
-    if let Ok((workload, _)) = sla::table::read("file", &String::from_utf8_lossy(bytes)) {
+    if let Ok((workload, _)) = sla::table::read("file", bytes) {
         sla::table::write(&workload);
     }
 });
