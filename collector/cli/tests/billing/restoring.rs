@@ -153,7 +153,7 @@ fn a_change_to_a_final_month_says_that_no_adjustment_follows_on_sqlite() {
 }
 
 #[test]
-fn prices_that_a_restore_undid_hold_up_the_next_closing_and_no_later_one() {
+fn prices_that_a_sqlite_restore_undid_hold_up_the_next_closing_and_no_later_one() {
     let pool = pool();
     let backup = pool.path("backup");
     pool.ok(&format!("backup {backup}"));
