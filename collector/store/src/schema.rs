@@ -10,5 +10,13 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/006_agreements.sql"),
     include_str!("../migrations/007_enrolment.sql"),
     include_str!("../migrations/008_collectors.sql"),
-    include_str!("../migrations/009_corrections.sql"),
+    concat!(
+        include_str!("../migrations/009/corrections.sql"),
+        include_str!("../migrations/009/limits.sql"),
+        include_str!("../migrations/009/hardware.sql"),
+        include_str!("../migrations/009/feeds.sql"),
+        include_str!("../migrations/009/centres.sql"),
+        include_str!("../migrations/009/usage.sql"),
+        include_str!("../migrations/009/budgets.sql"),
+    ),
 ];
