@@ -124,7 +124,7 @@ mod tests {
             Entry::Sample(s) => {
                 (sum.0 + s.elapsed.as_secs(), sum.1 + s.idle.joules(), sum.2 + s.sleep.joules())
             }
-            Entry::Attempt(_) => sum,
+            _ => sum,
         })
     }
 

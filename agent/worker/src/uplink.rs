@@ -208,6 +208,7 @@ async fn listen(
             CollectorMessage::Calibration(text) => {
                 roost_meters::restore_calibration(data_dir, &text);
             }
+            CollectorMessage::Restrict(_) | CollectorMessage::ClockCurve(_) => {}
             CollectorMessage::Welcome(_) => return Err(Break::OutOfTurn),
         }
     }

@@ -1,4 +1,4 @@
-//! The bytes of protocol version 1, which the spool also holds. They must never change.
+//! The bytes of the records, which the spool also holds, and of the welcome. They must never change.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The bytes of version 1 of the messages that are not records. They must never change.
+//! The bytes of the messages that are not records. They change only with the protocol's name.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -60,6 +60,39 @@ fn a_nodes_greeting_and_status_keep_their_bytes() {
         "0302010201020170020001030701630101020304050601090909090909000a0000011802000000000000f03f0000000000000040",
     );
     assert_bytes(AgentMessage::Calibration(Some("c".into())), "04010163");
+}
+
+#[test]
+fn restrictions_and_clock_curves_keep_their_bytes() {
+    let (clock, two, lasts) =
+        (Frequency::from_khz(0x10000), Watts::whole(2), Duration::from_secs(3));
+    let restriction =
+        Restriction { clock: Some(clock), gpu_watts: Some(two), is_closed: true, is_paused: false };
+    let order = RestrictionOrder { restriction, lasts };
+    assert_bytes(CollectorMessage::Restrict(order), "0801fc0000010001000000000000004001000300");
+    let gpus = vec![GpuRange { least: two, default: two }];
+    let offer = Offer { clocks: Ok(vec![clock]), gpus, can_close: true, can_pause: false };
+    assert_bytes(
+        AgentMessage::Restriction(RestrictionStatus { offer, in_force: Restriction::NONE, lasts }),
+        "050001fc0000010001000000000000004000000000000000400100000000000300",
+    );
+    let curve = ClockCurve::new(vec![ClockPoint { clock, watts: two, work: 1.0 }]).unwrap();
+    let points = "01fc000001000000000000000040000000000000f03f";
+    assert_bytes(AgentMessage::ClockCurve(curve.clone()), &format!("06{points}"));
+    assert_bytes(CollectorMessage::ClockCurve(Some(curve)), &format!("0901{points}"));
+    let (energy, idle) = (Energy::from_microjoules(5), Energy::from_microjoules(4));
+    let stretch = roost_model::Restricted {
+        start: NOW,
+        elapsed: lasts,
+        restriction,
+        speed: 1.0,
+        energy,
+        idle,
+    };
+    assert_bytes(
+        roost_model::Entry::Restricted(stretch),
+        "020e030001fc000001000100000000000000400100000000000000f03f0504",
+    );
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod inquiry;
 mod join;
 mod listener;
 mod message;
+mod outdated;
 mod pinned;
 mod provider;
 mod renewing;

@@ -3,7 +3,9 @@
 //! bincode writes fields and variants by position. Within one protocol version, variants may be
 //! added at the end of an enum only if both sides know of them; nothing else may change.
 
-use roost_model::power::{MagicPacket, OrderId, PowerStatus, SleepOrder};
+use roost_model::power::{
+    ClockCurve, MagicPacket, OrderId, PowerStatus, RestrictionOrder, RestrictionStatus, SleepOrder,
+};
 use roost_model::{NodeFacts, NodeName, Pue, Record, StreamId, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,9 @@ pub enum AgentMessage {
     Power(PowerStatus),
     /// The text of the node's own calibration file, of which the collector keeps a copy.
     Calibration(Option<String>),
+    Restriction(RestrictionStatus),
+    /// The curve that was measured on this node, for the others of its model.
+    ClockCurve(ClockCurve),
 }
 
 /// What the collector sends to an agent.
@@ -42,6 +47,9 @@ pub enum CollectorMessage {
     Relay(MagicPacket),
     /// Gives a reinstalled node the calibration that it had before.
     Calibration(String),
+    Restrict(RestrictionOrder),
+    /// The curve of the node's model, after the welcome and whenever it changes.
+    ClockCurve(Option<ClockCurve>),
 }
 
 /// An agent's first message on each connection.

@@ -87,6 +87,20 @@ async fn a_caller_with_no_certificate_is_turned_away() {
 }
 
 #[tokio::test]
+async fn a_caller_of_an_earlier_release_is_told_to_upgrade() {
+    let authority = Authority::generate().unwrap();
+    let (listener, address) = listen(&authority);
+    for (protocol, program) in [("roost/1", "roost-agent"), ("roost-broker/1", "roost-broker")] {
+        let config = transport::client(authority.fingerprint(), protocol.as_bytes(), None);
+        let node = async { first_answer(client::open(&address, config.unwrap()).await).await };
+        let (heard, answer) = tokio::join!(next(&listener), node);
+        for error in [heard.err().unwrap(), answer.unwrap_err()] {
+            assert!(error.to_string().contains(&format!("upgrade {program}.")), "{error}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_certificate_from_another_authority_is_turned_away() {
     let (ours, theirs) = (Authority::generate().unwrap(), Authority::generate().unwrap());
     let (listener, address) = listen(&ours);

@@ -10,6 +10,7 @@ use ring::hmac;
 use rustls::server::NoServerSessionStorage;
 
 use crate::callers::AnyDate;
+use crate::outdated::{self, RefusingOutdated};
 use crate::pinned::PinnedAuthority;
 use crate::{
     Authority, Certificate, Fingerprint, LinkError, MAX_MESSAGE_BYTES, NodeKey, ServerCertificate,
@@ -19,10 +20,10 @@ use crate::{
 /// The name in every collector's certificate. Trust comes from the authority, so a collector
 /// may be reached by any host name or address.
 pub(crate) const COLLECTOR_NAME: &str = "collector.roost.invalid";
-/// The protocols, as ALPN names. A new version is added beside the old, and TLS picks one.
-pub(crate) const NODE_PROTOCOL: &[u8] = b"roost/1";
+/// The protocols, as ALPN names. Each has one version; the earlier ones are in [`outdated`].
+pub(crate) const NODE_PROTOCOL: &[u8] = b"roost/2";
 pub(crate) const JOIN_PROTOCOL: &[u8] = b"roost-join/1";
-pub(crate) const BROKER_PROTOCOL: &[u8] = b"roost-broker/1";
+pub(crate) const BROKER_PROTOCOL: &[u8] = b"roost-broker/2";
 pub(crate) const INQUIRY_PROTOCOL: &[u8] = b"roost-inquiry/1";
 pub(crate) const RENEWAL_PROTOCOL: &[u8] = b"roost-renew/1";
 
@@ -88,12 +89,13 @@ pub(crate) fn server(authority: &Authority) -> Result<ServerConfig, LinkError> {
         .with_cert_resolver(Arc::new(certificate));
     let protocols =
         [NODE_PROTOCOL, BROKER_PROTOCOL, JOIN_PROTOCOL, RENEWAL_PROTOCOL, INQUIRY_PROTOCOL];
-    tls.alpn_protocols = protocols.map(<[u8]>::to_vec).into();
+    let outdated = outdated::PROTOCOLS.map(|(name, _)| name);
+    tls.alpn_protocols = protocols.into_iter().chain(outdated).map(<[u8]>::to_vec).collect();
     // Every connection shows its certificate afresh.
     tls.session_storage = Arc::new(NoServerSessionStorage {});
     tls.send_tls13_tickets = 0;
     let tls = QuicServerConfig::try_from(tls).map_err(LinkError::credentials)?;
-    let mut config = ServerConfig::with_crypto(Arc::new(tls));
+    let mut config = ServerConfig::with_crypto(Arc::new(RefusingOutdated(Arc::new(tls))));
     let mut transport = transport(1, None);
     transport.receive_window((MAX_STRANGER_BYTES as u32).into());
     config

@@ -114,7 +114,8 @@ impl Relabelling {
                 let quarters = self.micros.saturating_add(quarter / 2).div_euclid(quarter);
                 sample.start = shifted(sample.start, quarters.saturating_mul(quarter));
             }
-            Entry::Sample(_) => {}
+            // A node is restricted only once a collector has confirmed its clock.
+            Entry::Sample(_) | Entry::Restricted(_) => {}
             Entry::Attempt(attempt) => self.apply_to_attempt(attempt),
         }
         Some(entry)

@@ -3,7 +3,7 @@
 //! Start at [`Splitter`]. It divides a node's readings ([`Draw`]) among its [`Attempt`]s and gives
 //! the [`Record`]s that the agent sends. [`Energy`], [`Watts`], [`Pue`] and [`Timestamp`] are the
 //! units, and [`Decimal`] reads exact numbers. [`matching`] says which records are of one attempt,
-//! and [`power`] holds the agent's side of sleep.
+//! and [`power`] holds the agent's side of sleep and of restrictions.
 //!
 //! Add a type here only if both the agent and the collector need it. Records are sent and stored,
 //! so a change to their fields is a change to the wire and the spool.
@@ -34,7 +34,7 @@ pub use draw::{Draw, GpuDraw, Inputs, Quality};
 pub use labels::{CLOCK_TOLERANCE, Relabelling};
 pub use node::{Interface, KflopsSource, MacAddress, NodeFacts, NodeName};
 pub use period::Period;
-pub use record::{Entry, Record, Sample, Share, Split, StreamId, UnsoundRecord};
+pub use record::{Entry, Record, Restricted, Sample, Share, Split, StreamId, UnsoundRecord};
 pub use split::Power;
 pub use splitter::Splitter;
 pub use time::{Moment, QUARTER_HOUR, Timestamp};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::power::Restriction;
 use crate::{
     Attempt, AttemptId, Energy, Inputs, InvalidValue, QUARTER_HOUR, Quality, Timestamp, Watts,
 };
@@ -26,6 +27,43 @@ pub enum Entry {
     /// Comes before the attempt's first sample, when its job becomes known, and after its last.
     Attempt(Attempt),
     Sample(Sample),
+    Restricted(Restricted),
+}
+
+/// A stretch of a node's time, inside one UTC quarter-hour, under one restriction that slows or
+/// pauses its jobs. Time in no stretch ran at full speed.
+///
+/// It is told when it begins, every minute, before an attempt's end, and when it ends.
+/// Its counters are cumulative, so each record replaces the last with the same `start`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Restricted {
+    pub start: Timestamp,
+    pub elapsed: Duration,
+    pub restriction: Restriction,
+    /// The share of full speed at which its jobs ran: 0 while they were paused.
+    pub speed: f64,
+    /// All that the node drew. The samples count the same energy.
+    pub energy: Energy,
+    /// The part of `energy` that it would have drawn with nothing to do.
+    pub idle: Energy,
+}
+
+impl Restricted {
+    /// No setting is so much faster than the highest.
+    pub const MAX_SPEED: f64 = 2.0;
+
+    /// The time up to which its counters run.
+    pub fn end(&self) -> Timestamp {
+        self.start + self.elapsed
+    }
+
+    fn check(&self) -> Result<(), UnsoundRecord> {
+        check_span(self.start, self.elapsed)?;
+        let is_possible = self.energy <= Watts::MAX * QUARTER_HOUR
+            && self.idle <= self.energy
+            && (0.0..=Self::MAX_SPEED).contains(&self.speed);
+        is_possible.then_some(()).ok_or(UnsoundRecord::Impossible)
+    }
 }
 
 /// A node's energy from the start of a span to the end of the latest interval.
@@ -104,10 +142,7 @@ impl Sample {
     }
 
     fn check(&self) -> Result<(), UnsoundRecord> {
-        check_time(self.start)?;
-        if self.elapsed.as_micros() == 0 || self.end() > self.start.quarter_hour() + QUARTER_HOUR {
-            return Err(UnsoundRecord::BadSpan);
-        }
+        check_span(self.start, self.elapsed)?;
         // Bounding each part first keeps the sum below from overflowing.
         let parts = self.shares.iter().flat_map(|share| [share.idle, share.active, share.gpu]);
         let mut parts = parts.chain([self.total, self.idle, self.other, self.sleep]);
@@ -134,6 +169,7 @@ impl Entry {
     pub fn check(&self) -> Result<(), UnsoundRecord> {
         match self {
             Self::Sample(sample) => sample.check(),
+            Self::Restricted(stretch) => stretch.check(),
             Self::Attempt(attempt) => {
                 check_time(attempt.start)?;
                 attempt.end.iter().try_for_each(|end| {
@@ -143,6 +179,12 @@ impl Entry {
             }
         }
     }
+}
+
+fn check_span(start: Timestamp, elapsed: Duration) -> Result<(), UnsoundRecord> {
+    check_time(start)?;
+    let fits = elapsed.as_micros() > 0 && start + elapsed <= start.quarter_hour() + QUARTER_HOUR;
+    fits.then_some(()).ok_or(UnsoundRecord::BadSpan)
 }
 
 fn check_time(time: Timestamp) -> Result<(), UnsoundRecord> {

@@ -33,6 +33,7 @@ impl Tail {
             self.last += 1;
             let worth = match entry {
                 Entry::Attempt(_) => ATTEMPT,
+                Entry::Restricted(_) => SPAN_TOTAL,
                 Entry::Sample(sample) => {
                     let earlier = self.open_span.replace((sample.span, self.last));
                     if let Some((_, number)) = earlier.filter(|&(span, _)| span == sample.span) {
@@ -86,7 +87,7 @@ pub fn sampled_until(
         let (found, encoded): (u64, Vec<u8>) = row.try_into()?;
         match roost_link::decode(&encoded).ok().filter(|_| found == expected) {
             Some(Entry::Sample(sample)) => return Ok(Some(sample.end()) == until),
-            Some(Entry::Attempt(_)) => {}
+            Some(Entry::Attempt(_) | Entry::Restricted(_)) => {}
             None => return Ok(true),
         }
     }

@@ -236,6 +236,7 @@ impl Session<'_> {
                             link.sender.send(&CollectorMessage::Calibration(lost)).await?;
                         }
                     }
+                    AgentMessage::Restriction(_) | AgentMessage::ClockCurve(_) => {}
                     AgentMessage::Hello(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
                 },
                 Some(order) = orders.recv() => link.sender.send(&order).await?,

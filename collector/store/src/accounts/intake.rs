@@ -135,6 +135,7 @@ impl<'a> Intake<'a> {
         match (entry.check(), entry) {
             (Err(unsound), _) => Ok(Err(unsound.into())),
             (Ok(()), Entry::Sample(sample)) => self.take_sample(number, sample),
+            (Ok(()), Entry::Restricted(_)) => Ok(Ok(())),
             (Ok(()), Entry::Attempt(attempt)) => {
                 // An attempt that this shows to be abandoned ends where its metering did.
                 self.save_sums()?;

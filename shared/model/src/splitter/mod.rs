@@ -1,5 +1,7 @@
 //! A node's ledger: readings and attempts go in, in any order; settled entries come out.
 
+mod stretch;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::time::Duration;
@@ -7,10 +9,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::labels::{Labels, Relabelling};
+use crate::power::Restriction;
 use crate::split::{GpuShares, Presence, split};
 use crate::{
     Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Job, Moment, Power, Sample, Timestamp,
 };
+use stretch::{Slowing, Stretch};
 
 /// An interval waits here until it is settled, so that an attempt which is learnt of a little
 /// late is still charged for it. Saved with the entries that it gave, it resumes exactly.
@@ -26,6 +30,11 @@ pub struct Splitter {
     /// Learnt afresh after a restart.
     #[serde(skip)]
     gpus: GpuShares,
+    /// That of the intervals still to be added. A restart lifts it.
+    #[serde(skip)]
+    slowing: Option<Slowing>,
+    #[serde(default)]
+    stretch: Stretch,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,6 +42,8 @@ struct Interval {
     during: Range<Moment>,
     label: Timestamp,
     power: Power,
+    #[serde(default)]
+    slowing: Option<Slowing>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,8 +59,9 @@ struct Open {
 impl Splitter {
     /// A splitter with no attempts, which takes `wall` to be the wall clock's time at `now`.
     pub fn new(now: Moment, wall: Timestamp) -> Self {
-        let (pending, attempts, gpus) = Default::default();
-        Self { labels: Labels::new(now, wall), pending, attempts, spans: 0, span: None, gpus }
+        let (labels, (pending, attempts, gpus, slowing, stretch)) =
+            (Labels::new(now, wall), Default::default());
+        Self { labels, pending, attempts, spans: 0, span: None, gpus, slowing, stretch }
     }
 
     /// Notes a step of the wall clock. Records from now on follow it only if it is small.
@@ -105,8 +117,15 @@ impl Splitter {
     pub fn add(&mut self, during: Range<Moment>, power: Power) {
         if !during.is_empty() {
             let label = self.labels.label(during.start);
-            self.pending.push_back(Interval { label, during, power });
+            let slowing = self.slowing.filter(|_| matches!(power, Power::Awake(_)));
+            self.pending.push_back(Interval { label, during, power, slowing });
         }
+    }
+
+    /// Notes what the node is held to in the intervals that are added from now on, and the share
+    /// of full speed that this leaves its jobs.
+    pub fn restrict(&mut self, restriction: Restriction, speed: f64) {
+        self.slowing = restriction.slows().then_some((restriction, speed));
     }
 
     /// Notes the GPUs that HTCondor can assign. One that slots share is named once for each share.
@@ -164,7 +183,8 @@ impl Splitter {
     pub fn settle(&mut self, until: Moment, cores: u32) -> Vec<Entry> {
         let mut entries = Vec::new();
         while self.next_pending().is_some_and(|end| end <= until) {
-            let Interval { during, label, power } = self.pending.pop_front().expect("just seen");
+            let Interval { during, label, power, slowing } =
+                self.pending.pop_front().expect("just seen");
             for open in self.attempts.values_mut().filter(|open| open.start < during.end) {
                 if !std::mem::replace(&mut open.announced, true) {
                     entries.push(Entry::Attempt(Attempt { end: None, ..open.attempt.clone() }));
@@ -173,11 +193,17 @@ impl Splitter {
             let presences: Vec<Presence<'_>> =
                 self.attempts.values().filter_map(|open| open.presence(&during)).collect();
             let length = during.end.since(during.start);
-            let pieces = split(label, length, &power, cores, &mut self.gpus, &presences);
-            entries.extend(pieces.into_iter().map(|piece| Entry::Sample(self.extend_span(piece))));
+            for piece in split(label, length, &power, cores, &mut self.gpus, &presences) {
+                self.stretch.follow(&piece, slowing, &mut entries);
+                entries.push(Entry::Sample(self.extend_span(piece)));
+            }
             self.attempts.retain(|_, open| {
                 let is_over = open.end.is_some_and(|end| end <= during.end);
-                entries.extend(is_over.then(|| Entry::Attempt(open.attempt.clone())));
+                if is_over {
+                    // So that the job's settlement sees all the time that it lost.
+                    self.stretch.tell(&mut entries);
+                    entries.push(Entry::Attempt(open.attempt.clone()));
+                }
                 open.forget_cpu_before(during.end);
                 !is_over
             });

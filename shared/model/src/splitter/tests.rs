@@ -24,6 +24,11 @@ fn told(entries: &[Entry]) -> Vec<String> {
             format!("end at {} after {}", end.at.seconds(), end.duration.as_secs())
         }
         Entry::Attempt(attempt) => format!("start at {}", attempt.start.seconds()),
+        Entry::Restricted(s) => {
+            let (start, seconds, joules) =
+                (s.start.seconds(), s.elapsed.as_secs(), s.energy.joules());
+            format!("speed {} at {start} for {seconds}: {joules}", s.speed)
+        }
     };
     entries.iter().map(tell).collect()
 }
@@ -86,7 +91,7 @@ fn a_clock_that_boots_two_hours_fast_adds_nothing_to_the_time_switched_off() {
         let early = early.into_iter().filter_map(|entry| moved.apply(entry));
         let samples = early.chain(ledger.settle(at(10_810), 1)).map(|entry| match entry {
             Entry::Sample(sample) => (sample.start.seconds(), sample.sleep.joules()),
-            Entry::Attempt(_) => unreachable!(),
+            _ => unreachable!(),
         });
         let expected = [9000, 9900, 10_800, 11_700].map(|start| (start, 1800.0));
         assert_eq!(samples.collect::<Vec<_>>(), expected);
@@ -124,6 +129,35 @@ fn the_collectors_clock_moves_this_boots_entries_and_no_earlier_ones() {
         "start at 9140",
         "span 2 at 9100 for 10: job 1000",
         "span 3 at 9150 for 10: job 1000",
+    ];
+    assert_eq!(told(&entries), expected);
+}
+
+#[test]
+fn slowed_time_is_told_by_quarter_hour_and_in_full_before_an_attempts_end() {
+    let mut ledger = Splitter::new(at(0), Timestamp::from_seconds(800));
+    ledger.start(JOB, "slot1".into(), at(0));
+    ledger.end(JOB, at(120), Exit::Code(0));
+    ledger.restrict(Restriction { is_closed: true, ..Restriction::NONE }, 1.0);
+    draw_100_watts(&mut ledger, 0..10);
+    let clock = Some(crate::power::Frequency::from_khz(2_000_000));
+    ledger.restrict(Restriction { clock, ..Restriction::NONE }, 0.5);
+    (1..13).for_each(|step| draw_100_watts(&mut ledger, step * 10..step * 10 + 10));
+    let mut entries = ledger.settle(at(130), 1);
+    ledger.restrict(Restriction::NONE, 1.0);
+    draw_100_watts(&mut ledger, 130..140);
+    entries.extend(ledger.settle(at(140), 1));
+    assert_eq!(entries.iter().try_for_each(Entry::check), Ok(()));
+    entries.retain(|entry| !matches!(entry, Entry::Sample(_)));
+    let expected = [
+        "start at 800",
+        "speed 0.5 at 810 for 10: 1000",
+        "speed 0.5 at 810 for 70: 7000",
+        "speed 0.5 at 810 for 90: 9000",
+        "speed 0.5 at 900 for 10: 1000",
+        "speed 0.5 at 900 for 20: 2000",
+        "end at 920 after 120",
+        "speed 0.5 at 900 for 30: 3000",
     ];
     assert_eq!(told(&entries), expected);
 }

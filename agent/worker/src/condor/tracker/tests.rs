@@ -136,7 +136,7 @@ impl Worker {
                         end.exit
                     ));
                 }
-                Entry::Attempt(_) => {}
+                _ => {}
             }
         }
         told
