@@ -4,8 +4,8 @@
 use std::ops::AddAssign;
 use std::time::Duration;
 
-use roost_model::{Energy, FacilityEnergy, Quality, Watts};
-use roost_terms::{Cash, Co2e, Rated};
+use roost_model::{Energy, FacilityEnergy, Quality, Watts, apportion};
+use roost_terms::{Amount, Cash, Co2e, Rated, Unit};
 use serde::{Deserialize, Serialize};
 
 use super::Factors;
@@ -60,6 +60,55 @@ impl Audit {
     /// The part of `it` that is known in this way.
     pub fn it_of(&self, quality: Quality) -> Energy {
         self.by_quality[quality as usize]
+    }
+
+    /// Itself in proportion to `weights`, unless those are all zero. The shares add up to it, with
+    /// cost and carbon rounded to a billionth.
+    pub fn shares(&self, weights: &[u128]) -> Option<Vec<Self>> {
+        Some(parts(weights)?.map(|part| self.scaled(&part)).collect())
+    }
+
+    /// With `part` of each of its counts.
+    pub(crate) fn scaled(&self, part: &impl Fn(u128) -> u128) -> Self {
+        let time = |whole: Duration| Duration::from_micros(part(whole.as_micros()) as u64);
+        let energy = |whole: Energy| Energy::from_microjoules(part(whole.microjoules()));
+        let by_quality = self.by_quality.map(energy);
+        Self {
+            seconds: time(self.seconds),
+            unknown: time(self.unknown),
+            metered: time(self.metered),
+            it: by_quality.into_iter().sum(),
+            facility: FacilityEnergy::from_picojoules(part(self.facility.picojoules())),
+            cost: scaled_rated(self.cost, part),
+            carbon: scaled_rated(self.carbon, part),
+            double_charged: energy(self.double_charged),
+            quality: self.quality,
+            by_quality,
+        }
+    }
+}
+
+/// For each of `weights`, what gives its part of any count. `None` if they are all zero.
+pub(super) fn parts(weights: &[u128]) -> Option<impl Iterator<Item = impl Fn(u128) -> u128>> {
+    let (all, mut so_far) = (weights.iter().sum::<u128>(), 0);
+    let parts = weights.iter().map(move |&own| {
+        let around = [so_far, own, all - so_far - own];
+        so_far += own;
+        move |whole| apportion(whole, &around).map_or(0, |parts| parts[1])
+    });
+    (all > 0).then_some(parts)
+}
+
+/// `part` of an amount, to a billionth.
+pub(super) fn scaled_amount<U: Unit>(whole: Amount<U>, part: &impl Fn(u128) -> u128) -> Amount<U> {
+    let billionths = whole.rounded(Amount::<U>::PLACES);
+    Amount::from_billionths(billionths.signum() * part(billionths.unsigned_abs()).cast_signed())
+}
+
+fn scaled_rated<U: Unit>(whole: Rated<U>, part: &impl Fn(u128) -> u128) -> Rated<U> {
+    Rated {
+        amount: whole.amount.map(|amount| scaled_amount(amount, part)),
+        uncovered: FacilityEnergy::from_picojoules(part(whole.uncovered.picojoules())),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use roost_model::{NodeName, Period, Pue, Timestamp};
 
@@ -80,7 +81,8 @@ impl PueBook {
     /// Among a node's groups, the PUE that came to apply to it last wins, and then the highest.
     pub fn of(&self, node: &NodeName) -> NodePue {
         let stays = self.groups.history(node).into_iter();
-        let groups = stays.map(|stay| (Scope::Group(stay.group.clone()), stay.period)).collect();
+        let stays: Arc<[_]> = stays.map(|stay| (stay.group.clone(), stay.period)).collect();
+        let groups = stays.iter().map(|(name, stay)| (Scope::Group(name.clone()), *stay)).collect();
         let always = |scope| vec![(scope, Period::ALL)];
         let ranks = [always(Scope::Node(node.clone())), groups, always(Scope::Pool)].map(|rank| {
             let set =
@@ -92,7 +94,7 @@ impl PueBook {
             dates.extend(series.dates().chain([stay.since, stay.until]));
         }
         dates.remove(&Timestamp::MAX);
-        let mut resolved = NodePue::default();
+        let mut resolved = NodePue { stays, ..NodePue::default() };
         for date in dates {
             let holding = |&(series, stay): &(&Series<Pue>, Period)| {
                 let (from, pue) = series.at(date).filter(|_| stay.contains(date))?;
@@ -101,15 +103,19 @@ impl PueBook {
             let winner = ranks.iter().find_map(|rank| rank.iter().filter_map(holding).max());
             let pue = winner.map(|(_, pue)| pue);
             if pue != resolved.setting(date) {
-                resolved.0.set(date, pue);
+                resolved.values.set(date, pue);
             }
         }
         resolved
     }
 
-    /// Hashes all that decides any node's PUE in `period`.
-    pub(crate) fn hash_during(&self, period: Period, hasher: &mut impl Hasher) {
-        let mut groups = BTreeSet::new();
+    /// Hashes all that decides any node's PUE in `period`, and who is then in the other `groups`.
+    pub(crate) fn hash_during<'a>(
+        &'a self,
+        period: Period,
+        mut groups: BTreeSet<&'a GroupName>,
+        hasher: &mut impl Hasher,
+    ) {
         for (scope, series) in &self.scopes {
             let changes = series.dates().filter(|&date| period.contains(date));
             for (from, pue) in [period.since].into_iter().chain(changes).flat_map(|t| series.at(t))
@@ -130,16 +136,39 @@ impl PueBook {
     }
 }
 
-/// One node's PUE through time.
+/// One node's PUE through time, with the groups that decide it and the node's tariff.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct NodePue(Series<Option<Pue>>);
+pub struct NodePue {
+    values: Series<Option<Pue>>,
+    stays: Arc<[(GroupName, Period)]>,
+}
 
 impl NodePue {
     /// One value that holds at all times.
     pub fn constant(pue: Pue) -> Self {
-        let mut always = Self::default();
-        always.0.set(Timestamp::MIN, Some(pue));
-        always
+        Self::default().with_constant(pue)
+    }
+
+    /// A node in the same groups, with one value that holds at all times.
+    pub fn with_constant(&self, pue: Pue) -> Self {
+        let mut values = Series::default();
+        values.set(Timestamp::MIN, Some(pue));
+        Self { values, stays: self.stays.clone() }
+    }
+
+    /// A node with no PUE that is always in this group.
+    pub(crate) fn member_of(group: &GroupName) -> Self {
+        Self { stays: [(group.clone(), Period::ALL)].into(), ..Self::default() }
+    }
+
+    /// The node's stays in groups, past and present. Those in one group may overlap.
+    pub fn stays(&self) -> &[(GroupName, Period)] {
+        &self.stays
+    }
+
+    /// The groups that the node is in then.
+    pub fn groups_at(&self, time: Timestamp) -> BTreeSet<&GroupName> {
+        self.stays.iter().filter(|(_, stay)| stay.contains(time)).map(|(name, _)| name).collect()
     }
 
     /// The PUE that holds then, which is 1 if none is set.
@@ -149,16 +178,16 @@ impl NodePue {
 
     /// Whether an admin gave its value for all of `period`, even if that value is 1.
     pub(crate) fn is_set_throughout(&self, period: Period) -> bool {
-        period.cut_at(self.0.dates()).iter().all(|part| self.setting(part.since).is_some())
+        period.cut_at(self.values.dates()).iter().all(|part| self.setting(part.since).is_some())
     }
 
     fn setting(&self, time: Timestamp) -> Option<Pue> {
-        self.0.at(time)?.1
+        self.values.at(time)?.1
     }
 
     /// When the value next changes after `time`, if ever.
     pub(crate) fn next_change(&self, time: Timestamp) -> Timestamp {
-        self.0.next_date(time).unwrap_or(Timestamp::MAX)
+        self.values.next_date(time).unwrap_or(Timestamp::MAX)
     }
 }
 

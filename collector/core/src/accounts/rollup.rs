@@ -7,11 +7,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::tz::TimeZone;
 use roost_model::{Period, Split, Timestamp};
-use roost_terms::{Calendar, Rate};
+use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
-use super::{AttemptAccount, Audit, NodePue, Pricing, PueBook, Total};
+use super::{AttemptAccount, Audit, Pricing, PueBook, Total};
 
 /// Attempts, by the start of the last earlier day in which each had a part. An attempt of several
 /// days is counted in the first that a total covers.
@@ -96,11 +96,8 @@ impl Rollup {
     pub fn terms(period: Period, pricing: &Pricing, pue: &PueBook, split: Split) -> u64 {
         let mut hasher = DefaultHasher::new();
         (pricing.zone.iana_name(), split as u8).hash(&mut hasher);
-        for (part, factors) in pricing.steady_parts(&NodePue::default(), period) {
-            let price = factors.price.map(Rate::billionths);
-            (part.until, price, factors.intensity.map(Rate::billionths)).hash(&mut hasher);
-        }
-        pue.hash_during(period, &mut hasher);
+        let groups = pricing.hash_during(period, &mut hasher);
+        pue.hash_during(period, groups, &mut hasher);
         hasher.finish()
     }
 }

@@ -203,7 +203,7 @@ impl Recorded {
             is_retried: self.is_retried,
             is_extra_rank: self.is_extra_rank,
             evidence: Evidence::Logged(logged),
-            pue: self.pue.map_or_else(|| site.pue.clone(), NodePue::constant),
+            pue: self.pue.map_or_else(|| site.pue.clone(), |own| site.pue.with_constant(own)),
             pricing: site.pricing.clone(),
             split: if self.takes_whole_machine() { Split::WholeNode } else { Split::Share },
         }
