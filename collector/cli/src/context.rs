@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use roost_commands::DEFAULT_DATA_DIR;
 use roost_program::Failure;
-use roost_program::table::Format;
+use roost_program::table::{Format, View};
 
 #[derive(Debug, clap::Args)]
 #[command(next_display_order = 100)]
@@ -21,6 +21,8 @@ pub struct Context {
     /// CSV and JSON are not rounded
     #[arg(long, value_enum, default_value_t, global = true)]
     pub format: Format,
+    #[arg(skip)]
+    pub view: View,
 }
 
 impl Context {
@@ -40,6 +42,8 @@ impl Context {
             None => format!("uid {uid}"),
         };
         let data_dir = self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR));
-        roost_commands::Context::local(data_dir, self.format, name)
+        let mut context = roost_commands::Context::local(data_dir, self.format, name);
+        context.view = self.view.clone();
+        context
     }
 }

@@ -10,6 +10,7 @@ mod manuals;
 mod remote;
 mod run;
 mod simulate;
+mod view;
 
 use std::process::ExitCode;
 
@@ -29,6 +30,7 @@ Example:
   roost report --by user --period last-month --format csv"
 )]
 #[command(mut_subcommand("agreement", agreement::with_keep))]
+#[command(mut_subcommands(view::with_flags))]
 struct Arguments {
     #[command(flatten)]
     context: Context,
@@ -64,7 +66,8 @@ fn main() -> ExitCode {
     if let Some(done) = agreement::through_broker(&matches) {
         return roost_program::exit_code("roost", done.map(|()| ExitCode::SUCCESS));
     }
-    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let mut arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    arguments.context.view = view::asked(&matches);
     roost_program::exit_code("roost", dispatch(arguments, &matches))
 }
 

@@ -1,7 +1,7 @@
 //! `roost run`: one command as a job, with a collector and an agent of its own.
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
@@ -31,7 +31,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 Example:
   roost run --pue 1.4 -- make -j1
 
-Nothing is kept unless --data-dir is given. The exit status is the command's.")]
+Nothing is kept unless --data-dir is given; `roost job` then shows every term. The exit status is \
+the command's.")]
 pub struct Run {
     /// Declare a constant draw for the machine, in place of its meters
     #[arg(long, value_name = "W", allow_negative_numbers = true)]
@@ -80,7 +81,7 @@ impl Run {
         let job = JobReport::find(&ledger.snapshot()?, id, Some(SCHEDD))?;
         // With standard error gone, the command's status is still worth giving.
         let _ = match context.format {
-            Format::Table => job.write(Format::Table, &mut io::stderr().lock()),
+            Format::Table => io::stderr().write_all(job.summary().as_bytes()),
             format => job.by_attempt().write(format, &mut io::stderr().lock()),
         };
         Ok(

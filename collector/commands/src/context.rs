@@ -1,12 +1,13 @@
 //! What every operation is given: which ledger, who is asking, and where its answer goes.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use roost_program::table::{self, Format, Table};
+use jiff::tz::TimeZone;
+use roost_program::table::{self, Format, Table, View};
 use roost_program::{Failure, clock};
 use roost_store::Ledger;
 use roost_store::access::Role;
@@ -82,22 +83,43 @@ pub(crate) struct Report {
 pub struct Context {
     pub data_dir: PathBuf,
     pub format: Format,
+    pub view: View,
     pub caller: Caller,
     /// `None` when the caller is this process, and the answer is printed as it comes.
     pub remote: Option<Remote>,
+    /// The site's, once the ledger has been opened.
+    zone: OnceCell<TimeZone>,
 }
 
 impl Context {
+    /// With no `remote`, the answer is printed.
+    pub fn new(data_dir: &Path, format: Format, caller: Caller, remote: Option<Remote>) -> Self {
+        let (view, zone) = Default::default();
+        Self { data_dir: data_dir.to_owned(), format, view, caller, remote, zone }
+    }
+
     /// For whoever can open the ledger's file, and so can do anything with it.
     pub fn local(data_dir: &Path, format: Format, name: String) -> Self {
-        let caller = Caller { name, role: Role::Admin };
-        Self { data_dir: data_dir.to_owned(), format, caller, remote: None }
+        Self::new(data_dir, format, Caller { name, role: Role::Admin }, None)
+    }
+
+    /// Whether a command that has a page for people gives that, in place of its rows.
+    pub(crate) fn wants_page(&self) -> bool {
+        self.format == Format::Table && self.view.is_default()
+    }
+
+    /// `table`, with its times in the site's zone.
+    pub(crate) fn zoned(&self, table: Table) -> Table {
+        match self.zone.get() {
+            Some(zone) => table.in_zone(zone.clone()),
+            None => table,
+        }
     }
 
     /// The ledger, with only the jobs that the caller may see.
     pub(crate) fn open(&self) -> Result<Ledger, Failure> {
         let mut ledger = Ledger::open(&self.data_dir)?;
-        self.keep_decisions(&mut ledger)?;
+        self.take_up(&mut ledger)?;
         if let Role::Own(owner) = &self.caller.role {
             ledger.confine(owner);
         }
@@ -116,7 +138,7 @@ impl Context {
         }
         let is_new = !Ledger::exists(&self.data_dir);
         let mut ledger = Ledger::open_or_create(&self.data_dir)?;
-        self.keep_decisions(&mut ledger)?;
+        self.take_up(&mut ledger)?;
         if is_new {
             self.note(format_args!("made a new ledger in {}", self.data_dir.display()));
         }
@@ -128,7 +150,12 @@ impl Context {
         self.remote.as_ref().is_none_or(|remote| !remote.is_read)
     }
 
-    fn keep_decisions(&self, ledger: &mut Ledger) -> Result<(), Failure> {
+    /// Notes the site's zone, and brings the ledger and the file of decisions into step.
+    fn take_up(&self, ledger: &mut Ledger) -> Result<(), Failure> {
+        // A zone that this machine lacks must not stop the command that sets another.
+        if let Ok(zone) = ledger.time_zone() {
+            let _ = self.zone.set(zone);
+        }
         if self.keeps_decisions() {
             let comparison = ledger.keep_decisions(&self.data_dir, &self.author());
             self.warn(comparison?.warnings(&self.data_dir).into_iter().map(Warning::Decisions));
@@ -154,7 +181,8 @@ impl Context {
     }
 
     /// Gives the result.
-    pub(crate) fn rows(&self, table: Table) -> Result<(), Failure> {
+    pub fn rows(&self, table: Table) -> Result<(), Failure> {
+        let table = self.view.of(self.zoned(table))?;
         match &self.remote {
             None => return table.print(self.format),
             Some(remote) => remote.answer.borrow_mut().table = Some(table),

@@ -10,7 +10,8 @@ use clap::{ArgMatches, ValueEnum};
 use jiff::tz::TimeZone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use roost_commands::{Kind, PREFIX, ROUTES, Route};
-use roost_program::{Failure, note, table};
+use roost_program::table::{self, View};
+use roost_program::{Failure, note};
 use serde_json::Value;
 
 use self::client::{Client, Content};
@@ -48,6 +49,7 @@ pub fn run(url: &str, context: &Context, matches: &ArgMatches) -> Result<(), Fai
 
     let format = context.format.to_possible_value().expect("no format is hidden");
     let mut target = format!("{PREFIX}{}?format={}", path(route, &in_path), format.get_name());
+    target += &query(&context.view);
     let content = if !route.method.has_body() {
         for (parameter, values) in &others {
             target.extend(values.iter().map(|v| format!("&{}={}", parameter.name, encoded(v))));
@@ -63,6 +65,19 @@ pub fn run(url: &str, context: &Context, matches: &ArgMatches) -> Result<(), Fai
     table::print_text(&reply.output)?;
     reply.remarks.iter().for_each(note);
     reply.failure.map_or(Ok(()), Err)
+}
+
+/// The table's flags, which are the same for every route.
+fn query(View { columns, wide, sort, limit }: &View) -> String {
+    let given = [
+        ("columns", (!columns.is_empty()).then(|| columns.join(","))),
+        ("wide", wide.then(|| true.to_string())),
+        ("sort", sort.clone()),
+        ("limit", limit.map(|limit| limit.to_string())),
+    ];
+    let pair =
+        |(name, value): (_, Option<String>)| Some(format!("&{name}={}", encoded(value?.as_ref())));
+    given.into_iter().filter_map(pair).collect()
 }
 
 fn route(command: &str, is_given: impl Fn(&str) -> bool) -> Result<&'static Route, Failure> {

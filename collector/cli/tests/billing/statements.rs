@@ -150,7 +150,8 @@ fn users_text_stays_text_on_the_page_and_the_terminal() {
     for tag in ["script", "i", "img src=x"] {
         assert!(page.contains(&format!("&#60;{tag}&#62;")) && !page.contains(&format!("<{tag}>")));
     }
-    assert!(pool.ok("statement 2024-09").out.contains("<script>\\u{1b}[2J"));
+    assert!(!pool.ok("statement 2024-09").out.contains('\u{1b}'));
+    assert!(pool.ok("statement 2024-09 --part lines --wide").out.contains("<script>\\u{1b}[2J"));
 }
 
 #[test]

@@ -43,7 +43,9 @@ fn the_doctor_names_an_old_import_and_repeating_it_puts_it_right() {
         (311, 0.17),
     ];
     assert_eq!(kwh(&desk), as_it_was);
-    assert!(desk.run("doctor").out.contains("imported mixed.history, no-shared-port.log"));
+    assert!(
+        desk.run("doctor --format csv").out.contains("imported mixed.history, no-shared-port.log")
+    );
 
     desk.ok(&format!("import {FILES} --watts 1000"));
     // Jobs 71, with two cores, and 81 shared w1 for 59 minutes, and jobs 310 and 311 n1 for 10.

@@ -167,7 +167,7 @@ impl AgreementCommand {
         };
         let book = ledger.read_agreements()?;
         let pricing = book.pricing()?;
-        let tables = AgreementTables { currency: pricing.currency, format: context.format };
+        let tables = AgreementTables { currency: pricing.currency };
         match command {
             Self::List { period, user, state, at_risk, id } => {
                 let (period, users) = (period.in_zone(&pricing.zone)?, user);
@@ -192,12 +192,12 @@ impl AgreementCommand {
                 drop(book);
                 ledger.snapshot()?.audit_agreement(&mut agreement)?;
                 let history = tables.history(&agreement, &events);
-                if context.format != Format::Table {
+                if !context.wants_page() {
                     return context.rows(history);
                 }
                 context.written(|out| {
-                    writeln!(out, "{}", tables.summary(&agreement))?;
-                    history.write(Format::Table, out)
+                    writeln!(out, "{}", tables.summary(&agreement, &pricing.zone))?;
+                    context.zoned(history).write(Format::Table, out)
                 })
             }
             Self::Jobs(which) => {

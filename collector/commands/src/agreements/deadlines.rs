@@ -72,7 +72,7 @@ impl Deadlines {
                 let pricing = book.pricing()?;
                 let period = period.in_zone(&pricing.zone)?;
                 let mut all = book.agreements(Scope::MadeWithDeadlines(period))?;
-                let tables = AgreementTables { currency: pricing.currency, format: context.format };
+                let tables = AgreementTables { currency: pricing.currency };
                 drop(book);
                 ledger.snapshot()?.audit_agreements(&mut all)?;
                 context.rows(tables.deadlines(&all, by))

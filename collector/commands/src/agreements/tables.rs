@@ -2,20 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use jiff::tz::TimeZone;
 use roost_core::agreements::policy::{Account, Fulfilment};
 use roost_model::Timestamp;
-use roost_program::table::{Cell, Format, Table};
+use roost_program::table::{Cell, Table};
 use roost_store::agreements::{Agreement, JobAgreement};
 use roost_terms::agreement::{Event, State};
 use roost_terms::{Cost, Currency};
 
 use crate::rows::{self, Row, row};
 
+const SUMMED: &str = "attempts it_joules facility_joules facility_kwh cost co2e_kg \
+                      surcharge_facility_joules surcharge_cost cost_saved co2e_kg_saved settled";
+
 /// How the figures of agreements are written.
 #[derive(Debug, Clone, Copy)]
 pub struct AgreementTables {
     pub currency: Option<Currency>,
-    pub format: Format,
 }
 
 /// What each row of the report on deadlines stands for.
@@ -42,7 +45,7 @@ pub(crate) fn outcome(agreement: &Agreement) -> Option<&'static str> {
 
 impl AgreementTables {
     fn amount(self, billionths: Option<i128>) -> Option<Cell> {
-        Some(rows::amount(Cost::from_billionths(billionths?), self.format))
+        Some(Cell::Decimal(Cost::from_billionths(billionths?).to_string()))
     }
 
     fn energy(self, account: &Account, is_surcharged: bool) -> Row {
@@ -102,33 +105,21 @@ impl AgreementTables {
         [who, energy, deadline, self.settlement(&account)].concat()
     }
 
-    /// For people: only the `wanted` columns, and of those only the ones that say something.
-    fn table(self, blank: Row, rows: Vec<Row>, wanted: impl Fn(&str) -> bool) -> Table {
-        let is_kept = |(at, (name, _)): (usize, &(&str, Cell))| {
-            let is_known = rows.is_empty() || rows.iter().any(|row| row[at].1 != Cell::Unknown);
-            self.format != Format::Table || wanted(name) && is_known
-        };
-        let kept: Vec<bool> = blank.iter().enumerate().map(is_kept).collect();
-        let cut = |row: Row| -> Row {
-            row.into_iter().zip(&kept).filter(|(_, kept)| **kept).map(|(cell, _)| cell).collect()
-        };
-        rows::table(&cut(blank), rows.into_iter().map(cut))
-    }
-
     /// A row for each submission.
     pub(crate) fn list(self, agreements: &[Agreement]) -> Table {
-        const BRIEF: &str =
-            "agreement made user label priority state jobs facility_kwh cost deadline outcome";
-        let rows = agreements.iter().map(|one| self.submission(Some(one))).collect();
-        self.table(self.submission(None), rows, |name| BRIEF.split(' ').any(|it| it == name))
+        let rows = agreements.iter().map(|one| self.submission(Some(one)));
+        rows::table(&self.submission(None), rows)
+            .brief(
+                "agreement user label? priority? state jobs facility_kwh? cost outcome deadline?",
+            )
+            .summing(&format!("jobs ended_jobs {SUMMED}"))
     }
 
     /// One line for each thing that is known of it.
-    pub(crate) fn summary(self, agreement: &Agreement) -> String {
-        let mut known = self.submission(Some(agreement));
-        known.retain(|(_, cell)| *cell != Cell::Unknown);
-        let width = known.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-        known.iter().map(|(name, cell)| format!("{name:width$}  {}\n", cell.for_people())).collect()
+    pub(crate) fn summary(self, agreement: &Agreement, zone: &TimeZone) -> String {
+        let mut row = self.submission(Some(agreement));
+        row.retain(|(name, _)| !matches!(*name, "it_joules" | "facility_joules"));
+        rows::table(&row.clone(), [row]).in_zone(zone.clone()).as_list()
     }
 
     /// The last row is the sum of its jobs' energy.
@@ -148,8 +139,8 @@ impl AgreementTables {
                 "facility_joules": account.facility().filter(|_| event.is_none()).map(|it| it.joules()),
             }
         };
-        let rows = events.iter().map(Some).chain([None]).map(row).collect();
-        self.table(row(None), rows, |_| true)
+        rows::table(&row(None), events.iter().map(Some).chain([None]).map(row))
+            .brief("time party? event policy? job detail")
     }
 
     /// A row for each job of one submission.
@@ -176,10 +167,9 @@ impl AgreementTables {
             };
             [own, self.energy(&account, terms.surcharge), self.settlement(&account)].concat()
         };
-        let rows = jobs.iter().map(Some).map(row).collect();
-        self.table(row(None), rows, |name| {
-            !matches!(name, "version" | "it_joules" | "facility_kwh")
-        })
+        rows::table(&row(None), jobs.iter().map(Some).map(row))
+            .brief("job dag_node state start seconds outcome facility_kwh cost cost_saved?")
+            .summing(&format!("seconds {SUMMED}"))
     }
 
     /// Agreements by how their deadlines ended, and what waiting saved.
@@ -223,6 +213,11 @@ impl AgreementTables {
             [row, energy, self.settlement(&sum)].concat()
         };
         let rows = groups.into_iter().map(|((id, user), all)| row(id.map(|it| it.1), user, &all));
-        self.table(row(None, None, &[]), rows.collect(), |_| true)
+        let counts = OUTCOMES.map(|(name, _)| name).join(" ");
+        rows::table(&row(None, None, &[]), rows)
+            .brief(
+                "agreement user agreements met missed on_track at_risk refused? cost cost_saved?",
+            )
+            .summing(&format!("agreements {counts} {SUMMED}"))
     }
 }

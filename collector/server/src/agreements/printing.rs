@@ -86,12 +86,9 @@ fn printed(
     let line = Line::try_parse_from(words).map_err(Failure::bad_input)?;
     let role = user.map_or(Role::Viewer, |user| Role::Own(Owner::User(user)));
     let (answer, uploads, abandoned) = Default::default();
-    let context = Context {
-        data_dir: data_dir.to_owned(),
-        format,
-        caller: Caller { name: format!("broker {}", host.name), role },
-        remote: Some(Remote { answer, uploads, abandoned, is_read: true }),
-    };
+    let caller = Caller { name: format!("broker {}", host.name), role };
+    let remote = Remote { answer, uploads, abandoned, is_read: true };
+    let context = Context::new(data_dir, format, caller, Some(remote));
     line.command.run_within(&context, Some(&host.name))?;
     let answer = context.remote.map(|remote| remote.answer.take()).unwrap_or_default();
     let mut rows = Vec::new();

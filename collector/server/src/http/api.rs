@@ -82,6 +82,7 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
     }
     let is_page = given.settle_page(&mut controls);
     let shape = Shape::asked(&controls, &head.headers, is_page)?;
+    let view = shape.view(&mut controls)?;
     let page = Page::asked(&controls, &head.uri, shape.is_envelope())?;
     turn.run(move |abandoned| {
         let operation = given.operation()?;
@@ -91,8 +92,8 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
         }
         let (uploads, is_read) = (given.uploads.clone(), lane != Lane::Order);
         let remote = Some(Remote { answer: Default::default(), uploads, abandoned, is_read });
-        let context =
-            Context { data_dir: site.data_dir.clone(), format: shape.format, caller, remote };
+        let mut context = Context::new(&site.data_dir, shape.format, caller, remote);
+        context.view = view;
         let problem = operation.run(&context).err().map(Problem::from);
         let problem = problem.map(|p| Problem::new(p.status, context.with_names(p.cause)));
         if !is_read {

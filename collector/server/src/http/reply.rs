@@ -5,7 +5,7 @@ use axum::response::Response;
 use clap::ValueEnum;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use roost_commands::{Answer, Remark, Route, TRANSCRIPT};
-use roost_program::table::{Format, Table};
+use roost_program::table::{Format, Table, View};
 use serde_json::{Value, json};
 
 use super::Problem;
@@ -46,6 +46,21 @@ impl Shape {
         Ok(Self { format, is_transcript: accept == Some(TRANSCRIPT), is_page })
     }
 
+    /// Takes what the command itself is to do to its table. `roost --url` sorts and cuts rows as the
+    /// command line does, and other callers by the page.
+    pub(super) fn view(self, controls: &mut Controls) -> Result<View, Problem> {
+        let columns = controls.get("columns").into_iter().flat_map(|names| names.split(','));
+        let wide = controls.get("wide").map_or(Ok(false), |flag| flag.parse());
+        let wide = wide.map_err(|_| Problem::malformed("wide must be true or false"))?;
+        let mut view = View { columns: columns.map(Into::into).collect(), wide, ..View::default() };
+        if self.is_transcript {
+            let limit = controls.remove("limit").map(|limit| limit.parse()).transpose();
+            view.limit = limit.map_err(|_| Problem::malformed("limit must be a whole number"))?;
+            view.sort = controls.remove("sort");
+        }
+        Ok(view)
+    }
+
     /// Whether the rows come in the API's own JSON object.
     pub(super) fn is_envelope(self) -> bool {
         self.format == Format::Json && !self.is_transcript
@@ -72,11 +87,14 @@ pub(super) fn response(
         let body = json!({ "output": output(), "remarks": remarks, "error": error });
         return with_status(status, TRANSCRIPT, body.to_string());
     }
-    let (mut notes, mut warnings) = (Vec::new(), Vec::new());
+    let (mut notes, mut warnings, mut codes) = (Vec::new(), Vec::new(), Vec::new());
     for remark in &answer.remarks {
         match remark {
             Remark::Note(note) => notes.push(note.as_str()),
-            Remark::Warning { text, .. } => warnings.push(text.as_str()),
+            Remark::Warning { code, text } => {
+                warnings.push(text.as_str());
+                codes.push(*code);
+            }
         }
     }
     let mut response = if error.is_some() && answer.table.is_none() && answer.remarks.is_empty() {
@@ -85,12 +103,14 @@ pub(super) fn response(
         // By hand, so that the rows keep their columns' order and their exact decimals.
         let body = format!(
             "{{{}\"columns\":{},\"total\":{total},\"next\":{},\"notes\":{},\"warnings\":{},\
-             \"rows\":{}}}\n",
+             \"warning_codes\":{},\"sums\":{},\"rows\":{}}}\n",
             error.map(|cause| format!("\"error\":{},", Value::from(cause))).unwrap_or_default(),
             json!(answer.table.as_ref().map(Table::columns).unwrap_or_default()),
             json!(next),
             json!(notes),
             json!(warnings),
+            json!(codes),
+            answer.table.as_ref().map_or_else(|| "null".to_owned(), Table::total_as_json),
             rows(Format::Json).as_deref().unwrap_or("[]").trim_end(),
         );
         with_status(status, "application/json", body)

@@ -34,7 +34,7 @@ impl Job {
         let mut ledger = context.open()?;
         let snapshot = ledger.snapshot()?;
         let job = JobReport::find(&snapshot, self.id, self.schedd.as_deref())?;
-        if context.format == Format::Table {
+        if context.wants_page() {
             context.written(|out| job.write(Format::Table, out))?;
         } else {
             context.rows(job.by_term())?;
@@ -72,6 +72,11 @@ impl JobReport {
                 schedds.join(", ")
             ))),
         }
+    }
+
+    /// A few lines on each attempt, for someone who has just run it.
+    pub fn summary(&self) -> String {
+        self.attempts.iter().map(|one| super::job_summary::summary(one, &whole(one))).collect()
     }
 
     /// One row for each attempt, as in the report by attempt.
@@ -128,8 +133,12 @@ impl JobReport {
             writeln!(out, "{}{}\n", if index > 0 { "\n" } else { "" }, heading(&attempts[0]))?;
             events(attempts).write(format, out)?;
             writeln!(out)?;
-            arithmetic::table(attempts, self.columns).write(format, out)?;
+            arithmetic::table(attempts).write(format, out)?;
             writeln!(out)?;
+            if let Some(charges) = arithmetic::charges(attempts, self.columns) {
+                charges.write(format, out)?;
+                writeln!(out)?;
+            }
             parts(attempts).write(format, out)?;
             writeln!(out, "\n{}", arithmetic::conclusion(attempts))?;
         }
@@ -162,7 +171,8 @@ fn heading(first: &AttemptAccount) -> String {
 }
 
 fn events(attempts: &[AttemptAccount]) -> Table {
-    let mut table = Table::new(["time", "attempt", "event"]);
+    let zone = attempts[0].pricing.zone.clone();
+    let mut table = Table::new(["time", "attempt", "event"]).in_zone(zone);
     if let Some(submitted) = attempts[0].place.and_then(|place| place.submitted) {
         table.push([submitted.into(), Cell::Unknown, "submitted".into()]);
     }

@@ -4,35 +4,41 @@ use std::time::Duration;
 
 use roost_core::accounts::{AttemptAccount, Audit, Factors, Total};
 use roost_model::{FacilityEnergy, Period, Quality, Split};
-use roost_program::table::{Cell, Table};
+use roost_program::table::{Cell, Table, paragraph};
 use roost_terms::{Rated, Unit};
 
 use super::columns::{Columns, energy};
-use crate::rows::{self, row};
+use crate::rows::{self, Row, row};
 
 pub(super) fn exact(number: impl ToString) -> Cell {
     Cell::Decimal(number.to_string())
 }
 
-pub(super) fn table(attempts: &[AttemptAccount], columns: Columns) -> Table {
-    let row = |account: &AttemptAccount, period: Period, factors: Factors, term: &Audit| {
-        let figure = |number: f64| exact(precise(number));
+fn figure(number: f64) -> Cell {
+    exact(precise(number))
+}
+
+/// The energy of each term.
+pub(super) fn table(attempts: &[AttemptAccount]) -> Table {
+    by_term(attempts, |factors, term| {
         let seconds = if term.quality.is_some() { term.metered } else { term.unknown };
-        let mut row = row! {
-            "attempt": account.number(),
-            "node": account.node.as_str(),
-            "from": account.attempt.start.max(period.since),
+        Some(row! {
             "pue": figure(factors.pue.get()),
             "": "×",
             "watts": term.watts().map(|watts| figure(watts.get())),
             "": "×",
             "seconds": exact(seconds.as_micros() as f64 / 1e6),
             "": "=",
-            "facility_joules": energy(term, term.facility.joules()).map(figure),
-        };
-        if columns.currency.is_some() || columns.has_carbon {
-            row.extend(row! { "kwh": energy(term, term.facility.kwh()).map(figure) });
-        }
+            "joules": energy(term, term.facility.joules()).map(figure),
+            "quality": term.quality.map_or("unknown", Quality::name),
+        })
+    })
+}
+
+/// The cost and carbon of each metered term, where the site has rates.
+pub(super) fn charges(attempts: &[AttemptAccount], columns: Columns) -> Option<Table> {
+    let table = by_term(attempts, |factors, term| {
+        let mut row = row! { "kwh": figure(energy(term, term.facility.kwh())?) };
         if columns.currency.is_some() {
             let cost = term.cost.amount.map(exact);
             row.extend(row! { "price_per_kwh": factors.price.map(exact), "cost": cost });
@@ -41,20 +47,30 @@ pub(super) fn table(attempts: &[AttemptAccount], columns: Columns) -> Table {
             let carbon = term.carbon.amount.map(exact);
             row.extend(row! { "g_per_kwh": factors.intensity.map(exact), "co2e_kg": carbon });
         }
-        [row, row! { "quality": term.quality.map_or("unknown", Quality::name) }].concat()
-    };
+        Some(row).filter(|row| row.len() > 1)
+    });
+    Some(table).filter(|table| !table.rows().is_empty())
+}
+
+fn by_term(attempts: &[AttemptAccount], figures: impl Fn(Factors, &Audit) -> Option<Row>) -> Table {
     let mut rows = Vec::new();
     for account in attempts {
         for (period, factors, term) in account.terms() {
+            let from = account.attempt.start.max(period.since);
+            let mut add = |term: &Audit| {
+                let start = row! { "attempt": account.number(), "from": from };
+                rows.extend(figures(factors, term).map(|figures| [start, figures].concat()));
+            };
             if term.quality.is_some() {
-                rows.push(row(account, period, factors, &term));
+                add(&term);
             }
             if term.unknown > Duration::ZERO || term.quality.is_none() {
-                rows.push(row(account, period, factors, &Audit::default().lasting(term.unknown)));
+                add(&Audit::default().lasting(term.unknown));
             }
         }
     }
-    rows::table(&rows.first().cloned().unwrap_or_default(), rows)
+    let table = rows::table(&rows.first().cloned().unwrap_or_default(), rows);
+    table.exact().in_zone(attempts[0].pricing.zone.clone())
 }
 
 pub(super) fn conclusion(attempts: &[AttemptAccount]) -> String {
@@ -95,7 +111,7 @@ pub(super) fn conclusion(attempts: &[AttemptAccount]) -> String {
             text += &format!(" Source: {}.", Cell::from(sources.join("; ")).for_people());
         }
     }
-    text
+    paragraph(&text)
 }
 
 fn charge<U: Unit>(Rated { amount, uncovered }: Rated<U>, unit: &str) -> String {

@@ -9,6 +9,7 @@ mod efficiency;
 mod idle;
 mod job;
 mod job_arithmetic;
+mod job_summary;
 mod pool_power;
 mod query;
 mod submissions;

@@ -1,0 +1,67 @@
+//! The flags by which a user chooses a table's columns and rows.
+
+use super::cell::Cell;
+use super::rows::{Shown, Table};
+use super::units;
+use crate::Failure;
+
+// What the user asked to see of a table. No doc comment, which clap would take for a command's.
+#[derive(Debug, Clone, Default, PartialEq, Eq, clap::Args)]
+#[command(next_help_heading = "Table")]
+pub struct View {
+    /// Only these columns, by their names in --wide or CSV
+    #[arg(id = "view_columns", long = "columns", value_name = "A,B", value_delimiter = ',')]
+    pub columns: Vec<String>,
+    /// Every column, with the names and units of CSV
+    #[arg(id = "view_wide", long = "wide")]
+    pub wide: bool,
+    /// Put the largest or latest first, or names in their order
+    #[arg(id = "view_sort", long = "sort", value_name = "COLUMN")]
+    pub sort: Option<String>,
+    /// Only the first N rows. The total still counts them all
+    #[arg(id = "view_limit", long = "limit", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: Option<u32>,
+}
+
+impl View {
+    /// Whether none of its flags was given.
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The part of `table` that was asked for. Fails if a column is named that it does not have.
+    pub fn of(&self, mut table: Table) -> Result<Table, Failure> {
+        if let Some(name) = &self.sort {
+            let at = place(&table, name)?;
+            let is_text = table.rows().iter().any(|row| matches!(row[at], Cell::Text(_)));
+            table.sort_by_column(at, !is_text);
+        }
+        if let Some(limit) = self.limit.filter(|&limit| (limit as usize) < table.rows().len()) {
+            table = table.part(0..limit as usize);
+        }
+        if !self.columns.is_empty() {
+            let places = self.columns.iter().map(|name| place(&table, name));
+            let mut places = places.collect::<Result<Vec<_>, _>>()?;
+            let mut seen = std::collections::BTreeSet::new();
+            places.retain(|&at| seen.insert(at));
+            table.select(&places);
+        }
+        Ok(if self.wide || !self.columns.is_empty() { table.exact() } else { table })
+    }
+}
+
+/// Takes a column's own name, or its heading in a terminal.
+fn place(table: &Table, name: &str) -> Result<usize, Failure> {
+    let name = name.trim().to_lowercase().replace('-', "_");
+    let brief = match &table.shown {
+        Shown::Brief(brief) => brief.as_slice(),
+        _ => &[],
+    };
+    let mut names = brief.iter().map(|&(name, _)| name).chain(table.columns().iter().copied());
+    let headed = names.find_map(|own| table.position(own).filter(|_| units::heading(own) == name));
+    table.position(&name).or(headed).ok_or_else(|| {
+        let (name, all) = (name.escape_debug(), table.columns().join(", "));
+        Failure::bad_input(format!("there is no column `{name}`: give one of {all}"))
+    })
+}
