@@ -18,7 +18,6 @@ mod config;
 mod daemon;
 mod drop_in;
 mod lock;
-mod mail;
 mod notices;
 mod notify;
 mod protocol;

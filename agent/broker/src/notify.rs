@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
+use roost_mail::Relay;
 use roost_model::InvalidValue;
 use roost_program::Subprocess;
 use roost_terms::agreement::AgreementId;
 use serde::Deserialize;
-
-use crate::mail;
 
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -42,7 +41,7 @@ impl Notifier {
             let fix = "give HOST:PORT, such as localhost:25";
             return Err(InvalidValue::new("`mail_server`", server, fix));
         }
-        self.mail_from.as_deref().map_or(Ok(()), |from| mail::address(from).map(drop))
+        self.mail_from.as_deref().map_or(Ok(()), |from| roost_mail::address(from).map(drop))
     }
 
     /// Succeeds if any way that is set up does, or if none is set up.
@@ -63,7 +62,8 @@ impl Notifier {
         });
         let mailed = self.mail_server.as_ref().map(|server| {
             let from = self.mail_from.clone().unwrap_or_else(|| format!("roost@{domain}"));
-            let sent = mail::send(server, &from, &address, subject, body);
+            let letter = roost_mail::Letter::new(vec![address.clone()], subject, body);
+            let sent = Relay { server: server.clone(), from }.send(&letter);
             sent.map_err(|error| format!("cannot mail {address} through {server}: {error}"))
         });
         ran.into_iter().chain(mailed).reduce(Result::or).unwrap_or(Ok(()))

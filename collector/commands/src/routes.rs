@@ -2,7 +2,7 @@
 
 use roost_store::access::Role;
 
-use self::Access::{Admin, Anyone, Viewer};
+use self::Access::{Admin, Anyone, Bills, SignedIn, Viewer};
 use self::Method::{Delete, Get, Post, Put};
 
 /// What every route's path starts with.
@@ -39,8 +39,12 @@ impl Method {
 /// The least role that may call a route.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
-    /// Also the roles that see only their own jobs.
+    /// Every role.
+    SignedIn,
+    /// Anyone who sees jobs, if only their own.
     Anyone,
+    /// Also the role that sees one cost centre's bills. The command must keep it to those.
+    Bills,
     Viewer,
     Admin,
 }
@@ -51,14 +55,17 @@ impl Access {
         match role {
             Role::Admin => true,
             Role::Viewer => self != Admin,
-            Role::Own(_) => self == Anyone,
+            Role::Own(_) => matches!(self, SignedIn | Anyone),
+            Role::Centre(_) => matches!(self, SignedIn | Bills),
         }
     }
 
     /// Who is admitted, in words for a message.
     pub fn roles(self) -> &'static str {
         match self {
-            Anyone => "any role",
+            SignedIn => "any role",
+            Anyone => "any role but a cost centre's",
+            Bills => "the admin, viewer or centre role",
             Viewer => "the admin or viewer role",
             Admin => "the admin role",
         }
@@ -115,7 +122,7 @@ pub const ROUTES: &[Route] = &[
     route(Get, "/pue", "pue list", Viewer),
     route(Post, "/pue", "pue set", Admin),
     route(Delete, "/pue", "pue remove", Admin),
-    route(Get, "/timezone", "timezone show", Anyone),
+    route(Get, "/timezone", "timezone show", SignedIn),
     route(Put, "/timezone", "timezone set", Admin),
     route(Get, "/tariffs", "tariff list", Viewer),
     route(Post, "/tariffs", "tariff set", Admin),
@@ -126,23 +133,24 @@ pub const ROUTES: &[Route] = &[
     route(Delete, "/carbon", "carbon remove", Admin),
     route(Post, "/carbon/series", "carbon load", Admin),
     route(Put, "/site", "apply", Admin),
-    route(Get, "/statements", "billing months", Viewer),
+    route(Get, "/statements", "billing months", Bills),
     Route {
         without: &["close", "partial", "accept", "reopen", "reason"],
-        ..route(Get, "/statements/{month}", "statement", Viewer)
+        ..route(Get, "/statements/{month}", "statement", Bills)
     },
     Route {
         implies: Some("close"),
-        without: &["reopen", "reason"],
+        without: &["reopen", "reason", "centre"],
         ..route(Post, "/statements/{month}/close", "statement", Admin)
     },
     Route {
         implies: Some("reopen"),
-        without: &["close", "partial", "accept", "part", "html"],
+        without: &["close", "partial", "accept", "part", "html", "centre"],
         ..route(Post, "/statements/{month}/reopen", "statement", Admin)
     },
     route(Get, "/billing", "billing show", Viewer),
     route(Post, "/billing", "billing set", Admin),
+    route(Get, "/billing/mail", "billing mail", Viewer),
     route(Get, "/cost-centres", "cost-centres list", Viewer),
     route(Put, "/cost-centres", "cost-centres load", Admin),
     route(Get, "/credits", "credit list", Viewer),
@@ -166,7 +174,7 @@ pub const ROUTES: &[Route] = &[
     route(Get, "/doctor", "doctor", Admin),
     route(Get, "/verify", "verify", Viewer),
     route(Get, "/collectors", "collectors", Viewer),
-    route(Get, "/whoami", "whoami", Anyone),
+    route(Get, "/whoami", "whoami", SignedIn),
     route(Get, "/certificate", "certificate", Viewer),
     route(Get, "/tokens", "token list", Admin),
     route(Post, "/tokens", "token create", Admin),

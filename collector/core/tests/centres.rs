@@ -16,8 +16,8 @@ fn table(rows: &[&str]) -> Vec<Assignment> {
             panic!("{row}")
         };
         let day = |day: &str| day.parse().ok().map(|day| jiff::civil::date(1970, 1, day));
-        let (user, group, payer) = (name(user), name(group), centre.parse().unwrap());
-        Assignment { user, group, first_day: day(first), last_day: day(last), payer }
+        let (user, group, payer) = (name(user), name(group), centre.parse::<Payer>().unwrap());
+        Assignment { user, group, first_day: day(first), last_day: day(last), payers: payer.into() }
     };
     rows.iter().map(row).collect()
 }

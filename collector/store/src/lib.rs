@@ -19,6 +19,7 @@ mod error;
 mod ledger;
 mod nodes;
 mod open;
+pub mod outbox;
 mod packing;
 mod partitions;
 pub mod power;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_core::accounts::{Assignment, Plan, Scope};
+use roost_core::accounts::{Assignment, Payer, Plan, Scope};
 use roost_core::power::{Effects, Event, Means, Record, Sleep, State, Trigger};
 use roost_model::{Period, Pue, Timestamp};
 use roost_program::{Failure, clock};
@@ -44,8 +44,8 @@ pub fn configure(ledger: &mut Ledger, since: Timestamp) -> Result<TimeZone, Fail
     }
     let mut centres = Vec::new();
     for (group, centre) in COST_CENTRES {
-        let (group, payer) = (Some(group.to_owned()), centre.parse()?);
-        centres.push(Assignment { user: None, group, first_day: None, last_day: None, payer });
+        let (group, payers) = (Some(group.to_owned()), centre.parse::<Payer>()?.into());
+        centres.push(Assignment { user: None, group, first_day: None, last_day: None, payers });
     }
     ledger.set_enforces_groups(true, &by)?;
     ledger.set_cost_centres(&centres, true, &by)?;

@@ -15,8 +15,8 @@ use crate::site::Site;
 const ROUTES: &str = "
     own     GET /reports
     own     GET /jobs/{id}
-    own     GET /timezone
-    own     GET /whoami
+    any     GET /timezone
+    any     GET /whoami
     own     GET /agreements
     own     GET /agreements/{id}
     own     GET /agreements/{id}/jobs
@@ -43,9 +43,10 @@ const ROUTES: &str = "
     viewer  GET /pue
     viewer  GET /tariffs
     viewer  GET /carbon
-    viewer  GET /statements
-    viewer  GET /statements/{month}
+    bills   GET /statements
+    bills   GET /statements/{month}
     viewer  GET /billing
+    viewer  GET /billing/mail
     viewer  GET /cost-centres
     viewer  GET /credits
     viewer  GET /changes
@@ -101,17 +102,20 @@ fn every_route_admits_its_roles_and_no_others() {
     let (by, minute) = (Author { name: "test".into(), at: at(0) }, Duration::from_secs(60));
     let expired =
         create_api_token(&mut site.store(), Role::Admin, None, Some(minute), &by).unwrap();
-    let callers: [(String, Option<&[&str]>); 10] = [
+    site.write("centres", "user,cost centre\nann,Physics\n");
+    assert_eq!(site.local("cost-centres load centres").status, 0);
+    let callers: [(String, Option<&[&str]>); 11] = [
         (String::new(), None),
         ("roostapi1_nonsense".to_owned(), None),
         (Site::new().admin, None),
         (site.token(""), None),
         (site.token("--role broker"), None),
         (expired, None),
-        (site.token("--role user --user ann@a.example"), Some(&["own"])),
-        (site.token("--role group --group physics"), Some(&["own"])),
-        (site.token("--role viewer"), Some(&["own", "viewer"])),
-        (site.admin.clone(), Some(&["own", "viewer", "admin"])),
+        (site.token("--role user --user ann@a.example"), Some(&["any", "own"])),
+        (site.token("--role group --group physics"), Some(&["any", "own"])),
+        (site.token("--role centre --centre Physics"), Some(&["any", "bills"])),
+        (site.token("--role viewer"), Some(&["any", "own", "bills", "viewer"])),
+        (site.admin.clone(), Some(&["any", "own", "bills", "viewer", "admin"])),
     ];
     let changes = site.store().changes().unwrap();
     for (number, (token, may)) in callers.iter().enumerate() {

@@ -45,7 +45,7 @@ impl Pool {
     fn has_kept(&self, decisions: &[Value; 5], said: &str) {
         let carried = "the closed statement of 2024-09, credit 2, credit 3, 2 revocation(s)";
         assert!(said.contains(carried), "{said}");
-        assert_eq!(decisions[1], json!([["credit", -2.5], ["charge", 0.0], ["total", -2.5]]));
+        assert_eq!(decisions[1], json!([["credit", -2.5], ["total", -2.5]]));
         assert_eq!(&self.decisions(), decisions);
         self.ok("verify");
         self.refuses("statement 2024-09 --close", "already closed");

@@ -81,10 +81,7 @@ fn the_admin_chooses_who_carries_idle_energy_and_evictions() {
     pool.ok("billing set --idle pool");
     assert_eq!(pool.columns("billing show", "idle evicted"), json!([["pool", "pool"]]));
     assert_eq!(pool.lines("2024-09"), expected);
-    assert_eq!(
-        pool.lines("2024-10"),
-        json!([["unassigned", null, "jobs", 0.0], [null, null, null, 0.0]])
-    );
+    assert_eq!(pool.lines("2024-10"), json!([[null, null, null, 0.0]]), "an empty month");
 }
 
 #[test]

@@ -16,7 +16,8 @@ impl Whoami {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let zone = context.open()?.time_zone()?;
         let role = &context.caller.role;
-        let mut table = Table::new(["name", "role", "user", "group", "timezone", "version"]);
+        let mut table =
+            Table::new(["name", "role", "user", "group", "timezone", "version", "centre"]);
         table.push([
             context.caller.name.as_str().into(),
             role.name().into(),
@@ -24,6 +25,7 @@ impl Whoami {
             role.group().into(),
             zone.iana_name().into(),
             env!("CARGO_PKG_VERSION").into(),
+            role.centre().into(),
         ]);
         context.rows(table)
     }

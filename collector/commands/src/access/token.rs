@@ -58,6 +58,9 @@ pub struct Create {
     /// For the group role: an accounting group, which includes its subgroups
     #[arg(long, value_name = "NAME", value_parser = name)]
     group: Option<String>,
+    /// For the centre role: a cost centre's code or name
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    centre: Option<String>,
     /// Who or what holds it, for the list of tokens and the logs of changes and orders
     #[arg(long, value_name = "TEXT", value_parser = name, requires = "role")]
     name: Option<String>,
@@ -76,6 +79,8 @@ enum RoleName {
     User,
     /// Sees one accounting group's jobs
     Group,
+    /// Sees one cost centre's bills
+    Centre,
     /// Enrols any number of brokers, and cannot call the API
     Broker,
 }
@@ -120,16 +125,19 @@ impl Create {
                 "a join token takes no --name: each broker has its own",
             ));
         }
-        let role = match (self.role, self.user, self.group) {
-            (None | Some(RoleName::Broker), None, None) => None,
-            (Some(RoleName::Admin), None, None) => Some(Role::Admin),
-            (Some(RoleName::Viewer), None, None) => Some(Role::Viewer),
-            (Some(RoleName::User), Some(user), None) => Some(Role::Own(Owner::User(user))),
-            (Some(RoleName::Group), None, Some(group)) => Some(Role::Own(Owner::Group(group))),
+        let role = match (self.role, self.user, self.group, self.centre) {
+            (None | Some(RoleName::Broker), None, None, None) => None,
+            (Some(RoleName::Admin), None, None, None) => Some(Role::Admin),
+            (Some(RoleName::Viewer), None, None, None) => Some(Role::Viewer),
+            (Some(RoleName::User), Some(user), None, None) => Some(Role::Own(Owner::User(user))),
+            (Some(RoleName::Group), None, Some(group), None) => {
+                Some(Role::Own(Owner::Group(group)))
+            }
+            (Some(RoleName::Centre), None, None, Some(centre)) => Some(Role::Centre(centre)),
             _ => {
                 return Err(Failure::bad_input(
-                    "--role user needs --user, --role group needs --group, and no other token \
-                     takes either",
+                    "--role user needs --user, --role group needs --group, --role centre needs \
+                     --centre, and no other token takes any of them",
                 ));
             }
         };
@@ -148,6 +156,7 @@ impl Create {
                         context.note(format_args!("the token is for {user}"));
                         Role::Own(Owner::User(user))
                     }
+                    Role::Centre(centre) => Role::Centre(ledger.known_centre(&centre)?.code),
                     role => role,
                 };
                 create_api_token(&mut ledger, role, self.name.as_deref(), self.expires, &by)?
@@ -218,5 +227,6 @@ fn list(tokens: &[Token]) -> Table {
         "created": token.created,
         "expires": token.expires,
         "state": if token.has_expired(clock::now()) { "expired" } else { "valid" },
+        "centre": role.and_then(Role::centre),
     }
 }

@@ -26,7 +26,9 @@ mod usage;
 
 pub use attempt::{AttemptAccount, Evidence, Logged};
 pub use audit::Audit;
-pub use centres::{Assignment, CostCentres, KnownNames, Payer};
+pub use centres::{
+    Assignment, Centre, CostCentres, Directory, KnownNames, Payer, Shares, UnevenShares,
+};
 pub use filter::Filter;
 pub use job::{JobKey, Namesake, Place, Standing, places, standings};
 pub use node::{NodeAudit, Presence, silence_limit};

@@ -19,6 +19,8 @@ pub enum Role {
     Viewer,
     /// May see only this owner's jobs.
     Own(Owner),
+    /// May see only the bills of the cost centre with this code.
+    Centre(String),
 }
 
 /// Whose jobs.
@@ -38,6 +40,7 @@ impl Role {
             Self::Viewer => "viewer",
             Self::Own(Owner::User(_)) => "user",
             Self::Own(Owner::Group(_)) => "group",
+            Self::Centre(_) => "centre",
         }
     }
 
@@ -50,11 +53,20 @@ impl Role {
     pub fn group(&self) -> Option<&str> {
         if let Self::Own(Owner::Group(group)) = self { Some(group) } else { None }
     }
+
+    /// The cost centre whose bills alone it may see, if any.
+    pub fn centre(&self) -> Option<&str> {
+        if let Self::Centre(centre) = self { Some(centre) } else { None }
+    }
+
+    fn subject(&self) -> Option<&str> {
+        self.user().or(self.group()).or(self.centre())
+    }
 }
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.user().or(self.group()) {
+        match self.subject() {
             Some(subject) => write!(f, "{} {subject}", self.name()),
             None => f.write_str(self.name()),
         }
@@ -122,14 +134,7 @@ impl Ledger {
         match role {
             Some(role) => tx.execute(
                 "INSERT INTO api_tokens VALUES (?, ?, ?, ?, ?, ?)",
-                params![
-                    digest,
-                    name,
-                    role.name(),
-                    role.user().or(role.group()),
-                    Int(*created),
-                    expires.map(Int)
-                ],
+                params![digest, name, role.name(), role.subject(), Int(*created), expires.map(Int)],
             )?,
             None => tx.execute(
                 "INSERT INTO tokens (digest, created, expires, for_brokers) VALUES (?, ?, ?, ?)",
@@ -171,6 +176,7 @@ fn read(row: &Row<'_>) -> sql::Result<Token> {
         Some("viewer") => Some(Role::Viewer),
         Some("user") => Some(Role::Own(Owner::User(row.get(3)?))),
         Some("group") => Some(Role::Own(Owner::Group(row.get(3)?))),
+        Some("centre") => Some(Role::Centre(row.get(3)?)),
         _ => None,
     };
     let (digest, name, is_for_brokers) = (row.get(0)?, row.get(1)?, row.get::<i64>(6)? == 1);

@@ -1,13 +1,13 @@
-//! The table of cost centres, and who carries idle energy and evictions. Every change is logged.
+//! The table that gives users and groups to cost centres. Every change is logged.
 
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
-use roost_core::accounts::statement::Policy;
-use roost_core::accounts::{Assignment, KnownNames};
+use roost_core::accounts::{Assignment, CostCentres, KnownNames, Payer, Shares};
 use roost_model::Timestamp;
 
-use super::{Author, closed, zone};
+use super::billing::flag;
+use super::{Author, Snapshot, closed, zone};
 use crate::changes::log;
 use crate::columns::{Text, text};
 use crate::error::Result;
@@ -55,12 +55,14 @@ impl Ledger {
             log(&tx, by, &format!("charged {row}"))?;
         }
         tx.execute("DELETE FROM cost_centres", [])?;
-        for Assignment { user, group, first_day, last_day, payer } in &table {
+        for Assignment { user, group, first_day, last_day, payers } in &table {
             let [first, last] = [first_day, last_day].map(|day| day.map(|day| day.to_string()));
-            let sql =
-                "INSERT INTO cost_centres (user_name, group_name, first_day, last_day, centre)
-                       VALUES (?, ?, ?, ?, ?)";
-            tx.send(sql, params![user, group, first, last, payer.to_string()])?;
+            for (payer, share) in payers.iter() {
+                let sql = "INSERT INTO cost_centres
+                               (user_name, group_name, first_day, last_day, centre, share)
+                           VALUES (?, ?, ?, ?, ?, ?)";
+                tx.send(sql, params![user, group, first, last, payer.to_string(), share])?;
+            }
         }
         tx.commit()?;
         Ok(table)
@@ -109,31 +111,12 @@ impl Ledger {
         }
         Ok(names)
     }
+}
 
-    /// Who carries idle energy and evictions in open months.
-    pub fn billing_policy(&self) -> Result<Policy> {
-        policy(&self.db)
-    }
-
-    /// Changes the parts that are given. Closed months keep the policy that they were closed with.
-    pub fn set_billing_policy(
-        &mut self,
-        spreads_idle: Option<bool>,
-        forgives_evictions: Option<bool>,
-        by: &Author,
-    ) -> Result<()> {
-        let tx = self.write()?;
-        let parts = [
-            ("spreads_idle", spreads_idle, "idle energy", ["the pool", "users"]),
-            ("forgives_evictions", forgives_evictions, "evictions", ["users", "the pool"]),
-        ];
-        for (name, value, what, carriers) in parts {
-            if let Some(value) = value.filter(|&value| flag(&tx, name).ok() != Some(value)) {
-                settings::set(&tx, name, &value.to_string())?;
-                log(&tx, by, &format!("made {} carry {what}", carriers[usize::from(value)]))?;
-            }
-        }
-        Ok(tx.commit()?)
+impl Snapshot<'_> {
+    /// Who pays for whose work, and when.
+    pub fn cost_centres(&self) -> Result<CostCentres> {
+        Ok(CostCentres::new(assignments(&self.db)?, self.time_zone()))
     }
 }
 
@@ -152,24 +135,25 @@ fn describe(row: &Assignment) -> String {
     let who: Vec<_> = user.chain(row.group.iter().map(|group| format!("group {group}"))).collect();
     let first = row.first_day.map(|day| format!(" from {day}")).unwrap_or_default();
     let last = row.last_day.map(|day| format!(" through {day}")).unwrap_or_default();
-    format!("{} to {}{first}{last}", who.join(" in "), row.payer)
+    format!("{} to {}{first}{last}", who.join(" in "), row.payers)
 }
 
 pub(crate) fn assignments(db: &Connection) -> Result<Vec<Assignment>> {
-    let sql =
-        "SELECT user_name, group_name, first_day, last_day, centre FROM cost_centres ORDER BY id";
-    db.query_all(sql, [], |row| {
+    let sql = "SELECT user_name, group_name, first_day, last_day, centre, share
+               FROM cost_centres ORDER BY id";
+    let rows: Vec<(Assignment, (Payer, u32))> = db.query_all(sql, [], |row| {
         let day = |column| row.get::<Option<Text<_>>>(column).map(|day| day.map(|day| day.0));
-        let (user, group, payer) = (row.get(0)?, row.get(1)?, text(row, 4)?);
-        Ok(Assignment { user, group, first_day: day(2)?, last_day: day(3)?, payer })
-    })
-}
-
-pub(crate) fn policy(db: &Connection) -> Result<Policy> {
-    let spreads_idle = flag(db, "spreads_idle")?;
-    Ok(Policy { spreads_idle, forgives_evictions: flag(db, "forgives_evictions")? })
-}
-
-fn flag(db: &Connection, name: &str) -> Result<bool> {
-    Ok(settings::get(db, name)?.unwrap_or(false))
+        let (user, group, payer): (_, _, Payer) = (row.get(0)?, row.get(1)?, text(row, 4)?);
+        let (first_day, last_day, payers) = (day(2)?, day(3)?, payer.clone().into());
+        Ok((Assignment { user, group, first_day, last_day, payers }, (payer, row.get(5)?)))
+    })?;
+    let shared = rows.chunk_by(|(a, (_, share)), (b, _)| {
+        *share != Shares::WHOLE && (a.subject(), a.first_day) == (b.subject(), b.first_day)
+    });
+    let joined = shared.map(|rows| {
+        let payers = Shares::new(rows.iter().map(|(_, part)| part.clone()));
+        let payers = payers.map_err(|fault| LedgerError::Damaged(fault.to_string()))?;
+        Ok(Assignment { payers, ..rows[0].0.clone() })
+    });
+    joined.collect()
 }

@@ -77,13 +77,20 @@ pub(crate) fn lost_months(db: &Connection) -> Result<Vec<Month>> {
 /// The months that a statement carried over a restore has billed. The ledger may have lost the
 /// prices and the energy that it was drawn from, so working them out again would give false
 /// adjustments.
-pub(crate) fn final_months(db: &Connection, closed: &[Statement]) -> Result<BTreeSet<Month>> {
+pub(crate) fn final_months(db: &Connection) -> Result<BTreeSet<Month>> {
+    let mut finals = carried_months(db)?;
+    for month in finals.clone() {
+        let adjustments = closed(db, month)?.into_iter().flat_map(|one| one.adjustments);
+        finals.extend(adjustments.map(|line| line.month));
+    }
+    Ok(finals)
+}
+
+/// The months whose statements were carried over a restore.
+pub(crate) fn carried_months(db: &Connection) -> Result<BTreeSet<Month>> {
     let sql =
         "SELECT month FROM statements WHERE digest IN (SELECT digest FROM carried_statements)";
-    let carried: BTreeSet<Month> = db.query_all(sql, [], |row| text(row, 0))?;
-    let statements = closed.iter().filter(|one| carried.contains(&one.month));
-    let adjusted = statements.flat_map(|one| one.adjustments.iter().map(|line| line.month));
-    Ok(adjusted.chain(carried.iter().copied()).collect())
+    db.query_all(sql, [], |row| text(row, 0))
 }
 
 /// What admins' changes moved in closed months, for the statement of `month` to carry.

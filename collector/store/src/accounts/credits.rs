@@ -4,7 +4,7 @@ use roost_core::accounts::Payer;
 use roost_core::accounts::statement::Credit;
 use roost_terms::{Currency, Money, Month};
 
-use super::{Author, centres, closed, rates, zone};
+use super::{Author, closed, directory, rates, zone};
 use crate::changes::log;
 use crate::columns::text;
 use crate::error::Result;
@@ -34,7 +34,7 @@ impl Ledger {
         if amount == Money(0) {
             return Err(refused("a credit of nothing changes no bill"));
         }
-        let payer = known_payer(&tx, payer)?;
+        let (_, payer) = directory::known(&tx, payer)?;
         let closed = closed::closed_months(&tx)?;
         let next = closed.last().map(|(last, _)| last.next());
         let month = month
@@ -101,17 +101,6 @@ fn first_ever_closed(db: &Connection) -> Result<Option<Month>> {
 
 fn currency(db: &Connection) -> Result<Currency> {
     rates::currency(db)?.ok_or_else(|| refused("a credit needs a currency: set a tariff first"))
-}
-
-/// The centre as the table or a closed statement spells it, so that a slip opens no new account.
-fn known_payer(db: &Connection, payer: Payer) -> Result<Payer> {
-    let Payer::Centre(name) = &payer else { return Ok(payer) };
-    let assigned = centres::assignments(db)?.into_iter().map(|row| row.payer);
-    let billed = closed::all_closed(db)?.into_iter().flat_map(|closed| closed.charges);
-    let mut known = assigned.chain(billed.map(|line| line.payer));
-    known.find(|known| known.to_string().to_lowercase() == name.to_lowercase()).ok_or_else(|| {
-        refused(format_args!("there is no cost centre `{name}`: see `roost cost-centres list`"))
-    })
 }
 
 fn describe(

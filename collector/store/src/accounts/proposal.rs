@@ -8,6 +8,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use roost_core::Membership;
 use roost_core::accounts::statement::{Credit, Line, Movement, Policy, Statement};
 use roost_core::accounts::{CostCentres, Pricing, PueBook, Rollup};
 use roost_model::{Period, Split, Timestamp};
@@ -15,7 +16,7 @@ use roost_terms::{Currency, Month};
 
 use super::closed::{self, closed_months, final_months, open_period};
 use super::pricing::pue_book;
-use super::{Author, Change, Edits, Snapshot, centres, credits, rates};
+use super::{Author, Change, Edits, Snapshot, billing, centres, credits, groups, rates};
 use crate::Ledger;
 use crate::changes::{changes_after, give_reason, revision};
 use crate::columns::maybe;
@@ -26,6 +27,7 @@ use crate::sql::Connection;
 #[derive(Debug)]
 struct Terms {
     pue: PueBook,
+    members: Vec<Membership>,
     pricing: Arc<Pricing>,
     centres: CostCentres,
     policy: Policy,
@@ -81,7 +83,7 @@ impl Ledger {
         let mut snapshot = self.snapshot()?;
         let (old, new) = (&Terms::read(&snapshot.db)?, &proposal.terms);
         let closed = closed_months(&snapshot.db)?;
-        let finals = final_months(&snapshot.db, &closed::all_closed(&snapshot.db)?)?;
+        let finals = final_months(&snapshot.db)?;
         let mut months = Vec::new();
         for month in snapshot.billable_months(old, new, now)? {
             let edges = closed.iter().find(|(other, _)| *other == month).map(|(_, edges)| *edges);
@@ -91,12 +93,18 @@ impl Ledger {
             let alike = periods[0].overlap(Period::new(Timestamp::MIN, now)).is_none_or(|past| {
                 old.prices_like(new, past) && (edges.is_some() || old.policy == new.policy)
             });
-            if alike && old.credits_of(month) == new.credits_of(month) {
+            let alike = alike && old.credits_of(month) == new.credits_of(month);
+            if alike && old.members == new.members {
                 continue;
             }
             let kept = closed::closed(&snapshot.db, month)?.map(|closed| closed.policy);
-            let before = snapshot.draw_up((month, periods[0]), old, kept, now)?;
-            let after = snapshot.draw_up((month, periods[1]), new, kept, now)?;
+            let [was, is] = [old, new].map(|terms| kept.as_ref().unwrap_or(&terms.policy));
+            let stays = |terms| Terms::idle_stays(terms, is, periods[1]);
+            if alike && stays(old) == stays(new) {
+                continue;
+            }
+            let before = snapshot.draw_up((month, periods[0]), old, was, now)?;
+            let after = snapshot.draw_up((month, periods[1]), new, is, now)?;
             months.extend(Movement::between(&before, &after, edges.is_some()));
         }
         let finals = months.extract_if(.., |one| finals.contains(&one.month));
@@ -138,8 +146,9 @@ impl Terms {
         let pricing = Arc::new(rates::pricing(db)?);
         Ok(Self {
             pue: pue_book(db)?,
+            members: groups::memberships(db)?,
             centres: CostCentres::new(centres::assignments(db)?, &pricing.zone),
-            policy: centres::policy(db)?,
+            policy: billing::policy(db)?,
             credits: credits::all(db)?,
             edits: Arc::default(),
             pricing,
@@ -153,6 +162,11 @@ impl Terms {
         before == after
             && self.centres.agrees_with(&new.centres, period)
             && new.edits.extent.is_none_or(|edited| edited.overlap(period).is_none())
+    }
+
+    /// The stays that decide who carries idle energy in `period`.
+    fn idle_stays(&self, policy: &Policy, period: Period) -> Vec<(&Membership, Period)> {
+        policy.stays(self.pue.groups(), period)
     }
 
     fn credits_of(&self, month: Month) -> Vec<Credit> {
@@ -177,18 +191,17 @@ impl Snapshot<'_> {
         Ok(months)
     }
 
-    /// A month under `terms`, with no adjustments. A closed one has `kept` its policy.
+    /// A month under `terms`, with no adjustments. A closed one has its own `policy`.
     fn draw_up(
         &mut self,
         (month, period): (Month, Period),
         terms: &Terms,
-        kept: Option<Policy>,
+        policy: &Policy,
         now: Timestamp,
     ) -> Result<Statement> {
         (self.pue, self.pricing) = (terms.pue.clone(), terms.pricing.clone());
         self.edits = terms.edits.clone();
-        let draft =
-            self.draft((month, period), kept.unwrap_or(terms.policy), &terms.centres, now)?;
+        let draft = self.draft((month, period), policy, &terms.centres, now)?;
         Ok(draft.finish().with(Vec::new(), terms.credits_of(month)))
     }
 }

@@ -1,7 +1,9 @@
 //! Draws up a month's statement, and checks the closed ones.
 
-use roost_core::accounts::CostCentres;
-use roost_core::accounts::statement::{Draft, Objection, Policy, Statement, adjustments, explain};
+use roost_core::accounts::statement::{
+    Bill, Bills, Draft, Line, Objection, Policy, Statement, adjustments, explain,
+};
+use roost_core::accounts::{Centre, CostCentres};
 use roost_model::{Period, Timestamp};
 use roost_terms::Month;
 
@@ -9,33 +11,50 @@ use super::closed::{
     all_closed, closed, closed_months, corrections, final_months, lost_months, open_period,
     reopenings,
 };
-use super::{Snapshot, centres, credits, past};
+use super::{Snapshot, billing, credits, past};
 use crate::error::Result;
 use crate::{Check, LedgerError, settings};
+
+/// Which closed months are worked out again to find the adjustments.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reread {
+    All,
+    /// Those whose records or terms have changed since the last closing.
+    Changed,
+}
 
 impl Snapshot<'_> {
     /// A closed month's as it was closed, and an open month's as it stands.
     pub fn statement(&self, month: Month, now: Timestamp) -> Result<Statement> {
-        if let Some(closed) = closed(&self.db, month)? {
-            return Ok(closed);
+        match closed(&self.db, month)? {
+            Some(closed) => Ok(closed),
+            None => self.open_statement(month, Reread::All, now),
         }
+    }
+
+    /// The parts of a month's `statement` that are for `centres`, each with its jobs.
+    pub fn bills(&self, statement: &Statement, centres: Vec<Centre>) -> Result<Vec<Bill>> {
+        let (table, directory) = (self.cost_centres()?, self.centre_directory()?);
+        let mut bills = Bills::new(statement, centres, (&table, &directory));
+        self.each_attempt(statement.period, |account| bills.add_attempt(account))?;
+        Ok(bills.finish())
+    }
+
+    pub(super) fn open_statement(
+        &self,
+        month: Month,
+        reread: Reread,
+        now: Timestamp,
+    ) -> Result<Statement> {
         let months = closed_months(&self.db)?;
         let period = open_period(month, self.time_zone(), &months);
-        let centres = CostCentres::new(centres::assignments(&self.db)?, self.time_zone());
-        let mut draft = self.draft((month, period), centres::policy(&self.db)?, &centres, now)?;
+        let (centres, policy) = (self.cost_centres()?, billing::policy(&self.db)?);
+        let mut draft = self.draft((month, period), &policy, &centres, now)?;
         self.each_unmetered(period, |account| draft.list_unmetered(&account))?;
 
         let is_next = months.last().is_some_and(|(last, _)| last.next() == month);
-        let earlier = if is_next { all_closed(&self.db)? } else { Vec::new() };
-        let (finals, mut due) = (final_months(&self.db, &earlier)?, Vec::new());
-        for closed in earlier.iter().filter(|closed| !finals.contains(&closed.month)) {
-            let again = self.draft((closed.month, closed.period), closed.policy, &centres, now)?;
-            due.extend(again.finish().charges);
-        }
-        let billed = earlier.iter().flat_map(|one| one.charges.iter().chain(&one.adjustments));
-        let mut adjustments =
-            adjustments(&due, billed.filter(|line| !finals.contains(&line.month)));
-        explain(&mut adjustments, &corrections(&self.db, month)?);
+        let adjustments =
+            if is_next { self.adjustments(&centres, reread, now)? } else { Vec::new() };
         let mut statement = draft.finish().with(adjustments, credits::of_month(&self.db, month)?);
         if !past::unfinished(&self.db)?.is_empty() {
             statement.objections.push(Objection::unfinished_import());
@@ -45,22 +64,53 @@ impl Snapshot<'_> {
         Ok(Statement { reopenings: reopenings(&self.db, month)?, ..statement })
     }
 
+    /// What the closed months come to now, less what has been billed for them.
+    pub(super) fn adjustments(
+        &self,
+        centres: &CostCentres,
+        reread: Reread,
+        now: Timestamp,
+    ) -> Result<Vec<Line>> {
+        let (months, mut settled) = (closed_months(&self.db)?, final_months(&self.db)?);
+        let Some(next) = months.last().map(|(last, _)| last.next()) else { return Ok(Vec::new()) };
+        if reread == Reread::Changed {
+            settled.extend(self.reconciled(&months, centres, now)?);
+        }
+        let (mut due, mut billed) = (Vec::new(), Vec::new());
+        // Any later statement may have adjusted a month that is read again.
+        for &(month, _) in months.iter().skip_while(|(month, _)| settled.contains(month)) {
+            let Some(closed) = closed(&self.db, month)? else { continue };
+            if !settled.contains(&month) {
+                let again = self.draft((month, closed.period), &closed.policy, centres, now)?;
+                due.extend(again.finish().charges);
+            }
+            let lines = closed.charges.into_iter().chain(closed.adjustments);
+            billed.extend(lines.filter(|line| !settled.contains(&line.month)));
+        }
+        let mut adjustments = adjustments(&due, &billed);
+        explain(&mut adjustments, &corrections(&self.db, next)?);
+        Ok(adjustments)
+    }
+
     pub(crate) fn draft<'a>(
         &'a self,
         (month, period): (Month, Period),
-        policy: Policy,
+        policy: &'a Policy,
         centres: &'a CostCentres,
         now: Timestamp,
     ) -> Result<Draft<'a>> {
-        let mut draft = Draft::new((month, period), policy, centres, &self.pricing);
+        let mut draft =
+            Draft::new((month, period), policy, centres, (&self.pricing, self.pue.groups()));
         draft.add_agreements(self.surcharges(period)?, self.settlements(period)?);
         self.each_attempt(period, |account| draft.add_attempt(account))?;
         for sampled in self.nodes.iter().filter_map(|node| node.sampled) {
             draft.add_first_sample(sampled.since);
         }
-        for (node, audit) in self.node_audits(period, now)? {
-            let since = node.sampled.map_or(period.since, |sampled| sampled.since);
-            draft.add_node(&node.name, since, &self.pue.of(&node.name), audit);
+        for step in draft.steps() {
+            for (node, audit) in self.node_audits(step, now)? {
+                let since = node.sampled.map_or(period.since, |sampled| sampled.since);
+                draft.add_node((&node.name, since), &self.pue.of(&node.name), (step, audit));
+            }
         }
         Ok(draft)
     }

@@ -9,7 +9,7 @@ use roost_terms::Cost;
 use roost_terms::agreement::AgreementId;
 
 use super::{Agreement, AgreementBook};
-use crate::accounts::Snapshot;
+use crate::accounts::{Snapshot, reconciled};
 use crate::columns::{Int, int, json, maybe_json, text};
 use crate::error::Result;
 use crate::{Check, params};
@@ -22,6 +22,11 @@ impl AgreementBook<'_> {
         ended: Timestamp,
         surcharge: Surcharge,
     ) -> Result<Surcharge> {
+        let sql = "SELECT started FROM attempts JOIN nodes ON nodes.id = attempts.node
+                   WHERE nodes.name = ? AND attempt = ?";
+        let key = params![node.as_str(), Int(attempt.0)];
+        let started = self.db.query_first(sql, key, |row| int(row, 0))?;
+        reconciled::forget(&self.db, Period::new(started.unwrap_or(ended), ended))?;
         let millionths = self.db.query_row(
             "INSERT INTO surcharges VALUES (?, ?, ?, ?)
              ON CONFLICT (node, attempt) DO UPDATE SET ended = excluded.ended RETURNING millionths",
@@ -39,6 +44,7 @@ impl AgreementBook<'_> {
         let Settled { job, at, user, group, amount } = settled;
         let amount = amount.rounded(Cost::PLACES).clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let id = agreement.number();
+        reconciled::forget(&self.db, Period::new(*at, *at))?;
         self.db.send(sql, params![id, job.cluster, job.proc, Int(*at), user, group, amount])
     }
 }

@@ -6,6 +6,7 @@ mod connecting;
 mod ingest;
 mod logs;
 mod moving;
+mod outbox;
 mod questions;
 mod runs;
 mod settings;

@@ -34,7 +34,7 @@ pub(super) fn entries(statement: &Statement) -> Vec<Entry<'_>> {
         user: credit.user.as_deref(),
         kind: "credit",
         energy: None,
-        figures: money(-credit.amount),
+        figures: Figures::money(-credit.amount),
         reason: Some(&credit.reason),
     });
     let lines = of("charge", &statement.charges).chain(of("adjustment", &statement.adjustments));
@@ -48,21 +48,17 @@ pub(super) fn reconciliation(statement: &Statement) -> Vec<(&'static str, Figure
     let due = statement.due();
     let parts = statement.pool.iter().map(|&(item, figures)| (item.name(), figures, true));
     let adjustments = match statement.adjustments.is_empty() {
-        true => ("adjustments", money(Money(0)), false),
+        true => ("adjustments", Figures::money(Money(0)), false),
         false => ("adjustments", due.adjustments, true),
     };
     let steps = [
         Some(("pool", statement.pool_total(), true)),
-        Some(("rounding", money(statement.rounding()), false)),
-        statement.settled().map(|settled| ("deadlines", money(settled), false)),
+        Some(("rounding", Figures::money(statement.rounding()), false)),
+        statement.settled().map(|settled| ("deadlines", Figures::money(settled), false)),
+        statement.fees().map(|fees| ("fees", Figures::money(fees), false)),
         Some(adjustments),
-        Some(("credits", money(due.credits), false)),
+        Some(("credits", Figures::money(due.credits), false)),
         Some(("total", due.total(), true)),
     ];
     parts.chain(steps.into_iter().flatten()).collect()
-}
-
-/// A sum with no energy behind it.
-pub(super) fn money(amount: Money) -> Figures {
-    Figures { amount: Some(amount), ..Figures::default() }
 }

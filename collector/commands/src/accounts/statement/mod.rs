@@ -1,18 +1,22 @@
 //! `roost statement`: a month's bill as tables, as text for a terminal and as a page to print.
 
 mod entries;
+mod jobs;
 mod page;
 mod prose;
+mod subject;
 mod tables;
-
-use std::io::{self, Write};
+mod terminal;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use roost_core::accounts::statement::{Ground, Statement};
-use roost_program::table::{Cell, Format};
+use roost_core::accounts::Centre;
+use roost_core::accounts::statement::Ground;
+use roost_program::table::Format;
 use roost_program::{Failure, clock};
+use roost_store::Ledger;
 use roost_terms::NamedPeriod;
 
+use self::subject::Subject;
 use self::tables::{Part, table};
 use crate::Context;
 use crate::text::one_line;
@@ -23,10 +27,14 @@ use crate::text::one_line;
 Examples:
   roost statement last-month
   roost statement 2026-11 --close --html > 2026-11.html
+  roost statement 2026-11 --centre Physics --html > physics.html
   roost statement 2026-11 --part centres --format csv")]
 pub struct StatementCommand {
     /// Such as 2026-11, last-month or this-month, in the site's time zone
     month: NamedPeriod,
+    /// Only this cost centre, by its code or name, down to its jobs
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["close", "reopen"])]
+    centre: Option<String>,
     /// Freeze it. Whatever changes later shows as an adjustment in the next open month
     #[arg(long)]
     close: bool,
@@ -42,7 +50,7 @@ pub struct StatementCommand {
     /// Why it is reopened, for the log and for its next statement
     #[arg(long, requires = "reopen", value_name = "TEXT", value_parser = one_line)]
     reason: Option<String>,
-    /// Only this table [default: all in a table, the lines in CSV and JSON]
+    /// Only this table [default: a summary in a table; in CSV and JSON the lines, and a centre's jobs]
     #[arg(long, value_enum)]
     part: Option<Part>,
     /// Write one self-contained page to print or send
@@ -66,51 +74,66 @@ impl StatementCommand {
         let month = month.ok_or_else(|| {
             Failure::bad_input("a statement is for a month: give one such as 2026-11 or last-month")
         })?;
-        if let Some(reason) = self.reason.filter(|_| self.reopen) {
-            ledger.reopen_month(month, &reason, &context.author())?;
+        if let Some(reason) = self.reason.as_ref().filter(|_| self.reopen) {
+            ledger.reopen_month(month, reason, &context.author())?;
             context.note(format_args!("reopened {month}; close it again once it is right"));
             return Ok(());
         }
-        let statement = match self.close {
-            true => ledger.close_month(month, self.partial, &self.accept, &context.author()),
-            false => ledger.snapshot().and_then(|snapshot| snapshot.statement(month, now)),
-        }?;
-        if self.close {
+        let centre = self.centre(context, &ledger)?;
+        let subject = if self.close {
+            let closed =
+                ledger.close_month(month, self.partial, &self.accept, &context.author())?;
             context.note(format_args!(
                 "closed {month}; later changes to it show in the next open month"
             ));
-        }
-        if self.html {
-            context.text(page::render(&statement))?;
-        } else if self.part.is_none() && context.format == Format::Table {
-            context.written(|out| write(&statement, out))?;
+            Subject::Pool(closed)
         } else {
-            context.rows(table(&statement, self.part.unwrap_or(Part::Lines), context.format))?;
+            let snapshot = ledger.snapshot()?;
+            let statement = snapshot.statement(month, now)?;
+            match centre {
+                Some(centre) => {
+                    Subject::Centre(snapshot.bills(&statement, vec![centre])?.remove(0))
+                }
+                None => Subject::Pool(statement),
+            }
+        };
+        if self.html {
+            context.text(page::render(&subject))?;
+        } else if self.part.is_none() && context.format == Format::Table {
+            context.written(|out| terminal::write(&subject, out))?;
+        } else {
+            context.rows(table(&subject, self.part, context.format))?;
         }
-        context.warn(prose::warnings(&statement));
+        context.warn(prose::warnings(&subject));
         Ok(())
     }
-}
 
-/// The whole statement, for a terminal.
-fn write(statement: &Statement, out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "Statement for {}", prose::title(statement))?;
-    for (name, text) in prose::terms(statement) {
-        writeln!(out, "{}", Cell::from(format!("{name}: {text}")).for_people())?;
-    }
-    let sections = [
-        ("By cost centre", Part::Centres),
-        ("Lines", Part::Lines),
-        ("Reconciliation", Part::Reconciliation),
-        ("How the energy is known", Part::Quality),
-        ("Attempts that no agent metered", Part::Unmetered),
-    ];
-    for (heading, part) in sections {
-        writeln!(out, "\n{heading}")?;
-        match part {
-            Part::Unmetered if statement.unmetered.is_empty() => writeln!(out, "None known.")?,
-            _ => table(statement, part, Format::Table).write(Format::Table, out)?,
+    /// The one centre that is asked about, or that the caller may see.
+    fn centre(&self, context: &Context, ledger: &Ledger) -> Result<Option<Centre>, Failure> {
+        let centre = match (context.caller.role.centre(), &self.centre) {
+            (None, asked) => asked.as_ref().map(|text| ledger.known_centre(text)).transpose()?,
+            (Some(own), asked) => {
+                let directory = ledger.centre_directory()?;
+                let own = directory.identify(own);
+                // The same answer whether or not the other centre is there.
+                if asked.as_ref().is_some_and(|text| directory.identify(text).key() != own.key()) {
+                    return Err(Failure::Denied(format!(
+                        "your token shows only the bills of {own}"
+                    )));
+                }
+                Some(own)
+            }
+        };
+        match (&centre, self.part) {
+            (None, Some(Part::Jobs)) => Err(Failure::bad_input(
+                "--part jobs needs --centre; `roost report` lists the whole pool's jobs",
+            )),
+            (Some(_), Some(Part::Reconciliation | Part::Quality | Part::Unmetered)) => {
+                Err(Failure::bad_input(
+                    "a cost centre's bill has only the parts lines, centres and jobs",
+                ))
+            }
+            _ => Ok(centre),
         }
     }
-    Ok(())
 }

@@ -1,23 +1,30 @@
 //! Fills the statement's HTML template, which escapes every value.
 
 use askama::Template;
-use roost_core::accounts::Payer;
-use roost_core::accounts::statement::{Due, Figures, Ground, Item, Statement};
+use roost_core::accounts::statement::{Bill, Due, Figures, Ground, Item, JobCharge, Statement};
+use roost_core::accounts::{Payer, Shares};
 use roost_model::{Quality, Timestamp};
-use roost_terms::Money;
+use roost_terms::{Amount, Money, Rated, Unit};
 
-use super::entries::{Entry, entries, money, reconciliation};
-use super::prose;
+use super::entries::{Entry, entries, reconciliation};
+use super::subject::Subject;
+use super::{jobs, prose};
 use crate::Warning;
 
 /// About five printed pages. The CSV holds them all.
 const MAX_UNMETERED_SHOWN: usize = 200;
+/// About twenty printed pages.
+const MAX_JOBS_SHOWN: usize = 1000;
 const UNKNOWN: &str = "unknown";
 
 #[derive(Template)]
 #[template(path = "statement.html")]
 struct Page<'a> {
     statement: &'a Statement,
+    bill: Option<&'a Bill>,
+    /// Those that drew most, in the bill's order.
+    jobs: Vec<&'a JobCharge>,
+    heading: String,
     title: String,
     currency: String,
     total: Due,
@@ -31,7 +38,8 @@ struct Page<'a> {
 }
 
 /// One self-contained page.
-pub(super) fn render(statement: &Statement) -> String {
+pub(super) fn render(subject: &Subject) -> String {
+    let (statement, bill) = (subject.statement(), subject.bill());
     let entries = entries(statement);
     let groups = entries.chunk_by(|a, b| a.payer == b.payer);
     let centres = statement.by_payer().into_iter().zip(groups);
@@ -39,11 +47,14 @@ pub(super) fn render(statement: &Statement) -> String {
     let qualities = Quality::ALL.into_iter().zip(kwh);
     let page = Page {
         statement,
+        bill,
+        jobs: largest(bill.map_or(&[], |bill| &bill.jobs)),
+        heading: prose::heading(subject),
         title: prose::title(statement),
         currency: statement.currency.map(|currency| currency.to_string()).unwrap_or_default(),
         total: statement.due(),
-        terms: prose::terms(statement),
-        warnings: prose::warnings(statement),
+        terms: prose::terms(subject),
+        warnings: prose::warnings(subject),
         centres: centres.map(|((payer, due), entries)| (payer, due, entries)).collect(),
         reconciliation: reconciliation(statement),
         qualities: qualities
@@ -52,6 +63,14 @@ pub(super) fn render(statement: &Statement) -> String {
         unmetered_shown: statement.unmetered.len().min(MAX_UNMETERED_SHOWN),
     };
     page.render().expect("text can always be written to a string")
+}
+
+fn largest(jobs: &[JobCharge]) -> Vec<&JobCharge> {
+    let mut places = Vec::from_iter(0..jobs.len());
+    places.sort_by_key(|&place| std::cmp::Reverse(jobs[place].audit.facility));
+    places.truncate(MAX_JOBS_SHOWN);
+    places.sort_unstable();
+    places.into_iter().map(|place| &jobs[place]).collect()
 }
 
 fn percent(part: f64, whole: f64) -> f64 {
@@ -87,9 +106,23 @@ impl Page<'_> {
         shown.map_or(UNKNOWN.to_owned(), |shown| grouped(&shown))
     }
 
+    /// A job's cost or carbon, which is not rounded as a line is.
+    fn exact<U: Unit>(&self, rated: &Rated<U>) -> String {
+        rated.amount.map_or(UNKNOWN.to_owned(), |amount: Amount<U>| grouped(&amount.to_places(4)))
+    }
+
+    fn user<'b>(&self, charge: &'b JobCharge) -> &'b str {
+        jobs::user(charge).unwrap_or(UNKNOWN)
+    }
+
+    fn share(&self, charge: &JobCharge) -> String {
+        let is_part = charge.share != Shares::WHOLE;
+        if is_part { format!("{}%", Shares::percent(charge.share)) } else { String::new() }
+    }
+
     /// Empty for nothing, so that the few adjustments and credits stand out.
     fn change(&self, amount: Money) -> String {
-        if amount == Money(0) { String::new() } else { self.amount(&money(amount)) }
+        if amount == Money(0) { String::new() } else { self.amount(&Figures::money(amount)) }
     }
 
     fn changes(&self, due: &Due) -> [String; 2] {
@@ -118,6 +151,8 @@ impl Page<'_> {
             Item::Other => "Work outside HTCondor",
             Item::Surcharge => "Highest priority: energy beyond the most efficient worker’s",
             Item::Deadlines => "Deadlines",
+            Item::Standing => "Standing charge",
+            Item::Overhead => "Overhead",
             Item::Penalties => "Penalties for deadlines that the pool missed",
         };
         if month == self.statement.month {
@@ -141,6 +176,7 @@ impl Page<'_> {
             "pool" => "The pool’s energy this month",
             "rounding" => "Rounding of each line",
             "deadlines" => "Deadlines, less penalties",
+            "fees" => "Standing charges and overhead",
             "adjustments" => "Adjustments for closed months",
             "credits" => "Credits",
             _ => "Total",

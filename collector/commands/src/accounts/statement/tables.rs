@@ -1,13 +1,14 @@
 //! A statement's tables.
 
 use roost_core::accounts::Payer;
-use roost_core::accounts::statement::{Due, Figures, Statement};
+use roost_core::accounts::statement::{Bill, Due, Figures, JobCharge, Statement};
 use roost_model::Quality;
 use roost_program::table::{Cell, Format, Table};
 use roost_terms::Money;
 
 use super::entries::{Entry, entries, reconciliation};
-use super::prose;
+use super::subject::Subject;
+use super::{jobs, prose};
 use crate::rows::{self, Row, row, table_of};
 
 /// One of a statement's tables.
@@ -23,17 +24,22 @@ pub enum Part {
     Quality,
     /// The attempts that the schedds know and no agent metered
     Unmetered,
+    /// With --centre: what it pays for each job
+    Jobs,
 }
 
-/// That part of `statement`.
-pub(super) fn table(statement: &Statement, part: Part, format: Format) -> Table {
+/// One part, or by default the lines with any jobs.
+pub(super) fn table(subject: &Subject, part: Option<Part>, format: Format) -> Table {
+    let statement = subject.statement();
     let cells = Cells { statement, format };
-    let rows = match part {
-        Part::Lines => cells.lines(&entries(statement)),
-        Part::Centres => cells.centres(),
-        Part::Reconciliation => cells.reconciliation(&reconciliation(statement)),
-        Part::Quality => cells.quality(),
-        Part::Unmetered => return cells.unmetered(),
+    let rows = match (part, subject.bill()) {
+        (None, Some(bill)) => cells.lines_and_jobs(bill),
+        (None | Some(Part::Lines), _) => cells.lines(&entries(statement)),
+        (Some(Part::Centres), _) => cells.centres(),
+        (Some(Part::Reconciliation), _) => cells.reconciliation(&reconciliation(statement)),
+        (Some(Part::Quality), _) => cells.quality(),
+        (Some(Part::Unmetered), _) => return cells.unmetered(),
+        (Some(Part::Jobs), bill) => return cells.jobs(bill.map_or(&[], |bill| &bill.jobs)),
     };
     rows::table(&rows[0].clone(), rows)
 }
@@ -100,6 +106,34 @@ impl Cells<'_> {
             .iter()
             .map(|entry| row(Some(entry), self.figures(&entry.figures, entry.has_energy())));
         lines.chain([row(None, self.figures(&self.statement.due().total(), true))]).collect()
+    }
+
+    /// The jobs come between the lines and the total, with none of the lines' figures.
+    fn lines_and_jobs(&self, bill: &Bill) -> Vec<Row> {
+        let mut rows = self.lines(&entries(self.statement));
+        let total = rows.pop().expect("the lines end with their total");
+        let jobs = bill.jobs.iter().map(|charge| {
+            let cell = |(name, cell): &(&'static str, Cell)| match *name {
+                "month" | "status" | "currency" => cell.clone(),
+                "cost_centre" => Cell::text(&bill.centre.code),
+                "user" => jobs::user(charge).into(),
+                "kind" => "job".into(),
+                _ => None::<&str>.into(),
+            };
+            (total.iter().map(|one| (one.0, cell(one))).collect(), Some(charge))
+        });
+        let all =
+            rows.into_iter().map(|row| (row, None)).chain(jobs).chain([(total.clone(), None)]);
+        all.map(|(row, charge)| [row, jobs::cells(charge, self.format)].concat()).collect()
+    }
+
+    fn jobs(&self, charges: &[JobCharge]) -> Table {
+        let row = |charge: Option<&JobCharge>| {
+            let user = row! { "user": charge.and_then(jobs::user) };
+            let currency = row! { "currency": self.statement.currency.map(Cell::text) };
+            [self.heading(), user, jobs::cells(charge, self.format), currency].concat()
+        };
+        rows::table(&row(None), charges.iter().map(|charge| row(Some(charge))))
     }
 
     fn centres(&self) -> Vec<Row> {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::civil::Date;
 
-use super::{Assignment, Payer, Subject};
+use super::{Assignment, Shares, Subject};
 
 /// From the first date up to the second. [`Date::MIN`] and [`Date::MAX`] are open ends.
-type Stretch<'a> = (Date, Date, &'a Payer);
+type Stretch<'a> = (Date, Date, &'a Shares);
 
 impl Assignment {
     /// A table that charges as `old` before `day`, and as `new` from it. The rows of a user or
@@ -25,10 +25,10 @@ impl Assignment {
             }
             stretches(new, day, Date::MAX).into_iter().for_each(|next| extend(&mut kept, next));
             let named = new.iter().chain(old).next().expect("a row gave the subject");
-            dated.extend(kept.into_iter().map(|(first, until, payer)| Self {
+            dated.extend(kept.into_iter().map(|(first, until, payers)| Self {
                 first_day: Some(first).filter(|&first| first != Date::MIN),
                 last_day: until.yesterday().ok().filter(|_| until != Date::MAX),
-                payer: payer.clone(),
+                payers: payers.clone(),
                 ..Self::clone(named)
             }));
             differing.insert(subject);
@@ -50,7 +50,7 @@ fn stretches<'a>(rows: &[&'a Assignment], since: Date, until: Date) -> Vec<Stret
     for pair in edges.windows(2) {
         let holding = rows.iter().filter(|row| (row.days().0..row.days().1).contains(&pair[0]));
         if let Some(&row) = holding.max_by_key(|row| row.first_day) {
-            extend(&mut all, (pair[0], pair[1], &row.payer));
+            extend(&mut all, (pair[0], pair[1], &row.payers));
         }
     }
     all

@@ -1,10 +1,14 @@
 //! Who pays for an attempt: the dated table of users, groups and cost centres.
 
+mod directory;
 mod history;
+mod shares;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -14,8 +18,11 @@ use roost_model::{InvalidValue, Job, Period, Timestamp};
 use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
+pub use directory::{Centre, Directory};
+pub use shares::{Shares, UnevenShares};
+
 /// Who is billed for a line of a statement.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Payer {
     Centre(String),
@@ -64,8 +71,10 @@ pub struct Assignment {
     pub group: Option<String>,
     pub first_day: Option<Date>,
     pub last_day: Option<Date>,
-    pub payer: Payer,
+    pub payers: Shares,
 }
+
+static UNASSIGNED: LazyLock<Shares> = LazyLock::new(|| Payer::Unassigned.into());
 
 /// A user and a group, in lower case.
 type Subject = (Option<String>, Option<String>);
@@ -112,7 +121,7 @@ impl KnownNames {
 /// A user's row outranks a group's, a name with its domain outranks one without, and a subgroup's
 /// row outranks its parent's. Among rows about the same subject, the last to start wins.
 #[derive(Debug, Clone)]
-pub struct CostCentres(BTreeMap<Subject, Vec<(Period, Payer)>>);
+pub struct CostCentres(BTreeMap<Subject, Vec<(Period, Shares)>>);
 
 impl CostCentres {
     /// Each row holds from the start of its first day to the end of its last, in `zone`.
@@ -123,7 +132,10 @@ impl CostCentres {
         for row in table {
             let since = row.first_day.map_or(Timestamp::MIN, |date| day(date).since);
             let until = row.last_day.map_or(Timestamp::MAX, |date| day(date).until);
-            subjects.entry(row.subject()).or_default().push((Period::new(since, until), row.payer));
+            subjects
+                .entry(row.subject())
+                .or_default()
+                .push((Period::new(since, until), row.payers));
         }
         Self(subjects)
     }
@@ -135,29 +147,47 @@ impl CostCentres {
 
     /// Whether both are sure to charge everybody alike throughout `period`.
     pub fn agrees_with(&self, other: &Self, period: Period) -> bool {
-        let [own, others] = [self, other].map(|table| {
-            let rows = table.0.iter().flat_map(|(who, rows)| rows.iter().map(move |r| (who, r)));
-            let within = rows.filter_map(|(who, row)| Some((who, row.0.overlap(period)?, &row.1)));
-            within.collect::<Vec<_>>()
-        });
-        own == others
+        self.rows_in(period).eq(other.rows_in(period))
     }
 
-    /// `period` in parts, each with the one who pays for `job` then.
-    pub fn payers(&self, job: Option<&Job>, period: Period) -> Vec<(Period, Payer)> {
+    /// Hashes all that decides who pays in `period`.
+    pub fn hash_during(&self, period: Period, hasher: &mut impl Hasher) {
+        for (who, days, payers) in self.rows_in(period) {
+            (who, days.since, days.until, payers).hash(hasher);
+        }
+    }
+
+    /// Every payer that a row names for some of `period`.
+    pub fn payers_in(&self, period: Period) -> BTreeSet<&Payer> {
+        self.rows_in(period).flat_map(|(.., payers)| payers.iter()).map(|one| one.0).collect()
+    }
+
+    fn rows_in(&self, period: Period) -> impl Iterator<Item = (&Subject, Period, &Shares)> {
+        let rows = self.0.iter().flat_map(|(who, rows)| rows.iter().map(move |row| (who, row)));
+        rows.filter_map(move |(who, row)| Some((who, row.0.overlap(period)?, &row.1)))
+    }
+
+    /// `period` in parts, each with those who pay for `job` then.
+    pub fn payers(&self, job: Option<&Job>, period: Period) -> Vec<(Period, &Shares)> {
         let user = job.map_or("", |job| &job.user);
         self.payers_of(user, job.and_then(|job| job.group.as_deref()), period)
     }
 
     /// Who pays for a user's work in an accounting group at one moment.
-    pub fn payer(&self, user: &str, group: Option<&str>, at: Timestamp) -> Payer {
+    pub fn payers_at(&self, user: &str, group: Option<&str>, at: Timestamp) -> &Shares {
         let moment = Period::new(at, at + std::time::Duration::from_micros(1));
-        self.payers_of(user, group, moment).pop().map_or(Payer::Unassigned, |(_, payer)| payer)
+        self.payers_of(user, group, moment).pop().map_or(&*UNASSIGNED, |(_, payers)| payers)
     }
 
-    fn payers_of(&self, user: &str, group: Option<&str>, period: Period) -> Vec<(Period, Payer)> {
+    /// As [`Self::payers`], for any work of a user's in an accounting group.
+    pub fn payers_of(
+        &self,
+        user: &str,
+        group: Option<&str>,
+        period: Period,
+    ) -> Vec<(Period, &Shares)> {
         let (user, group) = (user.to_lowercase(), group.map(str::to_lowercase));
-        let mut rows = Vec::new();
+        let mut rows: Vec<&(Period, Shares)> = Vec::new();
         for user in [Some(user.as_str()), Some(split_user(&user).0), None] {
             for group in group.iter().flat_map(|group| lineage(group)).map(Some).chain([None]) {
                 let subject = (user.map(str::to_owned), group.map(str::to_owned));
@@ -169,7 +199,7 @@ impl CostCentres {
         dates.sort_unstable();
         let payer = |part: Period| {
             let row = rows.iter().find(|(days, _)| days.contains(part.since));
-            (part, row.map_or(Payer::Unassigned, |(_, payer)| payer.clone()))
+            (part, row.copied().map_or(&*UNASSIGNED, |(_, payers)| payers))
         };
         period.cut_at(dates).into_iter().map(payer).collect()
     }

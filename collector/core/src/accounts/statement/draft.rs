@@ -3,33 +3,30 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use roost_model::{
-    FacilityEnergy, NodeName, Outcome, Period, Quality, Split, Timestamp, apportion,
-};
-use roost_terms::{Amount, Cost, Money, Month, Rated, Unit};
+use roost_model::{FacilityEnergy, NodeName, Outcome, Period, Quality, Split, Timestamp};
+use roost_terms::{Cost, Money, Month, Unit};
 
-use super::{
-    Basis, Figures, Item, Knowledge, Line, Objection, Policy, Settled, Statement, Unmetered,
-};
-use crate::accounts::Surcharges;
+use super::charges::{Charges, Who};
+use super::idle::Idle;
+use super::{Basis, Figures, Item, Knowledge, Objection, Policy, Settled, Statement, Unmetered};
 use crate::accounts::past::known;
 use crate::accounts::{
-    AttemptAccount, Audit, CostCentres, NodeAudit, NodePue, Payer, Pricing, Schedule,
+    AttemptAccount, Audit, CostCentres, NodeAudit, NodePue, Payer, Pricing, Schedule, Shares,
+    Surcharges,
 };
-
-/// A payer, and the user whose line it is.
-type Who = (Payer, Option<String>);
+use crate::{GroupName, Groups};
 
 /// A month's statement while its attempts and nodes are being added.
 #[derive(Debug)]
 pub struct Draft<'a> {
     month: Month,
     period: Period,
-    policy: Policy,
+    policy: &'a Policy,
     centres: &'a CostCentres,
     pricing: &'a Pricing,
     lines: BTreeMap<(Who, Item), Audit>,
     nodes: NodeAudit,
+    idle: Idle<'a>,
     imported: Audit,
     unmetered: Vec<Unmetered>,
     /// The run time of the attempts that are charged, and of those that have no energy to charge.
@@ -46,9 +43,9 @@ impl<'a> Draft<'a> {
     /// An empty draft of a month, whose edges are those of the period given with it.
     pub fn new(
         (month, period): (Month, Period),
-        policy: Policy,
+        policy: &'a Policy,
         centres: &'a CostCentres,
-        pricing: &'a Pricing,
+        (pricing, groups): (&'a Pricing, &'a Groups),
     ) -> Self {
         let (lines, nodes, imported, unmetered) = Default::default();
         let (surcharges, settled) = Default::default();
@@ -60,6 +57,7 @@ impl<'a> Draft<'a> {
             pricing,
             lines,
             nodes,
+            idle: Idle::new(policy, groups, period),
             imported,
             unmetered,
             paid: Duration::ZERO,
@@ -75,7 +73,7 @@ impl<'a> Draft<'a> {
     pub fn add_agreements(&mut self, surcharges: Surcharges, settled: Vec<Settled>) {
         self.surcharges = surcharges;
         for Settled { at, user, group, amount, .. } in settled {
-            let payer = self.centres.payer(&user, group.as_deref(), at);
+            let payer = self.centres.payers_at(&user, group.as_deref(), at).clone();
             let is_penalty = amount.rounded(Cost::PLACES) < 0;
             let item = if is_penalty { Item::Penalties } else { Item::Deadlines };
             *self.settled.entry(((payer, named(&user)), item)).or_default() += amount;
@@ -87,9 +85,20 @@ impl<'a> Draft<'a> {
         self.has_begun |= at < self.period.until;
     }
 
-    /// `since` is its first sample.
-    pub fn add_node(&mut self, name: &NodeName, since: Timestamp, pue: &NodePue, node: NodeAudit) {
+    /// The parts of the month in which to audit the nodes. Most months have one.
+    pub fn steps(&self) -> Vec<Period> {
+        self.idle.steps.clone()
+    }
+
+    /// Takes a node's audit of one of the [`Self::steps`]. `since` is its first sample.
+    pub fn add_node(
+        &mut self,
+        (name, since): (&NodeName, Timestamp),
+        pue: &NodePue,
+        (step, node): (Period, NodeAudit),
+    ) {
         self.check_pue(name, pue, Period::new(since, Timestamp::MAX), &node.audit);
+        self.idle.add_node(name, step, &node);
         self.nodes += node;
     }
 
@@ -111,29 +120,29 @@ impl<'a> Draft<'a> {
             let audit = account.audit(self.period).unwrap_or_default();
             self.check_pue(&account.node, &account.pue, account.extent(), &audit);
             self.imported += audit;
-        } else {
-            // Only this split charges each joule once.
-            account.split = Split::Share;
         }
-        let job = account.attempt.job.as_ref();
-        let user = job.and_then(|job| named(&job.user));
-        for (part, payer) in self.centres.payers(job, self.period) {
-            let lost = account.wasted_part(part).filter(|_| account.outcome() == Outcome::Evicted);
-            let kept = Period::new(part.since, lost.map_or(part.until, |lost| lost.since));
-            let who = (payer, user.clone());
-            let whole = account.audit(kept);
-            let lost = lost.and_then(|lost| account.audit(lost));
+        let user = account.attempt.job.as_ref().and_then(|job| named(&job.user));
+        for part in charged_parts(&mut account, self.centres, self.period) {
+            let who = (part.payers.clone(), user.clone());
+            let whole = account.audit(part.kept);
+            let lost = part.lost.and_then(|lost| account.audit(lost));
+            if !is_imported {
+                let carried = part.lost.zip(lost).filter(|_| !self.policy.forgives_evictions);
+                for usage in whole.map(|whole| (part.kept, whole)).into_iter().chain(carried) {
+                    self.idle.add_usage(&who, &account, usage);
+                }
+            }
             let charged = whole.iter().chain(&lost).filter(|audit| audit.quality.is_some());
             self.paid += charged.map(|audit| audit.seconds).sum::<Duration>();
             let surcharge = whole.zip(self.surcharges.on(&account));
-            match surcharge.and_then(|(whole, part)| shares(&whole, &part.weights())).as_deref() {
+            match surcharge.and_then(|(whole, part)| whole.shares(&part.weights())).as_deref() {
                 Some(&[rest, extra]) => {
                     self.charge(who.clone(), kept_item, Some(rest));
                     self.charge(who.clone(), Item::Surcharge, Some(extra));
                 }
                 _ => self.charge(who.clone(), kept_item, whole),
             }
-            let carrier = if self.policy.forgives_evictions { (Payer::Pool, None) } else { who };
+            let carrier = if self.policy.forgives_evictions { the_pool() } else { who };
             self.charge(carrier, lost_item, lost);
         }
     }
@@ -172,45 +181,28 @@ impl<'a> Draft<'a> {
     pub fn finish(mut self) -> Statement {
         let NodeAudit { audit, jobs, idle, other, sleep, .. } = self.nodes;
         let objections = self.objections();
-        let (users, weights) = self.usage();
-        for (item, whole) in [(Item::Idle, idle), (Item::Sleep, sleep)] {
-            match shares(&whole, &weights).filter(|_| self.policy.spreads_idle) {
-                Some(shares) => (users.iter().zip(shares))
-                    .for_each(|(who, share)| self.charge(who.clone(), item, Some(share))),
-                None => self.charge((Payer::Pool, None), item, Some(whole)),
-            }
+        let carried =
+            self.idle.into_charges().into_iter().chain([(the_pool(), Item::Other, other)]);
+        for (who, item, audit) in carried.filter(|one| one.2.facility > FacilityEnergy::ZERO) {
+            *self.lines.entry((who, item)).or_default() += audit;
         }
-        self.charge((Payer::Pool, None), Item::Other, Some(other));
 
         let (month, currency) = (self.month, self.pricing.currency);
-        let has_carbon = !self.pricing.carbon.settings().is_empty();
+        let nothing = Figures::nothing(currency, !self.pricing.carbon.settings().is_empty());
         let figures = |audit: &Audit| match audit.facility {
-            // No energy costs nothing, whatever its price would have been.
-            FacilityEnergy::ZERO => Figures {
-                amount: currency.map(|_| Money(0)),
-                co2e_micrograms: has_carbon.then_some(0),
-                ..Figures::default()
-            },
+            FacilityEnergy::ZERO => nothing,
             _ => Figures::of(audit, currency),
         };
-        if !self.lines.keys().any(|((payer, _), _)| *payer == Payer::Unassigned) {
-            self.lines.insert(((Payer::Unassigned, None), Item::Jobs), Audit::default());
+        let (mut charges, roundings) = (Charges::default(), self.lines.len());
+        for ((who, item), audit) in self.lines {
+            charges.add(who, item, figures(&audit));
         }
-        let charges = self.lines.into_iter().map(|(((payer, user), item), audit)| Line {
-            month,
-            payer,
-            user,
-            item,
-            figures: figures(&audit),
-            reason: None,
-        });
-        let settled = self.settled.into_iter().map(|(((payer, user), item), cost)| {
+        charges.show_unassigned(nothing);
+        for ((who, item), cost) in self.settled {
             let amount = currency.map(|currency| currency.round(cost));
-            let figures = Figures { amount, ..Figures::default() };
-            Line { month, payer, user, item, figures, reason: None }
-        });
-        let mut charges: Vec<Line> = charges.chain(settled).collect();
-        charges.sort_by(|a, b| (&a.payer, &a.user, a.item).cmp(&(&b.payer, &b.user, b.item)));
+            charges.add(who, item, Figures { amount, ..Figures::default() });
+        }
+        charges.add_fees(self.policy, self.centres.payers_in(self.period));
         let parts = [(Item::Jobs, jobs), (Item::Idle, idle), (Item::Sleep, sleep)];
         let parts =
             parts.into_iter().chain([(Item::Other, other), (Item::Imported, self.imported)]);
@@ -227,19 +219,20 @@ impl<'a> Draft<'a> {
             period: self.period,
             zone: self.pricing.zone.iana_name().unwrap_or_default().to_owned(),
             currency,
-            policy: self.policy,
+            policy: self.policy.clone(),
             closed: None,
-            charges,
+            charges: charges.into_lines(month),
             adjustments: Vec::new(),
             credits: Vec::new(),
             total: Money(0),
             pool: parts.map(|(item, audit)| (item, figures(&audit))).collect(),
             knowledge,
-            tariffs: basis(&self.pricing.tariff, self.period),
-            intensities: basis(&self.pricing.carbon, self.period),
+            tariffs: tariffs(self.pricing, self.period),
+            intensities: basis(&self.pricing.carbon, self.period, None),
             unmetered: self.unmetered,
             objections,
             reopenings: Vec::new(),
+            roundings,
         };
         statement.with(Vec::new(), Vec::new())
     }
@@ -249,9 +242,12 @@ impl<'a> Draft<'a> {
         let mut jobs = self.nodes.jobs;
         jobs += self.imported;
         let modelled = jobs.it_of(Quality::Modelled).microjoules();
-        let unassigned =
-            self.lines.iter().filter(|(((payer, _), _), _)| *payer == Payer::Unassigned);
-        let unassigned = unassigned.map(|(_, audit)| audit.facility.picojoules()).sum();
+        let unassigned = self.lines.iter().flat_map(|(((payers, _), _), audit)| {
+            let shares = payers.iter().filter(|(payer, _)| **payer == Payer::Unassigned);
+            let millionth = audit.facility.picojoules() / u128::from(Shares::WHOLE);
+            shares.map(move |(_, share)| millionth * u128::from(share))
+        });
+        let unassigned = unassigned.sum();
         let is_too_early = !self.has_begun && self.imported.facility == FacilityEnergy::ZERO;
         let objections = [
             Objection::no_pue(&self.without_pue),
@@ -263,57 +259,57 @@ impl<'a> Draft<'a> {
         ];
         objections.into_iter().flatten().collect()
     }
+}
 
-    /// The metered energy that each user is charged, in millijoules: fine enough to share by, and
-    /// coarse enough that the products of sharing fit in 128 bits.
-    fn usage(&self) -> (Vec<Who>, Vec<u128>) {
-        let mut usage = BTreeMap::<Who, FacilityEnergy>::new();
-        for ((who, item), audit) in &self.lines {
-            if matches!(item, Item::Jobs | Item::Surcharge | Item::Evicted)
-                && *who != (Payer::Pool, None)
-            {
-                *usage.entry(who.clone()).or_default() += audit.facility;
-            }
-        }
-        usage.into_iter().map(|(who, energy)| (who, energy.picojoules() / 1_000_000_000)).unzip()
+/// A time in which an attempt has the same payers.
+pub(super) struct ChargedPart<'a> {
+    pub payers: &'a Shares,
+    pub kept: Period,
+    /// What an eviction threw away. It follows `kept`.
+    pub lost: Option<Period>,
+}
+
+/// `period` in parts, for an attempt that is then ready to be audited as statements charge it.
+pub(super) fn charged_parts<'a>(
+    account: &mut AttemptAccount,
+    centres: &'a CostCentres,
+    period: Period,
+) -> Vec<ChargedPart<'a>> {
+    if account.logged().is_none() {
+        // Only this split charges each joule once.
+        account.split = Split::Share;
     }
+    let charged = |(part, payers): (Period, &'a Shares)| {
+        let lost = account.wasted_part(part).filter(|_| account.outcome() == Outcome::Evicted);
+        let kept = Period::new(part.since, lost.map_or(part.until, |lost| lost.since));
+        ChargedPart { payers, kept, lost }
+    };
+    centres.payers(account.attempt.job.as_ref(), period).into_iter().map(charged).collect()
+}
+
+fn the_pool() -> Who {
+    (Payer::Pool.into(), None)
 }
 
 fn named(name: &str) -> Option<String> {
     known(name).map(str::to_owned)
 }
 
-/// `whole`'s energy, cost and carbon in proportion to `weights`, unless those are all zero.
-fn shares(whole: &Audit, weights: &[u128]) -> Option<Vec<Audit>> {
-    fn energies(whole: FacilityEnergy, weights: &[u128]) -> Option<Vec<FacilityEnergy>> {
-        let parts = apportion(whole.picojoules(), weights)?;
-        Some(parts.into_iter().map(FacilityEnergy::from_picojoules).collect())
-    }
-    fn rated<U: Unit>(whole: Rated<U>, weights: &[u128]) -> Option<Vec<Rated<U>>> {
-        let billionths = whole.amount.map_or(0, |amount| amount.rounded(Amount::<U>::PLACES));
-        let parts = apportion(billionths.unsigned_abs(), weights)?.into_iter();
-        let share = |(part, uncovered): (u128, _)| {
-            let part = Amount::from_billionths(billionths.signum() * part.cast_signed());
-            Rated { amount: whole.amount.map(|_| part), uncovered }
-        };
-        Some(parts.zip(energies(whole.uncovered, weights)?).map(share).collect())
-    }
-    let charges = rated(whole.cost, weights)?.into_iter().zip(rated(whole.carbon, weights)?);
-    let share = |(facility, (cost, carbon))| {
-        let mut share = Audit::default();
-        (share.facility, share.cost, share.carbon) = (facility, cost, carbon);
-        share
-    };
-    Some(energies(whole.facility, weights)?.into_iter().zip(charges).map(share).collect())
+/// The pool's, and then each node group's own.
+fn tariffs(pricing: &Pricing, period: Period) -> Vec<Basis> {
+    let groups =
+        pricing.group_tariffs.iter().flat_map(|(group, own)| basis(own, period, Some(group)));
+    basis(&pricing.tariff, period, None).into_iter().chain(groups).collect()
 }
 
-fn basis<U: Unit>(schedule: &Schedule<U>, period: Period) -> Vec<Basis> {
+fn basis<U: Unit>(schedule: &Schedule<U>, period: Period, group: Option<&GroupName>) -> Vec<Basis> {
     let within = |from: Timestamp| (from > period.since).then_some(from);
     (schedule.in_force(period).into_iter())
         .map(|one| Basis {
             from: within(one.from),
             rate: one.plan.to_string(),
             source: one.source.clone(),
+            node_group: group.map(GroupName::to_string),
         })
         .collect()
 }

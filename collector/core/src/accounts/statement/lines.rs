@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, AddAssign, Neg, Sub};
 
+use roost_model::apportion;
 use roost_terms::{Carbon, Currency, Money, Month};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,9 @@ pub enum Item {
     /// No energy: the price of deadlines, and the pool's penalties for those that it missed.
     Deadlines,
     Penalties,
+    /// No energy either: a centre's fixed sum, and a percentage of what its energy cost.
+    Standing,
+    Overhead,
 }
 
 roost_model::named!(Item {
@@ -40,12 +44,19 @@ roost_model::named!(Item {
     Other = "other",
     Deadlines = "deadlines",
     Penalties = "penalties",
+    Standing = "standing",
+    Overhead = "overhead",
 });
 
 impl Item {
-    /// False for the prices and penalties of deadlines, which are money alone.
+    /// False for those that are money alone.
     pub const fn is_energy(self) -> bool {
-        !matches!(self, Self::Deadlines | Self::Penalties)
+        !matches!(self, Self::Deadlines | Self::Penalties | Self::Standing | Self::Overhead)
+    }
+
+    /// Whether it is energy that attempts drew.
+    pub const fn is_of_jobs(self) -> bool {
+        self.is_energy() && !matches!(self, Self::Idle | Self::Sleep | Self::Other)
     }
 }
 
@@ -73,6 +84,37 @@ impl Figures {
             no_price_picojoules: audit.cost.uncovered.picojoules().cast_signed(),
             no_carbon_picojoules: audit.carbon.uncovered.picojoules().cast_signed(),
         }
+    }
+
+    /// A sum with no energy behind it.
+    pub fn money(amount: Money) -> Self {
+        Self { amount: Some(amount), ..Self::default() }
+    }
+
+    /// No energy costs nothing, whatever its price would have been.
+    pub(super) fn nothing(currency: Option<Currency>, has_carbon: bool) -> Self {
+        let (amount, co2e_micrograms) = (currency.map(|_| Money(0)), has_carbon.then_some(0));
+        Self { amount, co2e_micrograms, ..Self::default() }
+    }
+
+    /// Parts in proportion to `weights`, which add up to it exactly. Some weight must be above 0.
+    pub(super) fn divided(self, weights: &[u128]) -> Vec<Self> {
+        let parts = |whole: i128| -> Vec<i128> {
+            let parts = apportion(whole.unsigned_abs(), weights).expect("there is a weight");
+            parts.into_iter().map(|part| whole.signum() * part.cast_signed()).collect()
+        };
+        let [energy, no_price, no_carbon] =
+            [self.picojoules, self.no_price_picojoules, self.no_carbon_picojoules].map(parts);
+        let (amount, carbon) =
+            (self.amount.map(|sum| parts(sum.0)), self.co2e_micrograms.map(parts));
+        let part = |at: usize| Self {
+            picojoules: energy[at],
+            amount: amount.as_ref().map(|parts| Money(parts[at])),
+            co2e_micrograms: carbon.as_ref().map(|parts| parts[at]),
+            no_price_picojoules: no_price[at],
+            no_carbon_picojoules: no_carbon[at],
+        };
+        (0..weights.len()).map(part).collect()
     }
 
     /// Its energy as a float, for display. Sums are exact only in picojoules.

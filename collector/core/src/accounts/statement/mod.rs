@@ -2,10 +2,14 @@
 //!
 //! A closed statement is stored as this type's JSON, so its fields may be added to but not renamed.
 
+mod bill;
+mod charges;
 mod draft;
+mod idle;
 mod lines;
 mod movement;
 mod objections;
+mod policy;
 
 use std::collections::BTreeMap;
 
@@ -15,19 +19,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Payer;
 
+pub use bill::{Bill, Bills, JobCharge};
 pub use draft::Draft;
 pub use lines::{Figures, Item, Line, adjustments, explain};
 pub use movement::Movement;
 pub use objections::{Ground, Objection};
-
-/// Who carries what no finished job can be said to have used.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Policy {
-    /// Users share the idle and sleep energy by the energy of their own attempts.
-    pub spreads_idle: bool,
-    /// The pool carries what evicted attempts drew since their last checkpoint.
-    pub forgives_evictions: bool,
-}
+pub use policy::{Overhead, Policy};
 
 /// A sum that the admin takes off a payer's bill.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +88,9 @@ pub struct Basis {
     pub from: Option<Timestamp>,
     pub rate: String,
     pub source: Option<String>,
+    /// `None` for the pool's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_group: Option<String>,
 }
 
 /// Who closed a month, and when.
@@ -137,6 +137,9 @@ pub struct Statement {
     pub objections: Vec<Objection>,
     #[serde(default)]
     pub reopenings: Vec<Reopening>,
+    /// How many sums were rounded. Shares can make that more than there are `charges`.
+    #[serde(default)]
+    pub roundings: usize,
 }
 
 /// What one payer owes.
@@ -164,7 +167,7 @@ impl Statement {
         self
     }
 
-    /// In order of name, then `unassigned`, which is always there, then the pool.
+    /// In order of name, then `unassigned`, then the pool.
     pub fn by_payer(&self) -> BTreeMap<&Payer, Due> {
         let mut dues = BTreeMap::<_, Due>::new();
         for line in &self.charges {
@@ -184,7 +187,11 @@ impl Statement {
     pub fn due(&self) -> Due {
         let sum = |lines: &[Line]| lines.iter().map(|line| line.figures).sum();
         let credits = self.credits.iter().map(|credit| -credit.amount).sum();
-        Due { charges: sum(&self.charges), adjustments: sum(&self.adjustments), credits }
+        let charges = match self.charges.is_empty() {
+            true => Figures::nothing(self.currency, !self.intensities.is_empty()),
+            false => sum(&self.charges),
+        };
+        Due { charges, adjustments: sum(&self.adjustments), credits }
     }
 
     /// The sum of the pool's own figures, to which the charges are compared.
@@ -194,19 +201,29 @@ impl Statement {
 
     /// What the month's deadlines come to, less the penalties, if any was settled.
     pub fn settled(&self) -> Option<Money> {
-        let lines = self.charges.iter().filter(|line| !line.item.is_energy());
+        self.amount_of([Item::Deadlines, Item::Penalties])
+    }
+
+    /// What the month's standing charges and overhead come to, if it has any.
+    pub fn fees(&self) -> Option<Money> {
+        self.amount_of([Item::Standing, Item::Overhead])
+    }
+
+    fn amount_of(&self, items: [Item; 2]) -> Option<Money> {
+        let lines = self.charges.iter().filter(|line| items.contains(&line.item));
         lines.filter_map(|line| line.figures.amount).reduce(|sum, more| sum + more)
     }
 
     /// What rounding each line adds to the cost of the pool's energy.
     pub fn rounding(&self) -> Money {
         let beyond = (self.due().charges - self.pool_total()).amount.unwrap_or_default();
-        beyond - self.settled().unwrap_or_default()
+        beyond - self.settled().unwrap_or_default() - self.fees().unwrap_or_default()
     }
 
     /// The first way in which it does not add up.
     pub fn fault(&self) -> Option<&'static str> {
-        let (due, roundings) = (self.due(), self.charges.len() + self.pool.len());
+        let (due, roundings) =
+            (self.due(), self.charges.len().max(self.roundings) + self.pool.len());
         if due.total().amount.unwrap_or_default() != self.total {
             Some("its lines do not add up to its total")
         } else if due.charges.picojoules != self.pool_total().picojoules {
