@@ -7,6 +7,7 @@
 mod cells;
 mod clock;
 mod column;
+pub mod curves;
 mod grid;
 mod header;
 mod numbers;

@@ -20,4 +20,4 @@ mod week;
 pub use calendar::{Calendar, Month, NamedPeriod, When};
 pub use money::{Currency, Money};
 pub use rate::{Amount, Carbon, Cash, Co2e, Cost, Intensity, Price, Rate, Rated, Unit};
-pub use week::{Band, Week};
+pub use week::{Band, Week, WeeklyHours};

@@ -1,4 +1,4 @@
-//! Hours of the week that have a rate of their own.
+//! Hours of the week, and those that have a rate of their own.
 
 use std::fmt;
 use std::ops::Range;
@@ -15,18 +15,17 @@ pub(crate) const DAYS: [&str; 7] =
 const DAY: u32 = 24 * 60;
 const WEEK: u32 = 7 * DAY;
 
-/// Such as `mon-fri 07:00-19:00=0.31`. Hours that pass midnight belong to the day they start on.
+/// Such as `mon-fri 07:00-19:00`. Hours that pass midnight belong to the day they start on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Band<U> {
+pub struct WeeklyHours {
     /// From Monday.
     days: [bool; 7],
     /// In minutes from midnight. The end may be on the next day.
     start: u32,
     end: u32,
-    pub rate: Rate<U>,
 }
 
-impl<U: Unit> Band<U> {
+impl WeeklyHours {
     /// In minutes from the start of Monday.
     fn stretches(&self) -> impl Iterator<Item = Range<u32>> {
         let days = (0..7).filter(|&day| self.days[day as usize]);
@@ -37,8 +36,37 @@ impl<U: Unit> Band<U> {
         .filter(|stretch| !stretch.is_empty())
     }
 
-    /// Its days and hours.
-    pub fn hours(&self) -> String {
+    /// Whether they hold at `time` by the zone's clocks, and a time until which that is certain.
+    pub fn at(&self, time: Timestamp, zone: &TimeZone) -> (bool, Timestamp) {
+        let mut stretches: Vec<_> = self.stretches().map(|stretch| (stretch, ())).collect();
+        stretches.sort_by_key(|(stretch, ())| stretch.start);
+        let (found, until) = stretch_at(&stretches, time, zone);
+        (found.is_some(), until)
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.to_lowercase().replace('–', "-");
+        let (days, hours) = text.split_at(text.find(char::is_numeric).unwrap_or(text.len()));
+        let (days, hours) = (days.trim(), hours.trim());
+        if days.is_empty() && hours.is_empty() {
+            return None;
+        }
+        let days = if days.is_empty() { [true; 7] } else { parse_days(days)? };
+        let (start, end) = if hours.is_empty() { (0, DAY) } else { parse_hours(hours)? };
+        Some(Self { days, start, end })
+    }
+}
+
+impl FromStr for WeeklyHours {
+    type Err = InvalidValue;
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let fix = "give days, hours or both: 'mon-fri 13:00-18:00', '23:00-06:00' or 'sat,sun'";
+        Self::parse(text).ok_or_else(|| InvalidValue::new("weekly hours", text, fix))
+    }
+}
+
+impl fmt::Display for WeeklyHours {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut runs = Vec::new();
         for run in [0, 1, 2, 3, 4, 5, 6].chunk_by(|&a, &b| self.days[a] == self.days[b]) {
             match run {
@@ -49,7 +77,21 @@ impl<U: Unit> Band<U> {
         }
         let clock = |minute: u32| format!("{:02}:{:02}", minute / 60, minute % 60);
         let end = if self.end > DAY { self.end - DAY } else { self.end };
-        format!("{} {}-{}", runs.join(","), clock(self.start), clock(end))
+        write!(f, "{} {}-{}", runs.join(","), clock(self.start), clock(end))
+    }
+}
+
+/// Some hours and their rate, such as `mon-fri 07:00-19:00=0.31`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Band<U> {
+    hours: WeeklyHours,
+    pub rate: Rate<U>,
+}
+
+impl<U: Unit> Band<U> {
+    /// Its days and hours.
+    pub fn hours(&self) -> String {
+        self.hours.to_string()
     }
 }
 
@@ -66,16 +108,7 @@ impl<U: Unit> FromStr for Band<U> {
                    '23:00-06:00=0.12' or 'sat,sun=0.15'";
         let invalid = || InvalidValue::new("a band", text, fix);
         let (when, rate) = text.split_once('=').ok_or_else(invalid)?;
-        let when = when.to_lowercase().replace('–', "-");
-        let (days, hours) = when.split_at(when.find(char::is_numeric).unwrap_or(when.len()));
-        let (days, hours) = (days.trim(), hours.trim());
-        if days.is_empty() && hours.is_empty() {
-            return Err(invalid());
-        }
-        let days = if days.is_empty() { Some([true; 7]) } else { parse_days(days) };
-        let hours = if hours.is_empty() { Some((0, DAY)) } else { parse_hours(hours) };
-        let (days, (start, end)) = days.zip(hours).ok_or_else(invalid)?;
-        Ok(Self { days, start, end, rate: rate.parse()? })
+        Ok(Self { hours: WeeklyHours::parse(when).ok_or_else(invalid)?, rate: rate.parse()? })
     }
 }
 
@@ -120,8 +153,10 @@ impl<U: Unit> Week<U> {
 
     /// `base` holds outside the bands. Bands that overlap are refused.
     pub fn new(base: Rate<U>, bands: Vec<Band<U>>) -> Result<Self, InvalidValue> {
-        let mut stretches: Vec<_> =
-            bands.iter().flat_map(|band| band.stretches().map(move |one| (one, band))).collect();
+        let mut stretches: Vec<_> = bands
+            .iter()
+            .flat_map(|band| band.hours.stretches().map(move |one| (one, band)))
+            .collect();
         stretches.sort_by_key(|(stretch, _)| stretch.start);
         if let Some(pair) = stretches.windows(2).find(|pair| pair[0].0.end > pair[1].0.start) {
             let both = format!("{} with {}", pair[0].1, pair[1].1);
@@ -146,20 +181,30 @@ impl<U: Unit> Week<U> {
         if self.stretches.is_empty() {
             return (self.base, Timestamp::MAX);
         }
-        let whole_second = Timestamp::from_seconds(time.seconds());
-        let local = zone.to_datetime(whole_second.into());
-        let [day, hour, minute, second] =
-            [local.weekday().to_monday_zero_offset(), local.hour(), local.minute(), local.second()]
-                .map(|part| u32::from(part.unsigned_abs()));
-        let now = day * DAY + hour * 60 + minute;
-        let next = self.stretches.partition_point(|(stretch, _)| stretch.end <= now);
-        let (rate, end) = match self.stretches.get(next) {
-            Some((stretch, rate)) if stretch.start <= now => (*rate, stretch.end),
-            Some((stretch, _)) => (self.base, stretch.start),
-            None => (self.base, WEEK),
-        };
-        let end = whole_second + Duration::from_secs(((end - now) * 60 - second).into());
-        let clock_change = zone.following(whole_second.into()).next();
-        (rate, clock_change.map_or(end, |change| end.min(change.timestamp().into())))
+        let (rate, until) = stretch_at(&self.stretches, time, zone);
+        (rate.unwrap_or(self.base), until)
     }
+}
+
+/// The value of the stretch that holds at `time`, and a time until which that is certain.
+fn stretch_at<T: Copy>(
+    stretches: &[(Range<u32>, T)],
+    time: Timestamp,
+    zone: &TimeZone,
+) -> (Option<T>, Timestamp) {
+    let whole_second = Timestamp::from_seconds(time.seconds());
+    let local = zone.to_datetime(whole_second.into());
+    let [day, hour, minute, second] =
+        [local.weekday().to_monday_zero_offset(), local.hour(), local.minute(), local.second()]
+            .map(|part| u32::from(part.unsigned_abs()));
+    let now = day * DAY + hour * 60 + minute;
+    let next = stretches.partition_point(|(stretch, _)| stretch.end <= now);
+    let (value, end) = match stretches.get(next) {
+        Some((stretch, value)) if stretch.start <= now => (Some(*value), stretch.end),
+        Some((stretch, _)) => (None, stretch.start),
+        None => (None, WEEK),
+    };
+    let end = whole_second + Duration::from_secs(((end - now) * 60 - second).into());
+    let clock_change = zone.following(whole_second.into()).next();
+    (value, clock_change.map_or(end, |change| end.min(change.timestamp().into())))
 }

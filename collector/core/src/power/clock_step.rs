@@ -21,6 +21,7 @@ impl ClockStep {
 
     /// A hold is a date that a person gave, so it stays as it is.
     pub(super) fn apply_to(self, node: &mut Node) {
+        node.restraint.forget_times();
         let mut timers = vec![&mut node.left];
         timers
             .extend(node.link.iter_mut().flat_map(|link| [&mut link.since, &mut link.idle_since]));

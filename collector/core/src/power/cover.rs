@@ -15,17 +15,19 @@ use crate::{Bound, FirstFit};
 const LONGEST_PAUSE: Duration = Duration::from_secs(6 * 3600);
 
 /// What it takes to put a machine to work, the least first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Effort {
     Working,
     Idle,
     Waking,
     Reopen,
     Wake,
+    /// A limit would have to make room for it.
+    Admit,
 }
 
-const EFFORTS: [Effort; 5] =
-    [Effort::Working, Effort::Idle, Effort::Waking, Effort::Reopen, Effort::Wake];
+const EFFORTS: [Effort; 6] =
+    [Effort::Working, Effort::Idle, Effort::Waking, Effort::Reopen, Effort::Wake, Effort::Admit];
 
 /// One machine, as this plan has it so far.
 struct Offer {
@@ -96,14 +98,15 @@ pub(super) fn cover(
 }
 
 fn effort(node: &Node, relays: &Relays, policy: &Policy, now: Timestamp) -> Option<Effort> {
-    match node.state() {
+    let effort = match node.state() {
         State::Awake if node.hindrances().contains(&Hindrance::Job) => Some(Effort::Working),
         State::Awake => Some(Effort::Idle),
         State::Waking if node.is_expected(policy, now) => Some(Effort::Waking),
         State::Draining if node.record().is_automatic => Some(Effort::Reopen),
         State::Asleep if node.is_on_call(relays) => Some(Effort::Wake),
         _ => None,
-    }
+    };
+    effort.map(|effort| if node.is_shut_out() { Effort::Admit } else { effort })
 }
 
 struct Paper<'a> {
@@ -139,10 +142,11 @@ impl Paper<'_> {
 
     fn place(&mut self, class: &Class, may_wake: bool, shelves: &mut Shelves) {
         let mut left = class.jobs;
-        // Last of all come the sleepers that have woken for these jobs before, in vain.
-        let rounds = EFFORTS.map(|effort| (effort, effort != Effort::Wake));
-        let rounds = rounds.into_iter().chain([(Effort::Wake, true)]);
-        for (effort, takes_any) in rounds.filter(|round| may_wake || round.0 != Effort::Wake) {
+        // The sleepers that have woken for these jobs before, in vain, come after the others.
+        let rounds = EFFORTS.into_iter().flat_map(|effort| {
+            (effort == Effort::Wake).then_some((effort, false)).into_iter().chain([(effort, true)])
+        });
+        for (effort, takes_any) in rounds.filter(|round| may_wake || round.0 < Effort::Wake) {
             let fits = |best: Best| {
                 Room::could_hold(best.slot, class.request)
                     && (takes_any || best.wasted < Some(class.since))

@@ -1,11 +1,12 @@
 //! What goes into the planner from people and the configuration, and what comes out.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use roost_model::power::{MagicPacket, OrderId, SleepOrder};
-use roost_model::{NodeName, Timestamp};
+use roost_model::power::{ClockCurve, MagicPacket, OrderId, RestrictionOrder, SleepOrder};
+use roost_model::{NodeName, Timestamp, Watts};
 
-use super::{Record, RequestId, State, Subnet};
+use super::{Record, RequestId, Slowdown, State, Subnet};
 use crate::GroupName;
 
 /// What the ledger and the configuration say of a node.
@@ -13,7 +14,16 @@ use crate::GroupName;
 pub struct Profile {
     /// HTCondor's `Machine`, where the node is a worker.
     pub machine: Option<String>,
-    pub kflops_per_facility_watt: Option<f64>,
+    /// Its speed at its highest clock, in one unit for the whole pool: HS23 or kflops.
+    pub work: Option<f64>,
+    /// In the same unit.
+    pub work_per_facility_watt: Option<f64>,
+    /// Its model's, if that has been measured. Only its shape counts, beside `work` and the meter.
+    pub curve: Option<Arc<ClockCurve>>,
+    /// What it is thought to draw at full load without GPUs, for want of a curve.
+    pub full_watts: Option<Watts>,
+    /// With this, it runs at its efficient clock.
+    pub max_slowdown: Option<Slowdown>,
     pub groups: Vec<GroupName>,
     /// Where it could send a magic packet for another node.
     pub subnets: BTreeSet<Subnet>,
@@ -56,13 +66,14 @@ pub struct Event {
 }
 
 /// What the collector must do for the planner.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Action {
-    /// These four are messages to the node's agent.
+    /// These five are messages to the node's agent.
     Sleep(SleepOrder),
     Clear(OrderId),
     StayAwake,
     Relay(MagicPacket),
+    Restrict(RestrictionOrder),
     /// These three wake the node from the collector.
     Packet(MagicPacket),
     Bmc,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use roost_model::power::{Hindrance, Phase, PowerStatus, STEP_TIMEOUT};
 use roost_model::{NodeName, Timestamp};
 
+use super::limits::Restraint;
 use super::{
     Action, Command, Effects, Event, Means, Policy, Profile, Record, Reply, Stage, State, Stay,
     Trigger,
@@ -62,13 +63,26 @@ pub(super) struct Node {
     pub tried: Option<(Timestamp, usize)>,
     /// Whether its last means of waking has failed outright, though it is still being tried.
     pub is_doubted: bool,
+    pub restraint: Box<Restraint>,
 }
 
 impl Node {
     pub fn new(name: NodeName, profile: Profile, record: Record, now: Timestamp) -> Self {
         let (link, setback, ads, tried, is_doubted) = (None, None, Ads::NotAsked, None, false);
-        let (is_changed, left) = (false, now);
-        Self { name, profile, record, is_changed, link, left, setback, ads, tried, is_doubted }
+        let (is_changed, left, restraint) = (false, now, Box::new(Restraint::new(&record)));
+        Self {
+            name,
+            profile,
+            record,
+            is_changed,
+            link,
+            left,
+            setback,
+            ads,
+            tried,
+            is_doubted,
+            restraint,
+        }
     }
 
     pub fn record(&self) -> &Record {
@@ -146,6 +160,7 @@ impl Node {
         if self.state() == State::Draining {
             self.lose_contact(turn);
         }
+        self.restraint.lose_touch();
         self.link = Some(Link { since: turn.now, status: None, idle_since: turn.now });
         if self.state() == State::Unreachable {
             self.edit().woke = turn.now;
@@ -155,6 +170,7 @@ impl Node {
 
     pub fn disconnected(&mut self, turn: &mut Turn<'_>) {
         (self.link, self.left) = (None, turn.now);
+        self.restraint.lose_touch();
         match self.state() {
             State::Awake | State::Draining => self.lose_contact(turn),
             State::Asleep if self.task() != Some(Command::Test) => {

@@ -94,7 +94,8 @@ impl Pass<'_> {
             let is_used = node.hindrances().iter().any(|hindrance| {
                 matches!(hindrance, Hindrance::Job | Hindrance::Claim | Hindrance::Person(_))
             });
-            if want.jobs > 0 || is_used || node.record().maintenance || !is_in(node, group) {
+            let is_barred = node.record().maintenance || node.is_shut_out();
+            if want.jobs > 0 || is_used || is_barred || !is_in(node, group) {
                 return None;
             }
             let stays_anyway = || node.own_stay(want.hours.is_some(), policy, now).is_some();
@@ -119,10 +120,13 @@ impl Pass<'_> {
         let is_auto = turn.policy.mode == Mode::Auto;
         for &index in self.by_rank {
             let (node, want) = (&mut self.nodes[index], self.wants[index]);
-            if !matches!(node.state(), State::Asleep | State::Unreachable | State::WakeFailed) {
+            if !matches!(node.state(), State::Asleep | State::Unreachable | State::WakeFailed)
+                || node.is_shut_out()
+            {
                 continue;
             }
             let (trigger, acts) = match node.due_to_wake(want.hours, turn) {
+                _ if node.is_let_back(is_auto) => (Some(Trigger::LimitEnded), true),
                 _ if want.jobs > 0 => match matched_by.map(str::to_owned) {
                     Some(by) => (Some(Trigger::Matched { by, jobs: want.jobs }), true),
                     None => (Some(Trigger::Jobs(want.jobs)), is_auto),
@@ -195,6 +199,12 @@ impl Pass<'_> {
             let is_checked = node.ready_for().is_some_and(|order| !order.force);
             return self.relays.objection(node).filter(|_| is_checked);
         }
+        if node.limit_to_sleep_for().is_some() {
+            return node.limit_stay(policy, now).or_else(|| self.relays.objection(node));
+        }
+        if is_draining && record.is_down_for_limit() {
+            return Some(Stay::LimitEnded);
+        }
         let is_planned = record.hold.is_none() && !record.maintenance;
         if is_planned && (policy.mode == Mode::Off || is_draining && policy.mode != Mode::Auto) {
             return Some(Stay::AutoIsOff);
@@ -225,7 +235,9 @@ impl Pass<'_> {
         let stay = match stay {
             None => {
                 self.relays.leave(node);
-                if turn.policy.mode == Mode::Auto || node.record().is_held_asleep() {
+                let is_ordered =
+                    node.record().is_held_asleep() || node.limit_to_sleep_for().is_some();
+                if turn.policy.mode == Mode::Auto || is_ordered {
                     return node.order_sleep(self.ids, turn);
                 }
                 observe(node, true, || format!("would sleep: {}", Trigger::Idle), turn);

@@ -1,12 +1,15 @@
 //! The planner's face: facts go in as they come, and each plan gives what follows from them.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
-use roost_model::power::{OrderId, PowerStatus};
+use roost_model::power::{OrderId, PowerStatus, RestrictionStatus};
 use roost_model::{NodeName, Timestamp};
 
 use super::cover::cover;
+use super::limits::{Limiter, Surroundings};
 use super::node::{Ads, Node, Turn};
 use super::pace::Pace;
 use super::pass::{Pass, Want};
@@ -17,9 +20,10 @@ use super::requests::{Dispatcher, REQUEST_LIFETIME};
 use super::sleeping::OrderIds;
 use super::waking::{self, Stagger};
 use super::{
-    Command, Effects, Means, Mode, Policy, PoolView, Profile, Record, Reply, Request, Stage, State,
-    Stay,
+    Command, Effects, Limit, Means, Mode, Policy, PoolView, Profile, Reading, Record, Reply,
+    Request, Stage, Standing, State, Stay,
 };
+use crate::accounts::Pricing;
 
 /// News of a node that has not been added is ignored.
 #[derive(Debug, Clone)]
@@ -38,6 +42,7 @@ pub struct Planner {
     ids: OrderIds,
     stagger: Stagger,
     pace: Pace,
+    limiter: Limiter,
     out: Effects,
 }
 
@@ -57,6 +62,7 @@ impl Planner {
             matches: Vec::new(),
             ids: OrderIds::default(),
             stagger: Stagger { next: Timestamp::MIN },
+            limiter: Limiter::default(),
             out: Effects::default(),
         }
     }
@@ -64,6 +70,7 @@ impl Planner {
     /// Shifts the times that it keeps, so that a step of the wall clock does not upset its timers.
     pub fn clock_stepped(&mut self, step: super::ClockStep) {
         step.apply(&mut self.stagger.next);
+        self.limiter.forget_times();
         self.nodes.iter_mut().for_each(|node| step.apply_to(node));
     }
 
@@ -98,6 +105,7 @@ impl Planner {
         }
         self.by_machine.extend(profile.machine.clone().map(|machine| (machine, index)));
         self.nodes[index].profile = profile;
+        self.limiter.has_news = true;
     }
 
     /// Nothing more is planned or saved for the node. Its place is left as one that never connects.
@@ -106,6 +114,7 @@ impl Planner {
             self.by_machine.retain(|_, holder| *holder != index);
             self.requests.retain(|(asked, _)| *asked != index);
             self.nodes[index] = Node::new(name.clone(), Profile::default(), Record::default(), now);
+            self.by_rank.retain(|&at| at != index);
         }
     }
 
@@ -137,6 +146,42 @@ impl Planner {
     /// `status` must have come on the node's latest connection.
     pub fn heard(&mut self, name: &NodeName, status: PowerStatus, now: Timestamp) {
         self.tell(name, now, |node, turn| node.heard(status, turn));
+    }
+
+    /// What the node can be held to, and what it is. It must have come on its latest connection.
+    pub fn restricted(&mut self, name: &NodeName, status: RestrictionStatus, now: Timestamp) {
+        self.tell(name, now, |node, _| node.restraint.hear(status, now));
+        self.limiter.has_news = true;
+    }
+
+    /// What the node's meters said of an interval that has just ended.
+    pub fn metered(&mut self, name: &NodeName, reading: Reading, now: Timestamp) {
+        self.tell(name, now, |node, _| node.metered(reading, now));
+    }
+
+    /// Replaces the limits. A planner that has none lifts whatever an earlier one ordered for them.
+    pub fn set_limits(&mut self, limits: Vec<Limit>) {
+        self.limiter.set_limits(limits);
+    }
+
+    /// The prices, carbon intensities and clocks by which limits begin and end.
+    pub fn set_pricing(&mut self, pricing: Arc<Pricing>) {
+        self.limiter.set_pricing(pricing);
+    }
+
+    /// The nodes that run jobs of the highest priority, which a limit slows last.
+    pub fn set_urgent(&mut self, urgent: &BTreeSet<NodeName>) {
+        self.nodes.iter_mut().for_each(|it| it.restraint.is_urgent = urgent.contains(&it.name));
+    }
+
+    /// How long a closed node takes to empty, and so how far ahead of a limit nodes are closed.
+    pub fn set_emptying_time(&mut self, time: Duration) {
+        self.limiter.set_emptying_time(time);
+    }
+
+    /// How each limit stood within the last few seconds.
+    pub fn standings(&self) -> &[Standing] {
+        &self.limiter.standings
     }
 
     /// Answers [`super::Action::KeepAds`].
@@ -201,7 +246,7 @@ impl Planner {
     pub fn plan(&mut self, now: Timestamp) -> Effects {
         let ranks = self.rank(now);
         let matches = self.take_matches(now);
-        let Self { policy, nodes, pool, ids, stagger, pace, out, .. } = self;
+        let Self { policy, nodes, pool, ids, stagger, pace, limiter, out, .. } = self;
         let turn = &mut Turn { now, policy, out };
         for node in nodes.iter_mut() {
             node.keep_time(turn);
@@ -221,23 +266,29 @@ impl Planner {
         let mut wants = vec![Want::default(); nodes.len()];
         let plans = policy.mode != Mode::Off;
         let has_jobs = pool.is_fresh(now, policy.view_lifetime) && !pool.classes.is_empty();
-        if has_jobs && (plans || !matches.is_empty()) {
+        let has_limit = limiter.advance(now);
+        if has_jobs && (plans || has_limit || !matches.is_empty()) {
             let jobs = cover(pool, nodes, &ranks, relays, policy, now);
             wants.iter_mut().zip(jobs).for_each(|(want, jobs)| want.jobs = jobs);
         }
         pace.advance(now, policy);
         let by_rank = &self.by_rank;
+        let around = Surroundings { policy, relays, now, has_queue: has_jobs };
+        limiter.steer(nodes, by_rank, |at| wants[at].jobs, around, turn);
         let mut pass = Pass { nodes, by_rank, wants, pool, relays, ids, stagger, pace };
         if plans {
             pass.keep_hours(policy, now);
         }
         pass.wake(matches.first().map(|(_, request)| request.by.as_str()), turn);
-        self.needs_pool = pass.sleep(turn) && plans || !self.matches.is_empty();
+        self.needs_pool = pass.sleep(turn) && plans || has_limit || !self.matches.is_empty();
         pass.pace.census = pass.census();
         waking::drive(nodes, relays, stagger, turn);
 
         for (index, request) in matches {
             let text = match nodes[index].state() {
+                State::Asleep if nodes[index].is_shut_out() => {
+                    "not woken: a limit has no room for it".to_owned()
+                }
                 State::Asleep => "not needed: other nodes cover the idle jobs".to_owned(),
                 state => state.to_string(),
             };
@@ -254,7 +305,7 @@ impl Planner {
     /// Sorts the nodes, the most efficient first and then the least worn, and gives their places.
     fn rank(&mut self, now: Timestamp) -> Vec<usize> {
         let merit = |node: &Node| {
-            (node.profile.kflops_per_facility_watt.unwrap_or(0.0), node.record().sleeps_in_day(now))
+            (node.profile.work_per_facility_watt.unwrap_or(0.0), node.record().sleeps_in_day(now))
         };
         let merits: Vec<(f64, u32)> = self.nodes.iter().map(merit).collect();
         let compare = |&a: &usize, &b: &usize| -> Ordering {

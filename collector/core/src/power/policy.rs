@@ -63,6 +63,8 @@ pub struct Policy {
     pub match_wait: Duration,
     /// The age beyond which a view of the pool is not acted on.
     pub view_lifetime: Duration,
+    /// Whether jobs are paused under a limit that nothing else can meet.
+    pub may_pause: bool,
 }
 
 impl Default for Policy {
@@ -85,6 +87,7 @@ impl Default for Policy {
             quarantine: seconds(3600),
             match_wait: seconds(300),
             view_lifetime: seconds(60),
+            may_pause: false,
         }
     }
 }

@@ -6,6 +6,8 @@ use roost_model::Timestamp;
 use roost_model::power::Hindrance;
 use serde::{Deserialize, Serialize};
 
+use super::LimitId;
+
 /// Why a node changed state.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Trigger {
@@ -42,6 +44,9 @@ pub enum Trigger {
     WokeUnasked,
     /// These were tried in vain.
     NoReturn(Vec<Means>),
+    /// This limit has no room for it.
+    Limit(LimitId),
+    LimitEnded,
 }
 
 impl Trigger {
@@ -68,6 +73,8 @@ impl fmt::Display for Trigger {
             Self::Jobs(1) => f.write_str("1 idle job needs it"),
             Self::Jobs(jobs) => write!(f, "{jobs} idle jobs need it"),
             Self::Matched { by, jobs } => write!(f, "asked by {by}: {}", Self::Jobs(*jobs)),
+            Self::Limit(id) => write!(f, "limit {id} has no room for it"),
+            Self::LimitEnded => Stay::LimitEnded.fmt(f),
             Self::Spare => f.write_str("a spare is needed"),
             Self::Hours => f.write_str("its hours begin"),
             Self::Held(hold) => write!(f, "it is held {hold}"),
@@ -113,6 +120,7 @@ pub enum Stay {
     PoolUnknown,
     NotInPool,
     Queued,
+    LimitEnded,
 }
 
 impl fmt::Display for Stay {
@@ -139,6 +147,7 @@ impl fmt::Display for Stay {
             Self::PoolUnknown => "HTCondor has not said which jobs are waiting",
             Self::NotInPool => "HTCondor did not give its ads, so jobs could not wake it",
             Self::Queued => "it waits for its turn to sleep",
+            Self::LimitEnded => "no limit needs it asleep any longer",
         })
     }
 }

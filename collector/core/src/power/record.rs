@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use roost_model::power::{MagicPacket, SleepOrder};
+use roost_model::power::{MagicPacket, Restriction, SleepOrder};
 use roost_model::{Timestamp, Watts};
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Hold, Request, RequestId, Stay, Trigger};
+use super::{Command, Hold, LimitId, Request, RequestId, Stay, Trigger};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -72,6 +72,10 @@ pub struct Record {
     pub wake_on_lan: Option<MagicPacket>,
     /// The planner neither wakes nor sleeps it before this.
     pub quarantine: Option<Timestamp>,
+    /// What it has been ordered to keep to.
+    pub restriction: Restriction,
+    /// The limit behind that, unless it is only the node's efficient clock.
+    pub limit: Option<LimitId>,
     /// Wakes that failed since the last that worked.
     pub(super) failures: u32,
     /// The person's order that is being carried out.
@@ -105,6 +109,8 @@ impl Default for Record {
             wake_time: None,
             wake_on_lan: None,
             quarantine: None,
+            restriction: Restriction::NONE,
+            limit: None,
             failures: 0,
             task: None,
             followers: Vec::new(),
@@ -153,11 +159,29 @@ impl Record {
         matches!(self.hold, Some(Hold::Asleep(_)))
     }
 
+    /// Whether it is asleep, or on its way there, because a limit had no room for it.
+    pub fn is_down_for_limit(&self) -> bool {
+        self.is_automatic && matches!(self.trigger, Trigger::Limit(_))
+    }
+
+    /// What it is held to and why, if anything.
+    pub fn restricted(&self) -> Option<String> {
+        match self.limit {
+            _ if self.restriction.is_none() => None,
+            Some(id) => Some(format!("restricted by limit {id}: {}", self.restriction)),
+            None => Some(format!("at its efficient clock, {}", self.restriction)),
+        }
+    }
+
     /// Why it is in its state, in a few words.
     pub fn reason(&self) -> String {
-        match (&self.stay, self.state) {
+        let why = match (&self.stay, self.state) {
             (Some(stay), State::Awake) => stay.to_string(),
             _ => self.trigger.to_string(),
+        };
+        match self.restricted().filter(|_| self.state == State::Awake) {
+            Some(restricted) => format!("{why}; {restricted}"),
+            None => why,
         }
     }
 }

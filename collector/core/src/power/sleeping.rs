@@ -80,16 +80,21 @@ impl Node {
     pub fn order_sleep(&mut self, ids: &mut OrderIds, turn: &mut Turn<'_>) {
         self.judge_wake(turn);
         let (now, policy, record) = (turn.now, turn.policy, self.record());
+        let limit = self.limit_to_sleep_for();
         let trigger = match (&record.task, record.hold) {
             (Some(task), _) => task.trigger(),
             (None, Some(hold)) => Trigger::Held(hold),
-            (None, None) => Trigger::Idle,
+            (None, None) => limit.map_or(Trigger::Idle, |(id, _)| Trigger::Limit(id)),
         };
         let (force, drain, idle_for, until) = match self.task() {
             Some(Command::Sleep { force, drain, until }) => (force, drain, policy.idle_for, until),
             Some(_) => {
                 let tries = self.patience(policy).saturating_mul(self.means().len() as u32);
                 (false, false, Duration::ZERO, Some(now + tries))
+            }
+            None if matches!(trigger, Trigger::Limit(_)) => {
+                let end = limit.map(|(_, end)| end).filter(|&end| end < now + policy.alarm);
+                (false, false, Duration::ZERO, end)
             }
             None => (false, false, self.idle_needed(policy, now), record.hold.map(Hold::until)),
         };
@@ -103,7 +108,8 @@ impl Node {
         let (alarm_after, has_other_means) = (alarm + spread, self.has_other_means());
         let order = SleepOrder { id, idle_for, force, drain, has_other_means, alarm_after };
         let record = self.edit();
-        (record.order, record.is_automatic) = (Some(order), trigger == Trigger::Idle);
+        (record.order, record.is_automatic) =
+            (Some(order), matches!(trigger, Trigger::Idle | Trigger::Limit(_)));
         record.wake = None;
         self.ads = Ads::NotAsked;
         self.act(Action::Sleep(order), turn);
@@ -143,6 +149,7 @@ impl Node {
             record.hold = until.map(Hold::Asleep);
         }
         let trigger = record.trigger.clone();
+        self.restraint.forget_load();
         self.act(Action::Clear(id), turn);
         self.enter(State::Asleep, trigger, turn);
     }

@@ -44,7 +44,7 @@ pub fn packet(subnet: u8, host: u8) -> MagicPacket {
 pub fn profile(machine: &str, efficiency: f64, subnet: u8) -> Profile {
     Profile {
         machine: Some(machine.to_owned()),
-        kflops_per_facility_watt: Some(efficiency),
+        work_per_facility_watt: Some(efficiency),
         subnets: [Subnet::of(packet(subnet, 1).network)].into(),
         is_on_collectors_subnet: subnet == 0,
         ..Profile::default()

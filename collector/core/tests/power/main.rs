@@ -2,6 +2,7 @@
 
 mod bench;
 mod checker;
+mod choice;
 mod jobs;
 mod machine;
 mod orders;

@@ -112,6 +112,7 @@ impl From<Table> for PowerOptions {
             match_wait: table.match_wait.unwrap_or(usual.match_wait),
             view_lifetime: usual.view_lifetime.max(poll * 3),
             zone: usual.zone,
+            may_pause: usual.may_pause,
         };
         let wake_command = table.wake_command.filter(|command| !command.trim().is_empty());
         Self { policy, poll, wake_command, wake_packets_to: table.wake_packets_to, bmcs: table.bmc }

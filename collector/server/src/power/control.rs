@@ -227,6 +227,7 @@ impl Control {
             Action::Clear(order) => CollectorMessage::Cleared(order),
             Action::StayAwake => CollectorMessage::StayAwake,
             Action::Relay(packet) => CollectorMessage::Relay(packet),
+            Action::Restrict(order) => CollectorMessage::Restrict(order),
             Action::Packet(packet) => {
                 let to = self.options.wake_packets_to;
                 self.errands.spawn_blocking(move || wakers::packet(&node, &packet, to));

@@ -46,12 +46,13 @@ impl Directory {
         let networks = facts.interfaces.iter().flat_map(|interface| &interface.networks).copied();
         let profile = Profile {
             machine: facts.machine.clone(),
-            kflops_per_facility_watt: facts.kflops_per_facility_watt(self.book.of(node).at(now)),
+            work_per_facility_watt: facts.kflops_per_facility_watt(self.book.of(node).at(now)),
             groups: self.book.groups().of(node).into_iter().cloned().collect(),
             subnets: networks.chain(packet.map(|packet| packet.network)).map(Subnet::of).collect(),
             is_on_collectors_subnet: packet.is_some_and(is_local),
             has_bmc: bmc_of(&options.bmcs, node).is_some(),
             has_command: options.wake_command.is_some(),
+            ..Profile::default()
         };
         planner.describe(node, profile, now);
     }

@@ -107,7 +107,7 @@ fn add_node(planner: &mut Planner, index: usize, machine: &str, rng: &mut Rng) -
     planner.restore(&name, record, since);
     let profile = Profile {
         machine: Some(machine.to_owned()),
-        kflops_per_facility_watt: Some(rng.f64()),
+        work_per_facility_watt: Some(rng.f64()),
         subnets: [Subnet::of(network)].into(),
         ..Profile::default()
     };

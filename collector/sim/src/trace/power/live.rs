@@ -214,6 +214,7 @@ impl Live {
                 self.follow(index, cluster);
                 return false;
             }
+            Action::Restrict(_) => return false,
             Action::Relay(_) | Action::Bmc | Action::Command => {
                 unreachable!("every node is woken by the collector's own packets")
             }

@@ -1,0 +1,224 @@
+//! Decides what each node under some limits is held to.
+//!
+//! Emptying takes hours and clocks act at once, so there are three questions:
+//! 1. Which nodes should empty? Clocks and closures are chosen together, for nodes full of jobs.
+//! 2. Which of the others have room to take jobs yet, beside what is still running?
+//! 3. Which clocks keep most work under the loads that the meters show?
+//!
+//! A draw above a ceiling is corrected at once, to a little under it. Nothing is given back until
+//! the draw has been well under for a while, and for longer if giving back has lately overshot.
+
+use std::time::Duration;
+
+use roost_model::power::Restriction;
+use roost_model::{Period, Timestamp};
+
+use super::LimitId;
+use super::clocks::Clocks;
+use super::member::Member;
+use crate::power::{Menu, Record, State, Step, choose};
+
+/// The share of a ceiling that is aimed at, which leaves room for the meters' noise.
+pub(super) const AIM: f64 = 0.99;
+/// The worth of a node that no job needs: it stays open only if that costs the others nothing.
+const UNNEEDED: f64 = 0.001;
+/// What closing any node costs, as a share of its work, so that equals do not change places.
+const CLOSING_COST: f64 = 0.01;
+/// The most that the work lost in emptying a node counts for, over that of the node in the limit.
+const MOST_EMPTYING_COST: f64 = 10.0;
+/// The least time between two looks for nodes to open again.
+const REOPENING_GAP: Duration = Duration::from_secs(20);
+/// Empty nodes are put to sleep this long before a limit begins.
+const SLEEP_AHEAD: Duration = Duration::from_secs(120);
+
+/// A limit that is in force, or soon will be.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Bound {
+    pub id: LimitId,
+    pub watts: f64,
+    pub period: Period,
+    pub is_in_force: bool,
+}
+
+/// What has been decided for a node.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Verdict {
+    pub restriction: Restriction,
+    /// What it would be held to under no limit.
+    pub usual: Restriction,
+    /// The tightest limit that it is under, and the first end of any.
+    pub limit: Option<LimitId>,
+    pub until: Timestamp,
+    pub is_in_force: bool,
+    /// It has no place under the limit.
+    pub is_emptied: bool,
+    /// That, or there is no room for it yet.
+    pub is_shut_out: bool,
+    pub sleeps: bool,
+}
+
+impl Verdict {
+    pub fn free(usual: Restriction) -> Self {
+        let (limit, is_in_force, is_emptied, is_shut_out, sleeps) = Default::default();
+        let (restriction, until) = (usual, Timestamp::MAX);
+        Self { restriction, usual, limit, until, is_in_force, is_emptied, is_shut_out, sleeps }
+    }
+
+    /// As an earlier planner left it.
+    pub fn of(record: &Record) -> Self {
+        let (restriction, limit) = (record.restriction, record.limit);
+        let is_emptied = restriction.is_closed;
+        let (is_shut_out, is_in_force) = (is_emptied, limit.is_some());
+        Self { restriction, limit, is_in_force, is_emptied, is_shut_out, ..Self::free(restriction) }
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.restriction != self.usual
+    }
+}
+
+/// A node, the bounds that it is under, and its verdict so far.
+pub(super) struct Case<'a> {
+    pub member: &'a Member,
+    /// Its work at its highest clock, on a scale that all share.
+    pub size: f64,
+    pub under: Vec<usize>,
+    pub in_force: Vec<usize>,
+    pub verdict: Verdict,
+}
+
+/// Adds up a draw for each bound.
+pub(super) fn totals(cases: &[Case<'_>], bounds: usize, of: impl Fn(usize) -> f64) -> Vec<f64> {
+    let mut totals = vec![0.0; bounds];
+    for (place, case) in cases.iter().enumerate() {
+        let watts = of(place);
+        case.under.iter().for_each(|&at| totals[at] += watts);
+    }
+    totals
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Steering {
+    bounds: Vec<Bound>,
+    reopened: Option<Timestamp>,
+    clocks: Clocks,
+}
+
+impl Steering {
+    /// `cases` are in order of efficiency, and `emptying` is how long a full node takes to empty.
+    pub fn decide(
+        &mut self,
+        cases: &mut [Case<'_>],
+        bounds: &[Bound],
+        emptying: Duration,
+        now: Timestamp,
+    ) {
+        let key = |bound: &Bound| (bound.id, bound.watts, bound.is_in_force);
+        let is_new = !self.bounds.iter().map(key).eq(bounds.iter().map(key));
+        self.bounds = bounds.to_vec();
+        let may_reopen = is_new || self.reopened.is_none_or(|at| now.since(at) >= REOPENING_GAP);
+        if may_reopen {
+            self.reopened = Some(now);
+        }
+        choose_emptied(cases, bounds, emptying, may_reopen, now);
+        admit(cases, bounds);
+        self.clocks.steer(cases, bounds, is_new, now);
+
+        let wanted = totals(cases, bounds.len(), |at| cases[at].member.settings[0].full.watts);
+        let pressure = |&at: &usize| (bounds[at].is_in_force, wanted[at] / bounds[at].watts);
+        for Case { member, under, in_force, verdict, .. } in cases {
+            let tightest =
+                under.iter().reduce(|a, b| if pressure(b) > pressure(a) { b } else { a });
+            let periods = || under.iter().map(|&at| bounds[at].period);
+            verdict.limit = tightest.map(|&at| bounds[at].id);
+            verdict.until = periods().map(|period| period.until).min().unwrap_or(Timestamp::MAX);
+            verdict.is_in_force = !in_force.is_empty();
+            verdict.restriction.is_closed = verdict.is_shut_out && member.is_planned();
+            verdict.sleeps = verdict.is_shut_out
+                && member.emptied.is_some()
+                && periods().any(|period| period.since <= now + SLEEP_AHEAD);
+        }
+    }
+}
+
+/// Closes more nodes if the ceilings need it, and opens some only if that gains work even under
+/// [`AIM`], so that a draw near a ceiling does not open and close one by turns.
+fn choose_emptied(
+    cases: &mut [Case<'_>],
+    bounds: &[Bound],
+    emptying: Duration,
+    may_reopen: bool,
+    now: Timestamp,
+) {
+    let solve = |share: f64, may_reopen: bool| {
+        let menus = cases.iter().map(|case| {
+            let periods = case.under.iter().map(|&at| bounds[at].period);
+            let left = periods.map(|period| period.until.since(period.since.max(now))).max();
+            // On average, half of the node stands unused for as long as it takes to empty.
+            let lost =
+                emptying.as_secs_f64() / 2.0 / left.unwrap_or_default().as_secs_f64().max(1.0);
+            let steps = lasting_steps(case, lost.min(MOST_EMPTYING_COST), may_reopen);
+            Menu { steps, under: &case.under }
+        });
+        let menus: Vec<Menu<'_>> = menus.collect();
+        let ceilings: Vec<f64> = bounds.iter().map(|bound| bound.watts * share).collect();
+        let picks = choose(&menus, &ceilings);
+        (menus.iter().zip(&picks).map(|(menu, &at)| menu.steps[at].work).sum::<f64>(), picks)
+    };
+    let mut best = solve(1.0, false);
+    if may_reopen && cases.iter().any(|case| case.verdict.is_emptied) {
+        let reopened = solve(AIM, true);
+        if reopened.0 > best.0 {
+            best = reopened;
+        }
+    }
+    for (Case { member, verdict, in_force, .. }, pick) in cases.iter_mut().zip(best.1) {
+        verdict.is_emptied = member.emptied.is_some() && pick == 0;
+        // A node that wakes finds the clock that it will need.
+        if matches!(member.state, State::Asleep | State::Waking) && member.emptied.is_some() {
+            let at = if in_force.is_empty() { 0 } else { pick.saturating_sub(1) };
+            let setting = member.settings[at];
+            let (clock, gpu_watts) = (setting.clock, setting.gpu_watts);
+            verdict.restriction = Restriction { clock, gpu_watts, ..Restriction::NONE };
+        }
+    }
+}
+
+/// Being empty, if it can be, and then its settings when full.
+fn lasting_steps(case: &Case<'_>, emptying_cost: f64, may_reopen: bool) -> Vec<Step> {
+    let Case { member, size, verdict, .. } = case;
+    if !member.is_planned() {
+        return vec![Step { watts: member.drawn, work: 0.0 }];
+    }
+    let mut steps = Vec::from_iter(member.emptied.map(|watts| Step { watts, work: 0.0 }));
+    if may_reopen || !verdict.is_emptied || steps.is_empty() {
+        let worth = size * if member.is_needed { 1.0 } else { UNNEEDED };
+        let is_open = !verdict.is_emptied && member.state != State::Asleep;
+        let kept = f64::from(is_open) * CLOSING_COST + member.reserved * emptying_cost;
+        let full = member.settings.iter().map(|setting| setting.full);
+        steps.extend(full.map(|step| Step { work: worth * (step.work + kept), ..step }));
+    }
+    steps
+}
+
+/// Shuts out the nodes whose next jobs would not fit even with every node at its slowest.
+fn admit(cases: &mut [Case<'_>], bounds: &[Bound]) {
+    let mut used = totals(cases, bounds.len(), |at| cases[at].member.least_now());
+    let mut order: Vec<usize> = (0..cases.len()).collect();
+    order.sort_by_key(|&at| (!cases[at].member.is_needed, cases[at].verdict.is_shut_out));
+    for at in order {
+        let Case { member, in_force, verdict, .. } = &mut cases[at];
+        let (full, share) = (member.least_full(), if verdict.is_shut_out { AIM } else { 1.0 });
+        let more = (full - member.least_now()).max(0.0);
+        let fits = in_force.iter().all(|&at| used[at] + more <= bounds[at].watts * share);
+        verdict.is_shut_out = match member.emptied {
+            Some(emptied) => verdict.is_emptied || !fits && full > emptied,
+            // Its draw is not planned for, so the planner must not wake it.
+            None if !matches!(member.state, State::Awake | State::Draining) => !in_force.is_empty(),
+            None => false,
+        };
+        if !verdict.is_shut_out {
+            in_force.iter().for_each(|&at| used[at] += more);
+        }
+    }
+}
