@@ -6,6 +6,7 @@
 mod agreement;
 mod context;
 mod demo;
+mod help;
 mod manuals;
 mod remote;
 mod run;
@@ -25,6 +26,7 @@ use crate::context::Context;
 #[command(
     name = "roost",
     version,
+    max_term_width = roost_program::table::WIDTH,
     after_help = "\
 Example:
   roost report --by user --period last-month --format csv"
@@ -61,8 +63,8 @@ fn programs() -> [clap::Command; 4] {
 }
 
 fn main() -> ExitCode {
-    let words = roost_broker::client::arguments(&Arguments::command(), std::env::args_os());
-    let matches = Arguments::command().get_matches_from(words);
+    let matches = help::matches(Arguments::command(), std::env::args_os());
+    roost_program::progress::show();
     if let Some(done) = agreement::through_broker(&matches) {
         return roost_program::exit_code("roost", done.map(|()| ExitCode::SUCCESS));
     }

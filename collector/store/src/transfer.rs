@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use ring::digest::{Context, SHA256};
+use roost_program::progress;
 
 use crate::error::Result;
 use crate::open::{file, pointer, server};
@@ -44,12 +45,16 @@ impl Ledger {
         let is_new = server::schema_version(&to, database)? == 0;
         server::migrate(&to, database)?;
         let tables = tables(&from)?;
+        let each = |work| {
+            let bar = progress::steps(work, tables.len());
+            bar.wrap_iter(tables.iter()).inspect(move |table| bar.set_message(table.name.clone()))
+        };
         if is_new {
             add_partitions(&from, &to)?;
-            tables.iter().try_for_each(|table| table.copy(&from, &to))?;
+            each("copying").try_for_each(|table| table.copy(&from, &to))?;
         }
         let mut moved = Vec::new();
-        for table in tables {
+        for table in each("comparing") {
             let (rows, digest) = table.digest(&from)?;
             if table.digest(&to)? != (rows, digest) {
                 return Err(LedgerError::Refused(match is_new {
@@ -57,7 +62,7 @@ impl Ledger {
                     false => format!("{database} holds another ledger: give an empty database"),
                 }));
             }
-            moved.push(Moved { table: table.name, rows });
+            moved.push(Moved { table: table.name.clone(), rows });
         }
         to.commit()?;
         pointer::write(data_dir, database)?;

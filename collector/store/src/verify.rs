@@ -1,6 +1,7 @@
 //! Rechecks the ledger: its file, its sums, its statements and its logs of events.
 
 use roost_model::{NodeName, Timestamp};
+use roost_program::progress;
 use roost_terms::agreement::AgreementId;
 
 use crate::accounts::Snapshot;
@@ -22,17 +23,21 @@ pub struct Rejected {
 impl Snapshot<'_> {
     /// Runs every check, which reads the whole ledger.
     pub fn verify(&self) -> Result<Vec<Check>> {
-        let [conserved, raw] = self.check_energy()?;
-        Ok(vec![
-            self.check_file()?,
-            conserved,
-            raw,
-            self.check_rollups()?,
-            self.check_statements()?,
-            self.check_agreements()?,
-            self.check_events()?,
-            self.check_imports()?,
-        ])
+        type Part<'a> = &'a dyn Fn() -> Result<Vec<Check>>;
+        let parts: [(&str, Part); _] = [
+            ("the file", &|| Ok(vec![self.check_file()?])),
+            ("energy", &|| Ok(self.check_energy()?.into())),
+            ("roll-ups", &|| Ok(vec![self.check_rollups()?])),
+            ("statements", &|| Ok(vec![self.check_statements()?])),
+            ("agreements", &|| Ok(vec![self.check_agreements()?, self.check_events()?])),
+            ("imports", &|| Ok(vec![self.check_imports()?])),
+        ];
+        let (bar, mut checks) = (progress::steps("verifying", parts.len()), Vec::new());
+        for (name, part) in bar.wrap_iter(parts.into_iter()) {
+            bar.set_message(name);
+            checks.extend(part()?);
+        }
+        Ok(checks)
     }
 
     /// In order of node and reason.

@@ -59,6 +59,21 @@ impl Findings {
         self.0.append(&mut other.0);
     }
 
+    /// Drops the checks that passed.
+    pub fn keep_only_problems(&mut self) {
+        self.0.retain(|finding| finding.status != Status::Ok);
+    }
+
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// For people, a fix has a row of its own, since a finding and its fix seldom fit on a line.
     pub fn table(&self, format: Format) -> Table {
         let is_for_people = format == Format::Table;

@@ -12,6 +12,8 @@ mod failure;
 pub mod files;
 pub mod logging;
 mod printable;
+#[cfg(feature = "progress")]
+pub mod progress;
 pub mod service;
 mod subprocess;
 pub mod table;

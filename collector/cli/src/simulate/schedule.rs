@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use roost_program::Failure;
 use roost_program::table::Table;
+use roost_program::{Failure, progress};
 use roost_sim::report::{Axis, Plot, Report, Section};
 use roost_sim::trace::{self, Curve, Discipline, Trace};
 
@@ -43,8 +43,10 @@ impl Schedule {
             Policy::Fcfs => (Discipline::Fcfs, "First come, first served"),
             Policy::Easy => (Discipline::Easy, "EASY backfilling"),
         };
+        let bar = progress::waiting("simulating");
         let schedule = trace::Schedule::new(&trace.jobs, cpus, discipline);
-        table(&trace, &schedule).print(context.format)?;
+        drop(bar);
+        context.view.of(table(&trace, &schedule))?.print(context.format)?;
         self.html.write(|| report(name, &trace, &schedule).section(self.source.describe(&trace)))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_core::agreements::sla::{Protocol, Wording, best_weights};
 use roost_model::{Period, Timestamp};
 use roost_program::table::{Cell, Table};
-use roost_program::{Failure, duration, files, note};
+use roost_program::{Failure, duration, files, note, progress};
 use roost_sim::report::{Axis, Plot, Report, Section};
 use roost_sim::sla::workload::{self, DEFAULT_TIGHTNESS};
 use roost_sim::sla::{self, Agreement, Fate, Order, Outcome, Setup, Site, Tightness};
@@ -113,7 +113,7 @@ impl Sla {
             prices,
             seed: self.seed,
         };
-        let mut order = self.order.clone();
+        let (mut order, bar) = (self.order.clone(), progress::waiting("simulating"));
         if let Some(goal) = self.best_for {
             let goal = match goal {
                 Goal::Agreements => sla::Goal::Agreements,
@@ -128,8 +128,11 @@ impl Sla {
             (order, setup.order) = (best.to_string(), Order::Lowest(best));
         }
         let outcome = setup.simulate(&workload).map_err(Failure::bad_input)?;
+        drop(bar);
         let table = table(&outcome, skipped, &order);
-        table.print(context.format)?;
+        let brief =
+            table.clone().brief("jobs accepted_percent cpu_percent failed_percent income order");
+        context.view.of(brief)?.print(context.format)?;
         self.html.write(|| report(&self.source.name(), &workload, &outcome, table))
     }
 

@@ -3,7 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
 use roost_program::table::Table;
-use roost_program::{Failure, note};
+use roost_program::{Failure, progress};
 use roost_sim::report::{Axis, Plot, Report, Section};
 use roost_sim::sla::experiments::{Experiment, FEWEST_SEEDS, Finding, Interval, Scale};
 
@@ -44,11 +44,15 @@ impl Slides {
         let scale = Scale { seeds: self.seeds, jobs: self.jobs };
         let chosen = |it: &Experiment| self.experiments.is_empty() || self.experiments.contains(it);
         let mut results = Vec::new();
-        for experiment in Experiment::ALL.into_iter().filter(chosen) {
-            note(format_args!("running {} on {} seeds", experiment.name(), scale.seeds));
+        let chosen: Vec<_> = Experiment::ALL.into_iter().filter(chosen).collect();
+        let bar = progress::steps("simulating", chosen.len());
+        for experiment in bar.wrap_iter(chosen.into_iter()) {
+            bar.set_message(experiment.name());
             results.push((experiment, experiment.run(scale).map_err(Failure::failed)?));
         }
-        table(&results).print(context.format)?;
+        drop(bar);
+        let table = table(&results).brief("experiment setting case measure mean versus? gain?");
+        context.view.of(table)?.print(context.format)?;
         self.html.write(|| {
             let Scale { seeds, jobs } = scale;
             let lead = format!("Means over {seeds} workloads of {jobs} jobs, with 95% intervals.");

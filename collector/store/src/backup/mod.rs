@@ -9,6 +9,10 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, chown};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use roost_program::progress;
 
 use crate::accounts::Author;
 use crate::changes;
@@ -20,6 +24,7 @@ pub use decisions::Comparison;
 
 /// What SQLite adds to a file's name for the files that it keeps beside it.
 const COMPANIONS: [&str; 2] = ["-wal", "-shm"];
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 /// What a file is, by its header (<https://sqlite.org/fileformat2.html>).
 #[derive(PartialEq)]
@@ -69,7 +74,18 @@ impl Ledger {
         File::options().write(true).create_new(true).mode(0o600).open(path).map_err(cannot)?;
         let absolute = std::path::absolute(path).map_err(cannot)?;
         let db = self.db.sqlite().expect("the data directory names no database");
-        db.execute("VACUUM INTO CAST(? AS TEXT)", [absolute.as_os_str().as_bytes()])?;
+        let (bar, (finished, waiting)) =
+            (progress::bytes("backing up", self.size().ok()), channel::<()>());
+        std::thread::scope(|scope| {
+            // SQLite says nothing while it copies, so the file's size stands for how far it has got.
+            scope.spawn(move || {
+                while waiting.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    bar.set_position(fs::metadata(path).map_or(0, |file| file.len()));
+                }
+            });
+            let _finished = finished;
+            db.execute("VACUUM INTO CAST(? AS TEXT)", [absolute.as_os_str().as_bytes()])
+        })?;
         Ok(fs::metadata(path).map_err(cannot)?.len())
     }
 
@@ -103,9 +119,16 @@ impl Ledger {
 /// months, credits and revocations of the one in `data_dir`.
 fn stage(backup: &Path, staging: &Path, data_dir: &Path, by: &Author) -> Result<Comparison> {
     let copy = Ledger::path(staging);
+    let bar = progress::bytes("restoring", fs::metadata(backup).ok().map(|file| file.len()));
     create_private_file(&copy)
-        .and_then(|()| io::copy(&mut File::open(backup)?, &mut File::create(&copy)?))
+        .and_then(move |()| {
+            io::copy(
+                &mut bar.wrap_read(File::open(backup)?),
+                &mut File::create(Ledger::path(staging))?,
+            )
+        })
         .map_err(|error| io_error(&copy, error))?;
+    let _checking = progress::waiting("checking the backup");
     let opened = Ledger::open(staging).and_then(|ledger| Ok((ledger.db.file_faults()?, ledger)));
     let damaged =
         |cause: &str| refuse(backup, &format!("is damaged, so try an older one: {cause}"));

@@ -41,7 +41,13 @@ pub fn paragraph(text: &str) -> String {
     textwrap::fill(text, options(WIDTH).break_words(false))
 }
 
-fn options<'a>(width: usize) -> Options<'a> {
+/// `text`, wrapped to fit a terminal when it starts `indent` columns in.
+pub fn hanging(text: &str, indent: usize) -> String {
+    let lines = textwrap::wrap(text, options(WIDTH.saturating_sub(indent)));
+    lines.join(&format!("\n{:indent$}", ""))
+}
+
+fn options(width: usize) -> Options<'static> {
     Options::new(width).word_splitter(WordSplitter::NoHyphenation)
 }
 
@@ -74,11 +80,9 @@ impl Table {
     pub fn as_list(&self) -> String {
         let columns = columns(self);
         let width = columns.iter().map(|column| column.texts[0].len()).max().unwrap_or(0);
-        let indent = " ".repeat(width + GAP.len());
         let line = |Column { texts, .. }: &Column| {
-            let name = format!("{:width$}{GAP}", texts[0]);
-            let options = options(WIDTH).initial_indent(&name).subsequent_indent(&indent);
-            textwrap::fill(texts.get(1).map_or("", String::as_str), options) + "\n"
+            let value = hanging(texts.get(1).map_or("", String::as_str), width + GAP.len());
+            format!("{:width$}{GAP}{value}\n", texts[0])
         };
         columns.iter().map(line).collect()
     }

@@ -13,7 +13,7 @@ mod view;
 mod write;
 
 pub use cell::Cell;
-pub use layout::{WIDTH, paragraph};
+pub use layout::{WIDTH, hanging, paragraph};
 pub use rows::Table;
 pub use units::{duration_for_people, energy_for_people, watts_for_people};
 pub use view::View;
