@@ -175,7 +175,8 @@ mod tests {
         };
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join(FILE), calibration.to_toml()).unwrap();
-        let found = find(folder.path(), &calibration.hardware_model, &LoadCurve::typical(4));
+        let found =
+            find(folder.path(), &calibration.hardware_model, &LoadCurve::typical(16.0, 74.0));
         let fit = found.unwrap().unwrap().1;
         assert!((fit.host_watts(0.5, Some(200.0), 30.0) - 300.0).abs() < 1e-6);
         assert_eq!((fit.curve().watts(0.0), fit.idle_gpus()), (75.0, 30.0));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 use std::{fs, io};
 
+use roost_model::hardware::NodeReadings;
 use roost_program::files;
 use serde::{Deserialize, Serialize};
 
@@ -20,12 +21,16 @@ pub struct Learnt {
     /// The correction to a meter that gives only a slow mean.
     #[serde(default)]
     pub pairs: Option<Pairs>,
+    /// By other nodes of its model, for a start while the collector is away.
+    #[serde(default)]
+    pub lent: Vec<NodeReadings>,
 }
 
 #[derive(Debug)]
 pub struct Memory {
     path: PathBuf,
     pub saved: Learnt,
+    has_new_lent: bool,
     writer: Option<JoinHandle<bool>>,
 }
 
@@ -47,7 +52,13 @@ impl Memory {
             Learnt::default()
         });
         let saved = Learnt { hardware_model: hardware_model.to_owned(), ..learnt };
-        Self { path, saved, writer: None }
+        Self { path, saved, has_new_lent: false, writer: None }
+    }
+
+    /// Has the next save write `lent` too.
+    pub fn keep_lent(&mut self, lent: Vec<NodeReadings>) {
+        self.has_new_lent |= lent != self.saved.lent;
+        self.saved.lent = lent;
     }
 
     /// Writes on a thread of its own, so that a slow disk does not hold up sampling.
@@ -56,7 +67,8 @@ impl Memory {
             return;
         }
         self.finish_saving();
-        if *readings == self.saved.readings && pairs == self.saved.pairs {
+        let has_new_lent = std::mem::take(&mut self.has_new_lent);
+        if *readings == self.saved.readings && pairs == self.saved.pairs && !has_new_lent {
             return;
         }
         (self.saved.readings, self.saved.pairs) = (readings.clone(), pairs);

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use roost_model::hardware::{NodeReadings, Point};
 use roost_model::{Draw, Inputs, Quality, Watts};
 use roost_program::Failure;
 
+use crate::lending::Lending;
 use crate::load::Load;
-use crate::math::{Estimator, LoadCurve, Observation};
+use crate::math::{Estimator, Observation};
 use crate::memory::Memory;
 use crate::source::Sources;
-use crate::{Interval, Kind, MeterConfig, calibration, hardware_model};
+use crate::{Interval, Kind, MeterConfig, calibration, hardware, hardware_model};
 
 /// A machine suspended to RAM with its network card listening.
 const TYPICAL_SLEEP: Watts = Watts::whole(5);
@@ -27,6 +29,9 @@ pub struct Meters {
     /// Where the node's own calibration will be, if it has none yet.
     awaited: Option<(PathBuf, MeterConfig)>,
     estimator: Estimator,
+    lending: Lending,
+    /// Whose readings it goes by, in words.
+    pub(crate) borrowed: Option<String>,
     memory: Option<Memory>,
     unsaved: Duration,
 }
@@ -48,13 +53,14 @@ impl Meters {
         data_dir: Option<&Path>,
     ) -> Result<Self, Failure> {
         let load = Load::new();
-        let typical = typical_curve(&load);
+        let typical = hardware::typical(config.sysfs());
         let model = hardware_model(config.sysfs());
         let file = data_dir.map(|dir| dir.join(calibration::FILE));
         let own = file.clone().filter(|file| file.exists());
         let mut found = None;
         for place in own.iter().chain(&config.calibration) {
-            let next = calibration::find(place, &model, config.curve.as_ref().unwrap_or(&typical))?;
+            let next =
+                calibration::find(place, &model, config.curve.as_ref().unwrap_or(&typical.curve))?;
             found = found.or(next);
         }
         let (calibration, fit) = found.unzip();
@@ -63,7 +69,8 @@ impl Meters {
             memory.as_ref().map(|memory| memory.saved.readings.clone()).unwrap_or_default();
         let mut estimator = Estimator::new(typical, config.curve.clone(), fit, learnt);
         estimator.resume(memory.as_ref().and_then(|memory| memory.saved.pairs));
-        Ok(Self {
+        let lent = memory.as_ref().map(|memory| memory.saved.lent.clone()).unwrap_or_default();
+        let mut meters = Self {
             declared: config.watts,
             sleep_watts: config.sleep_watts,
             sources,
@@ -71,14 +78,54 @@ impl Meters {
             calibration,
             awaited: file.filter(|_| own.is_none()).map(|file| (file, config.clone())),
             estimator,
+            lending: Lending::default(),
+            borrowed: None,
             memory,
             unsaved: Duration::ZERO,
-        })
+        };
+        meters.go_by(&lent);
+        Ok(meters)
+    }
+
+    /// What this node's meter has read, whenever that is news to the others of its model.
+    pub fn readings_to_lend(&mut self) -> Option<Vec<Point>> {
+        self.lending.news(&self.estimator)
+    }
+
+    /// From the next interval on, goes by what metered nodes of this model have read.
+    pub fn borrow_readings(&mut self, offers: Vec<NodeReadings>) {
+        let before = self.borrowed.clone();
+        self.go_by(&offers);
+        if self.borrowed != before && self.declared.is_none() {
+            tracing::info!(
+                "{}",
+                self.borrowed.as_deref().unwrap_or("no other node lends readings")
+            );
+        }
+        if let Some(memory) = &mut self.memory {
+            memory.keep_lent(offers);
+            self.unsaved = SAVE_EVERY;
+        }
+    }
+
+    fn go_by(&mut self, offers: &[NodeReadings]) {
+        let lenders = self.estimator.borrow(offers).map(|lent| lent.lenders.clone());
+        let names = |is_used: bool| {
+            let nodes = offers.iter().map(|offer| &offer.node);
+            let nodes =
+                nodes.filter(|node| lenders.iter().flatten().any(|used| used == *node) == is_used);
+            let names: Vec<&str> = nodes.map(|node| node.as_str()).collect();
+            if names.is_empty() { "no node".to_owned() } else { names.join(", ") }
+        };
+        self.borrowed = (!offers.is_empty()).then(|| {
+            format!("lent readings: using those of {}; passing over {}", names(true), names(false))
+        });
     }
 
     /// The draw since the last read. It never waits for a meter.
     pub fn read(&mut self, interval: Interval) -> Draw {
         let seen = self.observe(interval);
+        self.lending.note(seen.machine.map(|(meter, _)| meter), interval.awake);
         let draw = self.estimator.observe(seen);
         self.take_up_calibration();
         self.unsaved += interval.awake;
@@ -92,8 +139,8 @@ impl Meters {
     /// A reinstalled node gets its calibration from the collector only once it is running.
     fn take_up_calibration(&mut self) {
         let Some((file, config)) = self.awaited.take_if(|(file, _)| file.exists()) else { return };
-        let (typical, model) = (typical_curve(&self.load), hardware_model(config.sysfs()));
-        match calibration::find(&file, &model, config.curve.as_ref().unwrap_or(&typical)) {
+        let (typical, model) = (hardware::typical(config.sysfs()), hardware_model(config.sysfs()));
+        match calibration::find(&file, &model, config.curve.as_ref().unwrap_or(&typical.curve)) {
             Ok(Some((file, fit))) => {
                 let learnt = self.estimator.histories().clone();
                 self.estimator = Estimator::new(typical, config.curve, Some(fit), learnt);
@@ -157,8 +204,4 @@ impl Meters {
     pub(crate) fn never_save(&mut self) {
         self.memory = None;
     }
-}
-
-pub(crate) fn typical_curve(load: &Load) -> LoadCurve {
-    LoadCurve::typical(sysinfo::System::physical_core_count().unwrap_or(load.cpus()))
 }

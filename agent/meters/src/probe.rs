@@ -97,6 +97,7 @@ pub fn run(
 
 fn findings(meters: &Meters, config: &MeterConfig) -> Vec<String> {
     let mut lines = vec![format!("hardware model: {}", hardware_model(config.sysfs()))];
+    lines.extend(meters.borrowed.clone());
     lines.extend(config.watts.map(|watts| format!("declared: {watts} W overrides every meter")));
     lines.extend(meters.sources.findings());
     lines.push(match (&meters.calibration, &config.curve) {

@@ -169,9 +169,9 @@ async fn advertise(ad: Arc<MachineAd>, outbox: Arc<Outbox>) {
     let (mut facts, mut settings) = (outbox.facts.subscribe(), outbox.settings.subscribe());
     let mut warning = Warning::default();
     loop {
-        let pue = settings.borrow_and_update().as_ref().map(|settings| settings.pue);
+        let told = settings.borrow_and_update().clone();
         let node = facts.borrow_and_update().clone();
-        match pue.map(|pue| ad.set_figures(&node, pue)) {
+        match told.map(|told| ad.set_figures(&node, &told)) {
             Some(Err(error)) => warning.raise(error),
             _ => warning.clear("the machine ad's figures can be written again"),
         }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use roost_link::Collectors;
-use roost_meters::{calibrate, probe};
+use roost_meters::{calibrate, estimate, probe};
 use roost_model::{NodeName, Watts};
 use roost_program::config::{load, or_installed, print_valid};
 use roost_program::service::{self, Watchdog};
@@ -58,7 +58,7 @@ pub struct Args {
     /// Runs through `sh -c` in place of logind and of arming, and must return on resume
     #[arg(long, value_name = "COMMAND")]
     suspend_command: Option<String>,
-    /// How `probe`, `calibrate` and `doctor` print their rows
+    /// How `probe`, `estimate`, `calibrate` and `doctor` print their rows
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
     #[command(subcommand)]
@@ -68,6 +68,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     Probe(probe::Args),
+    Estimate(estimate::Args),
     Calibrate(calibrate::Args),
     /// Check meters, rights, HTCondor, the collector, the clock and sleep, and give each fix
     ///
@@ -128,6 +129,9 @@ impl Args {
             None => serve(file.into_settings(self.join)?)?,
             Some(Command::Probe(args)) => {
                 probe::run(args, file.meters, existing.as_deref(), self.format)?
+            }
+            Some(Command::Estimate(args)) => {
+                estimate::run(&args, file.meters.sysfs(), self.format)?
             }
             Some(Command::Calibrate(args)) => {
                 calibrate::run(args, file.meters, existing.as_deref(), self.format)?

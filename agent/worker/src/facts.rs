@@ -27,6 +27,7 @@ pub fn gather(settings: &Settings) -> NodeFacts {
         full_load: Watts::default(),
         interfaces: interfaces(),
         interval: settings.interval,
+        hs23: None,
     }
 }
 

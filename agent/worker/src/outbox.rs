@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use roost_link::Settings;
 use roost_model::NodeFacts;
+use roost_model::hardware::{NodeReadings, Point};
 use roost_model::power::PowerStatus;
 use tokio::sync::watch::Sender;
 
@@ -47,6 +48,10 @@ pub struct Outbox {
     /// The number of the spool's last record.
     pub written: Sender<u64>,
     pub facts: Sender<NodeFacts>,
+    /// What this node's meter has read, for the others of its model, once that is known.
+    pub readings: Sender<Option<Vec<Point>>>,
+    /// What they have lent, until the sampler takes it.
+    pub lent: Sender<Option<Vec<NodeReadings>>>,
     /// While connected, the number of the last record that the collector has stored.
     pub link: Sender<Option<u64>>,
     /// The collector's latest word, once it has been reached.
@@ -65,6 +70,8 @@ impl Outbox {
             written: Sender::new(spool.last()),
             spool: Mutex::new(spool),
             facts: Sender::new(facts),
+            readings: Sender::new(None),
+            lent: Sender::new(None),
             link: Sender::new(None),
             settings: Sender::new(None),
             line: Sender::new(Line::Dial),

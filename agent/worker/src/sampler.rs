@@ -249,6 +249,7 @@ impl Sampler {
             self.reading = (reading, self.coverage());
             let activity = self.load.note(reading, self.has_attempts(), changed, &self.meters);
             self.outbox.activity.send_replace(activity);
+            self.trade_readings();
         }
         if now >= self.next_sample {
             let interval = self.interval.min(self.meters.longest_interval());
@@ -258,6 +259,16 @@ impl Sampler {
         }
         self.refresh_facts(now);
         Ok(())
+    }
+
+    /// Just after a reading, so that what is lent applies only to the time after it came.
+    fn trade_readings(&mut self) {
+        if let Some(own) = self.meters.readings_to_lend() {
+            self.outbox.readings.send_replace(Some(own));
+        }
+        if let Some(lent) = self.outbox.lent.send_replace(None) {
+            self.meters.borrow_readings(lent);
+        }
     }
 
     fn refresh_facts(&mut self, now: Moment) {

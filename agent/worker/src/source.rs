@@ -54,6 +54,7 @@ impl Source {
         let Some(condor) = self.worker().map(|worker| &worker.saved) else { return };
         facts.machine.clone_from(&condor.machine);
         facts.cores = condor.cores.unwrap_or(facts.cores);
+        facts.hs23 = condor.hs23;
         facts.kflops = condor.kflops.map(|kflops| (kflops, KflopsSource::Condor)).or(facts.kflops);
     }
 

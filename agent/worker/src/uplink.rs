@@ -158,6 +158,8 @@ async fn send(
     let (mut written, mut stored) = (outbox.written.subscribe(), outbox.link.subscribe());
     let mut power = outbox.power.subscribe();
     power.mark_changed();
+    let mut readings = outbox.readings.subscribe();
+    readings.mark_changed();
     loop {
         // Ahead of the records, of which there may be a week's.
         if power.has_changed().unwrap_or(false) {
@@ -178,6 +180,10 @@ async fn send(
                     power.mark_changed();
                     continue;
                 }
+                _ = readings.changed() => match readings.borrow_and_update().clone() {
+                    Some(points) => AgentMessage::Readings(points),
+                    None => continue,
+                },
                 _ = facts.changed() => AgentMessage::Facts(facts.borrow_and_update().clone()),
             },
         };
@@ -209,6 +215,7 @@ async fn listen(
                 roost_meters::restore_calibration(data_dir, &text);
             }
             CollectorMessage::Restrict(_) | CollectorMessage::ClockCurve(_) => {}
+            CollectorMessage::Readings(lent) => drop(outbox.lent.send_replace(Some(lent))),
             CollectorMessage::Welcome(_) => return Err(Break::OutOfTurn),
         }
     }

@@ -13,7 +13,7 @@ use crate::accounts::{
 };
 use crate::agreements::{agreement, deadlines, relationship};
 use crate::ledger::{backup, collectors, verify};
-use crate::power::{history, nodes, savings, sleep, wake};
+use crate::power::{history, hs23, nodes, savings, sleep, wake};
 use crate::{Context, doctor};
 
 /// A command with its arguments. `roost --help` lists them in this order.
@@ -24,6 +24,8 @@ pub enum Operation {
     Power(report::PoolPower),
     Idle(report::Idle),
     Efficiency(report::Efficiency),
+    #[command(subcommand)]
+    Hs23(hs23::Hs23),
     Nodes(nodes::Nodes),
     Sleep(sleep::Sleep),
     Wake(wake::Wake),
@@ -88,6 +90,7 @@ impl Operation {
             Self::Power(command) => command.run(context),
             Self::Idle(command) => command.run(context),
             Self::Efficiency(command) => command.run(context),
+            Self::Hs23(command) => command.run(context),
             Self::Nodes(command) => command.run(context),
             Self::Sleep(command) => command.run(context),
             Self::Wake(command) => command.run(context),

@@ -63,6 +63,9 @@ warnings! {
     SeveralJobs = "several-jobs" => ("several jobs have this number, and each is summed apart");
     Unranked(nodes: usize) = "unranked" => (
         "no rank for {nodes} of the nodes: their kflops or watts are unknown");
+    Unscored(nodes: usize) = "unscored" => (
+        "the pool ranks by kflops, since {nodes} of its workers have no HS23: see hs23_per_core in \
+         `roost nodes --wide`, and add their models with `roost hs23 load`");
 
     // Settings.
     ClosedMonths(open_from: Timestamp) = "closed-months" => (

@@ -15,7 +15,9 @@ mod first_fit;
 mod groups;
 mod node_pattern;
 pub mod power;
+mod speeds;
 
 pub use first_fit::{Bound, FirstFit};
 pub use groups::{GroupName, Groups, Membership};
 pub use node_pattern::NodePattern;
+pub use speeds::{Score, Scores, Speeds};

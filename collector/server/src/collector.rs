@@ -20,7 +20,7 @@ use tokio::task::JoinSet;
 
 use crate::accounts::{self, decisions, outcomes, reconcile};
 use crate::leader::Membership;
-use crate::links::Sessions;
+use crate::links::{Hardware, Sessions};
 use crate::power::{Control, shared};
 use crate::writer::WriterHandle;
 use crate::{Options, agreements, http};
@@ -63,6 +63,7 @@ impl Collector {
         let power = alone.map(|power| Control::load(&ledger, power, Term::ALONE));
         let (control, mut power) = power.transpose()?.unzip();
         let dismissed = ledger.last_dismissal()?;
+        let (publish_hardware, hardware) = watch::channel(Hardware::read(&ledger)?);
         let (writer, writer_ended) = WriterHandle::start(ledger).map_err(Failure::failed)?;
 
         let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
@@ -75,7 +76,8 @@ impl Collector {
                 Some(shared::start(&mut tasks, registration, options, writer.clone(), pue.clone()));
         }
         let data_dir = options.data_dir;
-        let sessions = Sessions::new(authority, data_dir.clone(), writer.clone(), pue, power);
+        let sessions =
+            Sessions::new(authority, data_dir.clone(), writer.clone(), (pue, hardware), power);
         let sessions = Arc::new(sessions);
         tasks.spawn(accept(listener.clone(), sessions.clone()));
         tasks.spawn(async move { sessions.gate().follow(dismissed).await });
@@ -84,6 +86,7 @@ impl Collector {
         }
         tasks.spawn(decisions::follow(data_dir.clone(), writer.clone()));
         tasks.spawn(follow_pue(writer.clone(), publish));
+        tasks.spawn(Hardware::follow(writer.clone(), publish_hardware));
         if let Some(keep) = options.keep_samples {
             let upkeep = move |data_dir| accounts::follow(data_dir, keep);
             tasks.spawn(lead.clone().while_held(data_dir.clone(), upkeep));

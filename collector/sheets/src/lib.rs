@@ -10,6 +10,7 @@ mod column;
 pub mod curves;
 mod grid;
 mod header;
+pub mod machines;
 mod numbers;
 mod rows;
 pub mod series;

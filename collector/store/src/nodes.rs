@@ -1,7 +1,10 @@
 //! The enrolled nodes, and what was last heard of each.
 
+mod hardware;
+
 use std::time::Duration;
 
+use roost_core::Scores;
 use roost_model::{NodeFacts, NodeName, Period, Quality, Timestamp};
 
 use crate::columns::{int, maybe, text};
@@ -33,6 +36,8 @@ pub struct Node {
     /// Over its latest interval.
     pub watts: Option<f64>,
     pub quality: Option<Quality>,
+    /// The HEPScore23 of one of its cores, from its machine ad or the admin's table.
+    pub hs23: Option<f64>,
 }
 
 impl Node {
@@ -55,6 +60,7 @@ fn read(row: &Row<'_>) -> sql::Result<Node> {
         sampled: maybe(row, 7)?.zip(maybe(row, 8)?).map(|(since, until)| Period::new(since, until)),
         watts: row.get(9)?,
         quality: maybe(row, 10)?,
+        hs23: None,
     })
 }
 
@@ -72,7 +78,12 @@ pub(crate) fn all(db: &Connection) -> Result<Vec<Node>> {
     let sql = "SELECT id, name, enrolled, facts, connected, last_seen, skew, sampled_since,
                    sampled_until, watts, quality, retired
                FROM nodes JOIN node_status ON node = id ORDER BY name";
-    db.query_all(sql, [], read)
+    let mut nodes: Vec<Node> = db.query_all(sql, [], read)?;
+    let mut scores = Scores::new(&hardware::scores(db)?);
+    for node in &mut nodes {
+        node.hs23 = node.facts.as_ref().and_then(|facts| scores.of_one_core(facts));
+    }
+    Ok(nodes)
 }
 
 pub(crate) fn in_service(db: &Connection) -> Result<Vec<Node>> {

@@ -69,9 +69,9 @@ fn records_keep_their_bytes() {
 
 #[test]
 fn the_collectors_messages_keep_their_bytes() {
-    let settings = Settings { pue: Pue::new(1.5).unwrap() };
+    let settings = Settings { pue: Pue::new(1.5).unwrap(), hs23: None };
     let (sampled_until, now) = (Some(Timestamp::from_micros(2)), Timestamp::from_micros(4));
     let welcome = Welcome { name: "n".parse().unwrap(), stored: 3, sampled_until, now, settings };
-    assert_bytes(CollectorMessage::Welcome(welcome), "00016e03010408000000000000f83f");
+    assert_bytes(CollectorMessage::Welcome(welcome), "00016e03010408000000000000f83f00");
     assert_bytes(CollectorMessage::Stored(300), "01fb2c01");
 }

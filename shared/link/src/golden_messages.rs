@@ -35,6 +35,7 @@ fn a_nodes_greeting_and_status_keep_their_bytes() {
             networks: vec![packet().network],
         }],
         interval: Duration::from_secs(10),
+        hs23: None,
     };
     let hello = Hello { stream: StreamId(3), facts: facts.clone(), now: NOW };
     let status = PowerStatus {
@@ -49,11 +50,11 @@ fn a_nodes_greeting_and_status_keep_their_bytes() {
     };
     assert_bytes(
         AgentMessage::Hello(hello),
-        "0003017601016d016804010501000000000000004001016501020304050601000a000001180a000e",
+        "0003017601016d016804010501000000000000004001016501020304050601000a000001180a00000e",
     );
     assert_bytes(
         AgentMessage::Facts(facts),
-        "02017601016d016804010501000000000000004001016501020304050601000a000001180a00",
+        "02017601016d016804010501000000000000004001016501020304050601000a000001180a0000",
     );
     assert_bytes(
         AgentMessage::Power(status),
@@ -96,6 +97,16 @@ fn restrictions_and_clock_curves_keep_their_bytes() {
 }
 
 #[test]
+fn lent_readings_keep_their_bytes() {
+    use roost_model::hardware::{NodeReadings, Point};
+    let points = vec![Point { load: 1.0, watts: 2.0, rapl: None, gpus: 0.0 }];
+    let bytes = "01000000000000f03f0000000000000040000000000000000000";
+    assert_bytes(AgentMessage::Readings(points.clone()), &format!("07{bytes}"));
+    let lent = vec![NodeReadings { node: "n".parse().unwrap(), points }];
+    assert_bytes(CollectorMessage::Readings(lent), &format!("0a01016e{bytes}"));
+}
+
+#[test]
 fn the_collectors_orders_keep_their_bytes() {
     let order = SleepOrder {
         id: OrderId(1),
@@ -105,8 +116,8 @@ fn the_collectors_orders_keep_their_bytes() {
         has_other_means: true,
         alarm_after: Duration::from_secs(3),
     };
-    let settings = Settings { pue: Pue::new(1.5).unwrap() };
-    assert_bytes(CollectorMessage::Settings(settings), "02000000000000f83f");
+    let settings = Settings { pue: Pue::new(1.5).unwrap(), hs23: None };
+    assert_bytes(CollectorMessage::Settings(settings), "02000000000000f83f00");
     assert_bytes(CollectorMessage::Sleep(order), "030102000100010300");
     assert_bytes(CollectorMessage::Cleared(OrderId(1)), "0401");
     assert_bytes(CollectorMessage::StayAwake, "05");

@@ -3,6 +3,7 @@
 //! bincode writes fields and variants by position. Within one protocol version, variants may be
 //! added at the end of an enum only if both sides know of them; nothing else may change.
 
+use roost_model::hardware::{NodeReadings, Point};
 use roost_model::power::{
     ClockCurve, MagicPacket, OrderId, PowerStatus, RestrictionOrder, RestrictionStatus, SleepOrder,
 };
@@ -28,6 +29,8 @@ pub enum AgentMessage {
     Restriction(RestrictionStatus),
     /// The curve that was measured on this node, for the others of its model.
     ClockCurve(ClockCurve),
+    /// What its meter has read, for the others of its model. A node with none asks for theirs.
+    Readings(Vec<Point>),
 }
 
 /// What the collector sends to an agent.
@@ -50,6 +53,8 @@ pub enum CollectorMessage {
     Restrict(RestrictionOrder),
     /// The curve of the node's model, after the welcome and whenever it changes.
     ClockCurve(Option<ClockCurve>),
+    /// What metered nodes of its model have read, once it has asked and whenever that changes.
+    Readings(Vec<NodeReadings>),
 }
 
 /// An agent's first message on each connection.
@@ -80,6 +85,8 @@ pub struct Welcome {
 pub struct Settings {
     /// The node's present PUE, for its machine ad.
     pub pue: Pue,
+    /// The HEPScore23 of one of its cores, while the pool ranks its nodes by that.
+    pub hs23: Option<f64>,
 }
 
 /// Asks for a certificate. The answer is that certificate, or a [`crate::Refusal`].

@@ -16,6 +16,7 @@ fn hello() -> AgentMessage {
         full_load: Watts::whole(100),
         interfaces: vec![],
         interval: Duration::from_secs(10),
+        hs23: None,
     };
     AgentMessage::Hello(Hello { stream: StreamId(1), facts, now: Timestamp::MIN })
 }

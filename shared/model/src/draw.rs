@@ -11,7 +11,7 @@ use crate::Energy;
 pub enum Quality {
     /// A whole-machine meter.
     Measured,
-    /// Part meters or load, fitted to this machine.
+    /// Part meters or load, fitted to this machine or to others of its model.
     Calibrated,
     /// An uncalibrated estimate.
     Modelled,

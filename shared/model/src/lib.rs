@@ -13,6 +13,7 @@ mod attempt;
 mod decimal;
 mod draw;
 pub mod duration;
+pub mod hardware;
 mod labels;
 pub mod matching;
 mod node;

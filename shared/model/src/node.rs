@@ -61,7 +61,7 @@ pub struct NodeFacts {
     pub agent_version: String,
     /// HTCondor's `Machine`, where the node is a worker.
     pub machine: Option<String>,
-    /// The hardware model, such as `Dell Inc. PowerEdge R650, 2 × Xeon Gold 6338`.
+    /// The hardware model, such as `Dell Inc. PowerEdge R650, Xeon Gold 6338, 128 CPUs`.
     pub hardware: String,
     /// The cores over which idle draw is divided: HTCondor's, else the kernel's.
     pub cores: u32,
@@ -71,13 +71,20 @@ pub struct NodeFacts {
     pub interfaces: Vec<Interface>,
     /// The longest time between two samples.
     pub interval: Duration,
+    /// The HEPScore23 of one core, where the machine ad gives it.
+    pub hs23: Option<f64>,
 }
 
 impl NodeFacts {
     /// The work of all its cores for each watt that the facility spends on it at full load.
     pub fn kflops_per_facility_watt(&self, pue: Pue) -> Option<f64> {
-        let kflops = self.kflops?.0 as f64 * f64::from(self.cores);
-        Some(kflops / (pue.get() * self.full_load.get())).filter(|ratio| ratio.is_finite())
+        self.per_facility_watt(self.kflops?.0 as f64, pue)
+    }
+
+    /// The same for any measure of one core's `speed`.
+    pub fn per_facility_watt(&self, speed: f64, pue: Pue) -> Option<f64> {
+        let work = speed * f64::from(self.cores);
+        Some(work / (pue.get() * self.full_load.get())).filter(|ratio| ratio.is_finite())
     }
 }
 

@@ -78,6 +78,7 @@ impl Machine {
                 .unwrap(),
             interfaces: Vec::new(),
             interval,
+            hs23: None,
         }
     }
 

@@ -24,6 +24,7 @@ pub fn facts() -> NodeFacts {
         full_load: Watts::whole(200),
         interfaces: vec![],
         interval: Duration::from_secs(10),
+        hs23: None,
     }
 }
 

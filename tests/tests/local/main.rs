@@ -5,6 +5,7 @@ mod doctor;
 mod enrolment;
 mod faults;
 mod fixtures;
+mod lending;
 mod limits;
 mod manual;
 mod members;

@@ -12,8 +12,8 @@ use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, duration, files};
 
 use crate::calibration::{self, Calibration, MOST_ERROR, Reading};
+use crate::hardware::typical;
 use crate::math::{Fit, LONG_ENOUGH, Observation, Point, Window};
-use crate::meters::typical_curve;
 use crate::probe::tell;
 use crate::source::Sources;
 use crate::stopwatch::Stopwatch;
@@ -88,7 +88,7 @@ pub fn run(
         rows.push(Reading(point));
     }
 
-    let prior = config.curve.clone().unwrap_or_else(|| typical_curve(&meters.load));
+    let prior = config.curve.clone().unwrap_or_else(|| typical(config.sysfs()).curve);
     let (fit, errors) = calibration.judge(&prior).expect("every step gave a reading");
     let printed = table(&calibration, &fit).print(format);
     for (error, inputs) in [(errors.curve, "load"), (errors.line, "RAPL and load")] {

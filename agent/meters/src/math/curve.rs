@@ -1,5 +1,6 @@
 //! Watts as a function of CPU load: straight lines between knots.
 
+use roost_model::hardware::Estimate;
 use serde::Deserialize;
 
 /// A machine's watts as a function of its load.
@@ -11,14 +12,11 @@ pub struct LoadCurve {
 }
 
 impl LoadCurve {
-    /// The curve for a machine of which only the number of physical cores is known.
-    ///
-    /// The shape is the median, and the scale the best fit, of the 373 single-node
-    /// SPECpower_ssj2008 results for hardware from 2012 to 2022.
-    pub fn typical(cores: usize) -> Self {
-        let full = 32.0 * (cores.max(1) as f64).powf(0.6);
-        let shape = [(0.0, 0.22), (0.1, 0.33), (0.5, 0.54), (1.0, 1.0)];
-        Self { knots: shape.map(|(load, share)| (load, share * full)).into() }
+    /// The curve from `idle` to `full` watts, in the shape that servers usually have.
+    pub fn typical(idle: f64, full: f64) -> Self {
+        Self {
+            knots: Estimate::SHAPE.map(|(load, rise)| (load, idle + rise * (full - idle))).into(),
+        }
     }
 
     /// An admin's curve: per cent of full load and watts, in any order.

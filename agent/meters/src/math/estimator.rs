@@ -3,16 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use roost_model::hardware::NodeReadings;
 use roost_model::{Draw, Energy, GpuDraw, Inputs, Quality, Watts, apportion};
 
 use super::correction::{Basis, Correction, Pairs};
-use super::{Fit, History, LoadCurve, Observation, Window, clamped};
+use super::{Fit, History, Lent, LoadCurve, Observation, Typical, Window, clamped};
 use crate::Kind;
 
-/// Of a power supply, for RAPL with no calibration.
-const EFFICIENCY: f64 = 0.9;
-/// Board, disks and fans, which RAPL's packages leave out, as a share of the typical full load.
-const UNSEEN_SHARE: f64 = 0.15;
 /// The ranking figure moves only when it is off by this much.
 const FULL_LOAD_STEP: f64 = 0.05;
 /// The kernel counts CPU time in ticks, so the load of a shorter interval is mostly noise.
@@ -20,9 +17,12 @@ const STEADY: Duration = Duration::from_millis(200);
 
 #[derive(Debug)]
 pub struct Estimator {
-    typical: LoadCurve,
+    typical: Typical,
     admins: Option<LoadCurve>,
     calibration: Option<Fit>,
+    /// From the meters of other nodes of its model. All that is known of this node comes first.
+    lent: Option<Lent>,
+    has_slow_meter: bool,
     /// Meters disagree, so each has its own. RAPL's holds its uncalibrated estimates.
     histories: BTreeMap<Kind, History>,
     fits: BTreeMap<Kind, Fit>,
@@ -34,7 +34,7 @@ pub struct Estimator {
 
 impl Estimator {
     pub fn new(
-        typical: LoadCurve,
+        typical: Typical,
         admins: Option<LoadCurve>,
         calibration: Option<Fit>,
         histories: BTreeMap<Kind, History>,
@@ -44,6 +44,8 @@ impl Estimator {
             typical,
             admins,
             calibration,
+            lent: None,
+            has_slow_meter: false,
             histories,
             fits,
             window,
@@ -71,6 +73,20 @@ impl Estimator {
         self.correction = Correction::resuming(pairs);
     }
 
+    /// Takes up what others of the model have read, in place of what they lent before.
+    pub fn borrow(&mut self, offers: &[NodeReadings]) -> Option<&Lent> {
+        let knows_better =
+            self.admins.is_some() || self.calibration.is_some() || self.has_slow_meter;
+        self.lent = Lent::new(offers, &self.typical).filter(|_| !knows_better);
+        self.revise_full_load();
+        self.lent.as_ref()
+    }
+
+    /// The fit to one of this node's own meters, once it has proved itself.
+    pub fn proved_fit(&self, meter: Kind) -> Option<&Fit> {
+        self.fits.get(&meter).filter(|fit| fit.is_proved())
+    }
+
     /// With every CPU busy and the GPUs idle.
     pub fn full_load(&self) -> Watts {
         clamped(self.full_load)
@@ -82,6 +98,10 @@ impl Estimator {
             self.steady_load = Some(seen.load);
         }
         self.forget(&seen.unfit);
+        if seen.slow.is_some() {
+            // Its correction is to an estimate that must not move under it.
+            (self.has_slow_meter, self.lent) = (true, None);
+        }
         let steady_load = self.steady_load.unwrap_or(seen.load);
         if seen.slow.is_some() && seen.awake >= STEADY && !seen.suspended {
             self.correction.rest_on(Basis {
@@ -159,11 +179,13 @@ impl Estimator {
     fn estimate(&self, seen: &Observation, steady_load: f64) -> (Kind, f64, f64, bool) {
         let rapl = seen.moving_rapl();
         let proved = self.wall_fits().find(|fit| fit.holds_at(steady_load, rapl.is_some()));
-        if let Some(fit) = proved.or_else(|| self.best_wall_fit()) {
+        let own = proved.or_else(|| self.best_wall_fit()).map(|fit| (fit, proved.is_some()));
+        let lent = self.lent.as_ref().filter(|lent| lent.fit.holds_at(steady_load, rapl.is_some()));
+        if let Some((fit, proved)) = own.or(lent.map(|lent| (&lent.fit, lent.is_confirmed))) {
             let rapl = rapl.map(|rapl| seen.watts(rapl.energy));
             let host = fit.host_watts(seen.load, rapl, seen.watts(seen.gpu_energy()));
             let meter = if rapl.is_some() && fit.uses_rapl() { Kind::Rapl } else { Kind::Model };
-            return (meter, host, fit.curve().watts(0.0), proved.is_some());
+            return (meter, host, fit.curve().watts(0.0), proved);
         }
         match self.by_rapl_alone(seen) {
             Some(total) => {
@@ -177,10 +199,8 @@ impl Estimator {
     /// The whole machine, where nothing better than RAPL is to be had.
     fn by_rapl_alone(&self, seen: &Observation) -> Option<Energy> {
         let rapl = seen.moving_rapl().filter(|_| self.admins.is_none())?;
-        let unseen = if rapl.platform { 0.0 } else { UNSEEN_SHARE * self.typical.watts(1.0) };
-        Some(
-            clamped(seen.watts(rapl.energy) / EFFICIENCY + unseen) * seen.awake + seen.gpu_energy(),
-        )
+        let host = self.typical.beside_rapl(seen.watts(rapl.energy), rapl.platform);
+        Some(clamped(host) * seen.awake + seen.gpu_energy())
     }
 
     /// The idle watts on the scale of `meter`, which has just read `total`.
@@ -248,7 +268,12 @@ impl Estimator {
 
     /// What is known before the node's own readings.
     fn prior(&self) -> &LoadCurve {
-        self.calibration.as_ref().map(Fit::curve).or(self.admins.as_ref()).unwrap_or(&self.typical)
+        let own = self.calibration.as_ref().map(Fit::curve).or(self.admins.as_ref());
+        own.or(self.lent_fit().map(Fit::curve)).unwrap_or(&self.typical.curve)
+    }
+
+    fn lent_fit(&self) -> Option<&Fit> {
+        self.lent.as_ref().map(|lent| &lent.fit)
     }
 
     /// The fits to whole-machine readings: this node's own, best meter first, then its model's.
@@ -261,7 +286,9 @@ impl Estimator {
     }
 
     fn best_fit(&self) -> Option<&Fit> {
-        self.best_wall_fit().or(self.fits.get(&Kind::Rapl).filter(|_| self.admins.is_none()))
+        let by_rapl = self.fits.get(&Kind::Rapl).filter(|_| self.admins.is_none());
+        let lent = self.lent_fit().filter(|fit| by_rapl.is_none() || fit.holds_at(1.0, true));
+        self.best_wall_fit().or(lent).or(by_rapl)
     }
 
     fn curve(&self) -> &LoadCurve {

@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use roost_model::hardware::NodeReadings;
 use roost_model::{Draw, Energy, GpuDraw, Quality, Watts};
 
-use super::{Estimator, LoadCurve, Observation, RaplReading, SlowReading, clamped};
+use super::{Estimator, LoadCurve, Observation, RaplReading, SlowReading, Typical, clamped};
 use crate::Kind;
 
 const TEN: Duration = Duration::from_secs(10);
 
 /// Its default curve runs from 20 W to 100 W.
 fn estimator(admins: Option<LoadCurve>) -> Estimator {
-    let typical = LoadCurve::from_percent(&[(0.0, 20.0), (100.0, 100.0)]).unwrap();
-    Estimator::new(typical, admins, None, BTreeMap::new())
+    let curve = LoadCurve::from_percent(&[(0.0, 20.0), (100.0, 100.0)]).unwrap();
+    Estimator::new(Typical { curve, rest: 15.0, is_firm: false }, admins, None, BTreeMap::new())
 }
 
 fn seen(load: f64, rapl: Option<f64>, wall: Option<f64>) -> Observation {
@@ -169,4 +170,69 @@ fn a_slow_mean_teaches_no_fit_and_what_it_once_taught_is_forgotten() {
     assert!(!estimator.histories().contains_key(&Kind::Hwmon));
     let without = estimator.observe(seen(0.0, Some(50.0), None));
     assert_eq!(figures(&without), (200.0, 200.0, Quality::Modelled));
+}
+
+/// What nodes lend whose meters read these shares of 90 W + 1.2 × RAPL.
+fn lent(shares: &[f64]) -> Vec<NodeReadings> {
+    let lend = |(number, share): (usize, &f64)| {
+        let metered = taught(&[0.0, 0.5, 1.0], |rapl| share * (90.0 + 1.2 * rapl));
+        let points = metered.histories()[&Kind::Ipmi].summary();
+        NodeReadings { node: format!("n{number}").parse().unwrap(), points }
+    };
+    shares.iter().enumerate().map(lend).collect()
+}
+
+/// Its hardware suggests 330 W at full load, and it draws 390 W.
+fn borrower(offers: &[NodeReadings]) -> Estimator {
+    let typical = Typical { curve: LoadCurve::typical(110.0, 330.0), rest: 50.0, is_firm: true };
+    let mut estimator = Estimator::new(typical, None, None, BTreeMap::new());
+    estimator.borrow(offers);
+    estimator
+}
+
+fn at_full_load(offers: &[NodeReadings]) -> (f64, f64, Quality) {
+    figures(&borrower(offers).observe(seen(1.0, None, None)))
+}
+
+#[test]
+fn a_lent_fit_is_calibrated_only_once_a_second_meter_bears_it_out() {
+    assert_eq!(at_full_load(&[]), (330.0, 110.0, Quality::Modelled));
+    assert_eq!(at_full_load(&lent(&[1.0])), (390.0, 150.0, Quality::Modelled));
+    let two = lent(&[0.98, 1.02]);
+    assert_eq!(at_full_load(&two), (390.0, 150.0, Quality::Calibrated));
+    assert_eq!(borrower(&two).full_load().get().round(), 390.0);
+    let draw = |load, rapl| figures(&borrower(&two).observe(seen(load, rapl, None)));
+    assert_eq!(draw(0.25, Some(200.0)), (330.0, 150.0, Quality::Calibrated));
+    assert_eq!(draw(0.25, None).2, Quality::Modelled);
+}
+
+#[test]
+fn one_bad_meter_does_not_spoil_a_model() {
+    for bad in [0.4, 0.6, 1.3, 4.0] {
+        let three = lent(&[bad, 0.98, 1.02]);
+        assert_eq!(at_full_load(&three), (390.0, 150.0, Quality::Calibrated), "{bad}");
+        assert_eq!(at_full_load(&lent(&[bad, 1.0])), (390.0, 150.0, Quality::Modelled), "{bad}");
+    }
+    let mut stuck = lent(&[1.0]);
+    stuck[0].points.iter_mut().for_each(|point| point.watts = 300.0);
+    for alone in [lent(&[0.4]), lent(&[4.0]), stuck] {
+        assert_eq!(at_full_load(&alone), (330.0, 110.0, Quality::Modelled));
+    }
+    assert_eq!(at_full_load(&lent(&[2.0, 2.0, 1.0, 1.0])), (390.0, 150.0, Quality::Modelled));
+}
+
+#[test]
+fn what_is_known_of_the_node_itself_comes_before_what_is_lent() {
+    let offers = lent(&[1.0, 1.0]);
+    let mut declared = estimator(LoadCurve::from_percent(&[(0.0, 100.0), (100.0, 300.0)]).ok());
+    let mut metered = taught(&[0.0, 0.5, 1.0], |rapl| 50.0 + rapl);
+    for node in [&mut declared, &mut metered] {
+        node.borrow(&offers);
+        assert_eq!(figures(&node.observe(seen(1.0, None, None))).0, 300.0);
+    }
+    // Lenders that have only been idle say less of a busy node than its own RAPL does.
+    let mut idle = offers;
+    idle.iter_mut().for_each(|offer| offer.points.retain(|point| point.load == 0.0));
+    let busy = borrower(&idle).observe(seen(1.0, Some(360.0), None));
+    assert_eq!((figures(&busy).0, busy.quality), (450.0, Quality::Modelled));
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use roost_model::Quality;
+use roost_model::hardware::Description;
 
-use super::{Estimator, Fit, LoadCurve, Observation, Point, RaplReading, clamped, mean};
+use super::{Estimator, Fit, LoadCurve, Observation, Point, RaplReading, Typical, clamped, mean};
 use crate::Kind;
 
 type Row = HashMap<String, String>;
@@ -52,15 +53,10 @@ fn a_four_point_curve_is_within_3_per_cent_across_the_specpower_servers() {
     assert!((through(&[0, 100]) - 8.8698).abs() < 1e-4);
 }
 
-#[test]
-#[ignore = "needs ROOST_FIELD_DATA"]
-fn the_default_curve_is_a_rough_guess_for_recent_servers() {
-    let mut servers = rows("specpower/specpower.csv");
-    servers.retain(|server| number(server, "year") >= 2012.0);
-    let error =
-        curve_error(&servers, &[], |server| LoadCurve::typical(number(server, "cores") as usize));
-    println!("default curve, {} servers: {error:.1}%", servers.len());
-    assert!(error < 35.0);
+/// The machine of `wall/`, less the eight GPUs that idled in it.
+fn typical() -> Typical {
+    let machine = Description { cpu: "2 x Xeon E5-2698 v4", ..Description::default() };
+    Typical::new(&machine.estimate().unwrap(), true)
 }
 
 /// Each CPU sample covers the five seconds that end with its row. The phase is the last second's.
@@ -84,7 +80,7 @@ fn a_fit_predicts_the_wall_power_of_a_benchmark_that_it_never_saw() {
         let part = |held_out: bool| -> Vec<Point> {
             points.iter().filter(|p| (p.0 == benchmark) == held_out).map(|p| p.1).collect()
         };
-        let errors = Fit::new(&part(false), &LoadCurve::typical(40)).unwrap().errors(&part(true));
+        let errors = Fit::new(&part(false), &typical().curve).unwrap().errors(&part(true));
         let (line, curve) = (100.0 * errors.line.unwrap(), 100.0 * errors.curve.unwrap());
         println!("{benchmark} held out: {line:.2}% from RAPL and load, {curve:.2}% from load");
         assert!(line < 2.0 && curve < 5.0);
@@ -96,7 +92,7 @@ fn a_fit_predicts_the_wall_power_of_a_benchmark_that_it_never_saw() {
 fn what_six_minutes_of_a_meter_teach_fills_the_gap_that_follows() {
     let awake = Duration::from_secs(5);
     let replay = |metered: usize| {
-        let mut estimator = Estimator::new(LoadCurve::typical(40), None, None, BTreeMap::new());
+        let mut estimator = Estimator::new(typical(), None, None, BTreeMap::new());
         let (mut estimated, mut drawn, mut calibrated) = (0.0, 0.0, 0);
         for (index, (_, point)) in wall_points().into_iter().enumerate() {
             let energy = clamped(point.rapl.unwrap()) * awake;

@@ -3,8 +3,6 @@
 use super::line::Line;
 use super::{LoadCurve, Point, extent, mean};
 
-/// Below this load a machine counts as idle.
-const IDLE_LOAD: f64 = 0.025;
 /// Readings must span this much load before their own slope is extended beyond them.
 const LEAST_SPAN: f64 = 0.3;
 /// How far outside the loads that it has seen a fit still holds.
@@ -15,22 +13,6 @@ const REACH: f64 = 0.15;
 /// readings at hand and still be preferred.
 const LINE_ALLOWANCE: f64 = 0.02;
 
-impl Point {
-    /// The machine less its metered GPUs.
-    pub(super) fn host(&self) -> f64 {
-        (self.watts - self.gpus).max(0.0)
-    }
-
-    /// Idle, 5% and each tenth of full load are one band each.
-    pub(super) fn band(&self) -> u8 {
-        match self.load {
-            ..IDLE_LOAD => 0,
-            ..0.075 => 1,
-            load => (load * 10.0).round() as u8 + 1,
-        }
-    }
-}
-
 /// Mean absolute errors, as fractions of the machine's draw.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Errors {
@@ -38,6 +20,16 @@ pub struct Errors {
     pub curve: Option<f64>,
     /// From RAPL and load.
     pub line: Option<f64>,
+}
+
+impl Errors {
+    /// Each is known only if it is known in all of `folds`.
+    pub(super) fn mean(folds: &[Self]) -> Self {
+        let of_all = |pick: fn(&Self) -> Option<f64>| {
+            mean(folds.iter().map(pick).collect::<Option<Vec<_>>>()?)
+        };
+        Self { curve: of_all(|errors| errors.curve), line: of_all(|errors| errors.line) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -93,6 +85,11 @@ impl Fit {
         &self.curve
     }
 
+    /// How many bands of load it has readings in.
+    pub fn bands(&self) -> usize {
+        self.knot_loads.len()
+    }
+
     /// What the GPUs draw with nothing to do.
     pub fn idle_gpus(&self) -> f64 {
         self.least_gpus
@@ -146,7 +143,7 @@ fn extended(knots: &[(f64, f64)], prior: &LoadCurve) -> Option<LoadCurve> {
     let (&(low, least), &(high, most)) = (knots.first()?, knots.last()?);
     let prior_rise = prior.watts(high) - prior.watts(low);
     let gain = (high - low >= LEAST_SPAN && prior_rise > 0.0).then(|| (most - least) / prior_rise);
-    let below = prior.loads().filter(|&load| load < low && low >= IDLE_LOAD).map(|load| {
+    let below = prior.loads().filter(|&load| load < low && low >= Point::IDLE_LOAD).map(|load| {
         let in_proportion = least * prior.watts(load) / prior.watts(low).max(f64::EPSILON);
         let by_gain = gain.map(|gain| least - gain * (prior.watts(low) - prior.watts(load)));
         (load, by_gain.map_or(in_proportion, |watts| watts.max(in_proportion / 2.0)))

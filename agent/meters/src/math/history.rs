@@ -78,6 +78,27 @@ impl History {
         self.0.push(point);
     }
 
+    /// What the node lends to the others of its model: for each band, the means of its lower and
+    /// its higher readings, which between them show how the draw follows RAPL.
+    pub fn summary(&self) -> Vec<Point> {
+        let mut points = self.0.clone();
+        points.sort_by(|a, b| a.band().cmp(&b.band()).then(a.watts.total_cmp(&b.watts)));
+        let bands = points.chunk_by(|a, b| a.band() == b.band());
+        let middle = |half: &[Point]| {
+            let of = |field: fn(&Point) -> f64| mean(half.iter().map(field));
+            let rapl =
+                half.iter().map(|point| point.rapl).collect::<Option<Vec<_>>>().and_then(mean);
+            Some(Point {
+                load: of(|p| p.load)?,
+                watts: of(|p| p.watts)?,
+                rapl,
+                gpus: of(|p| p.gpus)?,
+            })
+        };
+        let halves = bands.flat_map(|band| band.chunks(band.len().div_ceil(2)));
+        halves.filter_map(middle).filter(Point::is_possible).collect()
+    }
+
     pub fn fit(&self, prior: &LoadCurve) -> Option<Fit> {
         Some(Fit::new(&self.0, prior)?.proved(self.errors(prior), MOST_ERROR))
     }
@@ -94,11 +115,7 @@ impl History {
             };
             Fit::new(&part(false), prior).map(|fit| fit.errors(&part(true))).unwrap_or_default()
         };
-        let folds: Vec<Errors> = (0..FOLDS).map(judge).collect();
-        let of_all = |pick: fn(&Errors) -> Option<f64>| {
-            mean(folds.iter().map(pick).collect::<Option<Vec<_>>>()?)
-        };
-        Errors { curve: of_all(|errors| errors.curve), line: of_all(|errors| errors.line) }
+        Errors::mean(&(0..FOLDS).map(judge).collect::<Vec<_>>())
     }
 }
 
@@ -113,7 +130,7 @@ mod tests {
         history.add(point(1.0, 400.0));
         history.add(point(0.0, 150.0));
         (0..100).for_each(|_| history.add(point(0.0, 100.0)));
-        let fit = history.fit(&LoadCurve::typical(8)).unwrap();
+        let fit = history.fit(&LoadCurve::typical(25.0, 110.0)).unwrap();
         assert_eq!([0.0, 1.0].map(|load| fit.curve().watts(load)), [100.0, 400.0]);
         assert_eq!(history.0.len(), 21);
     }

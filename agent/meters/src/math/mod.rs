@@ -11,8 +11,10 @@ mod field_data;
 mod fit;
 mod held;
 mod history;
+mod lent;
 mod line;
 mod observation;
+mod typical;
 
 pub use correction::{Pairs, SlowReading};
 pub use counter::{Counter, LONG_ENOUGH, Step};
@@ -21,8 +23,11 @@ pub use estimator::Estimator;
 pub use fit::{Errors, Fit};
 pub use held::Held;
 pub use history::{History, Window};
-pub use observation::{Observation, Point, RaplReading};
+pub use lent::Lent;
+pub use observation::{Observation, RaplReading};
 use roost_model::Watts;
+pub use roost_model::hardware::Point;
+pub use typical::Typical;
 
 /// A computed figure as watts: a fit may stray below zero.
 pub fn clamped(watts: f64) -> Watts {

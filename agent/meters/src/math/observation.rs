@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use roost_model::{Energy, GpuDraw, Watts};
-use serde::{Deserialize, Serialize};
 
 use super::SlowReading;
 use crate::Kind;
@@ -53,15 +52,4 @@ impl Observation {
     pub fn watts(&self, energy: Energy) -> f64 {
         energy.mean_watts(self.awake).map_or(0.0, Watts::get)
     }
-}
-
-/// Mean readings over one stretch of time, in watts.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Point {
-    /// From 0 to 1.
-    pub load: f64,
-    /// The whole machine.
-    pub watts: f64,
-    pub rapl: Option<f64>,
-    pub gpus: f64,
 }

@@ -113,7 +113,8 @@ fn four_sockets_zones_named_dram_all_count() {
 fn a_counter_that_stands_still_is_not_a_draw_of_zero() {
     let draw = one_package(5).1.read(SECOND);
     assert_eq!((draw.inputs.meter.as_str(), draw.quality), ("model", Quality::Modelled));
-    assert!(draw.total.joules() > 5.0);
+    // A small virtual machine's share of its host is about a watt for each CPU.
+    assert!(draw.total.joules() > 0.5);
 }
 
 #[test]

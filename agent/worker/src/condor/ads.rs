@@ -11,7 +11,7 @@ const MAX_GPUS: usize = 256;
 /// Longer than a starter takes to remove a job's files and exit.
 const CLEANING_SECONDS: i64 = 30;
 
-pub const SLOT_ATTRIBUTES: &str = "Name,Machine,TotalCpus,KFlops,RoostStartdPid,Cpus,JobId,\
+pub const SLOT_ATTRIBUTES: &str = "Name,Machine,TotalCpus,KFlops,ApelSpecs,RoostStartdPid,Cpus,JobId,\
     GlobalJobId,RemoteScheddName,User,RemoteUser,AcctGroup,AcctGroupUser,AccountingGroup,QDate,\
     AssignedGPUs,DynamicSlot,BackfillSlot,State,Activity,EnteredCurrentActivity,MyCurrentTime";
 
@@ -21,6 +21,8 @@ pub struct Slots {
     pub machine: Option<String>,
     pub cores: Option<u32>,
     pub kflops: Option<u64>,
+    /// Of one core, as HTCondor-CE's accounting has sites publish it.
+    pub hs23: Option<f64>,
     /// Published by the drop-in.
     pub startd_pid: Option<u32>,
     /// The GPUs that jobs can be given. One that slots share is named once for each share.
@@ -47,6 +49,7 @@ impl Slots {
             machine: ads.iter().find_map(|ad| text(ad, "Machine")),
             cores: positive("TotalCpus").map(|cores| cores as u32),
             kflops: positive("KFlops").map(|kflops| kflops as u64),
+            hs23: ads.iter().find_map(|ad| ad.nested("ApelSpecs")?.real("HEPscore23")),
             startd_pid: positive("RoostStartdPid").map(|pid| pid as u32),
             gpus: ads.iter().filter(has_own_gpus).flat_map(gpus).collect(),
             jobs: ads.iter().filter_map(running).collect(),

@@ -7,7 +7,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use roost_condor::Tool;
-use roost_model::{NodeFacts, Pue};
+use roost_link::Settings;
+use roost_model::NodeFacts;
 use roost_program::files;
 
 use crate::alarm::Alarm;
@@ -16,19 +17,23 @@ use crate::clock;
 const FILE: &str = "machine.ad";
 pub const CLOSED_UNTIL: &str = "RoostClosedUntil";
 const ANNOUNCED: &str = "RoostAnnounced";
+const UNDEFINED: &str = "undefined";
 /// How often the feed looks for a data directory that does not exist yet.
 const RETRY: Duration = Duration::from_secs(5);
 /// Once it hears of every change, how often it looks whether its startd was killed.
 const QUIET: Duration = Duration::from_secs(60);
 
 /// The figures are those at full load, so that a machine does not look efficient by being idle.
-fn attributes(facts: &NodeFacts, pue: Pue) -> String {
+fn attributes(facts: &NodeFacts, &Settings { pue, hs23 }: &Settings) -> String {
     let mut text =
         format!("RoostWatts = {:.1}\nRoostPue = {:?}\n", facts.full_load.get(), pue.get());
     if let Some(efficiency) = facts.kflops_per_facility_watt(pue) {
         text += &format!("RoostKflopsPerWatt = {efficiency:.1}\n");
     }
-    text
+    // A startd keeps an attribute that is merely left out.
+    let by_hs23 = hs23.and_then(|hs23| facts.per_facility_watt(hs23, pue));
+    let by_hs23 = by_hs23.map_or(UNDEFINED.to_owned(), |ratio| format!("{ratio:.4}"));
+    text + &format!("RoostHepScorePerWatt = {by_hs23}\n")
 }
 
 /// The agent's side of the file.
@@ -59,8 +64,8 @@ impl MachineAd {
         ad
     }
 
-    pub fn set_figures(&self, facts: &NodeFacts, pue: Pue) -> io::Result<()> {
-        self.change(|contents| contents.figures = attributes(facts, pue))
+    pub fn set_figures(&self, facts: &NodeFacts, settings: &Settings) -> io::Result<()> {
+        self.change(|contents| contents.figures = attributes(facts, settings))
     }
 
     /// Closes the node until this many seconds after 1970; 0 opens it. The pool is not told: an
@@ -137,13 +142,13 @@ fn is_ours(line: &str) -> bool {
     line.split_once(" = ").is_some_and(|(name, value)| {
         let is_name =
             name.starts_with("Roost") && name.bytes().all(|byte| byte.is_ascii_alphabetic());
-        is_name && value.parse::<f64>().is_ok_and(f64::is_finite)
+        is_name && (value == UNDEFINED || value.parse::<f64>().is_ok_and(f64::is_finite))
     })
 }
 
 #[cfg(test)]
 mod tests {
-    use roost_model::{KflopsSource, Watts};
+    use roost_model::{KflopsSource, Pue, Watts};
 
     use super::*;
 
@@ -158,10 +163,14 @@ mod tests {
             full_load: Watts::whole(160),
             interfaces: vec![],
             interval: Duration::ZERO,
+            hs23: None,
         };
-        let text = attributes(&facts, Pue::new(1.5).unwrap());
-        assert_eq!(text, "RoostWatts = 160.0\nRoostPue = 1.5\nRoostKflopsPerWatt = 25000.0\n");
-        assert!(text.lines().all(is_ours));
+        for (hs23, ratio) in [(None, "undefined"), (Some(15.0), "0.2500")] {
+            let text = attributes(&facts, &Settings { pue: Pue::new(1.5).unwrap(), hs23 });
+            let by_kflops = "RoostWatts = 160.0\nRoostPue = 1.5\nRoostKflopsPerWatt = 25000.0\n";
+            assert_eq!(text, format!("{by_kflops}RoostHepScorePerWatt = {ratio}\n"));
+            assert!(text.lines().all(is_ours));
+        }
         assert!(!is_ours("Start = 1") && !is_ours("RoostPue = Start"));
     }
 

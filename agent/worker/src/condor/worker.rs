@@ -31,6 +31,7 @@ pub struct Saved {
     pub machine: Option<String>,
     pub cores: Option<u32>,
     pub kflops: Option<u64>,
+    pub hs23: Option<f64>,
 }
 
 impl Saved {
@@ -197,6 +198,7 @@ impl Worker {
             self.answered = self.address.clone().map(|address| (address, slots.startd_pid));
             (self.saved.machine, self.saved.cores) = (slots.machine.clone(), slots.cores);
             self.saved.kflops = slots.kflops.or(self.saved.kflops);
+            self.saved.hs23 = slots.hs23;
             splitter.offer_gpus(slots.gpus.clone());
         }
         let tracker = &mut self.saved.tracker;

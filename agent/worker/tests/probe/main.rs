@@ -2,6 +2,7 @@
 
 mod bmc;
 mod cases;
+mod estimate;
 mod field_data;
 mod redfish;
 

@@ -138,7 +138,8 @@ impl Rig {
                 _ => {}
             }
         });
-        let (name, settings) = ("n1".parse().unwrap(), Settings { pue: Pue::new(1.0).unwrap() });
+        let (name, settings) =
+            ("n1".parse().unwrap(), Settings { pue: Pue::new(1.0).unwrap(), hs23: None });
         let (sampled_until, now) =
             (self.samples.last().map(Sample::end), roost_program::clock::now());
         let welcome = Welcome { name, stored: self.stored, sampled_until, now, settings };

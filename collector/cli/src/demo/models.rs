@@ -91,6 +91,7 @@ impl Model {
             full_load: self.full_load,
             interfaces: Vec::new(),
             interval,
+            hs23: None,
         }
     }
 }

@@ -33,6 +33,9 @@ const ROUTES: &str = "
     viewer  GET /power
     viewer  GET /idle
     viewer  GET /efficiency
+    viewer  GET /hs23
+    admin   PUT /hs23
+    admin   DELETE /hs23
     viewer  GET /savings
     viewer  GET /history
     viewer  GET /nodes

@@ -146,6 +146,7 @@ impl Agent {
             full_load: Watts::whole(100),
             interfaces: Vec::new(),
             interval: DEADLINE,
+            hs23: None,
         };
         self.send(AgentMessage::Hello(Hello { stream: StreamId(1), facts, now: clock::now() }))
             .await;

@@ -181,5 +181,6 @@ fn facts() -> NodeFacts {
         full_load: Watts::whole(260),
         interfaces: vec![],
         interval: Duration::from_secs(10),
+        hs23: None,
     }
 }

@@ -109,7 +109,8 @@ pub fn answer(
     now: Timestamp,
 ) -> CollectorMessage {
     let &Receipt { stored, sampled_until, .. } = receipt;
-    let (name, settings) = (name(node).parse().unwrap(), Settings { pue: Pue::new(1.0).unwrap() });
+    let (name, settings) =
+        (name(node).parse().unwrap(), Settings { pue: Pue::new(1.0).unwrap(), hs23: None });
     match delivery.news {
         News::Records(_) => CollectorMessage::Stored(stored),
         _ => CollectorMessage::Welcome(Welcome { name, stored, sampled_until, now, settings }),

@@ -1,6 +1,7 @@
 //! The commands that sleep and wake nodes, and that show their state.
 
 pub(crate) mod history;
+pub(crate) mod hs23;
 pub(crate) mod nodes;
 mod order;
 pub(crate) mod savings;

@@ -55,6 +55,7 @@ impl Nodes {
             "machine": facts.and_then(|facts| facts.machine.as_deref()),
             "hardware": facts.map(|facts| facts.hardware.as_str()),
             "agent_version": facts.map(|facts| facts.agent_version.as_str()),
+            "hs23_per_core": node.hs23,
         })?;
         context.warn((!collector_runs).then_some(Warning::NoCollector));
         Ok(())

@@ -2,6 +2,8 @@
 
 mod admission;
 pub mod enrolment;
+mod hardware;
 mod session;
 
+pub(crate) use hardware::Hardware;
 pub(crate) use session::Sessions;

@@ -12,6 +12,7 @@ use roost_link::{
     AgentMessage, Authority, BrokerCall, Caller, CollectorMessage, Heartbeat, Hello, Incoming,
     Link, LinkError, MAX_CALIBRATION_BYTES, NodeCall, Refusal, Settings, Welcome,
 };
+use roost_model::hardware::{NodeReadings, Point};
 use roost_model::{NodeFacts, NodeName, StreamId, Timestamp};
 use roost_program::{clock, duration};
 use roost_store::accounts::{Delivery, News, Receipt};
@@ -19,7 +20,7 @@ use roost_store::{Ledger, LedgerError, NodeId};
 use tokio::sync::{Notify, mpsc, watch};
 
 use super::admission::Gate;
-use super::enrolment;
+use super::{Hardware, enrolment};
 use crate::agreements;
 use crate::power::{self, ConnectionId, Power};
 use crate::writer::WriterHandle;
@@ -30,13 +31,16 @@ const OUTBOX: usize = 256;
 /// The means to end a node's connection, and to ask whether its agent is still there.
 type Connected = (Arc<Notify>, Heartbeat);
 
+/// What a node is told of, whenever it changes.
+type Watched = (watch::Receiver<PueBook>, watch::Receiver<Hardware>);
+
 /// What all connections share.
 pub(crate) struct Sessions {
     authority: Authority,
     gate: Gate,
     data_dir: PathBuf,
     writer: WriterHandle,
-    pue: watch::Receiver<PueBook>,
+    watched: Watched,
     power: Option<Power>,
     connections: AtomicU64,
     connected: Mutex<HashMap<NodeId, Connected>>,
@@ -49,12 +53,12 @@ impl Sessions {
         authority: Authority,
         data_dir: PathBuf,
         writer: WriterHandle,
-        pue: watch::Receiver<PueBook>,
+        watched: Watched,
         power: Option<Power>,
     ) -> Self {
         let (gate, (connections, connected, brokers)) =
             (Gate::new(writer.clone()), Default::default());
-        Self { authority, gate, data_dir, writer, pue, power, connections, connected, brokers }
+        Self { authority, gate, data_dir, writer, watched, power, connections, connected, brokers }
     }
 
     pub(crate) fn gate(&self) -> &Gate {
@@ -127,7 +131,7 @@ impl Sessions {
         let acknowledged = AtomicU64::new(0);
         let session = Session { writer, power, id, node: &node, connection, stream, acknowledged };
         let ended = tokio::select! {
-            Err(error) = session.serve(&mut link, hello, arrived, self.pue.clone()) => error,
+            Err(error) = session.serve(&mut link, hello, arrived, self.watched.clone()) => error,
             () = superseded.notified() => LinkError::Refused(Refusal::Superseded),
             refusal = pass.withdrawn() => LinkError::Refused(refusal),
         };
@@ -195,9 +199,10 @@ impl Session<'_> {
         link: &mut Link<CollectorMessage, AgentMessage>,
         hello: Hello,
         arrived: Timestamp,
-        mut book: watch::Receiver<PueBook>,
+        (mut book, mut hardware): Watched,
     ) -> Result<std::convert::Infallible, LinkError> {
-        let (node, connection, facts) = (self.node, self.connection, self.vet(hello.facts).await?);
+        let (node, connection, mut facts) =
+            (self.node, self.connection, self.vet(hello.facts).await?);
         let skew = hello.now.distance(arrived);
         if skew > roost_model::CLOCK_TOLERANCE {
             let skew = duration::show(Duration::from_secs(skew.as_secs()));
@@ -210,23 +215,32 @@ impl Session<'_> {
             // It goes on to that collector, which can tell a restart from a copy.
             return Err(LinkError::Refused(Refusal::Elsewhere));
         }
-        let mut settings = self.settings(&mut book);
+        let mut settings = self.settings(&book, &hardware, &facts);
+        // Whether it has no meter and has asked for its model's readings, and which it was sent.
+        let (mut is_borrower, mut lent) = (false, None::<Vec<NodeReadings>>);
         let (name, now) = (node.clone(), clock::now());
         let welcome = Welcome { name, stored, sampled_until, now, settings: settings.clone() };
         link.sender.send(&CollectorMessage::Welcome(welcome)).await?;
         let (outbox, mut orders) = mpsc::channel(OUTBOX);
-        self.tell(power::News::Connected { node: node.clone(), connection, facts, outbox }).await;
+        let news =
+            power::News::Connected { node: node.clone(), connection, facts: facts.clone(), outbox };
+        self.tell(news).await;
         loop {
             tokio::select! {
                 message = link.receiver.receive() => match message? {
                     AgentMessage::Records(records) => {
                         let receipt = self.deliver(News::Records(records), clock::now()).await?;
                         link.sender.send(&CollectorMessage::Stored(receipt.stored)).await?;
+                        continue;
                     }
-                    AgentMessage::Facts(facts) => {
-                        let facts = self.vet(facts).await?;
+                    AgentMessage::Facts(new) => {
+                        facts = self.vet(new).await?;
                         self.deliver(News::Facts(facts.clone()), clock::now()).await?;
-                        self.tell(power::News::Facts(node.clone(), connection, facts)).await;
+                        self.tell(power::News::Facts(node.clone(), connection, facts.clone())).await;
+                    }
+                    AgentMessage::Readings(points) => {
+                        is_borrower = points.is_empty();
+                        self.lend(facts.hardware.clone(), points).await?;
                     }
                     AgentMessage::Power(status) => {
                         self.tell(power::News::Status(node.clone(), connection, status)).await;
@@ -240,14 +254,28 @@ impl Session<'_> {
                     AgentMessage::Hello(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
                 },
                 Some(order) = orders.recv() => link.sender.send(&order).await?,
-                Ok(()) = book.changed() => {
-                    let before = std::mem::replace(&mut settings, self.settings(&mut book));
-                    if settings != before {
-                        link.sender.send(&CollectorMessage::Settings(settings.clone())).await?;
-                    }
-                }
+                Ok(()) = book.changed() => {}
+                Ok(()) = hardware.changed() => {}
+            }
+            let before = std::mem::replace(&mut settings, self.settings(&book, &hardware, &facts));
+            if settings != before {
+                link.sender.send(&CollectorMessage::Settings(settings.clone())).await?;
+            }
+            if is_borrower && lent.as_deref() != Some(hardware.borrow().lent_to(&facts.hardware)) {
+                let readings = hardware.borrow().lent_to(&facts.hardware).to_vec();
+                link.sender
+                    .send(&CollectorMessage::Readings(lent.insert(readings).clone()))
+                    .await?;
             }
         }
+    }
+
+    async fn lend(&self, model: String, points: Vec<Point>) -> Result<(), LinkError> {
+        if points.len() > Point::MOST_LENT || !points.iter().all(Point::is_possible) {
+            return Err(LinkError::Refused(Refusal::BadMessage));
+        }
+        let id = self.id;
+        self.ask(move |ledger| ledger.lend_readings(id, &model, &points)).await
     }
 
     /// Drops a claim to another node's HTCondor machine.
@@ -292,8 +320,14 @@ impl Session<'_> {
         }
     }
 
-    fn settings(&self, book: &mut watch::Receiver<PueBook>) -> Settings {
-        Settings { pue: book.borrow_and_update().of(self.node).at(clock::now()) }
+    fn settings(
+        &self,
+        book: &watch::Receiver<PueBook>,
+        hardware: &watch::Receiver<Hardware>,
+        facts: &NodeFacts,
+    ) -> Settings {
+        let pue = book.borrow().of(self.node).at(clock::now());
+        Settings { pue, hs23: hardware.borrow().speeds.hs23(facts) }
     }
 
     async fn deliver(&self, news: News, at: Timestamp) -> Result<Receipt, LinkError> {

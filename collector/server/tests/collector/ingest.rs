@@ -62,7 +62,7 @@ async fn a_node_hears_its_pue_on_connecting_on_a_change_and_when_a_date_comes() 
         let by = Author { name: "admin".into(), at: clock::now() };
         let from = by.at + Duration::from_secs(delay);
         store.set_pue(&scope, pue(value), Some(from), &by).unwrap();
-        let expected = CollectorMessage::Settings(Settings { pue: pue(value) });
+        let expected = CollectorMessage::Settings(Settings { pue: pue(value), hs23: None });
         assert_eq!(receive(&mut link).await.unwrap(), expected);
         assert!(clock::now() >= from);
     }

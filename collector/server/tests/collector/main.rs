@@ -66,6 +66,7 @@ async fn greet(mut link: AgentLink) -> Result<(AgentLink, Welcome), LinkError> {
         full_load: Watts::whole(100),
         interfaces: vec![],
         interval: DEADLINE,
+        hs23: None,
     };
     let hello = Hello { stream: StreamId(1), facts, now: clock::now() };
     link.sender.send(&AgentMessage::Hello(hello)).await?;

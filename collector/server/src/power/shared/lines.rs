@@ -135,6 +135,7 @@ mod tests {
             full_load: roost_model::Watts::whole(100),
             interfaces: Vec::new(),
             interval: std::time::Duration::from_secs(10),
+            hs23: None,
         };
         Report::Connected(node(), connection, facts)
     }
