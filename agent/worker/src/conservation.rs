@@ -168,7 +168,7 @@ fn check(seed: u64, truth: &Truth, entries: &[Entry]) {
         assert_eq!(entry.check(), Ok(()), "seed {seed}: {entry:?}");
         match entry {
             Entry::Sample(sample) => _ = spans.insert(sample.span, sample),
-            Entry::Restricted(_) => {}
+            Entry::Restricted(_) | Entry::Details(..) => {}
             Entry::Attempt(attempt) => {
                 let earlier =
                     attempt.end.as_ref().and_then(|end| ends.insert(attempt.id, end.duration));

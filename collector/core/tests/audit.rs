@@ -45,6 +45,8 @@ fn account(labels: (i64, i64), seconds: u64, pieces: &[(i64, i64)]) -> AttemptAc
             job: None,
             end,
         },
+        details: Default::default(),
+        hs23: None,
         place: None,
         verdict: None,
         checkpoint: None,

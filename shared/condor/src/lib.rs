@@ -8,6 +8,7 @@
 mod ad;
 mod attributes;
 mod config;
+mod details;
 mod global_job_id;
 mod literal;
 mod outcome;
@@ -23,6 +24,7 @@ use roost_model::Timestamp;
 
 pub use ad::Ad;
 pub use config::config_values;
+pub use details::{PROJECT_ATTRIBUTE, details};
 pub use global_job_id::GlobalJobId;
 pub use literal::quote;
 pub use starter::{is_parallel, starter_exit};

@@ -76,6 +76,11 @@ fn fresh_ticket(ad: &impl Attributes) -> Option<bool> {
 fn own_exit(ad: &impl Attributes) -> Option<Exit> {
     // Without a duration no process was reaped, and the exit attributes are an earlier attempt's.
     ad.real("JobDuration")?;
+    stated_exit(ad)
+}
+
+/// The last exit that the ad knows of, unless the job exited to take a checkpoint.
+pub(crate) fn stated_exit(ad: &impl Attributes) -> Option<Exit> {
     let (exit, attribute, checkpoint): (fn(i32) -> Exit, _, _) = match ad.boolean("ExitBySignal")? {
         true => (Exit::Signal, "ExitSignal", "SuccessCheckpointExitSignal"),
         false => (Exit::Code, "ExitCode", "SuccessCheckpointExitCode"),

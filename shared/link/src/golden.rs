@@ -42,6 +42,17 @@ fn records_keep_their_bytes() {
         AgentMessage::Records(vec![Record { number: 8, entry: Entry::Attempt(attempt) }]),
         concat!("01010800", "07016102", "01", "0173030400017501016705010147", "01", "0206000112"),
     );
+    let footprint = roost_model::Footprint {
+        memory_mib: Some(1),
+        memory_used_mib: Some(2),
+        gpus_used: None,
+        node_mib_per_core: Some(4),
+    };
+    let details = roost_model::Details { project: Some("p".into()), group_user: None, footprint };
+    assert_bytes(
+        Entry::Details(AttemptId(7), details),
+        concat!("0307", "01017000", "01010102000104"),
+    );
     let share = Share {
         attempt: AttemptId(7),
         idle: energy(1),

@@ -62,7 +62,7 @@ pub struct AttemptEnd {
 }
 
 /// How an attempt ended, as far as the worker can tell. The schedd has the last word.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Exit {
     /// The job exited by itself with this code.
     Code(i32),

@@ -116,6 +116,7 @@ impl Relabelling {
             }
             // A node is restricted only once a collector has confirmed its clock.
             Entry::Sample(_) | Entry::Restricted(_) => {}
+            Entry::Details(..) => {}
             Entry::Attempt(attempt) => self.apply_to_attempt(attempt),
         }
         Some(entry)

@@ -11,6 +11,7 @@
 mod apportion;
 mod attempt;
 mod decimal;
+mod details;
 mod draw;
 pub mod duration;
 pub mod hardware;
@@ -31,6 +32,7 @@ pub mod user;
 pub use apportion::apportion;
 pub use attempt::{Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, Sequel};
 pub use decimal::Decimal;
+pub use details::{Details, Footprint};
 pub use draw::{Draw, GpuDraw, Inputs, Quality};
 pub use labels::{CLOCK_TOLERANCE, Relabelling};
 pub use node::{Interface, KflopsSource, MacAddress, NodeFacts, NodeName};

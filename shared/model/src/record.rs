@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::power::Restriction;
 use crate::{
-    Attempt, AttemptId, Energy, Inputs, InvalidValue, QUARTER_HOUR, Quality, Timestamp, Watts,
+    Attempt, AttemptId, Details, Energy, Inputs, InvalidValue, QUARTER_HOUR, Quality, Timestamp,
+    Watts,
 };
 
 /// Names one run of record numbers. A node that loses its spool starts a new stream.
@@ -28,6 +29,8 @@ pub enum Entry {
     Attempt(Attempt),
     Sample(Sample),
     Restricted(Restricted),
+    /// Follows a record of that attempt, and replaces its earlier details.
+    Details(AttemptId, Details),
 }
 
 /// A stretch of a node's time, inside one UTC quarter-hour, under one restriction that slows or
@@ -169,6 +172,7 @@ impl Entry {
     pub fn check(&self) -> Result<(), UnsoundRecord> {
         match self {
             Self::Sample(sample) => sample.check(),
+            Self::Details(..) => Ok(()),
             Self::Restricted(stretch) => stretch.check(),
             Self::Attempt(attempt) => {
                 check_time(attempt.start)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roost_condor::{Ad, GlobalJobId, is_parallel, starter_exit};
-use roost_model::{Exit, Job, JobId, Timestamp};
+use roost_model::{Details, Exit, Job, JobId, Timestamp};
 
 /// Longer names are cut, so that a job's owner cannot make a record too large to send.
 const MAX_NAME_CHARS: usize = 255;
@@ -13,13 +13,14 @@ const CLEANING_SECONDS: i64 = 30;
 
 pub const SLOT_ATTRIBUTES: &str = "Name,Machine,TotalCpus,KFlops,ApelSpecs,RoostStartdPid,Cpus,JobId,\
     GlobalJobId,RemoteScheddName,User,RemoteUser,AcctGroup,AcctGroupUser,AccountingGroup,QDate,\
-    AssignedGPUs,DynamicSlot,BackfillSlot,State,Activity,EnteredCurrentActivity,MyCurrentTime";
+    Memory,TotalMemory,AssignedGPUs,DynamicSlot,BackfillSlot,State,Activity,EnteredCurrentActivity,MyCurrentTime";
 
 /// What the startd says of itself and of the jobs that it is running.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Slots {
     pub machine: Option<String>,
     pub cores: Option<u32>,
+    pub mib_per_core: Option<u32>,
     pub kflops: Option<u64>,
     /// Of one core, as HTCondor-CE's accounting has sites publish it.
     pub hs23: Option<f64>,
@@ -28,18 +29,19 @@ pub struct Slots {
     /// The GPUs that jobs can be given. One that slots share is named once for each share.
     pub gpus: Vec<String>,
     /// By slot.
-    pub jobs: Vec<(String, Job)>,
+    pub jobs: Vec<(String, Job, Details)>,
     /// The slots whose claims are being ended.
     pub preempting: Vec<String>,
 }
 
 impl Slots {
-    pub fn from_ads(ads: &[Ad]) -> Self {
+    /// `project` names an attribute.
+    pub fn from_ads(ads: &[Ad], project: &str) -> Self {
         let positive = |name| ads.iter().find_map(|ad| ad.real(name).filter(|&n| n >= 1.0));
         let running = |ad: &Ad| {
             let job = job(ad, ad.string("JobId")?.parse().ok()?, "Cpus")?;
             let schedd = text(ad, "RemoteScheddName").unwrap_or(job.schedd);
-            Some((slot(ad, "Name")?, Job { schedd, ..job }))
+            Some((slot(ad, "Name")?, Job { schedd, ..job }, details(ad, project)))
         };
         // These two kinds of slot repeat the GPUs of another.
         let has_own_gpus = |ad: &&Ad| {
@@ -48,6 +50,8 @@ impl Slots {
         Self {
             machine: ads.iter().find_map(|ad| text(ad, "Machine")),
             cores: positive("TotalCpus").map(|cores| cores as u32),
+            mib_per_core: (positive("TotalMemory").zip(positive("TotalCpus")))
+                .map(|(mib, cores)| (mib / cores) as u32),
             kflops: positive("KFlops").map(|kflops| kflops as u64),
             hs23: ads.iter().find_map(|ad| ad.nested("ApelSpecs")?.real("HEPscore23")),
             startd_pid: positive("RoostStartdPid").map(|pid| pid as u32),
@@ -73,6 +77,7 @@ pub struct Ended {
     /// Backfill work has none, and neither has a rank whose ad does not list it.
     pub slot: Option<String>,
     pub job: Job,
+    pub details: Details,
     /// The start of the second in which the starter exited.
     pub completed: Timestamp,
     /// The ad was in the history by this time, which is finer but may be later.
@@ -88,7 +93,7 @@ pub struct Ended {
 
 impl Ended {
     /// `None` for a data slot's ad, whose `ProcId` is negative.
-    pub fn from_ad(ad: &Ad) -> Option<Self> {
+    pub fn from_ad(ad: &Ad, project: &str) -> Option<Self> {
         let number = |name| u32::try_from(ad.integer(name)?).ok();
         let seconds = |name| Duration::try_from_secs_f64(ad.real(name)?.min(u32::MAX.into())).ok();
         let id = JobId { cluster: number("ClusterId")?, proc: number("ProcId")? };
@@ -108,6 +113,7 @@ impl Ended {
         Some(Self {
             slot: rank.map_or_else(|| slot(ad, "RemoteHost"), |rank| slot_of_rank(ad, rank)),
             job,
+            details: details(ad, project),
             completed: Timestamp::from_seconds(ad.integer("CompletionDate")?),
             written: Timestamp::MAX,
             duration: fine.unwrap_or(whole).max(Duration::from_millis(1)),
@@ -147,6 +153,12 @@ fn job(ad: &Ad, id: JobId, cores: &str) -> Option<Job> {
         cores: ad.real(cores).map_or(1, |cores| cores.ceil() as u32),
         gpus: gpus(ad),
     })
+}
+
+fn details(ad: &Ad, project: &str) -> Details {
+    let Details { project, group_user, footprint } = roost_condor::details(ad, project);
+    let [project, group_user] = [project, group_user].map(|name| name.as_deref().map(clipped));
+    Details { project, group_user, footprint }
 }
 
 fn gpus(ad: &Ad) -> Vec<String> {
@@ -192,12 +204,12 @@ mod tests {
     #[test]
     fn a_running_job_is_named_by_its_claim_not_by_what_its_owner_can_edit() {
         let ads = Ad::parse_all(
-            "Name = \"slot1@w\"\nTotalCpus = 8.0\nKFlops = 0\n\n\
+            "Name = \"slot1@w\"\nTotalCpus = 8.0\nTotalMemory = 16384\nKFlops = 0\n\n\
              Name = \"slot1_2@w\"\nJobId = \"7.1\"\nCpus = 3\nRemoteUser = \"ann@pool\"\n\
              GlobalJobId = \"forged#1.0#5\"\nRemoteScheddName = \"ann@submit\"\n\
              AccountingGroup = \"physics.hep.ann@pool.test\"\nAssignedGPUs = \"GPU-aa,GPU-bb\"\n",
         );
-        let slots = Slots::from_ads(&ads);
+        let slots = Slots::from_ads(&ads, "P");
         assert_eq!((slots.cores, slots.kflops), (Some(8), None));
         let expected = Job {
             schedd: "ann@submit".into(),
@@ -208,7 +220,9 @@ mod tests {
             cores: 3,
             gpus: vec!["GPU-aa".into(), "GPU-bb".into()],
         };
-        assert_eq!(slots.jobs, [("slot1_2".to_owned(), expected)]);
+        let details = Details { group_user: Some("ann".into()), ..Details::default() };
+        assert_eq!(slots.jobs, [("slot1_2".to_owned(), expected, details)]);
+        assert_eq!(slots.mib_per_core, Some(2048));
     }
 
     #[test]
@@ -219,7 +233,7 @@ mod tests {
              AssignedGPUs = \"GPU-aa\"\n\n\
              BackfillSlot = true\nAssignedGPUs = \"GPU-aa,GPU-aa\"\n",
         );
-        assert_eq!(Slots::from_ads(&ads).gpus, ["GPU-aa"; 4]);
+        assert_eq!(Slots::from_ads(&ads, "P").gpus, ["GPU-aa"; 4]);
     }
 
     #[test]
@@ -233,14 +247,14 @@ mod tests {
                  EnteredCurrentActivity = {since}\nMyCurrentTime = 100"
             ))
         });
-        assert_eq!(Slots::from_ads(&ads.collect::<Vec<_>>()).preempting, ["slot1", "slot4"]);
+        assert_eq!(Slots::from_ads(&ads.collect::<Vec<_>>(), "P").preempting, ["slot1", "slot4"]);
     }
 
     #[test]
     fn values_left_by_an_earlier_attempt_are_not_believed() {
         let ended = |more: &str| {
             let ad = "ClusterId = 1\nProcId = 0\nUser = \"ann@pool\"\nCompletionDate = 99\nRemoteWallClockTime = 5\n";
-            Ended::from_ad(&Ad::parse(&format!("{ad}{more}"))).unwrap()
+            Ended::from_ad(&Ad::parse(&format!("{ad}{more}")), "P").unwrap()
         };
         assert_eq!(ended("JobDuration = 5.5").duration.as_millis(), 5500);
         assert_eq!(ended("JobDuration = 0.01").duration.as_millis(), 5000);
@@ -253,7 +267,7 @@ mod tests {
         let ads = Ad::parse_all(history).into_iter().filter(|ad| ad.integer("Node").is_some());
         // As under pid namespaces, where every job has the same pid.
         let ranks: Vec<_> =
-            ads.filter_map(|ad| Ended::from_ad(&ad.with("JobPid", "2".into()))).collect();
+            ads.filter_map(|ad| Ended::from_ad(&ad.with("JobPid", "2".into()), "P")).collect();
         let slots: Vec<_> = ranks.iter().filter_map(|rank| rank.slot.as_deref()).collect();
         assert_eq!(slots, ["slot1_1", "slot1_2", "slot1_1", "slot1_3", "slot1_2"]);
         let evidence: std::collections::HashSet<_> = ranks.iter().map(|r| &r.evidence).collect();

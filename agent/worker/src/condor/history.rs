@@ -252,7 +252,10 @@ mod tests {
         );
 
         let (path, mut ended) = (history.path(), Vec::new());
-        history.1.read(&path, |ad| ended.extend(super::super::ads::Ended::from_ad(ad))).unwrap();
+        history
+            .1
+            .read(&path, |ad| ended.extend(super::super::ads::Ended::from_ad(ad, "P")))
+            .unwrap();
         let jobs: Vec<_> = ended.iter().map(|one| &one.job).collect();
         let charged: Vec<_> =
             jobs.iter().map(|job| (job.id.cluster, &*job.user, job.cores)).collect();

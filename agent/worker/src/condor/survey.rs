@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use roost_condor::{Ad, Tool, ToolError, config_values};
+use roost_condor::{Ad, PROJECT_ATTRIBUTE, Tool, ToolError, config_values};
 use serde::{Deserialize, Serialize};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -13,15 +13,21 @@ pub struct Paths {
     pub address: Option<PathBuf>,
     pub history: Option<PathBuf>,
     pub execute: Option<PathBuf>,
+    project: Option<String>,
 }
 
 impl Paths {
     pub fn find() -> Result<Self, ToolError> {
-        let values = config_values(&["STARTD_ADDRESS_FILE", "STARTD_HISTORY", "EXECUTE"])?;
-        let mut paths =
-            values.into_iter().map(|value| value.filter(|v| !v.is_empty()).map(PathBuf::from));
-        let mut next = || paths.next().flatten();
-        Ok(Self { address: next(), history: next(), execute: next() })
+        let names = ["STARTD_ADDRESS_FILE", "STARTD_HISTORY", "EXECUTE", "ROOST_PROJECT_ATTRIBUTE"];
+        let mut values = config_values(&names)?.into_iter();
+        let mut next = || values.next().flatten().filter(|value| !value.is_empty());
+        let [address, history, execute] = [(); 3].map(|()| next().map(PathBuf::from));
+        Ok(Self { address, history, execute, project: next() })
+    }
+
+    /// The attribute that holds a job's project.
+    pub fn project(&self) -> &str {
+        self.project.as_deref().unwrap_or(PROJECT_ATTRIBUTE)
     }
 
     /// The running startd's address. It changes whenever the startd's master is restarted.

@@ -30,6 +30,7 @@ pub struct Saved {
     tracker: Tracker,
     pub machine: Option<String>,
     pub cores: Option<u32>,
+    mib_per_core: Option<u32>,
     pub kflops: Option<u64>,
     pub hs23: Option<f64>,
 }
@@ -149,7 +150,7 @@ impl Worker {
                 .raise(format_args!("cannot ask the startd for its slots: {error}")),
             None => {}
         }
-        let Paths { address, history, execute } = &self.saved.paths;
+        let Paths { address, history, execute, .. } = &self.saved.paths;
         let folders = [address, history].into_iter().flatten().filter_map(|file| file.parent());
         for folder in folders.chain(execute.as_deref()) {
             alarm.watch_folder(folder);
@@ -166,7 +167,8 @@ impl Worker {
             return;
         };
         let cursor = self.saved.cursor.get_or_insert_with(|| Cursor::since(self.started));
-        let read = cursor.read(path, |ad| self.ended.extend(Ended::from_ad(ad)));
+        let project = self.saved.paths.project();
+        let read = cursor.read(path, |ad| self.ended.extend(Ended::from_ad(ad, project)));
         if !self.ended.is_empty()
             && let Ok(modified) = std::fs::metadata(path).and_then(|file| file.modified())
         {
@@ -192,14 +194,20 @@ impl Worker {
 
     /// Says whether an attempt started or ended.
     pub fn update(&mut self, view: &View<'_>, alarm: &Alarm, splitter: &mut Splitter) -> bool {
-        let answer = self.answer.take().filter(|(_, slots)| slots.cores.is_some());
+        let mut answer = self.answer.take().filter(|(_, slots)| slots.cores.is_some());
         if let Some((_, slots)) = &answer {
             self.slots.warning.clear("the startd answers again");
             self.answered = self.address.clone().map(|address| (address, slots.startd_pid));
             (self.saved.machine, self.saved.cores) = (slots.machine.clone(), slots.cores);
             self.saved.kflops = slots.kflops.or(self.saved.kflops);
             self.saved.hs23 = slots.hs23;
+            self.saved.mib_per_core = slots.mib_per_core;
             splitter.offer_gpus(slots.gpus.clone());
+        }
+        let running = answer.iter_mut().flat_map(|(_, slots)| &mut slots.jobs);
+        let ended = self.ended.iter_mut().map(|ended| &mut ended.details);
+        for details in running.map(|(.., details)| details).chain(ended) {
+            details.footprint.node_mib_per_core = self.saved.mib_per_core;
         }
         let tracker = &mut self.saved.tracker;
         let published = self.answered.as_ref().and_then(|(_, pid)| *pid);
@@ -232,7 +240,9 @@ impl Worker {
         if let Some(address) =
             self.address.clone().filter(|_| self.slots_due(now).is_some_and(|due| due <= now))
         {
-            let ask = move || Ok(Slots::from_ads(&survey::slots(&address, SLOT_ATTRIBUTES)?));
+            let project = self.saved.paths.project().to_owned();
+            let wanted = format!("{SLOT_ATTRIBUTES},{project}");
+            let ask = move || Ok(Slots::from_ads(&survey::slots(&address, &wanted)?, &project));
             self.slots.ask(now, alarm, ask);
         }
         if self.paths.due(!self.is_installed()).is_some_and(|due| due <= now) {

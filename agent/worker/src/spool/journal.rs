@@ -123,6 +123,6 @@ impl Journal {
 fn last_sample(entries: Vec<Entry>) -> Option<Sample> {
     entries.into_iter().rev().find_map(|entry| match entry {
         Entry::Sample(sample) => Some(sample),
-        Entry::Attempt(_) | Entry::Restricted(_) => None,
+        Entry::Attempt(_) | Entry::Restricted(_) | Entry::Details(..) => None,
     })
 }

@@ -32,7 +32,7 @@ impl Tail {
         for entry in entries {
             self.last += 1;
             let worth = match entry {
-                Entry::Attempt(_) => ATTEMPT,
+                Entry::Attempt(_) | Entry::Details(..) => ATTEMPT,
                 Entry::Restricted(_) => SPAN_TOTAL,
                 Entry::Sample(sample) => {
                     let earlier = self.open_span.replace((sample.span, self.last));
@@ -87,7 +87,7 @@ pub fn sampled_until(
         let (found, encoded): (u64, Vec<u8>) = row.try_into()?;
         match roost_link::decode(&encoded).ok().filter(|_| found == expected) {
             Some(Entry::Sample(sample)) => return Ok(Some(sample.end()) == until),
-            Some(Entry::Attempt(_) | Entry::Restricted(_)) => {}
+            Some(Entry::Attempt(_) | Entry::Restricted(_) | Entry::Details(..)) => {}
             None => return Ok(true),
         }
     }

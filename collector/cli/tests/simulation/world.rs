@@ -212,7 +212,7 @@ impl World {
                             let end = sample.end().since(START).as_micros() as u64;
                             promises.until = promises.until.max(end);
                         }
-                        Entry::Restricted(_) => {}
+                        Entry::Restricted(_) | Entry::Details(..) => {}
                         Entry::Attempt(told) => {
                             promises.ends.extend(told.end.as_ref().map(|_| told.id.0));
                         }

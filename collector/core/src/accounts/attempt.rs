@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{
-    Attempt, NodeName, Outcome, Period, QUARTER_HOUR, Quality, Split, Timestamp, Watts,
+    Attempt, Details, NodeName, Outcome, Period, QUARTER_HOUR, Quality, Split, Timestamp, Watts,
 };
 
 use super::Portion;
@@ -16,6 +16,9 @@ use super::{AttemptUsage, Audit, Factors, JobKey, NodePue, Piece, Place, Pricing
 pub struct AttemptAccount {
     pub node: NodeName,
     pub attempt: Attempt,
+    pub details: Details,
+    /// The HEPScore23 of one core of its node.
+    pub hs23: Option<f64>,
     /// `None` while its job is unknown.
     pub place: Option<Place>,
     /// Why it ended, in the schedd's word.
@@ -51,6 +54,9 @@ pub struct Logged {
     /// How far it reaches if it has no end.
     pub seen_until: Timestamp,
     pub cpu: Option<Duration>,
+    /// How many GPUs it held, if that is known, and the part of its energy that is theirs.
+    pub gpus: Option<u32>,
+    pub gpu_share: f64,
     /// What the records cannot tell.
     pub note: Option<String>,
     /// How many runs it sums, if no record has their nodes, dates or outcomes.
@@ -168,7 +174,11 @@ impl AttemptAccount {
         parts.into_iter().filter_map(term).collect()
     }
 
-    fn each_piece(&self, period: Period, mut visit: impl FnMut(Factors, Piece<AttemptUsage>)) {
+    pub(super) fn each_piece(
+        &self,
+        period: Period,
+        mut visit: impl FnMut(Factors, Piece<AttemptUsage>),
+    ) {
         let Logged { watts, portion, shared, .. } = match &self.evidence {
             Evidence::Metered(pieces) => {
                 let inside = pieces.iter().filter(|piece| period.contains(piece.extent.since));

@@ -136,9 +136,21 @@ pub struct Portion {
 impl Portion {
     /// What it had been charged by `time`.
     pub(crate) fn energy_before(&self, time: Timestamp) -> Energy {
+        let (for_gpus, rest) = self.microjoules_before(time);
+        Energy::from_microjoules((rest + for_gpus).round() as u128)
+    }
+
+    /// The part of all its charge that is for the GPUs that it holds.
+    pub(crate) fn gpu_share(&self) -> f64 {
+        let (for_gpus, rest) = self.microjoules_before(Timestamp::MAX);
+        if self.hold.gpus > 0 { for_gpus / (rest + for_gpus) } else { 0.0 }
+    }
+
+    /// For the machine's GPUs, and for the rest of it.
+    fn microjoules_before(&self, time: Timestamp) -> (f64, f64) {
         let Hold { extent, cores, gpus } = self.hold;
         if time <= extent.since {
-            return Energy::ZERO;
+            return (0.0, 0.0);
         }
         let [first, last] =
             [extent.since, time.min(extent.until)].map(|at| self.occupancy.due_at(at));
@@ -146,7 +158,6 @@ impl Portion {
         let (of_gpus, rest) = self.draw.parts();
         let for_gpus = micros(gpus, last.to_gpu - first.to_gpu)
             + micros(cores, last.to_core_for_gpus - first.to_core_for_gpus);
-        let microjoules = rest * micros(cores, last.to_core - first.to_core) + of_gpus * for_gpus;
-        Energy::from_microjoules(microjoules.round() as u128)
+        (of_gpus * for_gpus, rest * micros(cores, last.to_core - first.to_core))
     }
 }

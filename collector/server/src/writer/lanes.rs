@@ -37,7 +37,7 @@ impl Parcel {
     fn is_live(&self) -> bool {
         self.records().iter().all(|record| match &record.entry {
             Entry::Sample(sample) => self.delivery.at.since(sample.end()) <= LIVE,
-            Entry::Attempt(_) | Entry::Restricted(_) => true,
+            Entry::Attempt(_) | Entry::Restricted(_) | Entry::Details(..) => true,
         })
     }
 }

@@ -136,6 +136,9 @@ impl<'a> Intake<'a> {
             (Err(unsound), _) => Ok(Err(unsound.into())),
             (Ok(()), Entry::Sample(sample)) => self.take_sample(number, sample),
             (Ok(()), Entry::Restricted(_)) => Ok(Ok(())),
+            (Ok(()), Entry::Details(id, details)) => {
+                attempts::detail(self.db, self.node, *id, details).map(Ok)
+            }
             (Ok(()), Entry::Attempt(attempt)) => {
                 // An attempt that this shows to be abandoned ends where its metering did.
                 self.save_sums()?;

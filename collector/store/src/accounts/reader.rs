@@ -151,6 +151,8 @@ impl<'a> NodeReader<'a> {
         Ok(AttemptAccount {
             node: self.node.name.clone(),
             attempt: stored.attempt,
+            details: stored.details,
+            hs23: None,
             place,
             verdict: stored.schedd_outcome,
             checkpoint,

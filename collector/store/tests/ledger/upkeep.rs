@@ -212,6 +212,7 @@ fn moment(random: &mut fastrand::Rng) -> Timestamp {
 fn correct(ledger: &mut Ledger, random: &mut fastrand::Rng, records: &[Record]) {
     let (inside, attempt) = match &random.choice(records).unwrap().entry {
         Entry::Sample(sample) => (sample.start + sample.elapsed / 3, None),
+        Entry::Details(..) => (Timestamp::MIN, None),
         Entry::Restricted(stretch) => (stretch.start, None),
         Entry::Attempt(one) => (one.start + Duration::from_secs(random.u64(..900)), Some(one)),
     };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use roost_model::matching::host_address;
-use roost_model::{JobId, Outcome, Timestamp};
+use roost_model::{Exit, JobId, Outcome, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
@@ -81,14 +81,9 @@ impl Event {
             let checkpointed =
                 record.boolean("Checkpointed") == Some(true) || stop == Some(Stop::RESTART);
             let requeued = outcome == Outcome::Completed && number != 5;
-            Self::Ended(RunEnd {
-                requeued,
-                proof,
-                outcome,
-                is_order,
-                checkpointed,
-                usage: usage(record),
-            })
+            // An exit to take a checkpoint is no failure, whatever its code.
+            let usage = Usage { exit: exit(record).filter(|_| !checkpointed), ..usage(record) };
+            Self::Ended(RunEnd { requeued, proof, outcome, is_order, checkpointed, usage })
         };
         // The numbers are ULogEventNumber in HTCondor's condor_event.h.
         Some(match number {
@@ -192,7 +187,15 @@ fn usage(record: &Record) -> Usage {
         gpus: given("GPUs").or_else(|| record.units("RequestGPUs")),
         has_computed_gpus: record.is_computed("RequestGPUs"),
         cpu: record.string("RunRemoteUsage").and_then(|text| cpu_time(&text)),
+        footprint: crate::details::footprint(record),
+        exit: exit(record),
     }
+}
+
+fn exit(record: &Record) -> Option<Exit> {
+    let number = |name| i32::try_from(record.count(name)?).ok();
+    let signal = number("TerminatedBySignal").filter(|&signal| signal > 0);
+    signal.map(Exit::Signal).or_else(|| number("ReturnValue").map(Exit::Code))
 }
 
 /// From `Usr 0 00:03:11, Sys 0 00:00:37`, where the lone numbers are days.

@@ -52,7 +52,7 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> ReadError {
 
 /// Whether an event or a job's ad comes within the text that a reader would look through.
 fn is_log(file: File) -> bool {
-    let (mut head, mut record) = (Vec::new(), Record::new());
+    let (mut head, mut record) = (Vec::new(), Record::new(crate::PROJECT_ATTRIBUTE));
     // What was read before a fault still shows the kind, and the reader then reports the fault.
     let _ =
         unpack(file).and_then(|text| text.take(MAX_PREAMBLE_BYTES as u64).read_to_end(&mut head));

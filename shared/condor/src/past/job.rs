@@ -94,6 +94,8 @@ impl Job {
             submitted: origin.and_then(|origin| origin.submitted),
             user: self.identity.user.clone(),
             group: own.group.clone().or_else(|| self.identity.group.clone()),
+            project: own.project.clone().or_else(|| self.identity.project.clone()),
+            group_user: own.group_user.clone().or_else(|| self.identity.group_user.clone()),
         };
         let is_off = self.attempts.iter().any(|seen| seen.off_workers == Some(OffWorkers::Job));
         let is_off = |seen: &Sighting| is_off || seen.off_workers.is_some();
@@ -124,6 +126,7 @@ impl Job {
                 outcome,
                 outcome_is_certain,
                 is_retried,
+                exit: lead.usage.exit.filter(|_| outcome == Outcome::Completed),
                 ..attempt(seen, job(&seen.identity))
             }));
         }
@@ -175,6 +178,8 @@ fn attempt(seen: &Sighting, job: PastJob) -> PastAttempt {
         gpus: seen.usage.gpus,
         has_computed_gpus: seen.usage.has_computed_gpus,
         cpu: seen.usage.cpu,
+        footprint: seen.usage.footprint,
+        exit: None,
         checkpoint: seen.checkpoint,
         inputs: seen.inputs.0.clone(),
     }
@@ -203,6 +208,7 @@ fn untold(ad: &JobAd, runs: &[&[Sighting]], job: PastJob) -> Vec<Untold> {
         first_start,
         latest_start,
         cores: ad.usage.requested_cores.or(ad.usage.provisioned_cores),
+        memory_mib: ad.usage.footprint.memory_mib,
         gpus: ad.usage.gpus,
         has_computed_gpus: ad.usage.has_computed_gpus,
         inputs: ad.inputs.0.clone(),

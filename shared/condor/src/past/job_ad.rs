@@ -11,7 +11,7 @@ use super::sighting::{Rank, Sighting, Usage};
 use crate::GlobalJobId;
 use crate::attributes::Attributes;
 use crate::snapshot::{Snapshot, Status, Stop};
-use crate::starter::{exit_in, is_parallel_in};
+use crate::starter::{exit_in, is_parallel_in, stated_exit};
 
 /// The scheduler, grid and local universes, whose jobs do not run on the pool's workers.
 const OFF_WORKERS: [i64; 3] = [7, 9, 12];
@@ -253,6 +253,8 @@ fn usage(ad: &Record) -> Usage {
         gpus: ad.units("GPUsProvisioned").or_else(|| ad.units("RequestGPUs")).or_else(assigned),
         has_computed_gpus: ad.is_computed("RequestGPUs"),
         cpu: seconds(ad, "RemoteUserCpu").map(|user| user + system),
+        footprint: crate::details::footprint(ad),
+        exit: stated_exit(ad),
     }
 }
 

@@ -31,7 +31,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roost_model::{JobId, Outcome, Timestamp};
+use roost_model::{Exit, Footprint, JobId, Outcome, Timestamp};
 
 pub use folder::Folder;
 pub use input::unpack;
@@ -62,6 +62,8 @@ pub struct PastJob {
     /// HTCondor's `User`, else `Owner`. Event logs seldom have either.
     pub user: Option<Arc<str>>,
     pub group: Option<Arc<str>>,
+    pub project: Option<Arc<str>>,
+    pub group_user: Option<Arc<str>>,
 }
 
 /// One run of a job, as HTCondor's own records give it.
@@ -92,6 +94,9 @@ pub struct PastAttempt {
     pub has_computed_gpus: bool,
     /// User and system time.
     pub cpu: Option<Duration>,
+    pub footprint: Footprint,
+    /// The code or the signal of one that completed, unless it exited to take a checkpoint.
+    pub exit: Option<Exit>,
     /// The last checkpoint that this attempt took.
     pub checkpoint: Option<Timestamp>,
     /// For [`Reader::for_import`], the inputs that show it, numbered from 0 as they were read.
@@ -111,6 +116,7 @@ pub struct Untold {
     pub first_start: Option<Timestamp>,
     pub latest_start: Timestamp,
     pub cores: Option<u32>,
+    pub memory_mib: Option<u32>,
     pub gpus: Option<u32>,
     /// Its request for GPUs is an expression, so it may have held some even if `gpus` is unknown.
     pub has_computed_gpus: bool,

@@ -20,6 +20,7 @@ use crate::starter::is_parallel_in;
 /// Give it each input, then call [`Reader::finish`].
 pub struct Reader {
     options: Options,
+    project: String,
     is_for_import: bool,
     names: Names,
     sightings: Sightings,
@@ -33,6 +34,7 @@ impl Reader {
     pub fn new(options: Options) -> Self {
         Self {
             options,
+            project: crate::PROJECT_ATTRIBUTE.to_owned(),
             is_for_import: false,
             names: Names::default(),
             sightings: Sightings::default(),
@@ -45,6 +47,11 @@ impl Reader {
     /// may hold that from another file.
     pub fn for_import(options: Options) -> Self {
         Self { is_for_import: true, ..Self::new(options) }
+    }
+
+    /// Takes each job's project from this attribute, and not from `ProjectName`.
+    pub fn with_project(self, attribute: &str) -> Self {
+        Self { project: attribute.to_owned(), ..self }
     }
 
     /// How many records so far were damaged, or of a job that did not run on a worker.
@@ -82,15 +89,21 @@ impl Reader {
         let (mut warnings, mut log) = (Warnings::new(name), EventLog::default());
         let (file, mut left_out) = (self.warnings.len(), LeftOut::default());
         self.sightings.input = Inputs(self.is_for_import.then_some(file).into_iter().collect());
-        let damaged =
-            stream::read(source, &mut progress, &mut warnings, |record, line, whole, warnings| {
+        let blank = Record::new(&self.project);
+        let damaged = stream::read(
+            source,
+            blank,
+            &mut progress,
+            &mut warnings,
+            |record, line, whole, warnings| {
                 if !event::is_event(record) {
                     return self.take_ad(record, line, whole, &mut left_out, warnings);
                 }
                 log.take(record, line, whole, &mut self.names, warnings);
                 true
-            })
-            .map_err(|problem| ReadError { file: name.to_owned(), problem })?;
+            },
+        )
+        .map_err(|problem| ReadError { file: name.to_owned(), problem })?;
         let written =
             Timestamp::MIN + written.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         log.finish(&self.options, written, file, &mut self.sightings, &mut left_out, &mut warnings)

@@ -1,7 +1,7 @@
 //! The wanted attributes of one ad or event, in a buffer that is used again for the next.
 
 use std::fmt::{self, Write};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use crate::attributes::Attributes;
 use crate::snapshot;
@@ -17,10 +17,13 @@ const OWN: &[&str] = &[
     "QDate", "RemoteHosts", "RemoteSysCpu", "RemoteUserCpu", "RemoteWallClockTime", "RequestCpus",
     "RequestGPUs", "RoutedToJobId", "StartdIpAddr", "StarterExitStatus",
     "SuccessCheckpointExitCode", "SuccessCheckpointExitSignal", "User",
+    "AcctGroupUser", "GPUsAverageUsage", "MemoryProvisioned", "MemoryUsage", "RequestMemory",
+    "ResidentSetSize",
     // Events only.
     "Checkpointed", "Cluster", "Cpus", "EventTime", "EventTypeNumber", "ExecuteHost",
     "ExecuteProps", "GPUs", "Info", "OwnExitTime", "Proc", "ReasonCode",
     "ReasonSubCode", "RunRemoteUsage", "SlotName", "SubmitHost", "TerminatedAndRequeued", "Type",
+    "Memory", "ReturnValue", "TerminatedBySignal",
 ];
 const WANTED: usize = OWN.len() + snapshot::ATTRIBUTES.len();
 /// So sparse that most unwanted names meet an empty bucket.
@@ -36,8 +39,11 @@ pub(super) fn wanted() -> impl Iterator<Item = &'static str> {
 pub(super) struct Key(u8);
 
 impl Key {
+    /// The project's, unless its attribute is wanted for another reason too.
+    const PROJECT: Self = Self(WANTED as u8);
+
     #[inline]
-    pub fn of(name: &[u8]) -> Option<Self> {
+    fn of(name: &[u8]) -> Option<Self> {
         static TABLE: LazyLock<[Option<Key>; BUCKETS]> = LazyLock::new(|| {
             let mut table = [None; BUCKETS];
             for key in (0..WANTED as u8).map(Key) {
@@ -79,17 +85,30 @@ fn first_bucket(name: &[u8]) -> usize {
 #[derive(Clone)]
 pub(super) struct Record {
     text: String,
-    spans: [Option<(u32, u32)>; WANTED],
+    spans: [Option<(u32, u32)>; WANTED + 1],
+    /// The name of the attribute that holds the project.
+    project: Arc<str>,
 }
 
 impl Record {
-    pub fn new() -> Self {
-        Self { text: String::new(), spans: [None; WANTED] }
+    pub fn new(project: &str) -> Self {
+        Self { text: String::new(), spans: [None; WANTED + 1], project: project.into() }
+    }
+
+    /// `None` if the attribute is not wanted.
+    #[inline]
+    pub fn key(&self, name: &[u8]) -> Option<Key> {
+        let is_project = || name.eq_ignore_ascii_case(self.project.as_bytes());
+        Key::of(name).or_else(|| is_project().then_some(Key::PROJECT))
+    }
+
+    pub fn project(&self) -> Option<String> {
+        crate::literal::string(self.get(self.key(self.project.as_bytes())?)?)
     }
 
     pub fn clear(&mut self) {
         self.text.clear();
-        self.spans = [None; WANTED];
+        self.spans = [None; WANTED + 1];
     }
 
     pub fn get(&self, key: Key) -> Option<&str> {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::matching::{self, Dating, JobIdentity, Run};
-use roost_model::{Outcome, Timestamp};
+use roost_model::{Exit, Footprint, Outcome, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::record::Record;
 use crate::attributes::Attributes;
 use crate::snapshot::Snapshot;
 
@@ -61,16 +62,21 @@ pub(super) struct Identity {
     pub user: Option<Arc<str>>,
     #[serde(deserialize_with = "name")]
     pub group: Option<Arc<str>>,
+    #[serde(deserialize_with = "name")]
+    pub project: Option<Arc<str>>,
+    #[serde(deserialize_with = "name")]
+    pub group_user: Option<Arc<str>>,
 }
 
 impl Identity {
-    pub fn owned(ad: &impl Attributes, names: &mut Names) -> Self {
+    pub fn owned(ad: &Record, names: &mut Names) -> Self {
         let user = ad.string("User").or_else(|| ad.string("Owner"));
         // AccountingGroup is the group, a dot and the user.
         let joined = || Some(ad.string("AccountingGroup")?.rsplit_once('.')?.0.to_owned());
         let group = ad.string("AcctGroup").or_else(joined);
         let mut name = |name: Option<String>| names.get(&name?);
-        Self { user: name(user), group: name(group), ..Self::default() }
+        let (project, group_user) = (name(ad.project()), name(crate::details::group_user(ad)));
+        Self { user: name(user), group: name(group), project, group_user, ..Self::default() }
     }
 
     pub fn origin(&self) -> Option<&Origin> {
@@ -95,6 +101,8 @@ impl Identity {
         fill(&mut self.in_log, &other.in_log);
         fill(&mut self.user, &other.user);
         fill(&mut self.group, &other.group);
+        fill(&mut self.project, &other.project);
+        fill(&mut self.group_user, &other.group_user);
     }
 }
 
@@ -162,6 +170,9 @@ pub(super) struct Usage {
     pub gpus: Option<u32>,
     pub has_computed_gpus: bool,
     pub cpu: Option<Duration>,
+    pub footprint: Footprint,
+    /// Unless the attempt completed, this may be an earlier one's.
+    pub exit: Option<Exit>,
 }
 
 impl Usage {
@@ -171,6 +182,8 @@ impl Usage {
         fill(&mut self.gpus, &other.gpus);
         self.has_computed_gpus |= other.has_computed_gpus;
         fill(&mut self.cpu, &other.cpu);
+        self.footprint = self.footprint.or(other.footprint);
+        fill(&mut self.exit, &other.exit);
     }
 }
 

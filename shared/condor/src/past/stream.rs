@@ -37,6 +37,7 @@ struct Piece {
 /// `take` runs on a second thread, while this one scans what follows.
 pub(super) fn read(
     source: impl Read,
+    blank: Record,
     progress: &mut dyn FnMut(u64),
     warnings: &mut Warnings,
     take: impl FnMut(&Record, u64, bool, &mut Warnings) -> bool + Send,
@@ -44,7 +45,7 @@ pub(super) fn read(
     let (sender, batches) = mpsc::sync_channel(BATCHES_IN_FLIGHT);
     let (scanned, judged) = concurrently(
         || judge(batches.into_iter().flatten(), warnings, take),
-        || scan(source, progress, sender),
+        || scan(source, blank, progress, sender),
     )?;
     let (damaged, is_foreign) = judged?;
     if scanned? == End::CutOff {
@@ -62,12 +63,13 @@ enum End {
 /// Stops early if nobody takes the pieces.
 fn scan(
     source: impl Read,
+    mut record: Record,
     progress: &mut dyn FnMut(u64),
     batches: SyncSender<Vec<Piece>>,
 ) -> Result<End, Problem> {
     let count = Cell::new(0);
     let mut source = input::open(source, &count)?;
-    let (mut buffer, mut record, mut batch) = (Vec::new(), Record::new(), Vec::new());
+    let (mut buffer, mut batch) = (Vec::new(), Vec::new());
     let (mut line, mut unpacked) = (1, 0);
     loop {
         let kept = buffer.len();

@@ -12,7 +12,8 @@ use crate::labels::{Labels, Relabelling};
 use crate::power::Restriction;
 use crate::split::{GpuShares, Presence, split};
 use crate::{
-    Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Job, Moment, Power, Sample, Timestamp,
+    Attempt, AttemptEnd, AttemptId, Details, Energy, Entry, Exit, Job, Moment, Power, Sample,
+    Timestamp,
 };
 use stretch::{Slowing, Stretch};
 
@@ -54,6 +55,7 @@ struct Open {
     /// The CPU time used by each of these moments; between them it is taken to be even.
     cpu: Vec<(Moment, Duration)>,
     announced: bool,
+    details: Option<Details>,
 }
 
 impl Splitter {
@@ -143,6 +145,7 @@ impl Splitter {
             end: None,
             cpu,
             announced: false,
+            details: None,
         });
     }
 
@@ -151,6 +154,14 @@ impl Splitter {
         if let Some(open) = self.attempts.get_mut(&id) {
             open.announced &= open.attempt.job.is_some();
             open.attempt.job = Some(job);
+        }
+    }
+
+    /// Adds to the details that go with an open attempt's records. An unknown attempt is ignored.
+    pub fn detail(&mut self, id: AttemptId, details: Details) {
+        if let Some(open) = self.attempts.get_mut(&id) {
+            let all = details.or(open.details.take().unwrap_or_default());
+            open.details = Some(all).filter(|all| *all != Details::default());
         }
     }
 
@@ -188,6 +199,8 @@ impl Splitter {
             for open in self.attempts.values_mut().filter(|open| open.start < during.end) {
                 if !std::mem::replace(&mut open.announced, true) {
                     entries.push(Entry::Attempt(Attempt { end: None, ..open.attempt.clone() }));
+                    let is_running = open.end.is_none_or(|end| end > during.end);
+                    entries.extend(open.details().filter(|_| is_running));
                 }
             }
             let presences: Vec<Presence<'_>> =
@@ -236,6 +249,10 @@ impl Interval {
 }
 
 impl Open {
+    fn details(&self) -> Option<Entry> {
+        Some(Entry::Details(self.attempt.id, self.details.clone()?))
+    }
+
     fn presence(&self, interval: &Range<Moment>) -> Option<Presence<'_>> {
         let from = self.start.max(interval.start);
         let to = self.end.map_or(interval.end, |end| end.min(interval.end));

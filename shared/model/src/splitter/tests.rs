@@ -24,6 +24,7 @@ fn told(entries: &[Entry]) -> Vec<String> {
             format!("end at {} after {}", end.at.seconds(), end.duration.as_secs())
         }
         Entry::Attempt(attempt) => format!("start at {}", attempt.start.seconds()),
+        Entry::Details(_, details) => format!("project {:?}", details.project),
         Entry::Restricted(s) => {
             let (start, seconds, joules) =
                 (s.start.seconds(), s.elapsed.as_secs(), s.energy.joules());

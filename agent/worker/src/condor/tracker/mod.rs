@@ -5,7 +5,7 @@ mod seen;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_model::{AttemptId, Exit, Job, Moment, Splitter};
+use roost_model::{AttemptId, Details, Exit, Job, Moment, Splitter};
 use serde::{Deserialize, Serialize};
 
 use super::ads::Ended;
@@ -184,6 +184,7 @@ impl Tracker {
             reported: ad.cpu,
         };
         splitter.describe(id, job);
+        splitter.detail(id, ad.details);
         splitter.end(id, at, ad.exit);
         Some(end)
     }
@@ -221,14 +222,20 @@ impl Tracker {
     }
 
     /// Takes in the slots' jobs, as the startd gave them between `asked` and the last update.
-    pub fn identify(&mut self, jobs: Vec<(String, Job)>, asked: Moment, splitter: &mut Splitter) {
-        for (slot, job) in jobs {
+    pub fn identify(
+        &mut self,
+        jobs: Vec<(String, Job, Details)>,
+        asked: Moment,
+        splitter: &mut Splitter,
+    ) {
+        for (slot, job, details) in jobs {
             // Only a starter that lived all that time is surely the one that the ad is about.
             let is_it = |seen: &&mut Seen| {
                 seen.is_nameless() && seen.slot == slot && seen.first_seen <= asked
             };
             if let Some(seen) = self.seen.iter_mut().find(is_it) {
                 splitter.describe(seen.id, job.clone());
+                splitter.detail(seen.id, details);
                 seen.usage.name(&job);
                 seen.job = Some(job);
             }

@@ -38,6 +38,7 @@ fn ad(cluster: u32, slot: &str, start: u64, end: u64) -> Ended {
     Ended {
         slot: Some(slot.into()),
         job: Job { schedd: "edited".into(), ..job(cluster) },
+        details: Details::default(),
         completed: Timestamp::from_seconds(BOOT + end as i64),
         written: Timestamp::MAX,
         duration: Duration::from_secs(end - start),
@@ -105,7 +106,11 @@ impl Worker {
     }
 
     fn identify(&mut self, slot: &str, cluster: u32, asked: u64) {
-        self.tracker.identify(vec![(slot.into(), job(cluster))], at(asked), &mut self.splitter);
+        self.tracker.identify(
+            vec![(slot.into(), job(cluster), Details::default())],
+            at(asked),
+            &mut self.splitter,
+        );
     }
 
     #[track_caller]

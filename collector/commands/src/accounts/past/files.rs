@@ -45,6 +45,9 @@ pub struct Files {
     /// The year of a log's first event, if its dates have none [default: by the file's date]
     #[arg(long, value_parser = clap::value_parser!(i16).range(1970..=9000))]
     year: Option<i16>,
+    /// The attribute that holds a job's project
+    #[arg(long, value_name = "NAME", default_value = roost_condor::PROJECT_ATTRIBUTE)]
+    project_attribute: String,
 }
 
 fn watts(text: &str) -> Result<Watts, InvalidValue> {
@@ -115,7 +118,8 @@ impl Files {
         if let Some(path) = &self.machines {
             machines::read(context, path, &mut machines)?;
         }
-        let mut reader = reader(Options { zone: self.zone(), year: self.year });
+        let options = Options { zone: self.zone(), year: self.year };
+        let mut reader = reader(options).with_project(&self.project_attribute);
         read(context, paths, &mut reader).map_err(unread)?;
         let (mut known, split) = (HashMap::new(), self.split.unwrap_or_default());
         let warnings = reader.finish_by_job(|past| {
@@ -123,6 +127,9 @@ impl Files {
                 let place = (one.node.clone(), one.address.clone());
                 let machine = known.entry(place).or_insert_with(|| machines.of(one));
                 (one.draw, one.pue) = (machine.draw(split), machine.pue);
+                one.hs23 = machine.hs23;
+                one.details.footprint.node_mib_per_core =
+                    machine.memory_mib.zip(machine.cores).map(|(mib, cores)| mib / cores);
                 if one.has_computed_gpus && machine.has_no_gpus {
                     one.gpus.get_or_insert(0);
                 }

@@ -76,5 +76,6 @@ fn machine(row: &Row) -> Result<Machine, InvalidValue> {
         cores: count("cores", 1, "give 1 or more, or leave it empty if they are not known")?,
         gpus,
         has_no_gpus: listed == Some(0),
+        ..Machine::default()
     })
 }

@@ -2,7 +2,7 @@
 
 use roost_condor::past::{Past, PastAttempt, PastJob};
 use roost_core::accounts::past::{Recorded, Standing, Untold};
-use roost_model::{Outcome, Timestamp};
+use roost_model::{Details, Footprint, Outcome, Timestamp};
 
 /// The ledger's records of `past`, by job number and then by start.
 pub fn recorded(past: Past) -> Vec<Recorded> {
@@ -30,14 +30,18 @@ pub(crate) fn declared(
     for job in all.chunk_by_mut(|a, b| (a.job, a.submitted) == (b.job, b.submitted)) {
         let (cores, gpus) =
             (job.iter().find_map(|one| one.cores), job.iter().find_map(|one| one.gpus));
-        job.iter_mut()
-            .for_each(|one| (one.cores, one.gpus) = (one.cores.or(cores), one.gpus.or(gpus)));
+        for one in job {
+            (one.cores, one.gpus) = (one.cores.or(cores), one.gpus.or(gpus));
+        }
     }
     all
 }
 
-fn of_job(PastJob { schedd, id, submitted, user, group }: PastJob, start: Timestamp) -> Recorded {
-    Recorded { schedd, submitted, user, group, ..Recorded::new(id, start) }
+fn of_job(job: PastJob, start: Timestamp, footprint: Footprint) -> Recorded {
+    let PastJob { schedd, id, submitted, user, group, project, group_user } = job;
+    let [project, group_user] = [project, group_user].map(|name| name.as_deref().map(Into::into));
+    let details = Details { project, group_user, footprint };
+    Recorded { schedd, submitted, user, group, details, ..Recorded::new(id, start) }
 }
 
 fn told(one: PastAttempt, standing: Standing) -> (Recorded, Vec<usize>) {
@@ -57,7 +61,8 @@ fn told(one: PastAttempt, standing: Standing) -> (Recorded, Vec<usize>) {
         has_computed_gpus: one.has_computed_gpus,
         cpu: one.cpu,
         checkpoint: one.checkpoint,
-        ..of_job(one.job, one.start)
+        exit: one.exit,
+        ..of_job(one.job, one.start, one.footprint)
     };
     (record, one.inputs)
 }
@@ -74,7 +79,7 @@ fn untold(runs: roost_condor::past::Untold) -> (Recorded, Vec<usize>) {
         gpus: runs.gpus,
         has_computed_gpus: runs.has_computed_gpus,
         untold: Some(Untold { attempts: runs.attempts, before: runs.latest_start }),
-        ..of_job(runs.job, start)
+        ..of_job(runs.job, start, Footprint { memory_mib: runs.memory_mib, ..Footprint::default() })
     };
     (record, runs.inputs)
 }

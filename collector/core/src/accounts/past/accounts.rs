@@ -25,6 +25,8 @@ pub struct Site {
     pub node: NodeName,
     pub pue: NodePue,
     pub pricing: Arc<Pricing>,
+    /// The HEPScore23 of one of its cores.
+    pub hs23: Option<f64>,
     /// When several attempts that are each charged the whole machine ran at once. In order.
     shared: Vec<Period>,
     /// For each size that its attempts declare it to have.
@@ -48,7 +50,7 @@ impl Site {
             let holds = charged.clone().filter_map(Recorded::hold);
             occupancy.entry(size).or_insert_with(|| Arc::new(Occupancy::new(holds, size)));
         }
-        Self { node, pue, pricing, shared: shared_time(attempts), occupancy }
+        Self { node, pue, pricing, hs23: None, shared: shared_time(attempts), occupancy }
     }
 
     /// Whether some of its energy is charged to more than one attempt.
@@ -185,7 +187,10 @@ impl Recorded {
             Charge::Divided(portion) => (Some(portion.draw.watts), Some(Box::new(portion))),
             _ => (None, None),
         };
+        let is_uncounted = self.is_untracked() || self.has_computed_gpus;
         let logged = Logged {
+            gpus: self.gpus.or((!is_uncounted).then_some(0)),
+            gpu_share: self.gpu_share(watts, portion.as_deref()),
             watts,
             portion,
             seen_until: self.start,
@@ -197,6 +202,8 @@ impl Recorded {
         AttemptAccount {
             node: site.node.clone(),
             attempt: self.attempt(),
+            details: self.details.clone(),
+            hs23: self.hs23.or(site.hs23),
             place: Some(Place { submitted: self.submitted, number: self.number.into() }),
             verdict: Some(self.outcome),
             checkpoint: self.checkpoint,
@@ -207,6 +214,16 @@ impl Recorded {
             pricing: site.pricing.clone(),
             split: if self.takes_whole_machine() { Split::WholeNode } else { Split::Share },
         }
+    }
+
+    /// The part of its charge that is for the GPUs that it holds.
+    fn gpu_share(&self, watts: Option<Watts>, portion: Option<&Portion>) -> f64 {
+        let of_gpus = || {
+            let (draw, held) = (self.draw?, self.hold()?.gpus);
+            Some(draw.share(0, 1, held).get() / watts?.get())
+        };
+        let share = portion.map(Portion::gpu_share).or_else(of_gpus);
+        share.filter(|share| share.is_finite()).unwrap_or(0.0)
     }
 
     fn note(&self, site: &Site) -> Option<String> {
@@ -238,11 +255,12 @@ impl Recorded {
             cores: self.cores.unwrap_or(0),
             gpus: Vec::new(),
         };
-        // The verdict gives the outcome. This exit is one that claims no code.
+        // The verdict gives the outcome. An interruption is the exit that claims no code.
+        let exit = self.exit.filter(|_| self.outcome == Outcome::Completed);
         let end = |at: Timestamp| AttemptEnd {
             at,
             duration: at.since(self.start),
-            exit: Exit::Interrupted,
+            exit: exit.unwrap_or(Exit::Interrupted),
         };
         let (slot, start) = (text(&self.slot), self.start);
         Attempt { id: AttemptId(0), slot, start, job: Some(job), end: self.end.map(end) }

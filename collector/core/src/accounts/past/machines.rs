@@ -16,6 +16,9 @@ pub struct Machine {
     pub pue: Option<Pue>,
     pub cores: Option<u32>,
     pub gpus: Option<Gpus>,
+    pub memory_mib: Option<u32>,
+    /// The HEPScore23 of one core.
+    pub hs23: Option<f64>,
     /// The row says so, and does not only leave the cell empty.
     pub has_no_gpus: bool,
 }

@@ -148,6 +148,8 @@ fn absorb(old: &mut Recorded, new: &Recorded, is_misdated: bool) {
     old.gpus = old.gpus.or(new.gpus);
     old.has_computed_gpus |= new.has_computed_gpus;
     old.cpu = old.cpu.or(new.cpu);
+    old.details = std::mem::take(&mut old.details).or(new.details.clone());
+    (old.exit, old.hs23) = (old.exit.or(new.exit), old.hs23.or(new.hs23));
     if new.standing == Standing::OffWorkers {
         old.standing = new.standing;
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::matching::{self, Dating, JobIdentity, Origin, Pair, Place, Run};
-use roost_model::{Attempt, AttemptId, JobId, Outcome, Period, Pue, Timestamp};
+use roost_model::{Attempt, AttemptId, Details, Exit, JobId, Outcome, Period, Pue, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Draw;
@@ -59,6 +59,11 @@ pub struct Recorded {
     /// Its request for GPUs is an expression, so it may have held some even if `gpus` is unknown.
     pub has_computed_gpus: bool,
     pub cpu: Option<Duration>,
+    pub details: Details,
+    /// The code or the signal with which it completed.
+    pub exit: Option<Exit>,
+    /// The HEPScore23 of one core of its machine, in place of the ledger's.
+    pub hs23: Option<f64>,
     pub checkpoint: Option<Timestamp>,
     /// Set if this stands for several runs, laid end to end from `start` to `end`.
     pub untold: Option<Untold>,
@@ -100,6 +105,9 @@ impl Recorded {
             gpus: None,
             has_computed_gpus: false,
             cpu: None,
+            details: Details::default(),
+            exit: None,
+            hs23: None,
             checkpoint: None,
             untold: None,
             draw: None,
@@ -180,6 +188,9 @@ impl Recorded {
         self.submitted = other.submitted.or(self.submitted);
         self.user = other.user.clone().or(self.user.take());
         self.group = self.group.take().or(other.group.clone());
+        let (own, others) = (&mut self.details, &other.details);
+        own.project = own.project.take().or(others.project.clone());
+        own.group_user = own.group_user.take().or(others.group_user.clone());
     }
 
     /// How well it names its job. An ad gives the schedd's own name, and a log only its host's.

@@ -5,5 +5,5 @@ mod stored;
 mod write;
 
 pub(crate) use runs::{place, review};
-pub(crate) use stored::{Stored, by_row, read, select_attempts, unroll};
-pub(crate) use write::{judge, note_metered, reopen, store};
+pub(crate) use stored::{Stored, by_row, details, read, select_attempts, unroll};
+pub(crate) use write::{detail, judge, note_metered, reopen, store};

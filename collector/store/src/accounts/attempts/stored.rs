@@ -1,7 +1,8 @@
 //! An attempt's row.
 
 use roost_model::{
-    Attempt, AttemptEnd, AttemptId, Exit, Job, JobId, Outcome, Period, QUARTER_HOUR, Timestamp,
+    Attempt, AttemptEnd, AttemptId, Details, Exit, Footprint, Job, JobId, Outcome, Period,
+    QUARTER_HOUR, Timestamp,
 };
 
 use crate::NodeId;
@@ -16,7 +17,8 @@ macro_rules! select_attempts {
             "SELECT attempts.id, attempts.node, attempts.attempt, slot, started, schedd, cluster,
                  proc, submitted, user_name, group_name, cores, gpus, ended, duration, exit_kind,
                  exit_value, verdict, first_quarter, last_quarter, rolled, checkpoint,
-                 parallel_run, is_retried, is_extra_rank
+                 parallel_run, is_retried, is_extra_rank,
+                 project, group_user, memory_mib, memory_used_mib, gpus_used, node_mib_per_core
              FROM attempts ",
             $rest
         )
@@ -28,6 +30,7 @@ pub(crate) struct Stored {
     pub row: i64,
     pub node: NodeId,
     pub attempt: Attempt,
+    pub details: Details,
     /// The schedd's word, which overrides the worker's exit.
     pub schedd_outcome: Option<Outcome>,
     /// The same for all the ranks of one run of a parallel job.
@@ -87,6 +90,7 @@ pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
         row: row.get(0)?,
         node: NodeId(row.get(1)?),
         attempt,
+        details: details(row, 25)?,
         schedd_outcome,
         parallel_run: maybe(row, 22)?,
         is_retried: row.get(23)?,
@@ -94,6 +98,17 @@ pub(crate) fn read(row: &Row<'_>) -> sql::Result<Stored> {
         quarters,
         rolled,
     })
+}
+
+/// From six columns, which are in the order of its fields.
+pub(crate) fn details(row: &Row<'_>, first: usize) -> sql::Result<Details> {
+    let footprint = Footprint {
+        memory_mib: row.get(first + 2)?,
+        memory_used_mib: row.get(first + 3)?,
+        gpus_used: row.get(first + 4)?,
+        node_mib_per_core: row.get(first + 5)?,
+    };
+    Ok(Details { project: row.get(first)?, group_user: row.get(first + 1)?, footprint })
 }
 
 pub(crate) fn by_row(db: &Connection, row: i64) -> Result<Stored> {

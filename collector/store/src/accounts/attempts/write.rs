@@ -1,7 +1,7 @@
 //! Takes in news of an attempt, from its agent or from its schedd.
 
 use roost_model::{
-    Attempt, AttemptId, Exit, Job, Outcome, Period, QUARTER_HOUR, Sequel, Timestamp,
+    Attempt, AttemptId, Details, Exit, Job, Outcome, Period, QUARTER_HOUR, Sequel, Timestamp,
 };
 
 use super::runs::review;
@@ -11,10 +11,17 @@ use crate::error::Result;
 use crate::sql::Connection;
 use crate::{NodeId, params};
 
+fn find(db: &Connection, node: NodeId, id: AttemptId) -> Result<Option<Stored>> {
+    db.query_first(
+        select_attempts!("WHERE node = ? AND attempt = ?"),
+        params![node.0, Int(id.0)],
+        read,
+    )
+}
+
 /// If no record has told of the attempt, all that is known is when it was first metered.
 fn find_or_add(db: &Connection, node: NodeId, id: AttemptId, start: Timestamp) -> Result<Stored> {
-    let sql = select_attempts!("WHERE node = ? AND attempt = ?");
-    if let Some(stored) = db.query_first(sql, params![node.0, Int(id.0)], read)? {
+    if let Some(stored) = find(db, node, id)? {
         return Ok(stored);
     }
     let sql = "INSERT INTO attempts (node, attempt, slot, started, first_quarter, last_quarter)
@@ -27,6 +34,7 @@ fn find_or_add(db: &Connection, node: NodeId, id: AttemptId, start: Timestamp) -
         row,
         node,
         attempt,
+        details: Details::default(),
         schedd_outcome: None,
         parallel_run: None,
         is_retried: false,
@@ -113,6 +121,30 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
         }
     }
     Ok(())
+}
+
+/// Forgets nothing that was known. A full spool may have dropped all else of the attempt.
+pub(crate) fn detail(db: &Connection, node: NodeId, id: AttemptId, told: &Details) -> Result<()> {
+    let Some(stored) = find(db, node, id)? else { return Ok(()) };
+    let all = told.clone().or(stored.details.clone());
+    if all == stored.details {
+        return Ok(());
+    }
+    unroll(db, &stored)?;
+    db.send(
+        "UPDATE attempts SET project = ?, group_user = ?, memory_mib = ?, memory_used_mib = ?,
+             gpus_used = ?, node_mib_per_core = ?
+         WHERE id = ?",
+        params![
+            all.project,
+            all.group_user,
+            all.footprint.memory_mib,
+            all.footprint.memory_used_mib,
+            all.footprint.gpus_used,
+            all.footprint.node_mib_per_core,
+            stored.row,
+        ],
+    )
 }
 
 /// Takes the schedd's word for why an attempt ended. Its job is then due a [`review`].

@@ -1,7 +1,7 @@
 //! One job number's records as rows, and the agents' attempts of that number.
 
 use roost_core::accounts::past::{Draw, FileId, Gpus, Recorded, Source, Standing, Untold};
-use roost_model::{JobId, Pue, Split, Watts};
+use roost_model::{Exit, JobId, Pue, Split, Watts};
 use serde::{Deserialize, Serialize};
 
 use crate::accounts::attempts::{self, select_attempts};
@@ -14,7 +14,9 @@ const RECORDED: &str =
     "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
          ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
          machine_cores, pue, is_imported, from_schedd, rank_number, gpus, is_retried,
-         is_off_workers, machine_gpus, gpu_watts, split, sources, has_computed_gpus
+         is_off_workers, machine_gpus, gpu_watts, split, sources, has_computed_gpus,
+         project, group_user, memory_mib, memory_used_mib, gpus_used, node_mib_per_core,
+         exit_code, exit_signal, hs23
      FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id";
 pub(super) const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
 
@@ -63,6 +65,10 @@ fn read(job: JobId, row: &Row<'_>) -> sql::Result<Recorded> {
         is_certain: row.get(11)?,
         cores: row.get(12)?,
         cpu: maybe(row, 13)?,
+        details: attempts::details(row, 31)?,
+        exit: (row.get::<Option<i32>>(37)?.map(Exit::Code))
+            .or(row.get::<Option<i32>>(38)?.map(Exit::Signal)),
+        hs23: row.get(39)?,
         checkpoint: maybe(row, 14)?,
         untold: untold.map(|(attempts, before)| Untold { attempts, before }),
         draw,
@@ -112,12 +118,18 @@ pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<(
              number, node, address, slot, started, ended, outcome, is_certain, cores, cpu,
              checkpoint, runs, runs_before, watts, machine_cores, pue, is_imported, from_schedd,
              rank_number, gpus, is_retried, is_off_workers, machine_gpus, gpu_watts, split, sources,
-             has_computed_gpus)
+             has_computed_gpus, project, group_user, memory_mib, memory_used_mib, gpus_used,
+             node_mib_per_core, exit_code, exit_signal, hs23)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-             ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     for one in all {
         let gpus = one.draw.and_then(|draw| draw.gpus);
+        let (code, signal) = match one.exit {
+            Some(Exit::Code(code)) => (Some(code), None),
+            Some(Exit::Signal(signal)) => (None, Some(signal)),
+            _ => (None, None),
+        };
         insert.send(params![
             job.cluster,
             job.proc,
@@ -152,6 +164,15 @@ pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<(
             one.draw.map(|draw| draw.split.to_string()),
             sources(one),
             one.has_computed_gpus,
+            one.details.project,
+            one.details.group_user,
+            one.details.footprint.memory_mib,
+            one.details.footprint.memory_used_mib,
+            one.details.footprint.gpus_used,
+            one.details.footprint.node_mib_per_core,
+            code,
+            signal,
+            one.hs23,
         ])?;
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
 use super::scan::{Found, nested};
@@ -52,7 +52,7 @@ impl<'de> Visitor<'de> for Wanted<'_> {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(Name(key)) = map.next_key()? {
+        while let Some(key) = map.next_key_seed(Name(self.0))? {
             match key {
                 Some(key) => self.0.set(key, long_form(&map.next_value()?)),
                 None => _ = map.next_value::<IgnoredAny>()?,
@@ -63,23 +63,25 @@ impl<'de> Visitor<'de> for Wanted<'_> {
 }
 
 /// An attribute's name, looked up without being copied.
-struct Name(Option<Key>);
+struct Name<'a>(&'a Record);
 
-impl<'de> Deserialize<'de> for Name {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(Self(None))
+impl<'de> DeserializeSeed<'de> for Name<'_> {
+    type Value = Option<Key>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<Key>, D::Error> {
+        deserializer.deserialize_str(self)
     }
 }
 
-impl Visitor<'_> for Name {
-    type Value = Self;
+impl Visitor<'_> for Name<'_> {
+    type Value = Option<Key>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an attribute's name")
     }
 
-    fn visit_str<E: Error>(self, name: &str) -> Result<Self, E> {
-        Ok(Self(Key::of(name.as_bytes())))
+    fn visit_str<E: Error>(self, name: &str) -> Result<Option<Key>, E> {
+        Ok(self.0.key(name.as_bytes()))
     }
 }
 

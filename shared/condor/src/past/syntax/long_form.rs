@@ -41,7 +41,7 @@ pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
             };
             continue;
         }
-        if let Some(key) = Key::of(name) {
+        if let Some(key) = record.key(name) {
             // The strict check is several times as fast.
             let value =
                 str::from_utf8(value).map_or_else(|_| String::from_utf8_lossy(value), Into::into);

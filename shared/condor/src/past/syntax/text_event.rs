@@ -88,7 +88,7 @@ fn store_line(event: u16, line: &str, record: &mut Record) {
             if let Some(slot) = line.strip_prefix("SlotName: ") {
                 record.set(Key::known("SlotName"), Quoted(slot));
             } else if let Some((name, value)) = line.split_once(" = ")
-                && let Some(key) = Key::of(name.as_bytes())
+                && let Some(key) = record.key(name.as_bytes())
                 && record.get(key).is_none()
             {
                 record.set(key, value);
@@ -112,6 +112,10 @@ fn store_usage(line: &str, record: &mut Record) {
         record.set(Key::known("RunRemoteUsage"), Quoted(usage.trim_end_matches([' ', '-'])));
     } else if line == "(0) Job terminated and was requeued" {
         record.set(Key::known("TerminatedAndRequeued"), true);
+    } else if let Some(code) = line.strip_prefix("(1) Normal termination (return value ") {
+        record.set(Key::known("ReturnValue"), code.trim_end_matches(')'));
+    } else if let Some(signal) = line.strip_prefix("(0) Abnormal termination (signal ") {
+        record.set(Key::known("TerminatedBySignal"), signal.trim_end_matches(')'));
     } else if line == "(1) Job was checkpointed." {
         record.set(Key::known("Checkpointed"), true);
     } else if let Some(rest) = line.strip_prefix("Job terminated of its own accord at ") {
@@ -119,9 +123,12 @@ fn store_usage(line: &str, record: &mut Record) {
             .set(Key::known("OwnExitTime"), Quoted(rest.split([' ', '.']).next().unwrap_or(rest)));
     } else if let Some((name, columns)) = line.split_once(':') {
         match name.trim_end() {
-            "Cpus" => store_resource("Cpus", "RequestCpus", columns, record),
-            "GPUs" | "Gpus" | "Gpus (Average)" => {
-                store_resource("GPUs", "RequestGPUs", columns, record);
+            "Cpus" => store_resource(&["Cpus", "RequestCpus"], columns, record),
+            "Memory (MB)" => {
+                store_resource(&["Memory", "RequestMemory", "MemoryUsage"], columns, record);
+            }
+            "GPUs" | "Gpus" | "GPUs (Average)" | "Gpus (Average)" => {
+                store_resource(&["GPUs", "RequestGPUs", "GPUsAverageUsage"], columns, record);
             }
             _ => {}
         }
@@ -129,19 +136,19 @@ fn store_usage(line: &str, record: &mut Record) {
 }
 
 /// The columns are usage, request, allocated and the names assigned. Any but allocated may be blank.
-fn store_resource(allocated: &str, requested: &str, columns: &str, record: &mut Record) {
+/// `names` are the attributes for allocated and the columns before it, from right to left.
+fn store_resource(names: &[&str], columns: &str, record: &mut Record) {
     /// Each column is right-aligned in about ten places, so a wider gap holds a blank one.
     const WIDEST_COLUMN: usize = 15;
-    let mut rest = columns.trim_end();
-    while let Some((before, word)) = rest.rsplit_once(' ') {
+    let (mut rest, mut stored) = (columns.trim_end(), 0);
+    while let Some(((before, word), name)) = rest.rsplit_once(' ').zip(names.get(stored)) {
         let before = before.trim_end();
-        if word.parse::<f64>().is_ok() {
-            record.set(Key::known(allocated), word);
-            let request = before.rsplit(' ').next().filter(|word| !word.is_empty());
-            if let Some(request) = request.filter(|_| rest.len() - before.len() <= WIDEST_COLUMN) {
-                record.set(Key::known(requested), request);
+        if stored > 0 || word.parse::<f64>().is_ok() {
+            record.set(Key::known(name), word);
+            stored += 1;
+            if rest.len() - before.len() > WIDEST_COLUMN {
+                return;
             }
-            return;
         }
         rest = before;
     }

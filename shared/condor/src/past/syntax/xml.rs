@@ -31,7 +31,7 @@ fn scan(bytes: &[u8], record: &mut Record) -> Option<(Found, usize)> {
                     record.set(key, nested(members.drain(..)));
                 }
             }
-            [b'a', b' ', b'n', b'=', b'"', name @ .., b'"'] if depth == 1 => key = Key::of(name),
+            [b'a', b' ', b'n', b'=', b'"', name @ .., b'"'] if depth == 1 => key = record.key(name),
             [b'a', b' ', b'n', b'=', b'"', name @ .., b'"'] => member = name,
             _ => match (key.and_then(|key| Some((key, value(tag.text, content)?))), depth) {
                 (Some((key, value)), 1) => record.set(key, value),

@@ -35,7 +35,7 @@ impl Plain {
 
     pub fn take(&mut self, node: usize, entry: &Entry) {
         match entry {
-            Entry::Restricted(_) => {}
+            Entry::Restricted(_) | Entry::Details(..) => {}
             Entry::Attempt(attempt) => match self.running.remove(&attempt.id) {
                 Some((_, months)) => self.insert(attempt, &months),
                 None => drop(self.running.insert(attempt.id, (attempt.clone(), BTreeMap::new()))),
