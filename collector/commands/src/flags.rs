@@ -1,8 +1,8 @@
 //! The flags that name a period or some nodes, which commands of every subject share.
 
 use jiff::tz::TimeZone;
-use roost_core::NodePattern;
 use roost_core::accounts::Filter;
+use roost_core::{GroupName, Groups, NodePattern};
 use roost_model::{Period, Timestamp};
 use roost_program::{Failure, clock};
 use roost_terms::{NamedPeriod, When};
@@ -18,6 +18,28 @@ impl NodeFlags {
     /// Admits every node if none is named.
     pub(crate) fn filter(&self) -> Filter {
         Filter { nodes: self.node.clone(), ..Filter::default() }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct NodeAndGroupFlags {
+    #[command(flatten)]
+    nodes: NodeFlags,
+    /// Only the nodes of this node group, while they were in it
+    #[arg(long, value_name = "NAME")]
+    node_group: Vec<GroupName>,
+}
+
+impl NodeAndGroupFlags {
+    /// Admits every node if none is named. A node group must be one of `groups`.
+    pub(crate) fn filter(&self, groups: &Groups) -> Result<Filter, Failure> {
+        let mut filter = self.nodes.filter();
+        match self.node_group.iter().find(|name| !filter.add_node_group(name, groups)) {
+            None => Ok(filter),
+            Some(name) => Err(Failure::bad_input(format!(
+                "there is no node group {name}: `roost group list` shows a ledger's groups"
+            ))),
+        }
     }
 }
 

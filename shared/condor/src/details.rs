@@ -11,7 +11,11 @@ pub const PROJECT_ATTRIBUTE: &str = "ProjectName";
 /// The details in a job's ad or its slot's. `project` names an attribute.
 pub fn details(ad: &Ad, project: &str) -> Details {
     let project = ad.string(project).filter(|name| !name.is_empty());
-    Details { project, group_user: group_user(ad), footprint: footprint(ad) }
+    Details {
+        project,
+        group_user: group_user(ad),
+        footprint: with_slot(footprint(ad), slot_mib(ad)),
+    }
 }
 
 /// Older submit files set only `AccountingGroup`, which is the group, a dot and the user. A slot's
@@ -22,15 +26,25 @@ pub(crate) fn group_user(ad: &impl Attributes) -> Option<String> {
     ad.string("AcctGroupUser").or_else(joined).filter(|name| !name.is_empty())
 }
 
-/// A request can be an expression, and then only the slot shows what it came to. HTCondor gives a
-/// use of 0 for a job that ended before its memory was first measured.
+/// The memory of the slot.
+pub(crate) fn slot_mib(ad: &impl Attributes) -> Option<u32> {
+    whole(ad.real("MemoryProvisioned").or_else(|| ad.real("Memory"))?)
+}
+
+/// A request can be an expression, and then only the slot shows what it came to.
+pub(crate) fn with_slot(footprint: Footprint, slot_mib: Option<u32>) -> Footprint {
+    Footprint { memory_mib: footprint.memory_mib.or(slot_mib), ..footprint }
+}
+
+fn whole(number: f64) -> Option<u32> {
+    (0.0..=f64::from(u32::MAX)).contains(&number).then_some(number.ceil() as u32)
+}
+
+/// HTCondor gives a use of 0 for a job that ended before its memory was first measured.
 pub(crate) fn footprint(ad: &impl Attributes) -> Footprint {
-    let whole =
-        |number: f64| (0.0..=f64::from(u32::MAX)).contains(&number).then_some(number.ceil() as u32);
-    let asked = ["RequestMemory", "MemoryProvisioned", "Memory"].into_iter();
     let used = ad.real("MemoryUsage").or_else(|| Some(ad.real("ResidentSetSize")? / 1024.0));
     Footprint {
-        memory_mib: asked.filter_map(|name| ad.real(name)).next().and_then(whole),
+        memory_mib: ad.real("RequestMemory").and_then(whole),
         memory_used_mib: used.and_then(whole).filter(|&mib| mib > 0),
         gpus_used: ad.real("GPUsAverageUsage").and_then(|gpus| whole((gpus * 1000.0).round())),
         node_mib_per_core: None,

@@ -17,7 +17,7 @@ fn a_bad_request_is_refused_with_its_cause() {
     for (request, body, status, cause) in [
         ("GET reports?bye=user", "", 400, "`bye` is not a parameter of this route, which has by,"),
         ("GET reports?by=week", "", 400, "by must be one of attempt, job,"),
-        ("GET reports?by=job&by=user", "", 400, "by is given more than once"),
+        ("GET reports?period=2026&period=2025", "", 400, "period is given more than once"),
         ("GET reports?wasted=yes", "", 400, "wasted must be true or false"),
         ("GET reports?user=%ff", "", 400, "not UTF-8"),
         ("GET reports?format=html", "", 400, "format must be one of"),

@@ -154,10 +154,15 @@ fn a_limited_token_learns_nothing_of_other_jobs() {
         assert_eq!(get(&format!("reports?by={by}")).column("it_joules"), json!([30000]), "{by}");
     }
     assert_eq!(get("reports?user=ann&user=bob").column("user"), json!(["ann@a.example"]));
+    for user in ["bob", "zed", "ann@b.example", "ann@c.example"] {
+        get(&format!("reports?user={user}")).is_refused(403, "only your own jobs");
+    }
+    let [others, nobodys] = ["physicsx", "none"].map(|group| {
+        let reply = get(&format!("reports?group={group}"));
+        (reply.status, reply.text.replace(group, ""))
+    });
+    assert!(others == nobodys && others.1.contains("no job that you may see"), "{others:?}");
     for (others, nobodys) in [
-        ("reports?user=bob", "reports?user=zed"),
-        ("reports?user=ann@b.example", "reports?user=ann@c.example"),
-        ("reports?group=physicsx", "reports?group=none"),
         ("reports?node=w2", "reports?node=w9"),
         ("reports?schedd=other", "reports?schedd=none"),
         ("reports?period=2026-11-02", "reports?period=2026-11-03"),
@@ -178,6 +183,10 @@ fn a_limited_token_learns_nothing_of_other_jobs() {
     let physics = site.token("--role group --group Physics");
     let users = site.call("GET reports?by=user", &physics, "").column("user");
     assert_eq!(users, json!(["ann@a.example", "bob@a.example"]));
+    for group in ["physicsx", "none"] {
+        let reply = site.call(&format!("GET reports?group={group}"), &physics, "");
+        reply.is_refused(403, "only the jobs of the group");
+    }
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! Filters, periods, and the reports of waste, idle energy and efficiency.
 
+mod keys;
+mod waste;
+
 use roost_core::accounts::past::Recorded;
 use roost_model::{Exit, Outcome};
 use serde_json::json;

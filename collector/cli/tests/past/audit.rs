@@ -147,11 +147,11 @@ fn a_table_leaves_out_the_details_that_say_nothing() {
         let out = desk.ok(&format!("audit job.log --watts 10 --by user{flags}")).out;
         out.lines().next().unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    let totals = "user attempts duration it facility_joules facility_kwh wasted quality";
-    assert_eq!(heading(""), format!("{totals} unknown"));
+    let totals = "user attempts energy";
+    assert_eq!(heading(""), format!("{totals} quality core_hours"));
     assert_eq!(
         heading(" --price 0.2 --currency EUR --carbon 200"),
-        format!("{totals} cost co2e unknown")
+        format!("{totals} cost co2e quality core_hours")
     );
     assert!(heading(" --format csv").contains(",declared_joules,"));
 }

@@ -9,6 +9,7 @@ mod repeat;
 mod sharing;
 mod simulate;
 mod sources;
+mod waste;
 
 use std::fs::File;
 use std::process::{Command, Stdio};

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roost_model::{
-    Attempt, Details, NodeName, Outcome, Period, QUARTER_HOUR, Quality, Split, Timestamp, Watts,
+    Attempt, Details, Exit, NodeName, Outcome, Period, QUARTER_HOUR, Quality, Split, Timestamp,
+    Watts,
 };
 
 use super::Portion;
@@ -81,6 +82,31 @@ impl AttemptAccount {
         }
     }
 
+    /// Whether it ran to its own exit with a signal or a code other than 0, if that is known.
+    pub fn has_failed(&self) -> Option<bool> {
+        let end = self.attempt.end.as_ref().filter(|_| self.outcome() == Outcome::Completed);
+        let Some(end) = end else { return Some(false) };
+        match end.exit {
+            Exit::Code(code) => Some(code != 0),
+            Exit::Signal(_) => Some(true),
+            // An exit to take a checkpoint has no code.
+            _ => (self.logged().is_none() || self.checkpoint == Some(end.at)).then_some(false),
+        }
+    }
+
+    /// How many cores it held, if that is known.
+    pub fn cores(&self) -> Option<u32> {
+        self.attempt.job.as_ref().map(|job| job.cores).filter(|&cores| cores > 0)
+    }
+
+    /// How many GPUs it held, if that is known.
+    pub fn gpus(&self) -> Option<u32> {
+        match self.logged() {
+            Some(logged) => logged.gpus,
+            None => self.attempt.job.as_ref().map(|job| job.gpus.len() as u32),
+        }
+    }
+
     /// How many attempts it stands for.
     pub fn attempts(&self) -> u64 {
         match self.is_extra_rank {
@@ -129,6 +155,11 @@ impl AttemptAccount {
             }
             Evidence::Logged(logged) => until(logged.seen_until),
         }
+    }
+
+    /// Whether some of its life lies outside `period`.
+    pub fn is_clipped_by(&self, period: Period) -> bool {
+        period.hull(self.extent()) != period
     }
 
     /// The attempt's part in `period`, if it has one.

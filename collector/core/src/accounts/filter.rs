@@ -1,11 +1,13 @@
 //! Which attempts a report is about.
 
-use roost_model::user::{is_user, is_within, split_user};
-use roost_model::{Job, NodeName, Outcome};
+use std::collections::BTreeSet;
 
-use super::AttemptAccount;
+use roost_model::user::{is_user, is_within, split_user};
+use roost_model::{Job, NodeName, Outcome, Period, Timestamp};
+
 use super::labels::Labels;
-use crate::NodePattern;
+use super::{AttemptAccount, NodePue};
+use crate::{GroupName, Groups, NodePattern};
 
 /// An attempt must match one value of each list that has any.
 #[derive(Debug, Clone, Default)]
@@ -17,6 +19,8 @@ pub struct Filter {
     /// Accounting groups, each with its subgroups.
     pub groups: Vec<String>,
     pub nodes: Vec<NodePattern>,
+    /// The stays in some node groups. Only the time that a node spent in one of them counts.
+    pub node_groups: Groups,
     pub schedds: Vec<String>,
     pub outcomes: Vec<Outcome>,
 }
@@ -33,7 +37,7 @@ impl Filter {
     }
 
     pub(crate) fn admits_labels(&self, labels: Labels<&str>) -> bool {
-        let Labels { user, group, schedd, outcome } = labels;
+        let Labels { user, group, schedd, outcome, .. } = labels;
         any(&self.outcomes, |&wanted| wanted == outcome)
             && self.admits_user(user)
             && any(&self.groups, |name| group.is_some_and(|group| is_within(group, name)))
@@ -56,12 +60,71 @@ impl Filter {
 
     /// Whether it sets no condition, on nodes or on attempts.
     pub fn admits_all(&self) -> bool {
-        self.nodes.is_empty() && !self.is_about_attempts()
+        !self.is_about_nodes() && !self.is_about_attempts()
     }
 
-    /// Whether any of its patterns matches the node. With no patterns, every node passes.
+    /// Adds a node group to those that it admits. Says whether `groups` has one of that name.
+    #[must_use]
+    pub fn add_node_group(&mut self, name: &GroupName, groups: &Groups) -> bool {
+        let stays: Vec<_> = groups.all().filter(|stay| stay.group == *name).collect();
+        let is_known = !stays.is_empty();
+        self.node_groups = self.node_groups.all().chain(stays).cloned().collect();
+        is_known
+    }
+
+    /// Whether it sets a condition on node groups.
+    pub fn names_node_groups(&self) -> bool {
+        self.node_groups.all().next().is_some()
+    }
+
+    /// Whether it sets a condition on nodes.
+    pub fn is_about_nodes(&self) -> bool {
+        !self.nodes.is_empty() || self.names_node_groups()
+    }
+
+    /// Whether the node meets the conditions on nodes at any time.
     pub fn admits_node(&self, node: &NodeName) -> bool {
         any(&self.nodes, |pattern| pattern.matches(node))
+            && (!self.names_node_groups() || !self.node_groups.history(node).is_empty())
+    }
+
+    /// Whether the node meets the conditions on nodes at that time.
+    pub fn admits_node_at(&self, node: &NodeName, time: Timestamp) -> bool {
+        self.admits_node(node) && self.windows(node, Period::ALL).iter().any(|w| w.contains(time))
+    }
+
+    /// The parts of `period` in which the node meets the condition on node groups.
+    pub fn windows(&self, node: &NodeName, period: Period) -> Vec<Period> {
+        if !self.names_node_groups() {
+            return vec![period];
+        }
+        let stays = self.node_groups.history(node);
+        let edges =
+            BTreeSet::from_iter(stays.iter().flat_map(|s| [s.period.since, s.period.until]));
+        let is_in = |part: &Period| stays.iter().any(|stay| stay.period.contains(part.since));
+        let parts = joined(period.cut_at(edges).into_iter().map(|part| (part, is_in(&part))));
+        parts.into_iter().filter_map(|(part, is_in)| is_in.then_some(part)).collect()
+    }
+
+    /// The same, each with the node's groups then and commas between them. Where the filter names
+    /// node groups, only those are given.
+    pub fn node_groups_in(
+        &self,
+        (node, pue): (&NodeName, &NodePue),
+        period: Period,
+    ) -> Vec<(Period, Option<String>)> {
+        let named = self.node_groups.history(node);
+        let is_named = |group: &GroupName| {
+            !self.names_node_groups() || named.iter().any(|s| s.group == *group)
+        };
+        let edges = pue.stays().iter().flat_map(|(_, stay)| [stay.since, stay.until]);
+        let parts = period.cut_at(BTreeSet::from_iter(edges)).into_iter().filter_map(|part| {
+            let groups = pue.groups_at(part.since).into_iter().filter(|&group| is_named(group));
+            let names: Vec<&str> = groups.map(|group| group.as_str()).collect();
+            let names = (!names.is_empty()).then(|| names.join(","));
+            (names.is_some() || !self.names_node_groups()).then_some((part, names))
+        });
+        joined(parts)
     }
 
     /// Whether it asks anything that only an attempt can answer, and a node's idle energy cannot.
@@ -70,6 +133,22 @@ impl Filter {
             || !self.outcomes.is_empty()
             || self.owner.is_some()
     }
+}
+
+/// `parts`, which are in order, with those that meet and have one value made one.
+pub(super) fn joined<T: PartialEq>(
+    parts: impl IntoIterator<Item = (Period, T)>,
+) -> Vec<(Period, T)> {
+    let mut all: Vec<(Period, T)> = Vec::new();
+    for (part, value) in parts {
+        match all.last_mut() {
+            Some((last, same)) if last.until == part.since && *same == value => {
+                last.until = part.until
+            }
+            _ => all.push((part, value)),
+        }
+    }
+    all
 }
 
 fn any<T>(wanted: &[T], matches: impl FnMut(&T) -> bool) -> bool {

@@ -12,28 +12,31 @@ pub(crate) struct Labels<Text> {
     pub group: Option<Text>,
     pub schedd: Option<Text>,
     pub outcome: Outcome,
+    pub project: Option<Text>,
+    pub group_user: Option<Text>,
+}
+
+impl<Text> Labels<Text> {
+    pub(super) fn map<'a, New>(&'a self, new: impl Fn(&'a Text) -> New) -> Labels<New> {
+        let texts = [&self.user, &self.group, &self.schedd, &self.project, &self.group_user];
+        let [user, group, schedd, project, group_user] = texts.map(|text| text.as_ref().map(&new));
+        Labels { user, group, schedd, outcome: self.outcome, project, group_user }
+    }
 }
 
 impl<'a> Labels<&'a str> {
     pub(crate) fn of(account: &'a AttemptAccount) -> Self {
-        Self::of_job(account.attempt.job.as_ref(), account.outcome())
+        Self {
+            project: account.details.project.as_deref(),
+            group_user: account.details.group_user.as_deref(),
+            ..Self::of_job(account.attempt.job.as_ref(), account.outcome())
+        }
     }
 
+    /// Those that a filter looks at.
     pub(crate) fn of_job(job: Option<&'a Job>, outcome: Outcome) -> Self {
         let (user, schedd) = job.map(|job| (job.user.as_str(), job.schedd.as_str())).unzip();
         let group = job.and_then(|job| job.group.as_deref());
-        Self { user, group, schedd, outcome }
-    }
-
-    pub(super) fn owned(self) -> Labels<String> {
-        let [user, group, schedd] = [self.user, self.group, self.schedd].map(|t| t.map(Into::into));
-        Labels { user, group, schedd, outcome: self.outcome }
-    }
-}
-
-impl Labels<String> {
-    pub(super) fn borrowed(&self) -> Labels<&str> {
-        let [user, group, schedd] = [&self.user, &self.group, &self.schedd].map(Option::as_deref);
-        Labels { user, group, schedd, outcome: self.outcome }
+        Self { user, group, schedd, outcome, project: None, group_user: None }
     }
 }

@@ -95,6 +95,16 @@ impl Pricing {
         (winner.map_or(&self.tariff, |(_, group)| &self.group_tariffs[group]), until)
     }
 
+    /// Whether two nodes have the same PUE and the same tariff at all times.
+    pub fn treats_alike(&self, nodes: [&NodePue; 2]) -> bool {
+        let [first, second] = nodes.map(|node| {
+            let stays =
+                node.stays().iter().filter(|(name, _)| self.group_tariffs.contains_key(name));
+            stays.map(|(name, stay)| (name, stay.since, stay.until)).collect::<BTreeSet<_>>()
+        });
+        first == second && nodes[0].has_values_of(nodes[1])
+    }
+
     fn start_of(&self, tariff: &Schedule<Cash>) -> Timestamp {
         match tariff.at(Timestamp::MIN, &self.zone) {
             (Some(_), _) => Timestamp::MIN,

@@ -161,6 +161,10 @@ impl NodePue {
         Self { stays: [(group.clone(), Period::ALL)].into(), ..Self::default() }
     }
 
+    pub(crate) fn has_values_of(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
+
     /// The node's stays in groups, past and present. Those in one group may overlap.
     pub fn stays(&self) -> &[(GroupName, Period)] {
         &self.stays

@@ -11,7 +11,7 @@ use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
-use super::{AttemptAccount, Audit, Pricing, PueBook, Total};
+use super::{AttemptAccount, Pricing, PueBook, Total};
 
 /// Attempts, by the start of the last earlier day in which each had a part. An attempt of several
 /// days is counted in the first that a total covers.
@@ -25,16 +25,19 @@ impl Counts {
     }
 
     fn extend(&mut self, more: impl IntoIterator<Item = (Option<Timestamp>, u64)>) {
-        more.into_iter().for_each(|(earlier, count)| *self.0.entry(earlier).or_default() += count);
+        for (earlier, count) in more.into_iter().filter(|&(_, count)| count > 0) {
+            *self.0.entry(earlier).or_default() += count;
+        }
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Sums {
     attempts: Counts,
-    audit: Audit,
     wasteful: Counts,
-    wasted: Audit,
+    failed: Counts,
+    /// Its own counts are zero.
+    total: Total,
 }
 
 /// The totals of one period, kept so that reports need not read its attempts.
@@ -60,15 +63,15 @@ impl Rollup {
         let Some(total) = Total::of(account, self.period) else { return };
         let earlier_days =
             || days_before(self.period.since, account.extent().since, &account.pricing.zone);
-        let sums = self.sums.entry(Labels::of(account).owned()).or_default();
-        let earlier = earlier_days().find(|&day| account.audit(day).is_some());
-        sums.attempts.extend([(earlier.map(|day| day.since), total.attempts)]);
-        sums.audit += total.audit;
-        if account.waste(self.period).is_some() {
+        let sums = self.sums.entry(Labels::of(account).map(|&text| text.to_owned())).or_default();
+        let earlier = earlier_days().find(|&day| account.audit(day).is_some()).map(|day| day.since);
+        sums.attempts.extend([(earlier, total.attempts)]);
+        sums.failed.extend([(earlier, total.failed_attempts)]);
+        if total.wasteful > 0 {
             let earlier = earlier_days().find(|&day| account.waste(day).is_some());
             sums.wasteful.extend([(earlier.map(|day| day.since), total.wasteful)]);
-            sums.wasted += total.wasted;
         }
+        sums.total += Total { attempts: 0, wasteful: 0, failed_attempts: 0, ..total };
     }
 
     /// Adds the roll-up of some of its days.
@@ -76,18 +79,24 @@ impl Rollup {
         for (labels, more) in &part.sums {
             let sums = self.sums.entry(labels.clone()).or_default();
             sums.attempts.extend(more.attempts.new_since(self.period.since));
-            sums.audit += more.audit;
             sums.wasteful.extend(more.wasteful.new_since(self.period.since));
-            sums.wasted += more.wasted;
+            sums.failed.extend(more.failed.new_since(self.period.since));
+            sums.total += more.total;
         }
     }
 
-    /// What it adds to totals whose first day starts at `since`.
-    pub(crate) fn totals(&self, since: Timestamp) -> impl Iterator<Item = (Labels<&str>, Total)> {
-        let count = move |counts: &Counts| counts.new_since(since).map(|(_, count)| count).sum();
-        self.sums.iter().map(move |(labels, Sums { attempts, audit, wasteful, wasted })| {
-            let (attempts, wasteful) = (count(attempts), count(wasteful));
-            (labels.borrowed(), Total { attempts, audit: *audit, wasteful, wasted: *wasted })
+    /// Each set of labels, with what it adds to totals whose first day starts at a given time.
+    pub(crate) fn totals(
+        &self,
+    ) -> impl Iterator<Item = (Labels<&str>, impl Fn(Timestamp) -> Total)> {
+        self.sums.iter().map(|(labels, sums)| {
+            let total = move |since| {
+                let [attempts, wasteful, failed_attempts] =
+                    [&sums.attempts, &sums.wasteful, &sums.failed]
+                        .map(|counts| counts.new_since(since).map(|(_, count)| count).sum());
+                Total { attempts, wasteful, failed_attempts, ..sums.total }
+            };
+            (labels.map(String::as_str), total)
         })
     }
 

@@ -1,17 +1,28 @@
 //! The figures in one row of a report of attempts.
 
-use roost_model::{FacilityEnergy, Period};
+use roost_model::{FacilityEnergy, Outcome, Period, Timestamp};
+use serde::{Deserialize, Serialize};
 
-use super::{AttemptAccount, Audit};
+use super::audit::parts;
+use super::{AttemptAccount, Audit, Resources, Waste};
 
-/// The energy of some attempts, and how much of it was wasted.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// The energy of some attempts, what they held, and how much of either was wasted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Total {
     pub attempts: u64,
     pub audit: Audit,
     /// How many of the attempts threw work away, and that part of `audit`.
     pub wasteful: u64,
     pub wasted: Audit,
+    pub failed_attempts: u64,
+    pub waste: Waste,
+    pub resources: Resources,
+    /// Only in totals by job: the start and the outcome of its latest attempt, and whether some of
+    /// an attempt lies outside the row's time.
+    #[serde(skip)]
+    pub latest: Option<(Timestamp, Outcome)>,
+    #[serde(skip)]
+    pub is_clipped: bool,
 }
 
 impl Total {
@@ -19,7 +30,29 @@ impl Total {
     pub fn of(account: &AttemptAccount, period: Period) -> Option<Self> {
         let (audit, waste) = (account.audit(period)?, account.waste(period));
         let (attempts, wasted) = (account.attempts(), waste.unwrap_or_default());
-        Some(Self { attempts, audit, wasteful: waste.map_or(0, |_| attempts), wasted })
+        Some(Self {
+            attempts,
+            audit,
+            wasteful: waste.map_or(0, |_| attempts),
+            wasted,
+            failed_attempts: if account.has_failed() == Some(true) { attempts } else { 0 },
+            waste: Waste::of(account, period, &audit, waste.as_ref()),
+            resources: Resources::of(account, period, audit.seconds),
+            latest: None,
+            is_clipped: false,
+        })
+    }
+
+    /// Itself in proportion to `weights`. Each share counts all of the attempts.
+    pub(super) fn shares(&self, weights: &[u128]) -> Vec<Self> {
+        let share = |part| Self {
+            audit: self.audit.scaled(&part),
+            wasted: self.wasted.scaled(&part),
+            waste: self.waste.scaled(&part),
+            resources: self.resources.scaled(&part),
+            ..*self
+        };
+        parts(weights).into_iter().flatten().map(share).collect()
     }
 
     /// The energy whose work was thrown away. It is unknown if none of that work was metered.
@@ -39,5 +72,10 @@ impl std::ops::AddAssign for Total {
         self.audit += more.audit;
         self.wasteful += more.wasteful;
         self.wasted += more.wasted;
+        self.failed_attempts += more.failed_attempts;
+        self.waste += more.waste;
+        self.resources += more.resources;
+        self.latest = self.latest.max(more.latest);
+        self.is_clipped |= more.is_clipped;
     }
 }

@@ -1,132 +1,141 @@
-//! Adds attempts up by job, submission, user, accounting group, node, outcome or date.
+//! Adds attempts up by one key or two.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
+use super::grouping::{Place, Sorting};
 use super::labels::Labels;
-use super::past::known;
-use super::total::Total;
-use super::{AttemptAccount, Filter, JobKey, Rollup};
-
-/// What each row of a report stands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Grouping {
-    Job,
-    Submission,
-    User,
-    /// The accounting group.
-    Group,
-    Node,
-    Schedd,
-    Outcome,
-    Calendar(Calendar),
-}
-
-/// What the attempts of one total have in common.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Key {
-    Job(JobKey),
-    Submission {
-        schedd: String,
-        cluster: u32,
-        user: String,
-    },
-    Name(String),
-    /// The first of the day, month or year.
-    Date(Date),
-    /// Their job is not known, or has no accounting group. Their energy still counts.
-    Unknown,
-}
+use super::{AttemptAccount, CostCentres, Filter, Grouping, Key, Rollup, Total};
 
 /// Running totals over one period. Memory follows the number of keys, not of attempts.
 #[derive(Debug, Clone)]
 pub struct Totals {
-    grouping: Grouping,
-    period: Period,
-    zone: TimeZone,
-    totals: BTreeMap<Key, Total>,
+    first: Grouping,
+    second: Option<Grouping>,
+    sorting: Sorting,
+    totals: BTreeMap<[Place; 2], Total>,
 }
 
 impl Totals {
     /// Empty totals. Rows by date follow the calendar of `zone`.
     pub fn new(grouping: Grouping, period: Period, zone: TimeZone) -> Self {
-        Self { grouping, period, zone, totals: BTreeMap::new() }
+        let (centres, filters, spellings) = Default::default();
+        let sorting = Sorting { period, zone, centres, filters, spellings };
+        Self { first: grouping, second: None, sorting, totals: BTreeMap::new() }
+    }
+
+    /// Divides each row by a second key, if one is given.
+    pub fn then_by(self, second: Option<Grouping>) -> Self {
+        Self { second, ..self }
+    }
+
+    /// Says who pays. Without it, all attempts are unassigned.
+    pub fn with_centres(mut self, centres: CostCentres) -> Self {
+        self.sorting.centres = Some(Arc::new(centres));
+        self
+    }
+
+    /// From here on, counts only what was `asked` for and is `visible` to the caller.
+    pub fn narrow(&mut self, asked: &Filter, visible: &Filter) {
+        self.sorting.filters = Arc::new([asked.clone(), visible.clone()]);
     }
 
     /// The time that is counted. What attempts drew outside it is left out.
     pub fn period(&self) -> Period {
-        self.period
+        self.sorting.period
     }
 
-    /// Counts the attempt in each row that it falls in, which by date may be several.
+    /// Whether one of its keys is such.
+    pub fn is_by(&self, any: &[Grouping]) -> bool {
+        any.contains(&self.first) || self.second.is_some_and(|second| any.contains(&second))
+    }
+
+    /// Counts the attempt in each row that it falls in, which by a dated key may be several.
     pub fn add(&mut self, account: &AttemptAccount) {
-        for (key, window) in self.rows_of(account) {
-            if let Some(total) = Total::of(account, window) {
-                *self.totals.entry(key).or_default() += total;
+        for (window, places) in self.rows_of(account) {
+            if let Some(mut total) = Total::of(account, window) {
+                if self.is_by(&[Grouping::Job]) {
+                    total.latest = Some((account.attempt.start, account.outcome()));
+                    total.is_clipped = account.is_clipped_by(window);
+                }
+                *self.totals.entry(places).or_default() += total;
             }
         }
     }
 
-    /// The rows in which an attempt may have a part, each with the time that it covers.
-    fn rows_of(&self, account: &AttemptAccount) -> Vec<(Key, Period)> {
-        let key = match self.grouping {
-            Grouping::Job => account.job().map(Key::Job),
-            Grouping::Submission => account.job().map(|JobKey { schedd, id, user, .. }| {
-                Key::Submission { schedd, cluster: id.cluster, user }
-            }),
-            Grouping::Node => known(account.node.as_str()).map(|name| Key::Name(name.to_owned())),
-            Grouping::Calendar(calendar) => {
-                return self.dates(calendar, account.extent()).collect();
+    fn rows_of(&mut self, account: &AttemptAccount) -> Vec<(Period, [Place; 2])> {
+        if !self.sorting.filters.iter().all(|filter| filter.admits(account)) {
+            return Vec::new();
+        }
+        let windows = self.sorting.filters[0].windows(&account.node, self.period());
+        let rows = self.rows((Labels::of(account), Some(account)), account.extent());
+        if windows == [self.period()] {
+            return rows;
+        }
+        let clipped = rows.iter().flat_map(|(all, places)| {
+            windows.iter().filter_map(|window| Some((all.overlap(*window)?, places.clone())))
+        });
+        clipped.collect()
+    }
+
+    /// The rows in which some attempts may have a part during `extent`, each with all its time.
+    fn rows(
+        &mut self,
+        attempts: (Labels<&str>, Option<&AttemptAccount>),
+        extent: Period,
+    ) -> Vec<(Period, [Place; 2])> {
+        let firsts = self.sorting.places(self.first, attempts, extent).into_iter();
+        let Some(second) = self.second else {
+            return firsts.map(|(all, first)| (all, [first, Place::Row(Key::Unknown)])).collect();
+        };
+        let (seconds, mut rows) = (self.sorting.places(second, attempts, extent), Vec::new());
+        for (all, first) in firsts {
+            for (other, second) in &seconds {
+                rows.extend(
+                    all.overlap(*other).map(|both| (both, [first.clone(), second.clone()])),
+                );
             }
-            _ => self.name(Labels::of(account)),
-        };
-        vec![(key.unwrap_or(Key::Unknown), self.period)]
+        }
+        rows
     }
 
-    fn dates(&self, calendar: Calendar, extent: Period) -> impl Iterator<Item = (Key, Period)> {
-        let (first, last) =
-            (extent.since.max(self.period.since), extent.until.min(self.period.until));
-        let dates = calendar.covering(first, last, &self.zone);
-        dates.filter_map(|(date, dates)| Some((Key::Date(date), dates.overlap(self.period)?)))
-    }
-
-    fn name(&self, labels: Labels<&str>) -> Option<Key> {
-        let name = match self.grouping {
-            Grouping::User => labels.user.and_then(known),
-            Grouping::Group => labels.group,
-            Grouping::Schedd => labels.schedd.and_then(known),
-            Grouping::Outcome => Some(labels.outcome.name()),
-            _ => None,
-        };
-        name.map(|name| Key::Name(name.to_owned()))
-    }
-
-    /// The roll-ups that it can take, the longest first.
+    /// The roll-ups that it can take, the longest first. They know neither jobs nor nodes.
     pub fn rollups(&self) -> &'static [Calendar] {
-        match self.grouping {
-            Grouping::Job | Grouping::Submission | Grouping::Node => &[],
-            Grouping::Calendar(Calendar::Day) => &[Calendar::Day],
-            _ => &[Calendar::Month, Calendar::Day],
+        use Grouping::{Job, Node, NodeGroup, Submission};
+        if self.is_by(&[Job, Submission, Node, NodeGroup])
+            || self.sorting.filters.iter().any(Filter::is_about_nodes)
+        {
+            &[]
+        } else if self.is_by(&[Grouping::Calendar(Calendar::Day)]) {
+            &[Calendar::Day]
+        } else {
+            &[Calendar::Month, Calendar::Day]
         }
     }
 
-    /// Takes one of its [`Self::rollups`] that lies inside the period. No filter may name nodes.
-    pub fn add_rollup(&mut self, rollup: &Rollup, filters: &[&Filter]) {
-        let date = match self.grouping {
-            Grouping::Calendar(calendar) => self.dates(calendar, rollup.period()).next(),
-            _ => None,
-        };
-        let window = date.as_ref().map_or(self.period, |(_, window)| *window);
-        for (labels, total) in rollup.totals(self.midnight_before(window.since)) {
+    /// Takes one of its [`Self::rollups`] that lies inside the period. It refuses one in which
+    /// some attempts change their row, as a user does who moves to another cost centre.
+    #[must_use]
+    pub fn add_rollup(&mut self, rollup: &Rollup) -> bool {
+        let (date, filters, mut found) =
+            (rollup.period(), self.sorting.filters.clone(), Vec::new());
+        for (labels, total) in rollup.totals() {
             if filters.iter().all(|filter| filter.admits_labels(labels)) {
-                let key = date.as_ref().map(|(key, _)| key.clone()).or_else(|| self.name(labels));
-                *self.totals.entry(key.unwrap_or(Key::Unknown)).or_default() += total;
+                let mut rows = self.rows((labels, None), date).into_iter();
+                let Some(row) = rows.find(|(all, _)| all.hull(date) == *all) else { return false };
+                found.push((row, total));
             }
         }
+        let mut midnights = BTreeMap::new();
+        for ((Period { since, .. }, places), total) in found {
+            let midnight = *midnights.entry(since).or_insert_with(|| self.midnight_before(since));
+            *self.totals.entry(places).or_default() += total(midnight);
+        }
+        true
     }
 
     /// Takes what a rolled-up attempt has in `gap`: a part of the period that no roll-up covers.
@@ -134,27 +143,57 @@ impl Totals {
     /// Roll-ups know an attempt's earlier days but not their hours. So it is counted with the
     /// first whole day in which it has a part, even if that part is before the period.
     pub fn add_in_gap(&mut self, account: &AttemptAccount, gap: Period) {
-        for (key, window) in self.rows_of(account) {
+        for (window, places) in self.rows_of(account) {
             let Some((part, whole)) = window.overlap(gap).zip(Total::of(account, window)) else {
                 continue;
             };
             let [first_day, day] = [window.since, part.since].map(|t| self.midnight_before(t));
             let [earlier, now] = [Period::new(first_day, day), Period::new(day, part.until)]
                 .map(|days| Total::of(account, days).unwrap_or_default());
-            *self.totals.entry(key).or_default() += Total {
+            *self.totals.entry(places).or_default() += Total {
                 attempts: now.attempts.saturating_sub(earlier.attempts),
                 wasteful: now.wasteful.saturating_sub(earlier.wasteful).min(whole.wasteful),
+                failed_attempts: now.failed_attempts.saturating_sub(earlier.failed_attempts),
                 ..Total::of(account, part).unwrap_or_default()
             };
         }
     }
 
     fn midnight_before(&self, time: Timestamp) -> Timestamp {
-        Calendar::Day.holding(time, &self.zone).since
+        Calendar::Day.holding(time, &self.sorting.zone).since
     }
 
-    /// In order of key, with the unknown last.
+    /// For totals by one key: in order of key, with the unknown last.
     pub fn into_rows(self) -> impl Iterator<Item = (Key, Total)> {
-        self.totals.into_iter()
+        self.into_table().into_iter().map(|([key, _], total)| (key, total))
+    }
+
+    /// By both keys. The second is unknown if there is only one.
+    pub fn into_table(self) -> BTreeMap<[Key; 2], Total> {
+        let is_group = [Some(self.first), self.second]
+            .map(|by| matches!(by, Some(Grouping::Group | Grouping::Subgroup)));
+        let mut table = BTreeMap::<_, Total>::new();
+        for (places, total) in self.totals {
+            let shares = places.iter().find_map(|place| match place {
+                Place::Shared(shares) => Some(shares),
+                Place::Row(_) => None,
+            });
+            let mut add = |payer: Option<String>, total| {
+                let keys = [0, 1].map(|at| match &places[at] {
+                    Place::Row(Key::Name(name)) if is_group[at] => {
+                        Key::Name(self.sorting.spellings[name].clone())
+                    }
+                    Place::Row(key) => key.clone(),
+                    Place::Shared(_) => payer.clone().map_or(Key::Unknown, Key::Name),
+                });
+                *table.entry(keys).or_default() += total;
+            };
+            match shares.filter(|shares| shares.sole().is_none()) {
+                Some(shares) => (shares.iter().zip(total.shares(&shares.weights())))
+                    .for_each(|((payer, _), share)| add(Some(payer.to_string()), share)),
+                None => add(shares.and_then(|shares| Some(shares.sole()?.to_string())), total),
+            }
+        }
+        table
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use roost_core::accounts::{AttemptAccount, Filter};
+use roost_model::user::is_within;
 use roost_model::{JobId, Period, Timestamp};
 
 use super::attempts::{self, Stored, select_attempts};
@@ -32,10 +33,15 @@ impl Snapshot<'_> {
         mut visit: impl FnMut(AttemptAccount),
     ) -> Result<()> {
         self.each_rolled(period, period, filter, Detail::Full, &mut visit)?;
-        self.each_not_rolled(period, filter, Detail::Full, &mut visit)
+        self.each_not_rolled(period, filter, Detail::Full, &mut visit)?;
+        self.each_imported(period, |account| {
+            if filter.admits(&account) && self.visible.admits(&account) {
+                visit(account);
+            }
+        })
     }
 
-    /// The attempts that are in no roll-up: the unsettled ones, and the imported.
+    /// The agents' attempts that have yet to settle, and so are in no roll-up.
     pub(crate) fn each_not_rolled(
         &self,
         period: Period,
@@ -49,12 +55,7 @@ impl Snapshot<'_> {
              ORDER BY node, id"
         ))?;
         let bounds = [Int(period.until), Int(period.since.quarter_hour())];
-        self.admitted(query.query_map(bounds, attempts::read)?, period, filter, detail, visit)?;
-        self.each_imported(period, |account| {
-            if filter.admits(&account) && self.visible.admits(&account) {
-                visit(account);
-            }
-        })
+        self.admitted(query.query_map(bounds, attempts::read)?, period, filter, detail, visit)
     }
 
     /// The rolled attempts that may have a part in `part`, ready to be audited over `period`.
@@ -136,6 +137,31 @@ impl Snapshot<'_> {
             (None, Some(job)) => Ok(past::learnt(&self.db, stored.row, job.id)?.checkpoint),
             (settled, _) => Ok(settled.flatten()),
         }
+    }
+
+    /// Whether the caller may see a job of this accounting group or its subgroups, of any time.
+    pub fn has_accounting_group(&self, name: &str) -> Result<bool> {
+        if self.visible.groups.iter().any(|own| own.eq_ignore_ascii_case(name)) {
+            return Ok(true);
+        }
+        for table in ["attempts", "recorded_attempts"] {
+            let sql = format!(
+                "SELECT DISTINCT user_name, group_name FROM {table}
+                 WHERE lower(substr(group_name, 1, length(?1))) = lower(?1)"
+            );
+            let mut query = self.db.prepare(&sql)?;
+            let pair =
+                |row: &sql::Row<'_>| Ok((row.get::<Option<String>>(0)?, row.get::<String>(1)?));
+            for found in query.query_map([name], pair)? {
+                let (user, group) = found?;
+                if is_within(&group, name)
+                    && self.visible.admits_owner(&user.unwrap_or_default(), Some(&group))
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The attempts of every job with this number, in order of start.

@@ -1,8 +1,9 @@
 //! Audits whole nodes, over the time that each has to account for.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_core::accounts::{Filter, NodeAudit, Presence};
+use roost_core::accounts::{Filter, Key, NodeAudit, Presence};
 use roost_model::{Period, Timestamp, Watts};
 
 use super::Snapshot;
@@ -24,20 +25,71 @@ impl Snapshot<'_> {
         self.audits_of(&Filter::default(), period, now)
     }
 
-    /// The same for the nodes that `filter` admits.
+    /// The same for the nodes that `filter` admits, for as long as it does.
     pub fn audits_of(
         &self,
         filter: &Filter,
         period: Period,
         now: Timestamp,
     ) -> Result<Vec<(&Node, NodeAudit)>> {
-        let mut nodes = self.accountable(period, now)?;
-        nodes.retain(|(node, ..)| filter.admits_node(&node.name));
-        let audits = nodes.into_iter().map(|(node, extent, asleep)| {
-            let audit = NodeReader::new(self, node, period).audit(&[period], asleep)?[0];
-            Ok((node, audit.lasting(extent.length())))
-        });
-        audits.collect()
+        let mut audits = Vec::new();
+        for one @ (node, ..) in self.accountable(period, now)? {
+            if filter.admits_node(&node.name) {
+                let parts = self.audit_parts(one, period, &filter.windows(&node.name, period))?;
+                let sum = parts.into_iter().flatten().reduce(|mut sum, part| {
+                    sum += part;
+                    sum
+                });
+                audits.extend(sum.map(|sum| (node, sum)));
+            }
+        }
+        Ok(audits)
+    }
+
+    /// The same, added up by the rows of a report by node group. `None` for a caller who may see
+    /// only some of the attempts.
+    pub fn audits_by_node_group(
+        &self,
+        filter: &Filter,
+        period: Period,
+        now: Timestamp,
+    ) -> Result<Option<BTreeMap<Key, NodeAudit>>> {
+        if !self.visible.admits_all() {
+            return Ok(None);
+        }
+        let mut sums = BTreeMap::<Key, NodeAudit>::new();
+        for one @ (node, ..) in self.accountable(period, now)? {
+            if filter.admits_node(&node.name) {
+                let parts = filter.node_groups_in((&node.name, &self.pue.of(&node.name)), period);
+                let (windows, groups): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+                for (groups, audit) in
+                    groups.into_iter().zip(self.audit_parts(one, period, &windows)?)
+                {
+                    let key = groups.map_or(Key::Unknown, Key::Name);
+                    audit
+                        .into_iter()
+                        .for_each(|audit| *sums.entry(key.clone()).or_default() += audit);
+                }
+            }
+        }
+        Ok(Some(sums))
+    }
+
+    /// Audits each of `windows` in which the node has time to account for. They are parts of
+    /// `period`, in order.
+    fn audit_parts(
+        &self,
+        (node, extent, asleep): Accountable<'_>,
+        period: Period,
+        windows: &[Period],
+    ) -> Result<Vec<Option<NodeAudit>>> {
+        let steps = period.cut_at(windows.iter().flat_map(|part| [part.since, part.until]));
+        let audits = NodeReader::new(self, node, period).audit(&steps, asleep)?;
+        let audit = |window: &Period| {
+            let step = steps.partition_point(|step| step.since < window.since);
+            Some(audits[step].lasting(extent.overlap(*window)?.length()))
+        };
+        Ok(windows.iter().map(audit).collect())
     }
 
     pub(crate) fn accountable(

@@ -152,7 +152,7 @@ impl<'a> NodeReader<'a> {
             node: self.node.name.clone(),
             attempt: stored.attempt,
             details: stored.details,
-            hs23: None,
+            hs23: self.node.hs23,
             place,
             verdict: stored.schedd_outcome,
             checkpoint,

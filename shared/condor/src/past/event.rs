@@ -188,6 +188,7 @@ fn usage(record: &Record) -> Usage {
         has_computed_gpus: record.is_computed("RequestGPUs"),
         cpu: record.string("RunRemoteUsage").and_then(|text| cpu_time(&text)),
         footprint: crate::details::footprint(record),
+        slot_mib: crate::details::slot_mib(record),
         exit: exit(record),
     }
 }

@@ -254,6 +254,7 @@ fn usage(ad: &Record) -> Usage {
         has_computed_gpus: ad.is_computed("RequestGPUs"),
         cpu: seconds(ad, "RemoteUserCpu").map(|user| user + system),
         footprint: crate::details::footprint(ad),
+        slot_mib: crate::details::slot_mib(ad),
         exit: stated_exit(ad),
     }
 }

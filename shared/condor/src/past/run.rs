@@ -174,8 +174,6 @@ pub(super) fn close(seen: &mut Sighting, at: Timestamp, run_end: RunEnd) {
     seen.requeued |= run_end.requeued;
     // The CPU time of a parallel job's last event is that of all its nodes.
     let cpu = run_end.usage.cpu.filter(|_| seen.rank.is_none());
-    // The slot's memory, which is all that a start gives, yields to the request.
-    seen.usage.footprint = run_end.usage.footprint.or(seen.usage.footprint);
     seen.usage.fill_from(&Usage { cpu, ..run_end.usage });
     if run_end.checkpointed {
         seen.checkpoint = Some(end);

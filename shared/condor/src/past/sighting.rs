@@ -171,11 +171,16 @@ pub(super) struct Usage {
     pub has_computed_gpus: bool,
     pub cpu: Option<Duration>,
     pub footprint: Footprint,
+    pub slot_mib: Option<u32>,
     /// Unless the attempt completed, this may be an earlier one's.
     pub exit: Option<Exit>,
 }
 
 impl Usage {
+    pub fn footprint(&self) -> Footprint {
+        crate::details::with_slot(self.footprint, self.slot_mib)
+    }
+
     pub fn fill_from(&mut self, other: &Self) {
         fill(&mut self.requested_cores, &other.requested_cores);
         fill(&mut self.provisioned_cores, &other.provisioned_cores);
@@ -183,6 +188,7 @@ impl Usage {
         self.has_computed_gpus |= other.has_computed_gpus;
         fill(&mut self.cpu, &other.cpu);
         self.footprint = self.footprint.or(other.footprint);
+        fill(&mut self.slot_mib, &other.slot_mib);
         fill(&mut self.exit, &other.exit);
     }
 }

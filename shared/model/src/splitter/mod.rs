@@ -216,6 +216,7 @@ impl Splitter {
                     // So that the job's settlement sees all the time that it lost.
                     self.stretch.tell(&mut entries);
                     entries.push(Entry::Attempt(open.attempt.clone()));
+                    entries.extend(open.details());
                 }
                 open.forget_cpu_before(during.end);
                 !is_over

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use roost_condor::past::{Reader, Sorter};
-use roost_core::accounts::NodePue;
+use roost_core::Groups;
 use roost_core::accounts::past::{Recorded, Site, by_machine, mark_extra_ranks};
+use roost_core::accounts::{Grouping, NodePue};
+use roost_model::user::is_within;
 use roost_program::Failure;
 
 use super::files::Files;
 use super::shortfalls::Shortfalls;
 use crate::Context;
 use crate::accounts::rates::RateFlags;
-use crate::accounts::report::{Selection, Tally};
+use crate::accounts::report::{Selection, Tally, presented};
 
 /// Add up the energy of past jobs from HTCondor's logs, with nothing installed
 #[derive(Debug, clap::Args)]
@@ -33,10 +35,17 @@ pub struct Audit {
 impl Audit {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let zone = self.files.zone();
-        let query = self.selection.query(&zone, context.format)?;
+        let query = self.selection.query(&zone, &Groups::default())?;
+        if query.by.iter().any(|by| matches!(by, Grouping::CostCentre | Grouping::NodeGroup)) {
+            return Err(Failure::bad_input(
+                "only a ledger has cost centres and node groups: bring the files into one with \
+                 `roost import`, and ask `roost report`",
+            ));
+        }
+        let mut unseen_groups = query.filter.groups.clone();
         let pricing = Arc::new(self.rates.pricing(context, zone.clone())?);
         let (mut tally, mut shortfalls) =
-            (Tally::new(query.clone(), &pricing), Shortfalls::default());
+            (Tally::new(query.clone(), &pricing, None), Shortfalls::default());
         let mut add = |attempts: &[&Recorded]| {
             let (node, all) = (attempts[0].node_name(), attempts.iter().copied());
             let mut site = Site::new(node, NodePue::default(), pricing.clone(), all.clone());
@@ -57,6 +66,8 @@ impl Audit {
         let take = |mut job: Vec<Recorded>| {
             mark_extra_ranks(&mut job);
             for one in job {
+                unseen_groups
+                    .retain(|name| one.group.as_ref().is_none_or(|own| !is_within(own, name)));
                 if one.untold.is_some() {
                     by_node.push((true, one.job.to_string()), &one);
                 } else if one.depends_on_others() {
@@ -68,6 +79,11 @@ impl Audit {
         };
         let paths = self.files.paths(context)?;
         self.files.each_job(context, (&paths, Reader::new), |_, _| {}, take)?;
+        if let Some(name) = unseen_groups.first() {
+            return Err(Failure::bad_input(format!(
+                "no job in these files has the accounting group {name:?}: --by group lists theirs"
+            )));
+        }
         let mut is_shared = false;
         let add_all = |_, mut attempts: Vec<Recorded>| {
             if !is_shared {
@@ -76,8 +92,8 @@ impl Audit {
             by_machine(&attempts).iter().for_each(|own| is_shared |= add(own));
         };
         by_node.finish(add_all).map_err(Failure::failed)?;
-        let report = tally.finish();
-        context.rows(report.table)?;
+        let report = tally.finish(&[]);
+        context.rows(presented(report.table, &query))?;
         context.warn(shortfalls.warnings());
         context.warn(report.warnings);
         Ok(())

@@ -9,7 +9,7 @@ use roost_sheets::{Column, Measure, Row, Sheet};
 
 use crate::Context;
 
-const COLUMNS: [Column; 7] = [
+const COLUMNS: [Column; 9] = [
     Column::text("node").aliases(&[
         "node name",
         "machine",
@@ -26,6 +26,8 @@ const COLUMNS: [Column; 7] = [
     Column::number("gpu_watts", Measure::Watts)
         .aliases(&["gpu watts", "gpu power", "watts per gpu"])
         .optional(),
+    Column::number("memory_gib", Measure::Ratio).optional(),
+    Column::number("hs23", Measure::Ratio).aliases(&["hs23 per core"]).optional(),
     // Checked, though no sum of energy needs it.
     Column::number("kflops", Measure::Kflops).optional(),
 ];
@@ -70,12 +72,18 @@ fn machine(row: &Row) -> Result<Machine, InvalidValue> {
         let fix = "give the draw of one GPU, and in `watts` that of the machine with all its GPUs";
         return Err(InvalidValue::new("gpu_watts", gpus.each.get(), fix));
     }
+    let within = |column, most: f64, fix| match number(column) {
+        Some(given) if !(0.0..=most).contains(&given) => Err(InvalidValue::new(column, given, fix)),
+        given => Ok(given.filter(|&given| given > 0.0)),
+    };
     Ok(Machine {
         watts: whole,
         pue: number("pue").map(Pue::new).transpose()?,
         cores: count("cores", 1, "give 1 or more, or leave it empty if they are not known")?,
         gpus,
         has_no_gpus: listed == Some(0),
-        ..Machine::default()
+        memory_mib: within("memory_gib", 65_536.0, "give the whole machine's memory in GiB")?
+            .map(|gib| (gib * 1024.0) as u32),
+        hs23: within("hs23", 150.0, "give the HEPScore23 of one core")?,
     })
 }

@@ -1,11 +1,12 @@
 //! The columns of the reports: a function for each kind of row, and a line for each column.
 
 use roost_core::accounts::past::known;
-use roost_core::accounts::{AttemptAccount, Audit, NodeAudit, Pricing, Total};
+use roost_core::accounts::{AttemptAccount, Audit, Grouping, NodeAudit, Pricing, Total};
 use roost_model::{Energy, FacilityEnergy, Period, Quality, Timestamp};
 use roost_program::table::{Cell, Format, Table};
-use roost_terms::{Currency, Rated, Unit};
+use roost_terms::{Amount, Currency, Unit};
 
+use super::query::Query;
 use crate::rows::{self, Row, row};
 use crate::warning::{Document, Warning};
 
@@ -31,6 +32,21 @@ fn wasted(total: &Total) -> Row {
         "wasted_facility_joules": total.wasted_energy().map(FacilityEnergy::joules),
         "wasted_unknown_seconds": total.wasted.unknown,
     }
+}
+
+/// An audit of nothing that is known as well as `whole` is: zero, rather than unknown.
+pub(super) fn zero_of(whole: &Audit) -> Audit {
+    let mut zero = Audit::default();
+    zero.quality = whole.quality;
+    zero.cost.amount = whole.cost.amount.map(|_| Amount::default());
+    zero.carbon.amount = whole.carbon.amount.map(|_| Amount::default());
+    zero
+}
+
+/// The audit of the work that was thrown away.
+pub(super) fn thrown_away(total: &Total) -> Audit {
+    let is_none = total.wasteful == 0 && total.wasted == Audit::default();
+    if is_none { zero_of(&total.audit) } else { total.wasted }
 }
 
 pub(super) fn quality(audit: &Audit) -> Row {
@@ -72,16 +88,16 @@ impl Columns {
         Self { currency: pricing.currency, has_carbon, format }
     }
 
-    fn amount<U: Unit>(self, rated: Rated<U>) -> Option<Cell> {
-        rated.amount.map(|amount| rows::amount(amount, self.format))
+    pub(super) fn amount<U: Unit>(self, amount: Option<Amount<U>>) -> Option<Cell> {
+        amount.map(|amount| rows::amount(amount, self.format))
     }
 
     /// Cost, currency and carbon.
     pub(crate) fn charges(self, audit: &Audit) -> Row {
         row! {
-            "cost": self.amount(audit.cost),
+            "cost": self.amount(audit.cost.amount),
             "currency": self.currency.map(Cell::text),
-            "co2e_kg": self.amount(audit.carbon),
+            "co2e_kg": self.amount(audit.carbon.amount),
         }
     }
 
@@ -113,8 +129,8 @@ impl Columns {
             "pool_facility_joules": energy(audit, audit.facility.joules()),
             "pool_facility_kwh": energy(audit, audit.facility.kwh()),
             "pool_quality": audit.quality.map(Quality::name),
-            "pool_cost": self.amount(audit.cost),
-            "pool_co2e_kg": self.amount(audit.carbon),
+            "pool_cost": self.amount(audit.cost.amount),
+            "pool_co2e_kg": self.amount(audit.carbon.amount),
             "pool_unknown_seconds": audit.unknown,
             "pool_no_price_kwh": energy(audit, audit.cost.uncovered.kwh()),
             "pool_no_carbon_kwh": energy(audit, audit.carbon.uncovered.kwh()),
@@ -130,7 +146,8 @@ impl Columns {
     }
 
     /// The same row under `--wasted`.
-    pub(crate) fn waste(self, Total { attempts, audit, wasteful, wasted }: &Total) -> Row {
+    pub(crate) fn waste(self, total: &Total) -> Row {
+        let (Total { attempts, audit, wasteful, .. }, wasted) = (total, &thrown_away(total));
         let own = row! {
             "attempts": *attempts,
             "wasted_attempts": *wasteful,
@@ -148,12 +165,12 @@ impl Columns {
         self,
         account: Option<&AttemptAccount>,
         period: Period,
-        audit: &Audit,
+        total: &Total,
     ) -> Row {
+        let audit = &total.audit;
         let attempt = account.map(|account| &account.attempt);
         let job = attempt.and_then(|attempt| attempt.job.as_ref());
         let clip = |time: Timestamp| time.max(period.since).min(period.until);
-        let total = account.and_then(|account| Total::of(account, period)).unwrap_or_default();
         let logged = account.and_then(AttemptAccount::logged);
         // A row that sums several runs has no number, dates or outcome of its own.
         let one = account.filter(|_| logged.is_none_or(|logged| logged.untold.is_none()));
@@ -174,10 +191,10 @@ impl Columns {
         let slot = row! {
             "group": job.and_then(|job| job.group.as_deref()),
             "slot": attempt.map(|attempt| attempt.slot.as_str()).filter(|slot| !slot.is_empty()),
-            "cores": job.map(|job| u64::from(job.cores)).filter(|&cores| cores > 0),
+            "cores": account.and_then(AttemptAccount::cores).map(u64::from),
         };
         let checkpoint = row! { "checkpoint": account.and_then(|account| account.checkpoint) };
-        let waste = [wasted(&total), checkpoint].concat();
+        let waste = [wasted(total), checkpoint].concat();
         let source = row! {
             "source": if logged.is_some() { "log" } else { "agent" },
             "note": logged.and_then(|logged| logged.note.as_deref()),
@@ -226,33 +243,45 @@ impl Columns {
     }
 }
 
-/// For people: without the columns of detail that say nothing in this table.
-pub(super) fn abridged(table: &Table) -> Table {
-    const BY_QUALITY: [&str; 4] =
-        ["measured_joules", "calibrated_joules", "modelled_joules", "declared_joules"];
-    let any = |name: &str, is: fn(&Cell) -> bool| {
-        let at = table.columns().iter().position(|&column| column == name);
-        at.is_some_and(|at| table.rows().iter().any(|row| is(&row[at])))
-    };
-    let is_known = |name: &str| any(name, |cell| *cell != Cell::Unknown);
-    let is_above_zero = |name: &str| any(name, |cell| matches!(cell, Cell::Number(n) if *n > 0.0));
-    let is_mixed = BY_QUALITY.iter().filter(|name| is_above_zero(name)).count() > 1;
-    let says_something = |name: &str| match name {
-        "cost" | "pool_cost" | "currency" => is_known("currency"),
-        "co2e_kg" | "pool_co2e_kg" | "group" | "slot" | "checkpoint" | "note" => is_known(name),
-        "no_price_kwh" | "pool_no_price_kwh" => is_known("currency") && is_above_zero(name),
-        "no_carbon_kwh" => is_known("co2e_kg") && is_above_zero(name),
-        "pool_no_carbon_kwh" => is_known("pool_co2e_kg") && is_above_zero(name),
-        "double_charged_joules" | "gpu_joules" | "wasted_unknown_seconds" => is_above_zero(name),
-        _ if BY_QUALITY.contains(&name) => is_mixed && is_above_zero(name),
-        _ => true,
-    };
-    let is_kept = |&(at, name): &(usize, &'static str)| at == 0 || says_something(name);
-    let (places, names): (Vec<usize>, Vec<_>) =
-        table.columns().iter().copied().enumerate().filter(is_kept).unzip();
-    let mut abridged = Table::new(names);
-    for row in table.rows() {
-        abridged.push(places.iter().map(|&at| row[at].clone()).collect::<Vec<_>>());
+/// Says what a terminal shows of a report, and gives it a total.
+pub(crate) fn presented(table: Table, query: &Query) -> Table {
+    /// Those of any keys, since a table passes over the columns that it lacks.
+    macro_rules! keys_and {
+        ($rest:literal) => {
+            concat!(
+                "year month day cost_centre node_group group subgroup project schedd? submission ",
+                "job user group_user node outcome ",
+                $rest
+            )
+        };
     }
-    abridged
+    let brief = match (&query.by[..], query.wasted) {
+        ([], _) => {
+            "schedd? job attempt user node start? seconds outcome facility_kwh cost quality?"
+        }
+        (_, true) => keys_and!(
+            "all_waste_facility_kwh all_waste_cost main_waste failed_attempts? core_hours? cpu_hours?"
+        ),
+        ([Grouping::Node], _) => {
+            "node facility_kwh cost job_joules idle_joules? sleep_joules? co2e_kg? quality"
+        }
+        ([Grouping::Schedd, ..] | [_, Grouping::Schedd], _) => concat!(
+            "schedd year month day cost_centre node_group group subgroup project submission job ",
+            "user group_user node outcome attempts facility_kwh cost co2e_kg? quality?"
+        ),
+        _ => keys_and!(
+            "attempts facility_kwh cost pool_facility_kwh? pool_cost? co2e_kg? quality? core_hours?"
+        ),
+    };
+    // By these keys one attempt can be in several rows.
+    let is_repeated = query
+        .by
+        .iter()
+        .any(|by| matches!(by, Grouping::Calendar(_) | Grouping::CostCentre | Grouping::NodeGroup));
+    let is_summed = |name: &&str| {
+        let units = ["seconds", "_joules", "_kwh", "_hours", "cost", "_kg"];
+        units.iter().any(|unit| name.ends_with(unit)) || name.ends_with("attempts") && !is_repeated
+    };
+    let summed: Vec<&str> = table.columns().iter().copied().filter(is_summed).collect();
+    table.brief(brief).summing(&summed.join(" "))
 }

@@ -8,7 +8,7 @@ use roost_store::accounts::Snapshot;
 
 use super::columns::{self, Columns};
 use crate::context::Report;
-use crate::flags::NodeFlags;
+use crate::flags::NodeAndGroupFlags;
 use crate::rows::{self, row};
 use crate::{Context, Warning};
 
@@ -19,13 +19,14 @@ Example:
   roost efficiency --format csv")]
 pub struct Efficiency {
     #[command(flatten)]
-    nodes: NodeFlags,
+    nodes: NodeAndGroupFlags,
 }
 
 impl Efficiency {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         context.report(|snapshot| {
-            Ok(efficiency(snapshot, &self.nodes.filter(), context.format, clock::now()))
+            let filter = self.nodes.filter(snapshot.pue_book().groups())?;
+            Ok(efficiency(snapshot, &filter, context.format, clock::now()))
         })
     }
 }
@@ -34,7 +35,7 @@ impl Efficiency {
 fn efficiency(snapshot: &Snapshot<'_>, filter: &Filter, format: Format, now: Timestamp) -> Report {
     let columns = Columns::new(snapshot.pricing(), format);
     let mut nodes = Vec::new();
-    for node in snapshot.nodes().iter().filter(|node| filter.admits_node(&node.name)) {
+    for node in snapshot.nodes().iter().filter(|node| filter.admits_node_at(&node.name, now)) {
         let factors = snapshot.pricing().at(&snapshot.pue_book().of(&node.name), now);
         let ratio = node.facts.as_ref().and_then(|f| f.kflops_per_facility_watt(factors.pue));
         nodes.push((node, factors, ratio));

@@ -10,8 +10,11 @@ use roost_store::accounts::Snapshot;
 use super::columns::{self, Columns, energy};
 use crate::Context;
 use crate::context::Report;
-use crate::flags::{NodeFlags, PeriodFlags};
+use crate::flags::{NodeAndGroupFlags, PeriodFlags};
 use crate::rows::{self, row};
+
+const BRIEF: &str = "node idle_facility_kwh idle_percent idle_watts cost co2e_kg? quality";
+const SUMMED: &str = "idle_joules idle_facility_kwh cost co2e_kg sleep_facility_kwh";
 
 /// Show what each node drew for cores that no job had reserved, the most first
 #[derive(Debug, clap::Args)]
@@ -22,7 +25,7 @@ pub struct Idle {
     #[command(flatten)]
     period: PeriodFlags,
     #[command(flatten)]
-    nodes: NodeFlags,
+    nodes: NodeAndGroupFlags,
 }
 
 impl Idle {
@@ -31,10 +34,10 @@ impl Idle {
     }
 
     fn report(&self, snapshot: &Snapshot<'_>, format: Format) -> Result<Report, Failure> {
-        let (period, filter) = (self.period.in_zone(snapshot.time_zone())?, self.nodes.filter());
+        let period = self.period.in_zone(snapshot.time_zone())?;
+        let filter = self.nodes.filter(snapshot.pue_book().groups())?;
         let columns = Columns::new(snapshot.pricing(), format);
-        let mut nodes = snapshot.node_audits(period, clock::now())?;
-        nodes.retain(|(node, _)| filter.admits_node(&node.name));
+        let mut nodes = snapshot.audits_of(&filter, period, clock::now())?;
         nodes.sort_by_key(|(_, whole)| Reverse(whole.idle.facility));
         let row = |name: &str, NodeAudit { audit, idle, sleep, .. }: &NodeAudit| {
             let own = row! {
@@ -54,6 +57,6 @@ impl Idle {
         let sum: Audit =
             nodes.iter().map(|(_, whole)| whole.idle.lasting(whole.audit.seconds)).sum();
         let table = rows::table(&row("", &NodeAudit::default()), rows);
-        Ok(Report { table, warnings: columns.warnings(&sum) })
+        Ok(Report { table: table.brief(BRIEF).summing(SUMMED), warnings: columns.warnings(&sum) })
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use roost_core::accounts::past::known;
-use roost_core::accounts::{AttemptAccount, Audit, Factors};
+use roost_core::accounts::{AttemptAccount, Audit, Factors, Total};
 use roost_model::{Exit, JobId, Period, Timestamp};
 use roost_program::Failure;
 use roost_program::table::{Cell, Format, Table};
@@ -12,6 +12,7 @@ use roost_store::accounts::Snapshot;
 use super::columns::{self, Columns};
 use super::job_arithmetic as arithmetic;
 use super::tally::order;
+use super::waste::details;
 use crate::rows::{self, Row, row};
 use crate::{Context, Warning};
 
@@ -81,11 +82,11 @@ impl JobReport {
 
     /// One row for each attempt, as in the report by attempt.
     pub fn by_attempt(&self) -> Table {
-        let rows = self
-            .attempts
-            .iter()
-            .map(|account| self.columns.attempt(Some(account), Period::ALL, &whole(account)));
-        rows::table(&self.columns.attempt(None, Period::ALL, &Audit::default()), rows)
+        let row = |account: Option<&AttemptAccount>| {
+            let total = account.and_then(|one| Total::of(one, Period::ALL)).unwrap_or_default();
+            [self.columns.attempt(account, Period::ALL, &total), details(account, &total)].concat()
+        };
+        rows::table(&row(None), self.attempts.iter().map(|account| row(Some(account))))
     }
 
     /// One row for each term of each attempt, with the attempt's events among its columns.
@@ -115,7 +116,9 @@ impl JobReport {
             "exit_signal": signal,
             "outcome_source": exit.map(|_| outcome_source(account)),
         };
-        [self.columns.attempt(Some(account), *period, audit), more].concat()
+        let total = Total::of(account, *period).unwrap_or_default();
+        [self.columns.attempt(Some(account), *period, &total), more, details(Some(account), &total)]
+            .concat()
     }
 
     fn warnings(&self) -> Vec<Warning> {

@@ -10,12 +10,14 @@ mod idle;
 mod job;
 mod job_arithmetic;
 mod job_summary;
+mod keys;
 mod pool_power;
 mod query;
 mod submissions;
 mod tally;
+mod waste;
 
-pub(crate) use columns::Columns;
+pub(crate) use columns::{Columns, presented};
 pub(crate) use command::ReportCommand;
 pub(crate) use efficiency::Efficiency;
 pub(crate) use idle::Idle;

@@ -2,23 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use roost_core::accounts::Grouping;
 use roost_core::agreements::policy::Account;
-use roost_program::table::{Cell, Format, Table};
+use roost_program::table::{Cell, Table};
 use roost_store::LedgerError;
 use roost_store::accounts::Snapshot;
 use roost_terms::Cost;
 
 use super::query::Query;
-use crate::rows::{amount, row};
+use crate::rows::{self, row};
 
-/// A table for people gains the columns only where it has an agreement to show.
+/// Gives any other report as it is.
 pub(super) fn with_agreements(
     snapshot: &Snapshot<'_>,
     query: &Query,
     table: Table,
 ) -> Result<Table, LedgerError> {
     let place = |name: &str| table.columns().iter().position(|&column| column == name);
-    let [Some(schedd), Some(cluster), Some(user)] = ["schedd", "submission", "user"].map(place)
+    let places = ["schedd", "submission", "user"].map(place);
+    let ([Grouping::Submission], [Some(schedd), Some(cluster), Some(user)]) =
+        (&query.by[..], places)
     else {
         return Ok(table);
     };
@@ -27,12 +30,14 @@ pub(super) fn with_agreements(
     if !surcharges.0.is_empty() && !query.wasted {
         snapshot.each_admitted(query.period, &query.filter, |attempt| {
             if let Some((job, surcharge)) = attempt.job().zip(surcharges.on(&attempt)) {
-                *extras.entry((job.schedd, job.id.cluster, job.user)).or_default() +=
-                    Account::of(&attempt, query.period, Some(surcharge), None);
+                let extra = extras.entry((job.schedd, job.id.cluster, job.user)).or_default();
+                for window in query.filter.windows(&attempt.node, query.period) {
+                    *extra += Account::of(&attempt, window, Some(surcharge), None);
+                }
             }
         })?;
     }
-    let money = |billionths| amount(Cost::from_billionths(billionths), query.format);
+    let money = |billionths| Cell::Decimal(Cost::from_billionths(billionths).to_string());
     let mut rows = Vec::new();
     for cells in table.rows() {
         let key = match (&cells[schedd], &cells[cluster], &cells[user]) {
@@ -52,15 +57,15 @@ pub(super) fn with_agreements(
         });
     }
     let names = ["agreement", "priority", "surcharge_facility_joules", "surcharge_cost"];
-    let is_shown = |&at: &usize| {
-        query.format != Format::Table || rows.iter().any(|row| row[at].1 != Cell::Unknown)
-    };
-    let shown: Vec<usize> = (0..names.len()).filter(is_shown).collect();
-    let columns = table.columns().iter().copied().chain(shown.iter().map(|&at| names[at]));
-    let mut wider = Table::new(columns.collect::<Vec<_>>());
-    for (cells, more) in table.rows().iter().zip(&rows) {
-        let more = shown.iter().map(|&at| more[at].1.clone());
-        wider.push(cells.iter().cloned().chain(more).collect::<Vec<_>>());
+    // They keep the places that they have in the CSV of every release.
+    let first = place("core_hours").unwrap_or(table.columns().len());
+    let mut columns = table.columns().to_vec();
+    columns.splice(first..first, names);
+    let mut wider = Table::new(columns);
+    for (cells, more) in table.rows().iter().zip(rows) {
+        let mut cells = cells.to_vec();
+        cells.splice(first..first, rows::cells(more));
+        wider.push(cells);
     }
     Ok(wider)
 }

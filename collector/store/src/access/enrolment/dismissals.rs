@@ -157,10 +157,11 @@ impl Ledger {
             tx.execute(sql, [old.as_str(), new.as_str()])?;
         }
         tx.execute("DELETE FROM group_members WHERE pattern = ?", [old.as_str()])?;
-        if pue_book(&tx)?.of(new) != pue {
+        if !crate::accounts::rates::pricing(&tx)?.treats_alike([&pue_book(&tx)?.of(new), &pue]) {
             return refuse(format!(
-                "as {new} it would be in other groups, whose PUEs would re-price its past: first \
-                 give it its own with `roost pue set --node {old} --from 1970-01-01`"
+                "as {new} it would be in other groups, whose PUEs or tariffs would re-price its \
+                 past: first give it its own PUE with `roost pue set --node {old} --from \
+                 1970-01-01`, or add both names to the same groups"
             ));
         }
         // They are kept by the settings that priced them, which would now price this node otherwise.

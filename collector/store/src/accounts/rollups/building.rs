@@ -40,7 +40,7 @@ impl Ledger {
         let (revision, rollup, terms) = {
             let snapshot = self.snapshot()?;
             let Some(rollup) = snapshot.make_missing()? else { return Ok(false) };
-            let terms = snapshot.terms(rollup.period());
+            let terms = snapshot.rollup_terms(rollup.period());
             (revision(&snapshot.db)?, rollup, terms)
         };
         let tx = self.write()?;
@@ -105,7 +105,7 @@ impl Snapshot<'_> {
             delete.send([Int(until), Int(since)])?;
         }
         for rollup in rollups.values().flatten() {
-            save(&self.db, rollup, self.terms(rollup.period()))?;
+            save(&self.db, rollup, self.rollup_terms(rollup.period()))?;
         }
         let each = quarters.iter().map(|&all| Reach { all, longest: all.length() });
         let join = |a: Reach, b: Reach| Reach {
@@ -137,7 +137,7 @@ impl Snapshot<'_> {
             .db
             .prepare("SELECT 1 FROM rollups WHERE since = ? AND until = ? AND terms = ? LIMIT 1")?;
         let mut stands = |date: Period| {
-            stands.exists(params![Int(date.since), Int(date.until), Int(self.terms(date))])
+            stands.exists(params![Int(date.since), Int(date.until), Int(self.rollup_terms(date))])
         };
         for month in self.dates(Calendar::Month, all).collect::<Vec<_>>().into_iter().rev() {
             let days: Vec<_> =

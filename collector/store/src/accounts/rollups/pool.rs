@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::civil::Date;
-use roost_core::accounts::{Audit, Grouping, Key, NodeAudit, Totals};
+use roost_core::accounts::{Audit, Filter, Grouping, Key, NodeAudit, Totals};
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
@@ -53,7 +53,7 @@ impl Snapshot<'_> {
         let mut pool = self.nodes_by_date(calendar, period, now)?;
         let zone = self.time_zone().clone();
         let mut imported = Totals::new(Grouping::Calendar(calendar), period, zone);
-        self.each_imported(period, |account| imported.add(&account))?;
+        self.add_up_imported(&mut imported, &Filter::default())?;
         for (key, total) in imported.into_rows() {
             if let Key::Date(date) = key {
                 *pool.entry(date).or_default() += total.audit;

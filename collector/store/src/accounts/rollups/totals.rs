@@ -1,6 +1,8 @@
 //! Adds up attempts from their roll-ups, and checks the roll-ups against them.
 
-use roost_core::accounts::{Filter, Rollup, Totals};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use roost_core::accounts::{Filter, Grouping, Rollup, Totals};
 use roost_model::Period;
 use roost_terms::Calendar;
 
@@ -14,21 +16,47 @@ impl Snapshot<'_> {
     /// Adds to `totals` each attempt that `filter` admits. It comes to the same as adding them from
     /// [`Self::each_attempt`], and reads roll-ups in their place where it can.
     pub fn add_up(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
-        let (period, calendars, filters) =
-            (totals.period(), totals.rollups(), [filter, self.visible]);
-        if calendars.is_empty() || filters.iter().any(|filter| !filter.nodes.is_empty()) {
-            return self.each_admitted(period, filter, |account| totals.add(&account));
+        self.add_up_metered(totals, filter)?;
+        self.add_up_imported(totals, filter)
+    }
+
+    /// The same for the imported attempts alone.
+    pub fn add_up_imported(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
+        totals.narrow(filter, self.visible);
+        self.each_imported(totals.period(), |account| totals.add(&account))
+    }
+
+    /// The same for the agents' attempts alone.
+    pub fn add_up_metered(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
+        totals.narrow(filter, self.visible);
+        let period = totals.period();
+        let is_by_job = totals.is_by(&[Grouping::Job, Grouping::Submission]);
+        let detail = if is_by_job { Detail::Full } else { Detail::Totals };
+        self.each_not_rolled(period, filter, detail, &mut |account| totals.add(&account))?;
+        if totals.rollups().is_empty() {
+            return self.each_rolled(period, period, filter, detail, &mut |one| totals.add(&one));
         }
-        self.each_not_rolled(period, filter, Detail::Totals, &mut |account| totals.add(&account))?;
         let Some(Reach { all, .. }) = reach(&self.db)? else { return Ok(()) };
-        let mut gaps = vec![period];
-        for &calendar in calendars {
+        self.add_rollups(totals, all, |date| self.rollup(date))?.into_iter().try_for_each(|gap| {
+            let mut add = |account| totals.add_in_gap(&account, gap);
+            self.each_rolled(gap, period, filter, detail, &mut add)
+        })
+    }
+
+    /// Adds the roll-ups that `find` has of the dates in `all`, and gives the gaps between them.
+    pub(super) fn add_rollups(
+        &self,
+        totals: &mut Totals,
+        all: Period,
+        mut find: impl FnMut(Period) -> Result<Option<Rollup>>,
+    ) -> Result<Vec<Period>> {
+        let mut gaps = vec![totals.period()];
+        for &calendar in totals.rollups() {
             for gap in std::mem::take(&mut gaps) {
                 let mut since = gap.since;
                 for date in self.dates(calendar, gap.overlap(all)) {
-                    let rollup = if gap.hull(date) == gap { self.rollup(date)? } else { None };
-                    if let Some(rollup) = rollup {
-                        totals.add_rollup(&rollup, &filters);
+                    let rollup = if gap.hull(date) == gap { find(date)? } else { None };
+                    if rollup.is_some_and(|rollup| totals.add_rollup(&rollup)) {
                         gaps.push(Period::new(since, date.since));
                         since = date.until;
                     }
@@ -36,10 +64,8 @@ impl Snapshot<'_> {
                 gaps.push(Period::new(since, gap.until));
             }
         }
-        gaps.into_iter().try_for_each(|gap| {
-            let mut add = |account| totals.add_in_gap(&account, gap);
-            self.each_rolled(gap, period, filter, Detail::Totals, &mut add)
-        })
+        gaps.retain(|gap| gap.since < gap.until);
+        Ok(gaps)
     }
 
     /// The days or months that share time with `period`.
@@ -58,10 +84,23 @@ impl Snapshot<'_> {
         Rollup::terms(period, &self.pricing, &self.pue, self.split)
     }
 
+    /// The terms, with the HEPScore23 of each node that was there by the end of `period`.
+    pub(super) fn rollup_terms(&self, period: Period) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.terms(period).hash(&mut hasher);
+        for node in &self.nodes {
+            let first = node.sampled.map_or(node.enrolled, |all| all.since.min(node.enrolled));
+            if let Some(score) = node.hs23.filter(|_| first < period.until) {
+                (node.id.0, score.to_bits()).hash(&mut hasher);
+            }
+        }
+        hasher.finish()
+    }
+
     /// The roll-up of just this period, if one stands and can be read.
     pub(super) fn rollup(&self, period: Period) -> Result<Option<Rollup>> {
         let sql = "SELECT packed FROM rollups WHERE since = ? AND until = ? AND terms = ?";
-        let key = params![Int(period.since), Int(period.until), Int(self.terms(period))];
+        let key = params![Int(period.since), Int(period.until), Int(self.rollup_terms(period))];
         let packed = self.db.query_first(sql, key, |row| row.get::<Vec<u8>>(0))?;
         let rollup = packed.and_then(|packed| unpack::<Rollup>(&packed));
         Ok(rollup.filter(|rollup| rollup.period() == period))

@@ -1,7 +1,7 @@
 //! An ad or event in ClassAd XML: `<c><a n="Name"><s>value</s></a>…</c>`.
 
 use super::scan::{Found, nested};
-use crate::past::record::{Key, Quoted, Record};
+use crate::past::record::{Quoted, Record};
 
 pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(Found, usize)> {
     scan(bytes, record).or(at_end.then_some((Found::Broken, bytes.len())))
