@@ -31,6 +31,10 @@ removing() {
       echo "Any node that is still asleep will wake at its alarm, or by roost wake --mac." >&2
   fi
   if_systemd_runs stop "$program.service"
+  # The clocks must be back before the program that puts them back is gone.
+  if [ "$program" = roost-agent ]; then
+    if_systemd_runs stop roost-clocks.socket 'roost-clocks@*.service'
+  fi
   if command -v systemctl >/dev/null; then
     systemctl --quiet disable "$program.service" || true
   fi

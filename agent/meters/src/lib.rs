@@ -14,6 +14,7 @@
 mod access;
 pub mod calibrate;
 mod calibration;
+pub mod clocks;
 mod config;
 mod doctor;
 pub mod estimate;
@@ -39,5 +40,5 @@ pub use hardware::hardware_model;
 pub use interval::Interval;
 pub use kind::Kind;
 pub use load::busy_time;
-pub use math::LoadCurve;
+pub use math::{Cap, LoadCurve};
 pub use meters::Meters;

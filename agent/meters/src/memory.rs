@@ -10,7 +10,7 @@ use roost_program::files;
 use serde::{Deserialize, Serialize};
 
 use crate::Kind;
-use crate::math::{History, Pairs};
+use crate::math::{ByClock, History, Pairs};
 
 const FILE: &str = "learnt-power.json";
 
@@ -21,6 +21,8 @@ pub struct Learnt {
     /// The correction to a meter that gives only a slow mean.
     #[serde(default)]
     pub pairs: Option<Pairs>,
+    #[serde(default)]
+    pub by_clock: ByClock,
     /// By other nodes of its model, for a start while the collector is away.
     #[serde(default)]
     pub lent: Vec<NodeReadings>,
@@ -30,7 +32,7 @@ pub struct Learnt {
 pub struct Memory {
     path: PathBuf,
     pub saved: Learnt,
-    has_new_lent: bool,
+    has_news: bool,
     writer: Option<JoinHandle<bool>>,
 }
 
@@ -52,13 +54,19 @@ impl Memory {
             Learnt::default()
         });
         let saved = Learnt { hardware_model: hardware_model.to_owned(), ..learnt };
-        Self { path, saved, has_new_lent: false, writer: None }
+        Self { path, saved, has_news: false, writer: None }
     }
 
     /// Has the next save write `lent` too.
     pub fn keep_lent(&mut self, lent: Vec<NodeReadings>) {
-        self.has_new_lent |= lent != self.saved.lent;
+        self.has_news |= lent != self.saved.lent;
         self.saved.lent = lent;
+    }
+
+    /// Has the next save write `by_clock` too.
+    pub fn keep_by_clock(&mut self, by_clock: &ByClock) {
+        self.has_news |= *by_clock != self.saved.by_clock;
+        self.saved.by_clock = by_clock.clone();
     }
 
     /// Writes on a thread of its own, so that a slow disk does not hold up sampling.
@@ -67,8 +75,8 @@ impl Memory {
             return;
         }
         self.finish_saving();
-        let has_new_lent = std::mem::take(&mut self.has_new_lent);
-        if *readings == self.saved.readings && pairs == self.saved.pairs && !has_new_lent {
+        let has_news = std::mem::take(&mut self.has_news);
+        if *readings == self.saved.readings && pairs == self.saved.pairs && !has_news {
             return;
         }
         (self.saved.readings, self.saved.pairs) = (readings.clone(), pairs);

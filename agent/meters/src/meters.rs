@@ -9,7 +9,7 @@ use roost_program::Failure;
 
 use crate::lending::Lending;
 use crate::load::Load;
-use crate::math::{Estimator, Observation};
+use crate::math::{Cap, Estimator, Observation};
 use crate::memory::Memory;
 use crate::source::Sources;
 use crate::{Interval, Kind, MeterConfig, calibration, hardware, hardware_model};
@@ -68,6 +68,8 @@ impl Meters {
         let learnt =
             memory.as_ref().map(|memory| memory.saved.readings.clone()).unwrap_or_default();
         let mut estimator = Estimator::new(typical, config.curve.clone(), fit, learnt);
+        estimator.slowing.learnt =
+            memory.as_ref().map(|memory| memory.saved.by_clock.clone()).unwrap_or_default();
         estimator.resume(memory.as_ref().and_then(|memory| memory.saved.pairs));
         let lent = memory.as_ref().map(|memory| memory.saved.lent.clone()).unwrap_or_default();
         let mut meters = Self {
@@ -122,6 +124,11 @@ impl Meters {
         });
     }
 
+    /// Notes the clock that holds from the last read on. `None` is the highest.
+    pub fn set_cap(&mut self, cap: Option<Cap>) {
+        self.estimator.slowing.cap = cap;
+    }
+
     /// The draw since the last read. It never waits for a meter.
     pub fn read(&mut self, interval: Interval) -> Draw {
         let seen = self.observe(interval);
@@ -130,6 +137,7 @@ impl Meters {
         self.take_up_calibration();
         self.unsaved += interval.awake;
         if let Some(memory) = self.memory.as_mut().filter(|_| self.unsaved >= SAVE_EVERY) {
+            memory.keep_by_clock(&self.estimator.slowing.learnt);
             memory.start_saving(self.estimator.histories(), self.estimator.pairs());
             self.unsaved = Duration::ZERO;
         }
@@ -143,7 +151,9 @@ impl Meters {
         match calibration::find(&file, &model, config.curve.as_ref().unwrap_or(&typical.curve)) {
             Ok(Some((file, fit))) => {
                 let learnt = self.estimator.histories().clone();
+                let slowing = std::mem::take(&mut self.estimator.slowing);
                 self.estimator = Estimator::new(typical, config.curve, Some(fit), learnt);
+                self.estimator.slowing = slowing;
                 self.calibration = Some(file);
             }
             Ok(None) => {}
@@ -181,7 +191,7 @@ impl Meters {
         }
     }
 
-    /// The draw with every CPU busy and the GPUs idle, whatever the load is now.
+    /// The draw with every CPU busy and the GPUs idle, whatever the load and the clock are now.
     pub fn full_load(&self) -> Watts {
         self.declared.unwrap_or(self.estimator.full_load())
     }
@@ -195,6 +205,7 @@ impl Meters {
     pub fn save(&mut self) {
         if let Some(memory) = &mut self.memory {
             memory.finish_saving();
+            memory.keep_by_clock(&self.estimator.slowing.learnt);
             memory.start_saving(self.estimator.histories(), self.estimator.pairs());
             memory.finish_saving();
         }

@@ -20,10 +20,11 @@ use crate::condor::machine_ad::MachineAd;
 use crate::local::{self, LocalJobs};
 use crate::outbox::{Line, Outbox};
 use crate::rest::{Absence, rest_channel};
+use crate::restrict::Restrictor;
 use crate::sampler::Sampler;
 use crate::sleep::Driver;
 use crate::spool::Spool;
-use crate::uplink::Uplink;
+use crate::uplink::{Orders, Uplink};
 
 /// A running agent. It needs a tokio runtime.
 pub struct Agent {
@@ -31,9 +32,10 @@ pub struct Agent {
     stop_sampling: (Arc<AtomicBool>, Nudge),
     sampler: Option<oneshot::Receiver<Result<(), Failure>>>,
     uplink: JoinSet<Result<(), Failure>>,
-    /// An embedded agent has neither of these.
+    /// An embedded agent has none of these.
     advertiser: JoinSet<()>,
     sleep: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    restrictor: Option<Restrictor>,
     _lock: File,
 }
 
@@ -73,12 +75,16 @@ impl Agent {
         let outbox = sampler.outbox.clone();
 
         let (orders, ordered) = mpsc::unbounded_channel();
-        let (mut advertiser, mut sleep) = (JoinSet::new(), None);
+        let (mut advertiser, mut sleep, mut restrictor) = (JoinSet::new(), None, None);
         if let Some(ad) = ad {
             let was_off = absence == Some(Absence::Off);
             let driver = Driver::new(&settings, outbox.clone(), ad.clone(), rest, was_off)?;
             let (stop, stopped) = oneshot::channel();
             sleep = Some((stop, tokio::spawn(driver.run(ordered, stopped))));
+            restrictor = Some(
+                Restrictor::start(&settings, outbox.clone(), ad.clone())
+                    .map_err(Failure::failed)?,
+            );
             advertiser.spawn(advertise(ad, outbox.clone()));
         }
 
@@ -91,8 +97,19 @@ impl Agent {
 
         let (sampler, mut uplink) = (Some(sampled), JoinSet::new());
         let Settings { collector, data_dir, .. } = settings;
+        let orders =
+            Orders { sleep: orders, restrict: restrictor.as_ref().map(Restrictor::events) };
         uplink.spawn(Uplink::new(collector, enrolment, data_dir, outbox.clone(), orders).run());
-        Ok(Self { outbox, stop_sampling, sampler, uplink, advertiser, sleep, _lock: lock })
+        Ok(Self {
+            outbox,
+            stop_sampling,
+            sampler,
+            uplink,
+            advertiser,
+            sleep,
+            restrictor,
+            _lock: lock,
+        })
     }
 
     /// Waits until the collector has welcomed this node.
@@ -125,6 +142,9 @@ impl Agent {
     /// Takes a last sample and, if connected, waits up to `flush` for the collector to store all
     /// that is in the spool. Says whether it did.
     pub async fn stop(mut self, flush: Duration) -> Result<bool, Failure> {
+        if let Some(restrictor) = self.restrictor.take() {
+            let _ = tokio::task::spawn_blocking(|| restrictor.stop()).await;
+        }
         if let Some((stop, driver)) = self.sleep.take() {
             drop(stop);
             let _ = driver.await;
@@ -164,20 +184,22 @@ fn lock(data_dir: &Path) -> Result<File, Failure> {
     }
 }
 
-/// Keeps the machine ad's file in step with the node's facts and its PUE.
+/// Keeps the machine ad's file in step with the node's facts, its clock and its PUE.
 async fn advertise(ad: Arc<MachineAd>, outbox: Arc<Outbox>) {
     let (mut facts, mut settings) = (outbox.facts.subscribe(), outbox.settings.subscribe());
-    let mut warning = Warning::default();
+    let (mut pace, mut warning) = (outbox.pace.subscribe(), Warning::default());
     loop {
         let told = settings.borrow_and_update().clone();
         let node = facts.borrow_and_update().clone();
-        match told.map(|told| ad.set_figures(&node, &told)) {
+        let held = *pace.borrow_and_update();
+        match told.map(|told| ad.set_figures(&held.of_facts(node), &held.of_settings(told))) {
             Some(Err(error)) => warning.raise(error),
             _ => warning.clear("the machine ad's figures can be written again"),
         }
         tokio::select! {
             _ = facts.changed() => {}
             _ = settings.changed() => {}
+            _ = pace.changed() => {}
         }
     }
 }

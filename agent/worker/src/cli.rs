@@ -15,6 +15,7 @@ use roost_program::{Failure, logging};
 use crate::condor::{drop_in, machine_ad};
 use crate::config::{self, File};
 use crate::outbox::FLUSH_TIMEOUT;
+use crate::restrict::{self, holder};
 use crate::sleep::arm;
 use crate::{Agent, Settings};
 
@@ -99,6 +100,16 @@ enum Command {
         #[arg(value_parser = clap::value_parser!(u64).range(..=*arm::ALARM_SECONDS.end()))]
         seconds: u64,
     },
+    /// Set clocks as standard input orders; roost-clocks@.service runs this as root
+    #[command(hide = true)]
+    HoldClocks {
+        /// Only put back what is on record
+        #[arg(long)]
+        release: bool,
+        /// As `meters.nvml_library`
+        #[arg(long)]
+        nvml_library: Option<PathBuf>,
+    },
     /// Feed the machine ad; the startd runs this
     #[command(hide = true)]
     CondorFeed,
@@ -133,6 +144,9 @@ impl Args {
             Some(Command::Estimate(args)) => {
                 estimate::run(&args, file.meters.sysfs(), self.format)?
             }
+            Some(Command::Calibrate(args)) if args.clocks => {
+                restrict::calibrate(args, file, existing.as_deref(), self.format)?
+            }
             Some(Command::Calibrate(args)) => {
                 calibrate::run(args, file.meters, existing.as_deref(), self.format)?
             }
@@ -150,6 +164,11 @@ impl Args {
                 }
             }
             Some(Command::Arm { seconds }) => arm::run(seconds, file.meters.sysfs(), &file.sleep)?,
+            Some(Command::HoldClocks { release, nvml_library }) => {
+                file.meters.nvml_library = nvml_library.or(file.meters.nvml_library);
+                let hold = if release { holder::release } else { holder::run };
+                hold(&file.meters, file.data_dir.as_deref())?
+            }
             Some(Command::CondorFeed) => {
                 machine_ad::feed(file.data_dir()).map_err(Failure::failed)?
             }

@@ -74,6 +74,11 @@ pub fn uptime() -> Duration {
     read(ClockId::Boottime)
 }
 
+/// The same as a moment, for what does not outlast this boot.
+pub fn since_boot() -> Moment {
+    Moment::ZERO + uptime()
+}
+
 /// The time spent suspended since boot.
 pub fn suspended() -> Duration {
     // Being descheduled between two reads adds to their difference, so the least is the truest.

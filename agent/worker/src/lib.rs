@@ -2,9 +2,9 @@
 //!
 //! A sampler thread reads the meters, watches for attempts and writes records to the spool. The
 //! uplink task sends them on. Neither waits for the other. A third part takes the collector's
-//! orders to sleep.
+//! orders to sleep, and a fourth its restrictions.
 //!
-//! The way in is [`cli`], and [`Agent`] runs all three from its [`Settings`]. Attempts come from
+//! The way in is [`cli`], and [`Agent`] runs all four from its [`Settings`]. Attempts come from
 //! `condor`, or from [`LocalJobs`] for `roost run`. Records wait in the [`spool`]. A new setting
 //! goes in `config`, a new finding in `doctor`, and a new meter in the crate `roost-meters`.
 
@@ -26,6 +26,7 @@ mod local;
 mod outbox;
 mod readings;
 mod rest;
+mod restrict;
 mod sampler;
 mod sleep;
 mod source;

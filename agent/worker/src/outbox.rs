@@ -4,14 +4,15 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use roost_link::Settings;
-use roost_model::NodeFacts;
 use roost_model::hardware::{NodeReadings, Point};
-use roost_model::power::PowerStatus;
+use roost_model::power::{ClockCurve, PowerStatus, RestrictionStatus};
+use roost_model::{Moment, NodeFacts};
 use tokio::sync::watch::Sender;
 
 use crate::activity::Activity;
 use crate::alarm::Nudge;
 use crate::clock;
+use crate::restrict::Pace;
 use crate::spool::Spool;
 
 /// How long an agent that stops or sleeps waits for the collector to take what is left. The spool
@@ -41,6 +42,25 @@ impl PowerReport {
     }
 }
 
+/// A status that stays true while its restriction runs down.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RestrictionReport {
+    pub status: RestrictionStatus,
+    /// On the boot clock.
+    ends: Option<Moment>,
+}
+
+impl RestrictionReport {
+    pub fn new(status: RestrictionStatus, ends: Option<Moment>) -> Self {
+        Self { status: RestrictionStatus { lasts: Duration::ZERO, ..status }, ends }
+    }
+
+    pub fn now(self) -> RestrictionStatus {
+        let lasts = self.ends.map(|end| end.since(clock::since_boot()));
+        RestrictionStatus { lasts: lasts.unwrap_or_default(), ..self.status }
+    }
+}
+
 pub struct Outbox {
     spool: Mutex<Spool>,
     /// Wakes the sampler, for a spool that needs saving.
@@ -61,6 +81,11 @@ pub struct Outbox {
     pub activity: Sender<Activity>,
     /// `None` in an agent that never sleeps.
     pub power: Sender<Option<PowerReport>>,
+    /// `None` until the node knows what it can be held to.
+    pub restriction: Sender<Option<RestrictionReport>>,
+    pub pace: Sender<Pace>,
+    /// The curve that was measured on this node.
+    pub own_curve: Sender<Option<ClockCurve>>,
 }
 
 impl Outbox {
@@ -77,6 +102,9 @@ impl Outbox {
             line: Sender::new(Line::Dial),
             activity: Sender::new(Activity::default()),
             power: Sender::new(None),
+            restriction: Sender::new(None),
+            pace: Sender::new(Pace::FULL),
+            own_curve: Sender::new(None),
         }
     }
 

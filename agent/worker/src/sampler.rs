@@ -25,6 +25,7 @@ use crate::local::{self, Local};
 use crate::outbox::Outbox;
 use crate::readings::{Coverage, Reading};
 use crate::rest::{Absence, Rest, RestRequests};
+use crate::restrict::Pace;
 use crate::source::Source;
 use crate::spool::{Journal, Spool};
 use crate::view::View;
@@ -55,6 +56,8 @@ pub struct Sampler {
     /// The last reading, and how the time since then is known.
     reading: (Reading, Coverage),
     rest: Rest,
+    /// That of the time since the last reading.
+    pace: Pace,
     load: LoadWatch,
     next_sample: Moment,
     next_interfaces: Moment,
@@ -135,6 +138,7 @@ impl Sampler {
             interval: settings.interval,
             reading: (reading, coverage),
             rest: Rest::default(),
+            pace: Pace::FULL,
             load: LoadWatch::default(),
             next_sample: clock.now() + FIRST_SAMPLE.min(settings.interval),
             next_interfaces: clock.now() + facts::INTERFACE_REFRESH,
@@ -240,13 +244,16 @@ impl Sampler {
         self.splitter.set_clock(now, wall_clock());
         let view = View { processes: &self.processes, sysfs: &self.sysfs, clock: &self.clock, now };
         let changed = self.source.update(&view, &self.alarm, &mut self.splitter);
-        if changed || must_read {
+        let pace = *self.outbox.pace.borrow();
+        if changed || must_read || pace != self.pace {
             self.source.read_cpu(&view, &mut self.splitter);
             let (reading, (earlier, coverage)) = (Reading::take(now)?, self.reading);
             let was_disturbed = changed && coverage == Coverage::Napping;
             let coverage = if was_disturbed { Coverage::Metered } else { coverage };
             reading.account(&earlier, coverage, &mut self.meters, &mut self.splitter);
-            self.reading = (reading, self.coverage());
+            (self.reading, self.pace) = ((reading, self.coverage()), pace);
+            self.meters.set_cap(pace.cap());
+            self.splitter.restrict(pace.restriction, pace.speed());
             let activity = self.load.note(reading, self.has_attempts(), changed, &self.meters);
             self.outbox.activity.send_replace(activity);
             self.trade_readings();

@@ -19,6 +19,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::clock::uptime;
 use crate::outbox::{Line, Outbox};
+use crate::restrict;
 use crate::spool::{ANSWER_TIMEOUT, Resend, ResendError};
 
 /// A connection that lasted this long was a success, and the back-off starts again.
@@ -27,7 +28,12 @@ const STEADY: Duration = Duration::from_secs(5);
 const CLOCK_REFRESH: Duration = Duration::from_secs(3600);
 
 type AgentLink = Link<AgentMessage, CollectorMessage>;
-type Orders = mpsc::UnboundedSender<SleepEvent>;
+
+/// Where the collector's orders go. Nothing listens in an embedded agent.
+pub struct Orders {
+    pub sleep: mpsc::UnboundedSender<SleepEvent>,
+    pub restrict: Option<std::sync::mpsc::Sender<restrict::Event>>,
+}
 
 #[derive(Debug, thiserror::Error)]
 enum Break {
@@ -158,6 +164,10 @@ async fn send(
     let (mut written, mut stored) = (outbox.written.subscribe(), outbox.link.subscribe());
     let mut power = outbox.power.subscribe();
     power.mark_changed();
+    let (mut restriction, mut curve) =
+        (outbox.restriction.subscribe(), outbox.own_curve.subscribe());
+    restriction.mark_changed();
+    curve.mark_changed();
     let mut readings = outbox.readings.subscribe();
     readings.mark_changed();
     loop {
@@ -166,6 +176,12 @@ async fn send(
             let report = power.borrow_and_update().clone();
             if let Some(report) = report {
                 sender.send(&AgentMessage::Power(report.now())).await?;
+            }
+        }
+        if restriction.has_changed().unwrap_or(false) {
+            let report = restriction.borrow_and_update().clone();
+            if let Some(report) = report {
+                sender.send(&AgentMessage::Restriction(report.now())).await?;
             }
         }
         written.mark_unchanged();
@@ -182,6 +198,14 @@ async fn send(
                 }
                 _ = readings.changed() => match readings.borrow_and_update().clone() {
                     Some(points) => AgentMessage::Readings(points),
+                    None => continue,
+                },
+                _ = restriction.changed() => {
+                    restriction.mark_changed();
+                    continue;
+                }
+                _ = curve.changed() => match curve.borrow_and_update().clone() {
+                    Some(curve) => AgentMessage::ClockCurve(curve),
                     None => continue,
                 },
                 _ = facts.changed() => AgentMessage::Facts(facts.borrow_and_update().clone()),
@@ -214,7 +238,8 @@ async fn listen(
             CollectorMessage::Calibration(text) => {
                 roost_meters::restore_calibration(data_dir, &text);
             }
-            CollectorMessage::Restrict(_) | CollectorMessage::ClockCurve(_) => {}
+            CollectorMessage::Restrict(order) => restrict(orders, restrict::Event::Order(order)),
+            CollectorMessage::ClockCurve(curve) => restrict(orders, restrict::Event::Curve(curve)),
             CollectorMessage::Readings(lent) => drop(outbox.lent.send_replace(Some(lent))),
             CollectorMessage::Welcome(_) => return Err(Break::OutOfTurn),
         }
@@ -222,8 +247,11 @@ async fn listen(
 }
 
 fn pass_on(orders: &Orders, event: SleepEvent) {
-    // Nothing listens in an embedded agent, which never sleeps.
-    let _ = orders.send(event);
+    let _ = orders.sleep.send(event);
+}
+
+fn restrict(orders: &Orders, event: restrict::Event) {
+    let _ = orders.restrict.as_ref().map(|events| events.send(event));
 }
 
 fn relay(packet: &MagicPacket) {

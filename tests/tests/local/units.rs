@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 const SHIPPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../systemd");
 const DAEMONS: [&str; 3] = ["roost-agent", "roost-broker", "roost-collector"];
-const UNITS: [&str; 4] = ["roost-agent", "roost-arm@", "roost-broker", "roost-collector"];
+const UNITS: [&str; 5] =
+    ["roost-agent", "roost-arm@", "roost-broker", "roost-clocks@", "roost-collector"];
 
 fn unit(name: &str) -> String {
     fs::read_to_string(format!("{SHIPPED}/{name}.service")).unwrap()
@@ -54,9 +55,12 @@ fn the_units_are_clean_under_systemd_analyze_verify() {
     for daemon in DAEMONS {
         install(&binary(daemon), &root, &format!("usr/local/bin/{daemon}"));
     }
-    for name in UNITS {
-        let service = format!("{name}.service");
-        fs::write(units.join(&service), unit(name)).unwrap();
+    let files = UNITS.map(|name| format!("{name}.service"));
+    let files = [&files[..], &["roost-clocks.socket".to_owned()]].concat();
+    for file in &files {
+        fs::copy(Path::new(SHIPPED).join(file), units.join(file)).unwrap();
+    }
+    for service in files {
         let mut verify = Command::new("systemd-analyze");
         assert_eq!(said(verify.arg("verify").arg("--root").arg(root.path()).arg(service)), "");
     }

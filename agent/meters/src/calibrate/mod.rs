@@ -1,13 +1,14 @@
 //! `roost-agent calibrate`: steps through loads, reads the wall power at each, and saves the fit.
 
 mod burner;
+pub mod clocks;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use roost_model::{Energy, Watts};
+use roost_model::{Energy, InvalidValue, Watts};
 use roost_program::table::{Cell, Format, Table};
 use roost_program::{Failure, duration, files};
 
@@ -26,22 +27,36 @@ const CHECKS: [u8; 3] = [20, 40, 85];
 /// A step that is further than this from its load has been disturbed.
 const LOAD_TOLERANCE: f64 = 0.1;
 const FIRST_ANSWER: Duration = Duration::from_secs(30);
+const TYPED: &str = "readings that you type from a wattmeter";
 const POLL: Duration = Duration::from_secs(2);
 
 /// Step through CPU loads and fit this hardware model to a meter, or to readings that you type
 #[derive(Debug, Clone, clap::Args)]
 #[group(id = "calibrate")]
-#[command(after_help = "Example:\n  sudo roost-agent calibrate --typed")]
+#[command(
+    after_help = "Example:\n  sudo roost-agent calibrate --typed\n  sudo roost-agent calibrate --clocks"
+)]
 pub struct Args {
     /// Ask for readings from a plug-in wattmeter, even where the machine has a meter
     #[arg(long)]
     typed: bool,
-    /// How long each of the nine loads lasts; its first half is left for the draw to settle
-    #[arg(long, default_value = "60s", value_parser = duration::parse)]
+    /// Measure watts and work at each CPU clock, in place of each load
+    #[arg(long)]
+    pub clocks: bool,
+    /// With --clocks, run this through `sh -c` at each clock; a number as its last line is its score
+    #[arg(long, requires = "clocks")]
+    command: Option<String>,
+    /// How long each load or clock lasts; its first half is left for the draw to settle
+    #[arg(long, default_value = "60s", value_parser = parse_step)]
     step: Duration,
-    /// The file or folder to save in [default: calibration.toml in the data directory]
+    /// The file or folder to save in [default: the data directory]
     #[arg(long, value_name = "PATH")]
     output: Option<PathBuf>,
+}
+
+fn parse_step(text: &str) -> Result<Duration, InvalidValue> {
+    let step = Some(duration::parse(text)?).filter(|&step| step >= Duration::from_millis(100));
+    step.ok_or_else(|| InvalidValue::new("a step", text, "give at least 100ms"))
 }
 
 /// Carries out `roost-agent calibrate`.
@@ -51,29 +66,24 @@ pub fn run(
     data_dir: Option<&Path>,
     format: Format,
 ) -> Result<(), Failure> {
-    if args.step < Duration::from_millis(100) {
-        return Err(Failure::bad_input("--step must be at least 100ms"));
-    }
     let model = hardware_model(config.sysfs());
-    let path = destination(args.output, data_dir, &model)?;
-    let kinds = Kind::METERS.into_iter().filter(|kind| !(args.typed && kind.is_whole_machine()));
-    let sources =
-        Sources::open(&config, &kinds.collect::<Vec<_>>(), false, POLL.min(args.step / 4))?;
+    let path = destination(args.output.clone(), data_dir, &model, (calibration::FILE, "toml"))?;
     let mut meters =
-        Meters::over(sources, &MeterConfig { calibration: None, ..config.clone() }, None)?;
-    meters.sources.await_answers(FIRST_ANSWER);
+        open_meters(&args, &MeterConfig { calibration: None, ..config.clone() }, None)?;
     let mut stopwatch = Stopwatch::start()?;
     let meter = choose_meter(&mut meters, &mut stopwatch, args.step)?;
-    let source = meter.map_or("readings that you type from a wattmeter", Kind::name);
+    let source = meter.map_or(TYPED, Kind::name);
     tell(&[format!("Calibrating {model} against {source}. Keep other work off the machine.")]);
 
     let mut calibration = Calibration { hardware_model: model, ..Calibration::default() };
+    let needed = format!("{} are needed", LOADS.len());
+    let typed = |percent| ask(&format!("{percent}% load"), &needed);
     for percent in LOADS {
         let load = f64::from(percent) / 100.0;
         tell(&[format!("Holding {percent}% load for {}.", duration::show(args.step))]);
-        let point = burner::with_busy(load * meters.load.cpus() as f64, || {
+        let point = burner::with_busy(load * meters.load.cpus() as f64, |_| {
             let point = measure(&mut meters, &mut stopwatch, args.step, meter)?;
-            let watts = if meter.is_some() { point.watts } else { ask(percent)?.get() };
+            let watts = if meter.is_some() { point.watts } else { typed(percent)?.get() };
             Ok::<_, Failure>(Point { watts, ..point })
         })?;
         if (point.load - load).abs() > LOAD_TOLERANCE {
@@ -112,6 +122,20 @@ pub fn run(
     printed
 }
 
+fn open_meters(
+    args: &Args,
+    config: &MeterConfig,
+    data_dir: Option<&Path>,
+) -> Result<Meters, Failure> {
+    let kinds = Kind::METERS.into_iter().filter(|kind| !(args.typed && kind.is_whole_machine()));
+    let sources =
+        Sources::open(config, &kinds.collect::<Vec<_>>(), false, POLL.min(args.step / 4))?;
+    let mut meters = Meters::over(sources, config, data_dir)?;
+    meters.never_save();
+    meters.sources.await_answers(FIRST_ANSWER);
+    Ok(meters)
+}
+
 /// `None` is no meter, so that the readings are typed.
 fn choose_meter(
     meters: &mut Meters,
@@ -137,14 +161,15 @@ fn destination(
     output: Option<PathBuf>,
     data_dir: Option<&Path>,
     model: &str,
+    (own_file, extension): (&str, &str),
 ) -> Result<PathBuf, Failure> {
     let path = match (output, data_dir) {
         (Some(folder), _) if folder.is_dir() => {
             let words = model.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
-            folder.join(words.collect::<Vec<_>>().join("-").to_lowercase() + ".toml")
+            folder.join(words.collect::<Vec<_>>().join("-").to_lowercase() + "." + extension)
         }
         (Some(file), _) => file,
-        (None, Some(dir)) => dir.join(calibration::FILE),
+        (None, Some(dir)) => dir.join(own_file),
         (None, None) => return Err(Failure::bad_input("give --output or --data-dir to save in")),
     };
     let mut trial = path.clone().into_os_string();
@@ -185,18 +210,17 @@ fn measure(
 }
 
 /// A person is asked again after a slip; in piped readings it would shift all that follow.
-fn ask(percent: u8) -> Result<Watts, Failure> {
+fn ask(at: &str, needed: &str) -> Result<Watts, Failure> {
     let mut input = io::stdin().lock();
     loop {
         if input.is_terminal() {
-            let _ = write!(io::stderr(), "Watts at {percent}% load: ");
+            let _ = write!(io::stderr(), "Watts at {at}: ");
         }
         let mut line = Vec::new();
         let read = input.read_until(b'\n', &mut line);
         if read.map_err(|e| Failure::failed(format!("cannot read the input: {e}")))? == 0 {
             return Err(Failure::bad_input(format!(
-                "the input ended before the reading at {percent}% load; {} are needed, one a line",
-                LOADS.len()
+                "the input ended before the reading at {at}; {needed}, one a line"
             )));
         }
         let line = files::decode(&line);
@@ -206,7 +230,7 @@ fn ask(percent: u8) -> Result<Watts, Failure> {
         match reading::parse_typed(&line) {
             Ok(watts) => return Ok(watts),
             Err(cause) if input.is_terminal() => tell(&[cause]),
-            Err(cause) => return Err(Failure::bad_input(format!("at {percent}% load: {cause}"))),
+            Err(cause) => return Err(Failure::bad_input(format!("at {at}: {cause}"))),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Decides a node's draw from whatever its meters gave, and learns from them.
 
+mod learning;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -7,11 +9,9 @@ use roost_model::hardware::NodeReadings;
 use roost_model::{Draw, Energy, GpuDraw, Inputs, Quality, Watts, apportion};
 
 use super::correction::{Basis, Correction, Pairs};
-use super::{Fit, History, Lent, LoadCurve, Observation, Typical, Window, clamped};
+use super::{Fit, History, Lent, LoadCurve, Observation, Slowing, Typical, Window, clamped};
 use crate::Kind;
 
-/// The ranking figure moves only when it is off by this much.
-const FULL_LOAD_STEP: f64 = 0.05;
 /// The kernel counts CPU time in ticks, so the load of a shorter interval is mostly noise.
 const STEADY: Duration = Duration::from_millis(200);
 
@@ -28,6 +28,8 @@ pub struct Estimator {
     fits: BTreeMap<Kind, Fit>,
     window: Option<(Kind, Window)>,
     correction: Correction,
+    /// Every fit and curve here is for the highest clock, and this bends them to the present one.
+    pub slowing: Slowing,
     steady_load: Option<f64>,
     full_load: f64,
 }
@@ -50,6 +52,7 @@ impl Estimator {
             fits,
             window,
             correction: Correction::default(),
+            slowing: Slowing::default(),
             steady_load,
             full_load: 0.0,
         };
@@ -166,7 +169,7 @@ impl Estimator {
         let (meter, host, idle, proved) = self.estimate(seen, steady_load);
         let meter = seen.slow.map_or(meter, |slow| slow.kind);
         // The load of a short interval is mostly noise, so the last steady one is judged.
-        let usual = if seen.awake < STEADY { self.curve().watts(steady_load) } else { host };
+        let usual = if seen.awake < STEADY { self.by_load(steady_load) } else { host };
         let holds = seen.slow.is_some() && self.correction.holds_at(usual);
         match self.correction.watts(host).zip(self.correction.watts(idle)) {
             Some((host, idle)) if holds || !proved => (meter, host, idle, holds),
@@ -183,16 +186,20 @@ impl Estimator {
         let lent = self.lent.as_ref().filter(|lent| lent.fit.holds_at(steady_load, rapl.is_some()));
         if let Some((fit, proved)) = own.or(lent.map(|lent| (&lent.fit, lent.is_confirmed))) {
             let rapl = rapl.map(|rapl| seen.watts(rapl.energy));
-            let host = fit.host_watts(seen.load, rapl, seen.watts(seen.gpu_energy()));
-            let meter = if rapl.is_some() && fit.uses_rapl() { Kind::Rapl } else { Kind::Model };
-            return (meter, host, fit.curve().watts(0.0), proved);
+            let idle = fit.curve().watts(0.0);
+            if rapl.is_some() && fit.uses_rapl() {
+                let host = fit.host_watts(seen.load, rapl, seen.watts(seen.gpu_energy()));
+                return (Kind::Rapl, host, idle, proved);
+            }
+            let host = self.slowing.watts(fit.curve(), seen.load);
+            return (Kind::Model, host, idle, proved && self.slowing.is_known());
         }
         match self.by_rapl_alone(seen) {
             Some(total) => {
                 let host = seen.watts(total.saturating_sub(seen.gpu_energy()));
                 (Kind::Rapl, host, self.idle_under(Kind::Rapl, seen, total), false)
             }
-            None => (Kind::Model, self.curve().watts(seen.load), self.curve().watts(0.0), false),
+            None => (Kind::Model, self.by_load(seen.load), self.curve().watts(0.0), false),
         }
     }
 
@@ -207,63 +214,9 @@ impl Estimator {
     fn idle_under(&self, meter: Kind, seen: &Observation, total: Energy) -> f64 {
         let from_this_reading = || {
             let host = seen.watts(total.saturating_sub(seen.gpu_energy()));
-            host * self.prior().watts(0.0) / self.prior().watts(seen.load).max(f64::EPSILON)
+            host * self.slowing.idle_share(self.prior(), seen.load)
         };
         self.fits.get(&meter).map_or_else(from_this_reading, |fit| fit.curve().watts(0.0))
-    }
-
-    fn forget(&mut self, meters: &[Kind]) {
-        for meter in meters {
-            self.histories.remove(meter);
-            if self.fits.remove(meter).is_some() {
-                // The estimate that was being corrected is gone.
-                self.correction.start_again();
-                self.revise_full_load();
-            }
-        }
-    }
-
-    fn correct(&mut self, seen: &Observation, steady_load: f64) {
-        match seen.slow.filter(|_| !seen.suspended) {
-            Some(reading) => {
-                let estimate = self.estimate(seen, steady_load).1;
-                let gpus = seen.watts(seen.gpu_energy()) + self.silent_gpus(seen);
-                self.correction.add(seen.awake, estimate, gpus, reading);
-                self.revise_full_load();
-            }
-            None if seen.machine.is_some() => self.correction.start_again(),
-            None => self.correction.interrupt(),
-        }
-    }
-
-    fn learn(&mut self, seen: &Observation) {
-        let reading = seen.machine.or_else(|| Some((Kind::Rapl, self.by_rapl_alone(seen)?)));
-        let open = self.window.take();
-        let Some((meter, total)) = reading.filter(|_| seen.silent_gpus.is_none()) else { return };
-        let mut window = open.filter(|open| open.0 == meter).map(|open| open.1).unwrap_or_default();
-        let rapl = seen.moving_rapl().map(|rapl| rapl.energy);
-        window.add(seen.awake, seen.load, total, rapl, seen.gpu_energy());
-        let Some(point) = window.point() else { return };
-        let fit = if window.is_full() {
-            self.histories.entry(meter).or_default().add(point);
-            self.histories[&meter].fit(self.prior())
-        } else {
-            self.window = Some((meter, window));
-            let is_first = self.histories.get(&meter).is_none_or(History::is_empty);
-            if is_first && seen.awake >= STEADY { Fit::new(&[point], self.prior()) } else { None }
-        };
-        if let Some(fit) = fit {
-            self.fits.insert(meter, fit);
-            self.revise_full_load();
-        }
-    }
-
-    fn revise_full_load(&mut self) {
-        let host = self.curve().watts(1.0);
-        let watts = self.correction.watts(host).unwrap_or(host) + self.idle_gpus();
-        if (watts - self.full_load).abs() > FULL_LOAD_STEP * self.full_load {
-            self.full_load = watts;
-        }
     }
 
     /// What is known before the node's own readings.
@@ -293,6 +246,10 @@ impl Estimator {
 
     fn curve(&self) -> &LoadCurve {
         self.best_fit().map_or(self.prior(), Fit::curve)
+    }
+
+    fn by_load(&self, load: f64) -> f64 {
+        self.slowing.watts(self.curve(), load)
     }
 
     fn idle_gpus(&self) -> f64 {

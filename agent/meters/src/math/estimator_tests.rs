@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_model::hardware::NodeReadings;
 use roost_model::{Draw, Energy, GpuDraw, Quality, Watts};
 
-use super::{Estimator, LoadCurve, Observation, RaplReading, SlowReading, Typical, clamped};
+use super::{Cap, Estimator, LoadCurve, Observation, RaplReading, SlowReading, Typical, clamped};
 use crate::Kind;
 
 const TEN: Duration = Duration::from_secs(10);
@@ -235,4 +235,27 @@ fn what_is_known_of_the_node_itself_comes_before_what_is_lent() {
     idle.iter_mut().for_each(|offer| offer.points.retain(|point| point.load == 0.0));
     let busy = borrower(&idle).observe(seen(1.0, Some(360.0), None));
     assert_eq!((figures(&busy).0, busy.quality), (450.0, Quality::Modelled));
+}
+
+#[test]
+fn a_lower_clock_scales_the_draw_above_idle_and_its_readings_leave_the_fit_alone() {
+    let loads: Vec<f64> = (0..60).map(|step| f64::from(step % 11) / 10.0).collect();
+    let mut estimator = taught(&loads, |rapl| 50.0 + rapl);
+    let clock = roost_model::power::Frequency::from_khz(2_000_000);
+    let cap = Cap { clock, draw: 0.8, is_measured: false };
+    let unmetered = |estimator: &mut Estimator, cap, load| {
+        estimator.slowing.cap = cap;
+        figures(&estimator.observe(seen(load, None, None)))
+    };
+    assert_eq!(unmetered(&mut estimator, Some(cap), 1.0), (240.0, 100.0, Quality::Modelled));
+    let measured = Some(Cap { is_measured: true, ..cap });
+    assert_eq!(unmetered(&mut estimator, measured, 0.5), (170.0, 100.0, Quality::Calibrated));
+
+    // Its own meter shows that this clock saves more than the curve said.
+    for _ in 0..360 {
+        let draw = estimator.observe(seen(1.0, Some(150.0), Some(200.0)));
+        assert_eq!(figures(&draw), (200.0, 100.0, Quality::Measured));
+    }
+    assert_eq!(unmetered(&mut estimator, Some(cap), 0.5), (150.0, 100.0, Quality::Calibrated));
+    assert_eq!(unmetered(&mut estimator, None, 1.0), (300.0, 100.0, Quality::Calibrated));
 }

@@ -14,6 +14,7 @@ mod history;
 mod lent;
 mod line;
 mod observation;
+mod slowing;
 mod typical;
 
 pub use correction::{Pairs, SlowReading};
@@ -27,6 +28,7 @@ pub use lent::Lent;
 pub use observation::{Observation, RaplReading};
 use roost_model::Watts;
 pub use roost_model::hardware::Point;
+pub use slowing::{ByClock, Cap, Slowing};
 pub use typical::Typical;
 
 /// A computed figure as watts: a fit may stray below zero.

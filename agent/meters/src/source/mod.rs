@@ -9,7 +9,7 @@ mod intelgpu;
 mod ipmi;
 mod machine;
 mod meter;
-mod nvml;
+pub mod nvml;
 mod outage;
 mod polled;
 mod process;

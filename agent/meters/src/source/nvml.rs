@@ -13,6 +13,7 @@ use crate::math::Counter;
 use crate::reading::{GPU_CEILING, gpu_watts};
 
 const LIBRARY: &str = "libnvidia-ml.so.1";
+pub const NO_DRIVER: &str = "the NVIDIA driver is not loaded";
 /// Admins repartition MIG devices while the node runs.
 const RENAME_EVERY: Duration = Duration::from_secs(60);
 /// `condor_gpu_discovery` shortens a UUID to `GPU-` and eight digits.
@@ -33,23 +34,28 @@ struct Gpus {
     named_at: Option<Instant>,
 }
 
-pub(super) fn search(config: &MeterConfig, insist: bool) -> Search {
+/// The library to load, where there is a driver for it or the caller insists.
+pub fn library(config: &MeterConfig, insist: bool) -> Option<PathBuf> {
     // Containers and WSL have the device without the module.
     let has_device = ["/dev/nvidiactl", "/dev/dxg"].iter().any(|file| Path::new(file).exists());
     let has_driver =
         config.sysfs().join("module/nvidia").exists() || config.sysfs.is_none() && has_device;
-    if !(has_driver || insist || config.nvml_library.is_some()) {
-        return Search::absent("the NVIDIA driver is not loaded");
-    }
-    let library = config.nvml_library.clone().unwrap_or(LIBRARY.into());
+    config.nvml_library.clone().or((has_driver || insist).then(|| LIBRARY.into()))
+}
+
+pub fn start(library: &Path) -> Result<Nvml, String> {
+    let nvml = Nvml::builder().lib_path(library.as_os_str()).init();
+    nvml.map_err(|error| format!("cannot start NVML: {error}"))
+}
+
+pub(super) fn search(config: &MeterConfig, insist: bool) -> Search {
+    let Some(library) = library(config, insist) else { return Search::absent(NO_DRIVER) };
     Search::found(Gpus { library, nvml: None, gpus: Vec::new(), named_at: None })
 }
 
 impl Meter for Gpus {
     fn ask(&mut self, _: &dyn Fn() -> bool) -> Result<Vec<Answer>, String> {
-        let load = || Nvml::builder().lib_path(self.library.as_os_str()).init();
-        let nvml = self.nvml.take().map_or_else(load, Ok);
-        let nvml = nvml.map_err(|error| format!("cannot start NVML: {error}"))?;
+        let nvml = self.nvml.take().map_or_else(|| start(&self.library), Ok)?;
         let count =
             nvml.device_count().map_err(|error| format!("cannot list the GPUs: {error}"))?;
         if count == 0 {

@@ -2,6 +2,7 @@
 
 mod access;
 mod calibration;
+mod clocks;
 mod gpus;
 mod ipmi;
 mod machine;

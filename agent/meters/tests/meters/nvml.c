@@ -3,13 +3,18 @@
  *   UUID MODEL MILLIWATTS COUNTER_WATTS MIG_DEVICES
  *
  * A negative number is a query that the GPU does not support, and "-" is no MIG device.
- * MIG_DEVICES is UUID:SLICES,UUID:SLICES and so on, out of the card's seven compute slices. */
+ * MIG_DEVICES is UUID:SLICES,UUID:SLICES and so on, out of the card's seven compute slices.
+ *
+ * FOLDER/UUID holds a GPU's power limit in milliwatts, if it has one. While FOLDER/denied is
+ * there, no limit can be set. */
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9, GPU_IS_LOST = 15 };
+enum { SUCCESS = 0, INVALID = 2, NOT_SUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6 };
+enum { DRIVER_NOT_LOADED = 9, GPU_IS_LOST = 15 };
 /* A handle is a line number, plus this times the number of a MIG device on that line. */
 enum { MIG = 100, SLICES = 7 };
 
@@ -108,4 +113,42 @@ int nvmlDeviceGetAttributes_v2(uintptr_t handle, struct attributes *attributes) 
     unsigned slices = load_mig(handle, &g);
     *attributes = (struct attributes){14 * slices, {0}, SLICES, slices, 40192};
     return slices ? SUCCESS : NOT_SUPPORTED;
+}
+
+enum { LEAST_LIMIT = 100000, DEFAULT_LIMIT = 250000 };
+
+static FILE *open_limit(const struct gpu *g, const char *mode) {
+    char path[sizeof FOLDER + sizeof g->uuid + 1];
+    snprintf(path, sizeof path, "%s/%s", FOLDER, g->uuid);
+    return fopen(path, mode);
+}
+
+int nvmlDeviceGetPowerManagementLimit(uintptr_t handle, unsigned *milliwatts) {
+    LOAD(handle);
+    FILE *file = open_limit(&g, "r");
+    if (!file) return NOT_SUPPORTED;
+    int read = fscanf(file, "%u", milliwatts);
+    fclose(file);
+    return read == 1 ? SUCCESS : NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetPowerManagementDefaultLimit(uintptr_t handle, unsigned *milliwatts) {
+    *milliwatts = DEFAULT_LIMIT;
+    return nvmlDeviceGetPowerManagementLimit(handle, &(unsigned){0});
+}
+
+int nvmlDeviceGetPowerManagementLimitConstraints(uintptr_t handle, unsigned *least, unsigned *most) {
+    *least = LEAST_LIMIT;
+    return nvmlDeviceGetPowerManagementDefaultLimit(handle, most);
+}
+
+int nvmlDeviceSetPowerManagementLimit(uintptr_t handle, unsigned milliwatts) {
+    LOAD(handle);
+    if (access(FOLDER "/denied", F_OK) == 0) return NO_PERMISSION;
+    if (milliwatts < LEAST_LIMIT || milliwatts > DEFAULT_LIMIT) return INVALID;
+    FILE *file = open_limit(&g, "w");
+    if (!file) return NOT_SUPPORTED;
+    fprintf(file, "%u\n", milliwatts);
+    fclose(file);
+    return SUCCESS;
 }

@@ -16,7 +16,7 @@ use crate::cpu::Processes;
 const NEGOTIATOR: &str = "condor_negotiat";
 const SCHEDD: &str = "condor_schedd";
 const TIMEOUT: Duration = Duration::from_secs(20);
-const ATTRIBUTES: &str = "Name,State,Activity,Start,Requirements,Draining,IsDataSlot,\
+pub(super) const ATTRIBUTES: &str = "Name,State,Activity,Start,Requirements,Draining,IsDataSlot,\
     NumCODClaims,RoostStartdPid,RoostClosedUntil";
 /// How the drop-in's clause of START begins, in lower case and without spaces.
 const CLAUSE: &str = "ifthenelse(isundefined(my.roostcloseduntil)";
@@ -92,7 +92,7 @@ fn is_running(name: &str) -> bool {
     named.any(|process| !is_nested(process.id.pid))
 }
 
-fn read(slots: &[Ad]) -> Result<Startd, Hindrance> {
+pub(super) fn read(slots: &[Ad]) -> Result<Startd, Hindrance> {
     let cannot = |why: &str| Err(Hindrance::CannotSleep(why.to_owned()));
     let until = slots.iter().map(|slot| slot.integer(CLOSED_UNTIL).unwrap_or(0)).min();
     let Some(closed_until) = until else { return cannot("the startd shows no slots") };

@@ -3,19 +3,23 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use roost_condor::Tool;
 use roost_link::Settings;
-use roost_model::NodeFacts;
+use roost_model::power::Restriction;
+use roost_model::{NodeFacts, Timestamp};
 use roost_program::files;
 
+use super::restraint::{self, Restraint};
 use crate::alarm::Alarm;
 use crate::clock;
 
 const FILE: &str = "machine.ad";
 pub const CLOSED_UNTIL: &str = "RoostClosedUntil";
+/// Not an attribute, but what the next agent and the feed need to know of restrictions, in JSON.
+const RESTRAINT: &str = "RoostRestraint";
 const ANNOUNCED: &str = "RoostAnnounced";
 const UNDEFINED: &str = "undefined";
 /// How often the feed looks for a data directory that does not exist yet.
@@ -45,18 +49,35 @@ pub struct MachineAd {
 #[derive(Default)]
 struct Contents {
     figures: String,
+    /// For a sleep, which comes before a restriction's closure.
     closed_until: i64,
+    restraint: Restraint,
     announced: i64,
+    /// The last write failed.
+    is_unwritten: bool,
+}
+
+impl Contents {
+    fn announce(&mut self) {
+        self.announced = roost_program::clock::now().seconds().max(self.announced + 1);
+    }
 }
 
 impl MachineAd {
-    /// Keeps the figures that an earlier agent wrote, and ends its lease.
+    /// Keeps the figures that an earlier agent wrote, and ends its lease and its restriction.
     pub fn open(data_dir: &Path) -> Self {
         let file = data_dir.join(FILE);
         let earlier = std::fs::read_to_string(&file).unwrap_or_default();
-        let figures = without(&earlier, &[CLOSED_UNTIL, ANNOUNCED]);
-        let ad = Self { file, contents: Mutex::new(Contents { figures, ..Contents::default() }) };
-        if value(&earlier, CLOSED_UNTIL).is_some_and(|until| until != "0")
+        let figures = without(
+            &without(&earlier, &[CLOSED_UNTIL, ANNOUNCED, RESTRAINT]),
+            &restraint::ATTRIBUTES,
+        );
+        let mut restraint = restraint_in(&earlier);
+        let was_held =
+            restraint.set(Restriction::NONE, 1.0, roost_program::clock::now(), Duration::ZERO);
+        let contents = Mutex::new(Contents { figures, restraint, ..Contents::default() });
+        let ad = Self { file, contents };
+        if (was_held || value(&earlier, CLOSED_UNTIL).is_some_and(|until| until != "0"))
             && let Err(error) = ad.announce()
         {
             tracing::warn!("the node stays closed until its lease ends: {error}");
@@ -74,21 +95,52 @@ impl MachineAd {
         self.change(|contents| contents.closed_until = seconds)
     }
 
+    /// Shows that the node is `held`, at `speed`, from `now` for the time that is `left`.
+    pub fn restrict(
+        &self,
+        held: Restriction,
+        speed: f64,
+        now: Timestamp,
+        left: Duration,
+    ) -> io::Result<()> {
+        let mut restraint = self.contents().restraint.clone();
+        if !restraint.set(held, speed, now, left) && !self.contents().is_unwritten {
+            return Ok(());
+        }
+        self.change(|contents| {
+            contents.restraint = restraint;
+            // The pool must know of a closure and of its renewals, but not of a node falling asleep.
+            if contents.closed_until == 0 {
+                contents.announce();
+            }
+        })
+    }
+
     /// Has the startd send its ads to the pool at once.
     pub fn announce(&self) -> io::Result<()> {
-        let now = roost_program::clock::now().seconds();
-        self.change(|contents| contents.announced = now.max(contents.announced + 1))
+        self.change(Contents::announce)
+    }
+
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.contents.lock().expect("no thread panics while it holds the ad")
     }
 
     fn change(&self, change: impl FnOnce(&mut Contents)) -> io::Result<()> {
-        let mut contents = self.contents.lock().expect("no thread panics while it holds the ad");
+        let mut contents = self.contents();
         change(&mut contents);
-        let Contents { figures, closed_until, announced } = &*contents;
-        let mut text = format!("{figures}{CLOSED_UNTIL} = {closed_until}\n");
+        let Contents { figures, closed_until, restraint, announced, .. } = &*contents;
+        let closed_until = if *closed_until == 0 { restraint.closed_until } else { *closed_until };
+        let mut text =
+            format!("{figures}{CLOSED_UNTIL} = {closed_until}\n{}", restraint.attributes());
+        if *restraint != Restraint::default() {
+            text += &format!("{RESTRAINT} = {}\n", serde_json::to_string(restraint)?);
+        }
         if *announced != 0 {
             text += &format!("{ANNOUNCED} = {announced}\n");
         }
-        files::replace(&self.file, text.as_bytes(), 0o644).map_err(|error| {
+        let written = files::replace(&self.file, text.as_bytes(), 0o644);
+        contents.is_unwritten = written.is_err();
+        written.map_err(|error| {
             io::Error::new(error.kind(), format!("cannot write {}: {error}", self.file.display()))
         })
     }
@@ -101,9 +153,10 @@ pub fn feed(data_dir: &Path) -> io::Result<()> {
     while std::os::unix::process::parent_id() == startd {
         let is_watched = alarm.watch_folder(data_dir);
         let text = std::fs::read_to_string(data_dir.join(FILE)).unwrap_or_default();
-        // Whoever can write the file may close the node, and has no other say in its policy.
-        let text: String =
-            text.lines().filter(|line| is_ours(line)).flat_map(|line| [line, "\n"]).collect();
+        // Whoever can write the file may close and pause the node, but can give it only numbers.
+        let lost = restraint_in(&text).lost.attribute();
+        let ours = text.lines().filter(|line| is_ours(line)).flat_map(|line| [line, "\n"]);
+        let text: String = ours.chain([lost.as_str()]).collect();
         if text != printed {
             let is_news = without(&text, &[CLOSED_UNTIL]) != without(&printed, &[CLOSED_UNTIL]);
             writeln!(io::stdout().lock(), "{text}- update:{is_news}")?;
@@ -127,6 +180,10 @@ fn force_update(attribute: String) {
             tracing::warn!("the pool may not see this node until its next update: {error}");
         }
     });
+}
+
+fn restraint_in(text: &str) -> Restraint {
+    value(text, RESTRAINT).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
 fn value<'a>(text: &'a str, name: &str) -> Option<&'a str> {

@@ -39,6 +39,19 @@ impl Paths {
 
 /// The ads of the startd at `address`, with only these attributes.
 pub fn slots(address: &str, attributes: &str) -> Result<Vec<Ad>, ToolError> {
+    ask(address, attributes, &[])
+}
+
+/// The same from its slots' configuration, which holds the policy that their ads leave out.
+pub fn configurations(address: &str, attributes: &str) -> Result<Vec<Ad>, ToolError> {
+    let mut ads = ask(address, &format!("MyType,{attributes}"), &["-snapshot"])?;
+    ads.retain(|ad| ad.string("MyType").is_some_and(|kind| kind == "Slot.Config"));
+    Ok(ads)
+}
+
+fn ask(address: &str, attributes: &str, more: &[&str]) -> Result<Vec<Ad>, ToolError> {
     let arguments = ["-direct", address, "-long", "-attributes", attributes];
-    Ok(Ad::parse_all(&Tool::new("condor_status").args(arguments).timeout(TIMEOUT).run()?))
+    Ok(Ad::parse_all(
+        &Tool::new("condor_status").args(arguments).args(more).timeout(TIMEOUT).run()?,
+    ))
 }

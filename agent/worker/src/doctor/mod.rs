@@ -8,7 +8,7 @@ use roost_program::table::Format;
 use roost_program::{Failure, Findings};
 
 use crate::config::File;
-use crate::sleep;
+use crate::{restrict, sleep};
 
 pub fn run(file: File, format: Format) -> Result<(), Failure> {
     let (mut findings, mut as_root) = (Findings::default(), Findings::default());
@@ -20,6 +20,7 @@ pub fn run(file: File, format: Format) -> Result<(), Failure> {
     collector::examine(&file, &mut findings)?;
     findings.append(as_root);
     sleep::doctor::sleep_states(&file.sleep, sysfs, &mut findings);
+    restrict::doctor::examine(&file, &mut findings);
     findings.table(format).print(format)?;
     findings.fail_on_fault()
 }

@@ -19,6 +19,7 @@ use super::lease::Lease;
 use super::ports::Port;
 use super::waking::Waking;
 use super::{command, logind, people, systemd};
+use crate::clock::since_boot as now;
 use crate::condor::machine_ad::MachineAd;
 use crate::config::SleepConfig;
 use crate::outbox::{FLUSH_TIMEOUT, Line, Outbox, PowerReport};
@@ -50,10 +51,6 @@ pub struct Driver {
     /// The kernel's time suspended, and the count of attempts' changes, when last seen.
     suspended: Duration,
     changes: u64,
-}
-
-fn now() -> Moment {
-    Moment::ZERO + clock::uptime()
 }
 
 impl Driver {

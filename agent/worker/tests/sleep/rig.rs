@@ -177,15 +177,27 @@ impl Rig {
     }
 
     pub async fn status(&mut self, is_it: impl Fn(&PowerStatus) -> bool) -> PowerStatus {
+        self.message(|message| match message {
+            AgentMessage::Power(status) => Some(status).filter(&is_it),
+            _ => None,
+        })
+        .await
+    }
+
+    /// What `pick` makes of the next message that it takes.
+    pub async fn message<T>(&mut self, pick: impl Fn(AgentMessage) -> Option<T>) -> T {
         let wait = async {
             loop {
-                match self.receive().await.expect("the agent stays connected") {
-                    AgentMessage::Power(status) if is_it(&status) => return status,
-                    _ => {}
+                if let Some(it) = pick(self.receive().await.expect("the agent stays connected")) {
+                    return it;
                 }
             }
         };
-        timeout(PATIENCE, wait).await.expect("the status comes")
+        timeout(PATIENCE, wait).await.expect("the message comes")
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.agent.as_ref().unwrap().0), signal).unwrap();
     }
 
     pub async fn wait_for_sample_after_sleep(&mut self) {

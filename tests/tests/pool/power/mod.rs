@@ -3,6 +3,7 @@
 mod automatic;
 mod closing;
 mod matching;
+mod pausing;
 
 use roost_tests::{HostSpec, PowerSite};
 

@@ -1,0 +1,80 @@
+//! Asks the startd whether its policy heeds the closure and the pause in the machine ad.
+
+use roost_condor::Ad;
+
+use super::gate;
+use super::restraint::PAUSED_UNTIL;
+use super::survey::{Paths, configurations, slots};
+
+/// Each has a twin for vanilla jobs, which replaces it where the site has set one.
+const POLICY: [&str; 4] = ["WANT_SUSPEND", "SUSPEND", "CONTINUE", "PREEMPT"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Unable {
+    NoStartd,
+    NotClosed,
+    /// A later file, or the slot's type, replaces what the drop-in set.
+    Overridden {
+        slot: String,
+        setting: String,
+    },
+}
+
+pub struct Obedience {
+    pub closes: Result<(), Unable>,
+    pub pauses: Result<(), Unable>,
+}
+
+fn settings() -> impl Iterator<Item = String> {
+    POLICY.into_iter().flat_map(|name| [name.to_owned(), format!("{name}_VANILLA")])
+}
+
+/// Blocks.
+pub fn ask() -> Obedience {
+    let Some(address) = Paths::find().ok().and_then(|paths| paths.startd_address()) else {
+        return Obedience { closes: Err(Unable::NoStartd), pauses: Err(Unable::NoStartd) };
+    };
+    let slots = slots(&address, gate::ATTRIBUTES).or(Err(Unable::NoStartd));
+    let closes = slots.and_then(|slots| gate::read(&slots).map(drop).or(Err(Unable::NotClosed)));
+    let attributes = settings().fold("Name".to_owned(), |list, name| list + "," + &name);
+    let policies = closes.clone().and_then(|()| {
+        let found = configurations(&address, &attributes).ok();
+        found.filter(|slots| !slots.is_empty()).ok_or(Unable::NoStartd)
+    });
+    Obedience { closes, pauses: policies.and_then(|slots| pauses(&slots)) }
+}
+
+fn pauses(slots: &[Ad]) -> Result<(), Unable> {
+    for (slot, setting) in slots.iter().flat_map(|slot| settings().map(move |name| (slot, name))) {
+        let heeds = match slot.expression(&setting) {
+            Some(expression) => expression.contains(PAUSED_UNTIL),
+            None => !POLICY.contains(&setting.as_str()),
+        };
+        if !heeds {
+            let slot = slot.string("Name").unwrap_or_default();
+            return Err(Unable::Overridden { slot, setting });
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_offered_only_while_no_setting_replaces_the_drop_ins() {
+        let ours = POLICY.map(|name| format!("{name} = time() < MY.RoostPausedUntil\n")).concat();
+        let slot = |more| Ad::parse(&format!("Name = \"slot1\"\n{ours}{more}"));
+        assert_eq!(pauses(&[slot("")]), Ok(()));
+        for (more, setting) in
+            [("CONTINUE = true", "CONTINUE"), ("PREEMPT_VANILLA = false", "PREEMPT_VANILLA")]
+        {
+            let (name, setting) = ("slot1".to_owned(), setting.to_owned());
+            assert_eq!(
+                pauses(&[slot(""), slot(more)]),
+                Err(Unable::Overridden { slot: name, setting })
+            );
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Finds out what the node can be held to. It changes nothing.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use roost_meters::{MeterConfig, clocks};
+use roost_model::power::{Frequency, GpuRange, Offer};
+use roost_program::logging::Warning;
+
+use super::{Event, Route};
+use crate::condor::obedience;
+use crate::outbox::Outbox;
+
+/// How soon a new curve, or a startd that has just appeared, is noticed.
+const TICK: Duration = Duration::from_secs(5);
+/// Asking the startd takes two of HTCondor's tools, so it is done seldom once all is well.
+const WHILE_LACKING: Duration = Duration::from_secs(60);
+const WHILE_WELL: Duration = Duration::from_secs(600);
+
+pub fn settings(meters: &MeterConfig, route: &Route) -> Result<Vec<Frequency>, String> {
+    clocks::settings(meters.sysfs()).and_then(|settings| route.check().map(|()| settings))
+}
+
+pub fn gpus(meters: &MeterConfig, route: &Route) -> Vec<GpuRange> {
+    route.check().map(|()| clocks::gpu_ranges(meters)).unwrap_or_default()
+}
+
+/// Tells of the offer now and then, and of the node's own curve, until nobody listens.
+pub fn watch(
+    (meters, route, data_dir): (MeterConfig, Route, PathBuf),
+    outbox: &Arc<Outbox>,
+    events: &Sender<Event>,
+) {
+    let (mut due, mut machine, mut warning) = (Instant::now(), None, Warning::default());
+    let model = outbox.facts.borrow().hardware.clone();
+    loop {
+        let own = clocks::own_curve(&data_dir, &model).unwrap_or_else(|why| {
+            warning.raise(why);
+            None
+        });
+        outbox.own_curve.send_if_modified(|told| std::mem::replace(told, own) != *told);
+        let named = outbox.facts.borrow().machine.clone();
+        let mut event = Event::Tick;
+        if std::mem::replace(&mut machine, named) != machine || Instant::now() >= due {
+            let startd = obedience::ask();
+            let (can_close, can_pause) = (startd.closes.is_ok(), startd.pauses.is_ok());
+            due = Instant::now() + if can_close && can_pause { WHILE_WELL } else { WHILE_LACKING };
+            let (clocks, gpus) = (settings(&meters, &route), gpus(&meters, &route));
+            event = Event::Offer(Offer { clocks, gpus, can_close, can_pause });
+        }
+        if events.send(event).is_err() {
+            return;
+        }
+        std::thread::sleep(TICK);
+    }
+}
