@@ -3,8 +3,9 @@
 use jiff::civil::Date;
 
 use crate::column::{Kind, Need};
-use crate::grid::{Fault, Line};
+use crate::grid::Fault;
 use crate::header::Place;
+use crate::lines::{LineRef, Lines};
 use crate::numbers::{WrittenNumber, common_mark};
 use crate::times::{self, Order};
 use crate::units::{Unit, is_same_currency};
@@ -52,25 +53,42 @@ enum Written {
     Time(WrittenTime),
 }
 
-/// One column of a table, with each cell taken apart.
+/// One column of a table, all of whose cells can be taken apart. That is done again for their
+/// values, since a cell taken apart is many times its size.
 pub(crate) struct Cells<'a> {
     column: &'a Column,
     place: &'a Place,
-    lines: &'a [Line],
-    written: Vec<Written>,
+    lines: &'a Lines,
+    /// The decimal marks and the orders of dates that its cells prove, each once.
+    pub marks: Vec<char>,
+    pub orders: Vec<Order>,
+    /// The units of its numbers, each with the index of the first line that has it.
+    units: Vec<(Unit, usize)>,
 }
 
 impl<'a> Cells<'a> {
-    pub fn parse(column: &'a Column, place: &'a Place, lines: &'a [Line]) -> Result<Self, Fault> {
-        let mut cells = Self { column, place, lines, written: Vec::new() };
-        for line in lines {
-            let written = cells.parse_cell(line);
-            cells.written.push(written.map_err(|fault| cells.fault(line, &fault))?);
+    pub fn parse(column: &'a Column, place: &'a Place, lines: &'a Lines) -> Result<Self, Fault> {
+        let (marks, orders, units) = Default::default();
+        let mut cells = Self { column, place, lines, marks, orders, units };
+        for (index, line) in lines.iter().enumerate() {
+            match cells.parse_cell(line).map_err(|fault| cells.fault(line, &fault))? {
+                Written::Settled(_) => {}
+                Written::Number(number) => {
+                    cells.marks.extend(number.mark().filter(|mark| !cells.marks.contains(mark)));
+                    if !cells.units().any(|unit| unit == number.unit) {
+                        cells.units.push((number.unit, index));
+                    }
+                }
+                Written::Time(time) => {
+                    let order = times::order_of(&time);
+                    cells.orders.extend(order.filter(|order| !cells.orders.contains(order)));
+                }
+            }
         }
         Ok(cells)
     }
 
-    fn fault(&self, line: &Line, fault: &str) -> Fault {
+    fn fault(&self, line: LineRef<'_>, fault: &str) -> Fault {
         let (name, text) = (self.column.name, line.cell(self.place.cell));
         let text: String = text.escape_debug().take(80).collect();
         let subject =
@@ -78,7 +96,7 @@ impl<'a> Cells<'a> {
         (line.number, format!("{subject} {fault}"))
     }
 
-    fn parse_cell(&self, line: &Line) -> Result<Written, String> {
+    fn parse_cell(&self, line: LineRef<'_>) -> Result<Written, String> {
         let (kind, text) = (self.column.kind, line.cell(self.place.cell));
         let is_empty = BLANKS.iter().any(|blank| blank.eq_ignore_ascii_case(text));
         if is_empty || (kind != Kind::Text && is_blank(text)) {
@@ -98,7 +116,7 @@ impl<'a> Cells<'a> {
             Kind::Text => Written::Settled(Value::Text(text.to_owned())),
             Kind::Number(measure) => {
                 let number = WrittenNumber::parse(text, measure, self.place.unit)?;
-                let is_exact = line.numbers.contains(&self.place.cell);
+                let is_exact = line.is_number(self.place.cell);
                 Written::Number(if is_exact { number.exact() } else { number })
             }
             Kind::Date => Written::Time(WrittenTime::parse(text).ok_or(NOT_A_DATE)?),
@@ -107,36 +125,21 @@ impl<'a> Cells<'a> {
 
     /// The one decimal mark that its numbers show.
     pub fn mark(&self) -> Option<char> {
-        common_mark(self.numbers())
+        common_mark(self.marks.iter().copied())
     }
 
     pub fn units(&self) -> impl Iterator<Item = Unit> {
-        self.numbers().map(|number| number.unit)
-    }
-
-    pub fn numbers(&self) -> impl Iterator<Item = &WrittenNumber> {
-        self.written.iter().filter_map(|cell| match cell {
-            Written::Number(number) => Some(number),
-            _ => None,
-        })
-    }
-
-    pub fn times(&self) -> impl Iterator<Item = &WrittenTime> {
-        self.written.iter().filter_map(|cell| match cell {
-            Written::Time(time) => Some(time),
-            _ => None,
-        })
+        self.units.iter().map(|&(unit, _)| unit)
     }
 
     /// Adds the currency that this column names to the one `known`, which must agree with it.
     pub fn currency(&self, known: &mut Option<&'static str>) -> Result<(), Fault> {
-        for (line, cell) in self.lines.iter().zip(&self.written) {
-            let Written::Number(number) = cell else { continue };
-            for named in [self.place.unit.currency, number.unit.currency].into_iter().flatten() {
+        for &(unit, index) in &self.units {
+            for named in [self.place.unit.currency, unit.currency].into_iter().flatten() {
                 let first = *known.get_or_insert(named);
                 if !is_same_currency(first, named) {
                     let fault = format!("is in {named}, but the table is in {first}; convert it");
-                    return Err(self.fault(line, &fault));
+                    return Err(self.fault(self.lines.at(index), &fault));
                 }
             }
         }
@@ -145,20 +148,24 @@ impl<'a> Cells<'a> {
 
     /// The values. What one cell leaves open is settled by its column, else by the `mark` and the
     /// `order` that the rest of the table shows.
-    pub fn values(&self, mark: Option<char>, order: Option<Order>) -> Result<Vec<Value>, Fault> {
+    pub fn values(
+        &self,
+        mark: Option<char>,
+        order: Option<Order>,
+    ) -> impl Iterator<Item = Result<Value, Fault>> {
         let (mark, order) = (self.mark().or(mark), self.place.order.or(order));
-        let value = |cell: &Written| match (cell, self.column.kind) {
-            (Written::Settled(value), _) => Ok(value.clone()),
+        let value = move |cell: Written| match (cell, self.column.kind) {
+            (Written::Settled(value), _) => Ok(value),
             (Written::Number(number), Kind::Number(measure)) => {
                 number.value(measure, mark).map(Value::Number)
             }
             (Written::Time(time), _) if time.is_date() => {
                 let fix = "add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading";
-                times::date(time, order, fix).map(Value::Date)
+                times::date(&time, order, fix).map(Value::Date)
             }
             _ => Err("is more than a date; give the day alone, like 2026-11-01".to_owned()),
         };
-        let cells = self.lines.iter().zip(&self.written);
-        cells.map(|(line, cell)| value(cell).map_err(|fault| self.fault(line, &fault))).collect()
+        let read = move |line| self.parse_cell(line).and_then(value);
+        self.lines.iter().map(move |line| read(line).map_err(|fault| self.fault(line, &fault)))
     }
 }

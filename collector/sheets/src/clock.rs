@@ -15,19 +15,22 @@ pub(crate) struct Clock {
     /// What the flags that a message names start with.
     prefix: &'static str,
     is_newest_first: bool,
-    /// How often the column has each time with no zone of its own, and how many have been read.
+    /// How often the column has each time that the clocks skip or repeat, and how many have been
+    /// read.
     repeats: HashMap<DateTime, (usize, usize)>,
 }
 
 impl Clock {
     /// `bare` are the column's times that name no zone, and so are in `zone`.
     pub fn new(bare: impl Iterator<Item = DateTime>, zone: TimeZone, prefix: &'static str) -> Self {
-        let bare: Vec<DateTime> = bare.collect();
-        let mut repeats = HashMap::<DateTime, (usize, usize)>::new();
-        for time in &bare {
-            repeats.entry(*time).or_default().0 += 1;
+        let (mut repeats, mut first, mut last) = (HashMap::<_, (usize, usize)>::new(), None, None);
+        for time in bare {
+            (first, last) = (first.or(Some(time)), Some(time));
+            if zone.to_ambiguous_timestamp(time).is_ambiguous() {
+                repeats.entry(time).or_default().0 += 1;
+            }
         }
-        Self { zone, prefix, is_newest_first: bare.first() > bare.last(), repeats }
+        Self { zone, prefix, is_newest_first: first > last, repeats }
     }
 
     /// `named` is the zone that was written with the time, or empty.

@@ -6,6 +6,10 @@
 /// In order of preference. A space stands for any run of blanks.
 pub(crate) const SEPARATORS: [char; 5] = [',', ';', '\t', '|', ' '];
 
+/// As many as a spreadsheet has. Of the cells beyond them, only the first with a value is kept,
+/// which is enough for the line to be refused.
+const MAX_WIDTH: usize = 16_384;
+
 #[derive(Debug, Default)]
 pub(crate) struct Line {
     pub number: usize,
@@ -46,7 +50,9 @@ pub(crate) fn lines(text: &str, separator: char) -> impl Iterator<Item = Line> {
         let mut line = Line { number, opens_quoted: rest.starts_with('"'), ..Line::default() };
         loop {
             let (cell, after) = cell(rest, separator, &mut line.is_unclosed);
-            line.cells.push(tidy(&cell));
+            if line.cells.len() < MAX_WIDTH + usize::from(!cell.trim().is_empty()) {
+                line.cells.push(tidy(&cell));
+            }
             let mut after = after.chars();
             let ends = matches!(after.next(), None | Some('\n'));
             rest = after.as_str();

@@ -10,6 +10,7 @@ mod column;
 pub mod curves;
 mod grid;
 mod header;
+mod lines;
 pub mod machines;
 mod numbers;
 mod rows;

@@ -88,9 +88,8 @@ impl WrittenNumber {
     }
 }
 
-/// The one decimal mark that `numbers` show, unless they show both or neither.
-pub(crate) fn common_mark<'a>(numbers: impl Iterator<Item = &'a WrittenNumber>) -> Option<char> {
-    let mut marks = numbers.filter_map(WrittenNumber::mark);
+/// The one decimal mark among `marks`, unless there are both or neither.
+pub(crate) fn common_mark(mut marks: impl Iterator<Item = char>) -> Option<char> {
     let first = marks.next()?;
     marks.all(|mark| mark == first).then_some(first)
 }

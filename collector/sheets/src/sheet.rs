@@ -16,6 +16,9 @@ use crate::source::{Grid, listed, refusal};
 use crate::times::common_order;
 use crate::{Column, Decimal, rows};
 
+/// As many as the largest workload has jobs. A series may have more.
+const MAX_ROWS: usize = 500_000;
+
 /// A table's rows, with each cell read as its column's type.
 #[derive(Debug)]
 pub struct Sheet {
@@ -30,8 +33,17 @@ pub struct Sheet {
 #[derive(Debug)]
 pub struct Row {
     pub line: usize,
-    file: Arc<str>,
-    values: Vec<(&'static str, Value)>,
+    head: Arc<Head>,
+    /// One for each column that the table has.
+    values: Vec<Value>,
+}
+
+/// What the rows of a sheet share.
+#[derive(Debug)]
+struct Head {
+    file: String,
+    /// The names of the columns that were asked for: first those that the table has.
+    columns: Vec<&'static str>,
 }
 
 impl Sheet {
@@ -42,7 +54,7 @@ impl Sheet {
 
     /// As [`Self::read`], for the `bytes` of a file called `file`.
     pub fn parse(file: &str, bytes: impl AsRef<[u8]>, columns: &[Column]) -> Result<Self, Failure> {
-        let mut grid = Grid::read(file, bytes.as_ref(), |line| header::score(line, columns))?;
+        let mut grid = Grid::read((file, bytes), MAX_ROWS, |line| header::score(line, columns))?;
         Self::of(&mut grid, columns).map_err(|(line, fault)| refusal(&grid.name, line, fault))
     }
 
@@ -52,30 +64,26 @@ impl Sheet {
         let texts = placed(columns, &places).filter(|(column, _)| column.kind == Kind::Text);
         let texts: Vec<usize> = texts.map(|(_, place)| place.cell).collect();
         let left_out = rows::keep_data(grid, first, &texts)?;
-        if grid.lines.first().is_some_and(|line| rows::take_units(line, columns, &mut places)) {
+        if grid.lines.iter().next().is_some_and(|line| rows::take_units(line, columns, &mut places))
+        {
             grid.lines.remove(0);
         }
         let Grid { name, header, lines, .. } = &*grid;
         if lines.is_empty() {
             return Err((header.number, "there are no rows below this header".to_owned()));
         }
-        let mut table = Vec::new();
-        for (column, place) in columns.iter().zip(&places) {
-            table.push(place.as_ref().map(|place| Cells::parse(column, place, lines)).transpose()?);
-        }
-        let mark = common_mark(table.iter().flatten().flat_map(Cells::numbers));
-        let order = common_order(table.iter().flatten().flat_map(Cells::times));
-        let file = Arc::<str>::from(&**name);
-        let mut rows: Vec<Row> = (lines.iter())
-            .map(|line| Row { line: line.number, file: file.clone(), values: Vec::new() })
-            .collect();
-        for (column, cells) in columns.iter().zip(&table) {
-            let values = match cells {
-                Some(cells) => cells.values(mark, order)?,
-                None => vec![Value::Blank; rows.len()],
-            };
-            for (row, value) in rows.iter_mut().zip(values) {
-                row.values.push((column.name, value));
+        let table = placed(columns, &places).map(|(column, at)| Cells::parse(column, at, lines));
+        let table: Vec<Cells> = table.collect::<Result<_, _>>()?;
+        let mark = common_mark(table.iter().flat_map(|cells| &cells.marks).copied());
+        let order = common_order(table.iter().flat_map(|cells| &cells.orders).copied());
+        let missing = columns.iter().zip(&places).filter(|(_, place)| place.is_none());
+        let all = placed(columns, &places).map(|it| it.0).chain(missing.map(|it| it.0));
+        let head = Arc::new(Head { file: name.clone(), columns: all.map(|it| it.name).collect() });
+        let row = |line| Row { line, head: head.clone(), values: Vec::with_capacity(table.len()) };
+        let mut rows: Vec<Row> = lines.iter().map(|line| row(line.number)).collect();
+        for cells in &table {
+            for (row, value) in rows.iter_mut().zip(cells.values(mark, order)) {
+                row.values.push(value?);
             }
         }
         let notes = unused(grid, &places).into_iter().chain(left_out).collect();
@@ -103,9 +111,10 @@ macro_rules! getter {
     ($name:ident, $variant:ident, $kind:ty) => {
         /// `None` for a blank cell. It panics if no column of this name and kind was asked for.
         pub fn $name(&self, column: &str) -> Option<$kind> {
-            match self.values.iter().find(|(name, _)| *name == column) {
-                Some((_, Value::Blank)) => None,
-                Some((_, Value::$variant(value))) => Some(value.to_owned()),
+            let place = self.head.columns.iter().position(|name| *name == column);
+            match place.map(|place| self.values.get(place)) {
+                Some(None | Some(Value::Blank)) => None,
+                Some(Some(Value::$variant(value))) => Some(value.to_owned()),
                 _ => panic!("no {} column `{column}` was asked for", stringify!($name)),
             }
         }
@@ -119,6 +128,6 @@ impl Row {
 
     /// Bad input in this row, for what only the caller can judge.
     pub fn refuse(&self, fault: impl Display) -> Failure {
-        refusal(&self.file, self.line, fault)
+        refusal(&self.head.file, self.line, fault)
     }
 }

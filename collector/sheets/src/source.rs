@@ -5,6 +5,7 @@ use std::fmt::Display;
 use roost_program::{Failure, files, text};
 
 use crate::grid::{self, Line};
+use crate::lines::Lines;
 use crate::workbook;
 use crate::workbook::Tab;
 use crate::workbook::WorkbookError;
@@ -23,18 +24,28 @@ pub(crate) struct Grid {
     /// `None` in a workbook.
     pub separator: Option<char>,
     pub header: Line,
-    pub lines: Vec<Line>,
+    pub lines: Lines,
 }
 
 impl Grid {
-    /// The header is the first line with the best score.
-    pub fn read(file: &str, bytes: &[u8], score: impl Fn(&Line) -> Score) -> Result<Self, Failure> {
-        let grid = if workbook::is_workbook(bytes) {
-            let tabs = workbook::tabs(bytes).map_err(|error| unreadable(file, &error))?;
-            Self::of_workbook(file, tabs, score)?
+    /// The header is the first line with the best score, and at most `most_rows` may follow it.
+    pub fn read(
+        (file, bytes): (&str, impl AsRef<[u8]>),
+        most_rows: usize,
+        score: impl Fn(&Line) -> Score,
+    ) -> Result<Self, Failure> {
+        let grid = if workbook::is_workbook(bytes.as_ref()) {
+            let tabs = workbook::tabs(bytes.as_ref()).map_err(|error| unreadable(file, &error))?;
+            Self::of_workbook(file, tabs, most_rows, score)?
         } else {
-            let text = files::only_text(file, text::decode_any(bytes))?;
-            Self::of_text(file, &text.replace("\r\n", "\n").replace('\r', "\n"), score)
+            let mut text = files::only_text(file, text::decode_any(bytes.as_ref()))?;
+            drop(bytes);
+            for line_end in ["\r\n", "\r"] {
+                if text.contains(line_end) {
+                    text = text.replace(line_end, "\n");
+                }
+            }
+            Self::of_text(file, &text, most_rows, score)?
         };
         let grid = grid.ok_or_else(|| refusal(file, 1, "the file is empty"))?;
         if grid.header.filled().count() > MAX_COLUMNS {
@@ -44,7 +55,12 @@ impl Grid {
         Ok(grid)
     }
 
-    fn of_text(file: &str, text: &str, score: impl Fn(&Line) -> Score) -> Option<Self> {
+    fn of_text(
+        file: &str,
+        text: &str,
+        most_rows: usize,
+        score: impl Fn(&Line) -> Score,
+    ) -> Result<Option<Self>, Failure> {
         let mut best: Option<(Score, char, Line)> = None;
         for separator in grid::declared_separator(text).into_iter().chain(grid::SEPARATORS) {
             // Any title is words between spaces, so they are the last resort.
@@ -59,15 +75,16 @@ impl Grid {
                 }
             }
         }
-        let (_, separator, header) = best?;
+        let Some((_, separator, header)) = best else { return Ok(None) };
         let lines = grid::lines(text, separator).filter(|line| line.number > header.number);
-        let (name, lines) = (file.to_owned(), lines.collect());
-        Some(Self { name, separator: Some(separator), header, lines })
+        let lines = Lines::collect(lines, most_rows).map_err(|(at, why)| refusal(file, at, why))?;
+        Ok(Some(Self { name: file.to_owned(), separator: Some(separator), header, lines }))
     }
 
     fn of_workbook(
         file: &str,
         tabs: Vec<Tab>,
+        most_rows: usize,
         score: impl Fn(&Line) -> Score,
     ) -> Result<Option<Self>, Failure> {
         let best_of = |tab: Tab| {
@@ -96,6 +113,8 @@ impl Grid {
         // What stands beside the table, under no heading, is a remark.
         lines.iter_mut().for_each(|line| line.cells.truncate(header.cells.len()));
         let name = format!("{file}, sheet `{}`", tab.name.escape_debug());
+        let lines = Lines::collect(lines.into_iter(), most_rows);
+        let lines = lines.map_err(|(at, why)| refusal(&name, at, why))?;
         Ok(Some(Self { name, separator: None, header, lines }))
     }
 }

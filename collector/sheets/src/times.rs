@@ -43,13 +43,17 @@ impl Hint {
     }
 }
 
-/// The one order that `times` show, unless they show both or neither.
-pub(crate) fn common_order<'a>(times: impl Iterator<Item = &'a WrittenTime>) -> Option<Order> {
-    let mut orders = times.filter_map(|time| match (time.day_first, time.month_first) {
+/// The order that `time` proves its writer to use.
+pub(crate) fn order_of(time: &WrittenTime) -> Option<Order> {
+    match (time.day_first, time.month_first) {
         (Some(_), None) => Some(Order::DayFirst),
         (None, Some(_)) => Some(Order::MonthFirst),
         _ => None,
-    });
+    }
+}
+
+/// The one order among `orders`, unless there are both or neither.
+pub(crate) fn common_order(mut orders: impl Iterator<Item = Order>) -> Option<Order> {
     let first = orders.next()?;
     orders.all(|order| order == first).then_some(first)
 }

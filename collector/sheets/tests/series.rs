@@ -17,7 +17,7 @@ fn read_as(quantity: Quantity, text: &str, choices: &Choices) -> Result<String, 
     let points = series.map_err(|failure| failure.to_string())?.points;
     let points = points.iter().map(|point| {
         let end = point.end.map(|end| format!("/{}", &end.to_string()[5..16])).unwrap_or_default();
-        let value = point.value.map_or("-".to_owned(), |value| value.to_string());
+        let value = point.value().map_or("-".to_owned(), |value| value.to_string());
         format!("{}{end}={value}", &point.stamp.to_string()[5..16])
     });
     Ok(points.collect::<Vec<_>>().join(" "))

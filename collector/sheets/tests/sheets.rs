@@ -183,7 +183,20 @@ fn field_data_from_electricity_maps_loads_as_it_is() {
     let path = std::path::Path::new(&folder).join("carbon/ES_2023-03_hourly.csv");
     let (direct, site) = (Quantity::Carbon(Some(Emissions::Direct)), TimeZone::get("Asia/Tokyo"));
     let points = Series::read(&path, direct, &Choices::default(), &site.unwrap()).unwrap().points;
-    let hundredths = points.iter().map(|point| point.value?.scaled(2));
+    let hundredths = points.iter().map(|point| point.value()?.scaled(2));
     assert_eq!((points.len(), hundredths.sum()), (744, Some(7_941_966)));
     assert_eq!(points[0].stamp.to_string(), "2023-03-01T00:00:00Z");
+}
+
+#[test]
+fn a_table_past_its_limits_is_refused_where_it_passes_them() {
+    let columns = [Column::text("node")];
+    let refusal = |text: String| Sheet::parse("t.csv", text, &columns).unwrap_err().to_string();
+    let long = refusal(format!("node\n{}", "a\n".repeat(600_000)));
+    assert!(long.starts_with("t.csv, line 500002: the table has over 500000 rows"), "{long}");
+    let wide = refusal(format!("node,rack\na{}x\n", ",".repeat(100_000)));
+    assert!(wide.contains("more cells than the header's 2"), "{wide}");
+    let noted =
+        Sheet::parse("t.csv", format!("node,rack\na,1\n{}", "# b,2\n".repeat(150)), &columns);
+    assert!(noted.unwrap().notes.last().unwrap().ends_with("50 more lines are left out"));
 }

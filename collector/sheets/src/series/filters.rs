@@ -1,13 +1,15 @@
 //! Picks the rows of one area from a table that has several.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, RandomState};
 
 use super::choices::{Filter, folded};
 use super::reading::Reading;
 use super::stamps::Times;
 use super::time_headings::TimeHeading;
 use crate::cells::is_blank;
-use crate::grid::{Fault, Line};
+use crate::grid::Fault;
+use crate::lines::LineRef;
 use crate::source::listed;
 use crate::units::key;
 
@@ -53,7 +55,7 @@ impl Reading<'_> {
     pub(super) fn keep_chosen_rows(&mut self) -> Result<(), Fault> {
         for Filter { column, value } in &self.choices.filters {
             let cell = self.column_called(column, "where")?;
-            let is_chosen = |line: &Line| folded(line.cell(cell)) == *value;
+            let is_chosen = |line: LineRef<'_>| folded(line.cell(cell)) == *value;
             if !self.grid.lines.iter().any(is_chosen) {
                 return Err(self.fault(format!(
                     "no row has `{}` under `{}`; give {}where one of {}",
@@ -70,20 +72,25 @@ impl Reading<'_> {
 
     /// A column's values in order, each in one of its letter cases.
     pub(super) fn distinct(&self, column: usize) -> Vec<&str> {
-        let cells: BTreeSet<&str> = self.grid.lines.iter().map(|line| line.cell(column)).collect();
+        let mut cells = BTreeSet::new();
+        cells.extend(self.grid.lines.iter().map(|line| line.cell(column)));
         let cells = cells.into_iter().filter(|cell| !is_blank(cell));
         cells.map(|cell| (folded(cell), cell)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
+    /// The index of each line whose time an earlier line has too, after that of the first such.
+    fn twins(&self, times: &Times) -> Vec<[u32; 2]> {
+        let (lines, hasher) = (&self.grid.lines, RandomState::new());
+        let hash = |(line, index)| (hasher.hash_one(times.text(line)), index);
+        let mut hashes: Vec<(u64, u32)> = lines.iter().zip(0..).map(hash).collect();
+        hashes.sort_unstable();
+        let alike = hashes.chunk_by(|one, other| one.0 == other.0).filter(|alike| alike.len() > 1);
+        let alike = alike.filter(|alike| !times.is_at_clock_change(lines.at(alike[0].1 as usize)));
+        alike.flat_map(|alike| alike[1..].iter().map(|other| [alike[0].1, other.1])).collect()
+    }
+
     pub(super) fn refuse_several_areas(&self, times: &Times) -> Result<(), Fault> {
-        let mut first_at = HashMap::new();
-        let mut twins: Vec<(&Line, &Line)> = Vec::new();
-        for (line, row) in self.grid.lines.iter().zip(&times.rows) {
-            let first = *first_at.entry(&row.text).or_insert(line);
-            if first.number != line.number && !times.is_at_clock_change(row) {
-                twins.push((first, line));
-            }
-        }
+        let twins = self.twins(times);
         let is_label = |&(cell, heading): &(usize, &str)| {
             let is_zone = matches!(&*key(heading), "timezone" | "tz");
             let is_value = self.quantity.is_named_by(heading) && self.holds_numbers(cell);
@@ -96,7 +103,8 @@ impl Reading<'_> {
                 && self.distinct(cell).len() > 1
         };
         let parts_twins = |&&(cell, _): &&(usize, &str)| {
-            twins.iter().any(|(one, other)| one.cell(cell) != other.cell(cell))
+            let text = |index: u32| self.grid.lines.at(index as usize).cell(cell);
+            twins.iter().any(|&[one, other]| text(one) != text(other))
                 && (!self.holds_numbers(cell) || self.distinct(cell).len() <= twins.len())
         };
         match labels.iter().find(is_area).or_else(|| labels.iter().find(parts_twins)) {

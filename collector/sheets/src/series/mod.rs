@@ -6,6 +6,7 @@
 
 mod choices;
 mod filters;
+mod point;
 mod publishers;
 mod reading;
 mod stamps;
@@ -26,11 +27,15 @@ use crate::times::Hint;
 use crate::{Column, rows};
 use publishers::Publisher;
 use reading::Reading;
+use stamps::Times;
 use time_headings::TimeHeading;
 
 pub use crate::times::Order;
 pub use choices::{Choices, Emissions, Filter, Quantity, Stamps, zone};
-pub use stamps::Point;
+pub use point::Point;
+
+/// Nineteen years of five minutes each.
+const MAX_ROWS: usize = 2_000_000;
 
 /// A file's prices or intensities, and how its times and units were read.
 #[derive(Debug)]
@@ -57,18 +62,18 @@ impl Series {
         choices: &Choices,
         site: &TimeZone,
     ) -> Result<Self, Failure> {
-        Self::parse(&path.display().to_string(), &files::read_bytes(path)?, quantity, choices, site)
+        Self::parse(&path.display().to_string(), files::read_bytes(path)?, quantity, choices, site)
     }
 
     /// As [`Self::read`], for the `bytes` of a file called `file`.
     pub fn parse(
         file: &str,
-        bytes: &[u8],
+        bytes: impl AsRef<[u8]>,
         quantity: Quantity<'_>,
         choices: &Choices,
         site: &TimeZone,
     ) -> Result<Self, Failure> {
-        let grid = Grid::read(file, bytes, |line| score(line, quantity, choices))?;
+        let grid = Grid::read((file, bytes), MAX_ROWS, |line| score(line, quantity, choices))?;
         let (name, publisher) = (grid.name.clone(), Publisher::of(&grid.header));
         let series = Reading { grid, quantity, choices, publisher }.series(site);
         series.map_err(|(line, fault)| refusal(&name, line, fault))
@@ -76,7 +81,7 @@ impl Series {
 
     /// Bad input in this row, for what only the caller can judge.
     pub fn refuse(&self, point: &Point, fault: impl Display) -> Failure {
-        refusal(&self.name, point.line, fault)
+        refusal(&self.name, point.line(), fault)
     }
 }
 
@@ -99,36 +104,36 @@ impl Reading<'_> {
             (areas, column) => areas.and(column),
         }?;
         let values = self.values(column)?;
-        let mut points = times.points(&self.grid.lines, &values.numbers, self.choices.prefix)?;
-        points.retain(|point| point.value.is_some() || !self.publisher.pads_rows);
+        let mut points = times.points(&values.numbers, self.choices.prefix)?;
+        points.retain(|point| point.value().is_some() || !self.publisher.pads_rows);
         let heading = self.grid.header.cell(column).to_owned();
-        if points.iter().all(|point| point.value.is_none()) {
+        if points.iter().all(|point| point.value().is_none()) {
             return Err(self.fault(format!("no row has a value for `{}`", heading.escape_debug())));
         }
         let source = format!("{} are from `{}`", self.quantity.plural(), heading.escape_debug());
-        let said = [Some(source), self.publisher.note(), values.note, times.note];
-        let name = self.grid.name;
+        let Times { stamps, zone, note, .. } = times;
+        let said = [Some(source), self.publisher.note(), values.note, note];
+        let (name, currency) = (self.grid.name, values.currency);
         notes.extend(said.into_iter().flatten().map(|note| format!("{name}: {note}")));
-        let (stamps, zone, currency) = (times.stamps, times.zone, values.currency);
         Ok(Series { points, stamps, zone, heading, currency, notes, name })
     }
 
     /// A row of words below the header, such as units, adds to the headings.
     fn join_second_header(&mut self) {
         let Grid { header, lines, .. } = &mut self.grid;
-        let has_number = |line: &Line| line.filled().any(|cell| cell.starts_with(char::is_numeric));
-        let is_data = |line: &Line| {
-            has_number(line) || line.filled().any(|cell| time_columns::start_of(cell).is_some())
+        let is_data = |cell: &str| {
+            cell.starts_with(char::is_numeric) || time_columns::start_of(cell).is_some()
         };
-        if lines.first().is_none_or(is_data) {
+        let Some(second) = lines.iter().next().filter(|line| !line.filled().any(is_data)) else {
             return;
-        }
-        for (heading, below) in header.cells.iter_mut().zip(lines.remove(0).cells) {
-            let is_of_use = TimeHeading::parse(heading).is_none() || Hint::parse(&below).is_some();
+        };
+        for (heading, below) in header.cells.iter_mut().zip(second.cells()) {
+            let is_of_use = TimeHeading::parse(heading).is_none() || Hint::parse(below).is_some();
             if !below.is_empty() && is_of_use {
                 *heading = format!("{heading} [{below}]").trim_start().to_owned();
             }
         }
+        lines.remove(0);
     }
 }
 

@@ -2,99 +2,132 @@
 
 use std::collections::HashSet;
 
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::{AmbiguousOffset, TimeZone};
-use roost_model::Timestamp;
 
-use super::Stamps;
+use super::point::Compact;
 use super::reading::Reading;
 use super::time_columns::TimeColumns;
+use super::{Point, Stamps};
+use crate::Order;
 use crate::clock::Clock;
-use crate::grid::{Fault, Line};
-use crate::times::{self, common_order};
+use crate::grid::Fault;
+use crate::lines::{LineRef, Lines};
+use crate::times::{self, common_order, order_of};
 use crate::written_time::{DAY_SECONDS, WrittenTime};
-use crate::{Decimal, Order};
 
 const HOUR_SECONDS: u32 = 3600;
 
-/// One row's times, with day and month settled.
-pub(super) struct Stamp {
-    /// As it is written.
-    pub text: String,
+/// One row's times, with day and month settled, each with the zone that it names.
+struct Stamp {
     time: (DateTime, String),
     end: Option<(DateTime, String)>,
 }
 
-pub(super) struct Times {
-    /// One for each line.
-    pub rows: Vec<Stamp>,
+/// How to read the time of each line. The times are read afresh at each use, to save memory.
+pub(super) struct Times<'a> {
+    lines: &'a Lines,
+    columns: &'a TimeColumns,
+    shift: Shift,
+    order: Option<Order>,
+    /// How the user can settle the order.
+    fix: String,
+    /// Some times name no zone.
+    is_open: bool,
     pub stamps: Stamps,
     pub zone: TimeZone,
     end_zone: TimeZone,
     pub note: Option<String>,
 }
 
+/// How a table's times differ from the edges of its rows.
+#[derive(Clone, Copy, PartialEq)]
+enum Shift {
+    None,
+    /// Each is the number of an hour, from 1.
+    HoursFromOne,
+    /// Each is the last day of its row.
+    LastDay,
+    /// Each row's second time is its last day.
+    EndsOnLastDay,
+}
+
+/// What a first look at all of the times shows.
+#[derive(Default)]
+struct Survey {
+    has_ends: bool,
+    has_hour_zero: bool,
+    has_hour_24: bool,
+    has_more_than_dates: bool,
+    is_open: bool,
+    /// Some date depends on the order of day and month.
+    needs_order: bool,
+    orders: Vec<Order>,
+}
+
+impl Survey {
+    fn add(&mut self, (time, end): Written) {
+        self.has_ends |= end.is_some();
+        self.has_hour_zero |= time.seconds == 0;
+        self.has_hour_24 |= time.seconds == DAY_SECONDS;
+        for one in [time].into_iter().chain(end) {
+            self.has_more_than_dates |= !one.is_date();
+            self.needs_order |= one.day_first != one.month_first;
+            self.is_open |= one.zone.is_empty();
+            self.orders.extend(order_of(&one).filter(|order| !self.orders.contains(order)));
+        }
+    }
+}
+
 type Written = (WrittenTime, Option<WrittenTime>);
 
 impl Reading<'_> {
-    pub(super) fn written_times(
-        &self,
-        columns: &TimeColumns,
+    pub(super) fn written_times<'a>(
+        &'a self,
+        columns: &'a TimeColumns,
         site: &TimeZone,
-    ) -> Result<Times, Fault> {
-        let lines = &self.grid.lines;
-        let mut written =
-            lines.iter().map(|line| columns.parse(line)).collect::<Result<Vec<_>, _>>()?;
-        let stamps = self.stamps(columns, &mut written)?;
-        let all = || written.iter().flat_map(|(time, end)| [time].into_iter().chain(end));
+    ) -> Result<Times<'a>, Fault> {
+        let (lines, mut survey) = (&self.grid.lines, Survey::default());
+        for line in lines.iter() {
+            survey.add(columns.parse(line)?);
+        }
+        let (stamps, shift) = self.stamps(columns, &survey)?;
         let order = (columns.first.hint.order.or(self.choices.order))
-            .or_else(|| common_order(all()))
+            .or_else(|| common_order(survey.orders.iter().copied()))
             .or(self.publisher.order);
         let fix = format!("give {}dates day-first or month-first", self.choices.prefix);
-        let stamp = |(line, (time, end)): (&Line, &Written)| {
-            let text = columns.first.text(line);
-            let civil = |time| civil(time, order, &fix).map_err(|fault| at(line, &text, &fault));
-            let (time, end) = (civil(time)?, end.as_ref().map(civil).transpose()?);
-            Ok(Stamp { text, time, end })
-        };
-        let mut rows = lines.iter().zip(&written).map(stamp).collect::<Result<Vec<_>, Fault>>()?;
-        if all().all(WrittenTime::is_date) {
-            include_last_days(&mut rows);
-        }
-        let is_open = all().any(|time| time.zone.is_empty());
-        let (zone, note) = self.zone(columns, is_open, site)?;
+        let (zone, note) = self.zone(columns, survey.is_open, site)?;
         let end_zone = columns.end.as_ref().and_then(|end| end.hint.zone.clone());
-        Ok(Times { rows, stamps, end_zone: end_zone.unwrap_or_else(|| zone.clone()), zone, note })
+        let (end_zone, is_open) = (end_zone.unwrap_or_else(|| zone.clone()), survey.is_open);
+        let mut times =
+            Times { lines, columns, shift, order, fix, is_open, stamps, zone, end_zone, note };
+        if survey.needs_order {
+            lines.iter().try_for_each(|line| times.stamp(line).map(drop))?;
+        }
+        if survey.has_ends && !survey.has_more_than_dates && times.end_on_last_days()? {
+            times.shift = Shift::EndsOnLastDay;
+        }
+        Ok(times)
     }
 
     /// Which edge the first time is. Numbered hours that end their rows are made into periods.
-    fn stamps(&self, columns: &TimeColumns, written: &mut [Written]) -> Result<Stamps, Fault> {
-        if written.iter().any(|(_, end)| end.is_some()) {
-            return Ok(Stamps::Start);
+    fn stamps(&self, columns: &TimeColumns, survey: &Survey) -> Result<(Stamps, Shift), Fault> {
+        if survey.has_ends {
+            return Ok((Stamps::Start, Shift::None));
         }
         let first = &columns.first;
-        let seconds = || written.iter().map(|(time, _)| time.seconds);
-        let known = self.choices.stamps.or(first.side).or(self.publisher.stamps);
-        let counts_from_one = first.is_hour_number && seconds().all(|seconds| seconds > 0);
-        if known.is_none() && (counts_from_one || seconds().any(|s| s == DAY_SECONDS)) {
-            return Err(self.fault(format!(
+        let counts_from_one = first.is_hour_number && !survey.has_hour_zero;
+        match self.choices.stamps.or(first.side).or(self.publisher.stamps) {
+            None if counts_from_one || survey.has_hour_24 => Err(self.fault(format!(
                 "the hours run from 1 or up to 24, so they may end their rows; give {}stamps end, \
                  or start",
                 self.choices.prefix
-            )));
-        }
-        if known == Some(Stamps::End) && counts_from_one {
-            for (time, end) in written {
-                *end = Some(time.clone());
-                time.seconds -= HOUR_SECONDS;
-            }
-            return Ok(Stamps::Start);
-        }
-        if known == Some(Stamps::End) && written.iter().all(|(time, _)| time.is_date()) {
+            ))),
+            Some(Stamps::End) if counts_from_one => Ok((Stamps::Start, Shift::HoursFromOne)),
             // A period that ends on a day includes it.
-            written.iter_mut().for_each(|(time, _)| time.seconds = DAY_SECONDS);
+            Some(Stamps::End) if !survey.has_more_than_dates => Ok((Stamps::End, Shift::LastDay)),
+            known => Ok((known.unwrap_or(Stamps::Start), Shift::None)),
         }
-        Ok(known.unwrap_or(Stamps::Start))
     }
 
     /// The zone of the times that name none, of which there are some if `is_open`.
@@ -124,7 +157,7 @@ impl Reading<'_> {
 }
 
 impl TimeColumns {
-    fn parse(&self, line: &Line) -> Result<Written, Fault> {
+    fn parse(&self, line: LineRef<'_>) -> Result<Written, Fault> {
         let (mut time, mut end) = self.first.parse(line)?;
         if let Some(edge) =
             self.end.as_ref().filter(|edge| !crate::cells::is_blank(&edge.text(line)))
@@ -158,55 +191,75 @@ fn civil(
     Ok((midnight.saturating_add(since), time.zone.clone()))
 }
 
-/// In a table of whole days, `to` is the last day unless some row starts where another ends.
-fn include_last_days(rows: &mut [Stamp]) {
-    let starts: HashSet<DateTime> = rows.iter().map(|row| row.time.0).collect();
-    let meets = |row: &Stamp| {
-        row.end.as_ref().is_some_and(|(end, _)| *end != row.time.0 && starts.contains(end))
-    };
-    let is_month_end =
-        |row: &Stamp| row.end.as_ref().is_some_and(|(end, _)| end.day() == end.days_in_month());
-    let abuts = |row: &Stamp| {
-        let next = row.end.as_ref().and_then(|(end, _)| end.tomorrow().ok());
-        next.is_some_and(|next| starts.contains(&next))
-    };
-    let is_one_day = |row: &Stamp| row.end.as_ref().is_some_and(|(end, _)| *end == row.time.0);
-    if !rows.iter().any(meets) && rows.iter().any(|r| abuts(r) || is_one_day(r) || is_month_end(r))
-    {
-        for (end, _) in rows.iter_mut().filter_map(|row| row.end.as_mut()) {
-            *end = end.tomorrow().unwrap_or(*end);
+impl Times<'_> {
+    /// The line's first time as it is written.
+    pub fn text(&self, line: LineRef<'_>) -> String {
+        self.columns.first.text(line)
+    }
+
+    fn fault(&self, line: LineRef<'_>, fault: &str) -> Fault {
+        let text: String = self.text(line).escape_debug().take(80).collect();
+        (line.number, format!("`{text}` {fault}"))
+    }
+
+    fn stamp(&self, line: LineRef<'_>) -> Result<Stamp, Fault> {
+        let (mut time, mut end) = self.columns.parse(line)?;
+        match self.shift {
+            Shift::None => {}
+            Shift::HoursFromOne => {
+                end = Some(time.clone());
+                time.seconds = time.seconds.saturating_sub(HOUR_SECONDS);
+            }
+            Shift::LastDay => time.seconds = DAY_SECONDS,
+            Shift::EndsOnLastDay => end.iter_mut().for_each(|end| end.seconds = DAY_SECONDS),
         }
-    }
-}
-
-fn at(line: &Line, text: &str, fault: &str) -> Fault {
-    (line.number, format!("`{}` {fault}", text.escape_debug().take(80).collect::<String>()))
-}
-
-impl Times {
-    /// Whether the clocks show this row's time twice, or never.
-    pub fn is_at_clock_change(&self, row: &Stamp) -> bool {
-        row.time.1.is_empty() && self.zone.to_ambiguous_timestamp(row.time.0).is_ambiguous()
+        let civil = |time| civil(time, self.order, &self.fix).map_err(|why| self.fault(line, &why));
+        Ok(Stamp { time: civil(&time)?, end: end.as_ref().map(civil).transpose()? })
     }
 
+    /// In a table of whole days, `to` is the last day unless some row starts where another ends.
+    fn end_on_last_days(&self) -> Result<bool, Fault> {
+        let days =
+            |line| self.stamp(line).map(|it| (it.time.0.date(), it.end.map(|end| end.0.date())));
+        let rows: Vec<_> = self.lines.iter().map(days).collect::<Result<_, _>>()?;
+        let starts: HashSet<Date> = rows.iter().map(|&(start, _)| start).collect();
+        let mut rows = rows.iter().filter_map(|&(start, end)| Some((start, end?)));
+        let meets = |(start, end)| end != start && starts.contains(&end);
+        let is_last_day = |(start, end): (Date, Date)| {
+            let abuts = end.tomorrow().is_ok_and(|next| starts.contains(&next));
+            abuts || end == start || end.day() == end.days_in_month()
+        };
+        Ok(!rows.clone().any(meets) && rows.any(is_last_day))
+    }
+
+    /// Whether the clocks show this line's time twice, or never.
+    pub fn is_at_clock_change(&self, line: LineRef<'_>) -> bool {
+        self.stamp(line).is_ok_and(|Stamp { time: (time, zone), .. }| {
+            zone.is_empty() && self.zone.to_ambiguous_timestamp(time).is_ambiguous()
+        })
+    }
+
+    /// Takes a value for each line.
     pub fn points(
         &self,
-        lines: &[Line],
-        values: &[Option<Decimal>],
+        values: &[Option<Compact>],
         prefix: &'static str,
     ) -> Result<Vec<Point>, Fault> {
-        let bare = self.rows.iter().filter(|row| row.time.1.is_empty()).map(|row| row.time.0);
+        let may_repeat = self.is_open && self.zone.to_fixed_offset().is_err();
+        let rows = self.lines.iter().filter(|_| may_repeat).filter_map(|it| self.stamp(it).ok());
+        let bare = rows.filter(|row| row.time.1.is_empty()).map(|row| row.time.0);
         let mut clock = Clock::new(bare, self.zone.clone(), prefix);
         let end_clock = Clock::new(std::iter::empty(), self.end_zone.clone(), prefix);
-        let mut points = Vec::new();
-        for ((line, row), &value) in lines.iter().zip(&self.rows).zip(values) {
+        let mut points = Vec::with_capacity(values.len());
+        for (line, &value) in self.lines.iter().zip(values) {
+            let row = self.stamp(line)?;
             let (time, zone) = &row.time;
             let offset = self.zone.to_ambiguous_timestamp(*time).offset();
             // Some exports keep an empty row for the hour that the clocks skip.
             if value.is_none() && zone.is_empty() && matches!(offset, AmbiguousOffset::Gap { .. }) {
                 continue;
             }
-            let fault = |fault: String| at(line, &row.text, &fault);
+            let fault = |fault: String| self.fault(line, &fault);
             let stamp = clock.next(*time, zone).map_err(fault)?;
             let end = row.end.as_ref().map(|(end, end_zone)| {
                 // Where the clocks change, a row of up to an hour ends by those of its start.
@@ -228,15 +281,4 @@ impl Times {
         }
         Ok(points)
     }
-}
-
-/// One row of a series.
-#[derive(Debug, Clone, Copy)]
-pub struct Point {
-    pub line: usize,
-    pub stamp: Timestamp,
-    /// Only where the row gives both of its edges.
-    pub end: Option<Timestamp>,
-    /// For a kWh: whole units of the currency, or grams.
-    pub value: Option<Decimal>,
 }

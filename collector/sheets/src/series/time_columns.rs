@@ -4,7 +4,8 @@ use super::Stamps;
 use super::reading::Reading;
 use super::time_headings::TimeHeading;
 use crate::cells::NOT_A_DATE;
-use crate::grid::{Fault, Line};
+use crate::grid::Fault;
+use crate::lines::LineRef;
 use crate::source::listed;
 use crate::times::Hint;
 use crate::units::key;
@@ -124,7 +125,7 @@ impl Reading<'_> {
 
     fn no_times(&self, headed: Option<&(usize, TimeHeading)>) -> Fault {
         match headed {
-            Some(&(cell, _)) => not_a_date(&self.grid.lines[0], self.grid.lines[0].cell(cell)),
+            Some(&(cell, _)) => not_a_date(self.grid.lines.at(0), self.grid.lines.at(0).cell(cell)),
             None => self.fault(format!(
                 "none of the headings {} is a time's; head that column `start` or `end`",
                 listed(self.grid.header.filled())
@@ -135,13 +136,13 @@ impl Reading<'_> {
 
 impl Edge {
     /// The cells as they are written.
-    pub fn text(&self, line: &Line) -> String {
+    pub fn text(&self, line: LineRef<'_>) -> String {
         let cells = [self.date].into_iter().chain(self.clock).map(|cell| line.cell(cell));
         cells.collect::<Vec<_>>().join(" ").trim().to_owned()
     }
 
     /// The time, and the end if the cell holds a period.
-    pub fn parse(&self, line: &Line) -> Result<(WrittenTime, Option<WrittenTime>), Fault> {
+    pub fn parse(&self, line: LineRef<'_>) -> Result<(WrittenTime, Option<WrittenTime>), Fault> {
         let cell = line.cell(self.clock.unwrap_or(self.date));
         let halves = if self.is_tight { tight_halves(cell) } else { halves(cell) };
         let (first, second) = halves.map_or((cell, None), |(first, second)| (first, Some(second)));
@@ -173,7 +174,7 @@ impl WrittenTime {
     }
 }
 
-fn not_a_date(line: &Line, text: &str) -> Fault {
+fn not_a_date(line: LineRef<'_>, text: &str) -> Fault {
     let text: String = text.escape_debug().take(80).collect();
     match text.is_empty() {
         true => (line.number, "the row has no time; fill it in, or delete the row".to_owned()),

@@ -1,13 +1,14 @@
 //! Reads a series' values, once everything that can name their unit has been heard.
 
 use super::Quantity;
+use super::point::Compact;
 use super::reading::Reading;
 use super::value_columns::unit_of;
+use crate::Column;
 use crate::cells::{Cells, Value};
 use crate::grid::Fault;
 use crate::header::Place;
 use crate::units::{Unit, is_same_currency, key, words};
-use crate::{Column, Decimal};
 
 /// Wholesale prices for a MWh and retail ones in cents are above this, and prices for a kWh in the
 /// major currencies below it.
@@ -17,7 +18,7 @@ const LOWEST_PLAIN_GRAMS: f64 = 5.0;
 
 pub(super) struct Values {
     /// One for each line.
-    pub numbers: Vec<Option<Decimal>>,
+    pub numbers: Vec<Option<Compact>>,
     pub currency: Option<&'static str>,
     pub note: Option<String>,
 }
@@ -44,8 +45,18 @@ impl Reading<'_> {
                 Cells::parse(&column, &Place { cell, ..Place::default() }, lines).ok()?.mark()
             })
         });
-        let number = |value| if let Value::Number(number) = value { Some(number) } else { None };
-        let numbers: Vec<_> = cells.values(mark, None)?.into_iter().map(number).collect();
+        let mut numbers = Vec::with_capacity(lines.iter().len());
+        for (line, value) in lines.iter().zip(cells.values(mark, None)) {
+            let too_large = |number| {
+                (line.number, format!("the {name} {number} is far too large; check its unit"))
+            };
+            numbers.push(match value? {
+                Value::Number(number) => {
+                    Some(Compact::new(number).ok_or_else(|| too_large(number))?)
+                }
+                _ => None,
+            });
+        }
         let is_whole = |unit: Unit| unit.names(measure) || self.is_price_per_mwh(unit);
         let note = match cells.units().find(|unit| !is_whole(*unit)) {
             Some(unit) => Some(self.assume_unit(cell, unit, &numbers)?),
@@ -64,10 +75,11 @@ impl Reading<'_> {
         &self,
         cell: usize,
         unit: Unit,
-        all: &[Option<Decimal>],
+        all: &[Option<Compact>],
     ) -> Result<String, Fault> {
         let heading = self.grid.header.cell(cell);
-        let largest = all.iter().flatten().map(|number| number.to_f64().abs()).fold(0.0, f64::max);
+        let largest =
+            all.iter().flatten().map(|number| number.get().to_f64().abs()).fold(0.0, f64::max);
         let (is_plain, assumed, examples) = match self.quantity {
             Quantity::Price { .. } => {
                 (largest < HIGHEST_PLAIN_PRICE, "a kWh's price", "EUR/MWh, EUR/kWh or p/kWh")
