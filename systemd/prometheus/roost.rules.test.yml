@@ -68,6 +68,8 @@ tests:
     interval: 1m
     input_series:
       - { series: roost_ledger_writable, values: 0x30 }
+      - { series: 'roost_feed_stale{rate="tariff",service="entsoe"}', values: 1x30 }
+      - { series: 'roost_feed_stale{rate="carbon",service="neso"}', values: 0x30 }
       - { series: roost_rejected_records_total, values: 0x9 3x20 }
       - { series: 'roost_node_state{node="w1",state="wake-failed"}', values: 1x30 }
       - { series: 'roost_node_state{node="w2",state="wake-failed"}', values: 1x30 }
@@ -79,6 +81,7 @@ tests:
         eval_time: 20m
         exp_samples:
           - { labels: '{alertname="RoostCollectorDown"}', value: 1 }
+          - { labels: '{alertname="RoostFeedStale"}', value: 1 }
           - { labels: '{alertname="RoostLedgerNotWritable"}', value: 1 }
           - { labels: '{alertname="RoostRecordsRejected"}', value: 1 }
           - { labels: '{alertname="RoostWakeFailed",node="w1"}', value: 1 }

@@ -64,6 +64,14 @@ groups:
         annotations:
           summary: "The clock of {{ $labels.node }} is out, so its energy is priced at the wrong time."
 
+      - alert: RoostFeedStale
+        expr: roost_feed_stale == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The {{ $labels.rate }} feed from {{ $labels.service }} is stale. `roost doctor` says why."
+
       - alert: RoostRecordsRejected
         expr: increase(roost_rejected_records_total[1h]) > 0
         labels:

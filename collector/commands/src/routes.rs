@@ -91,6 +91,9 @@ const fn route(method: Method, path: &'static str, command: &'static str, access
     Route { method, path, command, access, without: &[], implies: None }
 }
 
+/// With these a caller could have the collector read any file, and send it to any address.
+const LOCAL_FEED_FLAGS: &[&str] = &["service_url", "token_file"];
+
 /// Every route of the API. A line here serves a command and describes it in OpenAPI.
 pub const ROUTES: &[Route] = &[
     route(Get, "/reports", "report", Anyone),
@@ -131,6 +134,14 @@ pub const ROUTES: &[Route] = &[
     route(Post, "/tariffs", "tariff set", Admin),
     route(Delete, "/tariffs", "tariff remove", Admin),
     route(Post, "/tariffs/series", "tariff load", Admin),
+    Route { without: LOCAL_FEED_FLAGS, ..route(Post, "/tariffs/fetch", "tariff fetch", Admin) },
+    route(Get, "/tariffs/feeds", "tariff feeds", Viewer),
+    Route { without: LOCAL_FEED_FLAGS, ..route(Post, "/tariffs/feeds", "tariff follow", Admin) },
+    route(Delete, "/tariffs/feeds", "tariff unfollow", Admin),
+    Route { without: LOCAL_FEED_FLAGS, ..route(Post, "/carbon/fetch", "carbon fetch", Admin) },
+    route(Get, "/carbon/feeds", "carbon feeds", Viewer),
+    Route { without: LOCAL_FEED_FLAGS, ..route(Post, "/carbon/feeds", "carbon follow", Admin) },
+    route(Delete, "/carbon/feeds", "carbon unfollow", Admin),
     route(Get, "/carbon", "carbon list", Viewer),
     route(Post, "/carbon", "carbon set", Admin),
     route(Delete, "/carbon", "carbon remove", Admin),

@@ -77,6 +77,15 @@ warnings! {
         "the table has no {rate} for {}, first from {first}", duration::show(*missing));
     SeriesCutShort(start: Timestamp) = "series-cut-short" => (
         "it cuts short the series that starts at {start}");
+    NotPublished(service: &'static str, since: Timestamp, until: Timestamp) = "not-published" => (
+        "{service} has no figures from {since} to {until}");
+    Forecasts(first: Timestamp) = "forecasts" => (
+        "from {first} on, some figures are forecasts or estimates: fetch them again to bill them");
+    FromService(remark: String) = "from-service" => ("{remark}");
+    FeedEnded(service: &'static str) = "feed-ended" => ("it ends the feed from {service}");
+    PublicToken(file: String) = "public-token" => (
+        "every user can read the token in {file}: give the file to the collector's group, and \
+         run chmod o-r on it");
     NoSuchOwner(rows: String) = "no-such-owner" => ("no job so far matches {rows}");
     UnmatchedMember(member: String) = "no-such-member" => ("{member} matches no enrolled node yet");
     NotEnrolled(node: NodeName) = "not-enrolled" => ("no node named {node} is enrolled yet");

@@ -96,9 +96,9 @@ fn series(from: i64, prices: &str, ends_weekly: bool) -> RateSetting<Cash> {
     let rate = |(at, price): (i64, char)| {
         Some((Period::new(hour(at), hour(at + 1)), price.to_string().parse().ok()?))
     };
-    let rates = (from..).zip(prices.chars()).filter_map(rate).collect();
+    let rows: RateRows<Cash> = (from..).zip(prices.chars()).filter_map(rate).collect();
     let span = Period::new(hour(from), hour(from + prices.len() as i64));
-    let plan = Plan::Series(RateRows { span, rates, ends_weekly });
+    let plan = Plan::Series(RateRows { span, ends_weekly, ..rows });
     RateSetting { from: hour(from), plan, source: None }
 }
 

@@ -87,6 +87,8 @@ impl Collector {
         tasks.spawn(decisions::follow(data_dir.clone(), writer.clone()));
         tasks.spawn(follow_pue(writer.clone(), publish));
         tasks.spawn(Hardware::follow(writer.clone(), publish_hardware));
+        let feeds = (data_dir.clone(), writer.clone());
+        tasks.spawn(lead.clone().while_held(feeds, accounts::feeds::follow));
         if let Some(keep) = options.keep_samples {
             let upkeep = move |data_dir| accounts::follow(data_dir, keep);
             tasks.spawn(lead.clone().while_held(data_dir.clone(), upkeep));

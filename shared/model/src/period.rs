@@ -15,6 +15,9 @@ impl Period {
     /// From 1970 to the start of the year 9999.
     pub const ALL: Self = Self::new(Timestamp::MIN, Timestamp::MAX);
 
+    /// No time at all.
+    pub const NONE: Self = Self::new(Timestamp::MIN, Timestamp::MIN);
+
     /// Includes `since` but not `until`. Their order is not checked.
     pub const fn new(since: Timestamp, until: Timestamp) -> Self {
         Self { since, until }

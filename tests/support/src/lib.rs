@@ -1,6 +1,7 @@
 //! What the tests of several crates share.
 //!
-//! [`server::Server`] is a private PostgreSQL server. The feature `ledger` adds `fixture`, which
+//! [`server::Server`] is a private PostgreSQL server, and [`service::StandIn`] plays a web service.
+//! The feature `ledger` adds `fixture`, which
 //! makes nodes and records, and `postgres`, which runs a test binary again on PostgreSQL. The
 //! system tests leave the feature off, because they must know Roost only by its programs.
 
@@ -9,3 +10,4 @@ pub mod fixture;
 #[cfg(feature = "ledger")]
 pub mod postgres;
 pub mod server;
+pub mod service;

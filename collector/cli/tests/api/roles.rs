@@ -45,6 +45,8 @@ const ROUTES: &str = "
     viewer  GET /groups
     viewer  GET /pue
     viewer  GET /tariffs
+    viewer  GET /tariffs/feeds
+    viewer  GET /carbon/feeds
     viewer  GET /carbon
     bills   GET /statements
     bills   GET /statements/{month}
@@ -77,6 +79,12 @@ const ROUTES: &str = "
     admin   POST /tariffs
     admin   DELETE /tariffs
     admin   POST /tariffs/series
+    admin   POST /tariffs/fetch
+    admin   POST /tariffs/feeds
+    admin   DELETE /tariffs/feeds
+    admin   POST /carbon/fetch
+    admin   POST /carbon/feeds
+    admin   DELETE /carbon/feeds
     admin   POST /carbon
     admin   DELETE /carbon
     admin   POST /carbon/series

@@ -3,10 +3,12 @@
 mod changes;
 mod closing;
 mod declared;
+mod feeds;
 mod names;
 mod objections;
 mod reports;
 mod restoring;
+mod series;
 mod statements;
 mod tables;
 mod tariffs;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::Filter;
-use roost_model::{InvalidValue, JobId, NodeName};
+use roost_model::{InvalidValue, JobId, NodeName, Period};
 use roost_program::table::Format;
 use roost_program::{Failure, clock, files};
 use roost_store::agreements::{Agreement, AgreementBook, Scope};
@@ -166,7 +166,7 @@ impl AgreementCommand {
             command => (command, context.open()?),
         };
         let book = ledger.read_agreements()?;
-        let pricing = book.pricing()?;
+        let pricing = book.pricing_during(Period::NONE)?;
         let tables = AgreementTables { currency: pricing.currency };
         match command {
             Self::List { period, user, state, at_risk, id } => {
@@ -230,7 +230,7 @@ fn template(book: &AgreementBook<'_>) -> Result<String, LedgerError> {
     let workers = market::workers(book, &book.policies()?, clock::now())?;
     let most_cpus = workers.values().map(|worker| worker.size.cpus).max().unwrap_or(1);
     let prices = book.prices()?;
-    let prices = book.pricing()?.currency.zip(prices.as_ref());
+    let prices = book.pricing_during(Period::NONE)?.currency.zip(prices.as_ref());
     Ok(sla::template_xml(&Template { pool: POOL, most_cpus, prices }))
 }
 

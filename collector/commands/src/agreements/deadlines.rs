@@ -1,5 +1,6 @@
 //! `roost deadlines`.
 
+use roost_model::Period;
 use roost_program::Failure;
 use roost_program::table::{Cell, Table};
 use roost_store::agreements::Scope;
@@ -69,7 +70,7 @@ impl Deadlines {
             Self::Report { by, period } => {
                 let mut ledger = context.open()?;
                 let book = ledger.read_agreements()?;
-                let pricing = book.pricing()?;
+                let pricing = book.pricing_during(Period::NONE)?;
                 let period = period.in_zone(&pricing.zone)?;
                 let mut all = book.agreements(Scope::MadeWithDeadlines(period))?;
                 let tables = AgreementTables { currency: pricing.currency };
@@ -111,7 +112,7 @@ fn set_prices(
 fn show_prices(context: &Context) -> Result<(), Failure> {
     let ledger = context.open()?;
     let book = ledger.read_agreements()?;
-    let currency = book.pricing()?.currency;
+    let currency = book.pricing_during(Period::NONE)?.currency;
     let percents = ["discount_percent", "bonus_percent", "charge_percent", "penalty_percent"];
     let mut table = Table::new([&["core_hour", "currency"], &percents[..]].concat());
     if let Some(prices) = book.prices()? {

@@ -44,7 +44,7 @@ pub fn of(
         nodes: nodes.into_values().collect(),
         reservations,
         holds,
-        pricing: book.pricing()?,
+        pricing: book.pricing_during(Period::new(now, Timestamp::MAX))?,
         prices: book.prices()?,
         settings,
         confidence: Confidence::learn(book.estimates(&submission.user)?),

@@ -1,6 +1,7 @@
 //! `roost doctor`, which checks the collector, its settings, its nodes and the pool.
 
 mod condor;
+mod feeds;
 mod imports;
 mod nodes;
 mod settings;
@@ -43,6 +44,7 @@ fn examine(ledger: &Ledger, runs: bool, findings: &mut Findings) -> Result<(), L
         ),
     }
     settings::examine(ledger, findings)?;
+    feeds::examine(ledger, findings)?;
     imports::examine(ledger, findings)?;
     let nodes = ledger.nodes()?;
     nodes::examine(ledger, &nodes, runs, findings)?;

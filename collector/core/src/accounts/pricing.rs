@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use roost_model::{Period, Pue, Timestamp};
 use roost_terms::{Cash, Co2e, Currency, Intensity, Price, Rate};
 
+use super::schedule::parts;
 use super::{NodePue, RateSetting, Schedule};
 use crate::GroupName;
 
@@ -56,20 +57,7 @@ impl Pricing {
 
     /// `period`, which must have an end, in the longest parts through which no factor changes.
     pub fn steady_parts(&self, pue: &NodePue, period: Period) -> Vec<(Period, Factors)> {
-        let mut parts: Vec<(Period, Factors)> = Vec::new();
-        let mut since = period.since;
-        loop {
-            let (factors, until) = self.holding(pue, since);
-            let until = if until > since { until.min(period.until) } else { period.until };
-            match parts.last_mut() {
-                Some((last, same)) if *same == factors => last.until = until,
-                _ => parts.push((Period::new(since, until), factors)),
-            }
-            if until >= period.until {
-                return parts;
-            }
-            since = until;
-        }
+        parts(period, |time| self.holding(pue, time))
     }
 
     /// The factors at `time`, and a later time until which they certainly hold.

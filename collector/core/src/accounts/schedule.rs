@@ -6,11 +6,12 @@ use jiff::tz::TimeZone;
 use roost_model::{Period, Timestamp};
 use roost_terms::{Rate, Unit, Week};
 
-use super::Series;
+use super::layers::Layers;
+use super::{Chunk, RateRows, Series};
 
 /// A tariff, or a carbon intensity, and the date from which it holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct RateSetting<U> {
+pub struct RateSetting<U: Unit> {
     /// [`Timestamp::MIN`] is the beginning of time.
     pub from: Timestamp,
     pub plan: Plan<U>,
@@ -20,35 +21,13 @@ pub struct RateSetting<U> {
 
 /// The rates of one setting: the same every week, or row by row.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Plan<U> {
+pub enum Plan<U: Unit> {
     /// Holds until the next weekly plan, wherever no series overrides it.
     Weekly(Week<U>),
     Series(RateRows<U>),
 }
 
-/// A loaded table of rates.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct RateRows<U> {
-    /// From the start of its first row to the end of its last, empty rows included.
-    pub span: Period,
-    /// In order, and not overlapping. The rest of the span is unknown.
-    pub rates: Vec<(Period, Rate<U>)>,
-    /// The weekly plan before it does not return after it, and the next one always ends it. The
-    /// series in a ledger of version 8 or older were billed so.
-    pub ends_weekly: bool,
-}
-
-/// Takes rates in order, and not overlapping.
-impl<U> FromIterator<(Period, Rate<U>)> for RateRows<U> {
-    fn from_iter<I: IntoIterator<Item = (Period, Rate<U>)>>(rates: I) -> Self {
-        let rates = Vec::from_iter(rates);
-        let span = rates.iter().map(|&(period, _)| period).reduce(Period::hull);
-        let span = span.unwrap_or(Period::new(Timestamp::MIN, Timestamp::MIN));
-        Self { span, rates, ends_weekly: false }
-    }
-}
-
-impl<U> Plan<U> {
+impl<U: Unit> Plan<U> {
     /// The loaded table, or `None` for a weekly plan.
     pub fn rows(&self) -> Option<&RateRows<U>> {
         match self {
@@ -73,56 +52,70 @@ impl<U: Unit> fmt::Display for Plan<U> {
                 let other = if week.bands().is_empty() { "" } else { " at other times" };
                 write!(f, "{}{other}", week.base())
             }
-            Self::Series(rows) => write!(f, "a series of {} values", rows.rates.len()),
+            Self::Series(rows) => write!(f, "a series of {} values", rows.count()),
         }
     }
 }
 
-/// What holds from a date, with the index of the setting that says so.
+/// What holds from a date, wherever no row does.
 #[derive(Debug, Clone, Copy)]
-enum Step<U> {
-    Unknown,
+enum Step {
+    Nothing,
+    /// The plan of the setting with this index.
     Weekly(usize),
-    Row(usize, Rate<U>),
+    /// A series, whose gaps are unknown.
+    Series,
+}
+
+/// How far a series' figure for some time can be relied on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Firmness {
+    Settled,
+    Forecast,
+    /// No series has a figure.
+    Missing,
 }
 
 /// Every setting of one kind.
 #[derive(Debug, Clone, Default)]
-pub struct Schedule<U> {
+pub struct Schedule<U: Unit> {
     settings: Vec<RateSetting<U>>,
-    steps: Series<Step<U>>,
+    /// When another takes over from each setting for good.
+    takeovers: Vec<Option<Timestamp>>,
+    steps: Series<Step>,
+    layers: Layers<U>,
 }
 
 impl<U: Unit> Schedule<U> {
     /// Takes settings in the order in which they were made.
     ///
     /// A series hides the weekly plans throughout its span, so that a missing row is never billed
-    /// at a flat rate. Where the rows of two series overlap, the last made wins.
+    /// at a flat rate. Where the rows of two series overlap, the last made wins, except that a
+    /// forecast never hides a settled row.
     pub fn new(settings: Vec<RateSetting<U>>) -> Self {
-        let mut schedule = Self { settings, steps: Series::default() };
-        let (mut steps, mut series) = (Series::default(), Vec::new());
-        steps.set(Timestamp::MIN, Step::Unknown);
+        let mut schedule = Self { takeovers: takeovers(&settings), settings, ..Self::default() };
+        let (mut steps, mut spans, mut chunks) = (Series::default(), Vec::new(), Vec::new());
+        steps.set(Timestamp::MIN, Step::Nothing);
         for (index, RateSetting { from, plan, .. }) in schedule.settings.iter().enumerate() {
             match plan {
                 Plan::Weekly(_) => steps.set(*from, Step::Weekly(index)),
                 Plan::Series(rows) => {
                     if rows.ends_weekly {
-                        steps.set(*from, Step::Unknown);
+                        steps.set(*from, Step::Nothing);
                     }
                     let until = schedule.end_of(index).unwrap_or(Timestamp::MAX);
-                    series.push((index, Period::new(rows.span.since, until), rows));
+                    let span = Period::new(rows.span.since, until);
+                    spans.extend(span.overlap(Period::ALL));
+                    chunks.extend(rows.chunks.iter().filter_map(|chunk| {
+                        Some((index, chunk.summary.period.overlap(span)?, chunk))
+                    }));
                 }
             }
         }
-        series.iter().for_each(|&(_, span, _)| steps.set_during(span, Step::Unknown));
-        for (index, span, rows) in series {
-            for &(period, rate) in &rows.rates {
-                if let Some(period) = period.overlap(span) {
-                    steps.set_during(period, Step::Row(index, rate));
-                }
-            }
-        }
-        schedule.steps = steps;
+        spans.into_iter().for_each(|span| steps.set_during(span, Step::Series));
+        chunks.reverse();
+        let layers = Layers::new(&chunks);
+        (schedule.steps, schedule.layers) = (steps, layers);
         schedule
     }
 
@@ -131,20 +124,21 @@ impl<U: Unit> Schedule<U> {
         &self.settings
     }
 
-    /// When the setting at `index` runs out, or another takes over for good. A weekly plan takes
-    /// over from a series if it starts inside it and was made after it.
+    /// When another setting takes over for good from the one at `index`. A weekly plan takes over
+    /// from a series if it starts after it and was made after it.
+    pub fn takeover_of(&self, index: usize) -> Option<Timestamp> {
+        self.takeovers[index]
+    }
+
+    /// When the setting at `index` runs out, or another takes over for good.
     pub fn end_of(&self, index: usize) -> Option<Timestamp> {
-        let RateSetting { from, plan, .. } = &self.settings[index];
-        let takes_over = |at: usize, other: &Plan<U>| match (plan.rows(), other.rows()) {
-            (None, None) => true,
-            (None, Some(other)) => other.ends_weekly,
-            (Some(own), None) => own.ends_weekly || at > index,
-            (Some(_), Some(_)) => false,
-        };
-        let others = self.settings.iter().enumerate();
-        let ending =
-            others.filter(|(at, other)| other.from > *from && takes_over(*at, &other.plan));
-        ending.map(|(_, other)| other.from).chain(plan.end()).min()
+        self.takeovers[index].into_iter().chain(self.settings[index].plan.end()).min()
+    }
+
+    /// The chunks that decide the rates in `period`, with their settings' indexes. Some are given
+    /// several times.
+    pub fn chunks_during(&self, period: Period) -> impl Iterator<Item = (usize, &Chunk<U>)> {
+        self.layers.during(period)
     }
 
     /// The times at which a series that ended a weekly plan runs out, with nothing to follow it.
@@ -153,36 +147,95 @@ impl<U: Unit> Schedule<U> {
         let first = weekly.map(|one| one.from).min().unwrap_or(Timestamp::MAX);
         let series = self.settings.iter().filter_map(|one| one.plan.rows());
         let ending = series.filter(move |rows| rows.ends_weekly && rows.span.since > first);
-        let ends = ending.map(|rows| rows.span.until);
-        ends.filter(|&end| matches!(self.steps.at(end), Some((_, Step::Unknown))))
+        ending.map(|rows| rows.span.until).filter(|&end| self.deciding(end).0.is_none())
+    }
+
+    fn step(&self, time: Timestamp) -> (Step, Timestamp) {
+        let step = self.steps.at(time).map_or(Step::Nothing, |(_, step)| step);
+        (step, self.steps.next_date(time).unwrap_or(Timestamp::MAX))
     }
 
     /// The rate at `time`, and a later time until which it certainly holds.
     pub(crate) fn at(&self, time: Timestamp, zone: &TimeZone) -> (Option<Rate<U>>, Timestamp) {
-        let next = self.steps.next_date(time).unwrap_or(Timestamp::MAX);
-        match self.steps.at(time).map_or(Step::Unknown, |(_, step)| step) {
-            Step::Row(_, rate) => (Some(rate), next),
-            Step::Weekly(index) => {
+        match self.step(time) {
+            (Step::Nothing, next) => (None, next),
+            (Step::Weekly(index), next) => {
                 let Plan::Weekly(week) = &self.settings[index].plan else {
                     unreachable!("a weekly step names a weekly plan")
                 };
                 let (rate, until) = week.at(time, zone);
                 (Some(rate), until.min(next))
             }
-            Step::Unknown => (None, next),
+            (Step::Series, next) => {
+                let (row, until) = self.layers.at(time);
+                (row.map(|(_, row)| row.rate), until.min(next))
+            }
+        }
+    }
+
+    /// The index of the setting that gives the rate at `time`, and until when it certainly does.
+    fn deciding(&self, time: Timestamp) -> (Option<usize>, Timestamp) {
+        match self.step(time) {
+            (Step::Nothing, next) => (None, next),
+            (Step::Weekly(index), next) => (Some(index), next),
+            (Step::Series, next) => {
+                let (row, until) = self.layers.at(time);
+                (row.map(|(index, _)| index), until.min(next))
+            }
         }
     }
 
     /// The settings that give a rate at some time in `period`, in order of that time.
     pub fn in_force(&self, period: Period) -> Vec<&RateSetting<U>> {
         let mut used = Vec::new();
-        for part in period.cut_at(self.steps.dates()) {
-            if let Some((_, Step::Weekly(index) | Step::Row(index, _))) = self.steps.at(part.since)
-                && !used.contains(&index)
-            {
-                used.push(index);
-            }
+        for (_, index) in parts(period, |time| self.deciding(time)) {
+            used.extend(index.filter(|index| !used.contains(index)));
         }
         used.into_iter().map(|index| &self.settings[index]).collect()
     }
+
+    /// `period` in the longest parts whose figures are equally firm.
+    pub fn firmness(&self, period: Period) -> Vec<(Period, Firmness)> {
+        parts(period, |time| match self.layers.at(time) {
+            (None, until) => (Firmness::Missing, until),
+            (Some((_, row)), until) if row.is_forecast => (Firmness::Forecast, until),
+            (Some(_), until) => (Firmness::Settled, until),
+        })
+    }
+}
+
+/// `period` in the longest parts with one value. `at` gives a value and until when it holds.
+pub(super) fn parts<T: PartialEq>(
+    period: Period,
+    at: impl Fn(Timestamp) -> (T, Timestamp),
+) -> Vec<(Period, T)> {
+    let (mut parts, mut since) = (Vec::<(Period, T)>::new(), period.since);
+    loop {
+        let (value, until) = at(since);
+        let until = if until > since { until.min(period.until) } else { period.until };
+        match parts.last_mut() {
+            Some((last, same)) if *same == value => last.until = until,
+            _ => parts.push((Period::new(since, until), value)),
+        }
+        if until >= period.until {
+            return parts;
+        }
+        since = until;
+    }
+}
+
+fn takeovers<U: Unit>(settings: &[RateSetting<U>]) -> Vec<Option<Timestamp>> {
+    let can_end =
+        |(_, one): &(usize, &RateSetting<U>)| one.plan.rows().is_none_or(|it| it.ends_weekly);
+    let enders: Vec<_> = settings.iter().enumerate().filter(can_end).collect();
+    let takeover = |(index, own): (usize, &RateSetting<U>)| {
+        let takes_over = |at: usize, other: &Plan<U>| match (own.plan.rows(), other.rows()) {
+            (None, _) => true,
+            (Some(own), None) => own.ends_weekly || at > index,
+            (Some(_), Some(_)) => false,
+        };
+        let later = enders.iter().filter(|(_, other)| other.from > own.from);
+        later.filter(|(at, other)| takes_over(*at, &other.plan)).map(|(_, other)| other.from).min()
+    };
+    settings.iter().enumerate().map(takeover).collect()
 }

@@ -1,6 +1,7 @@
 //! The loops that keep the accounts complete and current.
 
 pub(crate) mod decisions;
+pub(crate) mod feeds;
 pub(crate) mod outcomes;
 pub(crate) mod reconcile;
 mod upkeep;

@@ -8,7 +8,7 @@ use axum::routing::get;
 use prometheus::{Counter, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 use roost_commands::power::Standing;
 use roost_core::power::State;
-use roost_model::{Quality, Timestamp, Watts};
+use roost_model::{Period, Quality, Timestamp, Watts};
 use roost_program::{Failure, clock};
 use roost_store::{Ledger, LedgerError};
 
@@ -34,6 +34,7 @@ async fn serve(Extract(site): Extract<Site>) -> Result<impl IntoResponse, Proble
         let scrape = Scrape::default();
         scrape.collector(is_writable, ledger.size()?);
         scrape.nodes(ledger, clock::now())?;
+        scrape.feeds(ledger, clock::now())?;
         scrape.rejections(ledger)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather()).map_err(Failure::failed)
     });
@@ -101,12 +102,26 @@ impl Scrape {
         Ok(())
     }
 
+    fn feeds(&self, ledger: &Ledger, now: Timestamp) -> Result<(), LedgerError> {
+        let of_feed = |name, help| self.gauge(name, &["rate", "service", "group"], help);
+        let stale = of_feed("roost_feed_stale", "1 while its figures are not current.");
+        let until = of_feed("roost_feed_known_until_timestamp_seconds", "Where its figures end.");
+        for feed in ledger.feeds()?.iter().filter(|feed| !feed.has_ended(now)) {
+            let group = feed.group.as_ref().map_or("", |group| group.as_str());
+            let labels = [feed.source.quantity.name(), feed.source.service.name(), group];
+            stale(&labels, feed.staleness(now).is_some().into());
+            until(&labels, feed.known_until.seconds() as f64);
+        }
+        Ok(())
+    }
+
     /// One series, there from the start, so that the first rejection shows as a rise.
     fn rejections(&self, ledger: &mut Ledger) -> Result<(), LedgerError> {
         let help = "Agents' records that were unsound, and so passed over.";
         let counter = Counter::new("roost_rejected_records_total", help).expect(SOUND);
         self.0.register(Box::new(counter.clone())).expect(SOUND);
-        let records: u64 = ledger.snapshot()?.rejected()?.iter().map(|one| one.records).sum();
+        let records: u64 =
+            ledger.snapshot_during(Period::NONE)?.rejected()?.iter().map(|one| one.records).sum();
         counter.inc_by(records as f64);
         Ok(())
     }

@@ -30,7 +30,7 @@ impl Ledger {
         let ticket = reconciled::begin(self, month, &closed)?;
         // Drawn up outside the write lock, which ingest needs. What arrives meanwhile is late data.
         let snapshot = self.snapshot()?;
-        let seen = revision(&snapshot.db)?;
+        let seen = (revision(&snapshot.db)?, super::rates::feed_writes(&snapshot.db)?);
         let mut months = closed_months(&snapshot.db)?;
         may_close(month, &months)?;
         // What is billed for good rests on no note of what has changed.
@@ -56,7 +56,7 @@ impl Ledger {
         let body = serde_json::to_string(&statement).expect("a statement is plain data");
 
         let tx = self.write()?;
-        if revision(&tx)? != seen {
+        if (revision(&tx)?, super::rates::feed_writes(&tx)?) != seen {
             return Err(refuse("the settings changed while it was drawn up; try again".into()));
         }
         let Period { since, until } = statement.period;

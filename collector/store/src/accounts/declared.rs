@@ -61,10 +61,10 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
         if currency.is_none() && !wanted.is_empty() {
             return Err(LedgerError::Refused("tariffs need a `currency`, such as \"EUR\"".into()));
         }
-        declare_rates(db, wanted, by, |new| rates::set_tariff(db, new, currency, by))?;
+        declare_rates(db, wanted, by, |new| rates::set_rate(db, new, None, currency, by))?;
     }
     if let Some(wanted) = carbon {
-        declare_rates(db, wanted, by, |new| rates::set_intensity(db, new, by))?;
+        declare_rates(db, wanted, by, |new| rates::set_rate(db, new, None, None, by))?;
     }
     changes::changes_after(db, before)
 }
@@ -98,8 +98,9 @@ fn declare_rates<U: Unit + PartialEq>(
     by: &Author,
     set: impl Fn(NewRate<U>) -> Result<Timestamp>,
 ) -> Result<()> {
-    let (series, weekly): (Vec<_>, Vec<_>) =
-        rates::settings::<U>(db)?.into_iter().partition(|old| matches!(old.plan, Plan::Series(_)));
+    let (series, weekly): (Vec<_>, Vec<_>) = rates::settings::<U>(db, None)?
+        .into_iter()
+        .partition(|old| matches!(old.plan, Plan::Series(_)));
     let is_wanted = |old: &&RateSetting<U>| wanted.iter().any(|new| new.from == old.from);
     let ends_weekly = |old: &&RateSetting<U>| old.plan.rows().is_some_and(|rows| rows.ends_weekly);
     if let Some(clash) = series.iter().filter(ends_weekly).find(is_wanted) {
@@ -114,5 +115,5 @@ fn declare_rates<U: Unit + PartialEq>(
         set(NewRate { plan: plan.clone(), from: Some(*from), source: source.clone() })?;
     }
     let mut unwanted = weekly.iter().filter(|old| !is_wanted(old));
-    unwanted.try_for_each(|old| rates::remove::<U>(db, old.from, by))
+    unwanted.try_for_each(|old| rates::remove::<U>(db, old.from, None, by))
 }

@@ -11,8 +11,8 @@ use crate::sql::Connection;
 use crate::{Ledger, LedgerError, params};
 
 impl Ledger {
-    /// Gives the date from which they are in it. Without `from`, that is now if the group has a
-    /// PUE, and otherwise the beginning.
+    /// Gives the date from which they are in it. Without `from`, that is now if the group
+    /// decides bills, and otherwise the beginning.
     pub fn add_to_group(
         &mut self,
         group: &GroupName,
@@ -56,8 +56,8 @@ impl Ledger {
     }
 }
 
-/// Without a date, a change to a group that has a PUE holds from now, and so re-prices nothing.
-/// A group that has none is still being set up, and a change to it holds from the beginning.
+/// Without a date, a change to a group that decides bills holds from now, and so re-prices nothing.
+/// Any other group is still being set up, and a change to it holds from the beginning.
 fn start(
     db: &Connection,
     group: &GroupName,
@@ -69,7 +69,7 @@ fn start(
             "{from} is in the future: change the group once the node has moved"
         ))),
         Some(from) => Ok(from),
-        None if has_pue(db, &Scope::Group(group.clone()))? => Ok(by.at),
+        None if decides_bills(db, group)? => Ok(by.at),
         None => Ok(Timestamp::MIN),
     }
 }
@@ -130,6 +130,13 @@ pub(crate) fn memberships(db: &Connection) -> Result<Vec<Membership>> {
         let period = Period::new(int(row, 2)?, int(row, 3)?);
         Ok(Membership { group: text(row, 0)?, member: text(row, 1)?, period })
     })
+}
+
+/// Whether it has a PUE, a tariff or its own choice of who carries idle energy.
+fn decides_bills(db: &Connection, group: &GroupName) -> Result<bool> {
+    Ok(has_pue(db, &Scope::Group(group.clone()))?
+        || db.exists("SELECT 1 FROM rates WHERE node_group = ?", [group.as_str()])?
+        || super::billing::policy(db)?.spreads_idle_in.contains_key(group.as_str()))
 }
 
 pub(crate) fn has_pue(db: &Connection, scope: &Scope) -> Result<bool> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::{Filter, Pricing, PueBook};
-use roost_model::Split;
+use roost_model::{Period, Split};
 
 use super::{Edits, pricing, rates};
 use crate::error::Result;
@@ -29,19 +29,24 @@ pub struct Snapshot<'a> {
 impl Ledger {
     /// Begins a read that sees no later commit and holds up no writer.
     pub fn snapshot(&mut self) -> Result<Snapshot<'_>> {
-        Snapshot::of(self.db.read()?, &self.visible)
+        self.snapshot_during(Period::ALL)
+    }
+
+    /// A snapshot that can price only `period`, since it reads no more of any series than that.
+    pub fn snapshot_during(&mut self, period: Period) -> Result<Snapshot<'_>> {
+        Snapshot::of(self.db.read()?, &self.visible, period)
     }
 
     /// A snapshot that holds the write lock.
     pub(crate) fn snapshot_to_change(&mut self) -> Result<Snapshot<'_>> {
-        Snapshot::of(self.db.write()?, &self.visible)
+        Snapshot::of(self.db.write()?, &self.visible, Period::ALL)
     }
 }
 
 impl<'a> Snapshot<'a> {
-    fn of(db: Transaction<'a>, visible: &'a Filter) -> Result<Self> {
+    fn of(db: Transaction<'a>, visible: &'a Filter, priced: Period) -> Result<Self> {
         let (nodes, pue, split) = (nodes::all(&db)?, pricing::pue_book(&db)?, pricing::split(&db)?);
-        let pricing = Arc::new(rates::pricing(&db)?);
+        let pricing = Arc::new(rates::pricing_during(&db, priced)?);
         let (node_places, edits) = Default::default();
         Ok(Self { db, nodes, pue, split, pricing, visible, node_places, edits })
     }

@@ -59,6 +59,8 @@ impl Snapshot<'_> {
         if !past::unfinished(&self.db)?.is_empty() {
             statement.objections.push(Objection::unfinished_import());
         }
+        let past = Period::new(period.since, period.until.min(now));
+        statement.objections.extend(super::rates::unsettled(&self.db, &self.pricing, past)?);
         let undone = settings::get(&self.db, settings::UNDONE_SINCE_CLOSING)?.unwrap_or(0);
         statement.objections.extend(Objection::undone_changes(undone));
         Ok(Statement { reopenings: reopenings(&self.db, month)?, ..statement })

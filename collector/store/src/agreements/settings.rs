@@ -6,7 +6,7 @@ use roost_core::accounts::{Pricing, PueBook};
 use roost_core::agreements::policy::Settings;
 use roost_core::power::Record;
 use roost_model::power::Resources;
-use roost_model::{NodeName, Timestamp};
+use roost_model::{NodeName, Period, Timestamp};
 use roost_terms::agreement::Rules;
 use roost_terms::sla::PriceList;
 use serde::de::DeserializeOwned;
@@ -76,9 +76,9 @@ impl AgreementBook<'_> {
         log(&self.db, by, &what)
     }
 
-    /// The tariffs and carbon intensities.
-    pub fn pricing(&self) -> Result<Pricing> {
-        rates::pricing(&self.db)
+    /// The tariffs and carbon intensities, with no more of their series than `period` needs.
+    pub fn pricing_during(&self, period: Period) -> Result<Pricing> {
+        rates::pricing_during(&self.db, period)
     }
 
     /// The PUE of any node at any time.

@@ -7,10 +7,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{ErrorCode, OpenFlags};
 
 use crate::error::Result;
-use crate::schema::MIGRATIONS;
+use crate::schema::{self, MIGRATIONS};
 use crate::sql::Connection;
 use crate::{Ledger, LedgerError};
 
@@ -67,7 +67,7 @@ fn prepare(path: &Path) -> Result<Connection> {
     // Absolute, since SQLite reads a name that starts with `file:` as a URI.
     let absolute = std::path::absolute(path).map_err(|error| io_error(path, error))?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let mut db = rusqlite::Connection::open_with_flags(absolute, flags)?;
+    let db = rusqlite::Connection::open_with_flags(absolute, flags)?;
     db.busy_handler(Some(wait_for_lock))?;
     db.set_prepared_statement_cache_capacity(256);
     // Until the file is known to be ours, not even closing it may write to it.
@@ -84,10 +84,11 @@ fn prepare(path: &Path) -> Result<Connection> {
     db.pragma_update(None, "wal_autocheckpoint", 8192)?;
     // The log grows while a long report runs; this gives the space back afterwards.
     db.pragma_update(None, "journal_size_limit", 64 << 20)?;
+    let db = Connection::from_sqlite(db);
     if version < MIGRATIONS.len() {
-        migrate(&mut db, path)?;
+        migrate(&db, path)?;
     }
-    Ok(Connection::from_sqlite(db))
+    Ok(db)
 }
 
 fn wait_for_lock(tries: i32) -> bool {
@@ -156,13 +157,11 @@ fn use_wal(db: &rusqlite::Connection) -> Result<()> {
     }
 }
 
-fn migrate(db: &mut rusqlite::Connection, path: &Path) -> Result<()> {
-    let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+fn migrate(db: &Connection, path: &Path) -> Result<()> {
+    let (tx, file) = (db.write()?, db.sqlite().expect("it is a file"));
     // Another program may have migrated it while this one waited for the lock.
-    for migration in &MIGRATIONS[schema_version(&tx, path)?..] {
-        tx.execute_batch(migration)?;
-    }
-    tx.pragma_update(None, "application_id", APPLICATION_ID)?;
-    tx.pragma_update(None, "user_version", MIGRATIONS.len())?;
+    schema::migrate(&tx, schema_version(file, path)?)?;
+    file.pragma_update(None, "application_id", APPLICATION_ID)?;
+    file.pragma_update(None, "user_version", MIGRATIONS.len())?;
     Ok(tx.commit()?)
 }

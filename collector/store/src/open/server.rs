@@ -1,7 +1,7 @@
 //! Opens a ledger in PostgreSQL, and brings its schema up to date.
 
 use crate::error::Result;
-use crate::schema::MIGRATIONS;
+use crate::schema::{self, MIGRATIONS};
 use crate::sql::Connection;
 use crate::sql::postgres::Session;
 use crate::{Database, LedgerError, partitions};
@@ -73,9 +73,7 @@ pub(crate) fn migrate(tx: &Connection, database: &Database) -> Result<()> {
              INSERT INTO roost_schema VALUES (0)",
         )?;
     }
-    for migration in &MIGRATIONS[version..] {
-        tx.execute_batch(migration)?;
-    }
+    schema::migrate(tx, version)?;
     partitions::add_catch_alls(tx)?;
     tx.run("UPDATE roost_schema SET version = ?", [MIGRATIONS.len()])
 }

@@ -64,3 +64,43 @@ fn root_leaves_the_files_to_the_directorys_owner() {
     chown(dir.path(), Some(12_345), Some(12_345)).unwrap();
     assert_eq!(owners_and_modes(dir.path()), [(12_345, 0o600); 3]);
 }
+
+#[test]
+fn the_repeated_rows_of_an_older_ledgers_series_are_kept_once() {
+    let dir = tempfile::tempdir().unwrap();
+    let old = rusqlite::Connection::open(Ledger::path(dir.path())).unwrap();
+    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations")).unwrap();
+    let mut released: Vec<_> = folder.map(|file| file.unwrap().path()).collect();
+    released.sort();
+    released[..8]
+        .iter()
+        .for_each(|sql| old.execute_batch(&fs::read_to_string(sql).unwrap()).unwrap());
+    // Five loads of 300 days, each a day later. A price is its hour's number, until the last load.
+    old.execute_batch(
+        "PRAGMA application_id = 0x526f6f73; PRAGMA user_version = 8;
+         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5)
+         INSERT INTO rates SELECT i, 'tariff', i * 86400000000, NULL, '', NULL FROM n;
+         WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 7199)
+         INSERT INTO rate_rows
+             SELECT id, (id * 24 + i) * 3600000000, (id * 24 + i + 1) * 3600000000, id * 24 + i
+             FROM rates, n;
+         UPDATE rate_rows SET rate = -1 WHERE series = 5 AND rate = 1000",
+    )
+    .unwrap();
+    drop(old);
+
+    let mut ledger = Ledger::open(dir.path()).unwrap();
+    let sql = "SELECT sum(row_count) FROM rate_chunks";
+    let rows: u64 = raw(&dir).query_row(sql, [], |row| row.get(0)).unwrap();
+    assert!(rows < 2 * 7200, "{rows} of 36,000");
+    let hour = |hour: i64| roost_model::Timestamp::from_seconds(hour * 3600);
+    let prices = |ledger: &Ledger| {
+        let pricing = ledger.pricing().unwrap();
+        let price = |at| pricing.at(&Default::default(), hour(at)).price.map(|it| it.billionths());
+        [23, 24, 999, 1000, 7319, 7320].map(price)
+    };
+    assert_eq!(prices(&ledger), [None, Some(24), Some(999), Some(-1), Some(7319), None]);
+    let by = roost_store::accounts::Author { name: "test".into(), at: at(0) };
+    ledger.remove_rate::<roost_terms::Cash>(hour(120), None, &by).unwrap();
+    assert_eq!(prices(&ledger), [None, Some(24), Some(999), Some(1000), None, None]);
+}

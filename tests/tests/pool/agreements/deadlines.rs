@@ -1,7 +1,14 @@
 //! Deadlines on the live pool: waiting for a cheap window, counter-offers, DAGs and settlement.
 
+use std::fs::File;
+use std::net::TcpListener;
+use std::os::fd::AsFd;
+
 use jiff::{SignedDuration, Timestamp};
+use roost_test_support::service::{StandIn, answer};
 use roost_tests::{HostSpec, Pool, Site, Submitter, assert_close, eventually};
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
+use serde_json::json;
 
 use super::{UNTIL_FINISH, agreement_with, worker_of};
 
@@ -22,13 +29,25 @@ fn start(cores: u32) -> (Site, Submitter) {
     (site, user)
 }
 
+/// Plays Energy-Charts on the manager's loopback. Only the hour from `cheap` is cheap.
+fn exchange(site: &Site, cheap: Timestamp) -> StandIn {
+    let network = File::open(format!("/proc/{}/ns/net", site.pool.manager().init_pid())).unwrap();
+    let listen = move || {
+        move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
+        TcpListener::bind("127.0.0.1:0").unwrap()
+    };
+    let hours = [-1, 0, 1].map(|hour| cheap.as_second() + 3600 * hour);
+    let prices = json!({"unix_seconds": hours, "price": [900, 100, 900], "unit": "EUR / MWh"});
+    StandIn::on(std::thread::spawn(listen).join().unwrap(), move |_| answer(200, &prices))
+}
+
 fn date(user: &Submitter, cluster: &str, attribute: &str) -> Timestamp {
     Timestamp::from_second(user.values(cluster, attribute).parse().unwrap()).unwrap()
 }
 
 #[test]
 #[ignore = "needs root"]
-fn a_job_waits_for_the_cheap_window_and_the_last_capacity_goes_to_one() {
+fn a_job_waits_for_the_cheap_hour_of_a_feed_and_the_last_capacity_goes_to_one() {
     let (mut site, mut user) = start(2);
     let (status, why) =
         user.refusal("roost submit short.sub --deadline '2020-01-01 17:00' --estimate 1m");
@@ -61,9 +80,13 @@ fn a_job_waits_for_the_cheap_window_and_the_last_capacity_goes_to_one() {
     user.run("condor_rm -all");
     agreement_with(&user, &winner, "state", "ended");
 
-    let cheap = Timestamp::from_second(Timestamp::now().as_second() + 20).unwrap();
-    site.roost.run(&["tariff", "set", "0.9", "--currency", "EUR"]);
-    site.roost.run(&["tariff", "set", "0.1", "--from", &cheap.to_string()]);
+    let cheap = Timestamp::from_second(Timestamp::now().as_second() + 30).unwrap();
+    let url = exchange(&site, cheap).url;
+    site.roost.run(&["tariff", "follow", "energy-charts", "--area", "FR", "--service-url", &url]);
+    eventually("the collector has fetched the prices", || {
+        let feeds = site.roost.rows(&["tariff", "feeds"]);
+        (feeds[0].text("state") == "current").then_some(()).ok_or(format!("{feeds:?}"))
+    });
     let slack = user.submit("roost submit short.sub --deadline +10m --estimate 2s --max-time 5m");
     let agreed = agreement_with(&user, &slack, "origin", "submitted");
     assert_eq!(agreed.time("start"), cheap);

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use roost_core::accounts::{Plan, Pricing, RateSetting};
 use roost_model::Timestamp;
 use roost_program::Failure;
-use roost_terms::{Band, Cash, Currency, Intensity, Price, Week};
+use roost_terms::{Band, Cash, Currency, Intensity, Price, Unit, Week};
 
 use super::file::{read_carbon, read_tariff};
 use super::file_flags::{Basis, CarbonFileFlags, TariffFileFlags};
@@ -51,8 +51,8 @@ impl RateFlags {
             }
             (None, Some(file)) => {
                 let choices = self.tariff_file.clone().into();
-                let (plan, currency) = read_tariff(context, file, choices, self.currency, &zone)?;
-                (Some(plan), currency)
+                let (rows, currency) = read_tariff(context, file, choices, self.currency, &zone)?;
+                (Some(Plan::Series(rows)), currency)
             }
             (None, None) => (None, None),
         };
@@ -61,13 +61,15 @@ impl RateFlags {
         }
         let choices = self.carbon_file.clone().into();
         let carbon = match &self.carbon_series {
-            Some(file) => Some(read_carbon(context, file, choices, self.carbon_basis, &zone)?.0),
+            Some(file) => {
+                Some(Plan::Series(read_carbon(context, file, choices, self.carbon_basis, &zone)?.0))
+            }
             None => self.carbon.map(|intensity| Plan::Weekly(Week::flat(intensity))),
         };
         Ok(Pricing::new(zone, currency, always(tariff), always(carbon)))
     }
 }
 
-fn always<U>(plan: Option<Plan<U>>) -> Vec<RateSetting<U>> {
+fn always<U: Unit>(plan: Option<Plan<U>>) -> Vec<RateSetting<U>> {
     plan.map(|plan| RateSetting { from: Timestamp::MIN, plan, source: None }).into_iter().collect()
 }

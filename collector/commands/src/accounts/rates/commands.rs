@@ -1,21 +1,21 @@
 //! `roost tariff` and `roost carbon`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use roost_core::accounts::{Plan, Pricing, RateSetting, Schedule};
-use roost_model::{Period, Timestamp};
+use roost_core::accounts::Plan;
 use roost_program::Failure;
-use roost_store::accounts::{Author, NewRate};
-use roost_store::{Ledger, LedgerError};
-use roost_terms::{Band, Cash, Co2e, Currency, Intensity, Price, Unit, Week, When};
+use roost_store::accounts::NewRate;
+use roost_terms::{Band, Cash, Co2e, Intensity, Price, Week, When};
 
+use super::feeds::{self, FetchFlags, FollowFlags};
 use super::file::{read_carbon, read_tariff};
 use super::file_flags::{Basis, FileFlags};
 use super::list::list;
+use super::price_flags::{GroupFlag, PriceFlags, TariffFlags};
+use super::setting::{Kind, Setter};
+use crate::Context;
 use crate::accounts::change::ChangeFlags;
 use crate::text::one_line;
-use crate::{Context, Warning};
 
 /// Set, list and remove the prices of electricity
 #[derive(Debug, clap::Subcommand)]
@@ -34,9 +34,8 @@ Example:
         /// Hours with another price: 'mon-fri 07:00-19:00=0.31', '23:00-06:00=0.12' or 'sat,sun=0.15'
         #[arg(long)]
         band: Vec<Band<Cash>>,
-        /// Needed for the first tariff
-        #[arg(long, value_name = "CODE")]
-        currency: Option<Currency>,
+        #[command(flatten)]
+        tariff: TariffFlags,
         #[command(flatten)]
         from: Start,
         #[command(flatten)]
@@ -49,14 +48,43 @@ Example:
     Load {
         /// A table of times and prices, as a market or a supplier gives it: CSV, .xlsx or .ods
         file: PathBuf,
-        /// Needed for the first tariff, unless the table names it
-        #[arg(long, value_name = "CODE")]
-        currency: Option<Currency>,
+        #[command(flatten)]
+        prices: PriceFlags,
         #[command(flatten)]
         flags: FileFlags,
         #[command(flatten)]
         change: ChangeFlags,
     },
+    /// Fetch a period's prices from a service, once
+    #[command(after_help = "\
+Example:
+  roost tariff fetch energy-charts --area DE-LU --since 2026-11-01 --until 2026-12-01")]
+    Fetch {
+        #[command(flatten)]
+        fetch: FetchFlags,
+        #[command(flatten)]
+        prices: PriceFlags,
+    },
+    /// Have the collector keep the prices current from a service
+    #[command(after_help = "\
+Example:
+  roost tariff follow energy-charts --area DE-LU --multiplier 1.19 --charge 0.14")]
+    Follow {
+        #[command(flatten)]
+        follow: FollowFlags,
+        #[command(flatten)]
+        prices: PriceFlags,
+    },
+    /// Stop following a service. The prices that have come stay
+    #[command(after_help = "\
+Example:
+  roost tariff unfollow")]
+    Unfollow(GroupFlag),
+    /// List the services that are followed, and how current each is
+    #[command(after_help = "\
+Example:
+  roost tariff feeds")]
+    Feeds,
     /// List every tariff with the time for which it holds
     #[command(after_help = "\
 Example:
@@ -66,7 +94,12 @@ Example:
     #[command(after_help = "\
 Example:
   roost tariff remove --from 2026-11-01")]
-    Remove(Remove),
+    Remove {
+        #[command(flatten)]
+        remove: RemoveFlags,
+        #[command(flatten)]
+        group: GroupFlag,
+    },
 }
 
 /// Set, list and remove the carbon intensity of electricity
@@ -109,6 +142,38 @@ Example:
         #[command(flatten)]
         change: ChangeFlags,
     },
+    /// Fetch a period's intensities from a service, once
+    #[command(after_help = "\
+Example:
+  roost carbon fetch neso --since 2026-11-01 --until 2026-12-01")]
+    Fetch {
+        #[command(flatten)]
+        fetch: FetchFlags,
+        /// Which emissions count, for electricity-maps [default: life-cycle]
+        #[arg(long, value_enum)]
+        basis: Option<Basis>,
+    },
+    /// Have the collector keep the intensities current from a service
+    #[command(after_help = "\
+Example:
+  roost carbon follow neso")]
+    Follow {
+        #[command(flatten)]
+        follow: FollowFlags,
+        /// Which emissions count, for electricity-maps [default: life-cycle]
+        #[arg(long, value_enum)]
+        basis: Option<Basis>,
+    },
+    /// Stop following a service. The intensities that have come stay
+    #[command(after_help = "\
+Example:
+  roost carbon unfollow")]
+    Unfollow,
+    /// List the services that are followed, and how current each is
+    #[command(after_help = "\
+Example:
+  roost carbon feeds")]
+    Feeds,
     /// List every intensity with its source and the time for which it holds
     #[command(after_help = "\
 Example:
@@ -118,7 +183,7 @@ Example:
     #[command(after_help = "\
 Example:
   roost carbon remove --from 2026-01-01")]
-    Remove(Remove),
+    Remove(RemoveFlags),
 }
 
 #[derive(Debug, clap::Args)]
@@ -130,7 +195,7 @@ pub struct Start {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Remove {
+pub struct RemoveFlags {
     /// When it starts, as the list shows; the beginning is 1970-01-01
     #[arg(long, value_name = "TIME")]
     from: When,
@@ -140,138 +205,88 @@ pub struct Remove {
 
 impl Tariff {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
-        let open = |change: &ChangeFlags| with_pricing(change.open_or_create(context)?);
-        let (mut ledger, new, currency, change) = match self {
-            Self::Set { price, band, currency, from: Start { from }, change } => {
+        match self {
+            Self::Set { price, band, tariff, from: Start { from }, change } => {
+                let has_hours = !band.is_empty();
                 let plan = Plan::Weekly(Week::new(price, band)?);
-                let (ledger, pricing) = open(&change)?;
-                let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
-                (ledger, NewRate { plan, from, source: None }, currency, change)
+                let mut setter = Setter::open(context, &change, tariff.group.get())?;
+                let zone = setter.ledger.time_zone()?;
+                let from = from.map(|from| from.in_zone(&zone)).transpose()?;
+                if setter.set_rate(&NewRate { plan, from, source: None }, tariff.currency)?
+                    && has_hours
+                {
+                    let zone = zone.iana_name().unwrap_or_default();
+                    context
+                        .note(format_args!("its hours are those of {zone}: see `roost timezone`"));
+                }
+                Ok(())
             }
-            Self::Load { file, currency, flags, change } => {
-                let (ledger, pricing) = open(&change)?;
-                let expected = currency.or(pricing.currency);
-                let (plan, currency) =
-                    read_tariff(context, &file, flags.into(), expected, &pricing.zone)?;
-                let source = Some(context.file_name(&file));
-                (ledger, NewRate { plan, from: None, source }, currency, change)
+            Self::Load { file, prices, flags, change } => {
+                let mut setter = Setter::open(context, &change, prices.tariff.group.get())?;
+                let (zone, markup) = (setter.ledger.time_zone()?, prices.markup());
+                let own = prices.own_currency(&setter.ledger)?;
+                let expected = markup.converts.or(own);
+                let (rows, named) = read_tariff(context, &file, flags.into(), expected, &zone)?;
+                let plan = Plan::Series(markup.apply(rows, &zone)?);
+                let source = Some(format!("{}{markup}", context.file_name(&file)));
+                setter.set_rate(&NewRate { plan, from: None, source }, own.or(named)).map(drop)
             }
+            Self::Fetch { fetch, prices } => fetch.run::<Cash>(context, &prices, None),
+            Self::Follow { follow, prices } => follow.run::<Cash>(context, &prices, None),
+            Self::Unfollow(group) => feeds::unfollow::<Cash>(context, group.get()),
+            Self::Feeds => feeds::list::<Cash>(context),
             Self::List => {
-                let (_, pricing) = with_pricing(context.open()?)?;
-                let unit = pricing.currency.map(|currency| format!("{currency}/kWh"));
-                return context.rows(list(&pricing.tariff, "price", unit.as_deref()));
+                let ledger = context.open()?;
+                let unit = ledger.currency()?.map(|currency| format!("{currency}/kWh"));
+                context.rows(list::<Cash>(&ledger.rate_settings()?, "price", unit.as_deref()))
             }
-            Self::Remove(remove) => return remove.run::<Cash>(context),
-        };
-        let write = |ledger: &mut Ledger, new, by: &Author| ledger.set_tariff(new, currency, by);
-        if let Some(pricing) = set(context, &change, &mut ledger, &new, |all| &all.tariff, write)?
-            && matches!(&new.plan, Plan::Weekly(week) if !week.bands().is_empty())
-        {
-            let zone = pricing.zone.iana_name().unwrap_or_default();
-            context.note(format_args!("its hours are those of {zone}: see `roost timezone`"));
+            Self::Remove { remove, group } => remove.run::<Cash>(context, &group),
         }
-        Ok(())
     }
 }
 
 impl Carbon {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
-        let open = |change: &ChangeFlags| with_pricing(change.open_or_create(context)?);
-        let (mut ledger, new, change) = match self {
+        match self {
             Self::Set { grams, source, from: Start { from }, change } => {
-                let (ledger, pricing) = open(&change)?;
-                let from = from.map(|from| from.in_zone(&pricing.zone)).transpose()?;
+                let mut setter = Setter::open(context, &change, None)?;
+                let zone = setter.ledger.time_zone()?;
+                let from = from.map(|from| from.in_zone(&zone)).transpose()?;
                 let plan = Plan::Weekly(Week::flat(grams));
-                (ledger, NewRate { plan, from, source: Some(source) }, change)
+                setter.set_rate(&NewRate { plan, from, source: Some(source) }, None).map(drop)
             }
             Self::Load { file, source, basis, flags, change } => {
-                let (ledger, pricing) = open(&change)?;
-                let (plan, heading) =
-                    read_carbon(context, &file, flags.into(), basis, &pricing.zone)?;
-                let source =
-                    format!("{}: {heading}", source.unwrap_or_else(|| context.file_name(&file)));
-                (ledger, NewRate { plan, from: None, source: Some(source) }, change)
+                let mut setter = Setter::open(context, &change, None)?;
+                let zone = setter.ledger.time_zone()?;
+                let (rows, heading) = read_carbon(context, &file, flags.into(), basis, &zone)?;
+                let source = source.unwrap_or_else(|| context.file_name(&file));
+                let (plan, source) = (Plan::Series(rows), Some(format!("{source}: {heading}")));
+                setter.set_rate(&NewRate { plan, from: None, source }, None).map(drop)
             }
+            Self::Fetch { fetch, basis } => {
+                fetch.run::<Co2e>(context, &PriceFlags::default(), basis)
+            }
+            Self::Follow { follow, basis } => {
+                follow.run::<Co2e>(context, &PriceFlags::default(), basis)
+            }
+            Self::Unfollow => feeds::unfollow::<Co2e>(context, None),
+            Self::Feeds => feeds::list::<Co2e>(context),
             Self::List => {
-                let (_, pricing) = with_pricing(context.open()?)?;
-                return context.rows(list(&pricing.carbon, "intensity", Some("g/kWh")));
+                let all = context.open()?.rate_settings::<Co2e>()?;
+                context.rows(list(&all, "intensity", Some("g/kWh")))
             }
-            Self::Remove(remove) => return remove.run::<Co2e>(context),
-        };
-        set(context, &change, &mut ledger, &new, |all| &all.carbon, Ledger::set_intensity).map(drop)
+            Self::Remove(remove) => remove.run::<Co2e>(context, &GroupFlag::default()),
+        }
     }
 }
 
-impl Remove {
-    fn run<U: Unit>(self, context: &Context) -> Result<(), Failure> {
+impl RemoveFlags {
+    fn run<U: Kind>(self, context: &Context, group: &GroupFlag) -> Result<(), Failure> {
         let mut ledger = context.open()?;
         let from = self.from.in_zone(&ledger.time_zone()?)?;
-        self.change
-            .make(context, &mut ledger, |ledger, by| ledger.remove_rate::<U>(from, by))
-            .map(drop)
-    }
-}
-
-/// Has `write` set `new` among the rates of its `kind`. Gives all rates, unless it is a dry run.
-fn set<U: Unit>(
-    context: &Context,
-    change: &ChangeFlags,
-    ledger: &mut Ledger,
-    new: &NewRate<U>,
-    kind: impl Fn(&Pricing) -> &Schedule<U>,
-    write: impl Fn(&mut Ledger, NewRate<U>, &Author) -> Result<Timestamp, LedgerError>,
-) -> Result<Option<Pricing>, Failure> {
-    let before = ledger.pricing()?;
-    let made = change.make(context, ledger, |ledger, by| {
-        let earliest = change.earliest(ledger)?;
-        let default = match new.plan.rows() {
-            Some(rows) => rows.span.contains(earliest),
-            None => kind(&ledger.pricing()?).settings().is_empty(),
+        let remove = |ledger: &mut roost_store::Ledger, by: &_| {
+            ledger.remove_rate::<U>(from, group.get(), by)
         };
-        write(ledger, NewRate { from: new.from.or(default.then_some(earliest)), ..new.clone() }, by)
-    })?;
-    let Some(from) = made else { return Ok(None) };
-    let pricing = ledger.pricing()?;
-    confirm(context, kind(&pricing), &new.plan, from);
-    // A price that starts now moves nothing yet, so only this shows a slip in its size.
-    let replaced = kind(&before).in_force(Period::new(from, from + Duration::from_micros(1)));
-    if let Some(old) = replaced.first() {
-        context.note(format_args!("it takes the place of {}", old.plan));
-    }
-    if new.plan.rows().is_some_and(|rows| rows.span.since < from) {
-        context.note("its earlier rows are left out for the closed months: see --adjust-closed");
-    }
-    Ok(Some(pricing))
-}
-
-fn with_pricing(ledger: Ledger) -> Result<(Ledger, Pricing), Failure> {
-    let pricing = ledger.pricing()?;
-    Ok((ledger, pricing))
-}
-
-/// Says what holds, now that `plan` has been set from `from`.
-fn confirm<U: Unit>(context: &Context, schedule: &Schedule<U>, plan: &Plan<U>, from: Timestamp) {
-    let (name, settings) = (U::NAME, schedule.settings());
-    let is_it = |one: &RateSetting<U>| one.from == from && one.plan.end() == plan.end();
-    let end = settings.iter().rposition(is_it).and_then(|index| schedule.end_of(index));
-    let since = if from == Timestamp::MIN { "the beginning".to_owned() } else { from.to_string() };
-    let until = end.map(|end| format!(" until {end}")).unwrap_or_default();
-    context.note(format_args!("the {name} is {plan} from {since}{until}"));
-    if plan.rows().is_some() {
-        return;
-    }
-    let own = Period::new(from, end.unwrap_or(Timestamp::MAX));
-    let mut overridden: Option<Period> = None;
-    for (index, series) in settings.iter().enumerate().filter(|(_, one)| one.plan.rows().is_some())
-    {
-        let until = schedule.end_of(index);
-        if until == Some(from) && until < series.plan.end() {
-            context.warn([Warning::SeriesCutShort(series.from)]);
-        }
-        let shared = until.and_then(|until| Period::new(series.from, until).overlap(own));
-        overridden = overridden.into_iter().chain(shared).reduce(Period::hull);
-    }
-    if let Some(Period { since, until }) = overridden {
-        context.note(format_args!("loaded series override it between {since} and {until}"));
+        self.change.make(context, &mut ledger, remove).map(drop)
     }
 }

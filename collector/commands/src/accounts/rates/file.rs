@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jiff::tz::TimeZone;
-use roost_core::accounts::{Plan, RateRows, row_ends, row_starts};
+use roost_core::accounts::{RateRows, row_ends, row_starts};
 use roost_model::{InvalidValue, Period, Timestamp};
 use roost_program::Failure;
 use roost_sheets::series::{Choices, Emissions, Point, Quantity, Series, Stamps};
@@ -19,11 +19,11 @@ pub(crate) fn read_tariff(
     choices: Choices,
     expected: Option<Currency>,
     zone: &TimeZone,
-) -> Result<(Plan<Cash>, Option<Currency>), Failure> {
+) -> Result<(RateRows<Cash>, Option<Currency>), Failure> {
     let code = expected.map(|currency| currency.to_string());
     let series = Series::read(file, Quantity::Price { currency: code.as_deref() }, &choices, zone)?;
     let currency = expected.or(series.currency.and_then(|code| code.parse().ok()));
-    Ok((plan(context, series)?, currency))
+    Ok((rows(context, series)?, currency))
 }
 
 /// A series of intensities, and the heading of the column that gave them.
@@ -33,43 +33,50 @@ pub(crate) fn read_carbon(
     choices: Choices,
     basis: Option<Basis>,
     zone: &TimeZone,
-) -> Result<(Plan<Co2e>, String), Failure> {
+) -> Result<(RateRows<Co2e>, String), Failure> {
     let emissions = basis.map(|basis| match basis {
         Basis::Direct => Emissions::Direct,
         Basis::LifeCycle => Emissions::LifeCycle,
     });
     let series = Series::read(file, Quantity::Carbon(emissions), &choices, zone)?;
     let heading = series.heading.clone();
-    Ok((plan(context, series)?, heading))
+    Ok((rows(context, series)?, heading))
 }
 
-fn plan<U: Unit>(context: &Context, mut series: Series) -> Result<Plan<U>, Failure> {
+fn rows<U: Unit>(context: &Context, mut series: Series) -> Result<RateRows<U>, Failure> {
     series.notes.iter().for_each(|note| context.note(note));
-    series.points.sort_by_key(|point| point.stamp);
+    series.points.sort_unstable_by_key(|point| (point.stamp, point.line()));
     // Exports that were joined repeat the rows at their seam.
-    series.points.dedup_by_key(|point| (point.stamp, point.end, point.value));
+    series.points.dedup_by_key(|point| (point.stamp, point.end, point.value()));
     let periods = periods(&series)?;
-    let mut rates: Vec<(Period, Rate<U>)> = Vec::new();
-    for (point, &period) in series.points.iter().zip(&periods) {
-        let Some(number) = point.value else { continue };
+    let rates = series.points.iter().zip(&periods).filter_map(|(point, &period)| {
+        let number = point.value()?;
         let billionths = number.rounded(U::PLACES as i32).and_then(|all| all.try_into().ok());
         let invalid = || series.refuse(point, InvalidValue::new(U::WHAT, number, U::FIX));
-        rates.push((period, billionths.and_then(Rate::from_billionths).ok_or_else(invalid)?));
-    }
+        Some(
+            billionths
+                .and_then(Rate::from_billionths)
+                .map(|rate| (period, rate))
+                .ok_or_else(invalid),
+        )
+    });
+    let rows: RateRows<U> = rates.collect::<Result<_, _>>()?;
     let span = periods.into_iter().reduce(Period::hull).expect("a series has a row");
-    let ends = [span.since].into_iter().chain(rates.iter().map(|(period, _)| period.until));
-    let starts = rates.iter().map(|(period, _)| period.since).chain([span.until]);
-    let gaps = ends.zip(starts).map(|(since, until)| Period::new(since, until));
-    let gaps: Vec<Period> = gaps.filter(|gap| !gap.length().is_zero()).collect();
-    let missing = gaps.iter().map(|gap| gap.length()).sum();
-    context.warn(gaps.first().map(|gap| Warning::SeriesGaps(U::NAME, missing, gap.since)));
-    Ok(Plan::Series(RateRows { span, rates, ends_weekly: false }))
+    let rows = RateRows { span, ..rows };
+    context.warn(gaps(&rows));
+    Ok(rows)
+}
+
+/// Tells of the time inside the series that has no rate.
+pub(super) fn gaps<U: Unit>(rows: &RateRows<U>) -> Option<Warning> {
+    let first = rows.gaps().next()?;
+    Some(Warning::SeriesGaps(U::NAME, rows.gaps().map(Period::length).sum(), first.since))
 }
 
 /// A row with one time lasts for the table's step, so a missing row is a gap.
 fn periods(series: &Series) -> Result<Vec<Period>, Failure> {
     let overlap = |one: &Point, next: &Point| {
-        let (time, line) = (next.stamp, one.line);
+        let (time, line) = (next.stamp, one.line());
         let fault =
             format!("its time, {time}, is also covered by line {line}; keep one of the two");
         Err(series.refuse(next, fault))
@@ -82,6 +89,7 @@ fn periods(series: &Series) -> Result<Vec<Period>, Failure> {
         Stamps::Start => row_ends(&stamps, &series.zone),
         Stamps::End => row_starts(&stamps, &series.zone),
     };
+    drop(stamps);
     let mut periods: Vec<Period> = Vec::new();
     for (index, (point, other)) in series.points.iter().zip(other_edges).enumerate() {
         let other = point.end.or(other).ok_or_else(|| {

@@ -2,9 +2,12 @@
 
 mod audit_flags;
 mod commands;
+mod feeds;
 mod file;
 mod file_flags;
 mod list;
+mod price_flags;
+mod setting;
 
 pub(crate) use audit_flags::RateFlags;
 pub(crate) use commands::{Carbon, Tariff};

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roost_model::NodeName;
+use roost_model::{NodeName, Timestamp};
 use serde::{Deserialize, Serialize};
+
+use crate::accounts::Firmness;
 
 /// Of the jobs' energy or time. A few machines without meters, or a few visitors, hold up no bill.
 const TOLERATED_PERCENT: u128 = 5;
@@ -20,6 +22,7 @@ pub enum Ground {
     UnfinishedImport,
     Unmetered,
     UndoneChanges,
+    Unsettled,
 }
 
 roost_model::named!(Ground {
@@ -30,6 +33,7 @@ roost_model::named!(Ground {
     UnfinishedImport = "unfinished-import",
     Unmetered = "unmetered",
     UndoneChanges = "undone-changes",
+    Unsettled = "unsettled",
 });
 
 impl Ground {
@@ -46,6 +50,7 @@ impl Ground {
             Self::UndoneChanges => {
                 "repeat those that `roost changes --undone` lists and then accept this"
             }
+            Self::Unsettled => "wait for the service's own figures, or fetch or load them",
             Self::UnfinishedImport => "let it finish, or repeat the one that `roost verify` names",
         }
     }
@@ -92,6 +97,16 @@ impl Objection {
         let finding =
             format!("a restore undid {count} logged change(s), which may have set prices");
         (count > 0).then_some(Self { ground: Ground::UndoneChanges, finding })
+    }
+
+    /// Takes the name of each rate that is not settled, from when, and what there is of it then.
+    pub fn unsettled(rates: impl Iterator<Item = (String, Timestamp, Firmness)>) -> Option<Self> {
+        let each = rates.map(|(name, from, firmness)| match firmness {
+            Firmness::Forecast => format!("the {name} at {from} is only a forecast"),
+            _ => format!("the {name} at {from} has not come from its feed"),
+        });
+        let finding = each.collect::<Vec<_>>().join(", and ");
+        (!finding.is_empty()).then_some(Self { ground: Ground::Unsettled, finding })
     }
 
     pub(super) fn before_first_sample() -> Self {
