@@ -93,7 +93,7 @@ fn common(agreement: &Submission, start: Option<(String, String)>) -> Attributes
     // A worker with no agent, or no benchmark, ranks last and stays usable.
     let rank = match terms.ranking {
         Ranking::AsWritten => "0",
-        Ranking::Efficient => "TARGET.RoostKflopsPerWatt ?: 0",
+        Ranking::Efficient => "TARGET.RoostHepScorePerWatt ?: TARGET.RoostKflopsPerWatt ?: 0",
         Ranking::Fastest => "TARGET.KFlops ?: 0",
     };
     let workers = match terms.waking {

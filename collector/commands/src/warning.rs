@@ -62,7 +62,7 @@ warnings! {
     Unbalanced(fault: String) = "unbalanced" => ("{fault}");
     SeveralJobs = "several-jobs" => ("several jobs have this number, and each is summed apart");
     Unranked(nodes: usize) = "unranked" => (
-        "no rank for {nodes} of the nodes: their kflops or watts are unknown");
+        "no rank for {nodes} of the nodes: their speed or watts are unknown");
     Unscored(nodes: usize) = "unscored" => (
         "the pool ranks by kflops, since {nodes} of its workers have no HS23: see hs23_per_core in \
          `roost nodes --wide`, and add their models with `roost hs23 load`");

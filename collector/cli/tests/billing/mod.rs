@@ -4,6 +4,7 @@ mod changes;
 mod closing;
 mod declared;
 mod feeds;
+mod hs23;
 mod names;
 mod objections;
 mod reports;

@@ -80,7 +80,7 @@ fn observe(user: &Submitter, command: &str, jobs: usize) -> (Option<i32>, String
 /// Takes Roost's changes out of an ad, which must have them all.
 fn without_roost(mut ad: Ad) -> Ad {
     assert_eq!(ad["RoostPriority"], "\"normal\"");
-    assert_eq!(ad["RoostRank"], "TARGET.RoostKflopsPerWatt ?: 0");
+    assert_eq!(ad["RoostRank"], "TARGET.RoostHepScorePerWatt ?: TARGET.RoostKflopsPerWatt ?: 0");
     assert!(ad["Rank"].contains("MY.RoostRank"), "{ad:#?}");
     let rank = ad.get("RoostOwnRank").cloned().unwrap_or("0.0".into());
     let hook = "(MY.RoostRequirements =!= false)";

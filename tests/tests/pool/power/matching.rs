@@ -10,6 +10,35 @@ const ANY_SLOT_MATCHED: &str =
 
 #[test]
 #[ignore = "needs root"]
+fn the_negotiator_ranks_by_hs23_only_while_every_worker_has_it() {
+    let specs =
+        "ApelSpecs = [HEPSPEC = 9; HEPscore23 = 80]\nSTARTD_ATTRS = $(STARTD_ATTRS) ApelSpecs";
+    let workers = [(HostSpec::worker("modern").config(specs), 400), (HostSpec::worker("old"), 100)];
+    let power = start(&workers, BY_HAND);
+    let run = |ratios: [&str; 2], expected: &str| {
+        for (worker, ratio) in ["modern", "old"].into_iter().zip(ratios) {
+            power.wait_for_slots(worker, "RoostHepScorePerWatt", ratio);
+            power.wait_for_slots(worker, "Cpus == 2 && RoostKflopsPerWatt > 0", "true\n");
+        }
+        let job = power.site.pool.submit(&JobSpec::sleeping());
+        job.wait_for_start(1);
+        assert_eq!(job.history(), [format!("running on {expected}")]);
+        job.finish();
+    };
+    let nodes = power.site.roost.rows(&["nodes"]);
+    let hardware = nodes[1].text("hardware");
+    let threads: u32 = hardware.rsplit(' ').nth(1).unwrap().parse().unwrap();
+    let table = format!("model,hs23\n\"{hardware}\",{}\n", 10 * (threads / 2).max(2));
+    power.site.pool.manager().write("/etc/scores.csv", &table, roost_tests::User::Root, 0o644);
+
+    power.site.roost.run(&["hs23", "load", "/etc/scores.csv"]);
+    run(["0.4\n", "0.2\n"], "modern");
+    power.site.roost.run(&["hs23", "remove"]);
+    run(["undefined\n"; 2], "old");
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_job_goes_to_an_awake_worker_then_by_its_rank_then_packed_then_by_efficiency() {
     let worker = |name, watts| (HostSpec::worker(name).cores(3), watts);
     let workers = [worker("hungry", 400), worker("sleeper", 50), worker("thrifty", 100)];

@@ -12,7 +12,7 @@ use crate::flags::NodeAndGroupFlags;
 use crate::rows::{self, row};
 use crate::{Context, Warning};
 
-/// Rank the nodes by kflops per facility watt at full load
+/// Rank the nodes by work per facility watt at full load, in HS23 if all have it and else in kflops
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
@@ -33,11 +33,12 @@ impl Efficiency {
 
 /// Nodes by the work that they do for a watt at full load, the best first. Equals share a rank.
 fn efficiency(snapshot: &Snapshot<'_>, filter: &Filter, format: Format, now: Timestamp) -> Report {
+    let speeds = snapshot.speeds();
     let columns = Columns::new(snapshot.pricing(), format);
     let mut nodes = Vec::new();
     for node in snapshot.nodes().iter().filter(|node| filter.admits_node_at(&node.name, now)) {
         let factors = snapshot.pricing().at(&snapshot.pue_book().of(&node.name), now);
-        let ratio = node.facts.as_ref().and_then(|f| f.kflops_per_facility_watt(factors.pue));
+        let ratio = node.facts.as_ref().and_then(|f| speeds.work_per_facility_watt(f, factors.pue));
         nodes.push((node, factors, ratio));
     }
     nodes.sort_by(|a, b| b.2.unwrap_or(-1.0).total_cmp(&a.2.unwrap_or(-1.0)));
@@ -46,7 +47,7 @@ fn efficiency(snapshot: &Snapshot<'_>, filter: &Filter, format: Format, now: Tim
         row! {
             "rank": ratio.map(|_| better + 1),
             "node": name,
-            "kflops_per_facility_watt": ratio,
+            "kflops_per_facility_watt": facts.and_then(|facts| facts.kflops_per_facility_watt(pue)),
             "kflops": facts.and_then(|facts| facts.kflops).map(|(kflops, _)| kflops),
             "cores": facts.map(|facts| u64::from(facts.cores)),
             "full_load_watts": facts.map(|facts| facts.full_load.get()),
@@ -58,16 +59,31 @@ fn efficiency(snapshot: &Snapshot<'_>, filter: &Filter, format: Format, now: Tim
         let hardware = row! { "hardware": facts.map(|facts| Cell::text(&facts.hardware)) };
         [columns::quality(&an_hour), columns.hourly(&an_hour), hardware].concat()
     };
+    let scores = |facts: Option<&NodeFacts>, hs23: Option<f64>, pue: Pue| {
+        let known = facts.zip(hs23);
+        row! {
+            "hs23": known.map(|(facts, hs23)| hs23 * f64::from(facts.cores)),
+            "hs23_per_facility_watt": known.and_then(|(facts, hs23)| facts.per_facility_watt(hs23, pue)),
+        }
+    };
     let rows = nodes.iter().map(|&(node, factors, ratio)| {
         let facts = node.facts.as_ref();
         let an_hour = facts
             .zip(node.quality)
             .map(|(facts, quality)| Audit::term(factors, facts.full_load * hour, hour, quality));
         let own = row(node.name.as_str(), facts, factors.pue, ratio);
-        [own, rest(facts, an_hour.unwrap_or_default())].concat()
+        [own, rest(facts, an_hour.unwrap_or_default()), scores(facts, node.hs23, factors.pue)]
+            .concat()
     });
-    let blank = [row("", None, Pue::ONE, None), rest(None, Audit::default())].concat();
+    let blank =
+        [row("", None, Pue::ONE, None), rest(None, Audit::default()), scores(None, None, Pue::ONE)]
+            .concat();
     let unranked = nodes.iter().filter(|(.., ratio)| ratio.is_none()).count();
-    let warnings = Vec::from_iter((unranked > 0).then_some(Warning::Unranked(unranked)));
-    Report { table: rows::table(&blank, rows), warnings }
+    let mut warnings = Vec::from_iter((unranked > 0).then_some(Warning::Unranked(unranked)));
+    warnings.extend((speeds.lacking() > 0).then_some(Warning::Unscored(speeds.lacking())));
+    let brief = match speeds.is_by_hs23() {
+        true => "rank node hs23_per_facility_watt full_load_watts quality cost_per_hour hs23?",
+        false => "rank node kflops_per_facility_watt full_load_watts quality cost_per_hour cores?",
+    };
+    Report { table: rows::table(&blank, rows).brief(brief), warnings }
 }
