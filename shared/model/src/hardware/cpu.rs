@@ -107,7 +107,7 @@ pub(super) fn personal(name: &CpuName) -> Option<(Form, f64)> {
     if name.has(&["cortex"]) {
         return Some(if name.model().is_some() { (Desktop, 65.0) } else { (Laptop, 4.0) });
     }
-    let model = name.model()?;
+    let model = name.model().unwrap_or_default();
     if name.has(&["atom"]) || model.starts_with(['n', 'j']) && name.has(&["intel", "celeron"]) {
         return Some((Laptop, 8.0));
     }

@@ -69,8 +69,9 @@ impl CpuName {
 
     /// Hypervisors name a family or a generation, but no model.
     pub(super) fn is_a_hypervisors(&self) -> bool {
-        self.has(&["qemu", "kvm", "virtual"])
-            || self.model().is_none() && self.has(&["xeon", "epyc", "opteron", "core"])
+        let is_family = self.has(&["xeon", "epyc", "opteron"])
+            || self.words.join(" ").starts_with("intel core processor");
+        self.has(&["qemu", "kvm", "virtual"]) || is_family && self.model().is_none()
     }
 }
 

@@ -100,6 +100,7 @@ fn desktops_and_laptops_are_not_taken_for_servers() {
         ("AMD Ryzen AI 9 HX 370 w/ Radeon 890M", 40.0..80.0),
         ("Intel(R) Core(TM) i5-8500 CPU @ 3.00GHz", 80.0..130.0),
         ("AMD Ryzen 9 5950X 16-Core Processor", 140.0..220.0),
+        ("Intel Core i7", 80.0..130.0),
         ("Intel(R) N100", 10.0..30.0),
         ("Cortex-A72", 5.0..15.0),
     ];
