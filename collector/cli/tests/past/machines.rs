@@ -38,6 +38,28 @@ fn cores_share_the_machine_and_flags_cover_what_is_not_listed() {
 }
 
 #[test]
+fn a_cpu_stands_in_for_the_watts() {
+    // 1.168 × 310 W + 0.184 × 256 GiB, which is what `roost-agent estimate` says.
+    let table = "node,CPU model,sockets,Memory (GB)\nw1,AMD EPYC 7452,2,256\nw2,2x epyc7452,,256";
+    assert_eq!(draws(table, ""), json!([[409.2, 1], [409.2, 1]]));
+    let table = "node,watts,cpu,cores\nw1,300,Novel 1,\nw2,,EPYC 7452,2";
+    assert_eq!(draws(table, ""), json!([[300, 1], [7.1, 1]]));
+    let desk = Desk::new();
+    desk.write("job.log", story().concat());
+    for (table, status, expected) in [
+        (table, 0, "m.csv, line 3: it is taken for a virtual machine"),
+        ("node,cpu\nw1,Novel 1", 2, "line 2: Roost does not know the CPU `Novel 1`"),
+        ("node,cpu,sockets\nw1,EPYC 7452,0", 2, "line 2: `sockets` is 0"),
+        ("node,cpu,gpus\nw1,EPYC 7452,4", 2, "give `gpu_watts` too"),
+        ("node,wats\nw1,300", 2, "no column is headed `watts`"),
+    ] {
+        desk.write("m.csv", table);
+        let output = desk.run("audit job.log --machines m.csv");
+        assert!(output.status == status && output.said.contains(expected), "{}", output.said);
+    }
+}
+
+#[test]
 fn a_spreadsheets_table_gives_what_a_clean_one_does() {
     let saved = "Salle des machines, été 2026;;;;\r\n;;;;\r\nPUE;Propriétaire;NODE;Power (kW);Cores\r\n\
                  1,125;Zoé;w1;1,2505;4\r\n;;;;\r\n1,5;;w2;0,08;2\r\n;;Total;1,3305;6\r\n";

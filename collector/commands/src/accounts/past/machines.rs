@@ -1,15 +1,23 @@
 //! Reads the table of machines.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use roost_core::accounts::past::{Gpus, Listing, Machine, Machines};
 use roost_model::{InvalidValue, Pue, Watts};
-use roost_program::Failure;
+use roost_program::{Failure, files};
+use roost_sheets::machines::{CPU, MEMORY_GIB, SOCKETS, THREADS, estimate};
 use roost_sheets::{Column, Measure, Row, Sheet};
 
 use crate::Context;
+use crate::text::shortlist;
 
-const COLUMNS: [Column; 9] = [
+/// How many lines a remark names.
+const NAMED: usize = 10;
+
+const WATTS: Column =
+    Column::number("watts", Measure::Watts).aliases(&["power", "draw", "power draw"]);
+const COLUMNS: [Column; 12] = [
     Column::text("node").aliases(&[
         "node name",
         "machine",
@@ -19,14 +27,17 @@ const COLUMNS: [Column; 9] = [
         "name",
         "address",
     ]),
-    Column::number("watts", Measure::Watts).aliases(&["power", "draw", "power draw"]).with_blanks(),
+    WATTS.optional(),
     Column::number("pue", Measure::Ratio).optional(),
     Column::number("cores", Measure::Count).aliases(&["cpus", "cpu cores"]).optional(),
     Column::number("gpus", Measure::Count).aliases(&["gpu count"]).optional(),
     Column::number("gpu_watts", Measure::Watts)
         .aliases(&["gpu watts", "gpu power", "watts per gpu"])
         .optional(),
-    Column::number("memory_gib", Measure::Ratio).optional(),
+    CPU,
+    SOCKETS,
+    THREADS,
+    MEMORY_GIB,
     Column::number("hs23", Measure::Ratio).aliases(&["hs23 per core"]).optional(),
     // Checked, though no sum of energy needs it.
     Column::number("kflops", Measure::Kflops).optional(),
@@ -34,12 +45,21 @@ const COLUMNS: [Column; 9] = [
 
 /// Adds the rows of the table at `path` to `machines`.
 pub(crate) fn read(context: &Context, path: &Path, machines: &mut Machines) -> Result<(), Failure> {
-    let sheet = Sheet::read(path, &COLUMNS)?;
+    let (name, bytes) = (path.display().to_string(), files::read_bytes(path)?);
+    let sheet = Sheet::parse(&name, &bytes, &COLUMNS)?;
+    if sheet.rows.iter().all(|row| row.number("watts").is_none() && row.text("cpu").is_none()) {
+        // The watts may all be left to --watts, but not by a slip in their heading.
+        Sheet::parse(&name, &bytes, &[COLUMNS[0], WATTS.with_blanks()])?;
+    }
+    let mut remarks = BTreeMap::<_, Vec<String>>::new();
     for row in &sheet.rows {
         let node = row.text("node").expect("the column is required");
         let invalid = |error| row.refuse(error);
-        let (listed, machine) =
+        let (listed, mut machine) =
             (Listing::all(&node).map_err(invalid)?, machine(row).map_err(invalid)?);
+        if let Some(remark) = fill_in_watts(row, &mut machine)? {
+            remarks.entry(remark).or_default().push(row.line.to_string());
+        }
         if !listed.into_iter().all(|listing| machines.list(listing, machine)) {
             let node = node.escape_debug();
             return Err(
@@ -48,7 +68,25 @@ pub(crate) fn read(context: &Context, path: &Path, machines: &mut Machines) -> R
         }
     }
     sheet.notes.iter().for_each(|note| context.note(note));
+    for (remark, lines) in remarks {
+        let lines = shortlist(lines, NAMED).unwrap_or_default();
+        context.note(format_args!("{name}, line {lines}: {remark}"));
+    }
     Ok(())
+}
+
+/// Gives a machine with a `cpu` and no watts the estimate for full load, and its GPUs' watts.
+fn fill_in_watts(row: &Row, machine: &mut Machine) -> Result<Option<&'static str>, Failure> {
+    if machine.watts.is_some() {
+        return Ok(None);
+    }
+    let Some(estimate) = estimate(row, machine.cores)? else { return Ok(None) };
+    if row.number("gpus").is_some() && !machine.has_no_gpus && machine.gpus.is_none() {
+        return Err(row.refuse("`cpu` says nothing of its GPUs; give `gpu_watts` too, or `watts`"));
+    }
+    let watts = estimate.full.get() + machine.gpus.map_or(0.0, |gpus| gpus.watts());
+    machine.watts = Some(Watts::new(watts).map_err(|error| row.refuse(error))?);
+    Ok(estimate.remark())
 }
 
 fn machine(row: &Row) -> Result<Machine, InvalidValue> {
