@@ -23,7 +23,15 @@ pub const AT_RISK: &str = "RoostAtRisk";
 pub const JOULES: &str = "RoostFacilityJoules";
 pub const ENERGY_IS_FINAL: &str = "RoostEnergyIsFinal";
 /// HTCondor holds a job that runs for longer. The drop-in says why there are two.
-const MAX_TIME: [&str; 2] = ["RoostMaxTime", "AllowedExecuteDuration"];
+const MAX_TIME: &str = "RoostMaxTime";
+const ALLOWED_TIME: &str = "AllowedExecuteDuration";
+/// The seconds that a running job has lost to lower clocks and to pauses. The drop-in has the same
+/// expression, and explains it.
+pub const LOST_TIME: &str = "int(max({MY.RoostLostUsage ?: 0, \
+    (1 - (MY.MachineAttrRoostSpeed0 ?: 1)) * min({600, time() - (MY.JobCurrentStartExecutingDate ?: time())})}) + \
+    ifThenElse(isUndefined(MY.MachineAttrRoostSpeed0), 0, min({300, (MY.RoostMaxTime ?: 0) / 10})) + \
+    (MY.CumulativeSuspensionTime ?: 0) + \
+    ifThenElse(MY.JobStatus == 7 && (MY.LastSuspensionTime ?: 0) > 0, time() - MY.LastSuspensionTime, 0))";
 /// HTCondor shows an attribute with this prefix to its daemons, and hides it from `condor_q`.
 const DAEMONS_ONLY: &str = "_condor_privRoost";
 const CORES: &str = "RequestCpus";
@@ -79,7 +87,8 @@ pub fn max_time(most: Duration, spares_dagman: bool) -> Attributes {
     if spares_dagman {
         limit = format!("ifThenElse({IS_DAGMAN}, undefined, {limit})");
     }
-    MAX_TIME.map(|name| (name.into(), limit.clone())).into()
+    let allowed = format!("{limit} + {LOST_TIME}");
+    [(MAX_TIME.into(), limit), (ALLOWED_TIME.into(), allowed)].into()
 }
 
 fn planned(terms: &Terms) -> impl Iterator<Item = (&Task, &Window)> {
@@ -117,4 +126,13 @@ fn common(agreement: &Submission, start: Option<(String, String)>) -> Attributes
         (REQUIREMENTS, requirements),
     ];
     pairs.into_iter().chain(marker).map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_drop_in_allows_a_job_the_same_lost_time() {
+        let drop_in = include_str!("../../../systemd/condor/60-roost-broker.conf");
+        assert!(drop_in.replace("\\\n  ", "").contains(super::LOST_TIME));
+    }
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 use roost_model::{JobId, Timestamp};
 use roost_terms::agreement::{AgreementId, JobState, Priority};
 
+use crate::attributes::LOST_TIME;
+
 /// For `-af:Vt`, which quotes and escapes text, so that none can shift a column.
-pub const COLUMNS: [&str; 20] = [
+pub const COLUMNS: [&str; 21] = [
     "ClusterId",
     "ProcId",
     "Owner",
@@ -33,6 +35,7 @@ pub const COLUMNS: [&str; 20] = [
     "substr(JobBatchName ?: Cmd, 0, 100)",
     "ceiling(RequestCpus)",
     "ceiling(RequestMemory)",
+    LOST_TIME,
 ];
 
 const SCHEDULER_UNIVERSE: i64 = 7;
@@ -53,6 +56,8 @@ pub struct Sighting {
     /// When it entered its state.
     pub since: Timestamp,
     pub last_run: Option<Duration>,
+    /// What its run has lost to lower clocks and to pauses.
+    pub lost: Duration,
     pub restarts: u32,
     /// The agreement that it claims.
     pub agreement: Option<AgreementId>,
@@ -75,7 +80,7 @@ impl Sighting {
         let [cluster, proc, owner, user, status, universe, submitted, since, overran, rest @ ..] =
             fields;
         let [ran, restarts, agreement, original, priority, dagman, node, parents, rest @ ..] = rest;
-        let [label, cores, memory] = rest;
+        let [label, cores, memory, lost] = rest;
         let number = |field: &str| field.parse::<i64>().ok();
         let date = |field| {
             Timestamp::from_seconds(number(field).unwrap_or(0))
@@ -100,6 +105,7 @@ impl Sighting {
             submitted: date(submitted),
             since: date(since),
             last_run: ran.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())),
+            lost: Duration::from_secs(lost.parse::<u32>().map_or(0, u64::from)),
             restarts: restarts.parse().unwrap_or(0),
             agreement: text(agreement).and_then(|id| id.parse().ok()),
             is_original: original == "true",

@@ -65,7 +65,8 @@ fn action(held: &Held, rules: &RogueRules) -> Sanction {
 }
 
 fn offence(seen: &Sighting, held: &Held, rules: &RogueRules, now: Timestamp) -> Option<Offence> {
-    let ran = Duration::from_secs(now.since(seen.since.max(seen.submitted)).as_secs());
+    let elapsed = Duration::from_secs(now.since(seen.since.max(seen.submitted)).as_secs());
+    let ran = elapsed.saturating_sub(seen.lost);
     match seen.state {
         JobState::Completed | JobState::Removed => None,
         _ if held.is_unbrokered && rules.unbrokered_is_rogue => Some(Offence::Unbrokered),

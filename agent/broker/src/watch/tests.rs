@@ -29,7 +29,7 @@ fn at(seconds: i64) -> Timestamp {
 fn job(cluster: u32, proc: u32) -> Sighting {
     let line = format!(
         "{cluster}\t{proc}\t\"ada\"\t\"ada@x\"\t1\t5\t100\t100\tundefined\tundefined\t-1\terror\t\
-         false\terror\terror\terror\terror\t\"/bin/true\"\t1\t64"
+         false\terror\terror\terror\terror\t\"/bin/true\"\t1\t64\t0"
     );
     Sighting::parse(&line).unwrap()
 }
@@ -227,6 +227,18 @@ fn the_action_waits_for_the_grace_time_and_is_rate_limited() {
     records.site.sanctions = vec![at(250); 2];
     assert_eq!(due(&mut records, &queue[2..], 3849), []);
     assert_eq!(due(&mut records, &queue[2..], 3850), [(Sanction::Hold, vec![2])]);
+}
+
+#[test]
+fn time_lost_to_clocks_and_pauses_does_not_make_a_job_rogue() {
+    let mut records = agreed();
+    let max_run_time = Duration::from_secs(1000);
+    records.site.rules.rogue = Some(RogueRules { max_run_time, ..RogueRules::default() });
+    let lost = Duration::from_secs(300);
+    let view = queue([Sighting { state: JobState::Running, lost, ..claiming(1, true) }]);
+    see(&mut records, &view, true);
+    assert_eq!(due(&mut records, &view.queue, 1399), []);
+    assert_eq!(due(&mut records, &view.queue, 1400), [(Sanction::Warn, vec![0])]);
 }
 
 #[test]
