@@ -76,6 +76,7 @@ tests:
       - { series: 'roost_node_maintenance{node="w2"}', values: 1x30 }
       - { series: 'roost_node_state{node="w3",state="awake"}', values: 1x30 }
       - { series: 'roost_node_clock_skew_seconds{node="w3"}', values: -45x30 }
+      - { series: 'roost_limit_shortfall_watts{limit="1",mode="act"}', values: 800x30 }
     promql_expr_test:
       - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
         eval_time: 20m
@@ -86,3 +87,15 @@ tests:
           - { labels: '{alertname="RoostRecordsRejected"}', value: 1 }
           - { labels: '{alertname="RoostWakeFailed",node="w1"}', value: 1 }
           - { labels: '{alertname="RoostClockSkew",node="w3"}', value: 1 }
+          - { labels: '{alertname="RoostLimitNotMet"}', value: 1 }
+
+  - name: a limit that is met, only observed, or missed for a moment raises nothing
+    interval: 1m
+    input_series:
+      - { series: 'up{job="roost"}', values: 1x30 }
+      - { series: 'roost_limit_shortfall_watts{limit="1",mode="act"}', values: 0x9 800x2 0x18 }
+      - { series: 'roost_limit_shortfall_watts{limit="2",mode="observe"}', values: 800x30 }
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertstate="firing"}[30m])
+        eval_time: 30m
+        exp_samples: []

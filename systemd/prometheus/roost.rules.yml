@@ -56,6 +56,14 @@ groups:
         annotations:
           summary: "The agent on {{ $labels.node }} is silent, and the node was not put to sleep."
 
+      - alert: RoostLimitNotMet
+        expr: roost_limit_shortfall_watts{mode="act"} > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Limit {{ $labels.limit }} cannot be met, by {{ $value | humanize }} W. `roost limit list` says more."
+
       - alert: RoostClockSkew
         expr: abs(roost_node_clock_skew_seconds) > 30 and ignoring (state) roost_node_state{state="awake"}
         for: 15m

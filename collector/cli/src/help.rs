@@ -16,7 +16,7 @@ const TASKS: [(&str, &str); 8] = [
     ("See the pool", "nodes why history power idle efficiency hs23 doctor"),
     ("Add up energy and cost", "report job import"),
     ("Bill", "statement cost-centres billing credit tariff carbon pue timezone apply changes"),
-    ("Save energy", "sleep wake maintenance savings"),
+    ("Save energy", "sleep wake maintenance limit curve savings"),
     ("Submit jobs", "submit quote agreement deadlines relationship"),
     ("Enrol machines and people", "token node broker group whoami certificate"),
     ("Look after the ledger", "backup restore verify migrate collectors"),

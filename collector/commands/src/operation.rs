@@ -13,7 +13,7 @@ use crate::accounts::{
 };
 use crate::agreements::{agreement, deadlines, relationship};
 use crate::ledger::{backup, collectors, verify};
-use crate::power::{history, hs23, nodes, savings, sleep, wake};
+use crate::power::{curve, history, hs23, limit, nodes, savings, sleep, wake};
 use crate::{Context, doctor};
 
 /// A command with its arguments. `roost --help` lists them in this order.
@@ -33,6 +33,10 @@ pub enum Operation {
     Why(history::Why),
     History(history::History),
     Savings(savings::Savings),
+    #[command(subcommand)]
+    Limit(limit::LimitCommand),
+    #[command(subcommand)]
+    Curve(curve::Curve),
     Audit(Box<past::Audit>),
     Import(past::Import),
     #[command(subcommand)]
@@ -98,6 +102,8 @@ impl Operation {
             Self::Why(command) => command.run(context),
             Self::History(command) => command.run(context),
             Self::Savings(command) => command.run(context),
+            Self::Limit(command) => command.run(context),
+            Self::Curve(command) => command.run(context),
             Self::Audit(command) => command.run(context),
             Self::Import(command) => command.run(context),
             Self::Pue(command) => command.run(context),

@@ -115,6 +115,12 @@ pub const ROUTES: &[Route] = &[
         ..route(Post, "/nodes/wake", "wake", Admin)
     },
     route(Post, "/nodes/maintenance", "maintenance", Admin),
+    route(Get, "/limits", "limit list", Viewer),
+    route(Post, "/limits", "limit set", Admin),
+    route(Delete, "/limits", "limit remove", Admin),
+    route(Get, "/curves", "curve list", Viewer),
+    route(Post, "/curves", "curve load", Admin),
+    route(Delete, "/curves", "curve remove", Admin),
     route(Get, "/nodes/enrolments", "node list", Viewer),
     route(Post, "/nodes/allow", "node allow", Admin),
     route(Post, "/nodes/revoke", "node revoke", Admin),

@@ -92,6 +92,19 @@ warnings! {
     EmptyGroup(group: GroupName) = "empty-group" => (
         "group {group} has no members yet: see `roost group add`");
 
+    // Limits and clocks.
+    LimitNotMet(miss: String) = "limit-not-met" => ("{miss}");
+    LimitWithoutRate(rate: &'static str) = "limit-without-rate" => (
+        "there is no {rate} yet, and an unknown one does not bring a limit into force");
+    UnmatchedCurves(machines: String) = "unmatched-curves" => (
+        "no enrolled node has the name or the hardware of {machines}, so those curves apply to \
+         none yet: see `hardware` in `roost nodes`");
+    SlowedWithoutCurve(time: Duration) = "slowed-without-curve" => (
+        "nodes with no curve were slowed for {}, and what that saved is not in these figures",
+        duration::show(*time));
+    ClocksWithoutRate(rate: &'static str, kwh: f64) = "clocks-without-rate" => (
+        "no {rate} covers {} kWh of what the clocks changed", shown(*kwh));
+
     // Past work.
     InLog(problem: String) = "in-log" => ("{problem}");
     NotLogs(files: String) = "not-logs" => (

@@ -67,6 +67,11 @@ impl Groups {
         current.map(|stay| &stay.group).collect()
     }
 
+    /// Whether the group has, or has had, a member.
+    pub fn has(&self, group: &GroupName) -> bool {
+        self.all().any(|stay| stay.group == *group)
+    }
+
     /// Its stays, past and present.
     pub fn history(&self, node: &NodeName) -> Vec<&Membership> {
         let globs = self.globs.iter().filter(|stay| stay.member.matches(node));

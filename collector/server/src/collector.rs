@@ -75,6 +75,9 @@ impl Collector {
             power =
                 Some(shared::start(&mut tasks, registration, options, writer.clone(), pue.clone()));
         }
+        if let Some(power) = power.clone() {
+            tasks.spawn(power.follow_limits(writer.clone()));
+        }
         let data_dir = options.data_dir;
         let sessions =
             Sessions::new(authority, data_dir.clone(), writer.clone(), (pue, hardware), power);

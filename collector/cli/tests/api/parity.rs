@@ -39,6 +39,14 @@ const CHANGES: &[(i32, &str)] = &[
     (0, "import logs --watts 40 --cores 4 --year 2019"),
     (0, "import --remove logs --year 2019"),
     (2, "import centres.csv"),
+    (0, "limit set 90kW --group lab~1/é --hours mon-fri~13:00-18:00 --above-price -0.01"),
+    (0, "limit set 1000 --observe --reason trial"),
+    (2, "limit set 90kW --group nowhere"),
+    (0, "limit remove 2"),
+    (2, "limit remove 2"),
+    (0, "limit remove --all"),
+    (2, "curve load centres.csv"),
+    (2, "curve remove w1"),
     (0, "maintenance on w3 --reason fans"),
     (1, "sleep w1 w2 --format json"),
     (1, "wake w3"),
@@ -63,6 +71,8 @@ const QUESTIONS: &[(&str, &str)] = &[
     ("savings --period 2026-11", "savings?period=2026-11"),
     ("history w3", "history?nodes=w3"),
     ("nodes", "nodes"),
+    ("limit list", "limits"),
+    ("curve list", "curves"),
     ("why --group lab~1/é", "nodes/why?group=lab+1%2F%C3%A9"),
     ("group list", "groups"),
     ("pue list", "pue"),
@@ -183,7 +193,7 @@ fn the_pools_power_is_its_nodes_energy_step_by_step() {
         assert_eq!(whole.column(column)[0], sum, "{column}");
     }
     assert!((96..=97).contains(&site.get("power").json()["total"].as_u64().unwrap()));
-    site.get("power?step=20m").is_refused(422, "multiple of 15m");
+    site.get("power?step=90s").is_refused(422, "whole minutes");
     site.get("power?since=2020-01-01").is_refused(422, "the limit is 10000");
 }
 

@@ -40,6 +40,12 @@ const ROUTES: &str = "
     viewer  GET /history
     viewer  GET /nodes
     viewer  GET /nodes/why
+    viewer  GET /limits
+    admin   POST /limits
+    admin   DELETE /limits
+    viewer  GET /curves
+    admin   POST /curves
+    admin   DELETE /curves
     viewer  GET /nodes/enrolments
     viewer  GET /brokers
     viewer  GET /groups

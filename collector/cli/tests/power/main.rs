@@ -1,9 +1,11 @@
 //! `roost sleep`, `roost wake` and their kin, against a running collector.
 
 mod energy;
+mod limits;
 mod members;
 mod shared;
 mod site;
+mod slowed;
 
 use std::time::Duration;
 

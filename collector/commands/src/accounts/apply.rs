@@ -1,4 +1,4 @@
-//! `roost apply`: groups, PUEs and rates as a file declares them.
+//! `roost apply`: groups, PUEs, rates and limits as a file declares them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
@@ -7,8 +7,9 @@ use std::str::FromStr;
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::{Plan, PueSetting, RateSetting};
+use roost_core::power::{Ceiling, Limit, LimitId, WeeklyHours};
 use roost_core::{GroupName, NodePattern};
-use roost_model::{Pue, Timestamp};
+use roost_model::{Period, Pue, Timestamp};
 use roost_program::table::Table;
 use roost_program::{Failure, config, files};
 use roost_store::accounts::Declared;
@@ -20,7 +21,7 @@ use super::pue::scopes;
 use crate::Context;
 use crate::text::one_line;
 
-/// Make the groups, PUEs, tariffs and carbon intensities those of a file, and list what changed
+/// Make the groups, PUEs, rates and power limits those of a file, and list what changed
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
@@ -41,6 +42,7 @@ struct File {
     pue: Option<Vec<PueEntry>>,
     tariff: Option<Vec<TariffEntry>>,
     carbon: Option<Vec<CarbonEntry>>,
+    limit: Option<Vec<LimitEntry>>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +69,20 @@ struct CarbonEntry {
     grams: Written<Intensity>,
     source: String,
     from: Option<Written<When>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LimitEntry {
+    watts: Written<Ceiling>,
+    group: Option<Written<GroupName>>,
+    from: Option<Written<When>>,
+    until: Option<Written<When>>,
+    hours: Option<Written<WeeklyHours>>,
+    above_price: Option<Written<Price>>,
+    above_carbon: Option<Written<Intensity>>,
+    #[serde(default)]
+    observe: bool,
 }
 
 /// A value as its flag takes it, whether the file has it in quotes, as a number or as a date.
@@ -140,6 +156,19 @@ impl File {
             Ok(RateSetting { from: date(from)?, plan, source: Some(one_line(&source)?) })
         })?;
         once_each(starts(&carbon))?;
+        let limits = each(self.limit, |entry| {
+            let until = entry.until.map_or(Ok(Timestamp::MAX), |until| until.0.in_zone(&zone))?;
+            Ok(Limit {
+                id: LimitId(0),
+                ceiling: entry.watts.0,
+                group: entry.group.map(|group| group.0),
+                period: Period::new(date(entry.from)?, until),
+                hours: entry.hours.map(|hours| hours.0),
+                above_price: entry.above_price.map(|price| price.0),
+                above_carbon: entry.above_carbon.map(|grams| grams.0),
+                is_observed: entry.observe,
+            })
+        })?;
         let members = |(Written(group), members): (Written<GroupName>, Vec<Written<_>>)| {
             members.into_iter().map(move |Written(member)| (group.clone(), member))
         };
@@ -150,6 +179,7 @@ impl File {
             pue,
             tariff,
             carbon,
+            limits,
         })
     }
 }

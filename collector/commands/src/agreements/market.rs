@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use roost_core::accounts::Pricing;
 use roost_core::agreements::policy::{Market, Settings};
-use roost_core::agreements::sla::{Node, Reservation, Size};
+use roost_core::agreements::sla::{Node, Reservation, Size, Slowing};
 use roost_core::power::{Record, State};
 use roost_model::power::Resources;
 use roost_model::{NodeName, Period, Pue, Timestamp, Watts};
 use roost_store::LedgerError;
 use roost_store::agreements::{AgreementBook, Scope};
 use roost_terms::agreement::{AgreementId, Submission, expected_end};
-use roost_terms::sla::Confidence;
+use roost_terms::sla::{Confidence, HORIZON};
 
 /// For a sleeper that has not been timed.
 const USUAL_WAKE_TIME: Duration = Duration::from_secs(60);
@@ -39,16 +40,47 @@ pub fn of(
         booked.extend((reservations.len() > before).then_some(other.id()));
     }
     reservations.extend(running(book, &booked, &nodes, now)?);
+    let pricing = book.pricing_during(Period::new(now, Timestamp::MAX))?;
     Ok(Market {
         now,
         nodes: nodes.into_values().collect(),
         reservations,
         holds,
-        pricing: book.pricing_during(Period::new(now, Timestamp::MAX))?,
+        slowing: slowing(book, &pricing, now)?,
+        pricing,
         prices: book.prices()?,
         settings,
         confidence: Confidence::learn(book.estimates(&submission.user)?),
     })
+}
+
+/// The slowest efficient clock in the pool, and the limits ahead. A limit leaves at least the
+/// share of the work that it leaves of the full draw, since switching nodes off would.
+fn slowing(
+    book: &AgreementBook<'_>,
+    pricing: &Pricing,
+    now: Timestamp,
+) -> Result<Slowing, LedgerError> {
+    let (curves, limits) = (book.clock_curves()?, book.limits(now)?);
+    if curves.is_empty() && limits.is_empty() {
+        return Ok(Slowing::default());
+    }
+    let (nodes, pues) = (book.nodes()?, book.pue_book()?);
+    let efficient = nodes.iter().filter(|(_, it)| it.limit.is_none()).filter_map(|(node, it)| {
+        Some(curves.get(&node.facts.as_ref()?.hardware)?.curve.speed(it.restriction.clock))
+    });
+    let mut periods = vec![(Period::ALL, efficient.fold(1.0, f64::min))];
+    let full_draw = |group: Option<&_>| -> f64 {
+        let is_in = |name| group.is_none_or(|group| pues.groups().of(name).contains(group));
+        let members = nodes.iter().filter(|(node, _)| is_in(&node.name));
+        members.filter_map(|(node, _)| Some(node.facts.as_ref()?.full_load.get())).sum()
+    };
+    let (ahead, all) = (Period::new(now, now + HORIZON), full_draw(None));
+    for limit in limits.iter().filter(|limit| !limit.is_observed) {
+        let speed = 1.0 - (full_draw(limit.group.as_ref()) - limit.ceiling.watts()) / all;
+        periods.extend(limit.periods(ahead, pricing).into_iter().map(|period| (period, speed)));
+    }
+    Ok(Slowing::new(periods))
 }
 
 /// How long a node takes to be ready for a job, if it can be counted on at all.

@@ -3,6 +3,7 @@
 mod condor;
 mod feeds;
 mod imports;
+mod limits;
 mod nodes;
 mod settings;
 
@@ -48,6 +49,7 @@ fn examine(ledger: &Ledger, runs: bool, findings: &mut Findings) -> Result<(), L
     imports::examine(ledger, findings)?;
     let nodes = ledger.nodes()?;
     nodes::examine(ledger, &nodes, runs, findings)?;
+    limits::examine(ledger, &nodes, runs, findings)?;
     condor::examine(&nodes, findings);
     Ok(())
 }

@@ -23,22 +23,31 @@ impl Why {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let (ledger, runs) = (context.open()?, is_running(&context.data_dir));
         let (nodes, now) = (self.targets.find(&ledger)?, clock::now());
-        let mut records = ledger.power_records()?;
-        context.rows(table_of! {
-            for node in &nodes;
-            let record = records.remove(&node.name).unwrap_or_default();
-            let standing = Standing::of(node, &record, runs, now);
-            "node": node.name.as_str(),
-            "state": Cell::text(standing.state),
-            "since": standing.since,
-            "reason": standing.reason,
-            "trigger": (standing.state == record.state).then(|| record.trigger.to_string()),
-            "hold": Standing::hold(&record),
-            "quarantine_until": record.quarantine,
-            "sleeps_24h": u64::from(record.sleeps_in_day(now)),
-            "wake_seconds": record.wake_time,
-            "wake_on_lan": record.wake_on_lan.map(|packet| packet.mac.to_string()),
-        })
+        let (mut records, controls) = (ledger.power_records()?, ledger.controls()?);
+        context.rows(
+            table_of! {
+                for node in &nodes;
+                let record = records.remove(&node.name).unwrap_or_default();
+                let standing = Standing::of(node, &record, runs, now);
+                let controls = controls.get(&node.name);
+                let held = standing.restriction(controls).filter(|it| !it.is_none());
+                let offer = controls.and_then(|it| Some(&it.status.as_ref()?.offer));
+                "node": node.name.as_str(),
+                "state": Cell::text(standing.state),
+                "since": standing.since,
+                "reason": standing.reason,
+                "trigger": (standing.state == record.state).then(|| record.trigger.to_string()),
+                "hold": Standing::hold(&record),
+                "quarantine_until": record.quarantine,
+                "sleeps_24h": u64::from(record.sleeps_in_day(now)),
+                "wake_seconds": record.wake_time,
+                "wake_on_lan": record.wake_on_lan.map(|packet| packet.mac.to_string()),
+                "restriction": held.map(Cell::text),
+                "limit": record.limit.map(|id| id.0),
+                "cannot_be_slowed": offer.and_then(|it| it.clocks.as_ref().err()).map(Cell::text),
+            }
+            .brief("node state since? restriction? reason hold?"),
+        )
     }
 }
 
@@ -65,13 +74,16 @@ impl History {
             events.extend(own.into_iter().map(|event| (node, event)));
         }
         events.sort_by_key(|(_, event)| event.number);
-        context.rows(table_of! {
-            for (node, event) in events;
-            "time": event.at,
-            "node": node.name.as_str(),
-            "state": event.state,
-            "by": event.by,
-            "event": event.what,
-        })
+        context.rows(
+            table_of! {
+                for (node, event) in events;
+                "time": event.at,
+                "node": node.name.as_str(),
+                "state": event.state,
+                "by": event.by,
+                "event": event.what,
+            }
+            .brief("time node state by? event"),
+        )
     }
 }

@@ -24,6 +24,7 @@ impl Nodes {
         let (ledger, collector_runs) = (context.open()?, is_running(&context.data_dir));
         let (filter, now) = (self.nodes.filter(), clock::now());
         let (book, mut records) = (ledger.pue_book()?, ledger.power_records()?);
+        let controls = ledger.controls()?;
         let nodes = ledger.nodes()?.into_iter().filter(|node| filter.admits_node(&node.name));
         context.rows(table_of! {
             for node in nodes;
@@ -32,8 +33,9 @@ impl Nodes {
             let macs = facts.iter().flat_map(|facts| &facts.interfaces).map(|card| card.mac);
             let pue = book.of(&node.name).at(now);
             let record = records.remove(&node.name).unwrap_or_default();
-            let Standing { state, since, reason, asleep_watts } =
-                Standing::of(&node, &record, collector_runs, now);
+            let standing = Standing::of(&node, &record, collector_runs, now);
+            let held = standing.restriction(controls.get(&node.name)).filter(|it| !it.is_none());
+            let Standing { state, since, reason, asleep_watts } = standing;
             "node": node.name.as_str(),
             "state": Cell::text(state),
             "watts": asleep_watts.map(Watts::get).or(node.watts),
@@ -56,7 +58,10 @@ impl Nodes {
             "hardware": facts.map(|facts| facts.hardware.as_str()),
             "agent_version": facts.map(|facts| facts.agent_version.as_str()),
             "hs23_per_core": node.hs23,
-        })?;
+            "restriction": held.map(Cell::text),
+            "clock_ghz": held.and_then(|it| it.clock).map(|clock| clock.ghz()),
+            "limit": record.limit.map(|id| id.0),
+        }.brief("node state watts quality? restriction reason?").summing("watts cores"))?;
         context.warn((!collector_runs).then_some(Warning::NoCollector));
         Ok(())
     }

@@ -34,7 +34,7 @@ pub(crate) fn reason(text: &str) -> Result<String, String> {
     fits.then(|| text.to_owned()).ok_or(format!("give at most {MAX_REASON_CHARS} characters"))
 }
 
-/// The end of a hold.
+/// The end of a hold, or either end of a limit.
 #[derive(Debug, Clone, Copy)]
 pub enum Until {
     At(When),
@@ -54,13 +54,16 @@ impl FromStr for Until {
 }
 
 impl Until {
+    pub(crate) fn any_time(self, ledger: &Ledger) -> Result<Timestamp, Failure> {
+        Ok(match self {
+            Self::At(when) => when.in_zone(&ledger.time_zone()?)?,
+            Self::After(duration) => (clock::now() + duration).min(Timestamp::MAX),
+        })
+    }
+
     /// Fails unless it is in the future.
     pub(crate) fn time(self, ledger: &Ledger) -> Result<Timestamp, Failure> {
-        let now = clock::now();
-        let time = match self {
-            Self::At(when) => when.in_zone(&ledger.time_zone()?)?,
-            Self::After(duration) => (now + duration).min(Timestamp::MAX),
-        };
+        let (time, now) = (self.any_time(ledger)?, clock::now());
         match time > now {
             true => Ok(time),
             false => Err(Failure::bad_input(format!("--until {time} is not in the future"))),

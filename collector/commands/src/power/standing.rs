@@ -2,9 +2,11 @@
 
 use roost_core::accounts::silence_limit;
 use roost_core::power::{Hold, Record, State, Trigger};
+use roost_model::power::Restriction;
 use roost_model::{Timestamp, Watts};
 use roost_program::table::Cell;
 use roost_store::Node;
+use roost_store::power::Controls;
 
 /// A node's state as it truly is. The planner's record may be behind, or left by a collector
 /// that is no longer running.
@@ -33,6 +35,12 @@ impl Standing {
         let sleep = record.sleep.filter(|sleep| sleep.until.is_none());
         let since = since.filter(|&since| since > Timestamp::MIN);
         Self { state, since, reason, asleep_watts: sleep.map(|sleep| sleep.asleep_watts) }
+    }
+
+    /// What its agent says that it is held to, which is known only of a node that is reporting.
+    pub fn restriction(&self, controls: Option<&Controls>) -> Option<Restriction> {
+        let is_reporting = matches!(self.state, State::Awake | State::Draining);
+        Some(controls?.status.as_ref().filter(|_| is_reporting)?.in_force)
     }
 
     /// What keeps the planner from moving the node.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use roost_core::accounts::{Plan, Pricing, RateSetting};
 use roost_core::agreements::sla::{
-    Answer, Hold, Margin, Node, Pool, Quote, Request, Reservation, Size, Task,
+    Answer, Hold, Margin, Node, Pool, Quote, Request, Reservation, Size, Slowing, Task,
 };
 use roost_model::{Period, Pue, Timestamp, Watts};
 use roost_terms::agreement::Limits;
@@ -26,6 +26,7 @@ struct Site {
     only_on: Vec<String>,
     limits: Limits,
     holds: Vec<Hold>,
+    slowing: Slowing,
 }
 
 /// One rate for each hour from now.
@@ -59,13 +60,24 @@ impl Site {
             only_on: Vec::new(),
             limits: Limits::default(),
             holds: Vec::new(),
+            slowing: Slowing::default(),
         }
     }
 
     fn ask(&self, text: &str, tasks: &[Task]) -> Answer {
-        let Self { nodes, booked, pricing, prices, confidence, only_on, limits, holds } = self;
+        let Self { nodes, booked, pricing, prices, confidence, only_on, limits, holds, slowing } =
+            self;
         let (prices, margin) = (prices.as_ref(), Margin::default());
-        let pool = Pool { now: now(), nodes, reservations: booked, holds, pricing, prices, margin };
+        let pool = Pool {
+            now: now(),
+            nodes,
+            reservations: booked,
+            holds,
+            slowing,
+            pricing,
+            prices,
+            margin,
+        };
         pool.quote(&Request {
             terms: &terms(text),
             tasks,
@@ -113,6 +125,25 @@ fn a_job_with_slack_waits_for_the_cheapest_hours_that_keep_the_margin() {
     assert_eq!(site.quote("T_F = +10h; t_D = 3h", &jobs(1, 4)).start, after("3h"));
     // The margin is a minute and a tenth of five hours, so only part of the job is cheap.
     assert_eq!(site.quote("T_F = +5h; t_D = 1h", &jobs(1, 4)).start, after("3h 29m"));
+}
+
+#[test]
+fn a_quote_allows_for_the_clocks_and_for_the_limits_ahead() {
+    let mut site = Site::new(1, "", "");
+    let limit = (Period::new(after("1h"), after("5h")), 0.5);
+    site.slowing = Slowing::new([limit]);
+    let finish = |site: &Site, text| site.quote(text, &jobs(1, 4)).finish;
+    assert_eq!(finish(&site, "T_F = +99h; t_D = 1h"), after("1h"));
+    assert_eq!(finish(&site, "T_F = +99h; t_D = 2h"), after("3h"));
+    assert_eq!(finish(&site, "T_F = +99h; t_D = 4h"), after("6h"));
+    assert!(matches!(site.ask("T_F = +150m; t_D = 2h", &jobs(1, 4)), Answer::CounterOffer(_)));
+    // The second job waits for the first, and so runs wholly under the limit.
+    site.book("T_F = +99h; t_D = 1h", &jobs(1, 4));
+    assert_eq!(finish(&site, "T_F = +99h; t_D = 1h"), after("3h"));
+
+    let mut site = Site::new(1, "", "");
+    site.slowing = Slowing::new([limit, (Period::ALL, 0.5)]);
+    assert_eq!(finish(&site, "T_F = +99h; t_D = 2h"), after("6h"));
 }
 
 #[test]

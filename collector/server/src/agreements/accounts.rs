@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use roost_core::accounts::AttemptAccount;
 use roost_core::accounts::statement::Settled;
+use roost_core::accounts::{AttemptAccount, Delay};
 use roost_core::agreements::policy::{Account, Finished, Surcharge};
 use roost_link::broker::Notice;
 use roost_model::{JobId, Outcome, Period, Timestamp};
@@ -44,11 +44,16 @@ pub(super) fn pass(ledger: &mut Ledger, now: Timestamp) -> Result<bool, LedgerEr
     let (snapshot, has_more) = (ledger.snapshot()?, due.len() == JOBS_AT_ONCE);
     let workers = Efficiencies::of(&snapshot, now);
     let mut found = BTreeMap::<AgreementId, Vec<(JobAgreement, Attempts)>>::new();
+    let mut lost = BTreeMap::new();
     for job in due {
         let Some(submission) = agreements.get(&job.agreement).map(|it| &it.submission) else {
             continue;
         };
         let attempts = snapshot.attempts_under(submission, &job)?;
+        if let Some(last) = attempts.last() {
+            let delay = Delay::of(&snapshot.slowing_of(last)?, last.extent());
+            lost.insert((job.agreement, job.job), delay.lost);
+        }
         let surcharged = attempts.into_iter().map(|one| (workers.surcharge(&one), one));
         let attempts = surcharged.map(|(surcharge, one)| (one, surcharge)).collect();
         found.entry(job.agreement).or_default().push((job, attempts));
@@ -58,7 +63,7 @@ pub(super) fn pass(ledger: &mut Ledger, now: Timestamp) -> Result<bool, LedgerEr
     let book = ledger.edit_agreements()?;
     for (id, jobs) in found {
         if let Some(agreement) = book.agreement(id)? {
-            Books::open(&book, agreement, now)?.enter(jobs)?;
+            Books::open(&book, agreement, now)?.enter(jobs, &lost)?;
         }
     }
     book.commit()?;
@@ -134,7 +139,12 @@ impl<'a> Books<'a> {
         self.book.note(self.agreement.id(), &Event { jobs: Some(jobs), ..event })
     }
 
-    fn enter(mut self, jobs: Vec<(JobAgreement, Attempts)>) -> Result<(), LedgerError> {
+    /// `lost` is the time that each job's last attempt lost to lower clocks and pauses.
+    fn enter(
+        mut self,
+        jobs: Vec<(JobAgreement, Attempts)>,
+        lost: &BTreeMap<(AgreementId, JobId), Duration>,
+    ) -> Result<(), LedgerError> {
         let (id, mut metered, mut estimates) = (self.agreement.id(), BTreeMap::new(), Vec::new());
         for (mut job, attempts) in jobs {
             // Another collector may have been quicker.
@@ -152,7 +162,8 @@ impl<'a> Books<'a> {
                 _ => last.outcome() != Outcome::Running,
             });
             // The worker's clock is finer than the schedd's, and a job's owner cannot edit it.
-            job.ran = whole.and_then(|last| Some(last.attempt.end.as_ref()?.duration)).or(job.ran);
+            let ran = whole.and_then(|last| Some(last.attempt.end.as_ref()?.duration));
+            job.ran = ran.map(|ran| ran.saturating_sub(lost[&(id, job.job)])).or(job.ran);
             new += self.settle(&job, last, &old)?;
             if job.account.is_none() && job.state != JobState::Removed {
                 let window = self.task_of(&job).zip(self.agreement.booking.as_ref());

@@ -6,7 +6,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use prometheus::{Counter, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
-use roost_commands::power::Standing;
+use roost_commands::power::{LimitState, Standing};
 use roost_core::power::State;
 use roost_model::{Period, Quality, Timestamp, Watts};
 use roost_program::{Failure, clock};
@@ -35,6 +35,7 @@ async fn serve(Extract(site): Extract<Site>) -> Result<impl IntoResponse, Proble
         scrape.collector(is_writable, ledger.size()?);
         scrape.nodes(ledger, clock::now())?;
         scrape.feeds(ledger, clock::now())?;
+        scrape.limits(ledger, clock::now())?;
         scrape.rejections(ledger)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather()).map_err(Failure::failed)
     });
@@ -73,7 +74,10 @@ impl Scrape {
         let maintenance = of_node("roost_node_maintenance", "1 while it is in maintenance.");
         let seen = of_node("roost_node_last_seen_timestamp_seconds", "When it was last heard.");
         let skew = of_node("roost_node_clock_skew_seconds", "Its clock less the collector's.");
+        let clock = of_node("roost_node_clock_hertz", "Its highest clock, while that is lowered.");
+        let closed = of_node("roost_node_closed", "1 while a limit keeps new jobs off it.");
 
+        let controls = ledger.controls()?;
         let (book, mut records) = (ledger.pue_book()?, ledger.power_records()?);
         let mut states = Vec::new();
         for node in ledger.nodes()? {
@@ -88,6 +92,11 @@ impl Scrape {
             if let Some((watts, how)) = asleep.map(|watts| (watts, Quality::Modelled)).or(metered) {
                 power(&[name], watts);
                 quality(&[name, how.name()], 1.0);
+            }
+            let held = standing.restriction(controls.get(&node.name)).unwrap_or_default();
+            held.clock.into_iter().for_each(|cap| clock(&[name], f64::from(cap.khz()) * 1e3));
+            if held.is_closed || held.is_paused {
+                closed(&[name], 1.0);
             }
             let saving = asleep.zip(record.sleep).map(|(now, sleep)| sleep.idle_watts.get() - now);
             saved(&[name], saving.unwrap_or(0.0).max(0.0));
@@ -111,6 +120,23 @@ impl Scrape {
             let labels = [feed.source.quantity.name(), feed.source.service.name(), group];
             stale(&labels, feed.staleness(now).is_some().into());
             until(&labels, feed.known_until.seconds() as f64);
+        }
+        Ok(())
+    }
+
+    /// Those in force.
+    fn limits(&self, ledger: &Ledger, now: Timestamp) -> Result<(), LedgerError> {
+        let of_limit = |name, help| self.gauge(name, &["limit", "group", "mode"], help);
+        let ceiling = of_limit("roost_limit_watts", "A limit that is in force, before PUE.");
+        let draw = of_limit("roost_limit_draw_watts", "What the nodes under it draw.");
+        let shortfall = of_limit("roost_limit_shortfall_watts", "By how much it cannot be met.");
+        for state in LimitState::all(ledger, true, now)?.iter().filter(|it| it.is_in_force()) {
+            let LimitState { limit, standing } = state;
+            let (id, group) = (limit.id.0.to_string(), limit.group.as_ref());
+            let labels = [id.as_str(), group.map_or("", |group| group.as_str()), state.mode()];
+            ceiling(&labels, limit.ceiling.watts());
+            standing.iter().for_each(|standing| draw(&labels, standing.draw_watts));
+            shortfall(&labels, state.shortfall_watts());
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod admission;
 pub mod enrolment;
 mod hardware;
+mod meter;
 mod session;
 
 pub(crate) use hardware::Hardware;

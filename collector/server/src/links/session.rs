@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use roost_core::accounts::PueBook;
+use roost_core::power::Reading;
 use roost_link::{
     AgentMessage, Authority, BrokerCall, Caller, CollectorMessage, Heartbeat, Hello, Incoming,
     Link, LinkError, MAX_CALIBRATION_BYTES, NodeCall, Refusal, Settings, Welcome,
@@ -15,11 +16,12 @@ use roost_link::{
 use roost_model::hardware::{NodeReadings, Point};
 use roost_model::{NodeFacts, NodeName, StreamId, Timestamp};
 use roost_program::{clock, duration};
-use roost_store::accounts::{Delivery, News, Receipt};
+use roost_store::accounts::{Author, Delivery, News, Receipt};
 use roost_store::{Ledger, LedgerError, NodeId};
 use tokio::sync::{Notify, mpsc, watch};
 
 use super::admission::Gate;
+use super::meter::LiveMeter;
 use super::{Hardware, enrolment};
 use crate::agreements;
 use crate::power::{self, ConnectionId, Power};
@@ -225,10 +227,15 @@ impl Session<'_> {
         let news =
             power::News::Connected { node: node.clone(), connection, facts: facts.clone(), outbox };
         self.tell(news).await;
+        let mut meter = LiveMeter::new(hello.now, arrived);
+        let mut is_steered = self.power.map_or(watch::channel(false).1, Power::wants_readings);
         loop {
             tokio::select! {
                 message = link.receiver.receive() => match message? {
                     AgentMessage::Records(records) => {
+                        let reading = meter.take(&records, clock::now());
+                        let is_wanted = *is_steered.borrow();
+                        self.tell_reading(reading.filter(|_| is_wanted)).await;
                         let receipt = self.deliver(News::Records(records), clock::now()).await?;
                         link.sender.send(&CollectorMessage::Stored(receipt.stored)).await?;
                         continue;
@@ -250,9 +257,17 @@ impl Session<'_> {
                             link.sender.send(&CollectorMessage::Calibration(lost)).await?;
                         }
                     }
-                    AgentMessage::Restriction(_) | AgentMessage::ClockCurve(_) => {}
+                    AgentMessage::Restriction(status) => {
+                        self.tell(power::News::Restricted(node.clone(), connection, status)).await;
+                    }
+                    AgentMessage::ClockCurve(curve) => {
+                        let (id, model) = (self.id, facts.hardware.clone());
+                        let by = Author { name: format!("node {node}"), at: clock::now() };
+                        self.ask(move |it| it.keep_measured_curve(id, &model, &curve, &by)).await?;
+                    }
                     AgentMessage::Hello(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
                 },
+                Ok(()) = is_steered.changed() => self.tell_reading(meter.latest).await,
                 Some(order) = orders.recv() => link.sender.send(&order).await?,
                 Ok(()) = book.changed() => {}
                 Ok(()) = hardware.changed() => {}
@@ -312,6 +327,12 @@ impl Session<'_> {
         work: impl FnOnce(&mut Ledger) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T, LinkError> {
         self.writer.call(work).await.map_err(|unavailable| LinkError::Refused(unavailable.into()))
+    }
+
+    async fn tell_reading(&self, reading: Option<Reading>) {
+        if let Some(reading) = reading {
+            self.tell(power::News::Reading(self.node.clone(), self.connection, reading)).await;
+        }
     }
 
     async fn tell(&self, news: power::News) {

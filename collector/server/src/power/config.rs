@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::civil::Time;
 use roost_core::GroupName;
-use roost_core::power::{Days, Hours, Mode, Policy};
+use roost_core::power::{Days, Hours, Mode, Policy, Slowdown};
 use roost_model::InvalidValue;
 use roost_program::duration;
 use serde::de::Error;
@@ -21,7 +21,7 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 /// Many real-time clocks reach no further.
 const LONGEST_WAIT: Duration = Duration::from_secs(21 * 24 * 3600);
 
-/// When nodes are put to sleep, and by what means they are woken.
+/// When nodes are put to sleep or slowed, and by what means they are woken.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(from = "Table")]
 pub struct PowerOptions {
@@ -32,6 +32,17 @@ pub struct PowerOptions {
     /// Where every magic packet goes, in place of the sleeper's own subnet.
     pub wake_packets_to: Option<SocketAddr>,
     pub bmcs: Vec<BmcRule>,
+    /// The pool's, and those of groups, which outrank it.
+    pub max_slowdown: Option<Slowdown>,
+    pub clocks: Vec<(GroupName, Slowdown)>,
+}
+
+impl PowerOptions {
+    /// That of a node in these groups.
+    pub(super) fn slowdown_of(&self, groups: &[GroupName]) -> Option<Slowdown> {
+        let own = self.clocks.iter().find(|(group, _)| groups.contains(group));
+        own.map(|&(_, slowdown)| slowdown).or(self.max_slowdown)
+    }
 }
 
 impl Default for PowerOptions {
@@ -71,6 +82,9 @@ struct Table {
     #[serde(deserialize_with = "super::bmc::wake_command")]
     wake_command: Option<String>,
     wake_packets_to: Option<SocketAddr>,
+    max_slowdown: Option<Slowdown>,
+    pause_jobs: bool,
+    clocks: Vec<ClocksTable>,
     hours: Vec<HoursTable>,
     bmc: Vec<BmcRule>,
 }
@@ -83,6 +97,13 @@ struct HoursTable {
     from: Parsed<TimeOfDay>,
     to: Parsed<TimeOfDay>,
     spares: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ClocksTable {
+    group: Parsed<GroupName>,
+    max_slowdown: Slowdown,
 }
 
 impl From<Table> for PowerOptions {
@@ -112,10 +133,18 @@ impl From<Table> for PowerOptions {
             match_wait: table.match_wait.unwrap_or(usual.match_wait),
             view_lifetime: usual.view_lifetime.max(poll * 3),
             zone: usual.zone,
-            may_pause: usual.may_pause,
+            may_pause: table.pause_jobs,
         };
         let wake_command = table.wake_command.filter(|command| !command.trim().is_empty());
-        Self { policy, poll, wake_command, wake_packets_to: table.wake_packets_to, bmcs: table.bmc }
+        Self {
+            policy,
+            poll,
+            wake_command,
+            wake_packets_to: table.wake_packets_to,
+            bmcs: table.bmc,
+            max_slowdown: table.max_slowdown,
+            clocks: table.clocks.into_iter().map(|it| (it.group.0, it.max_slowdown)).collect(),
+        }
     }
 }
 
@@ -198,6 +227,8 @@ mod tests {
             ("poll = '0s'", "key `poll`: give a duration from 100ms to 21d"),
             ("wakes_per_second = 0", "give a number from 0.001 to 1000"),
             ("linger_percent = nan", "give a number from 0 to 100"),
+            ("max_slowdown = 120", "give a percentage from 0 to 100"),
+            ("[[power.clocks]]\ngroup = 'lab'", "missing field `max_slowdown`"),
             ("spare = 1", "unknown key `spare`"),
             ("[[power.hours]]\nfrom = '8am'\nto = '18:00'", "line 3, key `from`: `8am` is not"),
             ("[[power.hours]]\nfrom = '8:00'", "missing field `to`"),

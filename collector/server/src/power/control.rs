@@ -1,25 +1,26 @@
 //! Runs the planner: gives it the news, makes its plans durable, and only then carries them out.
 
+mod actions;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use roost_condor::pool::Sleeper;
 use roost_core::accounts::PueBook;
-use roost_core::power::{Action, ClockStep, Effects, Event, Means, Planner, State};
-use roost_link::CollectorMessage;
+use roost_core::power::{ClockStep, Effects, Event, Planner, State};
 use roost_model::{NodeName, Timestamp};
 use roost_program::clock;
 use roost_store::collectors::Term;
 use roost_store::{Ledger, LedgerError};
 use tokio::sync::{Semaphore, mpsc, watch};
-use tokio::task::{JoinSet, spawn_blocking};
-use tokio::time::{sleep, timeout};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout_at};
 
 use super::ads::Ads;
-use super::bmc::bmc_of;
 use super::directory::{Directory, Entry};
+use super::limits::Limits;
 use super::pool::{self, Roster};
-use super::{NEWS_QUEUE, News, Power, PowerOptions, wakers};
+use super::{NEWS_QUEUE, News, Power, PowerOptions};
 use crate::writer::WriterHandle;
 
 /// How soon an order in the ledger is taken, and a timer acted on.
@@ -41,6 +42,7 @@ pub(crate) struct Control {
     dismissed: i64,
     planner: Planner,
     directory: Directory,
+    limits: Limits,
     ads: Ads,
     /// Captured since the last plan, and to be stored with the next.
     new_ads: Vec<(NodeName, String)>,
@@ -66,14 +68,16 @@ impl Control {
             (Planner::new(options.policy.clone()), Directory::default());
         for node in ledger.nodes()? {
             let record = records.remove(&node.name).unwrap_or_default();
-            let (packet, connection) = (record.wake_on_lan, None);
+            let packet = record.wake_on_lan;
             planner.restore(&node.name, record, now);
-            let entry = node.facts.map(|facts| Entry { facts, packet, connection });
+            let entry = node.facts.map(|facts| Entry::new(facts, packet, None));
             directory.entries.extend(entry.map(|entry| (node.name, entry)));
         }
+        directory.controls = ledger.controls()?;
         let (sender, news) = mpsc::channel(NEWS_QUEUE);
-        let power = Power(sender);
+        let power = Power::new(sender);
         let control = Self {
+            limits: Limits::new(ledger.limit_report()?, &options),
             options,
             term,
             dismissed,
@@ -118,12 +122,15 @@ impl Control {
                 || described.is_none_or(|at| at.elapsed() > REDESCRIBE);
             if is_stale {
                 self.directory.book = book.borrow_and_update().clone();
+                self.directory.set_curves(insist(&writer, |ledger| ledger.clock_curves()).await);
+                self.directory.speeds = insist(&writer, |ledger| ledger.speeds()).await;
                 self.directory.describe_all(&self.options, &mut self.planner);
                 self.planner.set_zone(insist(&writer, |ledger| ledger.time_zone()).await);
                 let (started, so_far) = insist(&writer, move |s| s.new_attempts(counted)).await;
                 self.planner.count_attempts(started);
                 (described, counted) = (Some(Instant::now()), so_far);
             }
+            self.limits.supply(&mut self.planner, &writer, is_stale).await;
             let last = self.dismissed;
             let asked = move |s: &mut Ledger| Ok((s.new_requests()?, s.dismissals_after(last)?));
             let (requests, dismissals) = insist(&writer, asked).await;
@@ -144,14 +151,21 @@ impl Control {
             let has_moves = !plan.events.is_empty() || !self.new_ads.is_empty();
             let listed = self.ads.roster(&self.planner, has_moves, clock::now());
             let (cost, actions) = (began.elapsed(), std::mem::take(&mut plan.actions));
+            self.save_controls(&writer, now).await;
             self.commit(&writer, plan).await;
             actions.into_iter().for_each(|(node, action)| self.carry_out(node, action));
             listed.into_iter().for_each(|listed| set(&roster, listed));
             set(&needs_pool, self.planner.needs_pool());
             // Planning never takes more than a fifth of a core, however much news there is.
             sleep(GATHER.max(cost * 4)).await;
-            if let Ok(Some(news)) = timeout(TICK - GATHER, self.news.recv()).await {
+            let tick = tokio::time::Instant::now() + TICK - GATHER;
+            while let Ok(Some(news)) = timeout_at(tick, self.news.recv()).await {
+                // Readings come all the time, and none calls for a plan of its own.
+                let can_wait = matches!(news, News::Reading(..));
                 self.take(news);
+                if !can_wait || tick <= tokio::time::Instant::now() {
+                    break;
+                }
             }
         }
     }
@@ -177,7 +191,7 @@ impl Control {
                     return;
                 }
                 let packet = planner.record(&node).and_then(|record| record.wake_on_lan);
-                let entry = Entry { facts, packet, connection: Some((connection, outbox)) };
+                let entry = Entry::new(facts, packet, Some((connection, outbox)));
                 directory.entries.insert(node.clone(), entry);
                 directory.describe(&node, options, planner);
                 planner.connected(&node, now);
@@ -192,7 +206,17 @@ impl Control {
                 if std::mem::replace(&mut entry.packet, status.wake_on_lan) != entry.packet {
                     directory.describe(&node, options, planner);
                 }
+                directory.note_asleep_watts(&node, status.asleep_watts);
                 planner.heard(&node, status, now);
+            }
+            News::Restricted(node, connection, status) => {
+                let Some(_) = directory.on(&node, connection) else { return };
+                directory.note_restriction(&node, &status);
+                planner.restricted(&node, status, now);
+            }
+            News::Reading(node, connection, reading) => {
+                let Some(_) = directory.on(&node, connection) else { return };
+                planner.metered(&node, reading, now);
             }
             News::Disconnected(node, connection) => {
                 let Some(entry) = directory.on(&node, connection) else { return };
@@ -210,6 +234,14 @@ impl Control {
         }
     }
 
+    async fn save_controls(&mut self, writer: &WriterHandle, now: Timestamp) {
+        let controls = Vec::from_iter(std::mem::take(&mut self.directory.unsaved));
+        let (report, term) = (self.limits.report(&self.planner, now), self.term);
+        if !controls.is_empty() || report.is_some() {
+            insist(writer, move |it| it.save_controls(term, &controls, report.as_ref())).await;
+        }
+    }
+
     async fn commit(&mut self, writer: &WriterHandle, plan: Effects) {
         if plan == Effects::default() && self.new_ads.is_empty() {
             return;
@@ -218,68 +250,6 @@ impl Control {
         let (saving, term) = (saved.clone(), self.term);
         insist(writer, move |ledger| ledger.save_plan_of(term, &saving.0, &saving.1)).await;
         saved.0.events.iter().for_each(log);
-    }
-
-    fn carry_out(&mut self, node: NodeName, action: Action) {
-        let Some(entry) = self.directory.entries.get(&node) else { return };
-        let message = match action {
-            Action::Sleep(order) => CollectorMessage::Sleep(order),
-            Action::Clear(order) => CollectorMessage::Cleared(order),
-            Action::StayAwake => CollectorMessage::StayAwake,
-            Action::Relay(packet) => CollectorMessage::Relay(packet),
-            Action::Restrict(order) => CollectorMessage::Restrict(order),
-            Action::Packet(packet) => {
-                let to = self.options.wake_packets_to;
-                self.errands.spawn_blocking(move || wakers::packet(&node, &packet, to));
-                return;
-            }
-            Action::Bmc => {
-                let Some(bmc) = bmc_of(&self.options.bmcs, &node) else { return };
-                return self.wake(node, Means::Bmc, move || wakers::bmc(&bmc));
-            }
-            Action::Command => {
-                let Some(command) = self.options.wake_command.clone() else { return };
-                let variables = wakers::variables(&node, &entry.facts, entry.packet);
-                return self
-                    .wake(node, Means::Command, move || wakers::command(&command, variables));
-            }
-            Action::KeepAds(order) => {
-                let machine = entry.facts.machine.clone().unwrap_or_default();
-                return self.send_errand(self.captures.clone(), move || {
-                    let ads = Sleeper::capture(&machine)
-                        .inspect_err(|error| tracing::warn!(%node, "cannot get its ads: {error}"));
-                    Some(News::Ads(node, order, ads.ok().flatten()))
-                });
-            }
-        };
-        // A full outbox belongs to a dead connection, and both sides' timeouts cover a loss.
-        if let Some((_, outbox)) = &entry.connection {
-            let _ = outbox.try_send(message);
-        }
-    }
-
-    fn wake(
-        &mut self,
-        node: NodeName,
-        means: Means,
-        work: impl FnOnce() -> Result<(), String> + Send + 'static,
-    ) {
-        let work = move || work().err().map(|why| News::Failed(node, means, why));
-        self.send_errand(self.wakers.clone(), work);
-    }
-
-    fn send_errand(
-        &mut self,
-        limit: Arc<Semaphore>,
-        work: impl FnOnce() -> Option<News> + Send + 'static,
-    ) {
-        let power = self.power.clone();
-        self.errands.spawn(async move {
-            let _turn = limit.acquire().await;
-            if let Ok(Some(news)) = spawn_blocking(work).await {
-                power.tell(news).await;
-            }
-        });
     }
 }
 
@@ -298,7 +268,7 @@ pub(super) async fn insist<T: Send + 'static>(
     }
 }
 
-fn set<T: PartialEq>(channel: &watch::Sender<T>, value: T) {
+pub(super) fn set<T: PartialEq>(channel: &watch::Sender<T>, value: T) {
     if *channel.borrow() != value {
         channel.send_replace(value);
     }

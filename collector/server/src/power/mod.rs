@@ -1,4 +1,4 @@
-//! Sleeps and wakes nodes: the planner, joined to the agents, the ledger and HTCondor.
+//! Sleeps, wakes and slows nodes: the planner, joined to the agents, the ledger and HTCondor.
 
 mod ads;
 mod bmc;
@@ -6,17 +6,23 @@ mod config;
 mod control;
 mod directory;
 mod dismissals;
+mod limits;
 mod parsed;
 mod pool;
 pub(crate) mod shared;
 mod wakers;
 
+use std::time::Duration;
+
 use roost_condor::pool::Sleeper;
-use roost_core::power::{Means, PoolView};
+use roost_core::power::{Means, PoolView, Reading};
 use roost_link::CollectorMessage;
-use roost_model::power::{OrderId, PowerStatus};
+use roost_model::power::{OrderId, PowerStatus, RestrictionStatus};
 use roost_model::{NodeFacts, NodeName};
-use tokio::sync::mpsc;
+use roost_program::clock;
+use tokio::sync::{mpsc, watch};
+
+use crate::writer::WriterHandle;
 
 pub use bmc::BmcRule;
 pub use config::PowerOptions;
@@ -24,6 +30,8 @@ pub(crate) use control::Control;
 
 /// When it is full, the agents are held back.
 const NEWS_QUEUE: usize = 4096;
+/// How soon after a limit is set the meters' readings begin to reach the planner.
+const LIMIT_POLL: Duration = Duration::from_secs(1);
 
 /// Tells a node's connections apart, since news of an old one may come after a new one's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +46,8 @@ pub(crate) enum News {
     },
     Facts(NodeName, ConnectionId, NodeFacts),
     Status(NodeName, ConnectionId, PowerStatus),
+    Restricted(NodeName, ConnectionId, RestrictionStatus),
+    Reading(NodeName, ConnectionId, Reading),
     Disconnected(NodeName, ConnectionId),
     Pool(Option<PoolView>),
     Ads(NodeName, OrderId, Option<Sleeper>),
@@ -46,11 +56,33 @@ pub(crate) enum News {
 
 /// The way to reach the [`Control`].
 #[derive(Clone)]
-pub(crate) struct Power(mpsc::Sender<News>);
+pub(crate) struct Power {
+    news: mpsc::Sender<News>,
+    wants_readings: watch::Sender<bool>,
+}
 
 impl Power {
+    fn new(news: mpsc::Sender<News>) -> Self {
+        Self { news, wants_readings: watch::Sender::new(false) }
+    }
+
+    /// Only limits steer by the meters, so a pool that has none is spared the traffic.
+    pub(crate) fn wants_readings(&self) -> watch::Receiver<bool> {
+        self.wants_readings.subscribe()
+    }
+
+    /// Keeps [`Self::wants_readings`] true while the ledger has a limit.
+    pub(crate) async fn follow_limits(self, writer: WriterHandle) {
+        loop {
+            if let Ok(limits) = writer.call(|ledger| ledger.limits(clock::now())).await {
+                control::set(&self.wants_readings, !limits.is_empty());
+            }
+            tokio::time::sleep(LIMIT_POLL).await;
+        }
+    }
+
     pub(crate) async fn tell(&self, news: News) {
         // It fails only while the collector stops.
-        let _ = self.0.send(news).await;
+        let _ = self.news.send(news).await;
     }
 }

@@ -1,9 +1,10 @@
-//! Brings groups, PUEs and rates to a declared state, by the fewest changes and all at once.
+//! Brings groups, PUEs, rates and limits to a declared state, by the fewest changes and all at once.
 
 use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::{Plan, PueSetting, RateSetting, Scope};
+use roost_core::power::Limit;
 use roost_core::{GroupName, NodePattern};
 use roost_model::Timestamp;
 use roost_terms::{Cash, Co2e, Currency, Unit};
@@ -23,6 +24,8 @@ pub struct Declared {
     pub pue: Option<Vec<PueSetting>>,
     pub tariff: Option<Vec<RateSetting<Cash>>>,
     pub carbon: Option<Vec<RateSetting<Co2e>>>,
+    /// Their ids do not count.
+    pub limits: Option<Vec<Limit>>,
 }
 
 impl Ledger {
@@ -33,7 +36,7 @@ impl Ledger {
 }
 
 fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
-    let Declared { time_zone, currency, members, pue, tariff, carbon } = declared;
+    let Declared { time_zone, currency, members, pue, tariff, carbon, limits } = declared;
     let listed = members.iter().flatten().map(|(_, member)| member.as_str());
     let own = pue.iter().flatten().filter(|one| matches!(one.scope, Scope::Node(_)));
     for name in listed.chain(own.filter_map(|one| one.scope.name())) {
@@ -65,6 +68,9 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
     }
     if let Some(wanted) = carbon {
         declare_rates(db, wanted, by, |new| rates::set_rate(db, new, None, None, by))?;
+    }
+    if let Some(wanted) = limits {
+        crate::power::limits::declare(db, wanted, by)?;
     }
     changes::changes_after(db, before)
 }

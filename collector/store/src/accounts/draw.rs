@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use roost_core::GroupName;
 use roost_core::accounts::{Audit, NodeAudit};
 use roost_model::{Energy, Period, Timestamp};
 
-use super::Snapshot;
 use super::reader::NodeReader;
+use super::{Snapshot, samples};
 use crate::error::Result;
 
 /// All the nodes together, in one step.
@@ -41,17 +42,35 @@ impl PoolDraw {
 }
 
 impl Snapshot<'_> {
-    /// `steps` are adjacent periods that meet on quarter-hours. Their audits add up to
-    /// [`Self::node_audits`] of the whole.
-    pub fn pool_draw(&self, steps: &[Period], now: Timestamp) -> Result<Vec<PoolDraw>> {
+    /// From this time on every raw sample is kept, so a quarter-hour can be cut anywhere.
+    pub fn raw_since(&self) -> Result<Timestamp> {
+        samples::aged_until(&self.db)
+    }
+
+    /// `steps` are adjacent periods. Their audits add up to [`Self::node_audits`] of the whole.
+    /// Given `groups`, a step has only the nodes that were in one of them when it began.
+    pub fn pool_draw(
+        &self,
+        steps: &[Period],
+        groups: &[GroupName],
+        now: Timestamp,
+    ) -> Result<Vec<PoolDraw>> {
         let Some(period) = steps.iter().copied().reduce(Period::hull) else {
             return Ok(Vec::new());
         };
         let mut pool = vec![PoolDraw::default(); steps.len()];
         for (node, extent, asleep) in self.accountable(period, now)? {
+            let mut stays = self.pue.groups().history(&node.name);
+            stays.retain(|stay| groups.contains(&stay.group));
+            if stays.is_empty() && !groups.is_empty() {
+                continue;
+            }
             let audits = NodeReader::new(self, node, period).audit(steps, asleep)?;
             let in_service = Period::new(Timestamp::MIN, node.retired.unwrap_or(Timestamp::MAX));
             for ((sum, audit), step) in pool.iter_mut().zip(audits).zip(steps) {
+                if !groups.is_empty() && !stays.iter().any(|it| it.period.contains(step.since)) {
+                    continue;
+                }
                 let within = |other| step.overlap(other).map_or(Duration::ZERO, Period::length);
                 sum.add(
                     audit.lasting(within(extent)),

@@ -135,7 +135,9 @@ impl<'a> Intake<'a> {
         match (entry.check(), entry) {
             (Err(unsound), _) => Ok(Err(unsound.into())),
             (Ok(()), Entry::Sample(sample)) => self.take_sample(number, sample),
-            (Ok(()), Entry::Restricted(_)) => Ok(Ok(())),
+            (Ok(()), Entry::Restricted(stretch)) => {
+                crate::power::restricted::store(self.db, self.node, stretch).map(Ok)
+            }
             (Ok(()), Entry::Details(id, details)) => {
                 attempts::detail(self.db, self.node, *id, details).map(Ok)
             }

@@ -89,9 +89,9 @@ impl<'a> NodeReader<'a> {
     fn cut_quarter(
         &mut self,
         start: Timestamp,
-        checkpoint: Option<Timestamp>,
+        more: impl IntoIterator<Item = Timestamp>,
     ) -> Result<Option<&Metered>> {
-        let cuts = self.cuts(start, checkpoint);
+        let cuts = self.cuts(start, more);
         if cuts.is_empty() {
             return Ok(None);
         }
@@ -165,7 +165,7 @@ impl<'a> NodeReader<'a> {
         })
     }
 
-    /// Audits each of `steps`, which make up the period and meet on quarter-hours.
+    /// Audits each of `steps`, which make up the period.
     /// `asleep` is time in the period that the agent has yet to report, with its draw.
     pub(crate) fn audit(
         mut self,
@@ -176,7 +176,10 @@ impl<'a> NodeReader<'a> {
         let mut audits = vec![NodeAudit::default(); steps.len()];
         let quarters = Period::new(period.since.quarter_hour(), period.until);
         energy::each(&snapshot.db, self.node.id, quarters, |sums| {
-            let pieces = &self.cut_quarter(sums.quarter, None)?.unwrap_or(&sums.pieces).node;
+            let later = &steps[steps.partition_point(|step| step.since <= sums.quarter)..];
+            let edges = later.iter().map(|step| step.since);
+            let edges = edges.take_while(|&edge| edge < sums.quarter + QUARTER_HOUR);
+            let pieces = &self.cut_quarter(sums.quarter, edges)?.unwrap_or(&sums.pieces).node;
             for piece in pieces.iter().filter(|piece| period.contains(piece.extent.since)) {
                 let step = steps.partition_point(|step| step.until <= piece.extent.since);
                 audits[step].add(snapshot.pricing.at(&pue, piece.extent.since), piece);

@@ -6,6 +6,7 @@ mod energy;
 mod events;
 mod hosts;
 mod jobs;
+mod limits;
 mod relationships;
 mod settings;
 mod submissions;

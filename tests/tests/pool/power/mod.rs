@@ -2,6 +2,7 @@
 
 mod automatic;
 mod closing;
+mod limits;
 mod matching;
 mod pausing;
 

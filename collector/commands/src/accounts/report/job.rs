@@ -1,16 +1,18 @@
 //! `roost job`: one job's events, and its audit term by term.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use roost_core::accounts::past::known;
 use roost_core::accounts::{AttemptAccount, Audit, Factors, Total};
-use roost_model::{Exit, JobId, Period, Timestamp};
+use roost_model::{AttemptId, Exit, JobId, NodeName, Period, Restricted, Timestamp};
 use roost_program::Failure;
 use roost_program::table::{Cell, Format, Table};
 use roost_store::accounts::Snapshot;
 
 use super::columns::{self, Columns};
 use super::job_arithmetic as arithmetic;
+use super::job_slowing as slowing;
 use super::tally::order;
 use super::waste::details;
 use crate::rows::{self, Row, row};
@@ -51,6 +53,8 @@ impl Job {
 pub struct JobReport {
     /// By job, then by number.
     attempts: Vec<AttemptAccount>,
+    /// The stretches in which each attempt was slowed or paused.
+    slowing: BTreeMap<(NodeName, AttemptId), Vec<Restricted>>,
     columns: Columns,
 }
 
@@ -62,8 +66,17 @@ impl JobReport {
         let jobs = attempts.iter().filter_map(|account| account.attempt.job.as_ref());
         let mut schedds: Vec<String> = jobs.map(|job| plain(&job.schedd)).collect();
         schedds.dedup();
+        let mut slowing = BTreeMap::new();
+        for account in attempts.iter().filter(|account| account.logged().is_none()) {
+            slowing
+                .insert((account.node.clone(), account.attempt.id), snapshot.slowing_of(account)?);
+        }
         match schedds.len() {
-            1 => Ok(Self { attempts, columns: Columns::new(snapshot.pricing(), Format::Csv) }),
+            1 => Ok(Self {
+                attempts,
+                slowing,
+                columns: Columns::new(snapshot.pricing(), Format::Csv),
+            }),
             0 => {
                 let at = schedd.map(|name| format!(" from {}", plain(name))).unwrap_or_default();
                 Err(Failure::Missing(format!("no agent has reported an attempt of job {id}{at}")))
@@ -117,8 +130,18 @@ impl JobReport {
             "outcome_source": exit.map(|_| outcome_source(account)),
         };
         let total = Total::of(account, *period).unwrap_or_default();
-        [self.columns.attempt(Some(account), *period, &total), more, details(Some(account), &total)]
-            .concat()
+        let slowed = slowing::columns(self.stretches(account), *period);
+        [
+            self.columns.attempt(Some(account), *period, &total),
+            more,
+            details(Some(account), &total),
+            slowed,
+        ]
+        .concat()
+    }
+
+    fn stretches(&self, account: &AttemptAccount) -> &[Restricted] {
+        self.slowing.get(&(account.node.clone(), account.attempt.id)).map_or(&[], Vec::as_slice)
     }
 
     fn warnings(&self) -> Vec<Warning> {
@@ -134,7 +157,7 @@ impl JobReport {
         }
         for (index, attempts) in self.jobs().enumerate() {
             writeln!(out, "{}{}\n", if index > 0 { "\n" } else { "" }, heading(&attempts[0]))?;
-            events(attempts).write(format, out)?;
+            events(self, attempts).write(format, out)?;
             writeln!(out)?;
             arithmetic::table(attempts).write(format, out)?;
             writeln!(out)?;
@@ -173,7 +196,7 @@ fn heading(first: &AttemptAccount) -> String {
     plain(&format!("Job {}{schedd}, user {}{group}", job.id, known(&job.user).unwrap_or("unknown")))
 }
 
-fn events(attempts: &[AttemptAccount]) -> Table {
+fn events(report: &JobReport, attempts: &[AttemptAccount]) -> Table {
     let zone = attempts[0].pricing.zone.clone();
     let mut table = Table::new(["time", "attempt", "event"]).in_zone(zone);
     if let Some(submitted) = attempts[0].place.and_then(|place| place.submitted) {
@@ -195,9 +218,10 @@ fn events(attempts: &[AttemptAccount]) -> Table {
         };
         let slot = if attempt.slot.is_empty() { "" } else { &format!(", {}", attempt.slot) };
         event(attempt.start, format!("started on {}{slot}{cores}", account.node));
-        if let Some(checkpoint) = account.checkpoint {
-            event(checkpoint, "made its last checkpoint".to_owned());
-        }
+        let mut during = slowing::events(report.stretches(account), account.extent());
+        during.extend(account.checkpoint.map(|at| (at, "made its last checkpoint".to_owned())));
+        during.sort_by_key(|(time, _)| *time);
+        during.into_iter().for_each(|(time, what)| event(time, what));
         let Some(end) = &attempt.end else {
             event(account.extent().until, "still running when last seen".to_owned());
             continue;

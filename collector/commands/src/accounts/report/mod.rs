@@ -9,6 +9,7 @@ mod efficiency;
 mod idle;
 mod job;
 mod job_arithmetic;
+mod job_slowing;
 mod job_summary;
 mod keys;
 mod pool_power;

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use crate::accounts::Pricing;
 use crate::agreements::sla::{
-    self, Answer, Footprint, Hold, Node, Pool, Progress, Quote, Request, Reservation, Size, Step,
-    Windows,
+    self, Answer, Footprint, Hold, Node, Pool, Progress, Quote, Request, Reservation, Size,
+    Slowing, Step, Windows,
 };
 
 /// The pool as it stands for one user's request.
@@ -26,6 +26,7 @@ pub struct Market {
     pub reservations: Vec<Reservation>,
     /// What every other agreement has booked of concurrency limits and quotas.
     pub holds: Vec<Hold>,
+    pub slowing: Slowing,
     pub pricing: Pricing,
     pub prices: Option<PriceList>,
     pub settings: Settings,
@@ -73,6 +74,7 @@ impl Market {
             nodes: &self.nodes,
             reservations: &self.reservations,
             holds: &self.holds,
+            slowing: &self.slowing,
             pricing: &self.pricing,
             prices: self.prices.as_ref(),
             margin: self.settings.margin,

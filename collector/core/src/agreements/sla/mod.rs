@@ -13,7 +13,8 @@ pub use negotiation::{Deal, Negotiated, PATIENCE, Protocol, Wording, negotiate};
 pub use order::{best_weights, in_order};
 pub use profile::Profile;
 pub use quote::{
-    Answer, Booked, Footprint, Hold, MAX_TASKS, Node, Pool, Quote, Request, Reservation, Size, Task,
+    Answer, Booked, Footprint, Hold, MAX_TASKS, Node, Pool, Quote, Request, Reservation, Size,
+    Slowing, Task,
 };
 pub use resource::{Allocation, Booking, Resource};
 pub use risk::{Margin, Progress, Risk, risk};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use roost_link::CollectorMessage;
+use roost_model::power::{PowerStatus, RestrictionStatus};
 use roost_model::{NodeFacts, NodeName};
 use roost_store::collectors::{CollectorId, Recipient};
 use tokio::sync::mpsc;
@@ -16,7 +17,8 @@ use crate::writer::WriterHandle;
 struct Held {
     connection: u64,
     facts: NodeFacts,
-    status: Option<Heard>,
+    status: Option<Heard<PowerStatus>>,
+    restricted: Option<Heard<RestrictionStatus>>,
     outbox: mpsc::Sender<CollectorMessage>,
 }
 
@@ -68,7 +70,13 @@ impl Connections {
                 if self.0.get(&node).is_some_and(|held| held.connection > connection) {
                     return None;
                 }
-                let held = Held { connection, facts: facts.clone(), status: None, outbox };
+                let held = Held {
+                    connection,
+                    facts: facts.clone(),
+                    status: None,
+                    restricted: None,
+                    outbox,
+                };
                 self.0.insert(node.clone(), held);
                 Some(Report::Connected(node, connection, facts))
             }
@@ -79,6 +87,15 @@ impl Connections {
             News::Status(node, ConnectionId(connection), status) => {
                 self.on(&node, connection)?.status = Some(Heard(status.clone(), Instant::now()));
                 Some(Report::Status(node, connection, status))
+            }
+            News::Restricted(node, ConnectionId(connection), status) => {
+                self.on(&node, connection)?.restricted =
+                    Some(Heard(status.clone(), Instant::now()));
+                Some(Report::Restricted(node, connection, status))
+            }
+            News::Reading(node, ConnectionId(connection), reading) => {
+                self.on(&node, connection)?;
+                Some(Report::Reading(node, connection, reading))
             }
             News::Disconnected(node, ConnectionId(connection)) => {
                 self.on(&node, connection)?;
@@ -91,10 +108,12 @@ impl Connections {
 
     fn everything(&self) -> Vec<Report> {
         let mut reports = vec![Report::Afresh];
-        for (node, Held { connection, facts, status, .. }) in &self.0 {
+        for (node, Held { connection, facts, status, restricted, .. }) in &self.0 {
             reports.push(Report::Connected(node.clone(), *connection, facts.clone()));
-            let status = status.as_ref().map(Heard::now);
+            let status = status.as_ref().map(|heard| heard.now());
             reports.extend(status.map(|status| Report::Status(node.clone(), *connection, status)));
+            let restricted = restricted.as_ref().map(|heard| heard.now());
+            reports.extend(restricted.map(|it| Report::Restricted(node.clone(), *connection, it)));
         }
         reports
     }

@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use roost_core::power::Reading;
 use roost_link::CollectorMessage;
-use roost_model::power::PowerStatus;
+use roost_model::power::{PowerStatus, RestrictionStatus};
 use roost_model::{NodeFacts, NodeName};
 use roost_store::collectors::{CollectorId, Recipient, Term};
 use serde::de::DeserializeOwned;
@@ -22,6 +23,8 @@ pub(super) enum Report {
     Connected(NodeName, u64, NodeFacts),
     Facts(NodeName, u64, NodeFacts),
     Status(NodeName, u64, PowerStatus),
+    Restricted(NodeName, u64, RestrictionStatus),
+    Reading(NodeName, u64, Reading),
     Disconnected(NodeName, u64),
 }
 
@@ -29,10 +32,16 @@ pub(super) enum Report {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Order(pub NodeName, pub u64, pub CollectorMessage);
 
-/// A node's status, whose idle time goes on growing after it was sent.
-pub(super) struct Heard(pub PowerStatus, pub Instant);
+/// A node's status, whose times run on after it was sent.
+pub(super) struct Heard<T>(pub T, pub Instant);
 
-impl Heard {
+impl Heard<RestrictionStatus> {
+    pub(super) fn now(&self) -> RestrictionStatus {
+        RestrictionStatus { lasts: self.0.lasts.saturating_sub(self.1.elapsed()), ..self.0.clone() }
+    }
+}
+
+impl Heard<PowerStatus> {
     pub(super) fn now(&self) -> PowerStatus {
         PowerStatus { idle_for: self.0.idle_for.saturating_add(self.1.elapsed()), ..self.0.clone() }
     }

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use roost_model::power::PowerStatus;
+use roost_core::power::Reading;
+use roost_model::power::{PowerStatus, RestrictionStatus};
 use roost_model::{NodeFacts, NodeName};
 
 use super::letters::{Heard, Report};
@@ -17,13 +18,16 @@ pub(super) enum Change<C> {
     Connected { node: NodeName, number: u64, facts: NodeFacts, via: (C, u64) },
     Facts(NodeName, u64, NodeFacts),
     Status(NodeName, u64, PowerStatus),
+    Restricted(NodeName, u64, RestrictionStatus),
+    Reading(NodeName, u64, Reading),
     Disconnected(NodeName, u64),
 }
 
 struct Line {
     connection: u64,
     facts: NodeFacts,
-    status: Option<Heard>,
+    status: Option<Heard<PowerStatus>>,
+    restricted: Option<Heard<RestrictionStatus>>,
     /// Once the planner knows of it.
     number: Option<u64>,
 }
@@ -51,7 +55,7 @@ impl<C: Copy + Ord> Lines<C> {
             }
             Report::Connected(node, connection, facts) => {
                 self.remove(from, &node);
-                let line = Line { connection, facts, status: None, number: None };
+                let line = Line { connection, facts, status: None, restricted: None, number: None };
                 self.by_node.entry(node.clone()).or_default().insert(from, line);
                 self.in_doubt.insert(node);
             }
@@ -66,6 +70,16 @@ impl<C: Copy + Ord> Lines<C> {
                 line.status = Some(Heard(status.clone(), Instant::now()));
                 let change = line.number.map(|number| Change::Status(node, number, status));
                 self.changes.extend(change);
+            }
+            Report::Restricted(node, connection, status) => {
+                let Some(line) = self.line(from, &node, connection) else { return };
+                line.restricted = Some(Heard(status.clone(), Instant::now()));
+                let change = line.number.map(|number| Change::Restricted(node, number, status));
+                self.changes.extend(change);
+            }
+            Report::Reading(node, connection, reading) => {
+                let number = self.line(from, &node, connection).and_then(|line| line.number);
+                self.changes.extend(number.map(|number| Change::Reading(node, number, reading)));
             }
             Report::Disconnected(node, connection) => {
                 if self.line(from, &node, connection).is_some() {
@@ -89,11 +103,14 @@ impl<C: Copy + Ord> Lines<C> {
             line.number = (theirs == collector).then_some(self.numbered + 1);
         }
         self.numbered += 1;
-        let (Line { connection, facts, status, .. }, number) = (&lines[&collector], self.numbered);
+        let (Line { connection, facts, status, restricted, .. }, number) =
+            (&lines[&collector], self.numbered);
         let (facts, via) = (facts.clone(), (collector, *connection));
         self.changes.push(Change::Connected { node: node.clone(), number, facts, via });
-        let status = status.as_ref().map(Heard::now);
+        let status = status.as_ref().map(|heard| heard.now());
         self.changes.extend(status.map(|status| Change::Status(node.clone(), number, status)));
+        let restricted = restricted.as_ref().map(|heard| heard.now());
+        self.changes.extend(restricted.map(|it| Change::Restricted(node.clone(), number, it)));
         if lines.len() == 1 {
             self.in_doubt.remove(&node);
         }

@@ -37,7 +37,7 @@ pub(crate) fn start(
     tasks.spawn(
         lead.in_each_term(move |term| plan(term, options.clone(), writer.clone(), book.clone())),
     );
-    Power(sender)
+    Power::new(sender)
 }
 
 async fn plan(

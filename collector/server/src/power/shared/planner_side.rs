@@ -42,6 +42,8 @@ fn news(change: Change<CollectorId>, outgoing: &Outgoing) -> News {
         }
         Change::Facts(node, number, facts) => News::Facts(node, ConnectionId(number), facts),
         Change::Status(node, number, status) => News::Status(node, ConnectionId(number), status),
+        Change::Restricted(node, number, it) => News::Restricted(node, ConnectionId(number), it),
+        Change::Reading(node, number, it) => News::Reading(node, ConnectionId(number), it),
         Change::Disconnected(node, number) => News::Disconnected(node, ConnectionId(number)),
     }
 }

@@ -6,6 +6,7 @@ mod choose;
 mod outlook;
 mod plan;
 mod request;
+mod slowing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use plan::{Plan, Planner};
 pub use capacity::{Node, Reservation, Size};
 pub use outlook::Footprint;
 pub use request::{Booked, Hold, Pool, Request, Task};
+pub use slowing::Slowing;
 
 /// Nodes of one workflow, or clusters of one submission.
 pub const MAX_TASKS: usize = 100_000;

@@ -8,7 +8,7 @@ use roost_terms::sla::{Conditions, Confidence, HORIZON, Lengths, Number, SlaErro
 
 use super::capacity::{self, with};
 use super::outlook::Load;
-use super::{Booked, Hold, Pool, Request, Reservation, Size, Task, caps};
+use super::{Booked, Hold, Pool, Request, Reservation, Size, Slowing, Task, caps};
 use crate::agreements::sla::Profile;
 use crate::agreements::sla::workflow::parents_first;
 
@@ -132,7 +132,8 @@ impl<'a> Planner<'a> {
             while left > 0 {
                 let window = Period::new(start, self.pool.now + HORIZON);
                 let free = limited.as_ref().unwrap_or(&places[&planned(task)]);
-                let Some((period, at_once, rounds)) = wave(free, window, allowed, left) else {
+                let found = slowed_wave(free, window, allowed, left, self.pool.slowing);
+                let Some((period, at_once, rounds)) = found else {
                     return Ok(None);
                 };
                 if let Some(limited) = &mut limited {
@@ -188,6 +189,26 @@ impl<'a> Planner<'a> {
             loads,
             satisfaction: terms.under(conditions).satisfaction()?,
         }))
+    }
+}
+
+/// A [`wave`] that is long enough for jobs of `work` each, at the speed of its own time.
+fn slowed_wave(
+    places: &Profile,
+    window: Period,
+    work: Duration,
+    left: u64,
+    slowing: &Slowing,
+) -> Option<(Period, u64, u32)> {
+    let mut length = slowing.stretch(window.since, work);
+    loop {
+        let (period, count, rounds) = wave(places, window, length, left)?;
+        let needed = slowing.stretch(period.since, work * rounds) / rounds;
+        if needed <= length + Duration::from_millis(1) {
+            return Some((period, count, rounds));
+        }
+        // Growing by at least a twentieth bounds the tries.
+        length = needed.max(length + length / 20);
     }
 }
 

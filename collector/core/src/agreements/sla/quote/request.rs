@@ -7,6 +7,7 @@ use roost_terms::agreement::Limits;
 use roost_terms::sla::{Confidence, Lengths, PriceList, Terms};
 use serde::{Deserialize, Serialize};
 
+use super::Slowing;
 use super::capacity::{Node, Reservation, Size};
 use crate::accounts::Pricing;
 use crate::agreements::sla::Margin;
@@ -50,6 +51,7 @@ pub struct Pool<'a> {
     pub nodes: &'a [Node],
     pub reservations: &'a [Reservation],
     pub holds: &'a [Hold],
+    pub slowing: &'a Slowing,
     pub pricing: &'a Pricing,
     pub prices: Option<&'a PriceList>,
     pub margin: Margin,
@@ -62,7 +64,7 @@ pub struct Booked {
     pub period: Period,
     pub cpus: u32,
     pub lengths: Lengths,
-    /// The run time planned for each of its jobs.
+    /// The run time planned for each of its jobs, at full speed.
     pub allowed: Duration,
 }
 
