@@ -52,6 +52,19 @@ impl Connection {
         }
     }
 
+    /// The distinct values of `text` in the `rows`, which an index must lead with. It costs one
+    /// step for each value, however many rows have it. `rows` is a table and its `WHERE`.
+    pub(crate) fn distinct(&self, text: &str, rows: &str) -> Result<Vec<String>> {
+        let sql = format!(
+            "WITH RECURSIVE found (value) AS (
+                 SELECT min({text}) FROM {rows}
+                 UNION ALL SELECT (SELECT min({text}) FROM {rows} AND {text} > found.value)
+                     FROM found WHERE found.value IS NOT NULL)
+             SELECT value FROM found WHERE value IS NOT NULL"
+        );
+        self.query_all(&sql, [], |row| row.get(0))
+    }
+
     /// Reads every row of a query into a collection.
     pub(crate) fn query_all<T, All: FromIterator<T>>(
         &self,

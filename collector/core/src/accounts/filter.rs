@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use roost_model::user::{is_user, is_within, split_user};
-use roost_model::{Job, NodeName, Outcome, Period, Timestamp};
+use roost_model::{Job, JobId, NodeName, Outcome, Period, Timestamp};
 
 use super::labels::Labels;
+use super::periods::{joined, merged};
 use super::{AttemptAccount, NodePue};
 use crate::{GroupName, Groups, NodePattern};
 
@@ -22,18 +23,21 @@ pub struct Filter {
     /// The stays in some node groups. Only the time that a node spent in one of them counts.
     pub node_groups: Groups,
     pub schedds: Vec<String>,
+    pub jobs: Vec<JobId>,
     pub outcomes: Vec<Outcome>,
 }
 
 impl Filter {
     /// Whether the attempt meets every condition: those on its node, its job and its outcome.
     pub fn admits(&self, account: &AttemptAccount) -> bool {
-        self.admits_node(&account.node) && self.admits_labels(Labels::of(account))
+        self.admits_node(&account.node)
+            && self.admits_job(account.attempt.job.as_ref(), account.outcome())
     }
 
     /// Applies every condition but that on nodes.
     pub fn admits_job(&self, job: Option<&Job>, outcome: Outcome) -> bool {
-        self.admits_labels(Labels::of_job(job, outcome))
+        any(&self.jobs, |&id| job.is_some_and(|job| job.id == id))
+            && self.admits_labels(Labels::of_job(job, outcome))
     }
 
     pub(crate) fn admits_labels(&self, labels: Labels<&str>) -> bool {
@@ -48,6 +52,17 @@ impl Filter {
     pub fn admits_owner(&self, user: &str, group: Option<&str>) -> bool {
         self.admits_user(Some(user))
             && any(&self.groups, |name| group.is_some_and(|group| is_within(group, name)))
+    }
+
+    /// Whether it sets a condition on users.
+    pub fn is_about_users(&self) -> bool {
+        !self.users.is_empty() || self.owner.is_some()
+    }
+
+    /// Whether it may admit a user of this name, in whatever domain.
+    pub fn may_admit_user(&self, user: &str) -> bool {
+        let is_namesake = |name: &String| split_user(name).0 == split_user(user).0;
+        any(&self.users, is_namesake) && any(self.owner.as_slice(), is_namesake)
     }
 
     fn admits_user(&self, user: Option<&str>) -> bool {
@@ -98,12 +113,8 @@ impl Filter {
         if !self.names_node_groups() {
             return vec![period];
         }
-        let stays = self.node_groups.history(node);
-        let edges =
-            BTreeSet::from_iter(stays.iter().flat_map(|s| [s.period.since, s.period.until]));
-        let is_in = |part: &Period| stays.iter().any(|stay| stay.period.contains(part.since));
-        let parts = joined(period.cut_at(edges).into_iter().map(|part| (part, is_in(&part))));
-        parts.into_iter().filter_map(|(part, is_in)| is_in.then_some(part)).collect()
+        let stays = self.node_groups.history(node).into_iter();
+        merged(stays.filter_map(|stay| stay.period.overlap(period)).collect())
     }
 
     /// The same, each with the node's groups then and commas between them. Where the filter names
@@ -131,24 +142,9 @@ impl Filter {
     pub fn is_about_attempts(&self) -> bool {
         [&self.users, &self.groups, &self.schedds].iter().any(|names| !names.is_empty())
             || !self.outcomes.is_empty()
+            || !self.jobs.is_empty()
             || self.owner.is_some()
     }
-}
-
-/// `parts`, which are in order, with those that meet and have one value made one.
-pub(super) fn joined<T: PartialEq>(
-    parts: impl IntoIterator<Item = (Period, T)>,
-) -> Vec<(Period, T)> {
-    let mut all: Vec<(Period, T)> = Vec::new();
-    for (part, value) in parts {
-        match all.last_mut() {
-            Some((last, same)) if last.until == part.since && *same == value => {
-                last.until = part.until
-            }
-            _ => all.push((part, value)),
-        }
-    }
-    all
 }
 
 fn any<T>(wanted: &[T], matches: impl FnMut(&T) -> bool) -> bool {

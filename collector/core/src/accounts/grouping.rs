@@ -9,9 +9,9 @@ use roost_model::Period;
 use roost_model::user::{is_within, lineage};
 use roost_terms::Calendar;
 
-use super::filter::joined;
 use super::labels::Labels;
 use super::past::known;
+use super::periods::joined;
 use super::{AttemptAccount, CostCentres, Filter, JobKey, Payer, Shares};
 
 /// What each row of a report stands for.

@@ -107,7 +107,7 @@ impl Totals {
     pub fn rollups(&self) -> &'static [Calendar] {
         use Grouping::{Job, Node, NodeGroup, Submission};
         if self.is_by(&[Job, Submission, Node, NodeGroup])
-            || self.sorting.filters.iter().any(Filter::is_about_nodes)
+            || self.sorting.filters.iter().any(|it| it.is_about_nodes() || !it.jobs.is_empty())
         {
             &[]
         } else if self.is_by(&[Grouping::Calendar(Calendar::Day)]) {

@@ -34,7 +34,8 @@ fn step(data_dir: &Path, keep_samples: Duration) -> Result<bool, LedgerError> {
     let (mut ledger, now) = (Ledger::open(data_dir)?, clock::now());
     // Samples age last: a roll-up on old terms may rest on some that the new terms do not keep.
     let is_more = (ledger.roll_up(now))
-        .and_then(|more| Ok(more || ledger.mend_rollups()? || ledger.mend_pool_days(now)?));
+        .and_then(|more| Ok(more || ledger.mend_rollups()? || ledger.mend_pool_days(now)?))
+        .and_then(|more| Ok(more || ledger.roll_up_imported()?));
     if matches!(is_more, Ok(true)) {
         return is_more;
     }

@@ -19,3 +19,26 @@ ALTER TABLE recorded_attempts ADD COLUMN hs23 REAL;
 
 -- Those of version 8 hold fewer sums. The collector makes them again.
 DELETE FROM rollups;
+
+-- A filter on users or nodes reads only their attempts.
+CREATE INDEX rolled_by_user ON attempts (user_name, last_quarter, first_quarter) WHERE rolled = 1;
+CREATE INDEX imported_by_user
+    ON recorded_attempts (coalesce(user_name, ''), coalesce(ended, started), started)
+    WHERE is_imported = 1;
+CREATE INDEX imported_by_machine
+    ON recorded_attempts (coalesce(node, address, ''), coalesce(ended, started), started)
+    WHERE is_imported = 1;
+CREATE INDEX imported_by_start ON recorded_attempts (started) WHERE is_imported = 1;
+
+-- The totals of a day's or a month's imported attempts. Any may be deleted: it is made again.
+CREATE TABLE imported_rollups (
+    since       INTEGER NOT NULL,
+    until       INTEGER NOT NULL,
+    terms       INTEGER NOT NULL, -- a hash of all that priced it, or a mark of whoever is counting it
+    -- From the first start to the last end among the attempts of its month.
+    reach_since INTEGER NOT NULL,
+    reach_until INTEGER NOT NULL,
+    packed      BLOB,             -- null while it is being counted
+    PRIMARY KEY (since, until)
+) STRICT;
+CREATE INDEX imported_rollups_by_reach ON imported_rollups (reach_until);

@@ -1,6 +1,6 @@
 //! Finds the attempts of a period or of a job, and makes their accounts node by node.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use roost_core::accounts::{AttemptAccount, Filter};
 use roost_model::user::is_within;
@@ -34,11 +34,7 @@ impl Snapshot<'_> {
     ) -> Result<()> {
         self.each_rolled(period, period, filter, Detail::Full, &mut visit)?;
         self.each_not_rolled(period, filter, Detail::Full, &mut visit)?;
-        self.each_imported(period, |account| {
-            if filter.admits(&account) && self.visible.admits(&account) {
-                visit(account);
-            }
-        })
+        self.each_admitted_import(period, filter, &mut visit)
     }
 
     /// The agents' attempts that have yet to settle, and so are in no roll-up.
@@ -71,18 +67,63 @@ impl Snapshot<'_> {
         let Some(reach) = reach.filter(|reach| reach.all.overlap(part).is_some()) else {
             return Ok(());
         };
+        if !filter.jobs.is_empty() {
+            let sql =
+                select_attempts!("WHERE cluster = ? AND proc = ? AND rolled = 1 ORDER BY node");
+            let mut query = self.db.prepare(sql)?;
+            for job in BTreeSet::from_iter(&filter.jobs) {
+                let found = query.query_map([job.cluster, job.proc], attempts::read)?;
+                self.admitted(found, period, filter, detail, visit)?;
+            }
+            return Ok(());
+        }
+        let (since, latest) = (part.since.quarter_hour(), part.until + reach.longest);
+        if let Some(users) = self.users_of(filter, "user_name", "attempts WHERE rolled = 1")? {
+            let mut query = self.db.prepare(select_attempts!(
+                "INDEXED BY rolled_by_user
+                 WHERE rolled = 1 AND user_name = ? AND last_quarter >= ? AND last_quarter < ?
+                     AND first_quarter < ?
+                 ORDER BY node, last_quarter"
+            ))?;
+            for user in users {
+                let bounds = params![user, Int(since), Int(latest), Int(part.until)];
+                self.admitted(
+                    query.query_map(bounds, attempts::read)?,
+                    period,
+                    filter,
+                    detail,
+                    visit,
+                )?;
+            }
+            return Ok(());
+        }
         let mut query = self.db.prepare(select_attempts!(
             "INDEXED BY attempts_rolled
              WHERE rolled = 1 AND node = ? AND last_quarter >= ? AND last_quarter < ?
                  AND first_quarter < ?
              ORDER BY last_quarter"
         ))?;
-        let (since, latest) = (part.since.quarter_hour(), part.until + reach.longest);
         for node in self.nodes.iter().filter(|node| filter.admits_node(&node.name)) {
             let bounds = params![node.id.0, Int(since), Int(latest), Int(part.until)];
             self.admitted(query.query_map(bounds, attempts::read)?, period, filter, detail, visit)?;
         }
         Ok(())
+    }
+
+    /// Those among the `users` of some `rows` whom the filter may admit and the caller may see, or
+    /// `None` if neither names a user.
+    pub(crate) fn users_of(
+        &self,
+        filter: &Filter,
+        users: &str,
+        rows: &str,
+    ) -> Result<Option<Vec<String>>> {
+        if !filter.is_about_users() && !self.visible.is_about_users() {
+            return Ok(None);
+        }
+        let mut all = self.db.distinct(users, rows)?;
+        all.retain(|user| filter.may_admit_user(user) && self.visible.may_admit_user(user));
+        Ok(Some(all))
     }
 
     /// Passes over the attempts that a filter leaves out before their energy is read.

@@ -19,7 +19,7 @@ impl Edits {
     pub fn note(&mut self, job: JobId, before: &[Recorded], after: Vec<Recorded>) {
         if before != after {
             let all = before.iter().chain(&after);
-            let extents = all.map(|one| Period::new(one.start, one.end.unwrap_or(one.start)));
+            let extents = all.map(Recorded::life);
             self.extent = extents.chain(self.extent).reduce(Period::hull);
             self.jobs.insert(job, after);
         }

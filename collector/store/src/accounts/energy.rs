@@ -51,7 +51,7 @@ impl Sums {
     }
 
     pub(crate) fn save(&self, db: &Connection, node: NodeId) -> Result<()> {
-        forget_pool_day(db, self.quarter)?;
+        forget_sums(db, self.quarter)?;
         reconciled::forget(db, Period::new(self.quarter, self.quarter + QUARTER_HOUR))?;
         let sql = "INSERT INTO energy (node, quarter, total, pieces) VALUES (?, ?, ?, ?)
                    ON CONFLICT (node, quarter) DO UPDATE
@@ -189,7 +189,10 @@ pub(crate) fn covers(db: &Connection, node: NodeId, period: Period) -> Result<bo
 }
 
 /// This must go with any change to a node's energy in the quarter-hour from `quarter`.
-fn forget_pool_day(db: &Connection, quarter: Timestamp) -> Result<()> {
+fn forget_sums(db: &Connection, quarter: Timestamp) -> Result<()> {
+    // An imported attempt is charged nothing once its node is known to have been metered.
+    let sql = "DELETE FROM imported_rollups WHERE reach_until > ? AND reach_since < ?";
+    db.send(sql, [Int(quarter), Int(quarter + QUARTER_HOUR)])?;
     let sql = "DELETE FROM pool_days WHERE until > ? AND since < ?";
     db.send(sql, [Int(quarter), Int(quarter + QUARTER_HOUR)])
 }

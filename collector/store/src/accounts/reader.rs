@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use roost_core::accounts::past::Learnt;
 use roost_core::accounts::{
-    AttemptAccount, AttemptUsage, Evidence, Metered, NodeAudit, NodePue, Piece, Place,
+    AttemptAccount, AttemptUsage, Evidence, Metered, NodeAudit, NodePue, Piece, Place, merged,
 };
 use roost_model::{AttemptId, Period, QUARTER_HOUR, Timestamp, Watts};
 
@@ -35,16 +35,7 @@ pub(crate) fn pieces(
     attempts: &[Stored],
 ) -> Result<HashMap<AttemptId, Vec<Piece<AttemptUsage>>>> {
     let mut found: HashMap<_, Vec<_>> = attempts.iter().map(|one| (one.name(), vec![])).collect();
-    let mut wanted: Vec<Period> = attempts.iter().map(|one| one.quarters).collect();
-    wanted.sort_unstable_by_key(|quarters| quarters.since);
-    wanted.dedup_by(|next, run| {
-        let is_joined = next.since <= run.until;
-        if is_joined {
-            *run = run.hull(*next);
-        }
-        is_joined
-    });
-    for quarters in wanted {
+    for quarters in merged(attempts.iter().map(|one| one.quarters).collect()) {
         energy::each(db, node, quarters, |sums| {
             for (row, piece) in sums.pieces.attempts {
                 found.entry(row).and_modify(|pieces| pieces.push(piece));

@@ -3,6 +3,7 @@
 mod abandoned;
 mod audits;
 mod connecting;
+mod imported;
 mod ingest;
 mod logs;
 mod moving;

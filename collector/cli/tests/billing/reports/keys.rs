@@ -101,3 +101,46 @@ fn centres_take_their_shares_of_a_user_from_their_dates() {
         json!([["2023-12", "A", 0.2], ["2024-01", "A", 0.05], ["2024-01", "B", 0.15]])
     );
 }
+
+#[test]
+fn one_job_is_found_by_its_number_and_says_if_the_period_cuts_it() {
+    let pool = pool();
+    let job =
+        |period| rows(&pool, &format!("report --job 2.0{period}"), "job cost outcome is_clipped");
+    assert_eq!(job(""), json!([["2.0", 0.2, "completed", false]]));
+    assert_eq!(job(" --period 2024"), json!([["2.0", 0.1, "completed", true]]));
+}
+
+#[test]
+fn a_groups_work_is_priced_on_the_best_node() {
+    let pool = pool();
+    // The same work takes half the energy on rack-1, before a PUE of 1.2 in place of 2.
+    let mut ledger = roost_store::Ledger::open(pool.0.path()).unwrap();
+    let rack = ledger.nodes().unwrap().pop().unwrap();
+    let facts = roost_model::NodeFacts { cores: 8, ..rack.facts.unwrap() };
+    let news = roost_store::accounts::News::Facts(facts);
+    let delivery =
+        roost_store::accounts::Delivery { news, ..crate::fixture::delivery(rack.id, vec![]) };
+    ledger.ingest(&[delivery]).unwrap();
+    for line in [
+        "group add old lab-1",
+        "group add new rack-1",
+        "pue set 2 --group old",
+        "pue set 1.2 --group new",
+    ] {
+        pool.ok(line);
+    }
+    let columns = "node_group best_node core_hours cost best_cost saved_cost idle_cost";
+    assert_eq!(
+        pool.columns("efficiency --retire", columns),
+        json!([
+            ["new", "rack-1", 4, 0.24, 0.24, 0, 0.72],
+            ["old", "rack-1", 12, 1.2, 0.36, 0.84, 0.4]
+        ])
+    );
+    assert_eq!(
+        pool.columns("efficiency --retire --node-group old --period 2024", "best_cost"),
+        json!([[0.18]])
+    );
+    pool.refuses("efficiency --period 2024", "needs --retire");
+}

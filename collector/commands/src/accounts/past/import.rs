@@ -81,8 +81,8 @@ impl Import {
         let mut ledger = self.change.open_or_create(context)?;
         let (expected, edits) = ledger.try_import(attempts)?;
         let import = |ledger: &mut Ledger, by: &Author| ledger.import(attempts, files, by);
-        let tally =
-            self.change.edit_records(context, &mut ledger, edits, import)?.unwrap_or(expected);
+        let made = self.change.edit_records(context, &mut ledger, edits, import)?;
+        let tally = made.map_or(Ok(expected), |made| roll_up(&mut ledger).map(|()| made))?;
         let mut table = Table::new(["added", "detailed", "unchanged", "metered"]);
         table.push([tally.added, tally.detailed, tally.unchanged, tally.metered].map(Into::into));
         context.rows(table)?;
@@ -112,8 +112,8 @@ impl Import {
         let (expected, edits) = ledger.try_withdraw(attempts, &removal)?;
         let remove =
             |ledger: &mut Ledger, by: &Author| ledger.withdraw(attempts, (&files, &removal), by);
-        let done =
-            self.change.edit_records(context, &mut ledger, edits, remove)?.unwrap_or(expected);
+        let made = self.change.edit_records(context, &mut ledger, edits, remove)?;
+        let done = made.map_or(Ok(expected), |made| roll_up(&mut ledger).map(|()| made))?;
         let mut table = Table::new(["removed", "kept"]);
         table.push([done.removed, done.kept].map(Into::into));
         context.rows(table)?;
@@ -127,6 +127,13 @@ impl Import {
         }
         Ok(())
     }
+}
+
+/// The collector would do this in its own time, but reports must be quick without one.
+fn roll_up(ledger: &mut Ledger) -> Result<(), Failure> {
+    let _bar = roost_program::progress::waiting("adding up the months");
+    while ledger.roll_up_imported()? {}
+    Ok(())
 }
 
 /// A file that cannot be read has no digest, and its reader then says why.

@@ -283,5 +283,12 @@ pub(crate) fn presented(table: Table, query: &Query) -> Table {
         units.iter().any(|unit| name.ends_with(unit)) || name.ends_with("attempts") && !is_repeated
     };
     let summed: Vec<&str> = table.columns().iter().copied().filter(is_summed).collect();
-    table.brief(brief).summing(&summed.join(" "))
+    let table = table.brief(brief).summing(&summed.join(" "));
+    let mut total = table.total().unwrap_or_default().to_vec();
+    for at in ["quality", "pool_quality"].into_iter().filter_map(|name| table.position(name)) {
+        let is_there =
+            |quality: &&str| table.rows().iter().any(|row| row[at] == Cell::from(*quality));
+        total[at] = Quality::ALL.map(Quality::name).into_iter().rfind(is_there).into();
+    }
+    table.with_total(total)
 }

@@ -8,24 +8,39 @@ use roost_store::accounts::Snapshot;
 
 use super::columns::{self, Columns};
 use crate::context::Report;
-use crate::flags::NodeAndGroupFlags;
+use crate::flags::{NodeAndGroupFlags, PeriodFlags};
 use crate::rows::{self, row};
 use crate::{Context, Warning};
 
 /// Rank the nodes by work per facility watt at full load, in HS23 if all have it and else in kflops
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-Example:
-  roost efficiency --format csv")]
+Examples:
+  roost efficiency --format csv
+  roost efficiency --retire --node-group teaching --period last-year")]
 pub struct Efficiency {
     #[command(flatten)]
     nodes: NodeAndGroupFlags,
+    /// Show what each node group's work would have cost on the pool's best node
+    #[arg(long)]
+    retire: bool,
+    #[command(flatten)]
+    period: PeriodFlags,
 }
 
 impl Efficiency {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         context.report(|snapshot| {
             let filter = self.nodes.filter(snapshot.pue_book().groups())?;
+            let period = self.period.in_zone(snapshot.time_zone())?;
+            if self.retire {
+                return super::retire::report(snapshot, (period, &filter), clock::now());
+            }
+            if period != roost_model::Period::ALL {
+                return Err(Failure::bad_input(
+                    "the ranking is of the present: a period needs --retire",
+                ));
+            }
             Ok(efficiency(snapshot, &filter, context.format, clock::now()))
         })
     }

@@ -14,6 +14,7 @@ mod job_summary;
 mod keys;
 mod pool_power;
 mod query;
+mod retire;
 mod submissions;
 mod tally;
 mod waste;

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use roost_core::Groups;
 use roost_core::accounts::{Filter, Grouping};
-use roost_model::{Outcome, Period};
+use roost_model::{JobId, Outcome, Period};
 use roost_program::Failure;
 use roost_terms::Calendar;
 
@@ -87,6 +87,9 @@ pub struct Selection {
     /// Only the jobs of this schedd
     #[arg(long, value_name = "NAME")]
     schedd: Vec<String>,
+    /// Only the jobs with this number
+    #[arg(long, value_name = "CLUSTER.PROC")]
+    job: Vec<JobId>,
     /// Only attempts that are completed, evicted, held, removed, lost or running
     #[arg(long, value_delimiter = ',')]
     outcome: Vec<Outcome>,
@@ -102,6 +105,7 @@ impl Selection {
             users: self.user.clone(),
             groups: self.group.clone(),
             schedds: self.schedd.clone(),
+            jobs: self.job.clone(),
             outcomes: self.outcome.clone(),
             ..self.nodes.filter(groups)?
         };

@@ -172,6 +172,11 @@ impl Recorded {
         Some(Period::new(self.start, self.end?))
     }
 
+    /// From its start to its end, or to its start if no end was recorded.
+    pub fn life(&self) -> Period {
+        Period::new(self.start, self.end.unwrap_or(self.start))
+    }
+
     /// Whether it may have a part in `period`.
     pub fn touches(&self, period: Period) -> bool {
         self.start < period.until && self.end.unwrap_or(self.start) >= period.since

@@ -165,7 +165,9 @@ impl Ledger {
             ));
         }
         // They are kept by the settings that priced them, which would now price this node otherwise.
-        tx.execute_batch("DELETE FROM rollups; DELETE FROM pool_days")?;
+        tx.execute_batch(
+            "DELETE FROM rollups; DELETE FROM imported_rollups; DELETE FROM pool_days",
+        )?;
         tx.execute("UPDATE upkeep SET revision = revision + 1", [])?;
         dismiss(&tx, node.fingerprint, old, Cause::Renamed(new.clone()))?;
         log(&tx, by, &format!("renamed node {old} to {new}"))?;

@@ -6,6 +6,7 @@ use roost_model::{
 
 use super::runs::review;
 use super::stored::{Stored, read, select_attempts, unroll};
+use crate::accounts::past::heeding_imports;
 use crate::columns::Int;
 use crate::error::Result;
 use crate::sql::Connection;
@@ -88,31 +89,35 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
         Some(Exit::Lost) => (Some("lost"), None),
         None => (None, None),
     };
-    db.send(
-        "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?,
+    let update = || {
+        db.send(
+            "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?,
              submitted = ?, user_name = ?, group_name = ?, cores = ?, gpus = ?, ended = ?,
              duration = ?, exit_kind = ?, exit_value = ?, first_quarter = ?, last_quarter = ?
          WHERE id = ?",
-        params![
-            told.slot,
-            Int(told.start),
-            job.map(|job| &job.schedd),
-            job.map(|job| job.id.cluster),
-            job.map(|job| job.id.proc),
-            job.and_then(|job| job.submitted).map(Int),
-            job.map(|job| &job.user),
-            job.and_then(|job| job.group.as_ref()),
-            job.map(|job| job.cores),
-            job.map(|job| serde_json::Value::from(job.gpus.clone()).to_string()),
-            end.map(|end| Int(end.at)),
-            end.map(|end| Int(end.duration)),
-            exit_kind,
-            exit_value,
-            Int(quarters.since),
-            Int(quarters.until - QUARTER_HOUR),
-            row,
-        ],
-    )?;
+            params![
+                told.slot,
+                Int(told.start),
+                job.map(|job| &job.schedd),
+                job.map(|job| job.id.cluster),
+                job.map(|job| job.id.proc),
+                job.and_then(|job| job.submitted).map(Int),
+                job.map(|job| &job.user),
+                job.and_then(|job| job.group.as_ref()),
+                job.map(|job| job.cores),
+                job.map(|job| serde_json::Value::from(job.gpus.clone()).to_string()),
+                end.map(|end| Int(end.at)),
+                end.map(|end| Int(end.duration)),
+                exit_kind,
+                exit_value,
+                Int(quarters.since),
+                Int(quarters.until - QUARTER_HOUR),
+                row,
+            ],
+        )
+    };
+    let (new, old) = (job.map(|job| job.id), known.job.as_ref().map(|job| job.id));
+    heeding_imports(db, old.filter(|_| old != new), || heeding_imports(db, new, update))?;
     if let Some(job) = job.filter(|_| is_news) {
         raise(db, row, job, now)?;
         let has_overlap = review(db, job)?;

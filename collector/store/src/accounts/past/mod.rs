@@ -1,10 +1,14 @@
 //! Attempts as HTCondor recorded them: imported from its files, or heard from its schedds.
 
+mod directory;
 mod files;
+pub(crate) mod imported;
 mod read;
 mod rows;
 mod write;
 
 pub(crate) use files::unfinished;
 pub use files::{ImportedFile, ImportedFiles, Untracked};
-pub(crate) use read::{attempts_of, learnt};
+pub(crate) use imported::attempts_of;
+pub(crate) use read::learnt;
+pub(crate) use write::heeding_imports;

@@ -1,7 +1,7 @@
 //! One job number's records as rows, and the agents' attempts of that number.
 
 use roost_core::accounts::past::{Draw, FileId, Gpus, Recorded, Source, Standing, Untold};
-use roost_model::{Exit, JobId, Pue, Split, Watts};
+use roost_model::{Exit, JobId, Period, Pue, Split, Watts};
 use serde::{Deserialize, Serialize};
 
 use crate::accounts::attempts::{self, select_attempts};
@@ -10,14 +10,24 @@ use crate::error::Result;
 use crate::params;
 use crate::sql::{self, Connection, Row};
 
-const RECORDED: &str =
-    "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
-         ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
-         machine_cores, pue, is_imported, from_schedd, rank_number, gpus, is_retried,
-         is_off_workers, machine_gpus, gpu_watts, split, sources, has_computed_gpus,
-         project, group_user, memory_mib, memory_used_mib, gpus_used, node_mib_per_core,
-         exit_code, exit_signal, hs23
-     FROM recorded_attempts WHERE cluster = ? AND proc = ? ORDER BY id";
+/// A query whose rows [`read`] understands. `$more` adds columns.
+macro_rules! select_recorded {
+    ($more:literal, $rest:literal) => {
+        concat!(
+            "SELECT schedd, submitted, user_name, group_name, number, node, address, slot, started,
+                 ended, outcome, is_certain, cores, cpu, checkpoint, runs, runs_before, watts,
+                 machine_cores, pue, is_imported, from_schedd, rank_number, gpus, is_retried,
+                 is_off_workers, machine_gpus, gpu_watts, split, sources, has_computed_gpus,
+                 project, group_user, memory_mib, memory_used_mib, gpus_used, node_mib_per_core,
+                 exit_code, exit_signal, hs23",
+            $more,
+            " FROM recorded_attempts ",
+            $rest
+        )
+    };
+}
+
+const RECORDED: &str = select_recorded!("", "WHERE cluster = ? AND proc = ? ORDER BY id");
 pub(super) const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
 
 /// One of `sources`. Nearly all declare what the row itself holds, and then only name their file.
@@ -37,6 +47,35 @@ pub(super) fn ask_ahead(db: &Connection, job: JobId) -> Result<()> {
 /// In the order in which they were stored.
 pub(super) fn load(db: &Connection, job: JobId) -> Result<Vec<Recorded>> {
     db.query_all(RECORDED, [job.cluster, job.proc], |row| read(job, row))
+}
+
+/// Visits the records of each job number that has an imported attempt under this name of a machine
+/// in `window`, both ends included. It also says whether agents have attempts of that number.
+pub(super) fn each_job_on(
+    db: &Connection,
+    (name, window): (&str, Period),
+    mut visit: impl FnMut(Vec<Recorded>, bool) -> Result<()>,
+) -> Result<()> {
+    let sql = select_recorded!(
+        ", cluster, proc, CASE WHEN EXISTS (SELECT 1 FROM attempts
+             WHERE attempts.cluster = recorded_attempts.cluster
+                 AND attempts.proc = recorded_attempts.proc) THEN 1 ELSE 0 END",
+        "WHERE (cluster, proc) IN (
+             SELECT cluster, proc FROM recorded_attempts INDEXED BY imported_by_machine
+             WHERE is_imported = 1 AND coalesce(node, address, '') = ?
+                 AND coalesce(ended, started) >= ? AND started <= ?)
+         ORDER BY cluster, proc, id"
+    );
+    let mut jobs: Vec<(Vec<Recorded>, bool)> = Vec::new();
+    db.each_row(sql, params![name, Int(window.since), Int(window.until)], |row| {
+        let one = read(JobId { cluster: row.get(40)?, proc: row.get(41)? }, row)?;
+        match jobs.last_mut() {
+            Some((known, _)) if known[0].job == one.job => known.push(one),
+            _ => jobs.push((vec![one], row.get(42)?)),
+        }
+        Ok(())
+    })?;
+    jobs.into_iter().try_for_each(|(known, is_metered)| visit(known, is_metered))
 }
 
 fn read(job: JobId, row: &Row<'_>) -> sql::Result<Recorded> {

@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use roost_core::accounts::past::{self, Recorded, Removal, Tally, Withdrawn};
-use roost_model::JobId;
+use roost_model::{JobId, Period};
 
 use super::{ImportedFiles, rows};
+use crate::accounts::rollups::forget_imported;
 use crate::accounts::{Author, Edits};
 use crate::changes;
 use crate::error::Result;
@@ -133,16 +134,18 @@ impl Ledger {
         let mut batches = jobs.chunks(JOBS_PER_BATCH).peekable();
         loop {
             let tx = self.write()?;
-            let began = Instant::now();
+            let (began, mut touched) = (Instant::now(), None);
             for batch in batches.by_ref().take(MAX_BATCHES_PER_COMMIT) {
                 batch.iter().try_for_each(|new| rows::ask_ahead(&tx, new[0].job))?;
                 for new in batch {
-                    done = edit(&tx, new[0].job, |known| change(&tx, known, new))?.or(done);
+                    done = edit(&tx, new[0].job, &mut touched, |known| change(&tx, known, new))?
+                        .or(done);
                 }
                 if began.elapsed() >= LONGEST_COMMIT {
                     break;
                 }
             }
+            touched.map_or(Ok(()), |period| forget_imported(&tx, period))?;
             let is_last = batches.peek().is_none();
             if is_last || (done.is_some() && entry.is_none()) {
                 files.note(&tx, !is_last)?;
@@ -167,10 +170,11 @@ impl Ledger {
 
     /// Merges what a schedd told of `attempts`, which are in order of job number.
     pub fn hear(&mut self, attempts: &[Recorded]) -> Result<()> {
-        let tx = self.write()?;
+        let (tx, mut touched) = (self.write()?, None);
         for new in attempts.chunk_by(|a, b| a.job == b.job) {
-            edit(&tx, new[0].job, |known| merge(&tx, known, new))?;
+            edit(&tx, new[0].job, &mut touched, |known| merge(&tx, known, new))?;
         }
+        touched.map_or(Ok(()), |period| forget_imported(&tx, period))?;
         Ok(tx.commit()?)
     }
 
@@ -192,10 +196,41 @@ fn merge(db: &Connection, known: &mut Vec<Recorded>, new: &[Recorded]) -> Result
     Ok(past::merge(known, new, &rows::metered(db, new[0].job)?.1))
 }
 
-/// Lets `change` edit the records of `job`, and gives its result if it did.
+/// The imported attempts among `known` that are in reports.
+fn in_reports(db: &Connection, known: &[Recorded]) -> Result<Vec<Recorded>> {
+    let Some(first) = known.iter().find(|one| one.is_imported) else { return Ok(Vec::new()) };
+    let mut all = past::resolve(known.to_vec(), &rows::metered(db, first.job)?.1).unmetered;
+    all.retain(|one| one.is_imported);
+    Ok(all)
+}
+
+/// The time in which two lists of imported attempts are not alike.
+fn difference(before: &[Recorded], after: &[Recorded]) -> Option<Period> {
+    let gone = before.iter().filter(|one| !after.contains(one));
+    gone.chain(after.iter().filter(|one| !before.contains(one)))
+        .map(Recorded::life)
+        .reduce(Period::hull)
+}
+
+/// Makes a `change` to an agent's attempt of `job`, which may be one that was imported too. Most
+/// that share a number with an imported attempt are another job's, and cost no roll-up.
+pub(crate) fn heeding_imports(
+    db: &Connection,
+    job: Option<JobId>,
+    change: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let known = job.map_or(Ok(Vec::new()), |job| rows::load(db, job))?;
+    let before = in_reports(db, &known)?;
+    change()?;
+    difference(&before, &in_reports(db, &known)?).map_or(Ok(()), |time| forget_imported(db, time))
+}
+
+/// Lets `change` edit the records of `job`, and gives its result if it did. `touched` grows to
+/// hold the imported attempts that are no longer the same.
 fn edit<T>(
     db: &Connection,
     job: JobId,
+    touched: &mut Option<Period>,
     change: impl FnOnce(&mut Vec<Recorded>) -> Result<T>,
 ) -> Result<Option<T>> {
     let before = rows::load(db, job)?;
@@ -204,6 +239,11 @@ fn edit<T>(
     if after == before {
         return Ok(None);
     }
+    let changed = match before.is_empty() {
+        true => after.iter().filter(|one| one.is_imported).map(Recorded::life).reduce(Period::hull),
+        false => difference(&in_reports(db, &before)?, &in_reports(db, &after)?),
+    };
+    *touched = touched.iter().copied().chain(changed).reduce(Period::hull);
     rows::replace(db, job, &after)?;
     if before.iter().chain(&after).any(|one| one.checkpoint.is_some()) {
         super::read::heed_checkpoints(db, job)?;

@@ -5,8 +5,10 @@
 //! rolled attempt deletes those that hold it. Where none stands, totals read the attempts.
 
 mod building;
+mod imported;
 mod pool;
 mod stored;
 mod totals;
 
+pub(crate) use imported::forget_imported;
 pub(crate) use stored::reach;

@@ -20,12 +20,6 @@ impl Snapshot<'_> {
         self.add_up_imported(totals, filter)
     }
 
-    /// The same for the imported attempts alone.
-    pub fn add_up_imported(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
-        totals.narrow(filter, self.visible);
-        self.each_imported(totals.period(), |account| totals.add(&account))
-    }
-
     /// The same for the agents' attempts alone.
     pub fn add_up_metered(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
         totals.narrow(filter, self.visible);
@@ -135,6 +129,7 @@ impl Snapshot<'_> {
             }
             compare(&sum)?;
         }
+        self.check_imported(&mut check)?;
         self.check_pool_days(&mut check)?;
         Ok(check)
     }
