@@ -157,3 +157,26 @@ fn a_suspended_job_is_one_attempt_and_still_pays_for_its_core() {
 
     assert_charged(&site.roost.one_attempt(job.id()), 50.0, 1.0);
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_failed_job_is_reported_with_its_project_its_group_user_and_its_memory() {
+    let mut site = Site::new(Pool::boot(&[HostSpec::manager(), HostSpec::worker("worker1")]));
+    let spec = JobSpec::sleeping_after("trap 'exit 3' EXIT").with("request_memory = 100");
+    let spec = spec.with("+ProjectName = \"higgs\"").with("accounting_group = portal");
+    let job = site.pool.submit(&spec.with("accounting_group_user = zoe"));
+    job.wait_for_start(1);
+    site.wait_for_charge(&job, 1, 6.0);
+    assert_eq!(site.roost.one_attempt(job.id()).text("project"), "higgs");
+    job.finish();
+    site.audit(&[&job]);
+
+    let attempt = site.roost.one_attempt(job.id());
+    assert_eq!((attempt.text("project"), attempt.text("group_user")), ("higgs", "zoe"));
+    assert_eq!(attempt.number("memory_mib"), 100.0);
+    assert!((1.0..100.0).contains(&attempt.number("memory_used_mib")), "{attempt:?}");
+    assert_eq!(attempt.number("failed_facility_joules"), attempt.number("facility_joules"));
+    let waste = site.roost.rows(&["report", "--wasted", "--by", "group-user"]);
+    assert_eq!(waste[0].text("main_waste"), "failed");
+    assert_eq!(waste[0].number("unused_memory_facility_joules"), 0.0);
+}

@@ -35,7 +35,7 @@ fn step(data_dir: &Path, keep_samples: Duration) -> Result<bool, LedgerError> {
     // Samples age last: a roll-up on old terms may rest on some that the new terms do not keep.
     let is_more = (ledger.roll_up(now))
         .and_then(|more| Ok(more || ledger.mend_rollups()? || ledger.mend_pool_days(now)?))
-        .and_then(|more| Ok(more || ledger.roll_up_imported()?));
+        .and_then(|more| Ok(more || ledger.roll_up_imported(now)?));
     if matches!(is_more, Ok(true)) {
         return is_more;
     }

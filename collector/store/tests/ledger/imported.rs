@@ -38,8 +38,8 @@ fn recorded(cluster: u32, node: &str, start: i64, seconds: i64) -> Recorded {
 
 fn random_attempt(cluster: u32, random: &mut fastrand::Rng) -> Recorded {
     let node = random.choice(["a", "a.example.org", "b", "c"]).unwrap();
-    let start = random.choice([random.i64(25 * DAY..36 * DAY), 30 * DAY]).unwrap();
-    let seconds = random.choice([0, DAY, random.i64(1..3 * DAY)]).unwrap();
+    let start = [random.i64(25 * DAY..36 * DAY), 30 * DAY][random.usize(..2)];
+    let seconds = [0, DAY, random.i64(1..3 * DAY)][random.usize(..3)];
     Recorded {
         user: Some(random.choice(["ann", "ann@a", "bob"]).unwrap().into()),
         cores: Some(random.u32(1..8)),
@@ -82,7 +82,7 @@ fn expected(
 }
 
 fn roll_up(ledger: &mut Ledger) {
-    while ledger.roll_up_imported().unwrap() {}
+    while ledger.roll_up_imported(at(90 * DAY)).unwrap() {}
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn a_roll_up_is_read_in_place_of_the_attempts_until_an_agent_tells_of_them() {
         worker,
         numbered(2, [Entry::Attempt(attempt(2, "bob", 5000, 9, Exit::Lost))]),
     );
-    assert!(!ledger.roll_up_imported().unwrap());
+    assert!(!ledger.roll_up_imported(at(90 * DAY)).unwrap());
     send(
         &mut ledger,
         worker,

@@ -132,7 +132,7 @@ impl Import {
 /// The collector would do this in its own time, but reports must be quick without one.
 fn roll_up(ledger: &mut Ledger) -> Result<(), Failure> {
     let _bar = roost_program::progress::waiting("adding up the months");
-    while ledger.roll_up_imported()? {}
+    while ledger.roll_up_imported(roost_program::clock::now())? {}
     Ok(())
 }
 

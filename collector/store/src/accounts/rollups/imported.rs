@@ -6,10 +6,10 @@
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 
 use roost_core::accounts::{Filter, Rollup, Totals};
-use roost_model::Period;
+use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
-use super::stored::{pack, unpack};
+use super::stored::{SETTLING, pack, unpack};
 use crate::accounts::Snapshot;
 use crate::accounts::past::imported::{extent, reach};
 use crate::columns::Int;
@@ -28,9 +28,10 @@ pub(crate) fn forget_imported(db: &Connection, time: Period) -> Result<()> {
 
 impl Ledger {
     /// Rolls up the latest month of imported attempts that is not, or is priced on other terms
-    /// than the ledger's. Says whether there was one. Ingest goes on while it counts.
-    pub fn roll_up_imported(&mut self) -> Result<bool> {
-        let Some(month) = self.snapshot()?.month_to_roll_up()? else { return Ok(false) };
+    /// than the ledger's. Says whether there was one, and nothing changed it meanwhile. Ingest goes
+    /// on while it counts.
+    pub fn roll_up_imported(&mut self, now: Timestamp) -> Result<bool> {
+        let Some(month) = self.snapshot()?.month_to_roll_up(now)? else { return Ok(false) };
         let (since, until) = (Int(month.since), Int(month.until));
         // A change from here on deletes the marked row, so the count then finds none to replace.
         let (tx, mark) = (self.write()?, Int(RandomState::new().hash_one(())));
@@ -53,13 +54,14 @@ impl Ledger {
 
         let tx = self.write()?;
         let sql = "DELETE FROM imported_rollups WHERE since = ? AND until = ? AND terms = ?";
-        if tx.execute(sql, params![since, until, mark])? == 1 {
+        let is_current = tx.execute(sql, params![since, until, mark])? == 1;
+        if is_current {
             for (Period { since, until }, terms, packed) in rows {
                 tx.send(INSERT, params![Int(since), Int(until), Int(terms), first, last, packed])?;
             }
         }
         tx.commit()?;
-        Ok(true)
+        Ok(is_current)
     }
 }
 
@@ -99,7 +101,8 @@ impl Snapshot<'_> {
             .filter(|it| it.period() == date))
     }
 
-    fn month_to_roll_up(&self) -> Result<Option<Period>> {
+    /// Not one whose attempts reach into the present, since the next sample would delete it.
+    fn month_to_roll_up(&self, now: Timestamp) -> Result<Option<Period>> {
         let Some(all) = extent(&self.db)? else { return Ok(None) };
         let directory = self.hash_directory(all)?;
         let sql = "SELECT 1 FROM imported_rollups WHERE since = ? AND until = ? AND terms = ?";
@@ -108,7 +111,8 @@ impl Snapshot<'_> {
         {
             let terms = self.imported_terms(month, directory);
             if !self.db.exists(sql, params![Int(month.since), Int(month.until), Int(terms)])?
-                && reach(&self.db, month)?.is_some()
+                && reach(&self.db, month)?
+                    .is_some_and(|all| all.until <= (now - SETTLING).quarter_hour())
             {
                 return Ok(Some(month));
             }
