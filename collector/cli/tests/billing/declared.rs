@@ -111,3 +111,25 @@ fn the_shipped_example_applies_when_uncommented() {
     assert_eq!(pool.apply(shipped, ""), [""; 0]);
     assert_eq!(pool.apply(&shipped.replace("\n#", "\n").replace("\n ", "\n# "), "").len(), 9);
 }
+
+#[test]
+fn a_declared_tariff_for_a_group_prices_its_nodes_alone_until_it_is_left_out() {
+    let pool = Pool::empty();
+    pool.meter("pc1", "2026-11-02T00:00:00Z", 4, &[(1, "ann", DONE)]);
+    pool.meter("rack1", "2026-11-02T00:00:00Z", 4, &[(2, "bob", DONE)]);
+    let site = "currency = 'EUR'\n[groups]\nteaching = ['pc*']\n[[tariff]]\nprice = 2\n";
+    let costs = || {
+        let mut ledger = roost_store::Ledger::open(pool.0.path()).unwrap();
+        let costs = pool.columns("report --by user", "cost");
+        let later = super::time("2026-12-01T00:00:00Z");
+        while ledger.roll_up(later).unwrap() || ledger.mend_rollups().unwrap() {}
+        costs
+    };
+    let own =
+        format!("{site}[[tariff]]\ngroup = 'teaching'\nprice = 1\nfrom = 2026-11-02T02:00:00Z");
+    pool.apply(&own, "");
+    assert_eq!(costs(), serde_json::json!([[0.15], [0.2]]));
+    assert_eq!(pool.apply(&own, ""), [""; 0]);
+    assert_eq!(pool.apply(site, "").len(), 1);
+    assert_eq!(costs(), serde_json::json!([[0.2], [0.2]]));
+}

@@ -60,6 +60,7 @@ struct TariffEntry {
     price: Written<Price>,
     #[serde(default)]
     bands: Vec<Written<Band<Cash>>>,
+    group: Option<Written<GroupName>>,
     from: Option<Written<When>>,
 }
 
@@ -146,16 +147,22 @@ impl File {
         })?;
         let pue = pue.map(|entries| entries.concat());
         once_each(pue.iter().flatten().map(|one| (format!("PUE of {}", one.scope), one.from)))?;
-        let tariff = each(self.tariff, |TariffEntry { price, bands, from }| {
+        let tariff = each(self.tariff, |TariffEntry { price, bands, group, from }| {
             let week = Week::new(price.0, bands.into_iter().map(|band| band.0).collect())?;
-            Ok(RateSetting { from: date(from)?, plan: Plan::Weekly(week), source: None })
+            let setting = RateSetting { from: date(from)?, plan: Plan::Weekly(week), source: None };
+            Ok((group.map(|group| group.0), setting))
         })?;
-        once_each(starts(&tariff))?;
+        let tariff = tariff.map(|entries| {
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
+            entries.into_iter().for_each(|(group, one)| groups.entry(group).or_default().push(one));
+            groups
+        });
+        tariff.iter().flatten().try_for_each(|(_, own)| once_each(starts(own)))?;
         let carbon = each(self.carbon, |CarbonEntry { grams, source, from }| {
             let plan = Plan::Weekly(Week::flat(grams.0));
             Ok(RateSetting { from: date(from)?, plan, source: Some(one_line(&source)?) })
         })?;
-        once_each(starts(&carbon))?;
+        once_each(starts(carbon.as_deref().unwrap_or_default()))?;
         let limits = each(self.limit, |entry| {
             let until = entry.until.map_or(Ok(Timestamp::MAX), |until| until.0.in_zone(&zone))?;
             Ok(Limit {
@@ -191,10 +198,8 @@ fn each<Entry, Setting>(
     entries.map(|entries| entries.into_iter().map(read).collect()).transpose()
 }
 
-fn starts<U: Unit>(
-    settings: &Option<Vec<RateSetting<U>>>,
-) -> impl Iterator<Item = (String, Timestamp)> {
-    settings.iter().flatten().map(|setting| (U::NAME.to_owned(), setting.from))
+fn starts<U: Unit>(settings: &[RateSetting<U>]) -> impl Iterator<Item = (String, Timestamp)> {
+    settings.iter().map(|setting| (U::NAME.to_owned(), setting.from))
 }
 
 /// Two entries that start together would replace each other at every run.

@@ -1,12 +1,12 @@
 //! Brings groups, PUEs, rates and limits to a declared state, by the fewest changes and all at once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::{Plan, PueSetting, RateSetting, Scope};
 use roost_core::power::Limit;
 use roost_core::{GroupName, NodePattern};
-use roost_model::Timestamp;
+use roost_model::Period;
 use roost_terms::{Cash, Co2e, Currency, Unit};
 
 use super::{Author, Change, NewRate, groups, pricing, rates, zone};
@@ -22,7 +22,8 @@ pub struct Declared {
     pub currency: Option<Currency>,
     pub members: Option<BTreeSet<(GroupName, NodePattern)>>,
     pub pue: Option<Vec<PueSetting>>,
-    pub tariff: Option<Vec<RateSetting<Cash>>>,
+    /// By node group, or the pool's under `None`.
+    pub tariff: Option<BTreeMap<Option<GroupName>, Vec<RateSetting<Cash>>>>,
     pub carbon: Option<Vec<RateSetting<Co2e>>>,
     /// Their ids do not count.
     pub limits: Option<Vec<Limit>>,
@@ -64,10 +65,14 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
         if currency.is_none() && !wanted.is_empty() {
             return Err(LedgerError::Refused("tariffs need a `currency`, such as \"EUR\"".into()));
         }
-        declare_rates(db, wanted, by, |new| rates::set_rate(db, new, None, currency, by))?;
+        let present = rates::pricing_during(db, Period::NONE)?.group_tariffs.into_keys().map(Some);
+        for group in BTreeSet::from_iter(present.chain([None]).chain(wanted.keys().cloned())) {
+            let own = wanted.get(&group).map_or(&[][..], Vec::as_slice);
+            declare_rates(db, own, (group.as_ref(), currency), by)?;
+        }
     }
     if let Some(wanted) = carbon {
-        declare_rates(db, wanted, by, |new| rates::set_rate(db, new, None, None, by))?;
+        declare_rates(db, wanted, (None, None), by)?;
     }
     if let Some(wanted) = limits {
         crate::power::limits::declare(db, wanted, by)?;
@@ -101,10 +106,10 @@ fn declare_pue(db: &Connection, wanted: &[PueSetting], by: &Author) -> Result<()
 fn declare_rates<U: Unit + PartialEq>(
     db: &Connection,
     wanted: &[RateSetting<U>],
+    (group, currency): (Option<&GroupName>, Option<Currency>),
     by: &Author,
-    set: impl Fn(NewRate<U>) -> Result<Timestamp>,
 ) -> Result<()> {
-    let (series, weekly): (Vec<_>, Vec<_>) = rates::settings::<U>(db, None)?
+    let (series, weekly): (Vec<_>, Vec<_>) = rates::settings::<U>(db, group)?
         .into_iter()
         .partition(|old| matches!(old.plan, Plan::Series(_)));
     let is_wanted = |old: &&RateSetting<U>| wanted.iter().any(|new| new.from == old.from);
@@ -118,8 +123,9 @@ fn declare_rates<U: Unit + PartialEq>(
         )));
     }
     for RateSetting { from, plan, source } in wanted.iter().filter(|new| !weekly.contains(new)) {
-        set(NewRate { plan: plan.clone(), from: Some(*from), source: source.clone() })?;
+        let new = NewRate { plan: plan.clone(), from: Some(*from), source: source.clone() };
+        rates::set_rate(db, new, group, currency, by)?;
     }
     let mut unwanted = weekly.iter().filter(|old| !is_wanted(old));
-    unwanted.try_for_each(|old| rates::remove::<U>(db, old.from, None, by))
+    unwanted.try_for_each(|old| rates::remove::<U>(db, old.from, group, by))
 }

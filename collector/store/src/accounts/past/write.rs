@@ -7,7 +7,7 @@ use roost_model::{JobId, Period};
 
 use super::{ImportedFiles, rows};
 use crate::accounts::rollups::forget_imported;
-use crate::accounts::{Author, Edits};
+use crate::accounts::{Author, Edits, reconciled};
 use crate::changes;
 use crate::error::Result;
 use crate::sql::Connection;
@@ -20,6 +20,22 @@ const JOBS_PER_BATCH: usize = 250;
 const MAX_BATCHES_PER_COMMIT: usize = 40;
 /// SQLite has no queue for its lock, so a long import leaves it free for this long between commits.
 const TURN: Duration = Duration::from_millis(30);
+
+/// The time of the records that one commit changes.
+#[derive(Default)]
+struct Touched {
+    recorded: Option<Period>,
+    /// Only that of the imported attempts which are no longer the same in reports.
+    imported: Option<Period>,
+}
+
+impl Touched {
+    /// Deletes what was worked out from those records.
+    fn forget(self, db: &Connection) -> Result<()> {
+        self.recorded.map_or(Ok(()), |time| reconciled::forget(db, time))?;
+        self.imported.map_or(Ok(()), |time| forget_imported(db, time))
+    }
+}
 
 /// How many attempts have been changed so far.
 #[derive(Clone, Copy)]
@@ -134,7 +150,7 @@ impl Ledger {
         let mut batches = jobs.chunks(JOBS_PER_BATCH).peekable();
         loop {
             let tx = self.write()?;
-            let (began, mut touched) = (Instant::now(), None);
+            let (began, mut touched) = (Instant::now(), Touched::default());
             for batch in batches.by_ref().take(MAX_BATCHES_PER_COMMIT) {
                 batch.iter().try_for_each(|new| rows::ask_ahead(&tx, new[0].job))?;
                 for new in batch {
@@ -145,7 +161,7 @@ impl Ledger {
                     break;
                 }
             }
-            touched.map_or(Ok(()), |period| forget_imported(&tx, period))?;
+            touched.forget(&tx)?;
             let is_last = batches.peek().is_none();
             if is_last || (done.is_some() && entry.is_none()) {
                 files.note(&tx, !is_last)?;
@@ -170,11 +186,11 @@ impl Ledger {
 
     /// Merges what a schedd told of `attempts`, which are in order of job number.
     pub fn hear(&mut self, attempts: &[Recorded]) -> Result<()> {
-        let (tx, mut touched) = (self.write()?, None);
+        let (tx, mut touched) = (self.write()?, Touched::default());
         for new in attempts.chunk_by(|a, b| a.job == b.job) {
             edit(&tx, new[0].job, &mut touched, |known| merge(&tx, known, new))?;
         }
-        touched.map_or(Ok(()), |period| forget_imported(&tx, period))?;
+        touched.forget(&tx)?;
         Ok(tx.commit()?)
     }
 
@@ -225,12 +241,11 @@ pub(crate) fn heeding_imports(
     difference(&before, &in_reports(db, &known)?).map_or(Ok(()), |time| forget_imported(db, time))
 }
 
-/// Lets `change` edit the records of `job`, and gives its result if it did. `touched` grows to
-/// hold the imported attempts that are no longer the same.
+/// Lets `change` edit the records of `job`, and gives its result if it did.
 fn edit<T>(
     db: &Connection,
     job: JobId,
-    touched: &mut Option<Period>,
+    touched: &mut Touched,
     change: impl FnOnce(&mut Vec<Recorded>) -> Result<T>,
 ) -> Result<Option<T>> {
     let before = rows::load(db, job)?;
@@ -243,7 +258,9 @@ fn edit<T>(
         true => after.iter().filter(|one| one.is_imported).map(Recorded::life).reduce(Period::hull),
         false => difference(&in_reports(db, &before)?, &in_reports(db, &after)?),
     };
-    *touched = touched.iter().copied().chain(changed).reduce(Period::hull);
+    touched.imported = changed.into_iter().chain(touched.imported).reduce(Period::hull);
+    let lives = before.iter().chain(&after).map(Recorded::life);
+    touched.recorded = lives.chain(touched.recorded).reduce(Period::hull);
     rows::replace(db, job, &after)?;
     if before.iter().chain(&after).any(|one| one.checkpoint.is_some()) {
         super::read::heed_checkpoints(db, job)?;
