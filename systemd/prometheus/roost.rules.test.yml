@@ -64,6 +64,23 @@ tests:
         exp_samples:
           - { labels: '{alertname="RoostCollectorDown"}', value: 1 }
 
+  - name: a budget warns of its pace until it is used up
+    interval: 1m
+    input_series:
+      - { series: 'up{job="roost"}', values: 1x90 }
+      - { series: 'roost_budget_used_ratio{holder="user",name="ann",measure="cost"}', values: 0.5x90 }
+      - { series: 'roost_budget_projected_ratio{holder="user",name="ann",measure="cost"}', values: 1.5x90 }
+      - { series: 'roost_budget_used_ratio{holder="user",name="bob",measure="cost"}', values: 1x90 }
+      - { series: 'roost_budget_projected_ratio{holder="user",name="bob",measure="cost"}', values: 3x90 }
+      - { series: 'roost_budget_used_ratio{holder="user",name="cy",measure="cost"}', values: 0.3x90 }
+      - { series: 'roost_budget_projected_ratio{holder="user",name="cy",measure="cost"}', values: 0.9x90 }
+    promql_expr_test:
+      - expr: count by (alertname, name) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - { labels: '{alertname="RoostBudgetPace",name="ann"}', value: 1 }
+          - { labels: '{alertname="RoostBudgetUsedUp",name="bob"}', value: 1 }
+
   - name: each fault raises its own alert
     interval: 1m
     input_series:

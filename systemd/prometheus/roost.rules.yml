@@ -80,6 +80,21 @@ groups:
         annotations:
           summary: "The {{ $labels.rate }} feed from {{ $labels.service }} is stale. `roost doctor` says why."
 
+      - alert: RoostBudgetUsedUp
+        expr: max by (holder, name, measure) (roost_budget_used_ratio) >= 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "The {{ $labels.measure }} budget of {{ $labels.holder }} {{ $labels.name }} is used up."
+
+      - alert: RoostBudgetPace
+        expr: max by (holder, name, measure) (roost_budget_projected_ratio > 1 and roost_budget_used_ratio < 1)
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "At this pace, {{ $labels.holder }} {{ $labels.name }} will pass its {{ $labels.measure }} budget."
+
       - alert: RoostRecordsRejected
         expr: increase(roost_rejected_records_total[1h]) > 0
         labels:

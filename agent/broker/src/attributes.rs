@@ -20,8 +20,6 @@ pub const RANK: &str = "RoostRank";
 pub const REQUIREMENTS: &str = "RoostRequirements";
 pub const WARNING: &str = "RoostWarning";
 pub const AT_RISK: &str = "RoostAtRisk";
-pub const JOULES: &str = "RoostFacilityJoules";
-pub const ENERGY_IS_FINAL: &str = "RoostEnergyIsFinal";
 /// HTCondor holds a job that runs for longer. The drop-in says why there are two.
 const MAX_TIME: &str = "RoostMaxTime";
 const ALLOWED_TIME: &str = "AllowedExecuteDuration";

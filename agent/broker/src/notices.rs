@@ -27,18 +27,6 @@ pub fn take(records: &mut Records, notice: Notice, now: Timestamp) {
                 records.reports.push(Report::Negotiation(negotiation));
             }
         }
-        Notice::Energy(_, totals) => {
-            for total in totals {
-                let job = total.job;
-                if records
-                    .clusters
-                    .get(&job.cluster)
-                    .is_some_and(|it| it.jobs.contains_key(&job.proc))
-                {
-                    records.clusters.edit(job.cluster, |cluster| cluster.totals.push(total));
-                }
-            }
-        }
         Notice::AtRisk(id, risk) => {
             records.agreements.edit(id, |held| {
                 // The reason changes as time passes, and the user is told only of the first.

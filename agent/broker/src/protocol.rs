@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_link::broker::Printout;
+use roost_link::broker::Command;
 use roost_model::Timestamp;
 use roost_terms::agreement::{Deadline, Limits, Offer, Priority, Submission};
 use serde::{Deserialize, Serialize};
@@ -34,10 +34,8 @@ pub enum Request {
     Submit(Box<Application>),
     /// Answers the warnings about a job, a cluster or an agreement.
     Keep(String),
-    Print {
-        what: Printout,
-        format: String,
-    },
+    /// Has the collector run a command for the caller.
+    Run(Box<Command>),
 }
 
 /// What a user asks of the broker for one submission, before any terms are agreed.
@@ -70,8 +68,9 @@ pub enum Reply {
         jobs: u64,
         until: Timestamp,
     },
-    /// Any number of these, and then [`Reply::Done`].
+    /// Any number of these and of remarks, and then [`Reply::Done`].
     Text(String),
+    Remark(String),
     Done,
     Invalid(String),
     Failed(String),

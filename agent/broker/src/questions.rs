@@ -56,7 +56,7 @@ impl Questions {
         let line = lock(&self.line).clone();
         let mut answers = Vec::new();
         if line.is_some_and(|line| line.send(BrokerMessage::Ask(number, question)).is_ok()) {
-            while matches!(answers.last(), None | Some(Answer::Text(_))) {
+            while !answers.last().is_some_and(Answer::is_last) {
                 match receiver.recv_timeout(until.saturating_duration_since(Instant::now())) {
                     Ok(answer) => answers.push(answer),
                     Err(_) => {

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use roost_link::broker::{Progress, Report};
 use roost_model::{JobId, Timestamp};
-use roost_terms::agreement::{AgreementId, JobEnergy, JobState, Offence, Rules, Submission, Task};
+use roost_terms::agreement::{AgreementId, JobState, Offence, Rules, Submission, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::attributes::Attributes;
@@ -77,8 +77,6 @@ pub struct Cluster {
     /// What its ads are known to hold of the agreement.
     pub applied: Attributes,
     pub suspects: BTreeMap<u32, Suspect>,
-    /// Totals that have yet to be written into the ads.
-    pub totals: Vec<JobEnergy>,
 }
 
 /// A job whose owner has been warned.

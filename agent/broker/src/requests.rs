@@ -1,8 +1,8 @@
-//! Answers users' requests: agrees submissions, takes answers to warnings, and shows agreements.
+//! Answers users' requests: agrees submissions, takes answers to warnings, and passes on commands.
 
 use std::time::{Duration, Instant};
 
-use roost_link::broker::{Answer, Printout, Progress, Question, Report};
+use roost_link::broker::{Answer, Asker, COMMAND_PATIENCE, Command, Progress, Question, Report};
 use roost_model::{JobId, Timestamp};
 use roost_program::clock;
 use roost_terms::agreement::{
@@ -18,7 +18,7 @@ use crate::{account, attributes};
 
 /// For the collector's part in a submission, after which the broker goes on without it.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// Where the collector has to plan or to report.
+/// Where the collector has to plan.
 pub const LONG_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_LABEL_CHARS: usize = 100;
 const NO_COLLECTOR: &str = "the broker cannot reach Roost's collector";
@@ -56,8 +56,9 @@ pub fn answer(
             broker.poke();
             reply
         }
-        Request::Print { what, format } => {
-            return (print(broker, (!is_root).then_some(user), what, format), None);
+        Request::Run(command) => {
+            let address = format!("{owner}@{}", broker.host().mail_domain);
+            return (run(broker, Asker { user, address, is_root }, command), None);
         }
         Request::Submit(application) => {
             let is_dry_run = application.is_dry_run;
@@ -282,14 +283,20 @@ pub fn keep(records: &mut Records, owner: Option<&str>, what: &str, now: Timesta
     Reply::Kept { jobs: kept.len() as u64, until }
 }
 
-fn print(broker: &Broker, user: Option<String>, what: Printout, format: String) -> Vec<Reply> {
-    let answers =
-        broker.pool.ask(Question::Print { user, what, format }, Instant::now() + LONG_PATIENCE);
+fn run(broker: &Broker, asker: Asker, command: Box<Command>) -> Vec<Reply> {
+    let until = Instant::now() + COMMAND_PATIENCE + LONG_PATIENCE;
+    let question = Question::Run(asker, command);
+    // A message that the link cannot carry would break it for every user.
+    if roost_link::encode(&(&question, [0u8; 32])).is_err() {
+        return vec![Reply::Invalid("the command line is too long".to_owned())];
+    }
+    let answers = broker.pool.ask(question, until);
     if answers.is_empty() {
-        return vec![Reply::Failed(format!("{NO_COLLECTOR}, which keeps the agreements"))];
+        return vec![Reply::Failed(format!("{NO_COLLECTOR}, which keeps the ledger"))];
     }
     let reply = |answer| match answer {
         Answer::Text(text) => Reply::Text(text),
+        Answer::Remark(remark) => Reply::Remark(remark),
         Answer::Invalid(why) => Reply::Invalid(why),
         Answer::Failed(why) => Reply::Failed(why),
         _ => Reply::Done,

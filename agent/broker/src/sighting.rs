@@ -9,7 +9,7 @@ use roost_terms::agreement::{AgreementId, JobState, Priority};
 use crate::attributes::LOST_TIME;
 
 /// For `-af:Vt`, which quotes and escapes text, so that none can shift a column.
-pub const COLUMNS: [&str; 21] = [
+pub const COLUMNS: [&str; 23] = [
     "ClusterId",
     "ProcId",
     "Owner",
@@ -22,6 +22,8 @@ pub const COLUMNS: [&str; 21] = [
     // 47 is HTCondor's `JobExecuteExceeded`, and the drop-in's subcode for its own hold.
     "RoostMaxTime > 0 && (HoldReasonCode == 47 || HoldReasonCode == 26 && HoldReasonSubCode == 47)",
     "int(LastRemoteWallClockTime)",
+    "int(NumJobStarts) * ifThenElse(JobUniverse == 11, int(MinHosts), 1)",
+    "isReal(RoostTotalFacilityJoules)",
     // Only what the job or its owner brought about is counted: exits, holds and failures. A
     // checkpoint or an eviction adds to none of these.
     "min({int(NumJobStarts ?: 0) - 1, int(NumJobCompletions ?: 0) + int(NumHolds ?: 0) \
@@ -59,6 +61,10 @@ pub struct Sighting {
     /// What its run has lost to lower clocks and to pauses.
     pub lost: Duration,
     pub restarts: u32,
+    /// On workers, with each node of a parallel job counted.
+    pub starts: u32,
+    /// Whether its ad has its total energy.
+    pub has_total: bool,
     /// The agreement that it claims.
     pub agreement: Option<AgreementId>,
     /// Whether the claim names this very cluster.
@@ -79,7 +85,8 @@ impl Sighting {
         let fields: [&str; COLUMNS.len()] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
         let [cluster, proc, owner, user, status, universe, submitted, since, overran, rest @ ..] =
             fields;
-        let [ran, restarts, agreement, original, priority, dagman, node, parents, rest @ ..] = rest;
+        let [ran, starts, has_total, rest @ ..] = rest;
+        let [restarts, agreement, original, priority, dagman, node, parents, rest @ ..] = rest;
         let [label, cores, memory, lost] = rest;
         let number = |field: &str| field.parse::<i64>().ok();
         let date = |field| {
@@ -107,6 +114,8 @@ impl Sighting {
             last_run: ran.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())),
             lost: Duration::from_secs(lost.parse::<u32>().map_or(0, u64::from)),
             restarts: restarts.parse().unwrap_or(0),
+            starts: starts.parse().unwrap_or(0),
+            has_total: has_total == "true",
             agreement: text(agreement).and_then(|id| id.parse().ok()),
             is_original: original == "true",
             priority: text(priority).and_then(|word| word.parse().ok()),

@@ -3,7 +3,7 @@
 //! Most commands are an [`Operation`], run on `--data-dir` or sent by `remote` to `--url`: add one
 //! in `collector/commands`. [`Command`] adds those that work only on this machine.
 
-mod agreement;
+mod broker;
 mod context;
 mod demo;
 mod help;
@@ -31,7 +31,7 @@ use crate::context::Context;
 Example:
   roost report --by user --period last-month --format csv"
 )]
-#[command(mut_subcommand("agreement", agreement::with_keep))]
+#[command(mut_subcommand("agreement", broker::with_keep))]
 #[command(mut_subcommands(view::with_flags))]
 struct Arguments {
     #[command(flatten)]
@@ -65,7 +65,7 @@ fn programs() -> [clap::Command; 4] {
 fn main() -> ExitCode {
     let matches = help::matches(Arguments::command(), std::env::args_os());
     roost_program::progress::show();
-    if let Some(done) = agreement::through_broker(&matches) {
+    if let Some(done) = broker::through_broker(&matches) {
         return roost_program::exit_code("roost", done.map(|()| ExitCode::SUCCESS));
     }
     let mut arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
+use roost_model::NodeName;
 use roost_program::table::{self, Format, Table, View};
 use roost_program::{Failure, clock};
 use roost_store::Ledger;
@@ -21,6 +22,15 @@ pub struct Caller {
     /// As the logs of orders and changes give it.
     pub name: String,
     pub role: Role,
+}
+
+/// Where a caller is, who came through a broker.
+#[derive(Debug, Clone)]
+pub struct SubmitHost {
+    pub broker: NodeName,
+    pub schedd: String,
+    /// The caller's mail address there.
+    pub address: String,
 }
 
 /// Something said with the result. The command prints it on standard error.
@@ -85,6 +95,8 @@ pub struct Context {
     pub format: Format,
     pub view: View,
     pub caller: Caller,
+    /// With one, the caller sees only the jobs that were submitted there.
+    pub host: Option<SubmitHost>,
     /// `None` when the caller is this process, and the answer is printed as it comes.
     pub remote: Option<Remote>,
     /// The site's, once the ledger has been opened.
@@ -94,8 +106,8 @@ pub struct Context {
 impl Context {
     /// With no `remote`, the answer is printed.
     pub fn new(data_dir: &Path, format: Format, caller: Caller, remote: Option<Remote>) -> Self {
-        let (view, zone) = Default::default();
-        Self { data_dir: data_dir.to_owned(), format, view, caller, remote, zone }
+        let (view, host, zone) = Default::default();
+        Self { data_dir: data_dir.to_owned(), format, view, caller, host, remote, zone }
     }
 
     /// For whoever can open the ledger's file, and so can do anything with it.
@@ -123,6 +135,7 @@ impl Context {
         if let Role::Own(owner) = &self.caller.role {
             ledger.confine(owner);
         }
+        self.host.iter().for_each(|host| ledger.confine_to_schedd(&host.schedd));
         let user = self.caller.role.user().filter(|user| !user.contains('@'));
         self.warn(user.map(|user| Warning::TokenWithoutDomain(user.to_owned())));
         if let Some(remote) = self.remote.as_ref().filter(|remote| remote.is_read) {
@@ -145,9 +158,9 @@ impl Context {
         Ok(ledger)
     }
 
-    /// A remote read leaves this to the collector that serves it.
+    /// A remote read leaves this to the collector that serves it. What it finds is for admins.
     fn keeps_decisions(&self) -> bool {
-        self.remote.as_ref().is_none_or(|remote| !remote.is_read)
+        self.caller.role == Role::Admin && self.remote.as_ref().is_none_or(|it| !it.is_read)
     }
 
     /// Notes the site's zone, and brings the ledger and the file of decisions into step.

@@ -14,6 +14,7 @@
 pub mod access;
 pub mod accounts;
 pub mod agreements;
+mod brokered;
 mod context;
 mod doctor;
 mod flags;
@@ -27,7 +28,8 @@ mod rows;
 mod text;
 mod warning;
 
-pub use context::{Answer, Caller, Context, Remark, Remote, Upload};
+pub use brokered::Brokered;
+pub use context::{Answer, Caller, Context, Remark, Remote, SubmitHost, Upload};
 pub use lock::{DEFAULT_DATA_DIR, Lock, is_running};
 pub use operation::Operation;
 pub use parameters::{Kind, Parameter};

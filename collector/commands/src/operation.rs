@@ -8,8 +8,8 @@ use roost_program::Failure;
 
 use crate::access::{identity, members, token};
 use crate::accounts::{
-    apply, billing, change, cost_centres, credit, group, past, pue, rates, report, statement,
-    timezone,
+    apply, billing, budget, change, cost_centres, credit, group, monthly_mail, past, pue, rates,
+    report, statement, timezone,
 };
 use crate::agreements::{agreement, deadlines, relationship};
 use crate::ledger::{backup, collectors, verify};
@@ -57,6 +57,10 @@ pub enum Operation {
     Billing(billing::Billing),
     #[command(subcommand)]
     Credit(credit::Credit),
+    #[command(subcommand)]
+    Budget(budget::BudgetCommand),
+    #[command(subcommand)]
+    MonthlyMail(monthly_mail::MonthlyMailCommand),
     #[command(subcommand)]
     Agreement(agreement::AgreementCommand),
     #[command(subcommand)]
@@ -116,6 +120,8 @@ impl Operation {
             Self::CostCentres(command) => command.run(context),
             Self::Billing(command) => command.run(context),
             Self::Credit(command) => command.run(context),
+            Self::Budget(command) => command.run(context),
+            Self::MonthlyMail(command) => command.run(context),
             Self::Agreement(command) => command.run(context),
             Self::Relationship(command) => command.run(context),
             Self::Deadlines(command) => command.run(context),

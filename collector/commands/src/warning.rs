@@ -105,6 +105,12 @@ warnings! {
     ClocksWithoutRate(rate: &'static str, kwh: f64) = "clocks-without-rate" => (
         "no {rate} covers {} kWh of what the clocks changed", shown(*kwh));
 
+    // Budgets.
+    NobodyNotified(holders: String) = "nobody-notified" => (
+        "no address is known for the notices of {holders}: give one with --notify");
+    BudgetsUnrated(rate: &'static str, holders: String) = "budgets-unrated" => (
+        "no {rate} covers some of the energy of {holders}, which is not in their use");
+
     // Past work.
     InLog(problem: String) = "in-log" => ("{problem}");
     NotLogs(files: String) = "not-logs" => (

@@ -96,6 +96,8 @@ impl Collector {
             let upkeep = move |data_dir| accounts::follow(data_dir, keep);
             tasks.spawn(lead.clone().while_held(data_dir.clone(), upkeep));
         }
+        let both = (data_dir.clone(), writer.clone());
+        tasks.spawn(lead.clone().while_held(both, accounts::notices::follow));
         if options.agreements.is_some() {
             tasks.spawn(lead.clone().while_held(data_dir.clone(), agreements::follow));
         }

@@ -7,7 +7,7 @@ use roost_model::power::*;
 use roost_model::{
     Energy, Interface, JobId, KflopsSource, MacAddress, NodeFacts, Pue, StreamId, Timestamp, Watts,
 };
-use roost_terms::agreement::{self, AgreementId, JobEnergy, JobRange};
+use roost_terms::agreement::{self, AgreementId, JobRange};
 
 use crate::broker::{self, BrokerMessage, Notice, PoolMessage, Progress, Question, Report};
 use crate::golden::assert_bytes;
@@ -131,16 +131,33 @@ fn a_brokers_messages_keep_their_bytes() {
     let jobs = JobRange { cluster: 1, first: 2, last: 3 };
     let progress = Progress::Queued { jobs, submitted: NOW, task: Some("t".into()) };
     let report = Report::Progress { agreement, at: NOW, trigger: "q".into(), progress };
-    let (it, is_running) = (Energy::from_microjoules(4), true);
-    let energy = JobEnergy { job, attempts: 3, is_running, it, facility_joules: 2.0 };
+    let (user, state) = ("u".into(), agreement::JobState::Idle);
+    let queued = broker::QueuedJob { job, user, submitted: NOW, state, starts: 3 };
+    let energy = broker::JobEnergy { job, facility_joules: 2.0, is_total: true };
     let hello = broker::Hello { stream: StreamId(3), schedd: "s".into() };
     assert_bytes(BrokerMessage::Hello(hello), "00030173");
-    assert_bytes(BrokerMessage::Ask(9, Question::Energy(vec![job])), "010901010102");
+    assert_bytes(BrokerMessage::Ask(9, Question::Energy(vec![queued])), "01090101010201750e0003");
     assert_bytes(BrokerMessage::Reports(vec![(9, report)]), "02010901050e0171000102030e010174");
     assert_bytes(BrokerMessage::Noted(vec![9]), "030109");
     assert_bytes(PoolMessage::Stored(9), "0409");
-    let notice = PoolMessage::Notice(9, Notice::Energy(agreement, vec![energy]));
-    assert_bytes(notice, "050901050101020301040000000000000040");
+    let answer = PoolMessage::Answer(9, broker::Answer::Energy(vec![energy]));
+    assert_bytes(answer, "030901010102000000000000004001");
+    assert_bytes(PoolMessage::Notice(9, Notice::AtRisk(agreement, None)), "0509010500");
+    let asker = broker::Asker { user: "u".into(), address: "a".into(), is_root: true };
+    let command = broker::Command {
+        name: "n".into(),
+        arguments: vec![("k".into(), vec!["v".into()])],
+        format: "f".into(),
+        columns: vec!["c".into()],
+        wide: true,
+        sort: Some("s".into()),
+        limit: Some(4),
+    };
+    assert_bytes(
+        Question::Run(asker, Box::new(command)),
+        "020175016101016e01016b0101760166010163010101730104",
+    );
+    assert_bytes(broker::Answer::Remark("r".into()), "030172");
 }
 
 #[test]
@@ -184,9 +201,9 @@ fn a_negotiation_and_the_rules_keep_their_bytes() {
     };
     let negotiation = Box::new(Negotiation::open(12, submission, "o"));
     assert_bytes(
-        BrokerMessage::Ask(9, Question::Turn { negotiation, is_dry_run: true }),
+        BrokerMessage::Ask(9, Question::turn(*negotiation, true, &Default::default())),
         "0109000c0501000e0173017501016701017201016c020003000001000e0101016101030405060701010001020001\
-         017401017701010e0e0501010001020001080112011400000001160103455552000000000001000000016f00000001",
+         017401017701010e0e0501010001020001080112011400000001160103455552000000000001000000016f000000010000",
     );
     let second = Duration::from_secs(1);
     let rogue = RogueRules {

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use roost_link::broker::COMMAND_PATIENCE;
 use roost_program::Failure;
 use rustix::io::FdFlags;
 
@@ -18,7 +19,10 @@ pub struct Call(BufReader<UnixStream>);
 impl Call {
     /// [`Failure::Unavailable`] says, here and for a reply, that no broker answers.
     pub fn open(request: &Request, is_slow: bool) -> Result<Self, Failure> {
-        let patience = if is_slow { LONG_PATIENCE + PATIENCE } else { PATIENCE };
+        let mut patience = if is_slow { LONG_PATIENCE + PATIENCE } else { PATIENCE };
+        if matches!(request, Request::Run(_)) {
+            patience += COMMAND_PATIENCE;
+        }
         let open = || {
             // Only a socket that does not block gives up on a stopped broker whose backlog is full.
             let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;

@@ -12,33 +12,32 @@ mod submit;
 mod terms;
 mod work;
 
-use roost_link::broker::Printout;
-use roost_program::Failure;
-use roost_program::table::{Format, print_text};
+use roost_link::broker::Command;
+use roost_program::table::print_text;
+use roost_program::{Failure, note};
 
 pub use keep::Keep;
 pub use line::arguments;
 pub use quote::Quote;
 pub use submit::Submit;
 
-use self::call::Call;
+use self::call::{Call, unexpected};
 use crate::protocol::{Reply, Request, socket_path};
 
-/// Whether this host has a broker's socket.
-pub fn is_listening() -> bool {
-    socket_path().exists()
+/// Whether this host has a broker, running or not.
+pub fn is_installed() -> bool {
+    socket_path().exists() || std::path::Path::new(crate::DEFAULT_DATA_DIR).exists()
 }
 
-/// Prints the caller's own agreements. Root sees all of this host's.
-pub fn print(what: Printout, format: Format) -> Result<(), Failure> {
-    let format = match format {
-        Format::Table => "table",
-        Format::Csv => "csv",
-        Format::Json => "json",
-    };
-    let mut call = Call::open(&Request::Print { what, format: format.to_owned() }, true)?;
-    while let Reply::Text(text) = call.reply()? {
-        print_text(&text)?;
+/// Has the collector run `command` on the caller's own jobs, and prints what it printed.
+pub fn run(command: Command) -> Result<(), Failure> {
+    let mut call = Call::open(&Request::Run(Box::new(command)), true)?;
+    loop {
+        match call.reply()? {
+            Reply::Text(text) => print_text(&text)?,
+            Reply::Remark(remark) => note(remark),
+            Reply::Done => return Ok(()),
+            other => return Err(unexpected(&other)),
+        }
     }
-    Ok(())
 }

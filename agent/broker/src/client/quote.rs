@@ -20,10 +20,12 @@ use crate::protocol::{Reply, Request};
 /// Grams.
 const CARBON_PLACES: u32 = 3;
 
-/// Ask when a submission would run and what it would use, or for the soonest deadline that the
-/// pool would accept. It reserves nothing
+/// Ask when a submission would run, and what it would use and cost. It reserves nothing
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  roost quote job.sub --deadline 'fri 17:00' --estimate 6h")]
+#[command(after_help = "\
+Examples:
+  roost quote job.sub --estimate 6h
+  roost quote job.sub --deadline 'fri 17:00' --estimate 6h")]
 pub struct Quote {
     #[command(flatten)]
     wishes: Wishes,
@@ -35,13 +37,12 @@ pub struct Quote {
 impl Quote {
     /// Prints what the pool would agree to, and queues nothing.
     pub fn run(self, format: Format) -> Result<ExitCode, Failure> {
-        if !self.wishes.has_deadline() {
-            return Err(Failure::bad_input("a quote needs a --deadline, or --terms"));
-        }
+        let has_deadline = self.wishes.has_deadline();
+        let wishes = if has_deadline { self.wishes } else { self.wishes.without_slack()? };
         let (zone, mut work) = (site_zone(), Work::new(Line::read(self.words)));
-        let application = self.wishes.application(&mut work, &zone, true)?;
+        let application = wishes.application(&mut work, &zone, true)?;
         let asked = application.deadline.as_ref().map_or(Timestamp::MAX, |it| it.finish_by);
-        let (is_accepted, deadline, plan) =
+        let (is_accepted, deadline, mut plan) =
             match Call::open(&Request::Submit(Box::new(application)), true)?.reply()? {
                 Reply::Agreed(agreed) => {
                     let unplanned = || {
@@ -50,11 +51,12 @@ impl Quote {
                         )
                     };
                     let plan = agreed.agreement.terms.plan.ok_or_else(unplanned)?;
-                    note(format_args!("the deadline is {}", in_full(asked, &zone)));
                     (true, asked, plan)
                 }
                 Reply::Refused { counter: Some(offer), .. } => {
-                    note(counter_offer(asked, &offer, &zone));
+                    if has_deadline {
+                        note(counter_offer(asked, &offer, &zone));
+                    }
                     (false, offer.finish_by, offer.plan)
                 }
                 Reply::Refused { why, counter: None } => return Err(Failure::Denied(why)),
@@ -63,12 +65,19 @@ impl Quote {
                 }
                 other => return Err(unexpected(&other)),
             };
-        table(is_accepted, deadline, &plan).print(format)?;
+        if !has_deadline {
+            // An agreement's own price is for its deadline.
+            plan.price = None;
+        } else if is_accepted {
+            note(format_args!("the deadline is {}", in_full(asked, &zone)));
+        }
+        table(is_accepted || !has_deadline, has_deadline.then_some(deadline), &plan)
+            .print(format)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn table(is_accepted: bool, deadline: Timestamp, plan: &Plan) -> Table {
+fn table(is_accepted: bool, deadline: Option<Timestamp>, plan: &Plan) -> Table {
     let (expected, unshifted) = (plan.expected, plan.unshifted);
     let saved = |now: Option<i128>, then: Option<i128>| Some(now? - then?);
     let exact = |billionths: Option<i128>| {
@@ -79,7 +88,7 @@ fn table(is_accepted: bool, deadline: Timestamp, plan: &Plan) -> Table {
         ("accepted", Cell::Flag(is_accepted)),
         ("start", plan.start().into()),
         ("finish", plan.finish().into()),
-        ("deadline", Cell::Time(deadline)),
+        ("deadline", deadline.into()),
         ("cores", cores.map_or(Cell::Unknown, |cores| Cell::Count(cores.into()))),
         ("facility_kwh", kwh(plan).map_or(Cell::Unknown, Cell::Number)),
         ("cost", exact(expected.cost)),

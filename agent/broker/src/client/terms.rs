@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_program::{Failure, clock, duration, files};
+use roost_program::{Failure, clock, duration, files, note};
 use roost_terms::agreement::{Deadline, Goal, Priority};
 use roost_terms::sla;
 use roost_terms::sla::{Conditions, Draft, Number, Prefer};
@@ -47,6 +47,20 @@ pub fn site_zone() -> TimeZone {
 impl Wishes {
     pub fn has_deadline(&self) -> bool {
         self.deadline.is_some() || self.terms.is_some()
+    }
+
+    /// For a quote with no deadline: plans for the soonest start. A pool that needs more than a
+    /// week says so by a counter-offer, which has a plan too.
+    pub fn without_slack(self) -> Result<Self, Failure> {
+        if self.prefer.is_some_and(|goal| goal != Goal::Soonest) {
+            return Err(Failure::bad_input("--prefer needs a --deadline"));
+        }
+        let mut estimate = self.estimate;
+        if estimate.or(self.max_time).is_none() {
+            note("this is for jobs that run for an hour each: give --estimate for another time");
+            estimate = Some(Duration::from_secs(3600));
+        }
+        Ok(Self { deadline: Some("+7d".to_owned()), prefer: Some(Goal::Soonest), estimate, ..self })
     }
 
     pub fn is_plain(&self) -> bool {

@@ -38,8 +38,8 @@ pub fn place(records: &mut Records, look: &Look<'_>, seen: &Sighting) -> Cluster
         adopt(records, look, seen)
     };
     records.agreements.edit(agreement, |held| held.has_had_jobs = true);
-    let (jobs, suspects, totals) = Default::default();
-    Cluster { agreement, task, jobs, is_factory: false, applied, suspects, totals }
+    let (jobs, suspects) = Default::default();
+    Cluster { agreement, task, jobs, is_factory: false, applied, suspects }
 }
 
 /// A user may add to a running DAG of their own, and to nothing else.

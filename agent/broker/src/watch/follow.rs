@@ -100,7 +100,6 @@ fn update(records: &mut Records, now: Timestamp, cluster: u32, seen: &Seen<'_>) 
     if is_misled || jobs != record.jobs || record.is_factory != seen.factory.is_some() {
         records.clusters.edit(cluster, |record| {
             record.suspects.retain(|proc, _| jobs.contains_key(proc));
-            record.totals.retain(|total| jobs.contains_key(&total.job.proc));
             (record.jobs, record.is_factory) = (jobs, seen.factory.is_some());
             if is_misled {
                 record.applied.clear();

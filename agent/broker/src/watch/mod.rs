@@ -2,6 +2,7 @@
 //! with rogues.
 
 mod claims;
+mod energy;
 mod follow;
 mod look;
 mod mend;

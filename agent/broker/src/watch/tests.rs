@@ -28,7 +28,8 @@ fn at(seconds: i64) -> Timestamp {
 /// An idle job of ada's, queued at 100.
 fn job(cluster: u32, proc: u32) -> Sighting {
     let line = format!(
-        "{cluster}\t{proc}\t\"ada\"\t\"ada@x\"\t1\t5\t100\t100\tundefined\tundefined\t-1\terror\t\
+        "{cluster}\t{proc}\t\"ada\"\t\"ada@x\"\t1\t5\t100\t100\tundefined\tundefined\t\
+         0\tfalse\t-1\terror\t\
          false\terror\terror\terror\terror\t\"/bin/true\"\t1\t64\t0"
     );
     Sighting::parse(&line).unwrap()

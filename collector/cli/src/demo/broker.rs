@@ -123,7 +123,8 @@ impl Broker {
                 negotiation.take_turn(&mut policy::broker(), clock::now());
                 continue;
             }
-            let question = Question::Turn { negotiation, is_dry_run: false };
+            let question =
+                Question::Turn { negotiation, is_dry_run: false, limits: Default::default() };
             self.link.sender.send(&BrokerMessage::Ask(self.count, question)).await?;
             negotiation = loop {
                 match self.link.receiver.receive().await? {

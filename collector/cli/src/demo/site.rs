@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
+use roost_core::accounts::budget::{Budget, Holder, Measure, USUAL_SHARES};
 use roost_core::accounts::{Assignment, Payer, Plan, Scope};
 use roost_core::power::{Effects, Event, Means, Record, Sleep, State, Trigger};
 use roost_model::{Period, Pue, Timestamp};
@@ -53,6 +54,16 @@ pub fn configure(ledger: &mut Ledger, since: Timestamp) -> Result<TimeZone, Fail
     let plan = Plan::Weekly(Week::new("0.17".parse()?, vec!["07:00-19:00=0.29".parse()?])?);
     let tariff = NewRate { plan, from: None, source: source() };
     ledger.set_tariff(tariff, Some("EUR".parse()?), &by)?;
+
+    let budget = Budget {
+        holder: Holder::Group,
+        name: COST_CENTRES[0].0.to_owned(),
+        measure: Measure::Cost,
+        amount: "50000".parse()?,
+        shares: USUAL_SHARES.into(),
+        notify: Vec::new(),
+    };
+    ledger.set_budgets(&[budget], &by)?;
 
     let mut hours = Vec::new();
     let mut hour = Timestamp::from_seconds(since.seconds() / 3600 * 3600);

@@ -19,7 +19,7 @@ use self::multipart::{Given, Multipart};
 use crate::context::Context;
 
 /// The command's words, such as `token create`, and its own arguments.
-fn command(mut matches: &ArgMatches) -> (String, &ArgMatches) {
+pub fn command(mut matches: &ArgMatches) -> (String, &ArgMatches) {
     let mut words = Vec::new();
     while let Some((word, inner)) = matches.subcommand() {
         words.push(word);

@@ -20,35 +20,53 @@ fn run(store: &mut Ledger, on: NodeId, start: i64, seconds: u32, exit: Exit) {
     send(store, on, numbered(1, [sample, Entry::Attempt(attempt)]));
 }
 
-fn energies(notice: Notice) -> Option<Vec<JobEnergy>> {
-    if let Notice::Energy(_, energies) = notice { Some(energies) } else { None }
+/// What the broker is told of ann's job 7.0: its joules, and whether they are the total.
+fn told(broker: &mut Broker, state: JobState, starts: u32) -> Option<(f64, bool)> {
+    let (job, user) = (JobId { cluster: 7, proc: 0 }, "ann@a.example".to_owned());
+    let asked = QueuedJob { job, user, submitted: at(-60), state, starts };
+    let Answer::Energy(told) = broker.ask(Question::Energy(vec![asked])) else { panic!() };
+    told.first().map(|energy| (energy.facility_joules, energy.is_total))
 }
 
 #[test]
-fn every_attempt_is_added_even_one_that_comes_late_and_the_broker_is_told_until_it_notes_it() {
+fn a_figure_is_the_total_only_when_every_attempt_is_there_whole() {
+    let site = Site::new();
+    let (mut store, mut broker) = (site.store(), site.broker("submit"));
+    let [w1, w2, w3] = ["w1", "w2", "w3"].map(|name| node(&mut store, name));
+    let namesake = Entry::Attempt(attempt(1, "bob@a.example", 0, 50, Exit::Code(0)));
+    send(&mut store, w3, numbered(1, [namesake, Entry::Sample(sample(1, 0, 50, &[1]))]));
+    assert_eq!(told(&mut broker, JobState::Completed, 1), None, "another's job of that number");
+
+    // The second attempt's records come first, and its last sample after its end.
+    let ended = attempt(1, "ann@a.example", 200, 200, Exit::Code(0));
+    let running = Entry::Attempt(roost_model::Attempt { end: None, ..ended.clone() });
+    send(&mut store, w2, numbered(1, [running, Entry::Sample(sample(1, 200, 100, &[1]))]));
+    assert_eq!(told(&mut broker, JobState::Completed, 1), Some((3750.0, false)));
+    send(&mut store, w2, numbered(3, [Entry::Attempt(ended)]));
+    assert_eq!(told(&mut broker, JobState::Completed, 1), Some((3750.0, false)));
+    send(&mut store, w2, numbered(4, [Entry::Sample(sample(1, 200, 200, &[1]))]));
+    assert_eq!(told(&mut broker, JobState::Completed, 2), Some((7500.0, false)));
+    run(&mut store, w1, 0, 100, Exit::Interrupted);
+    assert_eq!(told(&mut broker, JobState::Completed, 2), Some((11_250.0, true)));
+    for may_run_again in [JobState::Running, JobState::Held, JobState::Overran] {
+        assert_eq!(told(&mut broker, may_run_again, 2), Some((11_250.0, false)));
+    }
+}
+
+#[test]
+fn every_attempt_is_added_to_the_agreement_even_one_that_comes_late() {
     let site = Site::new();
     let (mut store, mut broker) = (site.store(), site.broker("submit"));
     let (w1, w2) = (node(&mut store, "w1"), node(&mut store, "w2"));
     let id = broker.agree("ann", Terms::asking(Priority::Normal)).id;
     broker.queue(id, at(-60), job(7), "");
     run(&mut store, w1, 0, 100, Exit::Interrupted);
-    let Answer::Energy(so_far) = broker.ask(Question::Energy(vec![JobId { cluster: 7, proc: 0 }]))
-    else {
-        panic!()
-    };
-    assert_eq!(so_far[0].facility_joules, 3750.0);
     broker.complete(id, whole_now(), job(7), Duration::from_secs(200));
-    let (first, _) = broker.notice(energies);
-    broker.noted(first);
+    site.eventually("agreement jobs 7", "facility_joules", &["3750"]);
+    assert_eq!(told(&mut broker, JobState::Completed, 1), Some((3750.0, false)));
 
     run(&mut store, w2, 200, 200, Exit::Code(0));
-    let (second, told) = broker.notice(energies);
-    assert_eq!(
-        (told[0].attempts, told[0].it.joules(), told[0].facility_joules),
-        (2, 7500.0, 11_250.0)
-    );
-    assert_eq!(site.reconnect(broker).notice(energies), (second, told));
-
+    site.wait_for("agreement show 7.0", "= 11250 J");
     let history = site.rows("agreement show 7.0", "event detail facility_joules");
     let sum = "energy 1.5 × 25 W × 100 s on w1 + 1.5 × 25 W × 200 s on w2 = 11250 J null";
     assert_eq!(history[history.len() - 2..], [sum, "total 1 of 1 jobs have ended 11250"]);

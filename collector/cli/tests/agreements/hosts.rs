@@ -19,7 +19,7 @@ fn a_broker_cannot_touch_or_see_another_hosts_agreements() {
 
     let mut foreign = submit.proposal("ann", normal());
     foreign.take_turn(&mut [], clock::now());
-    let answer = lab.ask(Question::Turn { negotiation: Box::new(foreign), is_dry_run: false });
+    let answer = lab.ask(Question::turn(foreign, false, &Limits::default()));
     assert_eq!(answer, Answer::Invalid("a broker may speak only for its own schedd".into()));
 
     let id = submit.agree("ann", normal()).id;
@@ -28,19 +28,15 @@ fn a_broker_cannot_touch_or_see_another_hosts_agreements() {
     lab.progress(id, clock::now(), Progress::Closed);
     assert_eq!(site.rows("agreement list", "state jobs"), ["agreed 0", "agreed 0"]);
 
-    let print = |broker: &mut Broker, user: Option<&str>, line: &str| {
-        let what = Printout(line.split(' ').map(str::to_owned).collect());
-        broker.ask(Question::Print { user: user.map(str::to_owned), what, format: "json".into() })
-    };
-    let missing = Answer::Invalid(format!("there is no agreement {id}"));
-    assert_eq!(print(&mut lab, None, &format!("show {id}")), missing);
-    assert_eq!(print(&mut submit, Some("bob@a.example"), &format!("show {id}")), missing);
-    let file = site.data_dir.join("agreements.toml");
-    let import = print(&mut submit, None, &format!("import {}", file.display()));
-    assert_eq!(import, Answer::Invalid("a broker cannot import a file".into()));
-    let Answer::Text(own) = print(&mut submit, Some("bob@a.example"), "list") else { panic!() };
-    assert_eq!(brief(&own, "user"), ["bob@a.example"]);
-    assert_eq!(print(&mut lab, None, "list"), Answer::Text("[]\n".into()));
+    let missing = format!("roost: there is no agreement {id}\n");
+    assert_eq!(lab.run("root", "agreement show", &format!("id={id}")).2, missing);
+    assert_eq!(submit.run("bob", "agreement show", &format!("id={id}")).2, missing);
+    let file = format!("file={}", site.data_dir.join("agreements.toml").display());
+    let (status, _, why) = submit.run("root", "agreement import", &file);
+    assert!(status == 2 && why.contains("takes no `agreement import`"), "{why}");
+    assert_eq!(brief(&submit.run("bob", "agreement list", "").1, "user"), ["bob@a.example"]);
+    assert_eq!(brief(&submit.run("root", "agreement list", "").1, "state"), ["agreed"; 2]);
+    assert_eq!(lab.run("root", "agreement list", "").1, "[]\n");
 }
 
 #[test]

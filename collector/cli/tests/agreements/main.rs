@@ -4,6 +4,7 @@ mod corrections;
 mod deadlines;
 mod energy;
 mod hosts;
+mod own_costs;
 mod priorities;
 mod site;
 mod workflows;

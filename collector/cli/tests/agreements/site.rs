@@ -96,6 +96,16 @@ impl Site {
         assert_eq!(self.rows(line, columns), expected);
     }
 
+    /// Until the command's JSON has `text` in it.
+    #[track_caller]
+    pub fn wait_for(&self, line: &str, text: &str) {
+        let (began, line) = (Instant::now(), format!("{line} --format json"));
+        while !self.roost(&line).contains(text) {
+            assert!(began.elapsed() < PATIENCE, "{}", self.roost(&line));
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    }
+
     /// Enrols and connects the broker of a schedd of the same name.
     pub fn broker(&self, name: &str) -> Broker {
         self.broker_at(self.collector.as_ref().unwrap(), name, name).unwrap()
@@ -216,6 +226,32 @@ impl Broker {
         loop {
             if let PoolMessage::Answer(1, answer) = self.receive() {
                 return answer;
+            }
+        }
+    }
+
+    /// As [`Site::run`], for `user` of this host. An argument is `name=value`, and root is `root`.
+    pub fn run(&mut self, user: &str, name: &str, arguments: &str) -> (i32, String, String) {
+        let pairs = arguments.split_whitespace().map(|pair| pair.split_once('=').unwrap());
+        let (format, pairs): (Vec<_>, Vec<_>) = pairs.partition(|(name, _)| *name == "format");
+        let command = roost_link::broker::Command {
+            name: name.to_owned(),
+            arguments: pairs.into_iter().map(|(name, it)| (name.into(), vec![it.into()])).collect(),
+            format: format.first().map_or("json", |pair| pair.1).to_owned(),
+            ..Default::default()
+        };
+        let [user, address] = ["a.example", "mail.example"].map(|at| format!("{user}@{at}"));
+        let asker = Asker { is_root: user.starts_with("root@"), user, address };
+        self.send(BrokerMessage::Ask(2, Question::Run(asker, Box::new(command))));
+        let (mut out, mut said) = (String::new(), String::new());
+        loop {
+            let PoolMessage::Answer(2, answer) = self.receive() else { continue };
+            match answer {
+                Answer::Text(text) => out += &text,
+                Answer::Remark(remark) => said += &format!("roost: {remark}\n"),
+                Answer::Invalid(why) => return (2, out, format!("{said}roost: {why}\n")),
+                Answer::Failed(why) => return (1, out, format!("{said}roost: {why}\n")),
+                _ => return (0, out, said),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The HTTP API and `roost --url`, against a collector on a ledger with known contents.
 
+mod budgets;
 mod feeds;
 mod fuzzing;
 mod parity;

@@ -17,6 +17,12 @@ const ROUTES: &str = "
     own     GET /jobs/{id}
     any     GET /timezone
     any     GET /whoami
+    any     GET /budgets
+    admin   POST /budgets
+    admin   DELETE /budgets/{id}
+    own     GET /monthly-mail
+    self    PUT /monthly-mail
+    self    DELETE /monthly-mail
     own     GET /agreements
     own     GET /agreements/{id}
     own     GET /agreements/{id}/jobs
@@ -128,11 +134,11 @@ fn every_route_admits_its_roles_and_no_others() {
         (site.token(""), None),
         (site.token("--role broker"), None),
         (expired, None),
-        (site.token("--role user --user ann@a.example"), Some(&["any", "own"])),
+        (site.token("--role user --user ann@a.example"), Some(&["any", "self", "own"])),
         (site.token("--role group --group physics"), Some(&["any", "own"])),
         (site.token("--role centre --centre Physics"), Some(&["any", "bills"])),
         (site.token("--role viewer"), Some(&["any", "own", "bills", "viewer"])),
-        (site.admin.clone(), Some(&["any", "own", "bills", "viewer", "admin"])),
+        (site.admin.clone(), Some(&["any", "self", "own", "bills", "viewer", "admin"])),
     ];
     let changes = site.store().changes().unwrap();
     for (number, (token, may)) in callers.iter().enumerate() {

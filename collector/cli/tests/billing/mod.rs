@@ -1,5 +1,6 @@
 //! Tariffs, carbon and statements. Every node draws 100 W, of which each attempt has 25 W.
 
+mod budgets;
 mod changes;
 mod closing;
 mod declared;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use jiff::tz::TimeZone;
+use roost_core::accounts::budget::Quantity;
 use roost_core::accounts::{Plan, PueSetting, RateSetting};
 use roost_core::power::{Ceiling, Limit, LimitId, WeeklyHours};
 use roost_core::{GroupName, NodePattern};
@@ -16,6 +17,7 @@ use roost_store::accounts::Declared;
 use roost_terms::{Band, Cash, Currency, Intensity, Price, Unit, Week, When};
 use serde::{Deserialize, Deserializer, de};
 
+use super::budget::{self, Wanted};
 use super::change::ChangeFlags;
 use super::pue::scopes;
 use crate::Context;
@@ -39,10 +41,26 @@ struct File {
     timezone: Option<String>,
     currency: Option<Written<Currency>>,
     groups: Option<BTreeMap<Written<GroupName>, Vec<Written<NodePattern>>>>,
+    budget: Option<Vec<BudgetEntry>>,
     pue: Option<Vec<PueEntry>>,
     tariff: Option<Vec<TariffEntry>>,
     carbon: Option<Vec<CarbonEntry>>,
     limit: Option<Vec<LimitEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BudgetEntry {
+    centre: Option<Written<String>>,
+    group: Option<String>,
+    user: Option<String>,
+    cost: Option<Written<Quantity>>,
+    kwh: Option<Written<Quantity>>,
+    carbon_kg: Option<Written<Quantity>>,
+    #[serde(default)]
+    at: Vec<u32>,
+    #[serde(default)]
+    notify: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -117,9 +135,11 @@ impl Apply {
             Some(name) => roost_store::accounts::time_zone_named(name.trim()),
             None => ledger.time_zone(),
         };
-        let declared = file
+        let mut declared = file
             .declared(zone?)
             .map_err(|fault| Failure::bad_input(format!("{}: {fault}", self.file.display())))?;
+        let checked = |budgets| budget::checked(context, &ledger, budgets);
+        declared.budgets = declared.budgets.map(checked).transpose()?;
         let changes =
             self.change.decide(context, &mut ledger, |ledger, by| ledger.declare(&declared, by))?;
         let mut table = Table::new(["change"]);
@@ -135,6 +155,12 @@ impl File {
         let date = |from: Option<Written<When>>| {
             from.map_or(Ok(Timestamp::MIN), |Written(from)| from.in_zone(&zone))
         };
+        let budgets = each(self.budget, |entry| {
+            let BudgetEntry { centre, group, user, cost, kwh, carbon_kg, at, notify } = entry;
+            let [cost, kwh, carbon_kg] = [cost, kwh, carbon_kg].map(|it| it.map(|it| it.0));
+            let centre = centre.map(|centre| centre.0);
+            Wanted { centre, group, user, cost, kwh, carbon_kg, at, notify }.budgets()
+        })?;
         let pue = each(self.pue, |PueEntry { value, node, group, from }| {
             let scopes = match (node, group) {
                 (Some(_), Some(_)) => {
@@ -183,6 +209,7 @@ impl File {
             time_zone: self.timezone.is_some().then_some(zone),
             currency: self.currency.map(|currency| currency.0),
             members: self.groups.map(|groups| groups.into_iter().flat_map(members).collect()),
+            budgets: budgets.map(|entries| entries.concat()),
             pue,
             tariff,
             carbon,

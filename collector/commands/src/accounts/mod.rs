@@ -2,10 +2,12 @@
 
 pub(crate) mod apply;
 pub(crate) mod billing;
+pub mod budget;
 pub(crate) mod change;
 pub(crate) mod cost_centres;
 pub(crate) mod credit;
 pub(crate) mod group;
+pub mod monthly_mail;
 pub mod past;
 pub(crate) mod pue;
 pub(crate) mod rates;

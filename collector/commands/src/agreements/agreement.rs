@@ -153,15 +153,8 @@ impl Which {
 
 impl AgreementCommand {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
-        self.run_within(context, None)
-    }
-
-    /// With a `host`, it is that host's broker who asks.
-    pub fn run_within(self, context: &Context, host: Option<&NodeName>) -> Result<(), Failure> {
+        let host = context.host.as_ref().map(|host| &host.broker);
         let (command, mut ledger) = match self {
-            Self::Import { .. } if host.is_some() => {
-                return Err(Failure::bad_input("a broker cannot import a file"));
-            }
             Self::Import { file } => return import(context, &file),
             command => (command, context.open()?),
         };

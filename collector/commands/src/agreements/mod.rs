@@ -5,5 +5,3 @@ pub(crate) mod deadlines;
 pub mod market;
 pub(crate) mod relationship;
 mod tables;
-
-pub use agreement::AgreementCommand;

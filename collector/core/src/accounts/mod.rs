@@ -2,6 +2,7 @@
 
 mod attempt;
 mod audit;
+pub mod budget;
 mod centres;
 mod draw;
 pub mod feed;

@@ -2,6 +2,7 @@
 
 pub(crate) mod decisions;
 pub(crate) mod feeds;
+pub(crate) mod notices;
 pub(crate) mod outcomes;
 pub(crate) mod reconcile;
 mod upkeep;

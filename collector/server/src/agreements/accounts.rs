@@ -8,14 +8,13 @@ use std::time::Duration;
 use roost_core::accounts::statement::Settled;
 use roost_core::accounts::{AttemptAccount, Delay};
 use roost_core::agreements::policy::{Account, Finished, Surcharge};
-use roost_link::broker::Notice;
 use roost_model::{JobId, Outcome, Period, Timestamp};
 use roost_program::table::Cell;
 use roost_store::accounts::Snapshot;
 use roost_store::agreements::{Agreement, AgreementBook, JobAgreement};
 use roost_store::{Ledger, LedgerError};
 use roost_terms::Cost;
-use roost_terms::agreement::{AgreementId, Event, EventKind, JobEnergy, JobRange, JobState};
+use roost_terms::agreement::{AgreementId, Event, EventKind, JobRange, JobState};
 
 const JOBS_AT_ONCE: usize = 1000;
 const LEAST_PAUSE: Duration = Duration::from_secs(2);
@@ -229,7 +228,7 @@ impl<'a> Books<'a> {
         Ok(new)
     }
 
-    /// Puts the energy in the history, and sends it to the broker.
+    /// Puts the energy in the agreement's history.
     fn tell(&self, metered: &BTreeMap<JobId, (Account, String)>) -> Result<(), LedgerError> {
         for range in JobRange::covering(metered.keys().copied()) {
             let mut sum = Account::default();
@@ -244,18 +243,8 @@ impl<'a> Books<'a> {
             let detail = format!("{terms} = {total} J{}", extra.unwrap_or_default());
             self.note(EventKind::Energy, range, detail)?;
         }
-        let energies: Vec<_> =
-            metered.iter().filter_map(|(job, it)| of(*job, &it.0, false)).collect();
-        if energies.is_empty() {
-            return Ok(());
-        }
-        self.book.post(&self.agreement.broker, &Notice::Energy(self.agreement.id(), energies))
+        Ok(())
     }
-}
-
-pub(super) fn of(job: JobId, account: &Account, is_running: bool) -> Option<JobEnergy> {
-    let (attempts, it) = (account.attempts.try_into().ok()?, account.it()?);
-    Some(JobEnergy { job, attempts, is_running, it, facility_joules: account.facility()?.joules() })
 }
 
 fn shown(number: f64) -> String {

@@ -1,10 +1,11 @@
 //! The pool's party to agreements: it answers brokers, and follows their jobs to the bill.
 
 mod accounts;
+mod commands;
 mod demand;
+mod energy;
 mod host;
 mod options;
-mod printing;
 mod progress;
 mod session;
 mod turns;

@@ -14,8 +14,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, timeout};
 
+use super::commands::Commands;
 use super::host::Host;
-use super::{printing, progress, turns};
+use super::{energy, progress, turns};
 use crate::writer::{Unavailable, WriterHandle};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,7 +24,7 @@ const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(500);
 const NOTICES_AT_ONCE: usize = 64;
 const OUTBOX: usize = 1024;
-/// Questions that read much, each on a thread and a connection of its own.
+/// Questions about energy, each on a thread and a connection of its own.
 const MAX_READINGS: usize = 4;
 
 fn unavailable(_: Unavailable) -> LinkError {
@@ -74,10 +75,12 @@ async fn serve(
     };
     // Side by side, so that neither end waits to send while the other does too.
     let (outbox, outgoing) = mpsc::channel(OUTBOX);
-    let listener = Listener { writer, data_dir, host: &host, stream, outbox };
+    let (parts, printed) = mpsc::channel(1);
+    let commands = Commands::new(data_dir, host.clone(), parts);
+    let listener = Listener { writer, data_dir, host: &host, stream, outbox, commands };
     tokio::select! {
         ended = listener.listen(&mut link.receiver) => ended,
-        ended = speak(writer, broker, rules, outgoing, &mut link.sender) => ended,
+        ended = speak(writer, broker, rules, [outgoing, printed], &mut link.sender) => ended,
     }
 }
 
@@ -98,22 +101,28 @@ fn greet(
     Ok(Ok(welcome))
 }
 
+/// What users' commands have `printed` goes last, so that no submission waits behind it.
 async fn speak(
     writer: &WriterHandle,
     broker: &NodeName,
     mut rules: Rules,
-    mut outgoing: mpsc::Receiver<PoolMessage>,
+    [mut outgoing, mut printed]: [mpsc::Receiver<PoolMessage>; 2],
     sender: &mut Sender<PoolMessage>,
 ) -> Result<Infallible, LinkError> {
     let (mut ticks, mut sent) = (interval(POLL), 0);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         tokio::select! {
+            biased;
             Some(message) = outgoing.recv() => {
                 sender.send(&message).await?;
                 continue;
             }
             _ = ticks.tick() => {}
+            Some(part) = printed.recv() => {
+                sender.send(&part).await?;
+                continue;
+            }
         }
         let name = broker.clone();
         let news = writer.call(move |ledger| {
@@ -141,10 +150,14 @@ struct Listener<'a> {
     host: &'a Host,
     stream: StreamId,
     outbox: mpsc::Sender<PoolMessage>,
+    commands: Commands,
 }
 
 impl Listener<'_> {
-    async fn listen(self, receiver: &mut Receiver<BrokerMessage>) -> Result<Infallible, LinkError> {
+    async fn listen(
+        mut self,
+        receiver: &mut Receiver<BrokerMessage>,
+    ) -> Result<Infallible, LinkError> {
         let mut readings = JoinSet::new();
         loop {
             let (message, host) = (receiver.receive().await?, self.host.clone());
@@ -178,29 +191,20 @@ impl Listener<'_> {
         }
     }
 
-    /// `None` if the answer is to follow from one of `readings`.
+    /// `None` if the answer is to follow, from a command or from one of `readings`.
     async fn answer(
-        &self,
+        &mut self,
         number: u64,
         question: Question,
         readings: &mut JoinSet<()>,
     ) -> Option<Answer> {
         let (host, data_dir) = (self.host.clone(), self.data_dir.to_owned());
-        let read: Box<dyn FnOnce() -> Vec<Answer> + Send> = match question {
-            Question::Turn { negotiation, is_dry_run } => {
-                return Some(
-                    turn(self.writer, host, *negotiation, Limits::default(), is_dry_run).await,
-                );
-            }
-            Question::LimitedTurn { negotiation, is_dry_run, limits } => {
+        let jobs = match question {
+            Question::Turn { negotiation, is_dry_run, limits } => {
                 return Some(turn(self.writer, host, *negotiation, limits, is_dry_run).await);
             }
-            Question::Energy(jobs) => {
-                Box::new(move || vec![printing::energy(&data_dir, &host, &jobs)])
-            }
-            Question::Print { user, what, format } => {
-                Box::new(move || printing::print(&data_dir, &host, user, what, &format))
-            }
+            Question::Run(asker, command) => return self.commands.start(number, asker, *command),
+            Question::Energy(jobs) => jobs,
         };
         while readings.try_join_next().is_some() {}
         if readings.len() >= MAX_READINGS {
@@ -208,10 +212,9 @@ impl Listener<'_> {
         }
         let outbox = self.outbox.clone();
         readings.spawn(async move {
-            let answers = tokio::task::spawn_blocking(read).await;
-            for answer in answers.unwrap_or_else(|_| vec![failed(Unavailable)]) {
-                let _ = outbox.send(PoolMessage::Answer(number, answer)).await;
-            }
+            let read = tokio::task::spawn_blocking(move || energy::answer(&data_dir, &host, &jobs));
+            let answer = read.await.unwrap_or_else(|_| failed(Unavailable));
+            let _ = outbox.send(PoolMessage::Answer(number, answer)).await;
         });
         None
     }

@@ -37,6 +37,7 @@ async fn serve(Extract(site): Extract<Site>) -> Result<impl IntoResponse, Proble
         scrape.feeds(ledger, clock::now())?;
         scrape.limits(ledger, clock::now())?;
         scrape.rejections(ledger)?;
+        scrape.budgets(ledger)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather()).map_err(Failure::failed)
     });
     Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text.await?))
@@ -137,6 +138,19 @@ impl Scrape {
             ceiling(&labels, limit.ceiling.watts());
             standing.iter().for_each(|standing| draw(&labels, standing.draw_watts));
             shortfall(&labels, state.shortfall_watts());
+        }
+        Ok(())
+    }
+
+    fn budgets(&self, ledger: &Ledger) -> Result<(), LedgerError> {
+        let of_budget = |name, help| self.gauge(name, &["holder", "name", "measure"], help);
+        let used = of_budget("roost_budget_used_ratio", "This month's use, over the budget.");
+        let projected =
+            of_budget("roost_budget_projected_ratio", "The same at the month's end, at this pace.");
+        for one in ledger.budget_gauges()? {
+            let labels = [one.budget.holder.name(), &one.budget.name, one.budget.measure.name()];
+            one.used.into_iter().for_each(|ratio| used(&labels, ratio));
+            one.projected.into_iter().for_each(|ratio| projected(&labels, ratio));
         }
         Ok(())
     }

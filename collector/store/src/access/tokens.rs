@@ -120,6 +120,11 @@ impl Ledger {
         };
     }
 
+    /// Narrows that to the jobs of one schedd.
+    pub fn confine_to_schedd(&mut self, schedd: &str) {
+        self.visible.schedds = vec![schedd.to_owned()];
+    }
+
     /// Every user of whom the ledger has an attempt.
     pub fn users_with_attempts(&self) -> Result<Vec<String>> {
         let sql = "SELECT user_name FROM attempts WHERE user_name IS NOT NULL

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
+use roost_core::accounts::budget::Budget;
 use roost_core::accounts::{Plan, PueSetting, RateSetting, Scope};
 use roost_core::power::Limit;
 use roost_core::{GroupName, NodePattern};
@@ -21,6 +22,7 @@ pub struct Declared {
     pub time_zone: Option<TimeZone>,
     pub currency: Option<Currency>,
     pub members: Option<BTreeSet<(GroupName, NodePattern)>>,
+    pub budgets: Option<Vec<Budget>>,
     pub pue: Option<Vec<PueSetting>>,
     /// By node group, or the pool's under `None`.
     pub tariff: Option<BTreeMap<Option<GroupName>, Vec<RateSetting<Cash>>>>,
@@ -37,7 +39,7 @@ impl Ledger {
 }
 
 fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
-    let Declared { time_zone, currency, members, pue, tariff, carbon, limits } = declared;
+    let Declared { time_zone, currency, members, budgets, pue, tariff, carbon, limits } = declared;
     let listed = members.iter().flatten().map(|(_, member)| member.as_str());
     let own = pue.iter().flatten().filter(|one| matches!(one.scope, Scope::Node(_)));
     for name in listed.chain(own.filter_map(|one| one.scope.name())) {
@@ -76,6 +78,9 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
     }
     if let Some(wanted) = limits {
         crate::power::limits::declare(db, wanted, by)?;
+    }
+    if let Some(wanted) = budgets {
+        super::budgets::declare(db, wanted, by)?;
     }
     changes::changes_after(db, before)
 }

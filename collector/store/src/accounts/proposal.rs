@@ -19,7 +19,6 @@ use super::pricing::pue_book;
 use super::{Author, Change, Edits, Snapshot, billing, centres, credits, groups, rates};
 use crate::Ledger;
 use crate::changes::{changes_after, give_reason, revision};
-use crate::columns::maybe;
 use crate::error::Result;
 use crate::sql::Connection;
 
@@ -177,10 +176,8 @@ impl Terms {
 impl Snapshot<'_> {
     /// Those from the first record up to `now`, and any other that has a credit.
     fn billable_months(&self, old: &Terms, new: &Terms, now: Timestamp) -> Result<BTreeSet<Month>> {
-        let sql = "SELECT min(started) FROM recorded_attempts WHERE is_imported = 1";
-        let imported: Option<Timestamp> = self.db.query_row(sql, [], |row| maybe(row, 0))?;
-        let extents = self.nodes.iter().filter_map(|node| node.sampled).chain(new.edits.extent);
-        let first = extents.map(|extent| extent.since).chain(imported).min();
+        let edited = new.edits.extent.map(|extent| extent.since);
+        let first = self.first_record()?.into_iter().chain(edited).min();
         let mut months: BTreeSet<Month> =
             old.credits.iter().chain(&new.credits).map(|credit| credit.month).collect();
         for zone in [&old.pricing.zone, &new.pricing.zone] {

@@ -1,13 +1,13 @@
 //! An agreement's energy, cost and carbon, as the audit of its jobs' attempts gives them.
 //!
-//! The stored accounts are what the broker was told when each job ended. What is shown is added up
+//! The stored accounts are what was known when each job ended. What is shown is added up
 //! anew, so that it follows a PUE, a tariff or a split that was corrected since.
 
 use std::time::Duration;
 
 use roost_core::accounts::AttemptAccount;
 use roost_core::agreements::policy::{Account, Surcharges};
-use roost_model::{Period, Timestamp};
+use roost_model::{JobId, Period, Timestamp};
 use roost_terms::agreement::Submission;
 
 use super::{Agreement, JobAgreement, jobs};
@@ -24,11 +24,22 @@ impl Snapshot<'_> {
         submission: &Submission,
         job: &JobAgreement,
     ) -> Result<Vec<AttemptAccount>> {
-        let life =
-            Period::new(job.submitted - SKEW, job.ended.map_or(Timestamp::MAX, |at| at + SKEW));
-        let mut attempts = self.attempts_of(job.job, Some(&submission.schedd))?;
+        let Submission { schedd, user, .. } = submission;
+        self.attempts_during(job.job, schedd, user, (job.submitted, job.ended))
+    }
+
+    /// The same for the job of `user`'s that was in `schedd`'s queue between these times.
+    pub fn attempts_during(
+        &self,
+        job: JobId,
+        schedd: &str,
+        user: &str,
+        (submitted, ended): (Timestamp, Option<Timestamp>),
+    ) -> Result<Vec<AttemptAccount>> {
+        let life = Period::new(submitted - SKEW, ended.map_or(Timestamp::MAX, |at| at + SKEW));
+        let mut attempts = self.attempts_of(job, Some(schedd))?;
         attempts.retain(|one| {
-            let is_theirs = one.attempt.job.as_ref().is_some_and(|it| it.user == submission.user);
+            let is_theirs = one.attempt.job.as_ref().is_some_and(|it| it.user == user);
             is_theirs && life.contains(one.attempt.start)
         });
         Ok(attempts)

@@ -104,3 +104,20 @@ fn the_repeated_rows_of_an_older_ledgers_series_are_kept_once() {
     ledger.remove_rate::<roost_terms::Cash>(hour(120), None, &by).unwrap();
     assert_eq!(prices(&ledger), [None, Some(24), Some(999), Some(1000), None, None]);
 }
+
+#[test]
+fn an_upgrade_drops_only_the_notices_that_no_broker_reads() {
+    let dir = tempfile::tempdir().unwrap();
+    let released =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/0.1/ledger.sqlite.gz");
+    let unpacked = std::process::Command::new("gzip").args(["-dc", released]).output().unwrap();
+    fs::write(Ledger::path(dir.path()), unpacked.stdout).unwrap();
+    let sql = r#"INSERT INTO notices (broker, body)
+                 VALUES ('ap', '{"Energy":[5,[]]}'), ('ap', '{"AtRisk":[5,"Energy"]}')"#;
+    rusqlite::Connection::open(Ledger::path(dir.path())).unwrap().execute(sql, []).unwrap();
+    let (ledger, broker) = (Ledger::open(dir.path()).unwrap(), "ap".parse().unwrap());
+    let left =
+        ledger.read_agreements().unwrap().notices::<serde_json::Value>(&broker, 0, 9).unwrap();
+    assert_eq!(left.len(), 1);
+    assert!(left[0].1.get("AtRisk").is_some());
+}

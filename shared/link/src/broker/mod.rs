@@ -4,16 +4,20 @@
 //! [`Notice`]s are numbered, kept by their sender until they are acknowledged, and sent again on
 //! the next connection, so either side may be down for any time.
 
+mod command;
+
 use std::time::Duration;
 
 use roost_model::{JobId, NodeName, StreamId, Timestamp};
-use roost_terms::agreement::{
-    AgreementId, JobEnergy, JobRange, JobState, Limits, Negotiation, Rules, Task,
-};
+use roost_terms::agreement::{AgreementId, JobRange, JobState, Limits, Negotiation, Rules, Task};
 use serde::{Deserialize, Serialize};
 
-/// The jobs in one [`Progress::Queued`], one [`Question::Energy`] or one [`Notice::Energy`].
+pub use command::{Asker, COMMAND_PATIENCE, Command};
+
+/// The jobs in one [`Progress::Queued`].
 pub const MAX_JOBS: usize = 10_000;
+/// The jobs in one [`Question::Energy`].
+pub const MAX_ENERGIES: usize = 250;
 
 /// What a broker sends to the collector.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,53 +69,68 @@ pub struct Welcome {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Question {
     /// Asks the pool to take its turn, and is answered by [`Answer::Turn`]. A dry run keeps and
-    /// reserves nothing.
-    Turn { negotiation: Box<Negotiation>, is_dry_run: bool },
+    /// reserves nothing. `limits` are those of a new deadline's jobs.
+    Turn { negotiation: Box<Negotiation>, is_dry_run: bool, limits: Limits },
     /// Answered by [`Answer::Energy`], which leaves out the jobs that have no metered attempt.
-    Energy(Vec<JobId>),
-    /// Answered by any number of [`Answer::Text`]s and then [`Answer::Done`].
-    Print {
-        /// Whose agreements the asker may see, or `None` for all of this host's.
-        user: Option<String>,
-        what: Printout,
-        /// `table`, `csv` or `json`.
-        format: String,
-    },
-    /// [`Question::Turn`], for a deadline whose jobs are parallel or under a limit or a quota.
-    LimitedTurn { negotiation: Box<Negotiation>, is_dry_run: bool, limits: Limits },
+    Energy(Vec<QueuedJob>),
+    /// Answered by any number of [`Answer::Text`]s and [`Answer::Remark`]s, and then by how it ended.
+    Run(Asker, Box<Command>),
 }
 
 impl Question {
     /// Asks the pool to take its turn in a negotiation.
     pub fn turn(negotiation: Negotiation, is_dry_run: bool, limits: &Limits) -> Self {
-        let negotiation = Box::new(negotiation);
-        match limits.is_empty() {
-            true => Self::Turn { negotiation, is_dry_run },
-            false => Self::LimitedTurn { negotiation, is_dry_run, limits: limits.clone() },
-        }
+        Self::Turn { negotiation: Box::new(negotiation), is_dry_run, limits: limits.clone() }
     }
 
     /// Whether a submission waits on the answer.
     pub fn is_turn(&self) -> bool {
-        matches!(self, Self::Turn { .. } | Self::LimitedTurn { .. })
+        matches!(self, Self::Turn { .. })
     }
 }
 
-/// The words that follow `roost agreement` on a command line.
+/// A job as the queue shows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Printout(pub Vec<String>);
+pub struct QueuedJob {
+    pub job: JobId,
+    /// These two tell it from any other job that has had its number.
+    pub user: String,
+    pub submitted: Timestamp,
+    pub state: JobState,
+    /// How often it has started on a worker, with each node of a parallel job counted.
+    pub starts: u32,
+}
+
+/// The sum over a job's attempts so far.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct JobEnergy {
+    pub job: JobId,
+    pub facility_joules: f64,
+    /// Whether the job has ended, and the ledger has the whole of every attempt.
+    pub is_total: bool,
+}
 
 /// The answer to a [`Question`], or one part of a long one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Turn(Box<Negotiation>),
     Energy(Vec<JobEnergy>),
+    /// Part of a command's standard output.
     Text(String),
+    /// A command's note or warning, for standard error.
+    Remark(String),
     Done,
     /// The question is at fault.
     Invalid(String),
-    /// The collector is: treat it as down.
+    /// It could not be answered. After a turn, treat the collector as down.
     Failed(String),
+}
+
+impl Answer {
+    /// Whether no other part follows it.
+    pub fn is_last(&self) -> bool {
+        !matches!(self, Self::Text(_) | Self::Remark(_))
+    }
 }
 
 /// What a broker keeps, and sends again, until the collector has stored it.
@@ -153,8 +172,6 @@ pub enum Progress {
 pub enum Notice {
     /// It is the broker's turn in a negotiation that the pool began, unless that is over.
     Negotiation(Box<Negotiation>),
-    /// The totals of jobs that have ended, as added to their agreements.
-    Energy(AgreementId, Vec<JobEnergy>),
     /// Why the deadline is in doubt, or `None` once it no longer is.
     AtRisk(AgreementId, Option<String>),
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use roost_model::{Energy, JobId};
+use roost_model::JobId;
 use serde::{Deserialize, Serialize};
 
 use super::words::{spoken, worded};
@@ -102,14 +102,3 @@ worded!(
     Hold = "hold",
     Remove = "remove",
 });
-
-/// The sum over a job's attempts so far.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct JobEnergy {
-    pub job: JobId,
-    pub attempts: u32,
-    /// Whether one of those attempts has no end yet.
-    pub is_running: bool,
-    pub it: Energy,
-    pub facility_joules: f64,
-}

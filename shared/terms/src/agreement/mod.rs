@@ -18,7 +18,7 @@ mod words;
 pub use change::{Change, Party};
 pub use deadline::{Deadline, Goal, MAX_ONLY_ON, MAX_TASKS, Offer, Outlay, Plan, Task, Window};
 pub use event::{Event, EventKind};
-pub use job::{JobEnergy, JobRange, JobState, Offence, Sanction};
+pub use job::{JobRange, JobState, Offence, Sanction};
 pub use limits::{Cap, Limits, MAX_CAPS, expected_end};
 pub use negotiation::{Decision, MAX_ROUNDS, Negotiation};
 pub use relationship::{Relationship, Subject};

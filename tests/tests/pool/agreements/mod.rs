@@ -4,6 +4,7 @@ mod account;
 mod ahead;
 mod deadlines;
 mod outages;
+mod own_costs;
 mod parity;
 mod priority;
 mod promises;
