@@ -94,6 +94,17 @@ fn no_answer_to_a_user_changes_with_the_jobs_of_other_users_or_hosts() {
 }
 
 #[test]
+fn one_users_many_reports_are_all_answered_and_another_user_does_not_wait_for_them() {
+    let site = Site::new();
+    meter(&mut site.store(), &ANNS);
+    let mut broker = site.broker("submit");
+    (1..=40).for_each(|number| broker.start(number, "ann", "report", ""));
+    broker.start(0, "bob", "report", "");
+    let order: Vec<u64> = (0..=40).map(|_| broker.next_done()).collect();
+    assert!(order[..30].contains(&0), "{order:?}");
+}
+
+#[test]
 fn a_user_turns_only_their_own_mail_on_and_off() {
     let site = Site::new();
     let (mut submit, mut lab) = (site.broker("submit"), site.broker("lab"));

@@ -230,8 +230,8 @@ impl Broker {
         }
     }
 
-    /// As [`Site::run`], for `user` of this host. An argument is `name=value`, and root is `root`.
-    pub fn run(&mut self, user: &str, name: &str, arguments: &str) -> (i32, String, String) {
+    /// Passes on a command of `user`'s. An argument is `name=value`, and root is `root`.
+    pub fn start(&mut self, number: u64, user: &str, name: &str, arguments: &str) {
         let pairs = arguments.split_whitespace().map(|pair| pair.split_once('=').unwrap());
         let (format, pairs): (Vec<_>, Vec<_>) = pairs.partition(|(name, _)| *name == "format");
         let command = roost_link::broker::Command {
@@ -242,7 +242,23 @@ impl Broker {
         };
         let [user, address] = ["a.example", "mail.example"].map(|at| format!("{user}@{at}"));
         let asker = Asker { is_root: user.starts_with("root@"), user, address };
-        self.send(BrokerMessage::Ask(2, Question::Run(asker, Box::new(command))));
+        self.send(BrokerMessage::Ask(number, Question::Run(asker, Box::new(command))));
+    }
+
+    /// The number of the next command to end, which it must do well.
+    pub fn next_done(&mut self) -> u64 {
+        loop {
+            match self.receive() {
+                PoolMessage::Answer(number, Answer::Done) => return number,
+                PoolMessage::Answer(_, answer) => assert!(!answer.is_last(), "{answer:?}"),
+                _ => {}
+            }
+        }
+    }
+
+    /// As [`Site::run`], through the broker.
+    pub fn run(&mut self, user: &str, name: &str, arguments: &str) -> (i32, String, String) {
+        self.start(2, user, name, arguments);
         let (mut out, mut said) = (String::new(), String::new());
         loop {
             let PoolMessage::Answer(2, answer) = self.receive() else { continue };
