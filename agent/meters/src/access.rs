@@ -3,9 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use roost_program::Failure;
+use roost_program::{Failure, Subprocess};
 
 use crate::source::zones;
 
@@ -48,9 +47,8 @@ fn group_id(group: &str) -> Result<u32, Failure> {
         return Ok(gid);
     }
     // getent asks every source of groups, and `/etc/group` is only one.
-    let output = Command::new("getent").args(["group", "--", group]).output();
-    let output = output.map_err(|error| Failure::failed(format!("cannot run getent: {error}")))?;
+    let output = Subprocess::new("getent").args(["group", "--", group]).output(None);
     let gid =
-        String::from_utf8_lossy(&output.stdout).split(':').nth(2).and_then(|id| id.parse().ok());
+        output.map_err(Failure::failed)?.stdout.split(':').nth(2).and_then(|id| id.parse().ok());
     gid.ok_or_else(|| Failure::bad_input(format!("there is no group `{}`", group.escape_debug())))
 }

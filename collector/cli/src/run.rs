@@ -10,7 +10,7 @@ use std::time::Duration;
 use roost_commands::accounts::report::JobReport;
 use roost_model::{Job, JobId, Pue, Split, Watts};
 use roost_program::table::Format;
-use roost_program::{Failure, clock, logging, note};
+use roost_program::{Failure, Subprocess, clock, logging, note};
 use roost_server::{Collector, Options};
 use roost_store::Ledger;
 use roost_worker::{Agent, LocalJobs, Settings};
@@ -188,7 +188,6 @@ fn is_ignored(signal: Signal) -> bool {
 
 fn user_name() -> String {
     // `id` also knows the users that come from a directory service.
-    let named = Command::new("id").arg("-un").output().ok().filter(|id| id.status.success());
-    let named = named.map(|id| String::from_utf8_lossy(&id.stdout).trim().to_owned());
-    named.unwrap_or_else(|| format!("uid {}", getuid().as_raw()))
+    let named = Subprocess::new("id").args(["-un"]).run().map(|name| name.trim().to_owned());
+    named.unwrap_or_else(|_| format!("uid {}", getuid().as_raw()))
 }

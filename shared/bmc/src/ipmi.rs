@@ -1,9 +1,9 @@
 //! Powers a machine on through `ipmitool`.
 
-use std::io::ErrorKind;
 use std::net::{Ipv6Addr, SocketAddr};
 use std::path::Path;
-use std::process::{Command, Stdio};
+
+use roost_program::Subprocess;
 
 use crate::credentials;
 use crate::power_on::PowerOn;
@@ -13,32 +13,21 @@ pub fn power_on(program: &Path, address: &str, credentials: &Path) -> Result<Pow
     let pair = credentials::read(credentials).map_err(|error| error.to_string())?;
     let (user, password) = pair.split_once(':').unwrap_or((&pair, ""));
     let power = |verb: &str| {
-        let mut command = Command::new(program);
-        // Two tries of two seconds for each message. An operator's account is enough.
-        command.args(["-I", "lanplus", "-N", "2", "-R", "2", "-L", "OPERATOR"]);
-        command.args(["-H", &host, "-p", &port.to_string(), "-U", user]);
-        // Every user can read a process's arguments, but not its environment.
-        command.arg("-E").env("IPMITOOL_PASSWORD", password).env_remove("NOTIFY_SOCKET");
-        run(command.args(["chassis", "power", verb]))
+        Subprocess::new(program)
+            // Two tries of two seconds for each message. An operator's account is enough.
+            .args(["-I", "lanplus", "-N", "2", "-R", "2", "-L", "OPERATOR"])
+            .args(["-H", &host, "-p", &port.to_string(), "-U", user])
+            .args(["-E", "chassis", "power", verb])
+            // Every user can read a process's arguments, but not its environment.
+            .variable("IPMITOOL_PASSWORD", password)
+            .run()
+            .map_err(|error| error.to_string())
     };
     match power("status")?.split_whitespace().next_back() {
         Some("on") => Ok(PowerOn::AlreadyOn),
         Some("off") => power("on").map(|_| PowerOn::Started),
         _ => Err("ipmitool did not say whether the power is on".into()),
     }
-}
-
-fn run(command: &mut Command) -> Result<String, String> {
-    let output = command.stdin(Stdio::null()).output().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => "ipmitool is not in PATH".to_owned(),
-        _ => format!("cannot run ipmitool: {error}"),
-    })?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-    }
-    let said = String::from_utf8_lossy(&output.stderr);
-    let said = said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-    Err(format!("ipmitool failed ({}): {}", output.status, said.trim()))
 }
 
 fn split(address: &str) -> Option<(String, u16)> {
@@ -62,6 +51,7 @@ fn split(address: &str) -> Option<(String, u16)> {
 #[cfg(test)]
 mod tests {
     use std::fs;
+    use std::process::Command;
 
     use super::*;
 

@@ -46,14 +46,21 @@ pub enum SubprocessError {
 }
 
 /// A run of a program, in a process group of its own. No shell is involved.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[must_use]
 pub struct Subprocess {
     program: OsString,
     args: Vec<OsString>,
-    variables: Vec<(&'static str, &'static str)>,
+    variables: Vec<(&'static str, String)>,
     stdin: Vec<u8>,
     timeout: Duration,
+}
+
+/// Only its name, since its arguments and its environment may hold a password.
+impl std::fmt::Debug for Subprocess {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.program.fmt(f)
+    }
 }
 
 /// How a program exited, and what it printed.
@@ -77,8 +84,8 @@ impl Subprocess {
     }
 
     /// Adds to the environment that it inherits.
-    pub fn variable(mut self, name: &'static str, value: &'static str) -> Self {
-        self.variables.push((name, value));
+    pub fn variable(mut self, name: &'static str, value: &str) -> Self {
+        self.variables.push((name, value.to_owned()));
         self
     }
 
@@ -130,7 +137,7 @@ impl Subprocess {
         is_cancelled: Option<&dyn Fn() -> bool>,
     ) -> Result<process::Output, SubprocessError> {
         let mut command = Command::new(&self.program);
-        command.args(&self.args).envs(self.variables.iter().copied()).process_group(0);
+        command.args(&self.args).envs(self.variables.iter().cloned()).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for variable in SERVICE_VARIABLES {
             command.env_remove(variable);
