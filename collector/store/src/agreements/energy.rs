@@ -1,7 +1,8 @@
 //! An agreement's energy, cost and carbon, as the audit of its jobs' attempts gives them.
 //!
 //! The stored accounts are what was known when each job ended. What is shown is added up
-//! anew, so that it follows a PUE, a tariff or a split that was corrected since.
+//! anew, so that it follows a PUE, a tariff or a split that was corrected since, and counts a job
+//! that has run but not yet ended.
 
 use std::time::Duration;
 
@@ -73,9 +74,12 @@ impl Snapshot<'_> {
         let (mut jobs, mut sum) =
             (jobs::of(&self.db, agreement.id())?, agreement.account.settlement());
         for job in &mut jobs {
-            let Some(stored) = job.account else { continue };
-            let mut energy = Account::default();
-            for attempt in self.attempts_under(&agreement.submission, job)? {
+            let attempts = self.attempts_under(&agreement.submission, job)?;
+            if attempts.is_empty() && job.account.is_none() {
+                continue;
+            }
+            let (stored, mut energy) = (job.account.unwrap_or_default(), Account::default());
+            for attempt in attempts {
                 energy += Account::of(&attempt, Period::ALL, surcharges.on(&attempt), shift);
             }
             sum += energy;
