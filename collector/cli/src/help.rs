@@ -13,7 +13,7 @@ use roost_store::Ledger;
 /// Each heading, with the commands under it. A test fails for a command that is under none.
 const TASKS: [(&str, &str); 8] = [
     ("Try it, with nothing installed", "run audit demo simulate workload"),
-    ("See the pool", "nodes why history power idle efficiency hs23 doctor"),
+    ("See the pool", "status nodes why history power idle efficiency hs23 doctor"),
     ("Add up energy and cost", "report job budget monthly-mail import"),
     ("Bill", "statement cost-centres billing credit tariff carbon pue timezone apply changes"),
     ("Save energy", "sleep wake maintenance limit curve savings"),

@@ -1,6 +1,6 @@
 //! What every operation is given: which ledger, who is asking, and where its answer goes.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -101,13 +101,24 @@ pub struct Context {
     pub remote: Option<Remote>,
     /// The site's, once the ledger has been opened.
     zone: OnceCell<TimeZone>,
+    /// Whether the operation has asked who to log a change under.
+    has_changes: Cell<bool>,
 }
 
 impl Context {
     /// With no `remote`, the answer is printed.
     pub fn new(data_dir: &Path, format: Format, caller: Caller, remote: Option<Remote>) -> Self {
-        let (view, host, zone) = Default::default();
-        Self { data_dir: data_dir.to_owned(), format, view, caller, host, remote, zone }
+        let (view, host, zone, has_changes) = Default::default();
+        Self {
+            data_dir: data_dir.to_owned(),
+            format,
+            view,
+            caller,
+            host,
+            remote,
+            zone,
+            has_changes,
+        }
     }
 
     /// For whoever can open the ledger's file, and so can do anything with it.
@@ -170,7 +181,7 @@ impl Context {
             let _ = self.zone.set(zone);
         }
         if self.keeps_decisions() {
-            let comparison = ledger.keep_decisions(&self.data_dir, &self.author());
+            let comparison = ledger.keep_decisions(&self.data_dir, &self.signature());
             self.warn(comparison?.warnings(&self.data_dir).into_iter().map(Warning::Decisions));
         }
         Ok(())
@@ -178,7 +189,8 @@ impl Context {
 
     /// After an operation. What stops this is told when the ledger is next opened.
     pub(crate) fn keep_new_decisions(&self) {
-        if self.keeps_decisions()
+        if self.has_changes.get()
+            && self.keeps_decisions()
             && Ledger::decisions_path(&self.data_dir).exists()
             && let Ok(mut ledger) = Ledger::open(&self.data_dir)
             && let Ok(mut comparison) = ledger.keep_decisions(&self.data_dir, &self.author())
@@ -190,6 +202,11 @@ impl Context {
 
     /// The caller and the time, for the log of changes.
     pub(crate) fn author(&self) -> Author {
+        self.has_changes.set(true);
+        self.signature()
+    }
+
+    fn signature(&self) -> Author {
         Author { name: self.caller.name.clone(), at: clock::now() }
     }
 

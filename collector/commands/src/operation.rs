@@ -68,6 +68,7 @@ pub enum Operation {
     #[command(subcommand)]
     Deadlines(deadlines::Deadlines),
     Changes(change::log::Changes),
+    Status(doctor::Status),
     Doctor(doctor::Doctor),
     Verify(verify::Verify),
     Collectors(collectors::Collectors),
@@ -126,6 +127,7 @@ impl Operation {
             Self::Relationship(command) => command.run(context),
             Self::Deadlines(command) => command.run(context),
             Self::Changes(command) => command.run(context),
+            Self::Status(command) => command.run(context),
             Self::Doctor(command) => command.run(context),
             Self::Verify(command) => command.run(context),
             Self::Collectors(command) => command.run(context),

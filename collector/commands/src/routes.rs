@@ -197,6 +197,7 @@ pub const ROUTES: &[Route] = &[
     route(Delete, "/deadlines/prices", "deadlines remove-prices", Admin),
     route(Post, "/imports", "import", Admin),
     route(Get, "/changes", "changes", Viewer),
+    route(Get, "/status", "status", Admin),
     route(Get, "/doctor", "doctor", Admin),
     route(Get, "/verify", "verify", Viewer),
     route(Get, "/collectors", "collectors", Viewer),

@@ -43,16 +43,16 @@ warnings! {
         "{} went unmetered, and {} energy is not in {}",
         document.time(*seconds),
         document.either("its", "their"),
-        document.either("these figures (unknown_seconds)", "the figures"));
+        document.either("these figures", "the figures"));
     NoTariff(kwh: f64, document: Document) = "no-tariff" => (
         "no tariff covers {} kWh, whose cost is not in {}",
-        shown(*kwh), document.either("these figures (no_price_kwh)", "the amounts"));
+        shown(*kwh), document.either("these figures", "the amounts"));
     NoIntensity(kwh: f64, document: Document) = "no-intensity" => (
         "no carbon intensity covers {} kWh, whose CO₂e is not in {}",
-        shown(*kwh), document.either("these figures (no_carbon_kwh)", "the figures"));
+        shown(*kwh), document.either("these figures", "the figures"));
     ChargedTwice(joules: f64) = "charged-twice" => (
         "the whole-node split charges energy twice here: {} J of IT energy is charged to \
-         attempts that ran beside others (double_charged_joules)", shown(*joules));
+         attempts that ran beside others", shown(*joules));
     ImportsChargedTwice(kwh: f64) = "imports-charged-twice" => (
         "imported attempts that shared a machine are each charged all of it, for {} kWh \
          before PUE", shown(*kwh));
@@ -162,7 +162,7 @@ warnings! {
          ask the admin for one with `--user {user}@DOMAIN`");
 }
 
-/// What a warning is about. A report's names the column that holds the figure.
+/// What a warning is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Document {
     Report,
@@ -201,10 +201,7 @@ mod tests {
         let [report, statement] =
             [Document::Report, Document::Statement].map(|it| Warning::Unmetered(7200.0, it));
         assert_eq!([report.code(), statement.code()], ["unmetered"; 2]);
-        assert_eq!(
-            report.to_string(),
-            "2h went unmetered, and its energy is not in these figures (unknown_seconds)"
-        );
+        assert_eq!(report.to_string(), "2h went unmetered, and its energy is not in these figures");
         assert_eq!(
             statement.to_string(),
             "2 node-hours went unmetered, and their energy is not in the figures"

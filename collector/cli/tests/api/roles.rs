@@ -70,6 +70,7 @@ const ROUTES: &str = "
     viewer  GET /verify
     viewer  GET /collectors
     viewer  GET /certificate
+    admin   GET /status
     admin   GET /doctor
     admin   GET /tokens
     admin   POST /tokens

@@ -6,10 +6,12 @@ mod imports;
 mod limits;
 mod nodes;
 mod settings;
+mod status;
 
 use roost_program::{Failure, Findings};
 use roost_store::{Ledger, LedgerError};
 
+pub(crate) use self::status::Status;
 use crate::{Context, is_running};
 
 /// Check the collector, its nodes and HTCondor's wiring, and give each fix. Exits 1 on a fault
@@ -23,7 +25,10 @@ impl Doctor {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         let mut findings = Findings::default();
         match context.open() {
-            Ok(ledger) => examine(&ledger, is_running(&context.data_dir), &mut findings)?,
+            Ok(ledger) => {
+                examine(&ledger, is_running(&context.data_dir), &mut findings)?;
+                condor::examine(&ledger.nodes()?, &mut findings);
+            }
             Err(failure) => findings.fault(
                 "ledger",
                 failure,
@@ -35,6 +40,7 @@ impl Doctor {
     }
 }
 
+/// All that the ledger itself can tell.
 fn examine(ledger: &Ledger, runs: bool, findings: &mut Findings) -> Result<(), LedgerError> {
     match runs {
         true => findings.ok("collector", "it is running"),
@@ -50,6 +56,5 @@ fn examine(ledger: &Ledger, runs: bool, findings: &mut Findings) -> Result<(), L
     let nodes = ledger.nodes()?;
     nodes::examine(ledger, &nodes, runs, findings)?;
     limits::examine(ledger, &nodes, runs, findings)?;
-    condor::examine(&nodes, findings);
     Ok(())
 }

@@ -1,5 +1,9 @@
 //! `roost nodes`: the pool's nodes as they are now.
 
+use std::collections::BTreeSet;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roost_core::power::{Hold, State};
 use roost_model::{KflopsSource, Quality, Watts};
 use roost_program::table::Cell;
 use roost_program::{Failure, clock};
@@ -13,10 +17,19 @@ use crate::{Context, Warning, is_running};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
-  roost nodes --format json")]
+  roost nodes --state unreachable,wake-failed")]
 pub struct Nodes {
     #[command(flatten)]
     nodes: NodeFlags,
+    /// Only the nodes in one of these states
+    #[arg(long, value_delimiter = ',', value_parser = states())]
+    state: Vec<State>,
+}
+
+fn states() -> impl TypedValueParser<Value = State> {
+    let named = |name: String| State::ALL.into_iter().find(|state| state.name() == name);
+    PossibleValuesParser::new(State::ALL.map(State::name))
+        .try_map(move |name| named(name).ok_or("no such state"))
 }
 
 impl Nodes {
@@ -26,14 +39,21 @@ impl Nodes {
         let (book, mut records) = (ledger.pue_book()?, ledger.power_records()?);
         let controls = ledger.controls()?;
         let nodes = ledger.nodes()?.into_iter().filter(|node| filter.admits_node(&node.name));
-        context.rows(table_of! {
-            for node in nodes;
+        let nodes = nodes.filter_map(|node| {
+            let record = records.remove(&node.name).unwrap_or_default();
+            let standing = Standing::of(&node, &record, collector_runs, now);
+            (self.state.is_empty() || self.state.contains(&standing.state))
+                .then_some((node, record, standing))
+        });
+        let revoked = ledger.enrolled_nodes()?.into_iter().filter(|member| member.is_revoked);
+        let revoked: BTreeSet<_> = revoked.map(|member| member.name).collect();
+        let table = table_of! {
+            for (node, record, standing) in nodes;
             let facts = node.facts.as_ref();
             let kflops = facts.and_then(|facts| facts.kflops);
             let macs = facts.iter().flat_map(|facts| &facts.interfaces).map(|card| card.mac);
             let pue = book.of(&node.name).at(now);
-            let record = records.remove(&node.name).unwrap_or_default();
-            let standing = Standing::of(&node, &record, collector_runs, now);
+            let draw = standing.present_draw(&node);
             let held = standing.restriction(controls.get(&node.name)).filter(|it| !it.is_none());
             let Standing { state, since, reason, asleep_watts } = standing;
             "node": node.name.as_str(),
@@ -61,7 +81,12 @@ impl Nodes {
             "restriction": held.map(Cell::text),
             "clock_ghz": held.and_then(|it| it.clock).map(|clock| clock.ghz()),
             "limit": record.limit.map(|id| id.0),
-        }.brief("node state watts quality? restriction reason?").summing("watts cores"))?;
+            "present_watts": draw.map(|(watts, _)| watts),
+            "hold_until": record.drains_until().or(record.hold.map(Hold::until)).filter(|_| !record.maintenance),
+            "enrolment": if revoked.contains(&node.name) { "revoked" } else { "enrolled" },
+        };
+        let table = table.brief("node state present_watts quality? hold restriction reason");
+        context.rows(table.summing("present_watts cores"))?;
         context.warn((!collector_runs).then_some(Warning::NoCollector));
         Ok(())
     }

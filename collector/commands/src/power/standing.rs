@@ -3,7 +3,7 @@
 use roost_core::accounts::silence_limit;
 use roost_core::power::{Hold, Record, State, Trigger};
 use roost_model::power::Restriction;
-use roost_model::{Timestamp, Watts};
+use roost_model::{Quality, Timestamp, Watts};
 use roost_program::table::Cell;
 use roost_store::Node;
 use roost_store::power::Controls;
@@ -41,6 +41,15 @@ impl Standing {
     pub fn restriction(&self, controls: Option<&Controls>) -> Option<Restriction> {
         let is_reporting = matches!(self.state, State::Awake | State::Draining);
         Some(controls?.status.as_ref().filter(|_| is_reporting)?.in_force)
+    }
+
+    /// Its draw now, and how that is known. The last reading of a node that is lost is not that.
+    pub fn present_draw(&self, node: &Node) -> Option<(f64, Quality)> {
+        match self.state {
+            State::Unreachable | State::WakeFailed => None,
+            State::Asleep | State::Waking => Some((self.asleep_watts?.get(), Quality::Modelled)),
+            State::Awake | State::Draining => node.watts.zip(node.quality),
+        }
     }
 
     /// What keeps the planner from moving the node.

@@ -102,7 +102,7 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
         }
         let mut answer = context.remote.map(|remote| remote.answer.take()).unwrap_or_default();
         if let Some(table) = &mut answer.table {
-            page.sort(table)?;
+            page.arrange(table)?;
         }
         let answer = Arc::new(answer);
         // The rest of an order's rows could not be had without giving the order again.

@@ -87,10 +87,8 @@ impl Scrape {
             let standing = Standing::of(&node, &record, true, now);
             states.push(standing.state);
             state(&[name, &standing.state.to_string()], 1.0);
-            let is_reporting = matches!(standing.state, State::Awake | State::Draining);
-            let metered = node.watts.zip(node.quality).filter(|_| is_reporting);
             let asleep = standing.asleep_watts.map(Watts::get);
-            if let Some((watts, how)) = asleep.map(|watts| (watts, Quality::Modelled)).or(metered) {
+            if let Some((watts, how)) = standing.present_draw(&node) {
                 power(&[name], watts);
                 quality(&[name, how.name()], 1.0);
             }

@@ -17,6 +17,7 @@ pub(super) struct Page {
     offset: usize,
     limit: usize,
     sort: Option<String>,
+    search: Option<String>,
     /// The kept result that it is of.
     pub result: Option<String>,
     /// The path and query, without what tells one page from another.
@@ -45,6 +46,7 @@ impl Page {
             offset: number("offset", 0, u32::MAX as usize)?.unwrap_or(0),
             limit: number("limit", 1, limits::MAX_PAGE_ROWS)?.unwrap_or(default),
             sort: controls.get("sort").cloned(),
+            search: controls.get("search").cloned(),
             result: controls.get("result").cloned(),
             question: format!("{}?{query}", uri.path()),
         })
@@ -54,7 +56,9 @@ impl Page {
         Self { offset: 0, limit: usize::MAX, ..self }
     }
 
-    pub(super) fn sort(&self, table: &mut Table) -> Result<(), Problem> {
+    /// Searches and sorts the whole result.
+    pub(super) fn arrange(&self, table: &mut Table) -> Result<(), Problem> {
+        self.search.iter().for_each(|words| table.search(words));
         let Some(sort) = &self.sort else { return Ok(()) };
         let name = sort.strip_prefix('-').unwrap_or(sort);
         let Some(column) = table.columns().iter().position(|column| *column == name) else {

@@ -15,7 +15,9 @@ pub(super) type Controls = BTreeMap<&'static str, String>;
 
 pub(super) fn controls(route: &Route) -> &'static [&'static str] {
     match route.method {
-        Method::Get => &["format", "limit", "offset", "sort", "columns", "wide", "result"],
+        Method::Get => {
+            &["format", "limit", "offset", "sort", "search", "columns", "wide", "result"]
+        }
         _ => &["format"],
     }
 }

@@ -125,6 +125,21 @@ impl Table {
         }
     }
 
+    /// Keeps the rows that have each of these words in some text, in any letter case. The total goes,
+    /// since it was of them all.
+    pub fn search(&mut self, words: &str) {
+        let words = words.to_lowercase();
+        self.total = None;
+        self.rows.retain(|row| {
+            let texts = row.iter().filter_map(|cell| match cell {
+                Cell::Text(text) => Some(text.to_lowercase()),
+                _ => None,
+            });
+            let texts: Vec<String> = texts.collect();
+            words.split_whitespace().all(|word| texts.iter().any(|text| text.contains(word)))
+        });
+    }
+
     /// Keeps only the columns at these places, in this order.
     pub(super) fn select(&mut self, places: &[usize]) {
         self.columns = places.iter().map(|&at| self.columns[at]).collect();

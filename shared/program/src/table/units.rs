@@ -30,7 +30,7 @@ fn parted(name: &str) -> (&str, Unit) {
         ("_kg", Unit::Kilograms),
     ];
     match name {
-        "watts" => ("power", Unit::Watts),
+        "watts" | "present_watts" => ("power", Unit::Watts),
         "seconds" => ("duration", Unit::Seconds),
         _ if name.contains("_per_") => (name, Unit::None),
         _ => (ENDS.iter().find_map(|&(end, unit)| Some((name.strip_suffix(end)?, unit))))

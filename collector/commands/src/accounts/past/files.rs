@@ -8,10 +8,9 @@ use jiff::tz::TimeZone;
 use roost_condor::past::{Folder, Options, Problem, ReadError, Reader};
 use roost_core::accounts::past::{Machine, Machines, Recorded};
 use roost_model::{InvalidValue, Pue, Split, Watts};
-use roost_program::Failure;
+use roost_program::{Failure, progress};
 
 use super::machines;
-use super::progress::Progress;
 use super::recorded::declared;
 use super::shortfalls::some_of;
 use crate::{Context, Warning};
@@ -121,7 +120,7 @@ impl Files {
         }
         let options = Options { zone: self.zone(), year: self.year };
         let mut reader = reader(options).with_project(&self.project_attribute);
-        read(context, paths, &mut reader).map_err(unread)?;
+        read(paths, &mut reader).map_err(unread)?;
         let (mut known, split) = (HashMap::new(), self.split.unwrap_or_default());
         let warnings = reader.finish_by_job(|past| {
             take(declared(past, |one, inputs| {
@@ -143,18 +142,18 @@ impl Files {
     }
 }
 
-fn read(context: &Context, paths: &[PathBuf], reader: &mut Reader) -> Result<(), ReadError> {
+fn read(paths: &[PathBuf], reader: &mut Reader) -> Result<(), ReadError> {
     let size = |path: &PathBuf| {
         let file = path.metadata().ok().filter(|file| file.is_file() && !is_stdin(path));
         file.map(|file| file.len())
     };
-    let mut progress = Progress::new(context, paths.iter().map(size).sum());
+    let bar = progress::bytes("reading", paths.iter().map(size).sum());
     let mut done = 0;
     for path in paths {
         let before = done;
         let show = |bytes| {
             done = before + bytes;
-            progress.show(done);
+            bar.set_position(done);
         };
         match is_stdin(path) {
             true => reader.read(STANDARD_INPUT, std::io::stdin().lock(), show)?,

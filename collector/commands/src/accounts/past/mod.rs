@@ -4,7 +4,6 @@ mod audit;
 mod files;
 mod import;
 mod machines;
-mod progress;
 pub mod recorded;
 mod shortfalls;
 
