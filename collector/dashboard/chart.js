@@ -10,7 +10,7 @@ import { mark } from "./parts.js";
  * @property {string} label
  * @property {Row[]} steps A null is unknown, and leaves a gap.
  * @property {Series[]} layers From the bottom up.
- * @property {Series} [trace] A line over the layers.
+ * @property {Series[]} [lines] Drawn over the layers.
  * @property {(value: number) => string} show
  * @property {(step: Row) => string} name
  * @property {(most: number) => [index: number, label: string][]} ticks
@@ -29,17 +29,17 @@ function gridStep(most) {
 }
 
 /** @param {Chart} chart @param {number} width @param {number} height */
-function plot({ steps, layers, trace, show, ticks, bars }, width, height) {
-  const tops = steps.map((step) => Math.max(trace ? step[trace.key] : 0, layers.reduce((top, { key }) => top + step[key], 0)));
+function plot({ steps, layers, lines = [], show, ticks, bars }, width, height) {
+  const tops = steps.map((step) => Math.max(...lines.map(({ key }) => step[key]), layers.reduce((top, { key }) => top + step[key], 0)));
   const most = Math.max(...tops) || 1;
   const grid = gridStep(most);
-  const lines = Math.ceil(most / grid);
+  const rules = Math.ceil(most / grid);
   const pitch = (width - MARGIN.left) / steps.length;
   const gap = bars ? Math.max(pitch * 0.12, (pitch - WIDEST_BAR) / 2) : 0;
   const x = (/** @type {number} */ index) => MARGIN.left + index * pitch;
-  const y = (/** @type {number} */ value) => MARGIN.top + (1 - value / (grid * lines)) * (height - MARGIN.top - MARGIN.bottom);
+  const y = (/** @type {number} */ value) => MARGIN.top + (1 - value / (grid * rules)) * (height - MARGIN.top - MARGIN.bottom);
 
-  const parts = Array.from({ length: lines + 1 }, (_, line) => line * grid).flatMap((value) => [
+  const parts = Array.from({ length: rules + 1 }, (_, rule) => rule * grid).flatMap((value) => [
     svg("line", { class: "grid", x1: MARGIN.left, x2: width, y1: y(value), y2: y(value) }),
     svg("text", { x: MARGIN.left - 8, y: y(value) + 4, "text-anchor": "end" }, value ? show(value) : "0"),
   ]);
@@ -52,10 +52,10 @@ function plot({ steps, layers, trace, show, ticks, bars }, width, height) {
     });
     parts.push(svg("path", { "data-tone": tone, d: boxes.join("") }));
   }
-  if (trace) {
+  for (const { key, tone } of lines) {
     const strokes = steps.map((step, index) =>
-      step[trace.key] == null ? "" : `${steps[index - 1]?.[trace.key] == null ? "M" : "L"}${x(index)} ${y(step[trace.key])}H${x(index + 1)}`);
-    parts.push(svg("path", { class: "trace", d: strokes.join("") }));
+      step[key] == null ? "" : `${steps[index - 1]?.[key] == null ? "M" : "L"}${x(index)} ${y(step[key])}H${x(index + 1)}`);
+    parts.push(svg("path", { class: `line ${tone}`, d: strokes.join("") }));
   }
   for (const [index, label] of ticks(Math.max(1, Math.floor((width - MARGIN.left) / TICK_WIDTH)))) {
     const at = x(bars ? index + 0.5 : index);
@@ -72,7 +72,7 @@ function plot({ steps, layers, trace, show, ticks, bars }, width, height) {
 
 /** @param {Chart} options */
 export function chart(options) {
-  const { label, steps, layers, trace, show, name, summary } = options;
+  const { label, steps, layers, lines = [], show, name, summary } = options;
   const frame = h("div", { class: "chart", tabindex: 0, role: "application", "aria-label": `${label}. The arrow keys read it.` });
   const legend = h("figcaption", { class: "legend", "aria-live": "polite" });
   /** @type {ReturnType<typeof plot> | undefined} */
@@ -85,7 +85,7 @@ export function chart(options) {
     pointed = index == null ? null : Math.min(Math.max(index, 0), steps.length - 1);
     drawn?.point(pointed);
     const [title, values] = pointed == null ? summary : [name(steps[pointed]), steps[pointed]];
-    const entries = [...layers, ...(trace ? [trace] : [])].map(({ label, tone, key }) => mark(tone, `${label} `, h("b", {}, show(values[key]))));
+    const entries = [...layers, ...lines].map(({ label, tone, key }) => mark(tone, `${label} `, h("b", {}, show(values[key]))));
     fill(legend, h("span", { class: "faint" }, title), ...entries);
   }
 

@@ -37,16 +37,39 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/**
- * Replaces an element's children. The focus passes to the new element with the same `data-key`.
- * @param {Element} parent @param {Child[]} children
- */
-export function fill(parent, ...children) {
+/** Passes the focus to the new element with the same `data-key`. @param {Element} parent @param {() => void} change */
+function keepingFocus(parent, change) {
   const focused = document.activeElement;
   const key = parent.contains(focused) && focused?.getAttribute("data-key");
-  parent.replaceChildren(...present(children));
+  change();
   const heir = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  if (heir instanceof HTMLElement && heir !== document.activeElement) heir.focus({ preventScroll: true });
+}
+
+/** Replaces an element's children. @param {Element} parent @param {Child[]} children */
+export function fill(parent, ...children) {
+  keepingFocus(parent, () => parent.replaceChildren(...present(children)));
+}
+
+/**
+ * The same, but it leaves in place all that is unchanged, with its focus and selected text. A control
+ * that looks the same keeps its old action, so its attributes must show all that the action depends on.
+ * @param {Element} parent @param {Child[]} children
+ */
+export function update(parent, ...children) {
+  keepingFocus(parent, () => patch(parent, h("div", {}, ...children)));
+}
+
+/** @param {Node} parent @param {Node} wanted */
+function patch(parent, wanted) {
+  const [olds, news] = [[...parent.childNodes], [...wanted.childNodes]];
+  olds.slice(news.length).forEach((old) => old.remove());
+  news.forEach((node, index) => {
+    const old = olds[index];
+    if (!old) parent.appendChild(node);
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) patch(old, node);
+    else old.replaceWith(node);
+  });
 }
 
 /** @param {Child} label @param {() => unknown} action @param {Attributes} attributes */
@@ -86,6 +109,13 @@ export function announce(text) {
   const message = h("p", {}, text);
   byId("messages").append(message);
   setTimeout(() => message.remove(), MESSAGE_MS);
+}
+
+/** Takes away every dialog and message. @param {boolean} isSignedIn If not, a late message is not shown either. */
+export function clearOverlays(isSignedIn) {
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  fill(byId("messages"));
+  byId("messages").hidden = !isSignedIn;
 }
 
 /** @param {unknown} error */

@@ -1,18 +1,23 @@
 // Signs the reader in, and shows the page that the address names.
 
 import { Problem, get, session, token } from "./api.js";
-import { button, byId, fill, form, h } from "./dom.js";
+import { button, byId, clearOverlays, fill, form, h } from "./dom.js";
 import { useZone } from "./format.js";
+import { RETRY_MS } from "./loading.js";
 import { agreement } from "./pages/agreement.js";
 import { agreements } from "./pages/agreements.js";
+import { budgets } from "./pages/budgets.js";
+import { carbon } from "./pages/carbon.js";
 import { job } from "./pages/job.js";
 import { jobs } from "./pages/jobs.js";
+import { limits } from "./pages/limits.js";
 import { node } from "./pages/node.js";
 import { nodes } from "./pages/nodes.js";
 import { overview } from "./pages/overview.js";
 import { groups, users } from "./pages/owners.js";
 import { savings } from "./pages/savings.js";
 import { statements } from "./pages/statements.js";
+import { waste } from "./pages/waste.js";
 import { empty, failure, heading, note, seesPool } from "./parts.js";
 import { chosenPeriod } from "./period.js";
 import { here, link } from "./route.js";
@@ -29,21 +34,29 @@ import { here, link } from "./route.js";
 
 const anyone = () => true;
 /** @param {Caller} caller */
-const seesOthers = (caller) => caller.role !== "user";
+const seesJobs = (caller) => caller.role !== "centre";
+/** @param {Caller} caller */
+const seesOthers = (caller) => seesJobs(caller) && caller.role !== "user";
+/** @param {Caller} caller */
+const seesBills = (caller) => seesPool(caller) || caller.role === "centre";
 
 /** A reader starts on the first that is for them. @type {Page[]} */
 const PAGES = [
   { name: "overview", tab: "Overview", draw: overview, isFor: seesPool },
   { name: "nodes", tab: "Nodes", draw: nodes, isFor: seesPool },
   { name: "node", under: "nodes", draw: node, isFor: seesPool },
-  { name: "jobs", tab: "Jobs", draw: jobs, isFor: anyone },
-  { name: "job", under: "jobs", draw: job, isFor: anyone },
-  { name: "agreements", tab: "Agreements", draw: agreements, isFor: anyone },
-  { name: "agreement", under: "agreements", draw: agreement, isFor: anyone },
+  { name: "jobs", tab: "Jobs", draw: jobs, isFor: seesJobs },
+  { name: "job", under: "jobs", draw: job, isFor: seesJobs },
+  { name: "agreements", tab: "Agreements", draw: agreements, isFor: seesJobs },
+  { name: "agreement", under: "agreements", draw: agreement, isFor: seesJobs },
   { name: "users", tab: "Users", draw: users, isFor: seesOthers },
   { name: "groups", tab: "Groups", draw: groups, isFor: seesOthers },
+  { name: "waste", tab: "Waste", draw: waste, isFor: seesJobs },
   { name: "savings", tab: "Savings", draw: savings, isFor: seesPool },
-  { name: "statements", tab: "Statements", draw: statements, isFor: seesPool },
+  { name: "limits", tab: "Limits", draw: limits, isFor: seesPool },
+  { name: "statements", tab: "Statements", draw: statements, isFor: seesBills },
+  { name: "carbon", under: "statements", draw: carbon, isFor: seesPool },
+  { name: "budgets", tab: "Budgets", draw: budgets, isFor: anyone },
 ];
 
 const main = byId("main");
@@ -74,6 +87,8 @@ function showSignIn(error) {
   leave();
   caller = null;
   token.forget();
+  clearOverlays(false);
+  byId("simulated").hidden = true;
   fill(byId("pages"));
   fill(byId("account"));
   const input = h("input", { type: "password", required: true, autocomplete: "current-password", pattern: "\\s*[!-~]+\\s*" });
@@ -97,15 +112,19 @@ async function signIn() {
     token.set(given);
     history.replaceState(null, "", "#/");
   }
+  leave();
   caller = null;
   try {
     caller = /** @type {Caller} */ ((await get("whoami")).rows[0]);
   } catch (error) {
-    const status = error instanceof Problem ? error.status : 400;
-    if (status >= 400 && status < 429) return showSignIn(token.get() || status !== 401 ? error : null);
+    const { status, isPassing } = error instanceof Problem ? error : new Problem(400, "");
+    if (!isPassing) return showSignIn(token.get() || status !== 401 ? error : null);
+    const { signal } = shown;
+    setTimeout(() => signal.aborted || signIn(), RETRY_MS);
     return fill(main, failure(error), h("div", {}, button("Try again", signIn)));
   }
   useZone(caller.timezone);
+  clearOverlays(true);
   fill(byId("account"), h("span", { title: caller.name }, token.get() ? caller.role : caller.name), token.get() && button("Sign out", () => showSignIn()));
   showPage(caller);
   if (seesPool(caller)) {
@@ -119,6 +138,7 @@ byId("skip").addEventListener("click", () => main.focus());
 addEventListener("hashchange", () => {
   if (location.hash.startsWith("#token=")) return void signIn();
   if (!caller) return;
+  document.querySelector("dialog")?.close();
   showPage(caller);
   if (main.contains(document.activeElement)) return;
   main.focus({ preventScroll: true });

@@ -1,13 +1,12 @@
 // The pieces that pages are made of.
 
-import { download, sum } from "./api.js";
-import { button, explain, fill, h } from "./dom.js";
+import { explain, h } from "./dom.js";
 import * as format from "./format.js";
 import { link } from "./route.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./api.js").Row} Row */
-/** @typedef {{name: string, role: string, user: string | null, group: string | null, timezone: string | null}} Caller */
+/** @typedef {{name: string, role: string, user: string | null, group: string | null, centre: string | null, timezone: string | null}} Caller */
 /**
  * @typedef {object} View What a page is drawn from.
  * @property {Caller} caller
@@ -16,17 +15,13 @@ import { link } from "./route.js";
  * @property {AbortSignal} signal Aborts when the reader leaves the page.
  */
 
-const SHORTEST_REFRESH_MS = 4000;
-/** A part that is slow to load spends no more than a twentieth of its time loading. */
-const REST_FACTOR = 20;
-
 /** @param {Caller} caller */
 export const seesPool = (caller) => caller.role === "admin" || caller.role === "viewer";
 
 /** @param {string} title @param {Child[]} controls */
 export function heading(title, ...controls) {
   document.title = `${title} · Roost`;
-  return h("div", { class: "row spread" }, h("h1", {}, title), h("div", { class: "row" }, ...controls));
+  return h("div", { class: "row spread" }, h("h1", {}, title), h("div", { class: "row" }, h("span", { class: "note" }, `Times in ${format.zoneName()}`), ...controls));
 }
 
 /** @param {string} title @param {Child} control @param {Child[]} children */
@@ -42,12 +37,11 @@ export function tiles(...figures) {
   return h("dl", { class: "tiles" }, ...figures.map(tile));
 }
 
-/** The tiles of a report's cost and carbon. @param {Row[]} rows @returns {[string, string, string][]} */
-export function charges(rows) {
-  const [cost, carbon] = [sum(rows, "cost"), sum(rows, "co2e_kg")];
-  const isMetered = sum(rows, "facility_joules") != null;
+/** The tiles of a report's cost and carbon. @param {Row} sums @returns {[string, string, string][]} */
+export function charges({ cost, currency, co2e_kg: carbon, facility_joules: joules }) {
+  const isMetered = joules != null;
   return [
-    ["Cost", format.money(cost, rows[0]?.currency), cost == null && isMetered ? "no tariff covers this time" : "at the site’s tariff"],
+    ["Cost", format.money(cost, currency), cost == null && isMetered ? "no tariff covers this time" : "at the site’s tariff"],
     ["Carbon", format.carbon(carbon), carbon == null && isMetered ? "no intensity covers this time" : "of CO₂ equivalent"],
   ];
 }
@@ -63,59 +57,29 @@ export function nodeLink(name, caller) {
   return h("a", { href: link("node", { name }), "data-key": `node ${name}` }, name);
 }
 
+/** @param {Row} row One with the job's number and its schedd. */
+export function jobLink({ job, schedd }) {
+  return job == null ? "Not yet known" : h("a", { href: link("job", { id: job, schedd }) }, job);
+}
+
+/** Labelled values, less those that are not known. @param {[string, Child][]} lines */
+export function facts(lines) {
+  const known = lines.filter(([, value]) => value);
+  return h("dl", { class: "facts" }, ...known.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))));
+}
+
 /** @param {Child[]} children */
 export const empty = (...children) => h("p", { class: "empty" }, ...children);
 /** @param {Child[]} children */
 export const note = (...children) => h("p", { class: "note" }, ...children);
 /** @param {unknown} error */
 export const failure = (error) => h("p", { class: "notice", role: "alert" }, sentence(explain(error)));
-/** @param {{warnings: string[]}} answer */
-export const warnings = (answer) => answer.warnings.map((text) => h("p", { class: "notice" }, sentence(text)));
+/** Each one once. @param {{warnings: string[]}[]} answers */
+export const warnings = (...answers) => [...new Set(answers.flatMap((answer) => answer.warnings))].map((text) => h("p", { class: "notice" }, sentence(text)));
 
 /** Starts the collector's words with a capital, unless they start with a name. @param {string} text */
 export function sentence(text) {
   return text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
-}
-
-/** @param {string} name @param {string} path @param {import("./api.js").Parameters} parameters */
-export function csv(name, path, parameters) {
-  const save = () => download(`roost-${name}.csv`, path, parameters);
-  return button("Download CSV", save, { "data-key": `csv ${name}` });
-}
-
-/** A part of a page that fills in when it has loaded, or says why not. @param {() => Promise<Child[]>} load */
-export function later(load) {
-  const part = h("div", { class: "stack", "aria-busy": "true" }, empty("Loading…"));
-  load()
-    .catch((error) => [failure(error)])
-    .then((children) => {
-      fill(part, ...children);
-      part.removeAttribute("aria-busy");
-    });
-  return part;
-}
-
-/**
- * Runs `update` again and again while the page is in view. `status` says when that fails, since
- * what is shown is then out of date.
- * @param {AbortSignal} signal @param {() => Promise<unknown>} update
- */
-export function keepFresh(signal, update) {
-  const status = h("div", { class: "stack" });
-  let timer = 0;
-  const refresh = async () => {
-    const began = performance.now();
-    try {
-      if (!document.hidden) await update().then(() => fill(status));
-    } catch (error) {
-      if (!status.firstChild) fill(status, failure(`This page is out of date. ${sentence(explain(error))}`));
-    }
-    clearTimeout(timer);
-    if (!signal.aborted) timer = setTimeout(refresh, Math.max(SHORTEST_REFRESH_MS, REST_FACTOR * (performance.now() - began)));
-  };
-  timer = setTimeout(refresh, SHORTEST_REFRESH_MS);
-  signal.addEventListener("abort", () => clearTimeout(timer));
-  return { status, refresh };
 }
 
 /** A whole in its parts, as a bar. @param {[tone: string, amount: number][]} parts */
@@ -132,7 +96,7 @@ export function partsBar(parts) {
 /** @param {number} ratio @param {string} tone */
 export function shareBar(ratio, tone) {
   const bar = h("span", { "data-tone": tone });
-  bar.style.width = `${100 * (ratio || 0)}%`;
+  bar.style.width = `${100 * Math.min(Math.max(ratio || 0, 0), 1)}%`;
   return h("span", { class: "share", role: "img", "aria-label": format.percent(ratio) }, bar);
 }
 
@@ -143,11 +107,11 @@ const QUALITIES = {
   declared: "a constant from the admin",
 };
 
-/** How well a report's energy is known. @param {Row[]} rows */
-export function qualityCard(rows) {
-  const [title, total, unknown] = ["How well it is known", sum(rows, "it_joules"), sum(rows, "unknown_seconds") ?? 0];
+/** How well a report's energy is known. @param {Row} sums */
+export function qualityCard(sums) {
+  const [title, total, unknown] = ["How well it is known", sums.it_joules, sums.unknown_seconds ?? 0];
   if (!total) return card(title, null, empty("Nothing was metered in this period."));
-  const parts = Object.entries(QUALITIES).map(([name, meaning]) => ({ name, meaning, joules: sum(rows, `${name}_joules`) ?? 0 }));
+  const parts = Object.entries(QUALITIES).map(([name, meaning]) => ({ name, meaning, joules: sums[`${name}_joules`] ?? 0 }));
   const lines = parts.filter(({ joules }) => joules > 0).map(({ name, meaning, joules }) =>
     h("li", { class: "row spread" }, h("span", {}, mark(name), " ", h("span", { class: "note" }, meaning)), format.percent(joules / total)));
   return card(title, null,

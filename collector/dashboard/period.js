@@ -1,7 +1,7 @@
 // The period that a page is about, and its picker.
 
 import { form, h } from "./dom.js";
-import { civil, zoneName } from "./format.js";
+import { civil } from "./format.js";
 import { amended, here } from "./route.js";
 
 /** @typedef {{since: string, until?: string}} Period Each is RFC 3339, or a date in the site's zone. */
@@ -18,7 +18,7 @@ const monthStart = (date) => `${date.slice(0, 7)}-01`;
 /** @param {number} days */
 const last = (days) => ({ since: new Date(Math.floor(Date.now() / QUARTER_MS) * QUARTER_MS - days * DAY_MS).toISOString() });
 /** @param {string | undefined} text */
-const date = (text) => (text && /^\d{4}-\d\d-\d\d$/.test(text) && Date.parse(text) ? text : null);
+const date = (text) => (text && /^\d{4}-\d\d-\d\d$/.test(text) && Date.parse(text) && addDays(text, 0) === text ? text : null);
 
 /** @type {Map<string, [string, () => Period]>} */
 const PRESETS = new Map([
@@ -34,10 +34,11 @@ const PRESETS = new Map([
   ["dates", ["Between dates", () => ({ since: dates().from, until: addDays(dates().to, 1) })]],
 ]);
 
-/** The first and the last day, both included. */
+/** The first and the last day, both included, whichever way round they were given. */
 function dates() {
-  const { from, to } = here().choices;
-  return { from: date(from) ?? addDays(today(), -6), to: date(to) ?? today() };
+  const { choices } = here();
+  const [from, to] = [date(choices.from) ?? addDays(today(), -6), date(choices.to) ?? today()].sort();
+  return { from, to };
 }
 
 function preset() {
@@ -49,22 +50,25 @@ export function chosenPeriod() {
   return PRESETS.get(preset())?.[1]() ?? last(1);
 }
 
+/** Its first and last day in the site's zone, as YYYY-MM-DD. @param {Period} period */
+export function days({ since, until }) {
+  return [date(since) ?? civil(Date.parse(since)).date, until ? addDays(until, -1) : today()];
+}
+
 /** A step that gives a few hundred points. @param {Period} period */
 export function stepFor({ since, until }) {
-  const days = (Math.min(until ? Date.parse(until) : Infinity, Date.now()) - Date.parse(since)) / DAY_MS;
-  return days < 4 ? "15m" : days < 16 ? "1h" : days < 100 ? "6h" : "24h";
+  const length = (Math.min(until ? Date.parse(until) : Infinity, Date.now()) - Date.parse(since)) / DAY_MS;
+  return length < 4 ? "15m" : length < 16 ? "1h" : length < 100 ? "6h" : "24h";
 }
 
 export function periodPicker() {
   const options = [...PRESETS].map(([value, [label]]) => h("option", { value, selected: value === preset() }, label));
   const select = h("select", { "aria-label": "Period", "data-key": "period" }, ...options);
   select.addEventListener("change", () => location.assign(amended({ period: select.value, from: null, to: null })));
-  const zone = h("span", { class: "note" }, `Times in ${zoneName()}`);
-  if (preset() !== "dates") return h("div", { class: "row" }, zone, select);
+  if (preset() !== "dates") return select;
 
   const from = h("input", { type: "date", required: true, value: dates().from, "aria-label": "First day" });
   const to = h("input", { type: "date", required: true, value: dates().to, "aria-label": "Last day" });
-  from.addEventListener("input", () => (to.min = from.value));
   const show = () => location.assign(amended({ from: from.value, to: to.value }));
-  return form(show, { class: "row" }, zone, select, from, to, h("button", { type: "submit", "data-key": "dates" }, "Show"));
+  return form(show, { class: "row" }, select, from, to, h("button", { type: "submit", "data-key": "dates" }, "Show"));
 }

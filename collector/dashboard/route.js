@@ -18,12 +18,13 @@ export function link(page, choices = {}) {
   return `#/${page}${query({ ...carried, ...choices })}`;
 }
 
-/** This page, with some of its choices changed. @param {Parameters} changes */
+/** This page with some of its choices changed, and so with each table at its start. @param {Parameters} changes */
 export function amended(changes) {
-  return link(here().page, { ...here().choices, ...changes });
+  const kept = Object.entries(here().choices).filter(([name]) => !name.endsWith(".from"));
+  return link(here().page, { ...Object.fromEntries(kept), ...changes });
 }
 
 /** Keeps a choice in the address without loading the page again. @param {Parameters} changes */
 export function remember(changes) {
-  history.replaceState(null, "", amended(changes));
+  history.replaceState(null, "", link(here().page, { ...here().choices, ...changes }));
 }

@@ -1,9 +1,10 @@
 // A table that sorts and pages, so that it is as quick with 5,000 rows as with five.
 
 import { get } from "./api.js";
-import { button, fill, h } from "./dom.js";
+import { button, h, update } from "./dom.js";
 import * as format from "./format.js";
 import { empty, mark } from "./parts.js";
+import { here, remember } from "./route.js";
 
 /** @typedef {import("./api.js").Row} Row */
 /** @typedef {import("./dom.js").Child} Child */
@@ -50,7 +51,18 @@ export function served(path, parameters, signal) {
   return (sort, offset, limit) => get(path, { ...parameters, sort, offset, limit }, signal);
 }
 
+/** A box for words to look for, which the address keeps. @param {string} label @param {() => unknown} narrow */
+export function searchBox(label, narrow) {
+  const box = h("input", { type: "search", value: here().choices.q, placeholder: label, "aria-label": label });
+  box.addEventListener("input", () => {
+    remember({ q: box.value });
+    narrow();
+  });
+  return box;
+}
+
 /**
+ * Its order and its page are kept in the address, so that Back returns to them.
  * @param {object} options
  * @param {string} options.label
  * @param {Column[]} options.columns
@@ -62,40 +74,50 @@ export function served(path, parameters, signal) {
 export async function table({ label, columns, source, none, sort, total }) {
   const scroller = h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": label });
   const pager = h("div", { class: "row spread" });
-  let [offset, latest] = [0, 0];
+  const name = label.toLowerCase().replace(/\W+/g, "-");
+  const { [`${name}.sort`]: chosen, [`${name}.from`]: from } = here().choices;
+  if (columns.some(({ key }) => key && key === chosen?.replace(/^-/, ""))) sort = chosen;
+  let [offset, latest] = [/^\d{1,9}$/.test(from ?? "") ? Number(from) : 0, 0];
+
+  /** @param {number} start */
+  function turn(start) {
+    remember({ [`${name}.from`]: start || null });
+    return draw(start);
+  }
 
   /** @param {Column} column */
   function header({ label, key, kind }) {
     const order = key && (sort === key ? "ascending" : sort === `-${key}` && "descending");
     const resort = () => {
       sort = order === "ascending" || (!order && kind === "number") ? `-${key}` : key;
-      return draw(0);
+      remember({ [`${name}.sort`]: sort });
+      return turn(0);
     };
     return h("th", { scope: "col", class: kind, "aria-sort": order }, key ? button(label, resort, { "data-key": `sort ${label}` }) : label);
   }
 
   /** @param {Row} row */
-  const line = (row) => h("tr", {}, ...columns.map(({ key = "", show, kind }) =>
-    h("td", { class: kind }, show ? show(row) : String(row[key] ?? format.UNKNOWN))));
+  const line = (row) => h("tr", {}, ...columns.map(({ label, key = "", show, kind }) =>
+    h("td", { class: kind, "data-label": label }, show ? show(row) : String(row[key] ?? format.UNKNOWN))));
 
   /** @param {number} start @returns {Promise<void>} */
   async function draw(start = offset) {
-    const turn = ++latest;
+    const own = ++latest;
     const page = await source(sort, start, PAGE_ROWS);
-    if (turn !== latest) return;
+    if (own !== latest) return;
     if (start > 0 && !page.rows.length) return draw(0);
     offset = start;
     const parts = [h("thead", {}, h("tr", {}, ...columns.map(header))), h("tbody", {}, ...page.rows.map(line))];
-    fill(scroller, page.total ? h("table", {}, ...parts, total && h("tfoot", {}, line(total))) : empty(none));
+    update(scroller, page.total ? h("table", {}, ...parts, total && h("tfoot", {}, line(total))) : empty(none));
     const end = offset + page.rows.length;
     /** @param {string} label @param {number} to @param {boolean} can */
-    const turner = (label, to, can) => button(label, () => draw(to), { "data-key": label, "aria-disabled": !can && "true" });
+    const turner = (label, to, can) => button(label, () => turn(to), { "data-key": label, "data-to": to, "aria-disabled": !can && "true" });
     pager.hidden = page.total <= PAGE_ROWS;
-    fill(pager,
+    update(pager,
       h("span", { class: "faint" }, `${format.number(offset + 1)}–${format.number(end)} of ${format.number(page.total)}`),
       h("div", { class: "row" }, turner("Previous", offset - PAGE_ROWS, offset > 0), turner("Next", end, end < page.total)));
   }
 
   await draw();
-  return { element: h("div", { class: "stack" }, scroller, pager), draw };
+  return { element: h("div", { class: "stack" }, scroller, pager), draw: () => draw(), restart: () => turn(0) };
 }

@@ -82,11 +82,11 @@ export async function demo(nodes, env = {}) {
   return { ...site(address, folder), url, admin, stop: program.stop };
 }
 
-/** A real collector, whose nodes are never idle for long enough to sleep. */
-export async function collector(folder = scratch()) {
+/** A real collector, whose nodes are never idle for long enough to sleep. `ports` are those of one that it replaces. */
+export async function collector(folder = scratch(), { settings = "", ports = ["127.0.0.1:0", "127.0.0.1:0"] } = {}) {
   const config = join(scratch(), "collector.toml");
-  writeFileSync(config, '[power]\nidle_for = "12h"\n');
-  const words = ["--config", config, "--data-dir", folder, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"];
+  writeFileSync(config, `[power]\nidle_for = "12h"\n${settings}`);
+  const words = ["--config", config, "--data-dir", folder, "--listen", ports[0], "--http", ports[1]];
   const program = start(binary("roost-collector"), words, { ROOST_LOG: "info" });
   const [agents] = await program.says(/listening for agents on (\S+)\n/);
   const [http] = await program.says(/serving HTTP on (\S+)\n/);
@@ -100,5 +100,5 @@ export async function collector(folder = scratch()) {
     await eventually(async () => assert.ok((await own.rows("nodes")).some((row) => row.node === name && row.watts)));
     return started;
   }
-  return { ...own, agent };
+  return { ...own, agent, stop: program.stop, ports: [agents, http] };
 }

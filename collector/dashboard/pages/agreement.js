@@ -2,9 +2,10 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { csv } from "../downloads.js";
 import * as format from "../format.js";
-import { card, csv, heading, later, note, sentence, tiles } from "../parts.js";
-import { link } from "../route.js";
+import { later } from "../loading.js";
+import { card, facts, heading, jobLink, note, sentence, tiles } from "../parts.js";
 import { figure, served, table } from "../table.js";
 import { standing } from "./agreements.js";
 
@@ -18,7 +19,7 @@ const RANKINGS = { "as-written": "as the jobs say", efficient: "the most efficie
 function figures(row) {
   /** @type {([string, string, Child] | false)[]} */
   const all = [
-    ["Energy", format.energy(row.facility_joules), `${format.count(row.attempts, "attempt")} of the jobs that have ended`],
+    ["Energy", format.energy(row.facility_joules), `in ${format.count(row.attempts, "attempt")}`],
     ["Jobs ended", format.number(row.ended_jobs), `of ${format.number(row.jobs)}`],
     row.cost != null && ["Cost", format.money(row.cost, row.currency), row.cost_saved ? `${format.money(row.cost_saved, row.currency)} saved by waiting` : "at the site’s tariff"],
     row.surcharge_facility_joules != null && ["Surcharge", format.energy(row.surcharge_facility_joules), "of that energy, beyond the most efficient worker’s"],
@@ -29,8 +30,7 @@ function figures(row) {
 
 /** @param {Row} row */
 function terms(row) {
-  /** @type {[string, Child][]} */
-  const facts = [
+  return card("Terms", null, facts([
     ["User", row.user],
     ["Schedd", row.schedd],
     ["What", `${row.label} (${row.origin})`],
@@ -44,9 +44,7 @@ function terms(row) {
     ["Start", row.start && format.time(row.start)],
     ["Deadline", row.deadline && format.time(row.deadline)],
     ["Outcome", row.outcome && standing(row.outcome)],
-  ];
-  const known = facts.filter(([, value]) => value != null);
-  return card("Terms", null, h("dl", { class: "facts" }, ...known.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))));
+  ]));
 }
 
 /** @param {Row} submission @param {string} path @param {AbortSignal} signal */
@@ -56,7 +54,7 @@ async function jobs({ schedd, origin, deadline }, path, signal) {
     source: served(`${path}/jobs`, {}, signal),
     none: "No job has been queued.",
     columns: [
-      { label: "Job", show: ({ job, attempts }) => (attempts ? h("a", { href: link("job", { id: job, schedd }) }, job) : job) },
+      { label: "Job", show: ({ job, attempts }) => (attempts ? jobLink({ job, schedd }) : job) },
       ...(origin === "dag" ? [{ label: "Node", key: "dag_node" }] : []),
       { label: "State", key: "state", show: (row) => standing(row.state) },
       figure("Attempts", "attempts", format.number),

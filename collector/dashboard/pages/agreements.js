@@ -1,16 +1,18 @@
 // The submissions' agreements: the deadlines at risk, how deadlines ended, and each submission.
 
 import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { h, update } from "../dom.js";
+import { csv } from "../downloads.js";
 import * as format from "../format.js";
-import { card, csv, heading, keepFresh, later, mark, note, tiles } from "../parts.js";
+import { keepFresh, later } from "../loading.js";
+import { card, heading, mark, note, tiles } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { link } from "../route.js";
 import { figure, served, table } from "../table.js";
 
 /** @typedef {import("../api.js").Row} Row */
 
-const LISTED_RISKS = 10;
+const LISTED_RISKS = 5;
 /** Each word of a state or an outcome, in the colour of its like among attempts. @type {Record<string, string>} */
 const TONES = {
   active: "running",
@@ -34,46 +36,56 @@ export const standing = (word) => mark(word && (TONES[word] ?? word), word);
 /** @param {Row} row */
 const agreementLink = ({ agreement }) => h("a", { href: link("agreement", { id: agreement }), "data-key": agreement }, agreement);
 
-/** A card that is there only while a deadline is in doubt. @param {AbortSignal} signal */
-export function risks(signal) {
-  const part = h("div", { class: "stack", hidden: true, "aria-busy": "true" });
-  const update = async () => {
+/**
+ * A card that is there only while a deadline is in doubt, whenever it was agreed.
+ * @param {AbortSignal} signal @param {(count: number) => void} [counted]
+ */
+export function risks(signal, counted) {
+  const list = h("div", { class: "stack" });
+  const look = async () => {
     const { rows, total } = await get("agreements", { at_risk: "true", sort: "deadline", limit: LISTED_RISKS }, signal);
     const items = rows.map((row) =>
       h("li", {},
         h("div", { class: "row spread" }, h("span", {}, agreementLink(row), ` · ${row.user} · ${row.label}`), standing(row.outcome)),
         note(`Due ${format.time(row.deadline)}: ${row.risk}`)));
-    part.hidden = total === 0;
-    fill(part, total > 0 && card("Deadlines at risk", null,
-      h("ul", { class: "list" }, ...items),
-      total > rows.length && note(`And ${format.number(total - rows.length)} more.`)));
+    const rest = total > rows.length && h("a", { href: link("agreements", { only: "at-risk" }), "data-key": "risks" }, `All ${format.number(total)}`);
+    update(list, total > 0 && card("Deadlines at risk", rest, h("ul", { class: "list" }, ...items)));
+    counted?.(total);
   };
-  keepFresh(signal, update).refresh().then(() => part.removeAttribute("aria-busy"));
+  const { status, refresh } = keepFresh(signal, look, "The list of deadlines at risk");
+  const part = h("div", { class: "stack", "aria-busy": "true" }, status, list);
+  refresh().then(() => part.removeAttribute("aria-busy"));
   return part;
 }
 
-/** @param {Row} all */
-function deadlines(all) {
+/** @param {Row} all @param {number | null} atRisk */
+function deadlines(all, atRisk) {
   const settled = all.met + all.missed + all.overran;
   return tiles(
     ["Deadlines met", format.number(all.met), settled ? `${format.percent(all.met / settled)} of those that ended` : "none has ended"],
     ["Missed by the pool", format.number(all.missed), `${format.number(all.overran)} more ran over`],
-    ["Open", format.number(all.on_track + all.at_risk), `${format.number(all.at_risk)} at risk`],
+    ["At risk now", format.number(atRisk), "whenever they were agreed"],
     ["Saved by waiting", format.money(all.cost_saved, all.currency), all.co2e_kg_saved == null ? null : `and ${format.carbon(all.co2e_kg_saved)} of CO₂e`]);
 }
 
 /** @param {import("../parts.js").View} view */
-export function agreements({ period, signal }) {
-  const summary = later(async () => {
-    const [all] = (await get("deadlines", period, signal)).rows;
-    return [all.agreements > 0 && deadlines(all)];
-  });
+export function agreements({ choices, period, signal }) {
+  const isRisks = choices.only === "at-risk";
+  const [question, figures] = [isRisks ? { at_risk: "true" } : period, h("div", { class: "stack" })];
+  /** @type {{all: Row | null, atRisk: number | null}} */
+  const known = { all: null, atRisk: null };
+  /** @param {Partial<typeof known>} news */
+  const learn = (news) => {
+    const { all, atRisk } = Object.assign(known, news);
+    update(figures, all && (all.agreements > 0 || Boolean(atRisk)) && deadlines(all, atRisk));
+    return [figures];
+  };
   const list = later(async () => {
     const { element } = await table({
       label: "Submissions",
-      source: served("agreements", period, signal),
+      source: served("agreements", question, signal),
       sort: "-made",
-      none: "No submission came through a broker in this period.",
+      none: isRisks ? "No deadline is at risk." : "No submission came through a broker in this period.",
       columns: [
         { label: "Agreement", show: agreementLink },
         { label: "Made", key: "made", show: (row) => format.time(row.made) },
@@ -89,5 +101,8 @@ export function agreements({ period, signal }) {
     });
     return [element];
   });
-  return [heading("Agreements", periodPicker()), risks(signal), summary, card("Each submission", csv("agreements", "agreements", period), list)];
+  const submissions = card("Each submission", csv(isRisks ? "agreements-at-risk" : "agreements", "agreements", question), list);
+  if (isRisks) return [heading("Deadlines at risk", h("a", { href: link("agreements") }, "All agreements")), submissions];
+  const summary = later(async () => learn({ all: (await get("deadlines", period, signal)).rows[0] }));
+  return [heading("Agreements", periodPicker()), risks(signal, (atRisk) => learn({ atRisk })), summary, submissions];
 }

@@ -1,24 +1,26 @@
 // One node: what it is, where its energy went, and each time it slept or woke.
 
-import { all, exactly, sum } from "../api.js";
-import { fill, h } from "../dom.js";
+import { all, exactly } from "../api.js";
+import { h, update } from "../dom.js";
+import { csv } from "../downloads.js";
 import * as format from "../format.js";
-import { orderButton } from "../orders.js";
-import { card, charges, csv, heading, keepFresh, later, mark, sentence, tiles, warnings } from "../parts.js";
+import { keepFresh, later } from "../loading.js";
+import { holdOf, orderButton } from "../orders.js";
+import { card, charges, facts, heading, mark, sentence, tiles, warnings } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { link } from "../route.js";
 import { served, table } from "../table.js";
-import { withPowerNow } from "./nodes.js";
+import { stateOf } from "./nodes.js";
 
 /** @param {import("../api.js").Row} node */
-function facts(node) {
-  /** @type {[string, import("../dom.js").Child][]} */
-  const lines = [
-    ["State", mark(node.state)],
+function described(node) {
+  return facts([
+    ["State", stateOf(node)],
     ["Reason", sentence(node.reason)],
     ["Since", format.time(node.since)],
-    ["Hold", node.hold],
-    ["Power", node.watts != null && `${format.watts(node.watts)}, ${node.quality}`],
+    ["Hold", holdOf(node)],
+    ["Slowed or closed", node.restriction],
+    ["Power", node.present_watts != null && `${format.watts(node.present_watts)}, ${node.quality}`],
     ["PUE", format.precise(node.pue)],
     ["Last heard", format.ago(node.last_seen)],
     ["Time to wake", node.wake_seconds != null && format.duration(node.wake_seconds)],
@@ -28,20 +30,19 @@ function facts(node) {
     ["Groups", node.groups],
     ["MAC addresses", node.macs],
     ["Agent", node.agent_version],
-  ];
-  return lines.filter(([, value]) => value).map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value)));
+  ]);
 }
 
 /** @param {import("../parts.js").View} view */
 export function node({ caller, choices: { name = "" }, period, signal }) {
   const content = later(async () => {
-    const [now, order] = [h("dl", { class: "facts" }), h("div")];
+    const [now, order] = [h("div"), h("div")];
     async function look() {
       const { rows } = await all("nodes", { node: exactly(name) }, signal);
       const found = rows.find((row) => row.node === name);
       if (!found) throw new Error("No node has this name.");
-      fill(now, ...facts(withPowerNow(found)));
-      fill(order, caller.role === "admin" && orderButton(found, () => refresh()));
+      update(now, described(found));
+      update(order, caller.role === "admin" && orderButton(found, () => refresh()));
     }
     await look();
     const events = { ...period, nodes: exactly(name) };
@@ -60,13 +61,13 @@ export function node({ caller, choices: { name = "" }, period, signal }) {
     const { status, refresh } = keepFresh(signal, () => Promise.all([look(), history.draw()]));
     const energy = later(async () => {
       const report = await all("reports", { ...period, by: "node", node: exactly(name) }, signal);
-      const [it, jobs] = [sum(report.rows, "it_joules"), sum(report.rows, "job_joules") ?? 0];
+      const sums = report.sums ?? {};
       return [
-        tiles(
-          ["Energy", format.energy(sum(report.rows, "facility_joules")), "with PUE"],
-          ...charges(report.rows),
-          ["Used by jobs", format.percent(it ? jobs / it : null), h("a", { href: link("jobs", { node: name }) }, "Its jobs")]),
         ...warnings(report),
+        tiles(
+          ["Energy", format.energy(sums.facility_joules), "with PUE"],
+          ...charges(sums),
+          ["Used by jobs", format.percent(sums.it_joules ? sums.job_joules / sums.it_joules : null), h("a", { href: link("jobs", { node: name }) }, "Its jobs")]),
       ];
     });
     return [status, card("Now", order, now), energy, card("History", csv("history", "history", events), history.element)];

@@ -1,11 +1,12 @@
 // The pool at a glance: its power by use, what it saved, what is asleep and what is wrong.
 
-import { all, get, sum } from "../api.js";
+import { all, get } from "../api.js";
 import { chart, thinned } from "../chart.js";
-import { fill, h } from "../dom.js";
+import { h, update } from "../dom.js";
+import { csv } from "../downloads.js";
 import * as format from "../format.js";
-import { card, charges, csv, empty, heading, keepFresh, later, mark, nodeLink, note } from "../parts.js";
-import { partsBar, qualityCard, tiles, warnings } from "../parts.js";
+import { keepFresh, later } from "../loading.js";
+import { card, charges, empty, heading, mark, nodeLink, note, partsBar, qualityCard, tiles, warnings } from "../parts.js";
 import { periodPicker, stepFor } from "../period.js";
 import { link } from "../route.js";
 import { risks } from "./agreements.js";
@@ -21,6 +22,7 @@ const USES = [
   { label: "Asleep", tone: "sleep", key: "sleep_watts" },
 ];
 const FACILITY = { label: "With PUE", tone: "trace", key: "facility_watts" };
+const LIMIT = { label: "Limit, before PUE", tone: "limit", key: "limit_watts" };
 /** Up to these many nodes each has a large square, then a small one. More share a bar. */
 const [ROOMY_MAP, LARGEST_MAP] = [100, 500];
 const LISTED_TROUBLES = 4;
@@ -29,54 +31,55 @@ const LISTED_TROUBLES = 4;
 export function overview(view) {
   const { period, signal } = view;
   const power = { ...period, step: stepFor(period) };
-  const byNode = all("reports", { ...period, by: "node" }, signal);
-  const [states, troubles] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
-  const update = async () => {
-    const { rows } = await all("nodes", {}, signal);
-    fill(states, ...statesNow(rows));
-    fill(troubles, ...troublesNow(rows, view));
+  const [states, troubles, alarms, quality] = [0, 0, 0, 0].map(() => h("div", { class: "stack" }));
+  const look = async () => {
+    const [nodes, limits] = await Promise.all([all("nodes", {}, signal), get("limits", {}, signal)]);
+    update(states, ...statesNow(nodes.rows, nodes.sums?.present_watts));
+    update(troubles, ...troublesNow(nodes.rows, view));
+    update(alarms, ...warnings(limits));
   };
-  const firstLook = update();
-  const { status } = keepFresh(signal, update);
+  const now = h("div", { class: "columns" },
+    card("Nodes now", h("a", { href: link("nodes") }, "All nodes"), states), card("Needs attention", null, troubles), quality);
   return [
     heading("Overview", periodPicker()),
-    status,
-    risks(signal),
+    keepFresh(signal, look).status,
+    alarms,
     later(async () => {
-      const [report, saved] = await Promise.all([byNode, all("savings", period, signal)]);
-      return [totals(report.rows, saved.rows.at(-1)?.saved_facility_joules)];
+      const [report, saved] = await Promise.all([get("reports", { ...period, by: "node", limit: 1 }, signal), all("savings", period, signal)]);
+      update(quality, qualityCard(report.sums ?? {}));
+      return [...warnings(report), totals(report.sums ?? {}, saved.rows.at(-1) ?? {})];
     }),
-    card("Power by use", csv("power", "power", power), later(async () => [powerChart((await get("power", { ...power, limit: 10_000 }, signal)).rows)])),
-    h("div", { class: "columns" },
-      card("Nodes now", h("a", { href: link("nodes") }, "All nodes"), later(() => firstLook.then(() => [states]))),
-      card("Needs attention", null, later(() => firstLook.then(() => [troubles]))),
-      later(async () => [qualityCard((await byNode).rows)])),
-    later(() => byNode.then((report) => warnings(report), () => [])),
+    risks(signal),
+    card("Power by use", csv("power", "power", power), later(async () => [powerChart((await all("power", power, signal)).rows)])),
+    later(() => look().then(() => [now])),
   ];
 }
 
-/** @param {Row[]} nodes @param {number | undefined} saved */
-function totals(nodes, saved) {
-  const [facility, it] = [sum(nodes, "facility_joules"), sum(nodes, "it_joules")];
-  const part = (/** @type {string} */ column) => format.percent(it ? (sum(nodes, column) ?? 0) / it : null);
+/** @param {Row} sums @param {Row} savings */
+function totals(sums, { saved_facility_joules: slept, clock_saved_facility_joules: slowed }) {
+  const { facility_joules: facility, it_joules: it } = sums;
+  const part = (/** @type {string} */ column) => format.percent(it ? (sums[column] ?? 0) / it : null);
+  /** @type {[string, string, string][]} */
+  const clocks = slowed ? [["Saved by clocks", format.energy(slowed), "for the same work"]] : [];
   return tiles(
     ["Energy", format.energy(facility), it && facility ? `with a PUE of ${format.number(facility / it)}` : "nothing metered"],
-    ...charges(nodes),
+    ...charges(sums),
     ["Used by jobs", part("job_joules"), it ? `${part("idle_joules")} went on idle cores` : null],
-    ["Saved by sleep", format.energy(saved), saved && facility ? `${format.percent(saved / (saved + facility))} less than always on` : "no node slept"]);
+    ["Saved by sleep", format.energy(slept), slept && facility ? `${format.percent(slept / (slept + facility))} less than always on` : "no node slept"],
+    ...clocks);
 }
 
 /** @param {Row[]} steps */
-function powerChart(steps) {
+export function powerChart(steps) {
   const metered = steps.filter((step) => step.it_watts != null);
   if (!metered.length) return empty("No node reported its power in this period.");
-  const seconds = sum(metered, "seconds") ?? 0;
+  const seconds = metered.reduce((so, step) => so + step.seconds, 0);
   const means = [...USES, FACILITY].map(({ key }) => [key, metered.reduce((joules, step) => joules + step[key] * step.seconds, 0) / seconds]);
   return chart({
     label: "The pool’s power by use",
     steps,
     layers: USES,
-    trace: FACILITY,
+    lines: steps.some((step) => step.limit_watts != null) ? [FACILITY, LIMIT] : [FACILITY],
     show: format.watts,
     name: (step) => format.time(step.time),
     ticks: (most) => timeTicks(steps, most),
@@ -97,8 +100,8 @@ function timeTicks(steps, most) {
   return [1, 3, 6, 12].map(every).find((ticks) => ticks.length <= most) ?? thinned(every(24), most);
 }
 
-/** @param {Row[]} nodes */
-function statesNow(nodes) {
+/** @param {Row[]} nodes @param {number | null | undefined} watts */
+function statesNow(nodes, watts) {
   if (!nodes.length) {
     return [empty("No node has joined yet. Make a token with ", h("code", {}, "roost token create"), ", and start ", h("code", {}, "roost-agent"), " with it.")];
   }
@@ -107,17 +110,16 @@ function statesNow(nodes) {
     h("a", { href: link("node", { name: node }), title: `${node}: ${state}`, "data-tone": state, tabindex: -1 });
   const entries = counts.map(([state, count]) =>
     h("a", { href: link("nodes", { state }), "data-key": state }, mark(state, `${format.number(count)} ${state}`)));
-  const drawing = nodes.filter(({ state }) => !TROUBLES.includes(state));
   return [
     nodes.length > LARGEST_MAP ? partsBar(counts) : h("div", { class: nodes.length > ROOMY_MAP ? "map dense" : "map", "aria-hidden": "true" }, ...nodes.map(square)),
     h("div", { class: "legend" }, ...entries),
-    drawing.length > 0 && note(`They draw ${format.watts(sum(drawing, "watts"))} now, before PUE.`),
+    watts != null && note(`They draw ${format.watts(watts)} now, before PUE.`),
   ];
 }
 
 /** @param {Row[]} nodes @param {View} view */
 function troublesNow(nodes, { caller }) {
-  const troubled = nodes.filter(({ state }) => TROUBLES.includes(state));
+  const troubled = nodes.filter(({ state, enrolment }) => TROUBLES.includes(state) && enrolment !== "revoked");
   if (!troubled.length) return [empty("No node is unreachable, and none has failed to wake.")];
   troubled.sort((a, b) => (Date.parse(b.since) || 0) - (Date.parse(a.since) || 0));
   const items = troubled.slice(0, LISTED_TROUBLES).map(({ node, state, reason, since }) =>

@@ -30,8 +30,8 @@ async function jobWithTwoAttempts() {
 
 async function everyPage() {
   const { job } = await jobWithTwoAttempts();
-  const tabs = ["Overview", "Nodes", "Jobs", "Users", "Groups", "Savings"].map((title) => [`#/${title.toLowerCase()}`, title]);
-  return [...tabs, ["#/statements", /^Statement for/], ["#/node?name=sim-rack-01", "sim-rack-01"], [`#/job?id=${job}`, `Job ${job}`]];
+  const tabs = ["Overview", "Nodes", "Jobs", "Users", "Groups", "Waste", "Savings", "Limits", "Budgets"].map((title) => [`#/${title.toLowerCase()}`, title]);
+  return [...tabs, ["#/statements", /^Statement for/], ["#/carbon", /^Carbon in the year/], ["#/node?name=sim-rack-01", "sim-rack-01"], [`#/job?id=${job}`, `Job ${job}`]];
 }
 
 test("a token signs in by keyboard, a wrong one is refused, and signing out forgets it", async (t) => {
@@ -66,6 +66,10 @@ test("every page loads on a phone in the dark, and none scrolls sideways", async
     await go(page, fragment);
     await shows(page, heading);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), fragment);
+    const hidden = await page.locator("nav a, td, .tile").evaluateAll((all) => all.filter((one) => one.getBoundingClientRect().right > innerWidth).map((one) => one.textContent));
+    assert.deepEqual(hidden, [], fragment);
+    await page.getByText(`Times in ${timezone}`).or(page.getByText("Times in Asia/Calcutta")).waitFor();
+    assert.doesNotMatch((await page.locator(".notice, .note, .empty").allInnerTexts()).join("\n"), /--[a-z]|[a-z]_[a-z]/, fragment);
   }
   const ground = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   assert.ok(ground.match(/\d+/g).every((channel) => channel < 64), ground);
@@ -165,7 +169,7 @@ test("a user's token sees their own jobs, and no page of the pool", async (t) =>
   const { user, job } = await jobWithTwoAttempts();
   const page = await open(t, `${site.address}/#token=${await site.token("user", "--user", user)}`);
   await shows(page, `Jobs of ${user}`);
-  assert.deepEqual(await page.locator("nav a").allInnerTexts(), ["Jobs", "Agreements"]);
+  assert.deepEqual(await page.locator("nav a").allInnerTexts(), ["Jobs", "Agreements", "Waste", "Budgets"]);
   assert.deepEqual(new Set((await rowsOf(page, "Jobs")).map((row) => row.User)), new Set([user]));
   await go(page, `#/job?id=${job}`);
   await shows(page, `Job ${job}`);
@@ -195,6 +199,8 @@ test("the buttons wake a node and put it to sleep, and show an agent's refusal",
   const page = await open(t, site.url);
   await go(page, "#/nodes");
   await page.getByRole("button", { name: `Wake ${node}` }).press("Enter");
+  await page.getByLabel("Reason, for its history").fill("the class starts");
+  await page.keyboard.press("Enter");
   await page.getByRole("button", { name: `Sleep ${node}` }).waitFor();
   assert.equal(await stateOf(node), "awake");
 
@@ -207,7 +213,7 @@ test("the buttons wake a node and put it to sleep, and show an agent's refusal",
   await page.getByRole("link", { name: node }).click();
   await shows(page, node);
   const events = (await rowsOf(page, "History")).map((row) => row.Event).join("\n");
-  assert.match(events, /the cooling is off[^]*It woke after magic packets/);
+  assert.match(events, /the cooling is off[^]*It woke after magic packets[^]*the class starts/);
 
   await go(page, "#/nodes?q=sim-desk-01");
   await page.getByRole("button", { name: "Sleep sim-desk-01" }).click();
@@ -223,5 +229,5 @@ test("the demo's ledger is sound, its end removes it, and an open page then says
   await shows(page, "Overview");
   assert.equal(await site.stop("SIGINT"), 0);
   assert.ok(!existsSync(site.folder));
-  await page.getByRole("alert").getByText("out of date").waitFor();
+  await page.getByRole("alert").getByText("This page is out of date").waitFor();
 });
