@@ -1,15 +1,24 @@
 // An admin's orders to wake a node or put it to sleep.
 
-import { exactly, post } from "./api.js";
+import { exactly, get, post } from "./api.js";
 import { announce, button, fill, form, h } from "./dom.js";
 import * as format from "./format.js";
-import { failure, note, sentence } from "./parts.js";
+import { later } from "./loading.js";
+import { failure, note } from "./parts.js";
 
 /** @typedef {import("./api.js").Row} Row */
+
+const LISTED_EVENTS = 5;
 
 /** What keeps the planner from moving a node, with its time in the site's zone. @param {Row} node */
 export function holdOf({ hold, hold_until: until }) {
   return hold && (until ? `${hold.replace(/ \S+$/, "")} ${format.time(until)}` : hold);
+}
+
+/** They say who asked for a hold, and why. @param {string} node */
+async function latestEvents(node) {
+  const { rows } = await get("history", { nodes: exactly(node), sort: "-time", limit: LISTED_EVENTS });
+  return [h("ul", { class: "list" }, ...rows.map(({ time, by, event }) => h("li", {}, note(`${format.time(time)}, ${by}: `, event))))];
 }
 
 /** The second click of a double click lands on whatever the first has put under the pointer. @param {HTMLElement} element */
@@ -47,7 +56,8 @@ function ask(verb, label, row, done) {
   const held = hold === "maintenance" ? "It is in maintenance." : `It is held ${holdOf(row)}, and this order lifts that hold.`;
   dialog.append(form(send, { class: "stack" },
     h("h2", { id: "order-title" }, verb === "sleep" ? `Put ${node} to sleep` : `${label} ${node}`),
-    hold && h("p", { class: "notice" }, held, ` ${sentence(row.reason)}.`),
+    hold && h("p", { class: "notice" }, held),
+    hold && later(() => latestEvents(node)),
     h("label", { class: "field" }, "Reason, for its history", reason),
     ...(verb === "sleep" ? [
       h("label", {}, drain, " Drain: take no new jobs, and let those running finish"),
@@ -64,11 +74,11 @@ function ask(verb, label, row, done) {
 
 /** The order that suits a node's state, if any can reach it. @param {Row} row @param {() => unknown} done */
 export function orderButton(row, done) {
-  const { node, state, hold, reason, enrolment } = row;
+  const { node, state, hold, enrolment } = row;
   if (enrolment === "revoked" || (hold === "maintenance" && state !== "awake")) return null;
   const label = state === "awake" ? "Sleep" : state === "draining" ? "Keep awake" : "Wake";
   const act = () => ask(state === "awake" ? "sleep" : "wake", label, row, done);
-  const element = button(label, act, { "aria-label": `${label} ${node}`, "data-key": `order ${node}`, "data-hold": `${hold} ${reason}` });
+  const element = button(label, act, { "aria-label": `${label} ${node}`, "data-key": `order ${node}`, "data-hold": hold });
   ignoreDoubleClicks(element);
   return element;
 }

@@ -106,7 +106,7 @@ test("holds, maintenance and revocation show, a lost node has no power, and Wake
   assert.deepEqual([rows["sim-desk-06"].State, rows["sim-desk-06"].Order], ["revoked", ""]);
 
   await page.getByRole("button", { name: "Wake sim-desk-02" }).dblclick();
-  assert.match(await page.getByRole("dialog").innerText(), /lifts that hold[^]*cooling is off/);
+  await eventually(async () => assert.match(await page.getByRole("dialog").innerText(), /lifts that hold[^]*cooling is off/));
   await page.getByRole("button", { name: "Cancel" }).click();
   assert.match((await node("sim-desk-02")).hold, /^asleep until/);
 });
