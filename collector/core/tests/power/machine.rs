@@ -1,17 +1,20 @@
-//! A simulated worker: hardware, a startd, and an agent around the real [`Sleeper`].
+//! A simulated worker: hardware, a startd, and an agent around the real [`Sleeper`] and
+//! [`RestrictionLease`].
 
 use std::collections::VecDeque;
 
 use fastrand::Rng;
-use roost_core::power::Action;
+use roost_core::power::{Action, Reading};
 use roost_model::power::*;
-use roost_model::{Moment, NodeName};
+use roost_model::{Moment, NodeName, Watts};
 
 use crate::bench::{seconds, status};
+use crate::room::{IDLE, modern, offer};
 
 pub const CORES: usize = 2;
 /// systemd's pause before it starts a crashed agent again, which outlasts a suspend's start.
 const RESTART: u64 = 12;
+const SAMPLE: u64 = 9;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Hardware {
@@ -22,11 +25,18 @@ pub enum Hardware {
     Resuming(u64),
 }
 
+/// What an agent says.
+pub enum Word {
+    Power(PowerStatus),
+    Restriction(RestrictionStatus),
+    Reading(Reading),
+}
+
 /// One connection. Its two ends learn of a break at different times.
 #[derive(Default)]
 pub struct Wire {
     pub to_agent: VecDeque<Action>,
-    pub to_collector: VecDeque<PowerStatus>,
+    pub to_collector: VecDeque<Word>,
     pub is_broken: bool,
     /// Whether the collector has accepted it.
     pub is_known: bool,
@@ -43,6 +53,12 @@ pub struct Machine {
     pub wire: Option<Wire>,
     /// The order under which it last began to suspend.
     pub suspended_for: Option<OrderId>,
+    /// Its meter reads this many times the truth. With `None`, it tells nothing of limits.
+    pub meter_error: Option<f64>,
+    /// The order that it holds, and whether its clock stands still so that this never lapses.
+    restriction: RestrictionLease,
+    pub never_lapses: bool,
+    said: Option<Restriction>,
     /// The lease as the startd has it, and the changes that it has yet to see.
     gate: Option<Moment>,
     gate_news: VecDeque<Option<Moment>>,
@@ -62,8 +78,13 @@ impl Machine {
         let (jobs, wire, suspended_for, gate, gate_news, answers, sent) = Default::default();
         let (hardware, agent) = (Hardware::Running, Sleeper::new(Moment::ZERO));
         let (agent_starts, is_silent) = (None, false);
+        let (meter_error, restriction, never_lapses, said) = Default::default();
         Self {
             name,
+            meter_error,
+            restriction,
+            never_lapses,
+            said,
             packet,
             has_command,
             hardware,
@@ -86,6 +107,14 @@ impl Machine {
 
     pub fn is_closed(&self, now: u64) -> bool {
         self.gate.is_some_and(|end| moment(now) < end)
+    }
+
+    pub fn held(&self, now: u64) -> Restriction {
+        self.restriction.in_force(self.lease_time(now))
+    }
+
+    fn lease_time(&self, now: u64) -> Moment {
+        moment(if self.never_lapses { 0 } else { now })
     }
 
     pub fn wake(&mut self, now: u64, rng: &mut Rng) {
@@ -131,6 +160,7 @@ impl Machine {
             Some(_) => {
                 (self.agent, self.agent_starts, self.is_silent) =
                     (Sleeper::new(moment(now)), None, false);
+                self.restriction = RestrictionLease::default();
                 self.answers.clear();
                 self.gate_news.push_back(None);
             }
@@ -164,6 +194,10 @@ impl Machine {
                     relayed.push(packet);
                     continue;
                 }
+                Some(Action::Restrict(order)) => {
+                    self.restriction.order(order, self.lease_time(now));
+                    continue;
+                }
                 Some(_) => SleepEvent::StayAwake,
                 None => break,
             };
@@ -172,6 +206,7 @@ impl Machine {
         let is_on = self.wire.as_ref().is_some_and(|wire| wire.agent_is_on);
         if !is_on && !self.is_silent && may_dial && rng.f32() < pace {
             (self.wire, self.sent) = (Some(Wire { agent_is_on: true, ..Wire::default() }), None);
+            self.said = None;
         }
         let (phase, refused) = (self.agent.phase(), self.agent.refused());
         let hindrances = self.agent.hindrances().to_vec();
@@ -180,9 +215,29 @@ impl Machine {
             && self.sent.replace(news.clone()).as_ref() != Some(&news)
         {
             let idle_for = self.agent.idle_for(moment(now));
-            wire.to_collector.push_back(PowerStatus { idle_for, ..news });
+            wire.to_collector.push_back(Word::Power(PowerStatus { idle_for, ..news }));
         }
+        self.meter_error.into_iter().for_each(|error| self.tell_draw(now, error));
         relayed
+    }
+
+    fn tell_draw(&mut self, now: u64, error: f64) {
+        let time = self.lease_time(now);
+        let Some(wire) = self.wire.as_mut().filter(|wire| wire.agent_is_on) else { return };
+        let curve = modern();
+        let status = self.restriction.status(&offer(&curve), time);
+        let held = status.in_force;
+        if self.said.replace(held) != Some(held) {
+            wire.to_collector.push_back(Word::Restriction(status));
+        }
+        if now.is_multiple_of(SAMPLE) {
+            let reserved = self.jobs.len() as f64 / CORES as f64;
+            let active = (curve.at(held.clock).watts.get() - IDLE) * f64::from(!held.is_paused);
+            let watts = Watts::new((IDLE + active * reserved) * error).unwrap();
+            let (gpu_watts, interval) = (Watts::default(), seconds(SAMPLE));
+            let reading = Reading { watts, gpu_watts, reserved, interval };
+            wire.to_collector.push_back(Word::Reading(reading));
+        }
     }
 
     fn hindrances(&self) -> Vec<Hindrance> {

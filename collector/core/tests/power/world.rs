@@ -8,7 +8,8 @@ use roost_model::power::*;
 use roost_model::{NodeName, Timestamp};
 
 use crate::bench::{ONE_CORE, START, name, packet, profile, seconds};
-use crate::machine::{CORES, Machine};
+use crate::machine::{CORES, Machine, Word};
+use crate::room::{limit, modern};
 
 /// Seconds.
 pub const STEP: u64 = 3;
@@ -19,6 +20,8 @@ pub enum Flaw {
     ActsBeforeSaving,
     StartdIgnoresTheLease,
     TakesEverySubnetForItsOwn,
+    RestrictionsNeverLapse,
+    ForgetsWhatALimitPutToSleep,
 }
 
 pub struct World {
@@ -29,6 +32,10 @@ pub struct World {
     pub is_stormy: bool,
     /// When each idle job was submitted, and how long it runs.
     pub queue: Vec<(u64, u64)>,
+    /// The admin's, if the admin sets any.
+    pub limits: Option<Vec<Limit>>,
+    /// Whether the collector stays down.
+    is_abandoned: bool,
     planner: Option<Planner>,
     /// Whether the planner takes each machine to be connected.
     linked: Vec<bool>,
@@ -59,7 +66,59 @@ impl World {
         };
         let (linked, (ledger, queue)) = (vec![false; machines.len()], Default::default());
         let (now, is_stormy, planner) = (0, true, None);
-        Self { now, machines, ledger, is_stormy, queue, planner, linked, policy, flaw, rng }
+        let (limits, is_abandoned) = (None, false);
+        Self {
+            limits,
+            is_abandoned,
+            now,
+            machines,
+            ledger,
+            is_stormy,
+            queue,
+            planner,
+            linked,
+            policy,
+            flaw,
+            rng,
+        }
+    }
+
+    /// The same with limits that come and go and meters that lie, in any mode.
+    pub fn limited(seed: u64, flaw: Option<Flaw>) -> Self {
+        let mut world = Self { limits: Some(Vec::new()), ..Self::new(seed, flaw) };
+        world.policy.mode = Mode::ALL[world.rng.usize(..Mode::ALL.len())];
+        world.policy.may_pause = world.rng.bool();
+        for machine in &mut world.machines {
+            machine.meter_error = Some(1.0);
+            machine.never_lapses = flaw == Some(Flaw::RestrictionsNeverLapse);
+        }
+        world
+    }
+
+    /// Kills the collector for good.
+    pub fn abandon(&mut self) {
+        (self.is_abandoned, self.planner) = (true, None);
+        self.crash_collector();
+    }
+
+    fn change_limits_and_meters(&mut self) {
+        let (adds, removes, lies) = (self.mishap(0.02), self.mishap(0.004), self.mishap(0.02));
+        let (Some(limits), rng) = (&mut self.limits, &mut self.rng) else { return };
+        if adds {
+            let (since, watts) = (self.now + rng.u64(..200), rng.u32(20..1200).into());
+            let mut limit =
+                Limit { id: LimitId(self.now), ..limit(watts, since, since + rng.u64(1..400)) };
+            limit.group = rng.bool().then(|| format!("g{}", rng.u8(..2)).parse().unwrap());
+            limit.is_observed = rng.u8(..8) == 0;
+            limits.push(limit);
+        }
+        if removes {
+            limits.pop();
+        }
+        if lies {
+            let index = rng.usize(..self.machines.len());
+            self.machines[index].meter_error = rng.choice([0.0, 0.3, 0.9, 1.0, 1.1, 3.0, 1000.0]);
+        }
     }
 
     fn time(&self) -> Timestamp {
@@ -72,7 +131,10 @@ impl World {
 
     pub fn step(&mut self) {
         self.now += STEP;
-        if self.planner.is_none() && self.rng.u8(..5) == 0 {
+        if self.limits.is_some() {
+            self.change_limits_and_meters();
+        }
+        if self.planner.is_none() && !self.is_abandoned && self.rng.u8(..5) == 0 {
             self.start_collector();
         }
         self.negotiate();
@@ -113,8 +175,11 @@ impl World {
         let machine = &mut self.machines[index];
         let is_open =
             !machine.is_closed(self.now) || self.flaw == Some(Flaw::StartdIgnoresTheLease);
+        let held = machine.held(self.now);
         while machine.is_running()
             && is_open
+            && !held.is_closed
+            && !held.is_paused
             && machine.jobs.len() < CORES
             && !self.queue.is_empty()
         {
@@ -136,7 +201,13 @@ impl World {
             let mut profile = profile(node.as_str(), index as f64, subnet);
             profile.has_command = machine.has_command;
             profile.is_on_collectors_subnet |= self.flaw == Some(Flaw::TakesEverySubnetForItsOwn);
-            planner.restore(node, self.ledger.get(node).cloned().unwrap_or_default(), self.time());
+            profile.groups = vec![format!("g{}", index % 2).parse().unwrap()];
+            profile.curve = (index % 3 > 0).then(|| modern().into());
+            let mut record = self.ledger.get(node).cloned().unwrap_or_default();
+            if self.flaw == Some(Flaw::ForgetsWhatALimitPutToSleep) && record.is_down_for_limit() {
+                record.hold = Some(Hold::Asleep(Timestamp::MAX));
+            }
+            planner.restore(node, record, self.time());
             planner.describe(node, profile, self.time());
         }
         self.planner = Some(planner);
@@ -162,8 +233,12 @@ impl World {
             // A connection of an earlier collector is dead once its last message has arrived.
             wire.is_broken |= !*linked && wire.to_agent.is_empty();
             while *linked && !wire.is_broken && self.rng.f32() < pace {
-                let Some(status) = wire.to_collector.pop_front() else { break };
-                planner.heard(&machine.name, status, now);
+                match wire.to_collector.pop_front() {
+                    Some(Word::Power(status)) => planner.heard(&machine.name, status, now),
+                    Some(Word::Restriction(it)) => planner.restricted(&machine.name, it, now),
+                    Some(Word::Reading(reading)) => planner.metered(&machine.name, reading, now),
+                    None => break,
+                }
             }
             if *linked && (wire.is_broken || !wire.agent_is_on) && self.rng.f32() < pace / 2.0 {
                 *linked = false;
@@ -201,9 +276,11 @@ impl World {
 
     /// `None` if the collector crashes on the way.
     fn plan(&mut self, planner: &mut Planner) -> Option<()> {
-        if self.mishap(0.03) {
+        // Only automatic sleep wakes for jobs a node that a person put to sleep.
+        if self.policy.mode == Mode::Auto && self.mishap(0.03) {
             self.meddle(planner);
         }
+        planner.set_limits(self.limits.clone().unwrap_or_default());
         if planner.needs_pool() {
             planner.see_pool((!self.mishap(0.02)).then(|| self.view()));
         }
@@ -231,6 +308,8 @@ impl World {
             Action::Command if fails => planner.means_failed(node, Means::Command, "", self.time()),
             Action::Command => self.machines[index].wake(self.now, &mut self.rng),
             _ if !self.linked[index] => {}
+            // As when the connection's outbox is full.
+            Action::Restrict(_) if fails => {}
             _ => self.machines[index].wire.iter_mut().for_each(|w| w.to_agent.push_back(action)),
         }
     }

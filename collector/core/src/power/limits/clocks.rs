@@ -17,6 +17,8 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(20);
 const LONGEST_WAIT: Duration = Duration::from_secs(320);
 /// A correction so soon after speed was given back is blamed on that.
 const OVERSHOOT_TIME: Duration = Duration::from_secs(60);
+/// Where a correction has fallen short, the next aims lower by the excess, up to this share.
+const MOST_OVERCORRECTION: f64 = 0.1;
 /// A node's present setting counts for this much more, so that equals do not change places.
 const STICKINESS: f64 = 1.001;
 /// The same for running against being paused, which jobs feel more.
@@ -67,10 +69,13 @@ impl Clocks {
         let is_new = std::mem::replace(&mut self.urgent, urgent) != self.urgent || is_new;
         let shares = |picks: &[usize]| -> Vec<f64> {
             let draws = totals(cases, bounds.len(), |at| menus[at].steps[picks[at]].watts);
-            let in_force = draws.into_iter().zip(bounds).filter(|(_, bound)| bound.is_in_force);
-            in_force.map(|(watts, bound)| watts / bound.watts).collect()
+            draws.into_iter().zip(bounds).map(|(watts, bound)| watts / bound.watts).collect()
         };
-        let highest = |picks: &[usize]| shares(picks).into_iter().fold(0.0, f64::max);
+        let in_force = |picks: &[usize]| {
+            let shares = shares(picks).into_iter().zip(bounds);
+            shares.filter_map(|(share, bound)| bound.is_in_force.then_some(share))
+        };
+        let highest = |picks: &[usize]| in_force(picks).fold(0.0, f64::max);
         let work = |picks: &[usize]| -> f64 {
             menus.iter().zip(picks).map(|(menu, &pick)| menu.steps[pick].work).sum()
         };
@@ -78,20 +83,28 @@ impl Clocks {
         let present = present.into_iter().collect::<Option<Vec<usize>>>();
         let since = self.changed.map_or(Duration::MAX, |(at, _)| now.since(at));
         let correct = || {
-            let picks = solve(cases, &menus, bounds, AIM);
+            let picks = solve(cases, &menus, bounds, |_| AIM);
             // Where steps are coarse, one that just fits is better than one far below.
-            if highest(&picks) < BAND { solve(cases, &menus, bounds, 1.0) } else { picks }
+            if highest(&picks) < BAND { solve(cases, &menus, bounds, |_| 1.0) } else { picks }
         };
         let (picks, gives_back) = match &present {
             Some(present) if *present == usual && highest(present) <= 1.0 => return None,
             Some(present) if !is_new && highest(present) > 1.0 => {
-                ((since >= CORRECTION_GAP).then(correct)?, false)
+                let over = shares(present);
+                let lower = |at: usize| AIM - (over[at] - 1.0).clamp(0.0, MOST_OVERCORRECTION);
+                match self.changed {
+                    _ if since < CORRECTION_GAP => return None,
+                    Some((_, false)) if since < OVERSHOOT_TIME / 2 => {
+                        (solve(cases, &menus, bounds, lower), false)
+                    }
+                    _ => (correct(), false),
+                }
             }
             Some(_) if !is_new && since < self.wait.max(SHORTEST_WAIT) => return None,
             _ if highest(&usual) <= AIM => (usual, true),
             Some(present) if !is_new => {
-                let has_room = shares(present).into_iter().any(|share| share < BAND);
-                let picks = has_room.then(|| solve(cases, &menus, bounds, AIM))?;
+                let has_room = in_force(present).any(|share| share < BAND);
+                let picks = has_room.then(|| solve(cases, &menus, bounds, |_| AIM))?;
                 ((work(&picks) > work(present)).then_some(picks)?, true)
             }
             _ => (correct(), false),
@@ -146,8 +159,14 @@ fn menus<'a>(
 }
 
 /// Nodes with the most urgent jobs choose first, as if all the others drew their least.
-fn solve(cases: &[Case<'_>], menus: &[Menu<'_>], bounds: &[Bound], share: f64) -> Vec<usize> {
-    let ceilings: Vec<f64> = bounds.iter().map(|bound| bound.watts * share).collect();
+fn solve(
+    cases: &[Case<'_>],
+    menus: &[Menu<'_>],
+    bounds: &[Bound],
+    share: impl Fn(usize) -> f64,
+) -> Vec<usize> {
+    let ceilings: Vec<f64> =
+        bounds.iter().enumerate().map(|(at, it)| it.watts * share(at)).collect();
     let is_urgent = |at: usize| cases[at].member.is_urgent;
     if !(0..cases.len()).any(is_urgent) {
         return choose(menus, &ceilings);
