@@ -20,6 +20,7 @@ mod reason;
 mod record;
 mod relays;
 mod requests;
+mod roster;
 mod savings;
 mod sleeping;
 mod slowdown;

@@ -63,6 +63,8 @@ pub(super) struct Node {
     pub tried: Option<(Timestamp, usize)>,
     /// Whether its last means of waking has failed outright, though it is still being tried.
     pub is_doubted: bool,
+    /// It only holds the place of a node that is gone.
+    pub is_forgotten: bool,
     pub restraint: Box<Restraint>,
 }
 
@@ -81,6 +83,7 @@ impl Node {
             ads,
             tried,
             is_doubted,
+            is_forgotten: false,
             restraint,
         }
     }

@@ -6,7 +6,7 @@ use roost_model::Timestamp;
 use roost_model::power::Hindrance;
 
 use super::node::{Node, Turn};
-use super::pace::{Census, Pace};
+use super::pace::Pace;
 use super::pool::Pool;
 use super::relays::Relays;
 use super::sleeping::OrderIds;
@@ -28,9 +28,9 @@ pub(super) struct Want {
 
 pub(super) struct Pass<'a> {
     pub nodes: &'a mut [Node],
-    /// The nodes' indices, the most efficient first.
+    /// The nodes that the pass looks at, the most efficient first. With hours or spares, all.
     pub by_rank: &'a [usize],
-    pub wants: Vec<Want>,
+    pub wants: &'a mut [Want],
     pub pool: &'a Pool,
     pub relays: &'a mut Relays,
     pub ids: &'a mut OrderIds,
@@ -70,7 +70,7 @@ impl Pass<'_> {
             match (hours.opening(&policy.zone, now, lead), hours.spares) {
                 (None, _) => {}
                 (Some(_), Some(count)) => spares.push((group, count)),
-                (Some(open), None) => (self.nodes.iter().zip(&mut self.wants))
+                (Some(open), None) => (self.nodes.iter().zip(self.wants.iter_mut()))
                     .filter(|(node, _)| is_in(node, group))
                     .for_each(|(_, want)| want.hours = want.hours.max(Some(open.since - lead))),
             }
@@ -149,8 +149,9 @@ impl Pass<'_> {
     pub fn sleep(&mut self, turn: &mut Turn<'_>) -> bool {
         let mut needs_pool = false;
         let is_draining = |node: &&Node| node.state() == State::Draining && node.task().is_none();
-        let mut draining = self.nodes.iter().filter(is_draining).count();
-        let idle = self.nodes.iter().filter(|node| is_idle(node)).count() as u32;
+        let active = || self.by_rank.iter().map(|&index| &self.nodes[index]);
+        let mut draining = active().filter(is_draining).count();
+        let idle = active().filter(|node| is_idle(node)).count() as u32;
         let mut delays = Delays { brake: self.pace.brake(), linger: self.pace.linger(), idle };
         for &index in self.by_rank.iter().rev() {
             if !matches!(self.nodes[index].state(), State::Awake | State::Draining) {
@@ -173,22 +174,6 @@ impl Pass<'_> {
             }
         }
         needs_pool
-    }
-
-    /// What the nodes are doing, once the pass is over.
-    pub fn census(&self) -> Census {
-        let mut census = Census::default();
-        for (node, want) in self.nodes.iter().zip(&self.wants) {
-            match (node.state(), node.record()) {
-                (State::Asleep, record) if record.is_automatic => census.asleep += 1,
-                (State::Awake, record) if record.stay == Some(Stay::Lingering) => {
-                    census.lingering += 1;
-                }
-                (State::Waking, _) => census.jobs_waiting += want.jobs,
-                _ => {}
-            }
-        }
-        census
     }
 
     fn stay(&self, index: usize, delays: Delays, turn: &Turn<'_>) -> Option<Stay> {

@@ -76,6 +76,9 @@ pub(super) struct Machine {
     pub room: Room,
     /// Since when `room` has been as it is.
     pub steady_since: Timestamp,
+    /// If not, it has left the pool and only keeps its place.
+    pub is_listed: bool,
+    is_among_awake: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -94,7 +97,11 @@ pub(super) struct Pool {
     pub asked: Option<Timestamp>,
     pub machines: Vec<Machine>,
     by_name: HashMap<String, usize>,
-    pub lists: Vec<Vec<usize>>,
+    by_node: HashMap<usize, usize>,
+    /// Every listed machine whose node is not asleep, and some others until they are weeded out.
+    awake: Vec<usize>,
+    /// Each list of names that jobs gave, and its machines in order.
+    pub lists: Vec<(Arc<[String]>, Vec<usize>)>,
     /// Those with the fewest machines first, since the others can make do with what is left.
     /// Those that share a list are together, the oldest first.
     pub classes: Vec<Class>,
@@ -105,35 +112,93 @@ impl Pool {
         self.asked.is_some_and(|asked| now.distance(asked) <= lifetime)
     }
 
+    pub fn machine_of(&self, node: usize) -> Option<usize> {
+        self.by_node.get(&node).copied().filter(|&at| self.machines[at].is_listed)
+    }
+
+    /// Says that a node may have stopped being asleep.
+    pub fn note_awake(&mut self, node: usize) {
+        self.machine_of(node).into_iter().for_each(|at| self.list_awake(at));
+    }
+
+    fn list_awake(&mut self, at: usize) {
+        if !std::mem::replace(&mut self.machines[at].is_among_awake, true) {
+            self.awake.push(at);
+        }
+    }
+
+    /// The listed machines whose nodes are not asleep.
+    pub fn awake(&mut self, is_asleep: impl Fn(usize) -> bool) -> Vec<usize> {
+        self.awake.retain(|&at| {
+            let machine = &mut self.machines[at];
+            machine.is_among_awake = machine.is_listed && !machine.node.is_some_and(&is_asleep);
+            machine.is_among_awake
+        });
+        self.awake.clone()
+    }
+
     pub fn see(&mut self, view: PoolView, nodes: &HashMap<String, usize>, policy: &Policy) {
-        let now = view.asked;
         let before = std::mem::take(self);
-        let follows = before.is_fresh(now, policy.view_lifetime);
+        let follows = before.is_fresh(view.asked, policy.view_lifetime);
         self.by_name.reserve(view.capacity.len());
+        self.by_node.reserve(view.capacity.len());
         self.machines.reserve(view.capacity.len());
+        let steady_since = |name: &str, room: &Room| {
+            let old = &before.machines[*before.by_name.get(name)?];
+            (follows && old.is_listed && old.room == *room).then_some(old.steady_since)
+        };
+        self.take_in(view, nodes, steady_since);
+    }
+
+    pub fn see_changes(&mut self, view: PoolView, gone: &[String], nodes: &HashMap<String, usize>) {
+        for &at in gone.iter().filter_map(|name| self.by_name.get(name)) {
+            self.machines[at].is_listed = false;
+        }
+        self.classes.clear();
+        self.lists.retain(|(names, _)| Arc::strong_count(names) > 1);
+        self.take_in(view, nodes, |_, _| None);
+    }
+
+    fn take_in(
+        &mut self,
+        view: PoolView,
+        nodes: &HashMap<String, usize>,
+        steady_since: impl Fn(&str, &Room) -> Option<Timestamp>,
+    ) {
+        let now = view.asked;
         for Capacity { machine: name, partitionable, fixed } in view.capacity {
             let (node, room) = (nodes.get(&name).copied(), Room { partitionable, fixed });
-            let old = before.by_name.get(&name).map(|&at| &before.machines[at]);
-            let unchanged = old.filter(|old| follows && old.room == room);
-            let steady_since = unchanged.map_or(now, |old| old.steady_since);
-            self.by_name.insert(name, self.machines.len());
-            self.machines.push(Machine { node, room, steady_since });
+            let steady_since = steady_since(&name, &room).unwrap_or(now);
+            let new = Machine { node, room, steady_since, is_listed: true, is_among_awake: false };
+            let at = *self.by_name.entry(name).or_insert(self.machines.len());
+            match self.machines.get_mut(at) {
+                Some(old) => *old = Machine { is_among_awake: old.is_among_awake, ..new },
+                None => {
+                    self.machines.push(new);
+                    self.lists.clear();
+                }
+            }
+            self.by_node.extend(node.map(|node| (node, at)));
+            self.list_awake(at);
         }
         let mut waiting = view.waiting;
         waiting.sort_by_key(|waiting| waiting.demand.since);
-        let mut known = HashMap::new();
+        let mut known: HashMap<_, _> =
+            self.lists.iter().map(|(names, _)| Arc::as_ptr(names)).zip(0..).collect();
         for &Waiting { ref demand, may_wake_from } in &waiting {
             let &Demand { jobs, request, since, ref machines } = demand;
             let list = *known.entry(Arc::as_ptr(machines)).or_insert_with(|| {
                 let listed = machines.iter().filter_map(|name| self.by_name.get(name).copied());
-                self.lists.push(listed.collect());
+                let mut listed: Vec<usize> = listed.collect();
+                listed.sort();
+                self.lists.push((machines.clone(), listed));
                 self.lists.len() - 1
             });
             self.classes.push(Class { jobs, request, since, may_wake_from, list });
         }
         // Otherwise jobs that may not wake would take each woken node from those that may.
         let order =
-            |class: &Class| (class.may_wake_from > now, self.lists[class.list].len(), class.list);
+            |class: &Class| (class.may_wake_from > now, self.lists[class.list].1.len(), class.list);
         self.classes.sort_by_key(order);
         self.asked = Some(now);
     }

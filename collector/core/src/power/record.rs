@@ -132,6 +132,12 @@ impl Record {
         self.sleeps.iter().filter(|&&at| at > day_ago).count() as u32
     }
 
+    /// When [`Self::sleeps_in_day`] next falls.
+    pub(super) fn next_sleep_forgotten(&self, now: Timestamp) -> Timestamp {
+        let ends = self.sleeps.iter().map(|&at| at + DAY);
+        ends.filter(|&end| end > now).min().unwrap_or(Timestamp::MAX)
+    }
+
     pub(super) fn count_sleep(&mut self, now: Timestamp) {
         self.sleeps.retain(|&at| now.since(at) < DAY);
         self.sleeps.push(now);

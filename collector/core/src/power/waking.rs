@@ -94,12 +94,28 @@ impl Node {
                 Some(Trigger::Hours)
             }
             (State::Asleep, _) if is_auto => {
-                let alarm = record.since + record.order?.alarm_after;
-                (now.since(alarm) > self.patience(turn.policy)).then_some(Trigger::AlarmMissed)
+                (now > self.alarm_missed(turn.policy)?).then_some(Trigger::AlarmMissed)
             }
             (State::WakeFailed, _) if record.quarantine.is_none() => {
                 let is_wanted = is_auto || record.is_automatic || record.hold.is_some();
                 is_wanted.then_some(Trigger::QuarantineEnded)
+            }
+            _ => None,
+        }
+    }
+
+    /// The time after which a sleeper's own alarm has failed.
+    pub fn alarm_missed(&self, policy: &Policy) -> Option<Timestamp> {
+        Some(self.record().since + self.record().order?.alarm_after + self.patience(policy))
+    }
+
+    /// A time before which [`drive`] does nothing for this waking node, whatever the others do.
+    pub fn next_try(&self, policy: &Policy, now: Timestamp) -> Option<Timestamp> {
+        let (wake, patience) = (self.record().wake?, self.patience(policy));
+        match self.tried {
+            None if now < wake.step_began => Some(wake.step_began),
+            Some((at, _)) if !Relays::is_needed_by(self) => {
+                Some((at + PACKET_PAUSE.min(patience / 4)).min(wake.step_began + patience))
             }
             _ => None,
         }
@@ -196,12 +212,13 @@ impl Node {
 /// Takes every wake in progress a step further.
 pub(super) fn drive(
     nodes: &mut [Node],
+    active: &[usize],
     relays: &Relays,
     stagger: &mut Stagger,
     turn: &mut Turn<'_>,
 ) {
     let now = turn.now;
-    for index in 0..nodes.len() {
+    for &index in active {
         let node = &mut nodes[index];
         let Some(wake) = node.record().wake.filter(|_| node.state() == State::Waking) else {
             continue;

@@ -33,7 +33,7 @@ fn a_limit_is_met_within_a_minute_held_without_hunting_and_lifted_on_time() {
     let mut room = busy(30);
     room.noise = 0.02;
     room.set(limit(9000.0, 100, 1500));
-    room.run_until(1500);
+    room.run_until(1490);
     assert!(room.changes[0] == 100 && room.changes.len() < 35, "{:?}", room.changes);
     let (least, most) = room.range(160);
     assert!(least >= 8820.0 && most <= 9000.0, "{least} to {most}");

@@ -10,6 +10,16 @@ fn in_a_thousand_stormy_runs_no_node_sleeps_with_a_job_and_none_is_stranded() {
     assert!(sleeps > 5000, "{sleeps} sleeps are too few to have met the races");
 }
 
+/// Any news of a node, even an answer about no order, has the next plan look at it.
+#[test]
+fn passing_over_the_nodes_at_rest_changes_no_plan() {
+    for seed in 0..100 {
+        let mut world = World::new(seed, None);
+        world.is_shadowed = true;
+        check(world).unwrap();
+    }
+}
+
 fn first_violation(flaw: Flaw) -> Option<Violation> {
     (0..1000).find_map(|seed| check(World::new(seed, Some(flaw))).err())
 }

@@ -34,6 +34,8 @@ pub struct World {
     pub queue: Vec<(u64, u64)>,
     /// The admin's, if the admin sets any.
     pub limits: Option<Vec<Limit>>,
+    /// Whether each plan is compared with that of a copy which looks at every node.
+    pub is_shadowed: bool,
     /// Whether the collector stays down.
     is_abandoned: bool,
     planner: Option<Planner>,
@@ -66,10 +68,11 @@ impl World {
         };
         let (linked, (ledger, queue)) = (vec![false; machines.len()], Default::default());
         let (now, is_stormy, planner) = (0, true, None);
-        let (limits, is_abandoned) = (None, false);
+        let (limits, is_abandoned, is_shadowed) = Default::default();
         Self {
             limits,
             is_abandoned,
+            is_shadowed,
             now,
             machines,
             ledger,
@@ -284,7 +287,14 @@ impl World {
         if planner.needs_pool() {
             planner.see_pool((!self.mishap(0.02)).then(|| self.view()));
         }
-        let Effects { records, actions, .. } = planner.plan(self.time());
+        let shadow = self.is_shadowed.then(|| {
+            let (mut copy, now) = (planner.clone(), self.time());
+            self.machines.iter().for_each(|it| copy.ads_kept(&it.name, OrderId(0), false, now));
+            copy.plan(now)
+        });
+        let effects = planner.plan(self.time());
+        shadow.into_iter().for_each(|shadow| assert_eq!(effects, shadow));
+        let Effects { records, actions, .. } = effects;
         // Crashes are likeliest where they do the most harm.
         let clears = actions.iter().any(|(_, action)| matches!(action, Action::Clear(_)));
         let risk = if clears { 0.1 } else { 0.002 };

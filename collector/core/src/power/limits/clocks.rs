@@ -43,9 +43,9 @@ impl Clocks {
         now: Timestamp,
     ) {
         let Some(picks) = self.pick(cases, bounds, is_new, now) else { return };
-        for (Case { member, verdict, in_force, .. }, pick) in cases.iter_mut().zip(picks) {
+        for (Case { member, decision, in_force, .. }, pick) in cases.iter_mut().zip(picks) {
             if member.is_steered && !in_force.is_empty() {
-                let Restriction { clock, gpu_watts, is_paused, .. } = &mut verdict.restriction;
+                let Restriction { clock, gpu_watts, is_paused, .. } = &mut decision.restriction;
                 *is_paused = pick == member.settings.len();
                 if let Some(setting) = member.settings.get(pick) {
                     (*clock, *gpu_watts) = (setting.clock, setting.gpu_watts);
@@ -132,8 +132,8 @@ fn menus<'a>(
     bounds: &'a [Bound],
 ) -> impl Iterator<Item = (Menu<'a>, Option<usize>)> {
     let least = totals(cases, bounds.len(), |at| cases[at].member.least_now());
-    let paused = totals(cases, bounds.len(), |at| cases[at].verdict.restriction.is_paused.into());
-    cases.iter().map(move |Case { member, size, in_force, verdict, .. }| {
+    let paused = totals(cases, bounds.len(), |at| cases[at].decision.restriction.is_paused.into());
+    cases.iter().map(move |Case { member, size, in_force, decision, .. }| {
         let under = &in_force[..];
         if !member.is_steered || under.is_empty() {
             return (Menu { steps: vec![Step { watts: member.drawn, work: 0.0 }], under }, Some(0));
@@ -143,15 +143,15 @@ fn menus<'a>(
         let pause = member.paused.filter(|_| under.iter().any(is_short));
         let mut worth = *size;
         if pause.is_some() {
-            worth *= if verdict.is_emptied { EMPTYING_WORTH } else { 1.0 };
-            worth *= if verdict.restriction.is_paused { 1.0 } else { PAUSE_STICKINESS };
+            worth *= if decision.is_emptied { EMPTYING_WORTH } else { 1.0 };
+            worth *= if decision.restriction.is_paused { 1.0 } else { PAUSE_STICKINESS };
         }
         let running = member.settings.iter().map(|it| Step { work: it.now.work * worth, ..it.now });
         let mut steps: Vec<Step> =
             running.chain(pause.map(|watts| Step { watts, work: 0.0 })).collect();
-        let present = match verdict.restriction.is_paused {
+        let present = match decision.restriction.is_paused {
             true => pause.map(|_| member.settings.len()),
-            false => member.settings.iter().position(|it| it.is(verdict.restriction)),
+            false => member.settings.iter().position(|it| it.is(decision.restriction)),
         };
         present.into_iter().for_each(|at| steps[at].work *= STICKINESS);
         (Menu { steps, under }, present)

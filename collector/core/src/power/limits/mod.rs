@@ -1,7 +1,7 @@
 //! Power limits and efficient clocks: what each node is held to, as a part of every plan.
 //!
 //! [`calendar`] says which limits hold, [`member`] what each node could do by its [`gauge`], and
-//! [`steering`] decides. [`restraint`] turns the verdicts into orders that lapse by themselves.
+//! [`steering`] decides. [`restraint`] turns the decisions into orders that lapse by themselves.
 //! The rest of the planner sleeps the nodes that are shut out, and does not wake them.
 
 mod calendar;
@@ -24,7 +24,7 @@ use super::node::{Node, Turn};
 use crate::accounts::Pricing;
 use calendar::Calendar;
 use member::Member;
-use steering::{Bound, Case, Steering, Verdict};
+use steering::{Bound, Case, Decision, Steering};
 
 pub use gauge::Reading;
 pub use limit::{Ceiling, Limit, LimitId};
@@ -51,15 +51,15 @@ pub(super) struct Limiter {
     emptying: Option<Duration>,
     started: Option<Timestamp>,
     decided: Option<Timestamp>,
-    /// Whether the verdicts are this planner's own, and not those of the one before.
+    /// Whether the decisions are this planner's own, and not those of the one before.
     is_ready: bool,
     /// Whether a node's profile or offer may have changed since the last decision.
     pub has_news: bool,
     /// Whether any node has an order to be kept up or lifted.
     has_orders: bool,
     steering: Steering,
-    /// The same with the observed limits too, and its verdict for each node.
-    rehearsal: (Steering, Vec<Verdict>),
+    /// The same with the observed limits too, and its decision for each node.
+    rehearsal: (Steering, Vec<Decision>),
     pub standings: Vec<Standing>,
 }
 
@@ -89,6 +89,11 @@ impl Limiter {
             (self.decided, self.has_news) = (None, true);
         }
         self.near(now).next().is_some()
+    }
+
+    /// Whether this plan may decide or order anything, and so needs every node.
+    pub fn is_active(&self) -> bool {
+        self.has_news || self.has_orders || !self.calendar.entries.is_empty()
     }
 
     fn near(&self, now: Timestamp) -> impl Iterator<Item = (&Limit, Bound)> {
@@ -124,7 +129,8 @@ impl Limiter {
             }
             (self.decided, self.has_news, self.has_orders) = (Some(now), false, true);
             let is_under_any = |&&at: &&usize| {
-                self.calendar.entries.iter().any(|(limit, _)| covers(limit, &nodes[at]))
+                !nodes[at].is_forgotten
+                    && self.calendar.entries.iter().any(|(limit, _)| covers(limit, &nodes[at]))
             };
             let members = by_rank.iter().filter(is_under_any);
             let members: Vec<Member> =
@@ -140,7 +146,10 @@ impl Limiter {
     fn hold_sleepers(&self, nodes: &mut [Node], now: Timestamp) {
         for (limit, _) in self.near(now).filter(|(limit, _)| !limit.is_observed) {
             let is_held = |node: &&mut Node| node.state() != State::Awake && covers(limit, node);
-            nodes.iter_mut().filter(is_held).for_each(|it| it.restraint.verdict.is_shut_out = true);
+            nodes
+                .iter_mut()
+                .filter(is_held)
+                .for_each(|it| it.restraint.decision.is_shut_out = true);
         }
     }
 
@@ -148,24 +157,25 @@ impl Limiter {
         let (now, emptying) = (turn.now, self.emptying.unwrap_or(USUAL_EMPTYING));
         let all: Vec<(Limit, Bound)> = self.near(now).map(|(it, at)| (it.clone(), at)).collect();
         let real: Vec<_> = all.iter().filter(|(limit, _)| !limit.is_observed).cloned().collect();
-        let run = |steering: &mut Steering, limits: &[(Limit, Bound)], before: &[Verdict]| {
+        let run = |steering: &mut Steering, limits: &[(Limit, Bound)], before: &[Decision]| {
             let bounds: Vec<Bound> = limits.iter().map(|(_, bound)| *bound).collect();
             let usual =
                 |node: &Node| Restriction { clock: node.efficient_clock(), ..Restriction::NONE };
-            let mut verdicts: Vec<Verdict> = nodes.iter().map(usual).map(Verdict::free).collect();
-            let mut cases = cases(nodes, members, limits, before, &verdicts);
+            let mut decisions: Vec<Decision> =
+                nodes.iter().map(usual).map(Decision::free).collect();
+            let mut cases = cases(nodes, members, limits, before, &decisions);
             steering.decide(&mut cases, &bounds, emptying, now);
-            cases.iter().for_each(|case| verdicts[case.member.node] = case.verdict);
-            (verdicts, Standing::of_all(&bounds, &cases))
+            cases.iter().for_each(|case| decisions[case.member.node] = case.decision);
+            (decisions, Standing::of_all(&bounds, &cases))
         };
-        let before: Vec<Verdict> = nodes.iter().map(|node| node.restraint.verdict).collect();
-        let (verdicts, mut standings) = run(&mut self.steering, &real, &before);
+        let before: Vec<Decision> = nodes.iter().map(|node| node.restraint.decision).collect();
+        let (decisions, mut standings) = run(&mut self.steering, &real, &before);
         let (steering, rehearsed) = &mut self.rehearsal;
         if all.len() > real.len() {
-            rehearsed.extend(&verdicts[rehearsed.len()..]);
+            rehearsed.extend(&decisions[rehearsed.len()..]);
             let (would_be, more) = run(steering, &all, rehearsed);
             for (at, node) in nodes.iter().enumerate() {
-                log_rehearsal(node, rehearsed[at], would_be[at], verdicts[at], turn);
+                log_rehearsal(node, rehearsed[at], would_be[at], decisions[at], turn);
             }
             *rehearsed = would_be;
             standings.extend(more);
@@ -181,7 +191,7 @@ impl Limiter {
             })
         };
         self.standings = self.calendar.entries.iter().map(standing).collect();
-        apply(nodes, verdicts, now);
+        apply(nodes, decisions, now);
     }
 }
 
@@ -189,13 +199,13 @@ fn covers(limit: &Limit, node: &Node) -> bool {
     limit.group.as_ref().is_none_or(|group| node.profile.groups.contains(group))
 }
 
-/// The members that are under any of `limits`, each starting from its verdict `before`.
+/// The members that are under any of `limits`, each starting from its decision `before`.
 fn cases<'a>(
     nodes: &[Node],
     members: &'a [Member],
     limits: &[(Limit, Bound)],
-    before: &[Verdict],
-    free: &[Verdict],
+    before: &[Decision],
+    free: &[Decision],
 ) -> Vec<Case<'a>> {
     // A node whose speed is not known is taken to be as efficient as the others.
     let known = members.iter().filter_map(|it| Some((it.size.0?, it.size.1)));
@@ -210,32 +220,38 @@ fn cases<'a>(
         let is_kept = !in_force.is_empty() && !nodes[member.node].record().maintenance;
         let restriction = if is_kept { before.restriction } else { usual };
         let size = member.size.0.unwrap_or(member.size.1 * work_per_watt);
-        let verdict = Verdict { restriction, usual, ..before };
-        (!under.is_empty()).then_some(Case { member, size, under, in_force, verdict })
+        let decision = Decision { restriction, usual, ..before };
+        (!under.is_empty()).then_some(Case { member, size, under, in_force, decision })
     };
     members.iter().filter_map(case).collect()
 }
 
-/// Gives the nodes their verdicts, and their turns to be lifted.
-fn apply(nodes: &mut [Node], verdicts: Vec<Verdict>, now: Timestamp) {
-    let limited = verdicts.iter().filter(|verdict| verdict.is_limited()).count() as u64;
+/// Gives the nodes their decisions, and their turns to be lifted.
+fn apply(nodes: &mut [Node], decisions: Vec<Decision>, now: Timestamp) {
+    let limited = decisions.iter().filter(|decision| decision.is_limited()).count() as u64;
     let (per_second, mut place) = (LIFTS_PER_SECOND.max(limited.div_ceil(LIFT_TIME)), 0);
-    for (node, verdict) in nodes.iter_mut().zip(verdicts) {
+    for (node, decision) in nodes.iter_mut().zip(decisions) {
         let restraint = &mut *node.restraint;
-        let before = std::mem::replace(&mut restraint.verdict, verdict);
-        if verdict.is_in_force {
+        let before = std::mem::replace(&mut restraint.decision, decision);
+        if decision.is_in_force {
             restraint.lift_at = Timestamp::MIN;
         } else if before.is_in_force {
             restraint.lift_at = before.until.min(now) + restraint.turn;
         }
-        restraint.turn = Duration::from_secs(place / per_second * u64::from(verdict.is_limited()));
-        place += u64::from(verdict.is_limited());
+        restraint.turn = Duration::from_secs(place / per_second * u64::from(decision.is_limited()));
+        place += u64::from(decision.is_limited());
     }
 }
 
 /// Logs a change in what the observed limits would do to a node.
-fn log_rehearsal(node: &Node, before: Verdict, after: Verdict, real: Verdict, turn: &mut Turn<'_>) {
-    let deed = |verdict: Verdict| (verdict.restriction, verdict.sleeps);
+fn log_rehearsal(
+    node: &Node,
+    before: Decision,
+    after: Decision,
+    real: Decision,
+    turn: &mut Turn<'_>,
+) {
+    let deed = |decision: Decision| (decision.restriction, decision.sleeps);
     let Some(id) = after.limit.filter(|_| deed(before) != deed(after)) else { return };
     let what = match node.state() {
         State::Asleep if after.is_shut_out => "would not be woken".to_owned(),

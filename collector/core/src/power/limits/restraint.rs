@@ -7,7 +7,7 @@ use roost_model::power::{Offer, Restriction, RestrictionOrder, RestrictionStatus
 
 use super::LimitId;
 use super::gauge::{Gauge, Held, Reading};
-use super::steering::Verdict;
+use super::steering::Decision;
 use crate::power::node::{Node, Turn};
 use crate::power::{Action, Policy, Record, State, Stay, Trigger};
 
@@ -31,7 +31,7 @@ struct Sent {
 /// All that limits and clocks add to a node.
 #[derive(Debug, Clone)]
 pub(in crate::power) struct Restraint {
-    pub(super) verdict: Verdict,
+    pub(super) decision: Decision,
     pub is_urgent: bool,
     pub(super) gauge: Gauge,
     /// Its agent's last word, on this connection or an earlier one.
@@ -52,8 +52,8 @@ pub(in crate::power) struct Restraint {
 impl Restraint {
     pub fn new(record: &Record) -> Self {
         let (is_urgent, gauge, status, is_heard, sent, differs, turn) = Default::default();
-        let (verdict, changed, lift_at) = (Verdict::of(record), Timestamp::MIN, Timestamp::MIN);
-        Self { verdict, is_urgent, gauge, status, is_heard, changed, sent, differs, turn, lift_at }
+        let (decision, changed, lift_at) = (Decision::of(record), Timestamp::MIN, Timestamp::MIN);
+        Self { decision, is_urgent, gauge, status, is_heard, changed, sent, differs, turn, lift_at }
     }
 
     pub(super) fn offer(&self) -> Option<&Offer> {
@@ -118,13 +118,13 @@ impl Node {
 
     /// Whether a limit has no room for it to take jobs, or to be woken.
     pub(in crate::power) fn is_shut_out(&self) -> bool {
-        self.restraint.verdict.is_shut_out
+        self.restraint.decision.is_shut_out
     }
 
     /// The limit that wants it asleep, and when that ends.
     pub(in crate::power) fn limit_to_sleep_for(&self) -> Option<(LimitId, Timestamp)> {
-        let verdict = &self.restraint.verdict;
-        verdict.limit.filter(|_| verdict.sleeps).map(|id| (id, verdict.until))
+        let decision = &self.restraint.decision;
+        decision.limit.filter(|_| decision.sleeps).map(|id| (id, decision.until))
     }
 
     /// What keeps it awake against a limit. Its hours, the spares and its idle time do not.
@@ -142,26 +142,26 @@ impl Node {
         record.is_down_for_limit()
             && record.state == State::Asleep
             && record.is_offered_offline()
-            && !(is_auto && self.restraint.verdict.limit.is_some())
+            && !(is_auto && self.restraint.decision.limit.is_some())
     }
 
     /// Sends its order if that is new, lost or running out. Says whether there is any to look after.
     pub(super) fn keep_order(&mut self, turn: &mut Turn<'_>) -> bool {
         let (now, restraint) = (turn.now, &mut *self.restraint);
-        let verdict = restraint.verdict;
+        let decision = restraint.decision;
         if now < restraint.lift_at {
             return true;
         }
         let Some(status) = restraint.status.as_ref().filter(|_| restraint.is_heard) else {
             // What it was last told lapses by itself, or is lifted when it is back.
-            if verdict.restriction.is_none() {
+            if decision.restriction.is_none() {
                 self.note_order(Restriction::NONE, turn);
             }
             return false;
         };
-        let (wanted, in_force) = (status.offer.grant(verdict.restriction), status.in_force);
-        let last = verdict.until + restraint.turn;
-        let end = if now + LAST_CALL >= verdict.until { last } else { verdict.until };
+        let (wanted, in_force) = (status.offer.grant(decision.restriction), status.in_force);
+        let last = decision.until + restraint.turn;
+        let end = if now + LAST_CALL >= decision.until { last } else { decision.until };
         let end = end.min(now + LEASE);
         restraint.differs = (in_force != wanted).then(|| restraint.differs.unwrap_or(now));
         let is_due = restraint.sent.map_or(!wanted.is_none() || !in_force.is_none(), |sent| {
@@ -180,8 +180,8 @@ impl Node {
     }
 
     fn note_order(&mut self, restriction: Restriction, turn: &mut Turn<'_>) {
-        let verdict = self.restraint.verdict;
-        let limit = verdict.limit.filter(|_| !restriction.is_none() && verdict.is_limited());
+        let decision = self.restraint.decision;
+        let limit = decision.limit.filter(|_| !restriction.is_none() && decision.is_limited());
         let before = self.record();
         let is_news = before.restriction != restriction;
         if is_news || before.limit != limit {

@@ -61,8 +61,8 @@ impl Standing {
     pub(super) fn of_all(bounds: &[Bound], cases: &[Case<'_>]) -> Vec<Self> {
         let new = |bound: &Bound| Self::new(bound.id, Some(bound.period));
         let mut standings: Vec<Self> = bounds.iter().map(new).collect();
-        for Case { member, under, verdict, .. } in cases {
-            let (least, held) = (member.least_now(), verdict.restriction);
+        for Case { member, under, decision, .. } in cases {
+            let (least, held) = (member.least_now(), decision.restriction);
             let least = member.paused.map_or(least, |paused| paused.min(least));
             let is_up = matches!(member.state, State::Awake | State::Draining);
             for &at in under {

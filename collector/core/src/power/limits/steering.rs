@@ -42,7 +42,7 @@ pub(super) struct Bound {
 
 /// What has been decided for a node.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Verdict {
+pub(super) struct Decision {
     pub restriction: Restriction,
     /// What it would be held to under no limit.
     pub usual: Restriction,
@@ -57,7 +57,7 @@ pub(super) struct Verdict {
     pub sleeps: bool,
 }
 
-impl Verdict {
+impl Decision {
     pub fn free(usual: Restriction) -> Self {
         let (limit, is_in_force, is_emptied, is_shut_out, sleeps) = Default::default();
         let (restriction, until) = (usual, Timestamp::MAX);
@@ -77,14 +77,14 @@ impl Verdict {
     }
 }
 
-/// A node, the bounds that it is under, and its verdict so far.
+/// A node, the bounds that it is under, and its decision so far.
 pub(super) struct Case<'a> {
     pub member: &'a Member,
     /// Its work at its highest clock, on a scale that all share.
     pub size: f64,
     pub under: Vec<usize>,
     pub in_force: Vec<usize>,
-    pub verdict: Verdict,
+    pub decision: Decision,
 }
 
 /// Adds up a draw for each bound.
@@ -126,15 +126,15 @@ impl Steering {
 
         let wanted = totals(cases, bounds.len(), |at| cases[at].member.settings[0].full.watts);
         let pressure = |&at: &usize| (bounds[at].is_in_force, wanted[at] / bounds[at].watts);
-        for Case { member, under, in_force, verdict, .. } in cases {
+        for Case { member, under, in_force, decision, .. } in cases {
             let tightest =
                 under.iter().reduce(|a, b| if pressure(b) > pressure(a) { b } else { a });
             let periods = || under.iter().map(|&at| bounds[at].period);
-            verdict.limit = tightest.map(|&at| bounds[at].id);
-            verdict.until = periods().map(|period| period.until).min().unwrap_or(Timestamp::MAX);
-            verdict.is_in_force = !in_force.is_empty();
-            verdict.restriction.is_closed = verdict.is_shut_out && member.is_planned();
-            verdict.sleeps = verdict.is_shut_out
+            decision.limit = tightest.map(|&at| bounds[at].id);
+            decision.until = periods().map(|period| period.until).min().unwrap_or(Timestamp::MAX);
+            decision.is_in_force = !in_force.is_empty();
+            decision.restriction.is_closed = decision.is_shut_out && member.is_planned();
+            decision.sleeps = decision.is_shut_out
                 && member.emptied.is_some()
                 && periods().any(|period| period.since <= now + SLEEP_AHEAD);
         }
@@ -166,34 +166,34 @@ fn choose_emptied(
         (menus.iter().zip(&picks).map(|(menu, &at)| menu.steps[at].work).sum::<f64>(), picks)
     };
     let mut best = solve(1.0, false);
-    if may_reopen && cases.iter().any(|case| case.verdict.is_emptied) {
+    if may_reopen && cases.iter().any(|case| case.decision.is_emptied) {
         let reopened = solve(AIM, true);
         if reopened.0 > best.0 {
             best = reopened;
         }
     }
-    for (Case { member, verdict, in_force, .. }, pick) in cases.iter_mut().zip(best.1) {
-        verdict.is_emptied = member.emptied.is_some() && pick == 0;
+    for (Case { member, decision, in_force, .. }, pick) in cases.iter_mut().zip(best.1) {
+        decision.is_emptied = member.emptied.is_some() && pick == 0;
         // A node that wakes finds the clock that it will need.
         if matches!(member.state, State::Asleep | State::Waking) && member.emptied.is_some() {
             let at = if in_force.is_empty() { 0 } else { pick.saturating_sub(1) };
             let setting = member.settings[at];
             let (clock, gpu_watts) = (setting.clock, setting.gpu_watts);
-            verdict.restriction = Restriction { clock, gpu_watts, ..Restriction::NONE };
+            decision.restriction = Restriction { clock, gpu_watts, ..Restriction::NONE };
         }
     }
 }
 
 /// Being empty, if it can be, and then its settings when full.
 fn lasting_steps(case: &Case<'_>, emptying_cost: f64, may_reopen: bool) -> Vec<Step> {
-    let Case { member, size, verdict, .. } = case;
+    let Case { member, size, decision, .. } = case;
     if !member.is_planned() {
         return vec![Step { watts: member.drawn, work: 0.0 }];
     }
     let mut steps = Vec::from_iter(member.emptied.map(|watts| Step { watts, work: 0.0 }));
-    if may_reopen || !verdict.is_emptied || steps.is_empty() {
+    if may_reopen || !decision.is_emptied || steps.is_empty() {
         let worth = size * if member.is_needed { 1.0 } else { UNNEEDED };
-        let is_open = !verdict.is_emptied && member.state != State::Asleep;
+        let is_open = !decision.is_emptied && member.state != State::Asleep;
         let kept = f64::from(is_open) * CLOSING_COST + member.reserved * emptying_cost;
         let full = member.settings.iter().map(|setting| setting.full);
         steps.extend(full.map(|step| Step { work: worth * (step.work + kept), ..step }));
@@ -205,19 +205,19 @@ fn lasting_steps(case: &Case<'_>, emptying_cost: f64, may_reopen: bool) -> Vec<S
 fn admit(cases: &mut [Case<'_>], bounds: &[Bound]) {
     let mut used = totals(cases, bounds.len(), |at| cases[at].member.least_now());
     let mut order: Vec<usize> = (0..cases.len()).collect();
-    order.sort_by_key(|&at| (!cases[at].member.is_needed, cases[at].verdict.is_shut_out));
+    order.sort_by_key(|&at| (!cases[at].member.is_needed, cases[at].decision.is_shut_out));
     for at in order {
-        let Case { member, in_force, verdict, .. } = &mut cases[at];
-        let (full, share) = (member.least_full(), if verdict.is_shut_out { AIM } else { 1.0 });
+        let Case { member, in_force, decision, .. } = &mut cases[at];
+        let (full, share) = (member.least_full(), if decision.is_shut_out { AIM } else { 1.0 });
         let more = (full - member.least_now()).max(0.0);
         let fits = in_force.iter().all(|&at| used[at] + more <= bounds[at].watts * share);
-        verdict.is_shut_out = match member.emptied {
-            Some(emptied) => verdict.is_emptied || !fits && full > emptied,
+        decision.is_shut_out = match member.emptied {
+            Some(emptied) => decision.is_emptied || !fits && full > emptied,
             // Its draw is not planned for, so the planner must not wake it.
             None if !matches!(member.state, State::Awake | State::Draining) => !in_force.is_empty(),
             None => false,
         };
-        if !verdict.is_shut_out {
+        if !decision.is_shut_out {
             in_force.iter().for_each(|&at| used[at] += more);
         }
     }

@@ -1,6 +1,7 @@
 //! The planner's face: facts go in as they come, and each plan gives what follows from them.
 
-use std::cmp::Ordering;
+mod plan;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,20 +9,18 @@ use std::time::Duration;
 use roost_model::power::{OrderId, PowerStatus, RestrictionStatus};
 use roost_model::{NodeName, Timestamp};
 
-use super::cover::cover;
-use super::limits::{Limiter, Surroundings};
+use super::limits::Limiter;
 use super::node::{Ads, Node, Turn};
 use super::pace::Pace;
-use super::pass::{Pass, Want};
+use super::pass::Want;
 use super::pool::Pool;
 use super::record::Wake;
-use super::relays::Relays;
-use super::requests::{Dispatcher, REQUEST_LIFETIME};
+use super::roster::Roster;
 use super::sleeping::OrderIds;
-use super::waking::{self, Stagger};
+use super::waking::Stagger;
 use super::{
-    Command, Effects, Limit, Means, Mode, Policy, PoolView, Profile, Reading, Record, Reply,
-    Request, Stage, Standing, State, Stay,
+    Command, Effects, Limit, Means, Policy, PoolView, Profile, Reading, Record, Reply, Request,
+    Stage, Standing, State,
 };
 use crate::accounts::Pricing;
 
@@ -32,8 +31,9 @@ pub struct Planner {
     nodes: Vec<Node>,
     by_name: HashMap<NodeName, usize>,
     by_machine: HashMap<String, usize>,
-    /// Kept between plans, since it seldom changes and sorts quickly when nearly in order.
-    by_rank: Vec<usize>,
+    roster: Roster,
+    /// For each node. Between plans, nothing is wanted.
+    wants: Vec<Want>,
     pool: Pool,
     needs_pool: bool,
     requests: Vec<(usize, Request)>,
@@ -55,7 +55,8 @@ impl Planner {
             nodes: Vec::new(),
             by_name: HashMap::new(),
             by_machine: HashMap::new(),
-            by_rank: Vec::new(),
+            roster: Roster::default(),
+            wants: Vec::new(),
             pool: Pool::default(),
             needs_pool: false,
             requests: Vec::new(),
@@ -71,6 +72,7 @@ impl Planner {
     pub fn clock_stepped(&mut self, step: super::ClockStep) {
         step.apply(&mut self.stagger.next);
         self.limiter.forget_times();
+        self.roster.rouse_all();
         self.nodes.iter_mut().for_each(|node| step.apply_to(node));
     }
 
@@ -88,7 +90,8 @@ impl Planner {
             node.edit().wake = Some(Wake { began, step: 0, step_began: began, ..wake });
         }
         self.by_name.insert(name.clone(), self.nodes.len());
-        self.by_rank.push(self.nodes.len());
+        self.roster.add(&node, now);
+        self.wants.push(Want::default());
         self.nodes.push(node);
     }
 
@@ -105,6 +108,7 @@ impl Planner {
         }
         self.by_machine.extend(profile.machine.clone().map(|machine| (machine, index)));
         self.nodes[index].profile = profile;
+        self.roster.rouse(index);
         self.limiter.has_news = true;
     }
 
@@ -114,7 +118,8 @@ impl Planner {
             self.by_machine.retain(|_, holder| *holder != index);
             self.requests.retain(|(asked, _)| *asked != index);
             self.nodes[index] = Node::new(name.clone(), Profile::default(), Record::default(), now);
-            self.by_rank.retain(|&at| at != index);
+            self.nodes[index].is_forgotten = true;
+            self.roster.rouse(index);
         }
     }
 
@@ -126,6 +131,7 @@ impl Planner {
         self.nodes[index].name = new.clone();
         // What was saved under the old name since the ledger changed it was lost.
         self.nodes[index].edit();
+        self.roster.rouse(index);
     }
 
     /// What it remembers of the node, or `None` if it does not know the name.
@@ -156,7 +162,9 @@ impl Planner {
 
     /// What the node's meters said of an interval that has just ended.
     pub fn metered(&mut self, name: &NodeName, reading: Reading, now: Timestamp) {
-        self.tell(name, now, |node, _| node.metered(reading, now));
+        if let Some(&index) = self.by_name.get(name) {
+            self.nodes[index].metered(reading, now);
+        }
     }
 
     /// Replaces the limits. A planner that has none lifts whatever an earlier one ordered for them.
@@ -207,6 +215,7 @@ impl Planner {
         if let Some(&index) = self.by_name.get(name) {
             let turn = &mut Turn { now, policy: &self.policy, out: &mut self.out };
             news(&mut self.nodes[index], turn);
+            self.roster.rouse(index);
         }
     }
 
@@ -230,6 +239,12 @@ impl Planner {
         }
     }
 
+    /// The same from a caller that knows what has changed. The view has all the waiting jobs, and
+    /// only the machines whose room is new. Those that have left the pool are `gone`.
+    pub fn see_changes(&mut self, view: PoolView, gone: &[String]) {
+        self.pool.see_changes(view, gone, &self.by_machine);
+    }
+
     /// Says how many attempts have started in the pool since it was last called. Every few minutes
     /// is often enough: it only tells how long the average job has waited for a wake.
     pub fn count_attempts(&mut self, started: u64) {
@@ -239,94 +254,5 @@ impl Planner {
     /// Whether, at the last plan, anything hung on a fresh view of the pool.
     pub fn needs_pool(&self) -> bool {
         self.needs_pool
-    }
-
-    /// Call it after any news, and about once a second. Its cost is near linear in the nodes, in
-    /// the classes of idle jobs, and in the machines of the different lists that those have.
-    pub fn plan(&mut self, now: Timestamp) -> Effects {
-        let ranks = self.rank(now);
-        let matches = self.take_matches(now);
-        let Self { policy, nodes, pool, ids, stagger, pace, limiter, out, .. } = self;
-        let turn = &mut Turn { now, policy, out };
-        for node in nodes.iter_mut() {
-            node.keep_time(turn);
-            node.expire(stagger, turn);
-        }
-        let relays = &mut Relays::survey(nodes);
-        let is_rehearsed = self.requests.iter().any(|(_, request)| request.dry_run);
-        let mut dispatcher = Dispatcher { relays, ids, stagger };
-        for (index, request) in self.requests.drain(..) {
-            dispatcher.serve(index, &mut nodes[index], request, turn);
-        }
-        nodes.iter_mut().for_each(|node| dispatcher.resume(node, turn));
-        if is_rehearsed {
-            *relays = Relays::survey(nodes);
-        }
-
-        let mut wants = vec![Want::default(); nodes.len()];
-        let plans = policy.mode != Mode::Off;
-        let has_jobs = pool.is_fresh(now, policy.view_lifetime) && !pool.classes.is_empty();
-        let has_limit = limiter.advance(now);
-        if has_jobs && (plans || has_limit || !matches.is_empty()) {
-            let jobs = cover(pool, nodes, &ranks, relays, policy, now);
-            wants.iter_mut().zip(jobs).for_each(|(want, jobs)| want.jobs = jobs);
-        }
-        pace.advance(now, policy);
-        let by_rank = &self.by_rank;
-        let around = Surroundings { policy, relays, now, has_queue: has_jobs };
-        limiter.steer(nodes, by_rank, |at| wants[at].jobs, around, turn);
-        let mut pass = Pass { nodes, by_rank, wants, pool, relays, ids, stagger, pace };
-        if plans {
-            pass.keep_hours(policy, now);
-        }
-        pass.wake(matches.first().map(|(_, request)| request.by.as_str()), turn);
-        self.needs_pool = pass.sleep(turn) && plans || has_limit || !self.matches.is_empty();
-        pass.pace.census = pass.census();
-        waking::drive(nodes, relays, stagger, turn);
-
-        for (index, request) in matches {
-            let text = match nodes[index].state() {
-                State::Asleep if nodes[index].is_shut_out() => {
-                    "not woken: a limit has no room for it".to_owned()
-                }
-                State::Asleep => "not needed: other nodes cover the idle jobs".to_owned(),
-                state => state.to_string(),
-            };
-            out.replies.push(Reply { request: request.id, stage: Stage::Done, text });
-        }
-        for node in nodes {
-            self.needs_pool |=
-                plans && node.profile.machine.is_some() && node.record().is_offered_offline();
-            node.save(out);
-        }
-        std::mem::take(out)
-    }
-
-    /// Sorts the nodes, the most efficient first and then the least worn, and gives their places.
-    fn rank(&mut self, now: Timestamp) -> Vec<usize> {
-        let merit = |node: &Node| {
-            (node.profile.work_per_facility_watt.unwrap_or(0.0), node.record().sleeps_in_day(now))
-        };
-        let merits: Vec<(f64, u32)> = self.nodes.iter().map(merit).collect();
-        let compare = |&a: &usize, &b: &usize| -> Ordering {
-            (merits[b].0.total_cmp(&merits[a].0)).then((merits[a].1, a).cmp(&(merits[b].1, b)))
-        };
-        self.by_rank.sort_by(compare);
-        let mut ranks = vec![0; self.nodes.len()];
-        self.by_rank.iter().enumerate().for_each(|(rank, &index)| ranks[index] = rank);
-        ranks
-    }
-
-    /// Takes the matches that the present view of the pool can answer.
-    fn take_matches(&mut self, now: Timestamp) -> Vec<(usize, Request)> {
-        let asked = self.pool.asked;
-        let answered = self.matches.extract_if(.., |(_, request)| asked >= Some(request.at));
-        let answered = answered.collect();
-        let is_old = |(_, request): &mut (_, Request)| now.since(request.at) > REQUEST_LIFETIME;
-        for (_, Request { id, .. }) in self.matches.extract_if(.., is_old) {
-            let text = Stay::PoolUnknown.to_string();
-            self.out.replies.push(Reply { request: id, stage: Stage::Failed, text });
-        }
-        answered
     }
 }
