@@ -60,6 +60,30 @@ fn nodes_with_no_curve_or_a_wrong_one_are_steered_by_their_meters() {
 }
 
 #[test]
+fn one_node_with_no_curve_is_brought_near_its_limit_by_clocks_between_its_settings() {
+    let mut room = busy(1);
+    room.describe(|_, profile| profile.curve = None);
+    room.set(limit(270.0, 100, 600));
+    room.run_until(590);
+    assert!(room.range(130).1 <= 270.0 && room.range(200).0 >= 260.0, "{:?}", room.range(200));
+}
+
+#[test]
+fn a_node_that_is_emptying_stays_closed_through_a_lost_connection() {
+    let mut room = mixed(off());
+    room.workers.get_mut("n07").unwrap().job = 1e6;
+    room.set(limit(1230.0, 0, DAY));
+    room.run_until(1500);
+    room.set_link("n07", false);
+    room.run_until(1520);
+    room.set_link("n07", true);
+    while room.draws.len() < 1560 {
+        room.run_until(room.draws.len() + 1);
+        assert!(room.workers["n07"].held.is_closed);
+    }
+}
+
+#[test]
 fn clocks_and_closures_are_chosen_together_and_what_slept_is_woken_in_every_mode() {
     for policy in [off(), Policy { mode: Mode::Observe, ..auto() }, auto()] {
         let mut room = mixed(policy);

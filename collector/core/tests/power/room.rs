@@ -105,6 +105,14 @@ impl Room {
         self.workers.values_mut().for_each(|worker| worker.said = None);
     }
 
+    pub fn set_link(&mut self, node: &str, is_up: bool) {
+        match is_up {
+            true => self.bench.connect(node),
+            false => self.bench.planner.disconnected(&name(node), self.bench.now),
+        }
+        self.workers.get_mut(node).unwrap().said = None;
+    }
+
     pub fn set(&mut self, limit: Limit) {
         self.bench.planner.set_limits(vec![limit]);
     }
@@ -181,7 +189,9 @@ impl Room {
             let hindrances = Vec::from_iter(is_busy.then_some(Hindrance::Job));
             self.bench.says(node, |status| status.hindrances = hindrances);
         }
-        if worker.said.replace(held) != Some(held) {
+        let is_linked =
+            self.bench.saved.get(&name(node)).is_none_or(|it| it.state != State::Unreachable);
+        if is_linked && worker.said.replace(held) != Some(held) {
             self.bench.planner.restricted(&name(node), status, now);
         }
         worker.joules = (worker.joules.0 + watts, worker.joules.1 + gpu);

@@ -12,8 +12,8 @@ use greedy::{Ladder, Problem};
 
 /// An answer that is proved to be within this share of the best is kept.
 const TOLERANCE: f64 = 0.004;
-/// So few nodes are searched for the very best.
-const EXACT_NODES: usize = 24;
+/// So few steps in all are searched for the very best.
+const EXACT_STEPS: usize = 80;
 /// How often the prices are adjusted where ceilings overlap without one holding the other.
 const REPRICINGS: usize = 8;
 
@@ -85,7 +85,8 @@ pub fn choose(menus: &[Menu<'_>], ceilings: &[f64]) -> Vec<usize> {
 }
 
 fn solve(problem: &Problem, effort: usize) -> Vec<usize> {
-    let margin = if problem.ladders.len() <= EXACT_NODES { 1e-12 } else { TOLERANCE };
+    let steps: usize = problem.ladders.iter().map(|ladder| ladder.rungs.len()).sum();
+    let margin = if steps <= EXACT_STEPS { 1e-12 } else { TOLERANCE };
     let enough = |picks: &[usize]| problem.work(picks) * (1.0 + margin);
     let (mut picks, mut prices) = problem.first_answer();
     for _ in 0..if problem.rooms.len() > 1 { REPRICINGS } else { 0 } {

@@ -15,6 +15,8 @@ const SETTLING: Duration = Duration::from_secs(45);
 const MOST_IDLE: f64 = 0.7;
 /// A draw, or a share of the node, that moves by less has not changed.
 const STEADY: f64 = 0.1;
+/// The step between the fine settings of a guessed curve.
+const FINE_KHZ: u32 = 50_000;
 /// From this share of a node, its jobs show what it would draw when full.
 pub(super) const MOSTLY_FULL: f64 = 0.5;
 
@@ -148,7 +150,19 @@ pub(super) fn under_load(load: f64, curve_watts: f64, idle: f64) -> f64 {
 }
 
 /// The curve to go by for a node that nobody has measured.
-pub(super) fn guess(clocks: &[Frequency], idle: f64, full: f64) -> Option<ClockCurve> {
+pub(super) fn guess(
+    offered: &[Frequency],
+    is_fine: bool,
+    idle: f64,
+    full: f64,
+) -> Option<ClockCurve> {
+    let mut clocks = offered.to_vec();
+    if is_fine {
+        let steps = offered.last()?.khz().div_ceil(FINE_KHZ)..=offered.first()?.khz() / FINE_KHZ;
+        clocks.extend(steps.take(1000).map(|step| Frequency::from_khz(step * FINE_KHZ)));
+        clocks.sort_by(|a, b| b.cmp(a));
+        clocks.dedup();
+    }
     let full = full.clamp(1.0, Watts::MAX.get());
     let stride = clocks.len().div_ceil(ClockCurve::MAX_POINTS - 1).max(1);
     let mut some: Vec<_> = clocks.iter().step_by(stride).chain(clocks.last()).copied().collect();

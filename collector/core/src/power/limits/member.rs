@@ -85,14 +85,15 @@ impl Node {
         Some(slowdown.efficient(&points).clock).filter(|&clock| clock != points[0].clock)
     }
 
-    fn working_curve(&self, idle: f64) -> ClockCurve {
+    fn working_curve(&self, idle: f64, is_fine: bool) -> ClockCurve {
         let guessed = || {
             let any = [Frequency::from_khz(1_000_000)];
             let clocks = self.restraint.offer().and_then(|offer| offer.clocks.as_deref().ok());
             let read = self.restraint.gauge.last.map_or(0.0, |it| it.watts.get());
             let usual = if idle > 0.0 { idle * FULL_OVER_IDLE } else { read };
             let full = self.profile.full_watts.map_or(usual, Watts::get).max(idle);
-            guess(clocks.unwrap_or(&any), idle, full).or_else(|| guess(&any, idle, full))
+            guess(clocks.unwrap_or(&any), is_fine, idle, full)
+                .or_else(|| guess(&any, false, idle, full))
         };
         let measured = self.measured_points().and_then(|points| ClockCurve::new(points).ok());
         measured.or_else(guessed).expect("one clock and a draw above 0 are a curve")
@@ -111,7 +112,13 @@ impl Node {
     }
 
     /// `jobs` is the number of waiting jobs that it would take.
-    pub(super) fn member(&self, node: usize, jobs: u64, around: Surroundings<'_>) -> Member {
+    pub(super) fn member(
+        &self,
+        node: usize,
+        jobs: u64,
+        is_fine: bool,
+        around: Surroundings<'_>,
+    ) -> Member {
         let (record, restraint, now) = (self.record(), &*self.restraint, around.now);
         let (state, reading, offer) = (record.state, restraint.gauge.last, restraint.offer());
         let (idle, in_force) = (self.idle_watts(), restraint.in_force());
@@ -123,7 +130,7 @@ impl Node {
             && reserved >= MOSTLY_FULL
             && !in_force.is_closed
             && !in_force.is_paused;
-        let curve = self.working_curve(idle);
+        let curve = self.working_curve(idle, is_fine);
         let settings = self.settings(&curve, reserved, takes_no_more || is_leaving);
         let slept = record.sleep.map(|sleep| sleep.asleep_watts);
         let asleep = self.status().map(|it| it.asleep_watts).or(slept).unwrap_or_default().get();
@@ -149,7 +156,10 @@ impl Node {
             State::Waking => Some(asleep),
             _ if !is_up || !is_empty && !can_close => None,
             _ if self.could_sleep(around) => Some(asleep),
-            _ => (can_close && (is_empty || has_jobs)).then_some(idle.min(drawn)),
+            _ if is_empty => {
+                settings.iter().map(|it| it.now.watts).reduce(f64::min).filter(|_| can_close)
+            }
+            _ => has_jobs.then_some(idle.min(drawn)),
         };
         let can_pause = around.policy.may_pause && offer.is_some_and(|offer| offer.can_pause);
         let would_wake = is_up || around.policy.mode == Mode::Auto || record.is_automatic;

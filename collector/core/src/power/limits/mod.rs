@@ -41,6 +41,8 @@ const USUAL_EMPTYING: Duration = Duration::from_secs(3600);
 const LONGEST_EMPTYING: Duration = Duration::from_secs(24 * 3600);
 /// The least time ahead of a limit at which it is planned for.
 const SHORTEST_LEAD: Duration = Duration::from_secs(120);
+/// So few nodes cannot come near a ceiling by whole settings, so guessed curves have finer ones.
+const FEW_NODES: usize = 8;
 /// After a limit, this many nodes are lifted each second, or as many as lifts all in `LIFT_TIME`.
 const LIFTS_PER_SECOND: u64 = 20;
 const LIFT_TIME: u64 = 60;
@@ -132,9 +134,12 @@ impl Limiter {
                 !nodes[at].is_forgotten
                     && self.calendar.entries.iter().any(|(limit, _)| covers(limit, &nodes[at]))
             };
-            let members = by_rank.iter().filter(is_under_any);
-            let members: Vec<Member> =
-                members.map(|&at| nodes[at].member(at, jobs(at), around)).collect();
+            let members: Vec<usize> = by_rank.iter().filter(is_under_any).copied().collect();
+            let is_fine = members.len() <= FEW_NODES;
+            let members: Vec<Member> = members
+                .into_iter()
+                .map(|at| nodes[at].member(at, jobs(at), is_fine, around))
+                .collect();
             self.decide(nodes, &members, turn);
         }
         if self.is_ready && (self.has_orders || self.has_news) {
@@ -217,8 +222,9 @@ fn cases<'a>(
         let in_force: Vec<usize> =
             under.iter().copied().filter(|&at| limits[at].1.is_in_force).collect();
         let (before, usual) = (before[member.node], free[member.node].usual);
-        let is_kept = !in_force.is_empty() && !nodes[member.node].record().maintenance;
-        let restriction = if is_kept { before.restriction } else { usual };
+        let before =
+            if nodes[member.node].record().maintenance { Decision::free(usual) } else { before };
+        let restriction = if in_force.is_empty() { usual } else { before.restriction };
         let size = member.size.0.unwrap_or(member.size.1 * work_per_watt);
         let decision = Decision { restriction, usual, ..before };
         (!under.is_empty()).then_some(Case { member, size, under, in_force, decision })

@@ -103,7 +103,7 @@ impl Node {
         let to = restraint.in_force();
         let gpu_watts = to.gpu_watts.map(|each| restraint.gpu_limit(each.get()));
         // No running machine draws so little: the meter has failed.
-        if reading.watts.get() > idle / 4.0 {
+        if reading.watts.get() > idle / 10.0 {
             let held = Held { to, since: restraint.changed, gpu_watts, idle };
             restraint.gauge.note(reading, held, now);
         } else {

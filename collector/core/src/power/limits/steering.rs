@@ -26,8 +26,10 @@ const UNNEEDED: f64 = 0.001;
 const CLOSING_COST: f64 = 0.01;
 /// The most that the work lost in emptying a node counts for, over that of the node in the limit.
 const MOST_EMPTYING_COST: f64 = 10.0;
-/// The least time between two looks for nodes to open again.
-const REOPENING_GAP: Duration = Duration::from_secs(20);
+/// The time between two choices of the nodes to empty: the least once the jobs need other nodes,
+/// and the most, since loads drift.
+const SHORTEST_REVIEW: Duration = Duration::from_secs(20);
+const LONGEST_REVIEW: Duration = Duration::from_secs(300);
 /// Empty nodes are put to sleep this long before a limit begins.
 const SLEEP_AHEAD: Duration = Duration::from_secs(120);
 
@@ -100,7 +102,8 @@ pub(super) fn totals(cases: &[Case<'_>], bounds: usize, of: impl Fn(usize) -> f6
 #[derive(Debug, Clone, Default)]
 pub(super) struct Steering {
     bounds: Vec<Bound>,
-    reopened: Option<Timestamp>,
+    /// When the nodes to empty were last chosen, and which were needed and could be emptied.
+    reviewed: Option<(Timestamp, Vec<(usize, bool, bool)>)>,
     clocks: Clocks,
 }
 
@@ -116,11 +119,17 @@ impl Steering {
         let key = |bound: &Bound| (bound.id, bound.watts, bound.is_in_force);
         let is_new = !self.bounds.iter().map(key).eq(bounds.iter().map(key));
         self.bounds = bounds.to_vec();
-        let may_reopen = is_new || self.reopened.is_none_or(|at| now.since(at) >= REOPENING_GAP);
-        if may_reopen {
-            self.reopened = Some(now);
+        let need = |it: &Member| (it.node, it.is_needed, it.emptied.is_some());
+        let needs: Vec<_> = cases.iter().map(|case| need(case.member)).collect();
+        let is_due = self.reviewed.as_ref().is_none_or(|(at, before)| {
+            now.since(*at) >= if *before == needs { LONGEST_REVIEW } else { SHORTEST_REVIEW }
+        });
+        if is_new || is_due {
+            self.reviewed = Some((now, needs));
         }
-        choose_emptied(cases, bounds, emptying, may_reopen, now);
+        if is_new || is_due || is_overfull(cases, bounds) {
+            choose_emptied(cases, bounds, emptying, is_new || is_due, now);
+        }
         admit(cases, bounds);
         self.clocks.steer(cases, bounds, is_new, now);
 
@@ -133,12 +142,22 @@ impl Steering {
             decision.limit = tightest.map(|&at| bounds[at].id);
             decision.until = periods().map(|period| period.until).min().unwrap_or(Timestamp::MAX);
             decision.is_in_force = !in_force.is_empty();
-            decision.restriction.is_closed = decision.is_shut_out && member.is_planned();
+            decision.restriction.is_closed =
+                decision.is_emptied || decision.is_shut_out && member.is_planned();
             decision.sleeps = decision.is_shut_out
                 && member.emptied.is_some()
                 && periods().any(|period| period.since <= now + SLEEP_AHEAD);
         }
     }
+}
+
+/// Whether the open nodes, once full, would exceed a ceiling at their lowest settings.
+fn is_overfull(cases: &[Case<'_>], bounds: &[Bound]) -> bool {
+    let least = totals(cases, bounds.len(), |at| {
+        let Case { member, decision, .. } = &cases[at];
+        member.emptied.filter(|_| decision.is_emptied).unwrap_or_else(|| member.least_full())
+    });
+    least.into_iter().zip(bounds).any(|(least, bound)| least > bound.watts)
 }
 
 /// Closes more nodes if the ceilings need it, and opens some only if that gains work even under
@@ -173,7 +192,9 @@ fn choose_emptied(
         }
     }
     for (Case { member, decision, in_force, .. }, pick) in cases.iter_mut().zip(best.1) {
-        decision.is_emptied = member.emptied.is_some() && pick == 0;
+        // A node that is out of touch for a moment must not be opened when it is back.
+        let stays_closed = decision.is_emptied && !member.is_planned();
+        decision.is_emptied = member.emptied.is_some() && pick == 0 || stays_closed;
         // A node that wakes finds the clock that it will need.
         if matches!(member.state, State::Asleep | State::Waking) && member.emptied.is_some() {
             let at = if in_force.is_empty() { 0 } else { pick.saturating_sub(1) };
@@ -215,7 +236,7 @@ fn admit(cases: &mut [Case<'_>], bounds: &[Bound]) {
             Some(emptied) => decision.is_emptied || !fits && full > emptied,
             // Its draw is not planned for, so the planner must not wake it.
             None if !matches!(member.state, State::Awake | State::Draining) => !in_force.is_empty(),
-            None => false,
+            None => decision.is_emptied,
         };
         if !decision.is_shut_out {
             in_force.iter().for_each(|&at| used[at] += more);

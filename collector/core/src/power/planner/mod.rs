@@ -226,6 +226,7 @@ impl Planner {
             None => (Stage::Failed, "its agent has never connected"),
         };
         self.out.replies.push(Reply { request: request.id, stage, text: text.to_owned() });
+        self.limiter.has_news |= matches!(request.command, Command::Maintenance(_));
         let is_match = request.command == Command::Matched;
         let queue = if is_match { &mut self.matches } else { &mut self.requests };
         queue.extend(self.by_name.get(name).map(|&index| (index, request)));
