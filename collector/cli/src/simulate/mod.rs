@@ -1,5 +1,6 @@
 //! `roost simulate`: what would have happened under another policy.
 
+mod clocks;
 mod html;
 mod power;
 mod schedule;
@@ -24,7 +25,8 @@ Examples:
       --idle-watts 120 --max-watts 450 --sleep-watts 8")]
 pub enum Simulate {
     Schedule(schedule::Schedule),
-    Power(power::Power),
+    Power(Box<power::Power>),
+    Clocks(clocks::Clocks),
     Sla(sla::Sla),
     Slides(slides::Slides),
 }
@@ -34,6 +36,7 @@ impl Simulate {
         match self {
             Self::Schedule(command) => command.run(context),
             Self::Power(command) => command.run(context),
+            Self::Clocks(command) => command.run(context),
             Self::Sla(command) => command.run(context),
             Self::Slides(command) => command.run(context),
         }

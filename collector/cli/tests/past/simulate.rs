@@ -77,6 +77,74 @@ fn bad_input_is_named() {
     }
 }
 
+const CURVES: &str = "machine,threads,idle_watts,ghz,watts,hs23
+new,4,100,3,400,100
+new,4,100,2,200,80
+new,4,100,1,150,40
+old,4,60,2,100,10
+old,4,60,1,80,5
+";
+
+#[test]
+fn clocks_are_chosen_for_least_energy_or_for_most_work_under_a_limit() {
+    let desk = Desk::new();
+    desk.write("c.csv", CURVES);
+    let rows = |flags: &str| {
+        let columns = "ghz energy_change_percent speed_change_percent";
+        let rows = desk.columns(&format!("simulate clocks c.csv{flags}"), columns);
+        let rows: Vec<[Option<f64>; 3]> = serde_json::from_value(rows).unwrap();
+        let cell = |cell: &Option<f64>| cell.map_or("-".to_owned(), |it| format!("{it:.1}"));
+        rows.iter().flatten().map(cell).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(rows(" --max-slowdown 19"), "3.0 0.0 0.0 2.0 0.0 0.0");
+    for flags in ["", " --max-slowdown 20", " --limit 60"] {
+        assert_eq!(rows(flags), "2.0 -37.5 -20.0 2.0 0.0 0.0");
+    }
+    assert_eq!(rows(" --limit 80"), "3.0 0.0 0.0 0.0 - -100.0");
+    desk.write("twice.csv", format!("{CURVES}old,4,60,2,90,9\n"));
+    for (arguments, cause) in [
+        ("c.csv --limit 0", "above 0 and up to 100"),
+        ("c.csv --max-slowdown -1", "from 0 to 100"),
+        ("c.csv --limit 60 --max-slowdown 5", "cannot be used with"),
+        ("twice.csv", "line 5: the rows of `old` are no curve: it gives 2 GHz twice"),
+    ] {
+        let output = desk.run(&format!("simulate clocks {arguments}"));
+        assert!(output.status == 2 && output.said.contains(cause), "{arguments}: {}", output.said);
+    }
+}
+
+#[test]
+fn a_mixed_pool_is_priced_and_slowed() {
+    let desk = Desk::new();
+    desk.write("t.swf", "1 0 0 3600 12 -1 -1 -1 -1 -1 1 1 1 -1 -1 -1 -1 -1\n");
+    desk.write("c.csv", CURVES);
+    desk.write("m.csv", "node,model,watts\nw[01-02],new,\nold,,200\n");
+    let line = "simulate power t.swf --machines m.csv --curves c.csv --sleep-watts 0";
+    let priced =
+        format!("{line} --price 0.5 --currency EUR --carbon 100 --pue 2 --max-slowdown 20");
+    let columns = "policy it_kwh cost co2e_kg work_lost_percent";
+    let rows: Vec<(String, f64, f64, f64, f64)> =
+        serde_json::from_value(desk.columns(&priced, columns)).unwrap();
+    let shown = |at: usize| {
+        let (policy, kwh, cost, carbon, lost) = &rows[at];
+        format!("{policy} {kwh:.2} {cost:.2} {carbon:.2} {lost:.1}")
+    };
+    let expected = ["sleep-only 1.00 1.00 0.20 0.0", "roost 0.70 0.70 0.14 13.3"];
+    assert_eq!([shown(3), shown(4)], expected);
+    desk.write("any.csv", "node,cores\nw*,4\n");
+    for (arguments, cause) in [
+        (format!("{line} --limit 60").replace("watts 0", "watts 30"), "pool draws asleep"),
+        (format!("{line} --limit 60% --above-price 1"), "needs --price or --tariff"),
+        (line.replace("m.csv", "any.csv"), "line 2: its idle draw is not known"),
+        (line.replace("--machines m.csv", "--cpus 12"), "several machines: give --machines"),
+        (format!("simulate power t.swf --cpus 12 {WATTS} --max-slowdown 5"), "give --curves"),
+        (format!("simulate power t.swf --machines any.csv {WATTS}"), "give a `count`"),
+    ] {
+        let output = desk.run(&arguments);
+        assert!(output.status == 2 && output.said.contains(cause), "{arguments}: {}", output.said);
+    }
+}
+
 const KTH: &str = "KTH-SP2-1996-2.1-cln.swf.gz";
 const LPC: &str = "LPC-EGEE-2004-1.2-cln.swf.gz";
 

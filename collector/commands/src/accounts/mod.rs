@@ -14,3 +14,5 @@ pub(crate) mod rates;
 pub mod report;
 pub(crate) mod statement;
 pub(crate) mod timezone;
+
+pub use rates::RateFlags;

@@ -1,5 +1,6 @@
 //! Traces, and their replay under the schedulers and the power policies.
 
+mod limits;
 mod power;
 mod reading;
 mod report;

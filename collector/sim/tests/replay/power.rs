@@ -4,18 +4,26 @@ use std::time::Duration;
 
 use roost_core::power::Policy;
 use roost_model::Watts;
-use roost_sim::trace::power::{Machines, Outcome, Replay};
+use roost_sim::trace::power::{Kind, Machines, Outcome, Replay, Scenario};
 use roost_sim::trace::{Job, Trace};
 
 use crate::{job, seconds};
 
 const POLL: Duration = Duration::from_secs(5);
 
+pub fn kind(nodes: u32, watts: [u16; 3]) -> Kind {
+    let [idle, full, asleep] = watts.map(Watts::whole);
+    Kind { nodes, cores: 4, idle, full, asleep, curve: None }
+}
+
+pub fn replay_on(jobs: &[Job], kinds: &[Kind], scenario: Scenario) -> Replay {
+    let machines =
+        Machines { kinds: kinds.into(), wake_time: seconds(60), sleep_time: seconds(10) };
+    Replay::new(&Trace { jobs: jobs.into(), ..Trace::default() }, machines, scenario)
+}
+
 fn replay(jobs: &[Job], nodes: u32) -> Replay {
-    let [idle, full, asleep] = [60, 160, 3].map(Watts::whole);
-    let (wake_time, sleep_time) = (seconds(60), seconds(10));
-    let machines = Machines { nodes, cores: 4, idle, full, asleep, wake_time, sleep_time };
-    Replay::new(&Trace { jobs: jobs.into(), ..Trace::default() }, machines)
+    replay_on(jobs, &[kind(nodes, [60, 160, 3])], Scenario::default())
 }
 
 fn figures(outcome: Outcome) -> (f64, f64) {
@@ -88,7 +96,7 @@ fn the_planners_alarms_and_spares_are_paid_for() {
 }
 
 /// Jobs of 1 to 8 cores that come `gap` seconds apart on average.
-fn arrivals(days: u64, gap: f64, longest: u64) -> Vec<Job> {
+pub fn arrivals(days: u64, gap: f64, longest: u64) -> Vec<Job> {
     let (mut rng, mut now) = (fastrand::Rng::with_seed(1), 0);
     let jobs = std::iter::repeat_with(|| {
         now += (-gap * (1.0 - rng.f64()).ln()) as u64;

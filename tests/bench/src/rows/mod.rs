@@ -7,6 +7,7 @@ mod ingest;
 mod outage;
 mod planning;
 mod postgres;
+mod replay;
 mod scaling;
 mod simulator;
 mod start;
@@ -31,5 +32,6 @@ pub const ALL: &[(&str, Row)] = &[
     ("scaling", scaling::run),
     ("planning", planning::run),
     ("simulator", simulator::run),
+    ("replay", replay::run),
     ("submit", submit::run),
 ];

@@ -44,7 +44,7 @@ pub struct RateFlags {
 
 impl RateFlags {
     /// The rates, each of which holds for all time.
-    pub(crate) fn pricing(&self, context: &Context, zone: TimeZone) -> Result<Pricing, Failure> {
+    pub fn pricing(&self, context: &Context, zone: TimeZone) -> Result<Pricing, Failure> {
         let (tariff, currency) = match (self.price, &self.tariff) {
             (Some(price), _) => {
                 (Some(Plan::Weekly(Week::new(price, self.band.clone())?)), self.currency)

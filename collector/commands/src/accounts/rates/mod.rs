@@ -9,5 +9,5 @@ mod list;
 mod price_flags;
 mod setting;
 
-pub(crate) use audit_flags::RateFlags;
+pub use audit_flags::RateFlags;
 pub(crate) use commands::{Carbon, Tariff};
