@@ -60,6 +60,15 @@ fn nodes_with_no_curve_or_a_wrong_one_are_steered_by_their_meters() {
 }
 
 #[test]
+fn a_meter_that_still_gives_the_old_watts_does_not_make_a_clock_seem_useless() {
+    let mut room = busy(2);
+    room.lag = 2;
+    room.set(limit(610.0, 100, 600));
+    room.run_until(590);
+    assert_eq!((room.range(105), room.changes.len()), ((600.0, 600.0), 2));
+}
+
+#[test]
 fn one_node_with_no_curve_is_brought_near_its_limit_by_clocks_between_its_settings() {
     let mut room = busy(1);
     room.describe(|_, profile| profile.curve = None);

@@ -55,6 +55,7 @@ pub struct Worker {
     lease: RestrictionLease,
     said: Option<Restriction>,
     joules: (f64, f64),
+    draws: Vec<f64>,
 }
 
 pub struct Room {
@@ -64,6 +65,8 @@ pub struct Room {
     pub queue: Option<u64>,
     /// The greatest error of a reading, as a share of it.
     pub noise: f64,
+    /// Each meter gives the draw of this many seconds ago.
+    pub lag: usize,
     /// The true draw in each second.
     pub draws: Vec<f64>,
     pub work: f64,
@@ -84,13 +87,14 @@ impl Room {
                 0,
                 1,
             );
-            let (gpu_watts, held, lease, said, joules) = Default::default();
+            let (gpu_watts, held, lease, said, joules, draws) = Default::default();
             let (truth, offer, job, obeys) = (truth.clone(), offer(truth), 1e6, true);
-            let worker = Worker { truth, offer, job, gpu_watts, obeys, held, lease, said, joules };
+            let worker =
+                Worker { truth, offer, job, gpu_watts, obeys, held, lease, said, joules, draws };
             workers.insert(node, worker);
         }
-        let (queue, noise, draws, work, changes) = Default::default();
-        Self { bench, workers, queue, noise, draws, work, changes, rng: Rng::with_seed(1) }
+        let (queue, noise, lag, draws, work, changes) = Default::default();
+        Self { bench, workers, queue, noise, lag, draws, work, changes, rng: Rng::with_seed(1) }
     }
 
     pub fn describe(&mut self, change: impl Fn(usize, &mut Profile)) {
@@ -194,7 +198,9 @@ impl Room {
         if is_linked && worker.said.replace(held) != Some(held) {
             self.bench.planner.restricted(&name(node), status, now);
         }
-        worker.joules = (worker.joules.0 + watts, worker.joules.1 + gpu);
+        worker.draws.push(watts);
+        let read = worker.draws[worker.draws.len().saturating_sub(1 + self.lag)];
+        worker.joules = (worker.joules.0 + read, worker.joules.1 + gpu);
         if (second + u64::from(node.as_bytes()[2])).is_multiple_of(SAMPLE) {
             let (all, gpus) = std::mem::take(&mut worker.joules);
             let error = 1.0 + self.noise * (2.0 * self.rng.f64() - 1.0);

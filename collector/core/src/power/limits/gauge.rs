@@ -9,7 +9,10 @@ use roost_model::power::{ClockCurve, Frequency, Restriction};
 use roost_model::{Timestamp, Watts};
 use serde::{Deserialize, Serialize};
 
-/// After a change of setting, a meter may lag this long. Later changes are those of the load.
+/// A polled meter holds its last watts for a while. So a reading tells of a new setting only if its
+/// interval began, and ended, this long after the change.
+const METER_LAG: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(10));
+/// After a change of setting, a slow meter may drift this long. Later changes are those of the load.
 const SETTLING: Duration = Duration::from_secs(45);
 /// The most of any draw that is taken to be idle draw, whatever the agent believes.
 const MOST_IDLE: f64 = 0.7;
@@ -29,6 +32,7 @@ pub struct Reading {
     pub gpu_watts: Watts,
     /// The share of the node that attempts hold, from 0 to 1.
     pub reserved: f64,
+    /// Zero for the exact draw at an instant, which only a simulation has.
     pub interval: Duration,
 }
 
@@ -58,28 +62,25 @@ pub(super) struct Held {
 impl Gauge {
     pub fn note(&mut self, reading: Reading, held: Held, now: Timestamp) {
         let before = self.last.replace(reading);
-        if held.to.is_paused && now - reading.interval >= held.since {
-            self.paused = Some(reading.watts.get());
+        let age = now.since(held.since);
+        let is_settled = reading.interval.is_zero()
+            || age >= reading.interval.saturating_add(METER_LAG.0).max(METER_LAG.1);
+        if held.to.is_paused {
+            self.paused = is_settled.then_some(reading.watts.get()).or(self.paused);
+            return;
         }
-        let is_other_load =
-            before.is_some_and(|before| (before.reserved - reading.reserved).abs() > STEADY);
-        if is_other_load && !held.to.is_paused {
-            self.seen.drain(..self.seen.len().saturating_sub(1));
+        if before.is_some_and(|before| (before.reserved - reading.reserved).abs() > STEADY) {
+            self.seen.clear();
         }
-        // An interval that spans a change is of neither setting.
-        if held.to.is_paused || now - reading.interval < held.since {
+        if !is_settled {
             return;
         }
         let gpus = reading.gpu_watts.get().min(reading.watts.get());
         let is_held_back = held.gpu_watts.is_some_and(|limit| gpus > limit * (1.0 - STEADY));
         self.gpus = if is_held_back { self.gpus.max(gpus) } else { gpus };
         let (clock, watts) = (held.to.clock, reading.watts.get() - gpus);
-        match self.seen.last().copied() {
-            _ if is_other_load => self.seen.clear(),
-            Some((at, was)) if at == clock && now.since(held.since) >= SETTLING => {
-                self.follow_load(was, watts, held.idle);
-            }
-            _ => {}
+        if let Some(&(_, was)) = self.seen.last().filter(|it| it.0 == clock && age >= SETTLING) {
+            self.follow_load(was, watts, held.idle);
         }
         self.seen.retain(|(at, _)| *at != clock);
         self.seen.push((clock, watts));
