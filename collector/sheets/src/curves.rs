@@ -14,8 +14,9 @@ const COLUMNS: [Column; 8] = [
     Column::text("cpu").aliases(&["cpu model", "processor"]).optional(),
     Column::number("threads", Measure::Count).optional(),
     Column::number("ghz", Measure::Ratio).aliases(&["clock ghz", "frequency ghz", "clock"]),
-    Column::number("watts", Measure::Watts).aliases(&["power", "draw"]),
     // After `watts`, whose heading it would otherwise take for a unit alone.
+    // A heading that is only a unit goes to the first column that it could be.
+    Column::number("watts", Measure::Watts).aliases(&["power", "draw"]),
     Column::number("idle_watts", Measure::Watts).aliases(&["idle", "idle power"]).optional(),
     Column::number("hs23", Measure::Ratio).aliases(&["hepscore23", "hepscore", "work", "score"]),
     // Expected in such a table, though nothing needs it.

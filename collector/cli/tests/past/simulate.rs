@@ -101,6 +101,8 @@ fn clocks_are_chosen_for_least_energy_or_for_most_work_under_a_limit() {
         assert_eq!(rows(flags), "2.0 -37.5 -20.0 2.0 0.0 0.0");
     }
     assert_eq!(rows(" --limit 80"), "3.0 0.0 0.0 0.0 - -100.0");
+    desk.write("least.csv", "machine,ghz,watts,hs23\na,2,100,10\na,1,40,5\n");
+    assert_eq!(desk.columns("simulate clocks least.csv", "ghz watts"), json!([[1, 40]]));
     desk.write("twice.csv", format!("{CURVES}old,4,60,2,90,9\n"));
     for (arguments, cause) in [
         ("c.csv --limit 0", "above 0 and up to 100"),

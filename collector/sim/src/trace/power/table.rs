@@ -16,9 +16,10 @@ const COLUMNS: [Column; 11] = [
     Column::text("node").aliases(&["node name", "machine", "hostname", "host", "name"]),
     Column::number("count", Measure::Count).aliases(&["nodes", "quantity"]).optional(),
     Column::number("cores", Measure::Count).aliases(&["cpus", "cpu cores"]).optional(),
+    // A heading that is only a unit goes to the first column that it could be.
+    Column::number("watts", Measure::Watts).aliases(&["max", "full", "power", "draw"]).optional(),
     Column::number("idle_watts", Measure::Watts).aliases(&["idle", "idle power"]).optional(),
     Column::number("sleep_watts", Measure::Watts).aliases(&["sleep", "asleep"]).optional(),
-    Column::number("watts", Measure::Watts).aliases(&["max", "full", "power", "draw"]).optional(),
     Column::text("model").optional(),
     CPU,
     SOCKETS,
