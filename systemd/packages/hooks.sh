@@ -29,6 +29,7 @@ removing() {
       awk -F, '$2 ~ /^(asleep|waking|draining)$/ && !/,maintenance,/ { print $1 }' |
       timeout 180 xargs -r roost wake --wait --until 10m -- >/dev/null ||
       echo "Any node that is still asleep will wake at its alarm, or by roost wake --mac." >&2
+    if_systemd_runs disable --now roost-backup.timer
   fi
   if_systemd_runs stop "$program.service"
   # The clocks must be back before the program that puts them back is gone.

@@ -152,6 +152,9 @@ pub const ROUTES: &[Route] = &[
     route(Post, "/carbon", "carbon set", Admin),
     route(Delete, "/carbon", "carbon remove", Admin),
     route(Post, "/carbon/series", "carbon load", Admin),
+    route(Get, "/carbon/factors", "carbon factors", Viewer),
+    route(Post, "/carbon/market", "carbon market", Admin),
+    route(Post, "/carbon/embodied", "carbon embodied", Admin),
     route(Put, "/site", "apply", Admin),
     route(Get, "/statements", "billing months", Bills),
     Route {
@@ -160,12 +163,12 @@ pub const ROUTES: &[Route] = &[
     },
     Route {
         implies: Some("close"),
-        without: &["reopen", "reason", "centre"],
+        without: &["reopen", "reason", "centre", "carbon"],
         ..route(Post, "/statements/{month}/close", "statement", Admin)
     },
     Route {
         implies: Some("reopen"),
-        without: &["close", "partial", "accept", "part", "html", "centre"],
+        without: &["close", "partial", "accept", "part", "html", "centre", "carbon"],
         ..route(Post, "/statements/{month}/reopen", "statement", Admin)
     },
     route(Get, "/billing", "billing show", Viewer),

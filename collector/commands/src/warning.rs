@@ -60,6 +60,11 @@ warnings! {
         "no agent metered {attempts} of the schedds' attempts, and nobody pays for those");
     Objection(finding: String) = "objection" => ("{finding}");
     Unbalanced(fault: String) = "unbalanced" => ("{fault}");
+    NoMarketIntensity(kwh: f64) = "no-market-intensity" => (
+        "no market-based intensity covers {} kWh, whose CO₂e is not in those figures",
+        shown(*kwh));
+    NoEmbodiedCarbon(nodes: usize) = "no-embodied-carbon" => (
+        "the embodied carbon leaves out {nodes} of the nodes, whose models have no figure");
     SeveralJobs = "several-jobs" => ("several jobs have this number, and each is summed apart");
     Unranked(nodes: usize) = "unranked" => (
         "no rank for {nodes} of the nodes: their speed or watts are unknown");

@@ -23,7 +23,7 @@ use crate::leader::Membership;
 use crate::links::{Hardware, Sessions};
 use crate::power::{Control, shared};
 use crate::writer::WriterHandle;
-use crate::{Options, agreements, http};
+use crate::{Options, agreements, http, mail};
 
 /// How soon a PUE set by `roost`, or one whose date has come, reaches the agents.
 const PUE_POLL: Duration = Duration::from_secs(1);
@@ -39,6 +39,7 @@ pub struct Collector {
     writer: WriterHandle,
     writer_ended: Option<oneshot::Receiver<()>>,
     tasks: JoinSet<()>,
+    sending: mail::Sending,
     membership: Membership,
     _lock: Lock,
 }
@@ -101,6 +102,13 @@ impl Collector {
         if options.agreements.is_some() {
             tasks.spawn(lead.clone().while_held(data_dir.clone(), agreements::follow));
         }
+        tasks.spawn(
+            lead.clone().while_held((data_dir.clone(), writer.clone()), mail::follow_months),
+        );
+        let sending = mail::Sending::default();
+        if let Some(relay) = options.mail {
+            tasks.spawn(mail::send(data_dir.clone(), relay, writer.clone(), sending.clone()));
+        }
         if options.ask_schedds {
             tasks.spawn(lead.clone().while_held(writer.clone(), agreements::follow_machines));
             tasks.spawn(lead.clone().while_held(writer.clone(), outcomes::follow));
@@ -120,6 +128,7 @@ impl Collector {
             writer,
             writer_ended: Some(writer_ended),
             tasks,
+            sending,
             membership,
             _lock: lock,
         })
@@ -143,6 +152,7 @@ impl Collector {
     /// Closes every connection, commits what has been taken from them, and frees the directory.
     pub async fn stop(mut self) {
         self.tasks.shutdown().await;
+        drop(self.sending.lock().await);
         self.writer.stop();
         self.listener.close().await;
         if let Some(closed) = self.writer_ended.take() {

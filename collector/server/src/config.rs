@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use roost_commands::DEFAULT_DATA_DIR;
 use roost_core::power::Mode;
+use roost_mail::Relay;
 use roost_model::{Pue, Split};
 use roost_program::{Failure, duration};
 use roost_store::Database;
 use serde::Deserialize;
 
 use crate::accounts::DEFAULT_KEEP_SAMPLES;
+use crate::mail::MailSettings;
 use crate::power::PowerOptions;
 use crate::{AgreementOptions, WebSettings};
 
@@ -36,6 +38,8 @@ pub struct Options {
     pub power: Option<PowerOptions>,
     /// `None` leaves the ledger's policies as they are, and follows no agreement.
     pub agreements: Option<AgreementOptions>,
+    /// `None` sends no mail, which then waits in the ledger.
+    pub mail: Option<Relay>,
 }
 
 impl Options {
@@ -52,6 +56,7 @@ impl Options {
             keep_samples: None,
             power: None,
             agreements: None,
+            mail: None,
         }
     }
 }
@@ -102,6 +107,8 @@ pub(crate) struct Settings {
     #[arg(skip)]
     #[serde(default)]
     agreements: AgreementOptions,
+    #[arg(skip)]
+    mail: Option<MailSettings>,
 }
 
 /// The `[power]` table of the collector's file at `path`, or with none the defaults.
@@ -138,6 +145,7 @@ impl Settings {
             keep_samples: self.keep_samples.or(file.keep_samples).or(Some(DEFAULT_KEEP_SAMPLES)),
             power: Some(power),
             agreements: Some(file.agreements),
+            mail: file.mail.map(|mail| mail.0),
         }
     }
 }

@@ -15,6 +15,7 @@ mod daemon;
 mod http;
 mod leader;
 mod links;
+mod mail;
 pub mod power;
 mod writer;
 

@@ -28,6 +28,24 @@ pub struct Waiting {
     posted: Timestamp,
 }
 
+/// How far a letter has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Waiting,
+    /// The relay was given it, and has not answered.
+    Unconfirmed,
+    Sent,
+    /// The relay refused it until it was given up.
+    Failed,
+}
+
+roost_model::named!(State {
+    Waiting = "waiting",
+    Unconfirmed = "unconfirmed",
+    Sent = "sent",
+    Failed = "failed",
+});
+
 /// What became of a letter.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Posted {
@@ -35,8 +53,7 @@ pub struct Posted {
     pub posted: Timestamp,
     pub to: Vec<String>,
     pub subject: String,
-    /// `waiting`, `unconfirmed`, `sent` or `failed`.
-    pub state: String,
+    pub state: State,
     pub tried: Option<Timestamp>,
     pub fault: Option<String>,
 }
@@ -81,19 +98,19 @@ impl Ledger {
     ) -> Result<()> {
         let age = now.since(*posted);
         let state = match fault {
-            None => "sent",
-            Some(MailError::Unconfirmed(_)) => "unconfirmed",
-            Some(MailError::Refused(_)) if age > GIVE_UP => "failed",
-            Some(_) => "waiting",
+            None => State::Sent,
+            Some(MailError::Unconfirmed(_)) => State::Unconfirmed,
+            Some(MailError::Refused(_)) if age > GIVE_UP => State::Failed,
+            Some(_) => State::Waiting,
         };
         let next_try = now + age.clamp(SHORTEST_WAIT, LONGEST_WAIT);
         let fault = fault.map(MailError::to_string);
-        let before = if is_claimed { "unconfirmed" } else { "waiting" };
+        let before = if is_claimed { State::Unconfirmed } else { State::Waiting };
         self.run_alone(
             "UPDATE outbox SET state = ?1, tried = ?2, next_try = ?3, fault = ?4,
                  letter = CASE WHEN ?1 = 'waiting' THEN letter END
              WHERE name = ?5 AND posted = ?6 AND state = ?7",
-            params![state, Int(now), Int(next_try), fault, key, Int(*posted), before],
+            params![state.name(), Int(now), Int(next_try), fault, key, Int(*posted), before.name()],
         )
     }
 
@@ -107,12 +124,17 @@ impl Ledger {
                 posted: int(row, 1)?,
                 to: json(row, 2)?,
                 subject: row.get(3)?,
-                state: row.get(4)?,
+                state: state(&row.get::<String>(4)?),
                 tried: maybe(row, 5)?,
                 fault: row.get(6)?,
             })
         })
     }
+}
+
+/// The table allows no other names.
+fn state(name: &str) -> State {
+    State::ALL.into_iter().find(|state| state.name() == name).unwrap_or(State::Failed)
 }
 
 pub(crate) fn post(db: &Connection, key: &str, letter: &Letter, now: Timestamp) -> Result<bool> {

@@ -3,7 +3,9 @@
 mod budgets;
 mod feeds;
 mod fuzzing;
+mod months_end;
 mod parity;
+mod relay;
 mod requests;
 mod roles;
 mod sign_on;

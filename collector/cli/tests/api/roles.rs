@@ -101,6 +101,9 @@ const ROUTES: &str = "
     admin   POST /carbon
     admin   DELETE /carbon
     admin   POST /carbon/series
+    viewer  GET /carbon/factors
+    admin   POST /carbon/market
+    admin   POST /carbon/embodied
     admin   POST /statements/{month}/close
     admin   POST /statements/{month}/reopen
     admin   POST /billing

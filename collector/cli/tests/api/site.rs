@@ -21,8 +21,8 @@ pub struct Site {
     /// An admin's token.
     pub admin: String,
     pub agent: ureq::Agent,
-    _collector: Collector,
-    _runtime: Runtime,
+    collector: Collector,
+    runtime: Runtime,
     /// Where `roost` runs. The ledger is in `ledger`.
     pub dir: tempfile::TempDir,
 }
@@ -91,11 +91,25 @@ impl Site {
 
     pub fn with(adjust: impl FnOnce(&mut Options)) -> Result<Self, Failure> {
         let dir = tempfile::tempdir().unwrap();
-        let (data_dir, listen) = (dir.path().join("ledger"), ([127, 0, 0, 1], 0).into());
-        let mut store = crate::postgres::create_ledger(&data_dir);
+        let mut store = crate::postgres::create_ledger(&dir.path().join("ledger"));
         fill(&mut store);
         let by = Author { name: "test".into(), at: at(0) };
         let admin = create_api_token(&mut store, Role::Admin, Some("ops"), None, &by)?;
+        Self::start(dir, admin, adjust)
+    }
+
+    /// Stops the collector as a signal does, and starts another at a new address.
+    pub fn restart(self, adjust: impl FnOnce(&mut Options)) -> Self {
+        self.runtime.block_on(self.collector.stop());
+        Self::start(self.dir, self.admin, adjust).unwrap()
+    }
+
+    fn start(
+        dir: tempfile::TempDir,
+        admin: String,
+        adjust: impl FnOnce(&mut Options),
+    ) -> Result<Self, Failure> {
+        let (data_dir, listen) = (dir.path().join("ledger"), ([127, 0, 0, 1], 0).into());
         let mut options = Options {
             listen,
             http: Some(listen),
@@ -110,7 +124,7 @@ impl Site {
         let scheme = if address.ip().is_loopback() { "http" } else { "https" };
         let url = format!("{scheme}://127.0.0.1:{}", address.port());
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build();
-        Ok(Self { url, admin, agent: agent.into(), _collector: collector, _runtime: runtime, dir })
+        Ok(Self { url, admin, agent: agent.into(), collector, runtime, dir })
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {

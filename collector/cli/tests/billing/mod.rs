@@ -1,20 +1,24 @@
 //! Tariffs, carbon and statements. Every node draws 100 W, of which each attempt has 25 W.
 
 mod budgets;
+mod centres;
 mod changes;
 mod closing;
 mod declared;
 mod feeds;
 mod hs23;
+mod mail;
 mod names;
 mod objections;
 mod reports;
+mod rereading;
 mod restoring;
 mod series;
 mod statements;
 mod tables;
 mod tariffs;
 mod unmetered;
+mod year;
 
 use roost_core::accounts::past::{Draw, Recorded};
 use roost_model::{Attempt, Entry, Exit, JobId, Outcome, Quality, Sample, Timestamp, Watts};

@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::budget::Quantity;
+use roost_core::accounts::footprint::{Embodied, MarketIntensity};
 use roost_core::accounts::{Plan, PueSetting, RateSetting};
 use roost_core::power::{Ceiling, Limit, LimitId, WeeklyHours};
 use roost_core::{GroupName, NodePattern};
@@ -14,10 +15,11 @@ use roost_model::{Period, Pue, Timestamp};
 use roost_program::table::Table;
 use roost_program::{Failure, config, files};
 use roost_store::accounts::Declared;
-use roost_terms::{Band, Cash, Currency, Intensity, Price, Unit, Week, When};
+use roost_terms::{Band, Cash, Currency, Intensity, Month, Price, Unit, Week, When};
 use serde::{Deserialize, Deserializer, de};
 
 use super::budget::{self, Wanted};
+use super::carbon_factors::{Kilograms, Years};
 use super::change::ChangeFlags;
 use super::pue::scopes;
 use crate::Context;
@@ -45,6 +47,8 @@ struct File {
     pue: Option<Vec<PueEntry>>,
     tariff: Option<Vec<TariffEntry>>,
     carbon: Option<Vec<CarbonEntry>>,
+    market: Option<Vec<MarketEntry>>,
+    embodied: Option<Vec<EmbodiedEntry>>,
     limit: Option<Vec<LimitEntry>>,
 }
 
@@ -88,6 +92,23 @@ struct CarbonEntry {
     grams: Written<Intensity>,
     source: String,
     from: Option<Written<When>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MarketEntry {
+    grams: Written<Intensity>,
+    source: String,
+    from: Written<Month>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EmbodiedEntry {
+    model: String,
+    kg: Written<Kilograms>,
+    years: Written<Years>,
+    source: String,
 }
 
 #[derive(Deserialize)]
@@ -205,7 +226,16 @@ impl File {
         let members = |(Written(group), members): (Written<GroupName>, Vec<Written<_>>)| {
             members.into_iter().map(move |Written(member)| (group.clone(), member))
         };
+        let market = each(self.market, |MarketEntry { grams, source, from }| {
+            Ok(MarketIntensity { from: from.0, rate: grams.0, source: one_line(&source)? })
+        })?;
+        let embodied = each(self.embodied, |EmbodiedEntry { model, kg, years, source }| {
+            let (model, source) = (one_line(&model)?, one_line(&source)?);
+            Ok(Embodied { model, grams: kg.0.grams, lifetime_months: years.0.months, source })
+        })?;
         Ok(Declared {
+            market,
+            embodied,
             time_zone: self.timezone.is_some().then_some(zone),
             currency: self.currency.map(|currency| currency.0),
             members: self.groups.map(|groups| groups.into_iter().flat_map(members).collect()),

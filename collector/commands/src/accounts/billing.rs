@@ -111,24 +111,30 @@ impl Billing {
         match self {
             Self::Set(set) => set.run(context),
             Self::Show => context.rows(choices(&context.open()?)?),
-            Self::Months => context.rows(table_of! {
-                for one in closed_months(context)?;
-                "month": Cell::text(one.month),
-                "facility_kwh": one.due().total().kwh(),
-                "amount": one.currency.map(|currency| Cell::Decimal(currency.show(one.total))),
-                "currency": one.currency.map(Cell::text),
-                "closed": one.closed.as_ref().map(|closed| closed.at),
-                "by": one.closed.map(|closed| closed.by),
-            }),
-            Self::Mail => context.rows(table_of! {
-                for letter in context.open()?.outbox()?;
-                "queued": letter.posted,
-                "to": letter.to.join("; "),
-                "subject": letter.subject,
-                "state": letter.state,
-                "tried": letter.tried,
-                "fault": letter.fault,
-            }),
+            Self::Months => context.rows(
+                table_of! {
+                    for one in closed_months(context)?;
+                    "month": Cell::text(one.month),
+                    "facility_kwh": one.due().total().kwh(),
+                    "amount": one.currency.map(|currency| Cell::Decimal(currency.show(one.total))),
+                    "currency": one.currency.map(Cell::text),
+                    "closed": one.closed.as_ref().map(|closed| closed.at),
+                    "by": one.closed.map(|closed| closed.by),
+                }
+                .summing("facility_kwh amount"),
+            ),
+            Self::Mail => context.rows(
+                table_of! {
+                    for letter in context.open()?.outbox()?;
+                    "queued": letter.posted,
+                    "to": letter.to.join("; "),
+                    "subject": letter.subject,
+                    "state": letter.state.name(),
+                    "tried": letter.tried,
+                    "fault": letter.fault,
+                }
+                .brief("queued to subject state fault"),
+            ),
         }
     }
 }

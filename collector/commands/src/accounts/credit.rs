@@ -106,5 +106,6 @@ fn list(ledger: &Ledger) -> Result<Table, LedgerError> {
         "amount": currency.map(|currency| Cell::Decimal(currency.show(credit.amount))),
         "currency": currency.map(Cell::text),
         "reason": credit.reason,
-    })
+    }
+    .summing("amount"))
 }

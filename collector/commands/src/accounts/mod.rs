@@ -3,6 +3,7 @@
 pub(crate) mod apply;
 pub(crate) mod billing;
 pub mod budget;
+pub(crate) mod carbon_factors;
 pub(crate) mod change;
 pub(crate) mod cost_centres;
 pub(crate) mod credit;
@@ -16,3 +17,4 @@ pub(crate) mod statement;
 pub(crate) mod timezone;
 
 pub use rates::RateFlags;
+pub use statement::post_month_end;

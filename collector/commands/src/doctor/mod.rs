@@ -4,6 +4,7 @@ mod condor;
 mod feeds;
 mod imports;
 mod limits;
+mod mail;
 mod nodes;
 mod settings;
 mod status;
@@ -53,6 +54,7 @@ fn examine(ledger: &Ledger, runs: bool, findings: &mut Findings) -> Result<(), L
     settings::examine(ledger, findings)?;
     feeds::examine(ledger, findings)?;
     imports::examine(ledger, findings)?;
+    mail::examine(ledger, findings)?;
     let nodes = ledger.nodes()?;
     nodes::examine(ledger, &nodes, runs, findings)?;
     limits::examine(ledger, &nodes, runs, findings)?;

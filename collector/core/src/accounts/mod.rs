@@ -7,6 +7,7 @@ mod centres;
 mod draw;
 pub mod feed;
 mod filter;
+pub mod footprint;
 mod grouping;
 mod job;
 mod labels;

@@ -71,7 +71,7 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
     in_path.iter().for_each(|(name, value)| given.set_from_path(name, value));
     let mut controls = given.read_query(head.uri.query().unwrap_or_default())?;
     let lane = match (route.method, &caller.role) {
-        (Method::Get, Role::Own(_)) => Lane::OwnRead,
+        (Method::Get, Role::Own(_) | Role::Centre(_)) => Lane::OwnRead,
         (Method::Get, _) => Lane::Read,
         _ => Lane::Order,
     };

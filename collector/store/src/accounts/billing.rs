@@ -2,18 +2,19 @@
 //! logged.
 
 use roost_core::GroupName;
-use roost_core::accounts::statement::{Overhead, Policy};
+use roost_core::accounts::statement::{Overhead, Policy, Statement};
+use roost_mail::Letter;
 use roost_model::Timestamp;
 use roost_terms::{Money, Month};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, groups, rates};
+use super::{Author, closed, groups, rates};
 use crate::changes::log;
 use crate::columns::{json, to_json};
 use crate::error::Result;
 use crate::sql::Connection;
-use crate::{Ledger, LedgerError, settings};
+use crate::{Ledger, LedgerError, outbox, settings};
 
 pub(super) const IDLE_BY_GROUP: &str = "spreads_idle_in";
 const STANDING_CHARGE: &str = "standing_charge";
@@ -123,12 +124,40 @@ impl Ledger {
         let what = match admin {
             Some(admin) => format!("turned on the mail at a month's end, with drafts to {admin}"),
             None => {
-                crate::outbox::withdraw(&tx, "bill/")?;
+                outbox::withdraw(&tx, "bill/")?;
                 "turned off the mail at a month's end".to_owned()
             }
         };
         let mail = admin.map(|admin| BillingMail { admin: admin.to_owned(), since });
         change(&tx, MAIL, mail, (by, &what))?;
+        Ok(tx.commit()?)
+    }
+
+    /// Those closed from `since` on. One that was carried over a restore is left out, since the
+    /// record of its mail is lost.
+    pub fn statements_to_mail(&self, since: Timestamp) -> Result<Vec<Statement>> {
+        let db = self.db.read()?;
+        let (carried, mut all) = (closed::carried_months(&db)?, closed::all_closed(&db)?);
+        all.retain(|one| one.closed.as_ref().is_some_and(|closed| closed.at >= since));
+        all.retain(|one| !carried.contains(&one.month));
+        Ok(all)
+    }
+
+    /// Queues all of `letters` by their keys, unless `statement` has been withdrawn or the mail
+    /// turned off since they were written.
+    pub fn post_bills(
+        &mut self,
+        statement: &Statement,
+        letters: &[(String, Letter)],
+        now: Timestamp,
+    ) -> Result<()> {
+        let tx = self.write()?;
+        let closing = closed::closed(&tx, statement.month)?.and_then(|stands| stands.closed);
+        if closing == statement.closed && stored::<BillingMail>(&tx, MAIL)?.is_some() {
+            for (key, letter) in letters {
+                outbox::post(&tx, key, letter, now)?;
+            }
+        }
         Ok(tx.commit()?)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 use roost_core::accounts::budget::Budget;
+use roost_core::accounts::footprint::{Embodied, MarketIntensity};
 use roost_core::accounts::{Plan, PueSetting, RateSetting, Scope};
 use roost_core::power::Limit;
 use roost_core::{GroupName, NodePattern};
@@ -27,6 +28,8 @@ pub struct Declared {
     /// By node group, or the pool's under `None`.
     pub tariff: Option<BTreeMap<Option<GroupName>, Vec<RateSetting<Cash>>>>,
     pub carbon: Option<Vec<RateSetting<Co2e>>>,
+    pub market: Option<Vec<MarketIntensity>>,
+    pub embodied: Option<Vec<Embodied>>,
     /// Their ids do not count.
     pub limits: Option<Vec<Limit>>,
 }
@@ -39,7 +42,18 @@ impl Ledger {
 }
 
 fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Change>> {
-    let Declared { time_zone, currency, members, budgets, pue, tariff, carbon, limits } = declared;
+    let Declared {
+        time_zone,
+        currency,
+        members,
+        budgets,
+        pue,
+        tariff,
+        carbon,
+        market,
+        embodied,
+        limits,
+    } = declared;
     let listed = members.iter().flatten().map(|(_, member)| member.as_str());
     let own = pue.iter().flatten().filter(|one| matches!(one.scope, Scope::Node(_)));
     for name in listed.chain(own.filter_map(|one| one.scope.name())) {
@@ -76,6 +90,11 @@ fn declare(db: &Connection, declared: &Declared, by: &Author) -> Result<Vec<Chan
     if let Some(wanted) = carbon {
         declare_rates(db, wanted, (None, None), by)?;
     }
+    super::footprint::change(db, by, |all| {
+        market.iter().for_each(|wanted| all.market.clone_from(wanted));
+        embodied.iter().for_each(|wanted| all.embodied.clone_from(wanted));
+        Ok(())
+    })?;
     if let Some(wanted) = limits {
         crate::power::limits::declare(db, wanted, by)?;
     }

@@ -15,6 +15,7 @@ mod draw;
 mod edits;
 mod energy;
 mod energy_checks;
+mod footprint;
 pub(crate) mod groups;
 mod ingest;
 mod intake;

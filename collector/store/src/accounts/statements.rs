@@ -28,7 +28,7 @@ impl Snapshot<'_> {
     pub fn statement(&self, month: Month, now: Timestamp) -> Result<Statement> {
         match closed(&self.db, month)? {
             Some(closed) => Ok(closed),
-            None => self.open_statement(month, Reread::All, now),
+            None => self.open_statement(month, Reread::Changed, now),
         }
     }
 

@@ -9,8 +9,8 @@ fn letter(to: &str) -> Letter {
     Letter::new(vec![to.to_owned()], "Bill", "12.50")
 }
 
-fn states(ledger: &Ledger) -> Vec<String> {
-    ledger.outbox().unwrap().into_iter().map(|one| one.state).collect()
+fn states(ledger: &Ledger) -> Vec<&'static str> {
+    ledger.outbox().unwrap().into_iter().map(|one| one.state.name()).collect()
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod replay;
 mod scaling;
 mod simulator;
 mod start;
+mod statement;
 mod submit;
 mod year;
 
@@ -28,6 +29,7 @@ pub const ALL: &[(&str, Row)] = &[
     ("fleet", collector::ten_times),
     ("outage", outage::run),
     ("year", year::run),
+    ("statement", statement::run),
     ("audit", audit::run),
     ("scaling", scaling::run),
     ("planning", planning::run),

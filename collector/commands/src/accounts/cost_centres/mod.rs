@@ -107,6 +107,14 @@ fn note_unlisted(context: &Context, ledger: &Ledger) -> Result<(), Failure> {
     let current = table.iter().filter(|row| row.last_day.is_none());
     let payers: BTreeSet<&Payer> =
         current.flat_map(|row| row.payers.iter()).map(|one| one.0).collect();
+    let mut keys = BTreeSet::new();
+    let doubled = payers.iter().filter(|payer| !keys.insert(directory.key_of(payer)));
+    if let Some(names) = shortlist(doubled, NAMED) {
+        context.note(format_args!(
+            "the table has both a code and a name for {names}, and each would pay any standing \
+             charge: load the table again to join them"
+        ));
+    }
     let unlisted = payers
         .into_iter()
         .filter(|payer| matches!(payer, Payer::Centre(name) if directory.find(name).is_none()));

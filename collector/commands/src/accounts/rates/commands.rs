@@ -14,6 +14,7 @@ use super::list::list;
 use super::price_flags::{GroupFlag, PriceFlags, TariffFlags};
 use super::setting::{Kind, Setter};
 use crate::Context;
+use crate::accounts::carbon_factors::FactorCommand;
 use crate::accounts::change::ChangeFlags;
 use crate::text::one_line;
 
@@ -184,6 +185,8 @@ Example:
 Example:
   roost carbon remove --from 2026-01-01")]
     Remove(RemoveFlags),
+    #[command(flatten)]
+    Factor(FactorCommand),
 }
 
 #[derive(Debug, clap::Args)]
@@ -248,6 +251,7 @@ impl Tariff {
 impl Carbon {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
+            Self::Factor(command) => command.run(context),
             Self::Set { grams, source, from: Start { from }, change } => {
                 let mut setter = Setter::open(context, &change, None)?;
                 let zone = setter.ledger.time_zone()?;

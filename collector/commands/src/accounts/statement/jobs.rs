@@ -2,13 +2,13 @@
 
 use roost_core::accounts::Shares;
 use roost_core::accounts::statement::JobCharge;
-use roost_program::table::{Cell, Format};
+use roost_program::table::Cell;
 
-use crate::rows::{Row, amount, row};
+use crate::rows::{Row, row};
 
 /// The figures have columns of their own, so that a file's `amount` adds up with or without them.
 /// `None` gives the same columns, empty.
-pub(super) fn cells(charge: Option<&JobCharge>, format: Format) -> Row {
+pub(super) fn cells(charge: Option<&JobCharge>) -> Row {
     let (job, audit) = (charge.and_then(|one| one.job.as_ref()), charge.map(|one| &one.audit));
     row! {
         "schedd": job.map(|job| &*job.schedd).filter(|schedd| !schedd.is_empty()),
@@ -16,8 +16,8 @@ pub(super) fn cells(charge: Option<&JobCharge>, format: Format) -> Row {
         "seconds": charge.map(|one| one.seconds.as_secs_f64()),
         "share_percent": charge.map(|one| Cell::Decimal(Shares::percent(one.share).to_string())),
         "job_facility_kwh": audit.map(|audit| audit.facility.kwh()),
-        "job_cost": audit.and_then(|audit| audit.cost.amount).map(|cost| amount(cost, format)),
-        "job_co2e_kg": audit.and_then(|audit| audit.carbon.amount).map(|kg| amount(kg, format)),
+        "job_cost": audit.and_then(|audit| audit.cost.amount).map(|cost| Cell::Decimal(cost.to_string())),
+        "job_co2e_kg": audit.and_then(|audit| audit.carbon.amount).map(|kg| Cell::Decimal(kg.to_string())),
         "quality": audit.and_then(|audit| audit.quality).map(|quality| quality.name()),
     }
 }

@@ -1,12 +1,15 @@
 //! `roost statement`: a month's bill as tables, as text for a terminal and as a page to print.
 
 mod entries;
+mod figures;
 mod jobs;
+mod mail;
 mod page;
 mod prose;
 mod subject;
 mod tables;
 mod terminal;
+mod year;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_core::accounts::Centre;
@@ -21,20 +24,26 @@ use self::tables::{Part, table};
 use crate::Context;
 use crate::text::one_line;
 
-/// Show a month's bill by cost centre, or close or reopen the month
+pub use self::mail::post_month_end;
+
+/// Show a month's bill by cost centre or a year's carbon, or close or reopen a month
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   roost statement last-month
   roost statement 2026-11 --close --html > 2026-11.html
   roost statement 2026-11 --centre Physics --html > physics.html
-  roost statement 2026-11 --part centres --format csv")]
+  roost statement 2026-11 --part centres --format csv
+  roost statement 2026 --carbon --html > carbon-2026.html")]
 pub struct StatementCommand {
     /// Such as 2026-11, last-month or this-month, in the site's time zone
     month: NamedPeriod,
     /// Only this cost centre, by its code or name, down to its jobs
     #[arg(long, value_name = "NAME", conflicts_with_all = ["close", "reopen"])]
     centre: Option<String>,
+    /// Show the carbon of the twelve months that end with MONTH, or of a year such as 2026
+    #[arg(long, conflicts_with_all = ["centre", "close", "reopen"])]
+    carbon: bool,
     /// Freeze it. Whatever changes later shows as an adjustment in the next open month
     #[arg(long)]
     close: bool,
@@ -69,10 +78,13 @@ impl StatementCommand {
         if self.html && context.format != Format::Table {
             return Err(Failure::bad_input("give --html or --format, not both"));
         }
+        if self.carbon {
+            return year::run(context, self.month, self.part, self.html);
+        }
         let (mut ledger, now) = (context.open()?, clock::now());
         let month = self.month.month(now, &ledger.time_zone()?);
         let month = month.ok_or_else(|| {
-            Failure::bad_input("a statement is for a month: give one such as 2026-11 or last-month")
+            Failure::bad_input("a statement is for a month: give one such as 2026-11 or last-month, or add --carbon")
         })?;
         if let Some(reason) = self.reason.as_ref().filter(|_| self.reopen) {
             ledger.reopen_month(month, reason, &context.author())?;
@@ -86,7 +98,7 @@ impl StatementCommand {
             context.note(format_args!(
                 "closed {month}; later changes to it show in the next open month"
             ));
-            Subject::Pool(closed)
+            Subject::Pool(closed, ledger.centre_directory()?)
         } else {
             let snapshot = ledger.snapshot()?;
             let statement = snapshot.statement(month, now)?;
@@ -94,15 +106,15 @@ impl StatementCommand {
                 Some(centre) => {
                     Subject::Centre(snapshot.bills(&statement, vec![centre])?.remove(0))
                 }
-                None => Subject::Pool(statement),
+                None => Subject::Pool(statement, snapshot.centre_directory()?),
             }
         };
         if self.html {
             context.text(page::render(&subject))?;
-        } else if self.part.is_none() && context.format == Format::Table {
+        } else if self.part.is_none() && context.wants_page() {
             context.written(|out| terminal::write(&subject, out))?;
         } else {
-            context.rows(table(&subject, self.part, context.format))?;
+            context.rows(table(&subject, self.part))?;
         }
         context.warn(prose::warnings(&subject));
         Ok(())
@@ -125,6 +137,7 @@ impl StatementCommand {
             }
         };
         match (&centre, self.part) {
+            (_, Some(Part::Months)) => Err(Failure::bad_input("--part months needs --carbon")),
             (None, Some(Part::Jobs)) => Err(Failure::bad_input(
                 "--part jobs needs --centre; `roost report` lists the whole pool's jobs",
             )),

@@ -1,12 +1,13 @@
 //! Fills the statement's HTML template, which escapes every value.
 
 use askama::Template;
-use roost_core::accounts::statement::{Bill, Due, Figures, Ground, Item, JobCharge, Statement};
+use roost_core::accounts::statement::{Bill, Due, Figures, Item, JobCharge, Statement};
 use roost_core::accounts::{Payer, Shares};
-use roost_model::{Quality, Timestamp};
+use roost_model::Timestamp;
 use roost_terms::{Amount, Money, Rated, Unit};
 
 use super::entries::{Entry, entries, reconciliation};
+use super::figures::{self, Known, UNKNOWN, grouped};
 use super::subject::Subject;
 use super::{jobs, prose};
 use crate::Warning;
@@ -15,11 +16,11 @@ use crate::Warning;
 const MAX_UNMETERED_SHOWN: usize = 200;
 /// About twenty printed pages.
 const MAX_JOBS_SHOWN: usize = 1000;
-const UNKNOWN: &str = "unknown";
 
 #[derive(Template)]
 #[template(path = "statement.html")]
 struct Page<'a> {
+    subject: &'a Subject,
     statement: &'a Statement,
     bill: Option<&'a Bill>,
     /// Those that drew most, in the bill's order.
@@ -32,8 +33,7 @@ struct Page<'a> {
     warnings: Vec<Warning>,
     centres: Vec<(&'a Payer, Due, &'a [Entry<'a>])>,
     reconciliation: Vec<(&'static str, Figures, bool)>,
-    /// Each with its kWh and its percentage.
-    qualities: Vec<(Quality, f64, f64)>,
+    known: Known,
     unmetered_shown: usize,
 }
 
@@ -43,9 +43,8 @@ pub(super) fn render(subject: &Subject) -> String {
     let entries = entries(statement);
     let groups = entries.chunk_by(|a, b| a.payer == b.payer);
     let centres = statement.by_payer().into_iter().zip(groups);
-    let kwh = statement.knowledge.it_kwh;
-    let qualities = Quality::ALL.into_iter().zip(kwh);
     let page = Page {
+        subject,
         statement,
         bill,
         jobs: largest(bill.map_or(&[], |bill| &bill.jobs)),
@@ -57,9 +56,7 @@ pub(super) fn render(subject: &Subject) -> String {
         warnings: prose::warnings(subject),
         centres: centres.map(|((payer, due), entries)| (payer, due, entries)).collect(),
         reconciliation: reconciliation(statement),
-        qualities: qualities
-            .map(|(one, part)| (one, part, percent(part, kwh.iter().sum())))
-            .collect(),
+        known: Known::of(&statement.knowledge),
         unmetered_shown: statement.unmetered.len().min(MAX_UNMETERED_SHOWN),
     };
     page.render().expect("text can always be written to a string")
@@ -73,24 +70,9 @@ fn largest(jobs: &[JobCharge]) -> Vec<&JobCharge> {
     places.into_iter().map(|place| &jobs[place]).collect()
 }
 
-fn percent(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { 100.0 * part / whole } else { 0.0 }
-}
-
-/// A decimal with a true minus sign, and with narrow spaces between thousands, which read the same
-/// in every country.
-fn grouped(decimal: &str) -> String {
-    let digits = decimal.trim_start_matches('-');
-    let is_negative = digits != decimal && digits.contains(|c: char| ('1'..='9').contains(&c));
-    let mut text = digits.to_owned();
-    let point = digits.find('.').unwrap_or(digits.len());
-    (1..point).rev().skip(2).step_by(3).for_each(|at| text.insert(at, '\u{202f}'));
-    if is_negative { format!("−{text}") } else { text }
-}
-
 impl Page<'_> {
     fn number(&self, number: impl std::fmt::Display, places: usize) -> String {
-        grouped(&format!("{number:.places$}"))
+        figures::number(number, places)
     }
 
     fn kwh(&self, figures: &Figures) -> String {
@@ -98,7 +80,7 @@ impl Page<'_> {
     }
 
     fn carbon(&self, figures: &Figures) -> String {
-        figures.carbon().map_or(UNKNOWN.to_owned(), |carbon| grouped(&carbon.to_places(3)))
+        figures::carbon(figures.carbon(), 3)
     }
 
     fn amount(&self, figures: &Figures) -> String {
@@ -127,10 +109,6 @@ impl Page<'_> {
 
     fn changes(&self, due: &Due) -> [String; 2] {
         [due.adjustments.amount.unwrap_or_default(), due.credits].map(|sum| self.change(sum))
-    }
-
-    fn unknown_percent(&self) -> f64 {
-        percent(self.statement.knowledge.unknown_seconds, self.statement.knowledge.node_seconds)
     }
 
     fn time(&self, time: &Timestamp) -> String {
@@ -163,7 +141,7 @@ impl Page<'_> {
     }
 
     fn has_pue(&self) -> bool {
-        self.statement.objections.iter().all(|one| one.ground != Ground::NoPue)
+        !self.statement.lacks_pue()
     }
 
     fn step(&self, name: &str) -> &'static str {
@@ -181,26 +159,5 @@ impl Page<'_> {
             "credits" => "Credits",
             _ => "Total",
         }
-    }
-
-    fn meaning(&self, quality: &Quality) -> &'static str {
-        match quality {
-            Quality::Measured => "by a meter on the whole machine",
-            Quality::Calibrated => "from part meters or load, fitted to the machine",
-            Quality::Modelled => "an estimate that was not calibrated",
-            Quality::Declared => "a constant draw, given by the admin",
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn thousands_are_spaced_and_zero_has_no_sign() {
-        let shown = ["999.50", "-1234567.891", "1000", "-0.000"].map(super::grouped);
-        assert_eq!(
-            shown.map(|text| text.replace('\u{202f}', "_")),
-            ["999.50", "−1_234_567.891", "1_000", "0.000"]
-        );
     }
 }

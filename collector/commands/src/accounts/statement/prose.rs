@@ -34,10 +34,13 @@ pub(super) fn totals(statement: &Statement) -> String {
     )
 }
 
-/// By the clocks of the statement's own zone, or in UTC where this machine does not know it.
+/// The statement's own, or UTC where this machine does not know it.
+pub(super) fn zone(statement: &Statement) -> TimeZone {
+    TimeZone::get(&statement.zone).unwrap_or(TimeZone::UTC)
+}
+
 pub(super) fn time(statement: &Statement, time: Timestamp) -> String {
-    let zone = TimeZone::get(&statement.zone).unwrap_or(TimeZone::UTC);
-    jiff::Timestamp::from(time).to_zoned(zone).strftime("%Y-%m-%d %H:%M %Z").to_string()
+    jiff::Timestamp::from(time).to_zoned(zone(statement)).strftime("%Y-%m-%d %H:%M %Z").to_string()
 }
 
 /// What it covers, and the terms on which it was drawn up.

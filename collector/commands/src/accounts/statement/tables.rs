@@ -1,9 +1,9 @@
 //! A statement's tables.
 
 use roost_core::accounts::Payer;
-use roost_core::accounts::statement::{Bill, Due, Figures, JobCharge, Statement};
+use roost_core::accounts::statement::{Bill, Due, Figures, JobCharge, Knowledge, Statement};
 use roost_model::Quality;
-use roost_program::table::{Cell, Format, Table};
+use roost_program::table::{Cell, Table};
 use roost_terms::Money;
 
 use super::entries::{Entry, entries, reconciliation};
@@ -26,27 +26,54 @@ pub enum Part {
     Unmetered,
     /// With --centre: what it pays for each job
     Jobs,
+    /// With --carbon: one row for each month, then the total
+    Months,
 }
 
 /// One part, or by default the lines with any jobs.
-pub(super) fn table(subject: &Subject, part: Option<Part>, format: Format) -> Table {
+pub(super) fn table(subject: &Subject, part: Option<Part>) -> Table {
+    const LINES: &str =
+        "cost_centre user kind item for_month? facility_kwh amount co2e_kg? reason?";
     let statement = subject.statement();
-    let cells = Cells { statement, format };
-    let rows = match (part, subject.bill()) {
-        (None, Some(bill)) => cells.lines_and_jobs(bill),
-        (None | Some(Part::Lines), _) => cells.lines(&entries(statement)),
-        (Some(Part::Centres), _) => cells.centres(),
-        (Some(Part::Reconciliation), _) => cells.reconciliation(&reconciliation(statement)),
-        (Some(Part::Quality), _) => cells.quality(),
+    let cells = Cells { statement };
+    let (rows, brief) = match (part, subject.bill()) {
+        (None, Some(bill)) => (cells.lines_and_jobs(bill), "user kind item job amount job_cost"),
+        (None | Some(Part::Lines | Part::Months), _) => (cells.lines(&entries(statement)), LINES),
+        (Some(Part::Centres), _) => (
+            cells.centres(subject),
+            "cost_centre centre_name? kind facility_kwh adjustments? credits? amount co2e_kg?",
+        ),
+        (Some(Part::Reconciliation), _) => {
+            (cells.reconciliation(&reconciliation(statement)), "item facility_kwh amount co2e_kg")
+        }
+        (Some(Part::Quality), _) => return qualities(&statement.knowledge, &cells.heading()),
         (Some(Part::Unmetered), _) => return cells.unmetered(),
         (Some(Part::Jobs), bill) => return cells.jobs(bill.map_or(&[], |bill| &bill.jobs)),
     };
-    rows::table(&rows[0].clone(), rows)
+    rows::table(&rows[0].clone(), rows).brief(brief)
+}
+
+/// How some energy is known. Each row begins with `heading`.
+pub(super) fn qualities(known: &Knowledge, heading: &Row) -> Table {
+    let row = |quality: &str, kwh: Option<f64>, seconds: Option<f64>| {
+        let own = row! {
+            "quality": quality,
+            "it_kwh": kwh,
+            "percent_of_energy": kwh.map(|kwh| 100.0 * kwh / known.it_kwh.iter().sum::<f64>()),
+            "node_seconds": seconds,
+            "percent_of_time": seconds.map(|seconds| 100.0 * seconds / known.node_seconds),
+        };
+        [heading.clone(), own].concat()
+    };
+    let qualities = Quality::ALL.iter().zip(known.it_kwh);
+    let qualities = qualities.map(|(quality, kwh)| row(quality.name(), Some(kwh), None));
+    let unknown = row("unknown", None, Some(known.unknown_seconds));
+    rows::table(&unknown, qualities.chain([unknown.clone()]))
+        .brief("quality it_kwh percent_of_energy node_seconds percent_of_time")
 }
 
 struct Cells<'a> {
     statement: &'a Statement,
-    format: Format,
 }
 
 impl Cells<'_> {
@@ -56,38 +83,25 @@ impl Cells<'_> {
 
     fn figures(&self, figures: &Figures, has_energy: bool) -> Row {
         let energy = |kwh: f64| has_energy.then_some(kwh);
-        let carbon = figures.carbon().map(|carbon| match self.format {
-            Format::Table => carbon.to_places(3),
-            _ => carbon.to_string(),
-        });
-        let mut row = row! {
+        row! {
             "facility_kwh": energy(figures.kwh()),
             "amount": self.money(figures.amount),
             "currency": self.statement.currency.map(Cell::text),
-            "co2e_kg": carbon.map(Cell::Decimal),
-        };
-        // On a terminal the warnings say as much.
-        if self.format != Format::Table {
-            row.extend(row! {
-                "no_price_kwh": energy(figures.no_price_kwh()),
-                "no_carbon_kwh": energy(figures.no_carbon_kwh()),
-            });
+            "co2e_kg": figures.carbon().map(|carbon| Cell::Decimal(carbon.to_string())),
+            "no_price_kwh": energy(figures.no_price_kwh()),
+            "no_carbon_kwh": energy(figures.no_carbon_kwh()),
         }
-        row
     }
 
     /// Begins each row of a file, which may be joined to other months' files.
     fn heading(&self) -> Row {
         let status = if self.statement.closed.is_some() { "closed" } else { "draft" };
-        match self.format {
-            Format::Table => Vec::new(),
-            _ => row! { "month": Cell::text(self.statement.month), "status": status },
-        }
+        row! { "month": Cell::text(self.statement.month), "status": status }
     }
 
     fn lines(&self, entries: &[Entry<'_>]) -> Vec<Row> {
-        // A file has no other place for it. On a terminal it is among the terms.
-        let accepted = prose::accepted(self.statement).filter(|_| self.format != Format::Table);
+        // A file has no other place for it.
+        let accepted = prose::accepted(self.statement);
         let accepted = accepted.map(|findings| format!("accepted at closing: {findings}"));
         let row = |entry: Option<&Entry<'_>>, figures: Row| {
             let energy = entry.and_then(|entry| entry.energy);
@@ -124,19 +138,21 @@ impl Cells<'_> {
         });
         let all =
             rows.into_iter().map(|row| (row, None)).chain(jobs).chain([(total.clone(), None)]);
-        all.map(|(row, charge)| [row, jobs::cells(charge, self.format)].concat()).collect()
+        all.map(|(row, charge)| [row, jobs::cells(charge)].concat()).collect()
     }
 
     fn jobs(&self, charges: &[JobCharge]) -> Table {
         let row = |charge: Option<&JobCharge>| {
             let user = row! { "user": charge.and_then(jobs::user) };
             let currency = row! { "currency": self.statement.currency.map(Cell::text) };
-            [self.heading(), user, jobs::cells(charge, self.format), currency].concat()
+            [self.heading(), user, jobs::cells(charge), currency].concat()
         };
         rows::table(&row(None), charges.iter().map(|charge| row(Some(charge))))
+            .brief("user job schedd? seconds share_percent? job_facility_kwh job_cost job_co2e_kg?")
+            .summing("job_facility_kwh job_cost job_co2e_kg")
     }
 
-    fn centres(&self) -> Vec<Row> {
+    fn centres(&self, subject: &Subject) -> Vec<Row> {
         let row = |payer: Option<&Payer>, due: Due| {
             let own = row! {
                 "cost_centre": payer.map(Cell::text),
@@ -145,7 +161,8 @@ impl Cells<'_> {
                 "adjustments": self.money(due.adjustments.amount.or(Some(Money(0)))),
                 "credits": self.money(Some(due.credits)),
             };
-            [self.heading(), own, self.figures(&due.total(), true)].concat()
+            let name = row! { "centre_name": payer.and_then(|payer| subject.centre(payer).name) };
+            [self.heading(), own, self.figures(&due.total(), true), name].concat()
         };
         let centres =
             self.statement.by_payer().into_iter().map(|(payer, due)| row(Some(payer), due));
@@ -157,23 +174,6 @@ impl Cells<'_> {
             [self.heading(), row! { "item": *step }, self.figures(figures, *has_energy)].concat()
         };
         steps.iter().map(row).collect()
-    }
-
-    fn quality(&self) -> Vec<Row> {
-        let known = &self.statement.knowledge;
-        let row = |quality: &str, kwh: Option<f64>, seconds: Option<f64>| {
-            let own = row! {
-                "quality": quality,
-                "it_kwh": kwh,
-                "percent_of_energy": kwh.map(|kwh| 100.0 * kwh / known.it_kwh.iter().sum::<f64>()),
-                "node_seconds": seconds,
-                "percent_of_time": seconds.map(|seconds| 100.0 * seconds / known.node_seconds),
-            };
-            [self.heading(), own].concat()
-        };
-        let qualities = Quality::ALL.iter().zip(known.it_kwh);
-        let qualities = qualities.map(|(quality, kwh)| row(quality.name(), Some(kwh), None));
-        qualities.chain([row("unknown", None, Some(known.unknown_seconds))]).collect()
     }
 
     fn unmetered(&self) -> Table {
@@ -190,5 +190,6 @@ impl Cells<'_> {
             "imported_facility_kwh": attempt.imported_kwh,
             "note": attempt.note.as_deref(),
         }
+        .brief("job user node start? seconds outcome imported_facility_kwh note?")
     }
 }

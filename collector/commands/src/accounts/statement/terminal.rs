@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use roost_program::table::{Cell, Format};
+use roost_program::table::{Cell, Format, paragraph};
 
 use super::prose;
 use super::subject::Subject;
@@ -13,17 +13,15 @@ const MAX_ROWS: usize = 40;
 
 pub(super) fn write(subject: &Subject, out: &mut impl Write) -> io::Result<()> {
     let statement = subject.statement();
-    let plain = |text: String| Cell::from(text).for_people();
+    let zone = prose::zone(statement);
     writeln!(out, "{}", plain(format!("Statement for {}", prose::heading(subject))))?;
     writeln!(out, "{}", prose::totals(statement))?;
     if subject.bill().is_none() {
         writeln!(out, "\nBy cost centre")?;
-        table(subject, Some(Part::Centres), Format::Table).write(Format::Table, out)?;
+        table(subject, Some(Part::Centres)).in_zone(zone.clone()).write(Format::Table, out)?;
     }
     writeln!(out)?;
-    for (name, text) in prose::terms(subject) {
-        writeln!(out, "{}", plain(format!("{name}: {text}")))?;
-    }
+    prose::terms(subject).into_iter().try_for_each(|term| write_term(term, out))?;
     let lines = statement.charges.len() + statement.adjustments.len() + statement.credits.len();
     let mut sections = vec![("Lines", Part::Lines, "lines", Some(lines))];
     match subject.bill() {
@@ -46,8 +44,17 @@ pub(super) fn write(subject: &Subject, out: &mut impl Write) -> io::Result<()> {
             Some(rows) if rows > MAX_ROWS => {
                 writeln!(out, "There are {rows}: add --part {name} to list them.")?;
             }
-            _ => table(subject, Some(part), Format::Table).write(Format::Table, out)?,
+            _ => table(subject, Some(part)).in_zone(zone.clone()).write(Format::Table, out)?,
         }
     }
     Ok(())
+}
+
+pub(super) fn write_term((name, text): (&str, String), out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "{}", plain(format!("{name}: {text}")))
+}
+
+/// Wrapped, and with nothing that would drive a terminal.
+fn plain(text: String) -> String {
+    paragraph(&Cell::from(text).for_people()).trim_end().to_owned()
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use roost_model::{FacilityEnergy, Timestamp};
 
 use super::draft::charged_parts;
-use super::{Knowledge, Line, Statement};
+use super::{Item, Knowledge, Line, Statement};
 use crate::accounts::{
     AttemptAccount, Audit, Centre, CostCentres, Directory, JobKey, Payer, Shares,
 };
@@ -41,6 +41,11 @@ impl Bill {
     /// its records or its table have changed.
     pub fn unbilled_kwh(&self) -> f64 {
         let lines = self.statement.charges.iter().filter(|line| line.item.is_of_jobs());
+        let is_forgiven = |line: &Line| {
+            let is_lost = matches!(line.item, Item::Evicted | Item::ImportedEvicted);
+            is_lost && self.statement.policy.forgives_evictions
+        };
+        let lines = lines.filter(|line| !is_forgiven(line));
         let billed: f64 = lines.map(|line| line.figures.kwh()).sum();
         self.jobs.iter().map(|job| job.audit.facility.kwh()).sum::<f64>() - billed
     }

@@ -141,7 +141,7 @@ impl Figures {
 
     /// Whether a difference is worth a line: any money, a joule, or a milligram. Less is what
     /// sharing out idle energy in another order leaves.
-    pub(super) fn matters(&self) -> bool {
+    pub(crate) fn matters(&self) -> bool {
         let energies = [self.picojoules, self.no_price_picojoules, self.no_carbon_picojoules];
         self.amount.is_some_and(|amount| amount != Money(0))
             || energies.iter().any(|picojoules| picojoules.abs() >= 1_000_000_000_000)

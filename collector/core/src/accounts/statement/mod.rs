@@ -220,6 +220,11 @@ impl Statement {
         beyond - self.settled().unwrap_or_default() - self.fees().unwrap_or_default()
     }
 
+    /// Whether some of its energy has no PUE, so that its cooling is not in it.
+    pub fn lacks_pue(&self) -> bool {
+        self.objections.iter().any(|one| one.ground == Ground::NoPue)
+    }
+
     /// The first way in which it does not add up.
     pub fn fault(&self) -> Option<&'static str> {
         let (due, roundings) =
