@@ -179,7 +179,8 @@ impl Bench<'_, '_> {
 
     fn under_command(&mut self, clock: Frequency, line: &str) -> Result<(Watts, Work), Failure> {
         tell(&[format!("Running the command at {clock}.")]);
-        self.watch(Duration::ZERO)?;
+        // Or a meter that lags would give the run before as this one's highest readings.
+        self.settle()?;
         let line = line.to_owned();
         let running = thread::spawn(move || work_of(&line));
         let mut readings = Vec::new();
