@@ -182,3 +182,18 @@ async fn a_curve_is_measured_under_the_sites_command_and_given_to_the_collector(
     assert_eq!(Vec::from_iter(points), [(3.0, 30.0), (1.5, 15.0)]);
     assert_eq!(curve.highest().watts.get().round(), 400.0);
 }
+
+#[tokio::test]
+async fn the_doctor_says_whether_a_node_can_be_slowed() {
+    for (rig, finding) in [
+        (machine(), "cpu-clock,ok,it can be set from 3 GHz to 1.5 GHz"),
+        (
+            Rig::new(""),
+            "cpu-clock,warning,\"the node cannot be slowed: the kernel offers no cpufreq",
+        ),
+    ] {
+        let output = rig.command().args("doctor --data-dir . --format csv".split(' ')).output();
+        let said = String::from_utf8(output.unwrap().stdout).unwrap();
+        assert!(said.contains(finding), "{said}");
+    }
+}
