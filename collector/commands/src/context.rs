@@ -5,9 +5,10 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_model::NodeName;
+use roost_model::{NodeName, Period, QUARTER_HOUR};
 use roost_program::table::{self, Format, Table, View};
 use roost_program::{Failure, clock};
 use roost_store::Ledger;
@@ -15,6 +16,9 @@ use roost_store::access::Role;
 use roost_store::accounts::{Author, Snapshot};
 
 use crate::warning::Warning;
+
+/// A followed intensity is a forecast for up to this long, which no report need warn of.
+const SETTLING: Duration = Duration::from_secs(6 * 3600);
 
 /// Who is asking, and what they may see and do.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -244,9 +248,27 @@ impl Context {
         &self,
         make: impl FnOnce(&Snapshot<'_>) -> Result<Report, Failure>,
     ) -> Result<(), Failure> {
-        let report = make(&self.open()?.snapshot()?)?;
+        self.report_during(|_| Ok(Period::ALL), make)
+    }
+
+    /// The same for a report that prices only one `period`, and so reads no other rates.
+    pub(crate) fn report_during(
+        &self,
+        period: impl FnOnce(&Ledger) -> Result<Period, Failure>,
+        make: impl FnOnce(&Snapshot<'_>) -> Result<Report, Failure>,
+    ) -> Result<(), Failure> {
+        let mut ledger = self.open()?;
+        let Period { since, until } = period(&ledger)?;
+        // Energy is cut in whole quarter-hours, which may reach beyond the period.
+        let snapshot =
+            ledger.snapshot_during(Period::new(since - QUARTER_HOUR, until + QUARTER_HOUR))?;
+        let report = make(&snapshot)?;
+        let past = Period::new(since, until.min(clock::now() - SETTLING));
+        let forecast = snapshot.pricing().carbon.first_forecast(past);
+        drop(snapshot);
         self.rows(report.table)?;
         self.warn(report.warnings);
+        self.warn(forecast.map(Warning::Forecasts));
         Ok(())
     }
 

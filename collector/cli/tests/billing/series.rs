@@ -67,6 +67,7 @@ fn a_period_reads_only_its_own_chunks_and_damage_is_never_a_price() {
     let sql = "UPDATE rate_chunks SET packed = digest WHERE id = (SELECT max(id) FROM rate_chunks)";
     db.execute(sql, []).unwrap();
     assert_eq!(price(&ledger, early, 5), Some(5));
+    pool.ok(&format!("report --since {} --until {}", early.since, early.until));
     let output = pool.run("verify");
     assert!(output.status == 1 && output.said.contains("damaged"), "{}", output.said);
 }

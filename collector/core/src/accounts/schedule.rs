@@ -194,6 +194,14 @@ impl<U: Unit> Schedule<U> {
         used.into_iter().map(|index| &self.settings[index]).collect()
     }
 
+    /// The first time in `period` whose rate is a forecast.
+    pub fn first_forecast(&self, period: Period) -> Option<Timestamp> {
+        let doubtful = self.chunks_during(period).filter(|(_, chunk)| !chunk.summary.is_whole);
+        let doubtful = doubtful.map(|(_, chunk)| chunk.summary.period).reduce(Period::hull);
+        let mut parts = self.firmness(doubtful?.overlap(period)?).into_iter();
+        parts.find(|(_, firmness)| *firmness == Firmness::Forecast).map(|(part, _)| part.since)
+    }
+
     /// `period` in the longest parts whose figures are equally firm.
     pub fn firmness(&self, period: Period) -> Vec<(Period, Firmness)> {
         parts(period, |time| match self.layers.at(time) {

@@ -70,6 +70,8 @@ fn a_month_does_not_close_on_a_forecast_that_will_be_settled() {
     assert!(said.contains("neso has no figures from 2024-10-01T18:00:00Z"), "{said}");
     // 0.025 kWh in each hour, at 120, 121, 222 and 223 g.
     assert_eq!(pool.columns("report", "co2e_kg"), json!([[0.01715]]));
+    assert!(pool.ok("report").said.contains("from 2024-09-30T22:00:00Z on, some figures are"));
+    assert!(!pool.ok("report --until 2024-09-30T22:00").said.contains("forecasts"));
     let objection = "carbon intensity at 2024-09-30T22:00:00Z is only a forecast";
     pool.refuses("statement 2024-09 --close", objection);
 

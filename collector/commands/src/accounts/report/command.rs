@@ -6,9 +6,9 @@ use roost_core::accounts::{Audit, Grouping, Key, Totals};
 use roost_model::Timestamp;
 use roost_model::user::{is_user, is_within};
 use roost_program::{Failure, clock};
-use roost_store::LedgerError;
 use roost_store::access::{Owner, Role};
 use roost_store::accounts::Snapshot;
+use roost_store::{Ledger, LedgerError};
 
 use super::columns::presented;
 use super::query::{By, Query, Selection};
@@ -36,7 +36,10 @@ impl ReportCommand {
                          own: the report by attempt names their nodes";
             return Err(Failure::Denied(cause.to_owned()));
         }
-        context.report(|snapshot| {
+        let period = |ledger: &Ledger| {
+            Ok(self.selection.query(&ledger.time_zone()?, ledger.pue_book()?.groups())?.period)
+        };
+        context.report_during(period, |snapshot| {
             let mut query =
                 self.selection.query(snapshot.time_zone(), snapshot.pue_book().groups())?;
             check_names(snapshot, &mut query, context)?;

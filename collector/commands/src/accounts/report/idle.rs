@@ -30,7 +30,8 @@ pub struct Idle {
 
 impl Idle {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
-        context.report(|snapshot| self.report(snapshot, context.format))
+        let period = |ledger: &roost_store::Ledger| self.period.in_zone(&ledger.time_zone()?);
+        context.report_during(period, |snapshot| self.report(snapshot, context.format))
     }
 
     fn report(&self, snapshot: &Snapshot<'_>, format: Format) -> Result<Report, Failure> {
