@@ -63,7 +63,6 @@ pub(crate) struct Http {
     limit: RateLimit,
     /// For how long to keep away after meeting the rate limit, where the service does not say.
     ban: Duration,
-    service: Service,
     pub token: Option<Token>,
     pub stopped: Arc<AtomicBool>,
 }
@@ -96,9 +95,13 @@ impl Http {
         }
         Self {
             agent: config.build().into(),
-            limit: RateLimit { address, burst, spacing: Duration::from_millis(millis) },
+            limit: RateLimit {
+                service: source.service,
+                address,
+                burst,
+                spacing: Duration::from_millis(millis),
+            },
             ban: Duration::from_secs(ban),
-            service: source.service,
             token,
             stopped: Arc::default(),
         }
@@ -110,7 +113,7 @@ impl Http {
         for _ in 0..TRIES {
             self.wait_for_turn(ledger)?;
             let url = format!("{}{target}", self.limit.address);
-            let request = match (&self.token, self.service) {
+            let request = match (&self.token, self.limit.service) {
                 (None, _) => self.agent.get(url),
                 (Some(token), Service::Entsoe) => {
                     self.agent.get(format!("{url}&securityToken={}", token.in_query()))

@@ -4,6 +4,9 @@ use crate::grid::{Fault, Line};
 
 /// Twenty columns of a million rows.
 const MAX_CELLS: usize = 20_000_000;
+/// Of a line, and of a cell that runs over several. Each is taken apart word by word.
+pub(crate) const MAX_LINE_BYTES: usize = 1 << 20;
+pub(crate) const TOO_LONG: &str = "the row is over 1 MiB; check that the file is a table";
 /// In a cell's end: a workbook holds the cell as a number.
 const IS_NUMBER: u32 = 1 << 31;
 
@@ -45,6 +48,9 @@ impl Lines {
                      needed, or split it"
                 );
                 return Err((line.number, fault));
+            }
+            if line.cells.iter().any(|cell| cell.len() > MAX_LINE_BYTES) {
+                return Err((line.number, TOO_LONG.to_owned()));
             }
             let Line { is_unclosed, opens_quoted, .. } = line;
             let (number, first) = (line.number as u32, all.ends.len() as u32);

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use roost_program::{Failure, files, text};
 
 use crate::grid::{self, Line};
-use crate::lines::Lines;
+use crate::lines::{Lines, MAX_LINE_BYTES, TOO_LONG};
 use crate::workbook;
 use crate::workbook::Tab;
 use crate::workbook::WorkbookError;
@@ -61,13 +61,17 @@ impl Grid {
         most_rows: usize,
         score: impl Fn(&Line) -> Score,
     ) -> Result<Option<Self>, Failure> {
+        if let Some(index) = text.split('\n').position(|line| line.len() > MAX_LINE_BYTES) {
+            return Err(refusal(file, index + 1, TOO_LONG));
+        }
         let mut best: Option<(Score, char, Line)> = None;
         for separator in grid::declared_separator(text).into_iter().chain(grid::SEPARATORS) {
             // Any title is words between spaces, so they are the last resort.
             if separator == ' ' && best.as_ref().is_some_and(|best| best.0.0) {
                 break;
             }
-            for line in grid::lines(text, separator).take(MAX_TITLE_ROWS) {
+            let is_short = |line: &Line| line.filled().all(|cell| cell.len() <= MAX_LINE_BYTES);
+            for line in grid::lines(text, separator).take(MAX_TITLE_ROWS).filter(is_short) {
                 let score = score(&line);
                 let counts = (score.0 || separator != ' ') && line.filled().next().is_some();
                 if counts && best.as_ref().is_none_or(|best| score > best.0) {

@@ -196,6 +196,8 @@ fn a_table_past_its_limits_is_refused_where_it_passes_them() {
     assert!(long.starts_with("t.csv, line 500002: the table has over 500000 rows"), "{long}");
     let wide = refusal(format!("node,rack\na{}x\n", ",".repeat(100_000)));
     assert!(wide.contains("more cells than the header's 2"), "{wide}");
+    let endless = refusal(format!("node\n{}", "a ".repeat(600_000)));
+    assert!(endless.starts_with("t.csv, line 2: the row is over 1 MiB"), "{endless}");
     let noted =
         Sheet::parse("t.csv", format!("node,rack\na,1\n{}", "# b,2\n".repeat(150)), &columns);
     assert!(noted.unwrap().notes.last().unwrap().ends_with("50 more lines are left out"));

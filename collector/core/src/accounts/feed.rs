@@ -58,6 +58,7 @@ impl Service {
 /// The service at `address` allows `burst` requests at once, and one more for each `spacing`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RateLimit {
+    pub service: Service,
     pub address: String,
     pub burst: u32,
     pub spacing: Duration,

@@ -38,6 +38,8 @@ CREATE TABLE feeds (
 
 -- Every program that uses the ledger shares each service's rate limit through this.
 CREATE TABLE service_turns (
-    address   TEXT PRIMARY KEY,
-    rested_at INTEGER NOT NULL -- when a whole burst of requests is allowed again
+    service   TEXT NOT NULL,
+    address   TEXT NOT NULL,
+    rested_at INTEGER NOT NULL, -- when a whole burst of requests is allowed again
+    PRIMARY KEY (service, address)
 ) STRICT, WITHOUT ROWID;

@@ -1,5 +1,6 @@
 //! Energy-Charts' arrays, licences and rate limit.
 
+use roost_core::accounts::feed::{RateLimit, Service};
 use serde_json::{Value, json};
 
 use super::*;
@@ -110,10 +111,13 @@ fn every_program_keeps_to_the_rate_limit_and_to_a_pause_that_is_asked_for() {
     let (pool, service) = (Pool::empty(), serving(prices()));
     (0..2).for_each(|_| drop(pool.gets(&service, FETCH)));
     let (address, spacing) = (service.url.clone(), Duration::from_secs(61));
-    let limit = roost_core::accounts::feed::RateLimit { address, burst: 2, spacing };
+    let limit = RateLimit { service: Service::EnergyCharts, address, burst: 2, spacing };
     let first = pool.ledger().changes().unwrap()[0].by.at;
     let wait = pool.ledger().take_turn(&limit, first).unwrap();
     assert!(wait.is_some_and(|wait| wait <= spacing), "a third must wait: {wait:?}");
+
+    let other = RateLimit { service: Service::Neso, ..limit };
+    assert_eq!(pool.ledger().take_turn(&other, first).unwrap(), None, "one host may serve both");
 
     let banning = StandIn::start(move |_| too_many(900));
     (0..2).for_each(|_| pool.fails(&banning, FETCH, "its rate limit allows no request for 1"));

@@ -19,16 +19,17 @@ fn slack(limit: &RateLimit) -> Duration {
 }
 
 fn rested_at(db: &Connection, limit: &RateLimit, now: Timestamp) -> Result<Timestamp> {
-    let sql = "SELECT rested_at FROM service_turns WHERE address = ?";
-    let stored: Option<Timestamp> = db.query_first(sql, [&limit.address], |row| int(row, 0))?;
+    let sql = "SELECT rested_at FROM service_turns WHERE service = ? AND address = ?";
+    let stored: Option<Timestamp> =
+        db.query_first(sql, [limit.service.name(), &limit.address], |row| int(row, 0))?;
     let is_sound = |time: &Timestamp| *time <= now + LONGEST_WAIT + slack(limit);
     Ok(stored.filter(is_sound).unwrap_or(now).max(now))
 }
 
 fn set(db: &Connection, limit: &RateLimit, rested_at: Timestamp) -> Result<()> {
-    let sql = "INSERT INTO service_turns VALUES (?, ?)
-               ON CONFLICT (address) DO UPDATE SET rested_at = excluded.rested_at";
-    db.run(sql, params![limit.address, Int(rested_at)])
+    let sql = "INSERT INTO service_turns VALUES (?, ?, ?)
+               ON CONFLICT (service, address) DO UPDATE SET rested_at = excluded.rested_at";
+    db.run(sql, params![limit.service.name(), limit.address, Int(rested_at)])
 }
 
 impl Ledger {
