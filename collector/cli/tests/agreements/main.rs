@@ -7,6 +7,7 @@ mod hosts;
 mod own_costs;
 mod priorities;
 mod site;
+mod slowing;
 mod workflows;
 
 use roost_test_support::{fixture, postgres};

@@ -34,14 +34,16 @@ impl LiveMeter {
 
     /// The draw over the samples among `records` that are fresh and of a node awake.
     pub fn take(&mut self, records: &[Record], now: Timestamp) -> Option<Reading> {
-        let now = Timestamp::from_micros(now.micros().saturating_add(self.skew_micros));
+        // The node's clock may have been put right since it connected.
+        let nows = [Timestamp::from_micros(now.micros().saturating_add(self.skew_micros)), now];
         let (mut energy, mut interval, mut latest) = (Energy::ZERO, Duration::ZERO, None);
         for record in records.iter().filter(|record| record.entry.check().is_ok()) {
             let Entry::Sample(sample) = &record.entry else { continue };
             let &Sample { span, elapsed, total, .. } = sample;
             let before = self.last.replace(Counters { span, elapsed, total });
             let before = before.filter(|before| before.span == span).unwrap_or_default();
-            let is_fresh = now.since(sample.end()) <= silence_limit(sample.inputs.interval);
+            let limit = silence_limit(sample.inputs.interval);
+            let is_fresh = nows.iter().any(|now| now.distance(sample.end()) <= limit);
             if is_fresh && !sample.inputs.is_asleep() {
                 energy += total.saturating_sub(before.total);
                 interval += elapsed.saturating_sub(before.elapsed);
@@ -99,5 +101,6 @@ mod tests {
         assert_eq!(watts(&[sample(0, 300, 89_000)], 1300), Some(Watts::whole(200)));
         let cut = [sample(0, 309, 90_800), sample(309, 1, 700)];
         assert_eq!(watts(&cut, 1310), Some(Watts::whole(250)));
+        assert_eq!(watts(&[sample(1310, 10, 1000)], 1320), Some(Watts::whole(100)));
     }
 }

@@ -4,6 +4,7 @@ mod admission;
 pub mod enrolment;
 mod hardware;
 mod meter;
+mod node;
 mod session;
 
 pub(crate) use hardware::Hardware;

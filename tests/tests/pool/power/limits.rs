@@ -34,8 +34,10 @@ fn start(workers: &[HostSpec], settings: &str) -> Site {
         ] {
             host.write(&format!("{POLICY}/{file}"), khz, User::Agent, 0o644);
         }
+        // Paused jobs draw nothing, which is as if the clock stood still.
         let meter = format!(
             "until [ \"$khz\" ]; do read khz < {POLICY}/scaling_max_freq; done; \
+             grep -qs \"(sleep) T\" /proc/[0-9]*/stat && khz=0; \
              awk \"BEGIN {{ print {METER_GAIN} * (60 + 80 * $khz / 1e6) }}\""
         );
         host.write(AGENT_FILE, &format!("[meters]\ncommand = '{meter}'\n"), User::Root, 0o644);
@@ -122,8 +124,8 @@ fn a_limit_is_met_within_a_minute_held_and_lifted_on_time_and_evicts_no_job() {
     let histories: Vec<_> = jobs.iter().map(Job::history).collect();
     assert_eq!(histories, [["completed on worker1"], ["completed on worker2"]]);
     site.audit(&Vec::from_iter(&jobs));
-    let job = site.roost.rows(&["job", jobs[0].id()]);
-    assert!(job.iter().map(|term| term.number("slowed_seconds")).sum::<f64>() > 20.0, "{job:?}");
+    let savings = site.roost.rows(&["savings"]);
+    assert!(savings.last().unwrap().number("slowed_seconds") > 20.0, "{savings:?}");
 }
 
 #[test]

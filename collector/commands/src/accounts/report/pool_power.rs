@@ -84,7 +84,7 @@ impl PoolPower {
             "nodes": nodes,
             "unknown_nodes": unknown_nodes,
             "limit_watts": limit,
-        }.brief("time job_watts idle_watts other_watts? sleep_watts? it_watts limit_watts facility_watts quality?").summing("seconds it_joules facility_joules unknown_seconds"))
+        }.brief("time job_watts idle_watts other_watts? sleep_watts? it_watts limit_watts facility_watts? facility_joules quality?").summing("seconds it_joules facility_joules unknown_seconds"))
     }
 }
 
