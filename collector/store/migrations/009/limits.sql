@@ -2,7 +2,7 @@
 
 -- One that is removed stays, for the chart of the past.
 CREATE TABLE limits (
-    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    number       INTEGER PRIMARY KEY,
     watts        REAL NOT NULL,
     node_group   TEXT, -- null for the pool
     since        INTEGER NOT NULL,

@@ -20,7 +20,7 @@ const MAX_LIMITS: usize = 200;
 macro_rules! select_limits {
     ($rest:literal) => {
         concat!(
-            "SELECT id, watts, node_group, since, until, hours, above_price, above_carbon,
+            "SELECT number, watts, node_group, since, until, hours, above_price, above_carbon,
                  is_observed, made, removed
              FROM limits ",
             $rest
@@ -43,7 +43,7 @@ fn read(row: &Row<'_>) -> sql::Result<Limit> {
 
 /// Those that have neither ended by `now` nor been removed, oldest first.
 pub(crate) fn current(db: &Connection, now: Timestamp) -> Result<Vec<Limit>> {
-    let sql = select_limits!("WHERE removed IS NULL AND until > ? ORDER BY id");
+    let sql = select_limits!("WHERE removed IS NULL AND until > ? ORDER BY number");
     db.query_all(sql, [Int(now)], read)
 }
 
@@ -124,11 +124,12 @@ fn with_reason<T>(
 fn add(db: &Connection, limit: &Limit, by: &Author) -> Result<LimitId> {
     check(db, limit, by.at)?;
     let Limit { ceiling, group, period, hours, above_price, above_carbon, is_observed, .. } = limit;
-    let id = db.insert(
-        "INSERT INTO limits (watts, node_group, since, until, hours, above_price, above_carbon,
-             is_observed, made)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    // Not by a sequence, which in PostgreSQL would count the rehearsal of a site file too.
+    let id: u64 = db.query_value("SELECT coalesce(max(number), 0) + 1 FROM limits", [])?;
+    db.run(
+        "INSERT INTO limits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
         params![
+            id,
             ceiling.watts(),
             group.as_ref().map(ToString::to_string),
             Int(period.since),
@@ -141,11 +142,11 @@ fn add(db: &Connection, limit: &Limit, by: &Author) -> Result<LimitId> {
         ],
     )?;
     log(db, by, &format!("set limit {id}: {}", in_words(limit)))?;
-    Ok(LimitId(id.cast_unsigned()))
+    Ok(LimitId(id))
 }
 
 fn remove(db: &Connection, limit: &Limit, by: &Author) -> Result<()> {
-    db.run("UPDATE limits SET removed = ? WHERE id = ?", params![Int(by.at), limit.id.0])?;
+    db.run("UPDATE limits SET removed = ? WHERE number = ?", params![Int(by.at), limit.id.0])?;
     log(db, by, &format!("removed limit {}: {}", limit.id.0, in_words(limit)))
 }
 
