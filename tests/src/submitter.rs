@@ -155,7 +155,7 @@ impl Submitter {
     #[track_caller]
     pub fn wait_for_event(&self, id: &str, words: &[&str]) {
         eventually(&format!("the history of {id} has {words:?}"), || {
-            let history = self.try_run(&format!("roost agreement show {id}"))?;
+            let history = self.try_run(&format!("roost agreement show {id} --format csv"))?;
             let is_it = |line: &str| words.iter().all(|word| line.contains(word));
             history.lines().any(is_it).then_some(()).ok_or(history)
         });
