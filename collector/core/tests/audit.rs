@@ -50,6 +50,7 @@ fn account(labels: (i64, i64), seconds: u64, pieces: &[(i64, i64)]) -> AttemptAc
         place: None,
         verdict: None,
         checkpoint: None,
+        paused: Duration::ZERO,
         is_retried: false,
         is_extra_rank: false,
         evidence: Evidence::Metered(

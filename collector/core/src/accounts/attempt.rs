@@ -26,6 +26,8 @@ pub struct AttemptAccount {
     pub verdict: Option<Outcome>,
     /// When it last saved its work.
     pub checkpoint: Option<Timestamp>,
+    /// For how long a power limit had it paused, which is no waste of its owner's.
+    pub paused: Duration,
     /// It completed, and its job then had to do the work again.
     pub is_retried: bool,
     /// It is a rank of a parallel job's run, which another of its ranks stands for in counts.

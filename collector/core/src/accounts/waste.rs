@@ -140,7 +140,11 @@ impl Shares {
             }
         };
         let (cores, footprint) = (account.cores().map(f64::from), account.details.footprint);
-        let unused = |used: f64, held: f64| (1.0 - used / held).max(0.0);
+        let unpaused = match account.paused.is_zero() {
+            true => 1.0,
+            false => (1.0 - account.paused.div_duration_f64(time)).max(0.0),
+        };
+        let unused = |used: f64, held: f64| (unpaused - used / held).max(0.0);
         let unused_cores = || Some(unused(cpu?.as_secs_f64(), cores? * time.as_secs_f64()));
         let idle_gpus = |gpus: u32| {
             Some(of_gpus? * unused(f64::from(footprint.gpus_used?) / 1000.0, gpus.into()))
@@ -149,7 +153,7 @@ impl Shares {
             let due = cores? * f64::from(footprint.node_mib_per_core.filter(|&mib| mib > 0)?);
             let held = f64::from(footprint.memory_mib?);
             let needed = if held > due { due.max(footprint.memory_used_mib?.into()) } else { held };
-            Some((held - needed).max(0.0) / due)
+            Some((held - needed).max(0.0) / due * unpaused)
         };
         Self {
             cores: unused_cores().map(|share| share * of_cores).into(),

@@ -104,9 +104,19 @@ impl<'a> NodeReader<'a> {
         mut visit: impl FnMut(i64, AttemptAccount),
     ) -> Result<()> {
         let mut whole = pieces(&self.snapshot.db, self.node.id, &attempts)?;
+        let all = attempts.iter().map(|one| one.quarters).reduce(Period::hull);
+        let stretches =
+            all.map_or(Ok(Vec::new()), |all| self.snapshot.stretches(self.node, all))?;
+        let pauses = stretches.iter().filter(|one| one.restriction.is_paused);
+        let pauses = merged(pauses.map(|one| Period::new(one.start, one.end())).collect());
         for stored in attempts {
             let pieces = whole.remove(&stored.name()).unwrap_or_default();
-            visit(stored.row, self.account(stored, pieces, detail)?);
+            let (row, mut account) = (stored.row, self.account(stored, pieces, detail)?);
+            let life = account.extent();
+            let first = pauses.partition_point(|pause| pause.until <= life.since);
+            let own = pauses[first..].iter().map_while(|pause| pause.overlap(life));
+            account.paused = own.map(Period::length).sum();
+            visit(row, account);
         }
         Ok(())
     }
@@ -147,6 +157,7 @@ impl<'a> NodeReader<'a> {
             place,
             verdict: stored.schedd_outcome,
             checkpoint,
+            paused: Default::default(),
             is_retried: stored.is_retried,
             is_extra_rank: stored.is_extra_rank,
             evidence: Evidence::Metered(pieces),

@@ -47,7 +47,7 @@ fn read(row: &Row<'_>) -> sql::Result<Restricted> {
 
 impl Snapshot<'_> {
     /// Those that overlap `period`, in order.
-    fn stretches(&self, node: &Node, period: Period) -> Result<Vec<Restricted>> {
+    pub(crate) fn stretches(&self, node: &Node, period: Period) -> Result<Vec<Restricted>> {
         let sql = "SELECT since, elapsed, khz, gpu_watts, is_closed, is_paused, speed, energy, idle
                    FROM restricted
                    WHERE node = ? AND since >= ? AND since < ? AND since + elapsed > ?

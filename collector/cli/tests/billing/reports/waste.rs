@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use roost_model::{AttemptId, Details, Energy, Entry, Exit, Footprint, JobId};
+use roost_model::power::Restriction;
+use roost_model::{AttemptId, Details, Energy, Entry, Exit, Footprint, JobId, Restricted};
 use roost_store::Ledger;
 use serde_json::json;
 
@@ -90,4 +91,25 @@ fn every_report_gives_what_was_held_and_used_and_leaves_the_unknown_empty() {
         pool.columns("report --by project --user old", "project core_hours memory_gib_hours"),
         json!([[null, 1, null]])
     );
+}
+
+#[test]
+fn time_that_a_limit_paused_a_job_is_not_its_waste() {
+    let pool = Pool::empty();
+    let mut ledger = Ledger::open(pool.0.path()).unwrap();
+    let mut sample = sample(1, 0, 900, &[1]);
+    sample.shares[0].cpu = Duration::from_secs(225);
+    let paused = Restricted {
+        start: sample.start,
+        elapsed: Duration::from_secs(450),
+        restriction: Restriction { is_paused: true, ..Restriction::NONE },
+        speed: 0.0,
+        energy: Energy::ZERO,
+        idle: Energy::ZERO,
+    };
+    let run = Entry::Attempt(attempt(1, "ann", 0, 900, Exit::Code(0)));
+    let node = node(&mut ledger, "w");
+    send(&mut ledger, node, numbered(1, [Entry::Sample(sample), Entry::Restricted(paused), run]));
+    // Its core of 10 W was left unused for 225 of the other 450 seconds.
+    assert_eq!(pool.columns("report --wasted", "unused_cores_facility_joules"), json!([[2250]]));
 }

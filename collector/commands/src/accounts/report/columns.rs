@@ -245,13 +245,20 @@ impl Columns {
 
 /// Says what a terminal shows of a report, and gives it a total.
 pub(crate) fn presented(table: Table, query: &Query) -> Table {
-    /// Those of any keys, since a table passes over the columns that it lacks.
+    // It names every key, since a table passes over the columns that it lacks.
+    let is_date_first = matches!(query.by.first(), Some(Grouping::Calendar(_)));
     macro_rules! keys_and {
-        ($rest:literal) => {
+        ($schedd:literal, $rest:literal) => {
+            match is_date_first {
+                true => concat!("year month day ", keys_and!($schedd), $rest),
+                false => concat!(keys_and!($schedd), "year month day ", $rest),
+            }
+        };
+        ($schedd:literal) => {
             concat!(
-                "year month day cost_centre node_group group subgroup project schedd? submission ",
-                "job user group_user node outcome ",
-                $rest
+                "cost_centre node_group group subgroup project ",
+                $schedd,
+                " submission job user group_user node outcome "
             )
         };
     }
@@ -260,16 +267,17 @@ pub(crate) fn presented(table: Table, query: &Query) -> Table {
             "schedd? job attempt user node start? seconds outcome facility_kwh cost quality?"
         }
         (_, true) => keys_and!(
+            "schedd?",
             "all_waste_facility_kwh all_waste_cost main_waste failed_attempts? core_hours? cpu_hours?"
         ),
         ([Grouping::Node], _) => {
             "node facility_kwh cost job_joules idle_joules? sleep_joules? co2e_kg? quality"
         }
-        ([Grouping::Schedd, ..] | [_, Grouping::Schedd], _) => concat!(
-            "schedd year month day cost_centre node_group group subgroup project submission job ",
-            "user group_user node outcome attempts facility_kwh cost co2e_kg? quality?"
-        ),
+        ([Grouping::Schedd, ..] | [_, Grouping::Schedd], _) => {
+            keys_and!("schedd", "attempts facility_kwh cost co2e_kg? quality? core_hours?")
+        }
         _ => keys_and!(
+            "schedd?",
             "attempts facility_kwh cost pool_facility_kwh? pool_cost? co2e_kg? quality? core_hours?"
         ),
     };

@@ -207,6 +207,7 @@ impl Recorded {
             place: Some(Place { submitted: self.submitted, number: self.number.into() }),
             verdict: Some(self.outcome),
             checkpoint: self.checkpoint,
+            paused: Default::default(),
             is_retried: self.is_retried,
             is_extra_rank: self.is_extra_rank,
             evidence: Evidence::Logged(logged),
