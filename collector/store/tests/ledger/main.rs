@@ -4,6 +4,7 @@ mod abandoned;
 mod audits;
 mod connecting;
 mod imported;
+mod hardware;
 mod ingest;
 mod logs;
 mod moving;

@@ -23,8 +23,8 @@ pub struct Files {
     /// Job event logs and history files, gzipped or not, or folders of them; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// A table with the columns node and watts, and optionally pue, cores, gpus, gpu_watts,
-    /// memory_gib and hs23
+    /// A table with the columns node and watts or cpu, and optionally pue, cores, gpus, gpu_watts,
+    /// sockets, threads, memory_gib and hs23
     #[arg(long, value_name = "FILE")]
     machines: Option<PathBuf>,
     /// The draw of each machine that is not listed
