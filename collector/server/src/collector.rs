@@ -89,8 +89,10 @@ impl Collector {
             tasks.spawn(lead.clone().while_held(writer.clone(), add_partitions));
         }
         tasks.spawn(decisions::follow(data_dir.clone(), writer.clone()));
-        tasks.spawn(follow_pue(writer.clone(), publish));
-        tasks.spawn(Hardware::follow(writer.clone(), publish_hardware));
+        tasks.spawn(follow_pue(writer.clone(), publish.clone()));
+        // The planner ranks its nodes afresh whenever the PUEs are published.
+        let rank_afresh = move || publish.send_modify(|_| {});
+        tasks.spawn(Hardware::follow(writer.clone(), publish_hardware, rank_afresh));
         let feeds = (data_dir.clone(), writer.clone());
         tasks.spawn(lead.clone().while_held(feeds, accounts::feeds::follow));
         if let Some(keep) = options.keep_samples {

@@ -31,7 +31,11 @@ impl Hardware {
     }
 
     /// Reads the ledger again and again, since other collectors and `roost` write to it too.
-    pub(crate) async fn follow(writer: WriterHandle, publish: watch::Sender<Self>) {
+    pub(crate) async fn follow(
+        writer: WriterHandle,
+        publish: watch::Sender<Self>,
+        on_new_speeds: impl Fn(),
+    ) {
         let mut rest = POLL;
         loop {
             tokio::time::sleep(rest).await;
@@ -41,6 +45,9 @@ impl Hardware {
             };
             if let Ok((found, took)) = writer.call(look).await {
                 rest = (took * REST).clamp(POLL, 30 * POLL);
+                if found.speeds != publish.borrow().speeds {
+                    on_new_speeds();
+                }
                 publish.send_if_modified(|known| std::mem::replace(known, found) != *known);
             }
         }

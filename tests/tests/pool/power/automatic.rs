@@ -22,6 +22,21 @@ fn both_forms(sender: &Host, target: &Host) -> [Packet; 2] {
 }
 
 #[test]
+#[ignore = "needs root"]
+fn a_job_wakes_the_sleeper_with_the_most_hs23_for_a_watt() {
+    let scored = |name, hs23: u32| {
+        let specs = format!("ApelSpecs = [HEPscore23 = {hs23}]");
+        worker(name).config(&format!("{specs}\nSTARTD_ATTRS = $(STARTD_ATTRS) ApelSpecs"))
+    };
+    let power = start(&[(scored("modern", 80), 400), (scored("old", 10), 100)], AUTO);
+    let names = ["modern", "old"];
+    names.iter().for_each(|name| power.wait_until_asleep(name));
+    let job = power.site.pool.submit(&JobSpec::sleeping());
+    job.wait_for_start(1);
+    assert_eq!(names.map(|name| power.wakes(name)), [1, 0]);
+}
+
+#[test]
 #[ignore = "needs root and tshark"]
 fn a_job_wakes_only_the_most_efficient_sleeper_that_it_matches() {
     let names = ["hungry", "middling", "picky"];
