@@ -3,8 +3,8 @@
 mod abandoned;
 mod audits;
 mod connecting;
-mod imported;
 mod hardware;
+mod imported;
 mod ingest;
 mod logs;
 mod moving;
