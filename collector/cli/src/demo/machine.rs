@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use roost_model::power::Hindrance;
 use roost_model::{
-    AttemptId, Draw, Exit, Inputs, Job, Moment, NodeName, Period, Power, Quality, Record, Splitter,
-    Timestamp,
+    AttemptId, Details, Draw, Exit, Inputs, Job, Moment, NodeName, Period, Power, Quality, Record,
+    Splitter, Timestamp,
 };
 
 use super::models::Model;
+use super::users::checkpointed;
 
 /// What a person at a desktop keeps busy.
 const PERSONS_CORES: f64 = 1.2;
@@ -27,9 +28,13 @@ pub enum Status {
 #[derive(Debug, Clone)]
 pub struct Work {
     pub job: Job,
+    pub details: Details,
     pub length: Duration,
     /// The part of its cores' time that it uses.
     pub busy: f64,
+    /// How it ends if it is left to.
+    pub exit: Exit,
+    pub is_preemptible: bool,
 }
 
 struct Run {
@@ -102,12 +107,13 @@ impl Machine {
         let (id, at) = (AttemptId(self.attempts), at.max(self.metered));
         self.splitter.start(id, format!("slot1_{}", self.runs.len() + 1), moment(at));
         self.splitter.describe(id, work.job.clone());
+        self.splitter.detail(id, work.details.clone());
         let during = Period::new(at, at + evicted_after.unwrap_or(work.length));
-        let exit = evicted_after.map_or(Exit::Code(0), |_| Exit::Interrupted);
+        let exit = evicted_after.map_or(work.exit, |_| Exit::Interrupted);
         self.runs.push(Run { id, work, during, exit });
     }
 
-    /// Meters the time up to `now`, if it is up. Gives the work that was evicted in it.
+    /// Meters the time up to `now`, if it is up. Gives what is left of the work evicted in it.
     pub fn advance(&mut self, now: Timestamp) -> Vec<Work> {
         if self.status != Status::Up || now <= self.metered {
             return Vec::new();
@@ -132,7 +138,11 @@ impl Machine {
         let (idle, quality) = ((*idle * length).min(total), *quality);
         self.record(now, Power::Awake(Draw { total, idle, gpus: Vec::new(), quality, inputs }));
         let ended = self.runs.extract_if(.., |run| run.during.until <= now);
-        ended.filter(|run| run.exit == Exit::Interrupted).map(|run| run.work).collect()
+        let left = |Run { work, during, .. }| {
+            let length = work.length.saturating_sub(checkpointed(&work.job, during.length()));
+            Work { length, ..work }
+        };
+        ended.filter(|run| run.exit == Exit::Interrupted).map(left).collect()
     }
 
     pub fn leave(&mut self, status: Status) {

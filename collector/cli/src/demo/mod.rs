@@ -1,11 +1,14 @@
 //! `roost demo`: a collector of its own, with a pool of simulated nodes that has a past.
 
+mod admin;
 mod agent;
 mod broker;
 mod machine;
 mod models;
 mod pool;
+mod promises;
 mod site;
+mod users;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
@@ -14,7 +17,7 @@ use std::time::Duration;
 
 use roost_commands::access::create_api_token;
 use roost_core::power::{Command, Mode};
-use roost_model::QUARTER_HOUR;
+use roost_model::{Period, QUARTER_HOUR};
 use roost_program::table::print_text;
 use roost_program::{Failure, clock, logging, service};
 use roost_server::power::PowerOptions;
@@ -32,6 +35,7 @@ use tracing::Level;
 use self::agent::{Agent, World};
 use self::machine::Status;
 use self::pool::Pool;
+use self::promises::PROMISES;
 
 const ANY_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 /// The quarter-hours of history are shared among the nodes, so that any pool is soon up.
@@ -84,7 +88,11 @@ impl Demo {
     async fn show(&self, dir: &Path) -> Result<(), Failure> {
         eprintln!("Simulating the past of {} nodes…", self.nodes);
         let mut ledger = Ledger::open_or_create(dir)?;
-        let (world, agents) = self.make_past(dir, &mut ledger).await?;
+        let (quarters, now) = (NODE_QUARTERS / self.nodes, clock::now());
+        let quarters = quarters.clamp(*PAST_QUARTERS.start(), *PAST_QUARTERS.end());
+        let past = Period::new((now - QUARTER_HOUR * quarters).quarter_hour(), now);
+        let (world, agents) = self.make_past(dir, &mut ledger, past).await?;
+        admin::hear_checkpoints(&mut ledger)?;
 
         let packets = UdpSocket::bind(ANY_PORT).await.map_err(Failure::failed)?;
         let wake_packets_to = Some(packets.local_addr().map_err(Failure::failed)?);
@@ -100,10 +108,12 @@ impl Demo {
         tasks.spawn(ring_bells(packets, world.clone()));
         tasks.spawn(keep_working(world.clone()));
         let _ = tokio::time::timeout(PATIENCE, connected(&world, &ledger)).await;
-        let finished = broker::finished(&mut ledger)?;
         let token = roost_commands::access::create_broker_token(&mut ledger, PATIENCE)?;
-        (broker::submit(collector.address().into(), token, finished).await)
-            .map_err(|e| Failure::failed(format!("the simulated broker failed: {e}")))?;
+        broker::submit(&mut ledger, collector.address().into(), token, past.until).await?;
+        block_in_place(|| {
+            admin::set_policies(dir, &mut ledger, self.nodes, past.since)?;
+            admin::close_last_month(dir, &mut ledger)
+        })?;
 
         let token =
             create_api_token(&mut ledger, Role::Admin, Some("demo"), None, &site::author())?;
@@ -127,12 +137,11 @@ impl Demo {
         &self,
         dir: &Path,
         ledger: &mut Ledger,
+        Period { since, until: now }: Period,
     ) -> Result<(Arc<World>, Vec<Agent>), Failure> {
-        let quarters =
-            (NODE_QUARTERS / self.nodes).clamp(*PAST_QUARTERS.start(), *PAST_QUARTERS.end());
-        let now = clock::now();
-        let since = (now - QUARTER_HOUR * quarters).quarter_hour();
-        let mut pool = Pool::new(self.nodes as usize, site::configure(ledger, since)?, since)?;
+        let mut pool = Pool::new(self.nodes as usize, site::configure(ledger)?, since)?;
+        let promised = PROMISES.iter().filter(|promise| promise.made(now) >= since);
+        pool.planned = promised.flat_map(|promise| promise.work(now)).collect();
         pool.live_until(now);
         let memory = site::memory(&pool.machines, now);
         let interval = Duration::from_secs((self.nodes / SAMPLES_PER_SECOND).into());

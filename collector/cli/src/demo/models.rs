@@ -1,9 +1,10 @@
 //! The kinds of machine in the simulated pool.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use roost_model::power::MagicPacket;
+use roost_model::power::{ClockCurve, ClockPoint, Frequency, MagicPacket};
 use roost_model::{KflopsSource, MacAddress, NodeFacts, Quality, Watts};
 
 /// By this the dashboard knows that a pool is simulated.
@@ -77,6 +78,21 @@ pub fn fleet(nodes: usize) -> Vec<(&'static Model, String)> {
         fleet.extend(numbers.map(|n| (model, format!("sim-{}-{n:0digits$}", model.group))));
     }
     fleet
+}
+
+/// Each model's clock curve, on which the draw above idle falls faster than the work.
+pub fn curves() -> BTreeMap<String, ClockCurve> {
+    let curve = |model: &Model| {
+        let point = |mhz: u32| {
+            let (part, idle) = (f64::from(mhz) / 3000.0, model.idle.get());
+            let watts = idle + (model.full_load.get() - idle) * part.powf(2.5);
+            let (watts, work) = (Watts::new(watts.round()).ok()?, 100.0 * part.powf(0.8));
+            Some(ClockPoint { clock: Frequency::from_khz(mhz * 1000), watts, work })
+        };
+        let points = [3000, 2600, 2200, 1800].into_iter().filter_map(point).collect();
+        Some((model.hardware.to_owned(), ClockCurve::new(points).ok()?))
+    };
+    MODELS.iter().filter_map(curve).collect()
 }
 
 impl Model {

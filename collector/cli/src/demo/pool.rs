@@ -6,32 +6,24 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use jiff::tz::TimeZone;
-use roost_model::{InvalidValue, Job, JobId, QUARTER_HOUR, Timestamp};
+use roost_model::{InvalidValue, JobId, QUARTER_HOUR, Timestamp};
 
 use super::machine::{Machine, Status, Work};
 use super::models::{self, DESKTOP};
+use super::users::USERS;
 
-pub const SCHEDD: &str = "sim-submit";
 const HOUR: Duration = Duration::from_secs(3600);
 const EVICTED_PART: f64 = 0.14;
-/// Each with its accounting group, the cores of its jobs and how often it submits.
-const USERS: [(&str, &str, u32, usize); 8] = [
-    ("sim-lattice", "physics", 16, 4),
-    ("sim-climate", "earth", 16, 3),
-    ("sim-genome", "biology", 8, 5),
-    ("sim-collider", "physics", 8, 4),
-    ("sim-folding", "biology", 8, 2),
-    ("sim-seismic", "earth", 4, 3),
-    ("sim-catalyst", "chemistry", 8, 2),
-    ("sim-course", "teaching", 2, 2),
-];
 
 pub struct Pool {
     pub machines: Vec<Machine>,
+    /// Work that joins the head of the queue at a set time.
+    pub planned: Vec<(Timestamp, Work)>,
     queue: VecDeque<Work>,
     zone: TimeZone,
     random: Rng,
-    clusters: u32,
+    /// The last number that each schedd gave.
+    clusters: [u32; 2],
     now: Timestamp,
 }
 
@@ -47,7 +39,8 @@ impl Pool {
         let fleet = models::fleet(nodes).into_iter();
         let machines = fleet.map(|(model, name)| Ok(Machine::new(name.parse()?, model, now)));
         let (machines, random) = (machines.collect::<Result<_, _>>()?, Rng::with_seed(7445));
-        Ok(Self { machines, queue: VecDeque::new(), zone, random, clusters: 1000, now })
+        let (planned, queue) = Default::default();
+        Ok(Self { machines, planned, queue, zone, random, clusters: [1000; 2], now })
     }
 
     /// Lives through the past, in which the pool itself decides who sleeps.
@@ -111,7 +104,7 @@ impl Pool {
                 continue;
             };
             let start = self.now + until.since(self.now).mul_f64(self.random.f64() / 8.0);
-            let evicted = (self.random.f64() < EVICTED_PART)
+            let evicted = (work.is_preemptible && self.random.f64() < EVICTED_PART)
                 .then(|| work.length.mul_f64(0.1 + 0.7 * self.random.f64()));
             open[place].start(work, start, evicted);
             if open[place].used_cores() == open[place].model.cores {
@@ -136,30 +129,25 @@ impl Pool {
 
     /// Tops the work up to what the hour of the day asks for.
     fn submit(&mut self) {
+        let now = self.now;
+        for (_, work) in self.planned.extract_if(.., |(at, _)| *at <= now) {
+            self.queue.push_front(work);
+        }
         let all: u32 = self.machines.iter().map(|machine| machine.model.cores).sum();
         let busy_day = 0.5 + 0.08 * (self.now.seconds() as f64 / 40_000.0).sin();
         let wanted = f64::from(all) * (0.2 + busy_day * daylight(self.now, &self.zone));
         let waiting = self.queue.iter().map(|work| work.job.cores);
         let mut cores: u32 = self.machines.iter().map(Machine::used_cores).chain(waiting).sum();
         let users: Vec<_> =
-            USERS.iter().flat_map(|user| std::iter::repeat_n(user, user.3)).collect();
+            USERS.iter().flat_map(|user| std::iter::repeat_n(user, user.weight)).collect();
         while f64::from(cores) < wanted {
-            let &(user, group, each, _) = users[self.random.usize(..users.len())];
-            let busy = 0.6 + 0.38 * self.random.f64();
-            self.clusters += 1;
+            let user = users[self.random.usize(..users.len())];
+            self.clusters[user.schedd] += 1;
             for proc in 0..self.random.u32(1..=3) {
-                let job = Job {
-                    schedd: SCHEDD.to_owned(),
-                    id: JobId { cluster: self.clusters, proc },
-                    submitted: Some(Timestamp::from_seconds(self.now.seconds())),
-                    user: format!("{user}@demo"),
-                    group: Some(group.to_owned()),
-                    cores: each,
-                    gpus: Vec::new(),
-                };
+                let id = JobId { cluster: self.clusters[user.schedd], proc };
                 let length = Duration::from_secs(self.random.u64(2400..16_000));
-                self.queue.push_back(Work { job, length, busy });
-                cores += each;
+                self.queue.push_back(user.work(id, now, length, self.random.f64()));
+                cores += user.cores;
             }
         }
     }

@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use roost_core::accounts::budget::{Budget, Holder, Measure, USUAL_SHARES};
 use roost_core::accounts::{Assignment, Payer, Plan, Scope};
 use roost_core::power::{Effects, Event, Means, Record, Sleep, State, Trigger};
 use roost_model::{Period, Pue, Timestamp};
 use roost_program::{Failure, clock};
 use roost_store::Ledger;
 use roost_store::accounts::{Author, NewRate};
-use roost_terms::Week;
+use roost_terms::{Month, Week};
 
 use super::machine::{Machine, Status};
 use super::models::{self, MODELS};
@@ -31,8 +30,12 @@ pub fn author() -> Author {
     Author { name: "demo".to_owned(), at: clock::now() }
 }
 
+pub fn last_month(zone: &TimeZone) -> Month {
+    Month::of(Month::of(clock::now(), zone).period(zone).since - HOUR, zone)
+}
+
 /// Sets the groups and their PUEs, cost centres, a tariff and carbon. Gives the site's zone.
-pub fn configure(ledger: &mut Ledger, since: Timestamp) -> Result<TimeZone, Failure> {
+pub fn configure(ledger: &mut Ledger) -> Result<TimeZone, Failure> {
     let by = author();
     let here = TimeZone::system();
     let zone = here.iana_name().and_then(|name| ledger.set_time_zone(name, &by).ok());
@@ -55,18 +58,8 @@ pub fn configure(ledger: &mut Ledger, since: Timestamp) -> Result<TimeZone, Fail
     let tariff = NewRate { plan, from: None, source: source() };
     ledger.set_tariff(tariff, Some("EUR".parse()?), &by)?;
 
-    let budget = Budget {
-        holder: Holder::Group,
-        name: COST_CENTRES[0].0.to_owned(),
-        measure: Measure::Cost,
-        amount: "50000".parse()?,
-        shares: USUAL_SHARES.into(),
-        notify: Vec::new(),
-    };
-    ledger.set_budgets(&[budget], &by)?;
-
     let mut hours = Vec::new();
-    let mut hour = Timestamp::from_seconds(since.seconds() / 3600 * 3600);
+    let mut hour = last_month(&zone).period(&zone).since;
     while hour < by.at + FUTURE {
         let grams = format!("{:.0}", 320.0 - 150.0 * daylight(hour, &zone));
         hours.push((Period::new(hour, hour + HOUR), grams.parse()?));
