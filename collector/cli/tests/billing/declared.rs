@@ -109,7 +109,7 @@ fn a_loaded_series_is_neither_removed_nor_erased() {
 fn the_shipped_example_applies_when_uncommented() {
     let (pool, shipped) = (Pool::empty(), include_str!("../../../../systemd/site.toml"));
     assert_eq!(pool.apply(shipped, ""), [""; 0]);
-    assert_eq!(pool.apply(&shipped.replace("\n#", "\n").replace("\n ", "\n# "), "").len(), 10);
+    assert_eq!(pool.apply(&shipped.replace("\n#", "\n").replace("\n ", "\n# "), "").len(), 12);
 }
 
 #[test]
