@@ -10,7 +10,6 @@ use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter};
 use axum::{RequestPartsExt, Router};
 use roost_commands::{Context, Method, PREFIX, ROUTES, Remote, Route};
-use roost_store::access::Role;
 
 use super::paging::Page;
 use super::reply::{self, Shape};
@@ -70,11 +69,7 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
     let mut given = Given::new(route);
     in_path.iter().for_each(|(name, value)| given.set_from_path(name, value));
     let mut controls = given.read_query(head.uri.query().unwrap_or_default())?;
-    let lane = match (route.method, &caller.role) {
-        (Method::Get, Role::Own(_) | Role::Centre(_)) => Lane::OwnRead,
-        (Method::Get, _) => Lane::Read,
-        _ => Lane::Order,
-    };
+    let lane = Lane::of(route, &caller.role, given.has("job"));
     // Before the body is read, so that the uploads on disk are bounded too.
     let turn = site.lanes.turn(lane).await?;
     if route.method.has_body() {

@@ -41,6 +41,9 @@ pub(super) const RESULT_CELLS: usize = 10_000_000;
 pub(super) const READS: usize = 4;
 /// Reads at once by those who see only their own jobs, who so cannot crowd out the rest.
 pub(super) const OWN_READS: usize = 2;
+/// Small questions at once, which never wait behind reports.
+pub(super) const LOOKUPS: usize = 4;
+pub(super) const OWN_LOOKUPS: usize = 2;
 /// Changes and orders at once. Most of their time is spent waiting for nodes.
 pub(super) const ORDERS: usize = 16;
 /// How long a request waits for its turn.

@@ -67,6 +67,10 @@ impl Given {
         Ok(controls)
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.values.iter().any(|(parameter, values)| parameter.name == name && !values.is_empty())
+    }
+
     pub(super) fn takes_files(&self) -> bool {
         self.values.iter().any(|(parameter, _)| parameter.kind == Kind::File)
     }

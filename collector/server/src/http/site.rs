@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::http::StatusCode;
+use roost_commands::{Method, Route};
 use roost_program::Failure;
 use roost_store::Ledger;
-use roost_store::access::Token;
+use roost_store::access::{Role, Token};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use tokio::task::{JoinError, spawn_blocking};
 use tokio::time::timeout;
@@ -52,14 +53,58 @@ impl Deref for Site {
 pub(super) enum Lane {
     Read,
     OwnRead,
+    Lookup,
+    OwnLookup,
     Order,
 }
 
-pub(super) struct Lanes([Arc<Semaphore>; 3]);
+/// The commands whose work does not grow with the ledger's history.
+const LOOKUPS: &[&str] = &[
+    "job",
+    "nodes",
+    "why",
+    "whoami",
+    "certificate",
+    "collectors",
+    "timezone show",
+    "node list",
+    "broker list",
+    "group list",
+    "token list",
+    "pue list",
+    "hs23 list",
+    "curve list",
+    "limit list",
+    "billing show",
+    "agreement show",
+];
+
+impl Lane {
+    /// A report that names its jobs reads only those.
+    pub(super) fn of(route: &Route, role: &Role, names_jobs: bool) -> Self {
+        let is_small = LOOKUPS.contains(&route.command) || route.command == "report" && names_jobs;
+        match (is_small, matches!(role, Role::Own(_) | Role::Centre(_))) {
+            _ if route.method != Method::Get => Self::Order,
+            (false, false) => Self::Read,
+            (false, true) => Self::OwnRead,
+            (true, false) => Self::Lookup,
+            (true, true) => Self::OwnLookup,
+        }
+    }
+}
+
+pub(super) struct Lanes([Arc<Semaphore>; 5]);
 
 impl Default for Lanes {
     fn default() -> Self {
-        Self([limits::READS, limits::OWN_READS, limits::ORDERS].map(|n| Semaphore::new(n).into()))
+        let widths = [
+            limits::READS,
+            limits::OWN_READS,
+            limits::LOOKUPS,
+            limits::OWN_LOOKUPS,
+            limits::ORDERS,
+        ];
+        Self(widths.map(|n| Semaphore::new(n).into()))
     }
 }
 
@@ -124,7 +169,7 @@ impl Site {
         peer.is_loopback() || self.proxy.as_ref().is_some_and(|proxy| proxy.is_at(peer))
     }
 
-    /// Runs `work` on a thread and a connection of its own, within the limits on reads.
+    /// Runs `work` on a thread and a connection of its own, within the limits on small questions.
     pub(crate) async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Ledger) -> Result<T, Failure> + Send + 'static,
@@ -135,7 +180,7 @@ impl Site {
             ledger.cancel_when(abandoned);
             work(&mut ledger)
         };
-        Ok(self.lanes.turn(Lane::Read).await?.run(read).await??)
+        Ok(self.lanes.turn(Lane::Lookup).await?.run(read).await??)
     }
 
     pub(super) async fn api_token(&self, digest: [u8; 32]) -> Result<Option<Token>, Problem> {
@@ -149,7 +194,28 @@ impl Site {
 mod tests {
     use std::time::Duration;
 
+    use roost_commands::ROUTES;
+    use roost_store::access::Owner;
+
     use super::*;
+
+    #[test]
+    fn small_questions_have_a_turn_while_reports_take_all_of_theirs() {
+        let route = |command: &str| ROUTES.iter().find(|it| it.command == command).unwrap();
+        for role in [Role::Admin, Role::Own(Owner::User("ann".into()))] {
+            let lanes = Lanes::default();
+            let turn = |command: &str, names_jobs: bool| {
+                let lane = Lane::of(route(command), &role, names_jobs);
+                lanes.0[lane as usize].clone().try_acquire_owned().ok()
+            };
+            let reports: Vec<_> = (0..10).filter_map(|_| turn("report", false)).collect();
+            assert!(reports.len() <= limits::READS && turn("idle", false).is_none());
+            assert!(turn("report", true).is_some());
+            for command in ["nodes", "job", "whoami"].iter().chain(LOOKUPS) {
+                assert!(turn(command, false).is_some(), "{command}");
+            }
+        }
+    }
 
     #[tokio::test]
     async fn work_whose_caller_has_gone_is_told_and_keeps_its_turn_until_it_ends() {
