@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -64,6 +65,19 @@ pub struct Answer {
     /// What the command prints in place of the table.
     pub text: Option<String>,
     pub remarks: Vec<Remark>,
+    /// If the table holds only the [`PageWanted`], the number of rows in all pages.
+    pub rows_in_all: Option<usize>,
+}
+
+/// The rows that a caller of the API will be given. A command need hold no others.
+#[derive(Debug, Clone, Default)]
+pub struct PageWanted {
+    pub rows: Range<usize>,
+    /// A column, with `-` before it if it is to fall.
+    pub sort: Option<String>,
+    pub search: Option<String>,
+    /// A result of up to so many cells is wanted whole, to be kept for its later pages.
+    pub kept_cells: usize,
 }
 
 /// A caller's file, saved on the collector.
@@ -98,6 +112,7 @@ pub struct Context {
     pub data_dir: PathBuf,
     pub format: Format,
     pub view: View,
+    pub page: Option<PageWanted>,
     pub caller: Caller,
     /// With one, the caller sees only the jobs that were submitted there.
     pub host: Option<SubmitHost>,
@@ -117,6 +132,7 @@ impl Context {
             data_dir: data_dir.to_owned(),
             format,
             view,
+            page: None,
             caller,
             host,
             remote,
@@ -257,6 +273,16 @@ impl Context {
         period: impl FnOnce(&Ledger) -> Result<Period, Failure>,
         make: impl FnOnce(&Snapshot<'_>) -> Result<Report, Failure>,
     ) -> Result<(), Failure> {
+        self.read_during(period, make, |report| self.rows(report.table).map(|()| report.warnings))
+    }
+
+    /// The same for a result that `give` gives, which returns its warnings.
+    pub(crate) fn read_during<T>(
+        &self,
+        period: impl FnOnce(&Ledger) -> Result<Period, Failure>,
+        make: impl FnOnce(&Snapshot<'_>) -> Result<T, Failure>,
+        give: impl FnOnce(T) -> Result<Vec<Warning>, Failure>,
+    ) -> Result<(), Failure> {
         let mut ledger = self.open()?;
         let Period { since, until } = period(&ledger)?;
         // Energy is cut in whole quarter-hours, which may reach beyond the period.
@@ -266,8 +292,7 @@ impl Context {
         let past = Period::new(since, until.min(clock::now() - SETTLING));
         let forecast = snapshot.pricing().carbon.first_forecast(past);
         drop(snapshot);
-        self.rows(report.table)?;
-        self.warn(report.warnings);
+        self.warn(give(report)?);
         self.warn(forecast.map(Warning::Forecasts));
         Ok(())
     }

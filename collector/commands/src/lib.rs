@@ -29,7 +29,7 @@ mod text;
 mod warning;
 
 pub use brokered::Brokered;
-pub use context::{Answer, Caller, Context, Remark, Remote, SubmitHost, Upload};
+pub use context::{Answer, Caller, Context, PageWanted, Remark, Remote, SubmitHost, Upload};
 pub use lock::{DEFAULT_DATA_DIR, Lock, is_running};
 pub use operation::Operation;
 pub use parameters::{Kind, Parameter};

@@ -22,6 +22,15 @@ pub(crate) fn amount<U: Unit>(amount: Amount<U>, format: Format) -> Cell {
     })
 }
 
+/// The parts one after another. Unlike `concat`, it copies no text.
+pub(crate) fn joined<const N: usize>(mut parts: [Row; N]) -> Row {
+    let mut row = Row::with_capacity(parts.iter().map(Vec::len).sum());
+    for part in &mut parts {
+        row.append(part);
+    }
+    row
+}
+
 /// The row without its names.
 pub(crate) fn cells(row: Row) -> Vec<Cell> {
     row.into_iter().map(|(_, cell)| cell).collect()

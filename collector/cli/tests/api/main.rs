@@ -3,6 +3,7 @@
 mod budgets;
 mod feeds;
 mod fuzzing;
+mod long_reports;
 mod months_end;
 mod parity;
 mod relay;

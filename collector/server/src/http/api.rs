@@ -88,7 +88,7 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
         let (uploads, is_read) = (given.uploads.clone(), lane != Lane::Order);
         let remote = Some(Remote { answer: Default::default(), uploads, abandoned, is_read });
         let mut context = Context::new(&site.data_dir, shape.format, caller, remote);
-        context.view = view;
+        (context.view, context.page) = (view, page.wanted());
         let problem = operation.run(&context).err().map(Problem::from);
         let problem = problem.map(|p| Problem::new(p.status, context.with_names(p.cause)));
         if !is_read {

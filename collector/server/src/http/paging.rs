@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use axum::http::{StatusCode, Uri};
-use roost_commands::{Answer, Caller};
+use roost_commands::{Answer, Caller, PageWanted};
 use roost_program::table::Table;
 
 use super::request::Controls;
@@ -16,6 +16,8 @@ use super::{Problem, limits};
 pub(super) struct Page {
     offset: usize,
     limit: usize,
+    /// Whether the caller gave the offset, and so does not go by `next`.
+    has_offset: bool,
     sort: Option<String>,
     search: Option<String>,
     /// The kept result that it is of.
@@ -45,6 +47,7 @@ impl Page {
         Ok(Self {
             offset: number("offset", 0, u32::MAX as usize)?.unwrap_or(0),
             limit: number("limit", 1, limits::MAX_PAGE_ROWS)?.unwrap_or(default),
+            has_offset: controls.contains_key("offset"),
             sort: controls.get("sort").cloned(),
             search: controls.get("search").cloned(),
             result: controls.get("result").cloned(),
@@ -54,6 +57,16 @@ impl Page {
 
     pub(super) fn whole(self) -> Self {
         Self { offset: 0, limit: usize::MAX, ..self }
+    }
+
+    /// What the command need give, unless that is every row.
+    pub(super) fn wanted(&self) -> Option<PageWanted> {
+        (self.limit != usize::MAX).then(|| PageWanted {
+            rows: self.rows(usize::MAX),
+            sort: self.sort.clone(),
+            search: self.search.clone(),
+            kept_cells: if self.has_offset { 0 } else { limits::RESULT_CELLS },
+        })
     }
 
     /// Searches and sorts the whole result.
@@ -110,7 +123,7 @@ impl Results {
     ) -> Option<String> {
         // First, so that any request frees the results that have lapsed.
         let mut kept = self.current();
-        let table = answer.table.as_ref()?;
+        let table = answer.table.as_ref().filter(|_| answer.rows_in_all.is_none())?;
         let total = table.rows().len();
         let cells = total * table.columns().len();
         if page.rows(total).end == total || cells > limits::RESULT_CELLS {

@@ -1,5 +1,7 @@
 //! Writes an operation's answer in the form that was asked for.
 
+use std::ops::Range;
+
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::Response;
 use clap::ValueEnum;
@@ -78,8 +80,12 @@ pub(super) fn response(
 ) -> Response {
     let status = problem.as_ref().map_or(StatusCode::OK, |problem| problem.status);
     let error = problem.map(|problem| problem.cause);
-    let total = answer.table.as_ref().map_or(0, |table| table.rows().len());
-    let rows = |format| answer.table.as_ref().map(|table| written(table, page, format));
+    let held = answer.table.as_ref().map_or(0, |table| table.rows().len());
+    let (total, given) = match answer.rows_in_all {
+        Some(total) => (total, 0..held),
+        None => (held, page.rows(held)),
+    };
+    let rows = |format| answer.table.as_ref().map(|table| written(table, given.clone(), format));
     let output = || answer.text.clone().or_else(|| rows(shape.format)).unwrap_or_default();
     let next = page.next(total, result);
     if shape.is_transcript {
@@ -136,8 +142,8 @@ pub(super) fn response(
     response
 }
 
-fn written(table: &Table, page: &Page, format: Format) -> String {
-    let (mut bytes, rows) = (Vec::new(), page.rows(table.rows().len()));
+fn written(table: &Table, rows: Range<usize>, format: Format) -> String {
+    let mut bytes = Vec::new();
     let written = match rows.len() == table.rows().len() {
         true => table.write(format, &mut bytes),
         false => table.part(rows).write(format, &mut bytes),

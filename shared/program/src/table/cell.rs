@@ -1,13 +1,16 @@
 //! One value of a table, and how each format writes it.
 
+use std::cmp::Reverse;
+use std::fmt::Write;
 use std::time::Duration;
 
 use roost_model::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::printable;
 
 /// A value that knows how each format writes it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Cell {
     Unknown,
     Text(String),
@@ -18,6 +21,15 @@ pub enum Cell {
     /// An exact decimal such as `-12.30`. A table may round it; CSV and JSON never do.
     Decimal(String),
     Time(Timestamp),
+}
+
+/// Puts the cells of a column in order, with the unknown last.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SortKey {
+    is_unknown: bool,
+    number: i64,
+    rising: String,
+    falling: Reverse<String>,
 }
 
 impl Cell {
@@ -38,6 +50,17 @@ impl Cell {
         }
     }
 
+    /// Its place in a column that rises, or falls.
+    pub fn sort_key(&self, is_falling: bool) -> SortKey {
+        let ((number, text), is_unknown) = (self.rank(), *self == Self::Unknown);
+        // As integers, the bits of negative floats are in reverse order.
+        let bits = number.to_bits().cast_signed();
+        let number = if bits < 0 { bits ^ i64::MAX } else { bits };
+        let (number, rising, falling) =
+            if is_falling { (!number, "", text) } else { (number, text, "") };
+        SortKey { is_unknown, number, rising: rising.into(), falling: Reverse(falling.into()) }
+    }
+
     pub(super) fn is_number(&self) -> bool {
         matches!(self, Self::Count(_) | Self::Number(_) | Self::Decimal(_))
     }
@@ -49,31 +72,47 @@ impl Cell {
             Self::Text(text) => printable::line(text).into_owned(),
             Self::Number(number) => rounded(*number),
             Self::Time(time) => Timestamp::from_seconds(time.seconds()).to_string(),
-            Self::Count(_) | Self::Flag(_) | Self::Decimal(_) => self.for_csv(),
-        }
-    }
-
-    pub(super) fn for_csv(&self) -> String {
-        match self {
-            Self::Unknown => String::new(),
-            // A spreadsheet would run such text as a formula.
-            Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-                format!("'{}", printable::line(text))
-            }
-            Self::Text(text) | Self::Decimal(text) => printable::line(text).into_owned(),
             Self::Count(count) => count.to_string(),
             Self::Flag(flag) => flag.to_string(),
-            Self::Number(number) => number.to_string(),
-            Self::Time(time) => time.to_string(),
+            Self::Decimal(text) => printable::line(text).into_owned(),
         }
     }
 
-    pub(super) fn for_json(&self) -> String {
+    /// Appends it as a field of CSV.
+    pub(super) fn push_csv(&self, out: &mut String) {
+        let written = match self {
+            Self::Unknown => Ok(()),
+            Self::Text(text) => {
+                // A spreadsheet would run such text as a formula.
+                let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+                let (guard, text) = (if is_formula { "'" } else { "" }, printable::line(text));
+                match text.contains(',') || text.contains('"') {
+                    true => write!(out, "\"{guard}{}\"", text.replace('"', "\"\"")),
+                    false => write!(out, "{guard}{text}"),
+                }
+            }
+            Self::Decimal(text) => out.write_str(text),
+            Self::Count(count) => write!(out, "{count}"),
+            Self::Flag(flag) => write!(out, "{flag}"),
+            Self::Number(number) => write!(out, "{number}"),
+            Self::Time(time) => write!(out, "{time}"),
+        };
+        written.expect("a string takes all");
+    }
+
+    /// Appends it as a value of JSON.
+    pub(super) fn push_json(&self, out: &mut String) {
         match self {
-            Self::Unknown => "null".to_owned(),
-            Self::Text(text) => printable::json(text),
-            Self::Time(time) => format!("\"{time}\""),
-            Self::Count(_) | Self::Flag(_) | Self::Number(_) | Self::Decimal(_) => self.for_csv(),
+            Self::Unknown => out.push_str("null"),
+            Self::Text(text) => out.push_str(&printable::json(text)),
+            Self::Time(_) => {
+                out.push('"');
+                self.push_csv(out);
+                out.push('"');
+            }
+            Self::Count(_) | Self::Flag(_) | Self::Number(_) | Self::Decimal(_) => {
+                self.push_csv(out);
+            }
         }
     }
 }

@@ -12,9 +12,9 @@ mod units;
 mod view;
 mod write;
 
-pub use cell::Cell;
+pub use cell::{Cell, SortKey};
 pub use layout::{WIDTH, hanging, paragraph};
-pub use rows::Table;
+pub use rows::{Table, has_words};
 pub use units::{duration_for_people, energy_for_people, watts_for_people};
 pub use view::View;
 pub use write::{Format, print_text};

@@ -128,16 +128,13 @@ impl Table {
     /// Keeps the rows that have each of these words in some text, in any letter case. The total goes,
     /// since it was of them all.
     pub fn search(&mut self, words: &str) {
-        let words = words.to_lowercase();
         self.total = None;
-        self.rows.retain(|row| {
-            let texts = row.iter().filter_map(|cell| match cell {
-                Cell::Text(text) => Some(text.to_lowercase()),
-                _ => None,
-            });
-            let texts: Vec<String> = texts.collect();
-            words.split_whitespace().all(|word| texts.iter().any(|text| text.contains(word)))
-        });
+        self.rows.retain(|row| has_words(row, words));
+    }
+
+    /// Says that its rows were taken from so many, which its total counts.
+    pub fn out_of(self, all: usize) -> Self {
+        Self { left_out: all.saturating_sub(self.rows.len()), ..self }
     }
 
     /// Keeps only the columns at these places, in this order.
@@ -150,13 +147,18 @@ impl Table {
 
     /// Unknowns come last either way, and equal rows keep their order.
     pub fn sort_by_column(&mut self, column: usize, is_falling: bool) {
-        self.rows.sort_by(|a, b| {
-            let ((a_number, a_text), (b_number, b_text)) = (a[column].rank(), b[column].rank());
-            let order = a_number.total_cmp(&b_number).then(a_text.cmp(b_text));
-            let unknowns = (a[column] == Cell::Unknown).cmp(&(b[column] == Cell::Unknown));
-            unknowns.then(if is_falling { order.reverse() } else { order })
-        });
+        self.rows.sort_by_cached_key(|row| row[column].sort_key(is_falling));
     }
+}
+
+/// Whether each of these words is in some text of the row, in any letter case.
+pub fn has_words<'a>(row: impl IntoIterator<Item = &'a Cell>, words: &str) -> bool {
+    let texts = row.into_iter().filter_map(|cell| match cell {
+        Cell::Text(text) => Some(text.to_lowercase()),
+        _ => None,
+    });
+    let (texts, words): (Vec<String>, _) = (texts.collect(), words.to_lowercase());
+    words.split_whitespace().all(|word| texts.iter().any(|text| text.contains(word)))
 }
 
 fn sum<'a>(mut cells: impl Iterator<Item = &'a Cell>) -> Cell {

@@ -32,8 +32,7 @@ impl View {
 
     /// The part of `table` that was asked for. Fails if a column is named that it does not have.
     pub fn of(&self, mut table: Table) -> Result<Table, Failure> {
-        if let Some(name) = &self.sort {
-            let at = place(&table, name)?;
+        if let Some(at) = self.sorted_column(&table)? {
             let is_text = table.rows().iter().any(|row| matches!(row[at], Cell::Text(_)));
             table.sort_by_column(at, !is_text);
         }
@@ -41,13 +40,27 @@ impl View {
             table = table.part(0..limit as usize);
         }
         if !self.columns.is_empty() {
-            let places = self.columns.iter().map(|name| place(&table, name));
-            let mut places = places.collect::<Result<Vec<_>, _>>()?;
-            let mut seen = std::collections::BTreeSet::new();
-            places.retain(|&at| seen.insert(at));
+            let places = self.chosen_columns(&table)?;
             table.select(&places);
         }
         Ok(if self.wide || !self.columns.is_empty() { table.exact() } else { table })
+    }
+
+    /// Where the column to sort by is.
+    pub fn sorted_column(&self, table: &Table) -> Result<Option<usize>, Failure> {
+        self.sort.as_ref().map(|name| place(table, name)).transpose()
+    }
+
+    /// Where the columns to give are, in their order.
+    pub fn chosen_columns(&self, table: &Table) -> Result<Vec<usize>, Failure> {
+        if self.columns.is_empty() {
+            return Ok((0..table.columns().len()).collect());
+        }
+        let places = self.columns.iter().map(|name| place(table, name));
+        let mut places = places.collect::<Result<Vec<_>, _>>()?;
+        let mut seen = std::collections::BTreeSet::new();
+        places.retain(|&at| seen.insert(at));
+        Ok(places)
     }
 }
 

@@ -26,40 +26,86 @@ impl Table {
     pub fn write(&self, format: Format, out: &mut impl Write) -> io::Result<()> {
         match format {
             Format::Table => layout::write(self, out)?,
-            Format::Csv => self.write_csv(out)?,
-            Format::Json => self.write_json(out)?,
+            Format::Csv | Format::Json => self.write_records(format, out, |give| {
+                let mut text = String::new();
+                for row in self.rows() {
+                    self.record(format, row, &mut text);
+                    give(&text);
+                }
+                Ok(())
+            })?,
         }
         out.flush()
     }
 
     /// Its total as a JSON object, or `null`.
     pub fn total_as_json(&self) -> String {
-        self.total().map_or_else(|| "null".to_owned(), |total| self.object(total))
-    }
-
-    fn write_csv(&self, out: &mut impl Write) -> io::Result<()> {
-        // Through a buffer, because the csv crate's errors hide the kind of an I/O error.
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        csv.write_record(self.columns())?;
-        for row in self.rows() {
-            csv.write_record(row.iter().map(Cell::for_csv))?;
+        let mut text = "null".to_owned();
+        if let Some(total) = self.total() {
+            self.record(Format::Json, total, &mut text);
         }
-        out.write_all(&csv.into_inner().map_err(|error| error.into_error())?)
+        text
     }
 
-    fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
-        write!(out, "[")?;
-        for (index, row) in self.rows().iter().enumerate() {
-            write!(out, "{}\n{}", if index == 0 { "" } else { "," }, self.object(row))?;
+    /// Sets `text` to a row under its columns: an object for JSON, or else a line of CSV.
+    pub fn record<'a>(
+        &self,
+        format: Format,
+        row: impl IntoIterator<Item = &'a Cell>,
+        text: &mut String,
+    ) {
+        let (is_json, mut before) = (format == Format::Json, "");
+        text.clear();
+        text.push_str(if is_json { "{" } else { "" });
+        for (name, cell) in self.columns().iter().zip(row) {
+            text.push_str(std::mem::replace(&mut before, ","));
+            if is_json {
+                text.push('"');
+                text.push_str(name);
+                text.push_str("\":");
+                cell.push_json(text);
+            } else {
+                cell.push_csv(text);
+            }
         }
-        writeln!(out, "{}]", if self.rows().is_empty() { "" } else { "\n" })
+        if is_json {
+            text.push('}');
+        } else if text.is_empty() {
+            // Readers pass over an empty line.
+            text.push_str("\"\"");
+        }
     }
 
-    fn object(&self, row: &[Cell]) -> String {
-        let pairs = self.columns().iter().zip(row);
-        let pairs: Vec<String> =
-            pairs.map(|(name, cell)| format!("\"{name}\":{}", cell.for_json())).collect();
-        format!("{{{}}}", pairs.join(","))
+    /// Prints CSV or JSON as it comes, with each [`Self::record`] that `each` gives for its rows.
+    pub fn print_records(
+        &self,
+        format: Format,
+        each: impl FnOnce(&mut dyn FnMut(&str)) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        printed(self.write_records(format, &mut out, each).and_then(|()| out.flush()))
+    }
+
+    fn write_records(
+        &self,
+        format: Format,
+        out: &mut impl Write,
+        each: impl FnOnce(&mut dyn FnMut(&str)) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (head, between, tail, empty_tail) = match format {
+            Format::Json => ("[".to_owned(), ",\n", "\n]\n", "]\n"),
+            _ if self.columns().is_empty() => ("\"\"".to_owned(), "\n", "\n", "\n"),
+            _ => (self.columns().join(","), "\n", "\n", "\n"),
+        };
+        let (mut written, mut is_empty) = (out.write_all(head.as_bytes()), true);
+        each(&mut |record: &str| {
+            let before = if std::mem::take(&mut is_empty) { "\n" } else { between };
+            if written.is_ok() {
+                written = write!(out, "{before}{record}");
+            }
+        })?;
+        written?;
+        out.write_all(if is_empty { empty_tail } else { tail }.as_bytes())
     }
 }
 

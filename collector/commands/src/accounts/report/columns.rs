@@ -118,8 +118,8 @@ impl Columns {
     /// How well the figures of attempts are known.
     pub(crate) fn knowledge(audit: &Audit) -> Row {
         let twice = row! { "double_charged_joules": energy(audit, audit.double_charged.joules()) };
-        [row! { "unknown_seconds": audit.unknown }, qualities(audit), twice, Self::uncovered(audit)]
-            .concat()
+        let unknown = row! { "unknown_seconds": audit.unknown };
+        rows::joined([unknown, qualities(audit), twice, Self::uncovered(audit)])
     }
 
     /// All the nodes' energy, which a report by date adds to that of the jobs.
@@ -142,7 +142,7 @@ impl Columns {
         let Total { attempts, audit, .. } = total;
         let count = row! { "attempts": *attempts, "seconds": audit.seconds };
         let wasted = wasted(total);
-        [count, totals(audit), wasted, quality(audit), self.charges(audit)].concat()
+        rows::joined([count, totals(audit), wasted, quality(audit), self.charges(audit)])
     }
 
     /// The same row under `--wasted`.
@@ -194,15 +194,15 @@ impl Columns {
             "cores": account.and_then(AttemptAccount::cores).map(u64::from),
         };
         let checkpoint = row! { "checkpoint": account.and_then(|account| account.checkpoint) };
-        let waste = [wasted(total), checkpoint].concat();
+        let waste = rows::joined([wasted(total), checkpoint]);
         let source = row! {
             "source": if logged.is_some() { "log" } else { "agent" },
             "note": logged.and_then(|logged| logged.note.as_deref()),
         };
         let (charges, parts) = (self.charges(audit), parts(account, period, audit));
         let knowledge = Self::knowledge(audit);
-        [who, totals(audit), quality(audit), charges, slot, parts, waste, knowledge, source]
-            .concat()
+        let (totals, quality) = (totals(audit), quality(audit));
+        rows::joined([who, totals, quality, charges, slot, parts, waste, knowledge, source])
     }
 
     /// A row of the report by node. Without `whole` it holds attempts alone.
@@ -294,8 +294,10 @@ pub(crate) fn presented(table: Table, query: &Query) -> Table {
     let table = table.brief(brief).summing(&summed.join(" "));
     let mut total = table.total().unwrap_or_default().to_vec();
     for at in ["quality", "pool_quality"].into_iter().filter_map(|name| table.position(name)) {
-        let is_there =
-            |quality: &&str| table.rows().iter().any(|row| row[at] == Cell::from(*quality));
+        let is_there = |quality: &&str| {
+            let quality = Cell::from(*quality);
+            table.rows().iter().any(|row| row[at] == quality)
+        };
         total[at] = Quality::ALL.map(Quality::name).into_iter().rfind(is_there).into();
     }
     table.with_total(total)

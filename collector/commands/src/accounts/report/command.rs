@@ -11,7 +11,9 @@ use roost_store::accounts::Snapshot;
 use roost_store::{Ledger, LedgerError};
 
 use super::columns::presented;
+use super::listing::Listing;
 use super::query::{By, Query, Selection};
+use super::sieve::Sieve;
 use super::submissions;
 use super::tally::{Tally, WholeNode};
 use crate::Context;
@@ -39,10 +41,21 @@ impl ReportCommand {
         let period = |ledger: &Ledger| {
             Ok(self.selection.query(&ledger.time_zone()?, ledger.pue_book()?.groups())?.period)
         };
-        context.report_during(period, |snapshot| {
+        let query = |snapshot: &Snapshot<'_>| -> Result<Query, Failure> {
             let mut query =
                 self.selection.query(snapshot.time_zone(), snapshot.pue_book().groups())?;
             check_names(snapshot, &mut query, context)?;
+            Ok(query)
+        };
+        if matches!(self.selection.by[..], [By::Job | By::Attempt]) && Sieve::serves(context) {
+            return context.read_during(
+                period,
+                |snapshot| Listing::read(snapshot, query(snapshot)?, context),
+                Listing::give,
+            );
+        }
+        context.report_during(period, |snapshot| {
+            let query = query(snapshot)?;
             let Report { table, warnings } = report(snapshot, query.clone(), clock::now())?;
             Ok(Report { table: presented(table, &query), warnings })
         })

@@ -61,22 +61,12 @@ impl Tally {
 
     /// Passes over an attempt that the query does not ask for.
     pub(crate) fn add(&mut self, account: &AttemptAccount) {
-        let Query { period, wasted, ref filter, .. } = self.query;
-        let (rows, sum) = match &mut self.rows {
-            Rows::Totals(totals) => return totals.add(account),
-            Rows::Attempts { .. } if !filter.admits(account) => return,
-            Rows::Attempts { rows, sum } => (rows, sum),
-        };
-        let is_whole = !wasted || account.has_failed() == Some(true);
-        for window in filter.windows(&account.node, period) {
-            let part = if is_whole { Some(window) } else { account.wasted_part(window) };
-            if let Some((part, total)) =
-                part.and_then(|part| Some((part, Total::of(account, part)?)))
-            {
-                let rank = if wasted { total.audit.facility } else { FacilityEnergy::ZERO };
-                let row = attempt_row(self.columns, Some(account), part, &total);
-                rows.push((Reverse(rank), order(account), rows::cells(row)));
-                **sum += total.audit;
+        match &mut self.rows {
+            Rows::Totals(totals) => totals.add(account),
+            Rows::Attempts { rows, sum } => {
+                **sum += each_attempt_row(&self.query, self.columns, account, |rank, row| {
+                    rows.push((Reverse(rank), order(account), rows::cells(row)));
+                });
             }
         }
     }
@@ -114,38 +104,15 @@ impl Tally {
                 totals.sort_by_cached_key(|(_, total)| Reverse(waste::rank(total)));
             }
         }
-        let shown = |total: &Total| if query.wasted { thrown_away(total) } else { total.audit };
         let row = |keys: [Key; 2], total: &Total| {
             let whole = pool.as_ref().map(|pool| pool.get(&keys[0]).copied().unwrap_or_default());
-            let whole = whole.map(|whole| columns.pool(&whole)).unwrap_or_default();
-            let [mut leading, trailing] = keys::columns(&query.by, keys);
-            let resources = waste::resources(total);
-            let (figures, causes) = match (query.wasted, &query.by[..]) {
-                (true, _) => (columns.waste(total), columns.causes(total)),
-                (_, [Grouping::Node]) => {
-                    let node = columns.node(leading.remove(0).1, &total.audit, None);
-                    return [node, resources].concat();
-                }
-                _ => (columns.total(total), Row::new()),
-            };
-            let knowledge = Columns::knowledge(&shown(total));
-            let job =
-                match query.by.contains(&Grouping::Job) && !query.by.contains(&Grouping::Outcome) {
-                    true => row! { "outcome": total.latest.map(|(_, outcome)| outcome.name()) },
-                    false => Row::new(),
-                };
-            let clipped = query
-                .by
-                .contains(&Grouping::Job)
-                .then(|| row! { "is_clipped": Cell::Flag(total.is_clipped) });
-            let job = [job, clipped.unwrap_or_default()].concat();
-            [leading, figures, trailing, knowledge, whole, resources, causes, job].concat()
+            total_row(&query, columns, keys, total, whole.as_ref())
         };
         let whole_nodes = nodes.iter().map(|(node, whole, attempts)| {
             let own = columns.node(node.name.as_str().into(), &whole.audit, Some(whole));
             [own, waste::resources(&Total { audit: whole.audit, ..*attempts })].concat()
         });
-        let audits = totals.iter().map(|(_, total)| shown(total));
+        let audits = totals.iter().map(|(_, total)| shown(&query, total));
         let sum = audits.chain(nodes.iter().map(|(_, whole, _)| whole.audit)).sum();
         let rows = whole_nodes.chain(totals.into_iter().map(|(keys, total)| row(keys, &total)));
         let table = rows::table(&row([Key::Unknown, Key::Unknown], &Total::default()), rows);
@@ -153,7 +120,64 @@ impl Tally {
     }
 }
 
-fn attempt_row(
+/// The part of a total that the report is about.
+pub(super) fn shown(query: &Query, total: &Total) -> Audit {
+    if query.wasted { thrown_away(total) } else { total.audit }
+}
+
+/// `whole` is all that the row's nodes drew.
+pub(super) fn total_row(
+    query: &Query,
+    columns: Columns,
+    keys: [Key; 2],
+    total: &Total,
+    whole: Option<&Audit>,
+) -> Row {
+    let whole = whole.map(|whole| columns.pool(whole)).unwrap_or_default();
+    let [mut leading, trailing] = keys::columns(&query.by, keys);
+    let resources = waste::resources(total);
+    let (figures, causes) = match (query.wasted, &query.by[..]) {
+        (true, _) => (columns.waste(total), columns.causes(total)),
+        (_, [Grouping::Node]) => {
+            let node = columns.node(leading.remove(0).1, &total.audit, None);
+            return rows::joined([node, resources]);
+        }
+        _ => (columns.total(total), Row::new()),
+    };
+    let (knowledge, mut job) = (Columns::knowledge(&shown(query, total)), Row::new());
+    if query.by.contains(&Grouping::Job) {
+        if !query.by.contains(&Grouping::Outcome) {
+            job.push(("outcome", total.latest.map(|(_, outcome)| outcome.name()).into()));
+        }
+        job.push(("is_clipped", Cell::Flag(total.is_clipped)));
+    }
+    rows::joined([leading, figures, trailing, knowledge, whole, resources, causes, job])
+}
+
+/// Visits an attempt's rows, each with the waste that ranks it, and gives their sum.
+pub(super) fn each_attempt_row(
+    Query { period, wasted, filter, .. }: &Query,
+    columns: Columns,
+    account: &AttemptAccount,
+    mut visit: impl FnMut(FacilityEnergy, Row),
+) -> Audit {
+    let mut sum = Audit::default();
+    if !filter.admits(account) {
+        return sum;
+    }
+    let is_whole = !*wasted || account.has_failed() == Some(true);
+    for window in filter.windows(&account.node, *period) {
+        let part = if is_whole { Some(window) } else { account.wasted_part(window) };
+        if let Some((part, total)) = part.and_then(|part| Some((part, Total::of(account, part)?))) {
+            let rank = if *wasted { total.audit.facility } else { FacilityEnergy::ZERO };
+            visit(rank, attempt_row(columns, Some(account), part, &total));
+            sum += total.audit;
+        }
+    }
+    sum
+}
+
+pub(super) fn attempt_row(
     columns: Columns,
     account: Option<&AttemptAccount>,
     part: Period,
@@ -161,5 +185,5 @@ fn attempt_row(
 ) -> Row {
     let clipped =
         row! { "is_clipped": Cell::Flag(account.is_some_and(|one| one.is_clipped_by(part))) };
-    [columns.attempt(account, part, total), waste::details(account, total), clipped].concat()
+    rows::joined([columns.attempt(account, part, total), waste::details(account, total), clipped])
 }

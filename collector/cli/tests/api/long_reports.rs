@@ -1,0 +1,128 @@
+//! Reports by job and by attempt that hold only some rows, against those that hold them all.
+
+use std::fmt::Write;
+
+use roost_model::{Entry, Exit};
+use serde_json::{Value, json};
+
+use crate::fixture::*;
+use crate::site::Site;
+
+const QUESTIONS: [&str; 4] =
+    ["by=job", "by=attempt", "by=job&wasted=true", "by=attempt&wasted=true&user=u1"];
+
+/// Imported jobs, many with equal figures, and metered jobs that ran on each of several nodes.
+fn site() -> Site {
+    let (site, mut seed) = (Site::new(), 7_u32);
+    let mut below = |bound: u32| {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (seed >> 8) % bound
+    };
+    let mut store = site.store();
+    for name in ["m1", "m2", "m3"] {
+        let mut entries = Vec::new();
+        for cluster in 100..190_u32 {
+            let (start, seconds) = (i64::from(cluster) * 900, 100 * (1 + below(8)));
+            let exit = [Exit::Code(0), Exit::Code(1), Exit::Interrupted][below(3) as usize];
+            let mut run = attempt(cluster.into(), "u1", start, seconds, exit);
+            run.job.as_mut().unwrap().id.cluster = cluster;
+            entries.push(Entry::Attempt(run));
+            // The attempt 999 is never named, and some others are never metered.
+            let ids = [if below(9) == 0 { 999 } else { u64::from(cluster) }];
+            entries.push(Entry::Sample(sample(cluster.into(), start, seconds.into(), &ids)));
+        }
+        let node = node(&mut store, name);
+        send(&mut store, node, numbered(1, entries));
+    }
+    let mut history = String::new();
+    for cluster in 1000..1450_u32 {
+        let start = 1_735_689_600 + cluster * 1000;
+        let end = start + 600 * (1 + below(20));
+        let (user, host, code) = (below(5), below(9), below(2));
+        writeln!(
+            history,
+            "ClusterId = {cluster}\nProcId = 0\nUser = \"u{user}@x\"\nQDate = {start}\n\
+             GlobalJobId = \"s{code}#{cluster}.0#{start}\"\nJobStatus = 4\nNumJobStarts = 1\n\
+             JobCurrentStartDate = {start}\nCompletionDate = {end}\nRequestCpus = 1\n\
+             ExitBySignal = false\nExitCode = {code}\nLastRemoteHost = \"slot1@n{host}.x\"\n***"
+        )
+        .unwrap();
+    }
+    site.write("history", history);
+    for line in ["tariff set 0.237 --currency EUR", "import history --watts 333"] {
+        let ran = site.local(line);
+        assert_eq!(ran.status, 0, "{ran:?}");
+    }
+    site
+}
+
+/// The same question on the command line.
+fn flags(question: &str) -> String {
+    format!("report --{}", question.replace("=true", "").replace('&', " --"))
+}
+
+#[test]
+fn a_page_has_the_rows_the_count_and_the_warnings_of_the_whole_report() {
+    let site = site();
+    let arrangements =
+        ["sort=-facility_joules", "wide=false", "sort=-user&search=U1+comp", "sort=cost"];
+    for (question, arrangement) in QUESTIONS.into_iter().zip(arrangements) {
+        let asked = format!("reports?{question}&{arrangement}");
+        let whole = site.get(&format!("{asked}&format=csv")).text;
+        let lines: Vec<&str> = whole.lines().collect();
+        assert!(lines.len() > 50, "{asked}: {whole}");
+        for offset in [20, lines.len() - 4] {
+            let page = site.get(&format!("{asked}&format=csv&offset={offset}&limit=9")).text;
+            let expected = lines[..1].iter().chain(lines[1..].iter().skip(offset).take(9));
+            assert!(page.lines().eq(expected.copied()), "{asked} from {offset}: {page}");
+        }
+        let [page, beyond] =
+            [0, 30_000].map(|at| site.get(&format!("{asked}&offset={at}&limit=9")).json());
+        assert_eq!(page["next"], format!("/api/v1/{asked}&limit=9&offset=9"));
+        assert_eq!((&beyond["rows"], &beyond["next"]), (&json!([]), &Value::Null));
+        assert_eq!([&page["total"], &beyond["total"]], [&json!(lines.len() - 1); 2]);
+        assert_eq!(page["sums"].is_null(), arrangement.contains("search"));
+    }
+    // With no offset, the result is kept for those who follow `next`.
+    let first = site.get("reports?by=job&sort=-facility_joules&limit=9").json();
+    let next = first["next"].as_str().unwrap();
+    assert!(next.contains("&result="), "{next}");
+    let fresh = site.get("reports?by=job&sort=-facility_joules&limit=9&offset=9").json();
+    let kept = site.get(next).json();
+    for part in ["rows", "total", "sums", "warnings"] {
+        assert_eq!(kept[part], fresh[part], "{part}");
+    }
+}
+
+#[test]
+fn a_limit_leaves_the_total_and_the_warnings_of_all_rows() {
+    let site = site();
+    for question in QUESTIONS {
+        let line = format!("{} --wide --sort seconds", flags(question));
+        let line = if question == QUESTIONS[2] { line.replace("seconds", "user") } else { line };
+        let [whole, cut] = [line.clone(), format!("{line} --limit 5")].map(|it| site.local(&it));
+        assert_eq!((cut.status, &cut.said), (0, &whole.said));
+        let words = |line: &str| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+        let [mut whole, cut] = [whole, cut].map(|it| it.out.lines().map(words).collect::<Vec<_>>());
+        let mut total = whole.pop().unwrap();
+        total.splice(1..1, ["of".to_owned(), (whole.len() - 1).to_string()]);
+        assert_eq!((&cut[..6], &cut[6..]), (&whole[..6], &[total][..]), "{line}");
+    }
+}
+
+#[test]
+fn streamed_csv_and_json_are_those_of_the_whole_table() {
+    let site = site();
+    let views =
+        ["--format csv", "--format json", "--format json --sort user", "--format csv --sort cost"];
+    let narrow = ("by=attempt", "--format csv --columns checkpoint");
+    for (question, view) in QUESTIONS.into_iter().zip(views).chain([narrow]) {
+        let line = format!("{} {view}", flags(question));
+        let streamed = site.local(&line);
+        assert!(streamed.out.lines().count() > 50, "{streamed:?}");
+        assert_eq!(streamed, site.remote(&line, &site.admin), "{line}");
+        let first = site.local(&format!("{line} --limit 5")).out;
+        assert!(first.lines().take(5).eq(streamed.out.lines().take(5)), "{line}");
+        assert_eq!(first.lines().count(), if view.contains("json") { 7 } else { 6 });
+    }
+}

@@ -1,0 +1,162 @@
+//! Takes a report's rows in any order, and gives those that were asked for without holding the rest.
+
+use std::collections::BinaryHeap;
+use std::io;
+
+use roost_condor::past::Sorter;
+use roost_program::Failure;
+use roost_program::table::{Cell, Format, SortKey, Table, has_words};
+
+use super::columns::presented;
+use super::listing::Place;
+use super::query::Query;
+use crate::{Context, PageWanted};
+
+/// Up to this row a page is found in memory. For a later one, all rows are sorted in a file.
+const EARLY_ROWS: usize = 20_000;
+/// So many rows wait to be added to the total.
+const SUMMED_AT_ONCE: usize = 512;
+
+type Rank = (SortKey, Place);
+
+pub(super) struct Sieve<'a> {
+    context: &'a Context,
+    query: Query,
+    page: PageWanted,
+    /// With every column, and with the chosen ones.
+    blank: Table,
+    narrow: Table,
+    chosen: Vec<usize>,
+    /// The column, and whether it falls. On the command line, all do but those of text.
+    sort: Option<(usize, Option<bool>)>,
+    count: usize,
+    /// Those of the rows so far that come before the page's end.
+    first: BinaryHeap<Rank>,
+    /// Rows that are printed are sorted as their text, and all others as their cells.
+    records: Sorter<Rank, String>,
+    cells: Sorter<Rank, Vec<Cell>>,
+    /// The total of the earlier rows, and then those that it has yet to count.
+    summed: Table,
+    text: String,
+}
+
+/// Whether the rows are printed as CSV or JSON, which have no total.
+fn is_streamed(context: &Context) -> bool {
+    context.remote.is_none() && context.format != Format::Table
+}
+
+impl<'a> Sieve<'a> {
+    /// Whether the answer can be given without holding all of its rows.
+    pub(super) fn serves(context: &Context) -> bool {
+        is_streamed(context) || context.page.is_some() || context.view.limit.is_some()
+    }
+
+    /// `blank` has the columns, and no rows.
+    pub(super) fn new(context: &'a Context, query: Query, blank: Table) -> Result<Self, Failure> {
+        let (view, shown) = (&context.view, presented(blank.clone(), &query));
+        let limit = view.limit.map_or(usize::MAX, |limit| limit as usize);
+        let page = context.page.clone();
+        let page = page.unwrap_or_else(|| PageWanted { rows: 0..limit, ..PageWanted::default() });
+        let sort = match &page.sort {
+            // The server refuses a column that is not there.
+            Some(sort) => (blank.position(sort.strip_prefix('-').unwrap_or(sort)))
+                .map(|at| (at, Some(sort.starts_with('-')))),
+            None => view.sorted_column(&shown)?.map(|at| (at, None)),
+        };
+        let chosen = view.chosen_columns(&shown)?;
+        let narrow = Table::new(chosen.iter().map(|&at| blank.columns()[at]).collect::<Vec<_>>());
+        Ok(Self {
+            summed: blank.clone(),
+            context,
+            query,
+            page,
+            blank,
+            narrow,
+            chosen,
+            sort,
+            count: 0,
+            first: BinaryHeap::new(),
+            records: Sorter::default(),
+            cells: Sorter::default(),
+            text: String::new(),
+        })
+    }
+
+    pub(super) fn add(&mut self, place: Place, row: Vec<Cell>) {
+        let search = self.page.search.as_deref();
+        if search.is_some_and(|words| !has_words(self.chosen.iter().map(|&at| &row[at]), words)) {
+            return;
+        }
+        self.count += 1;
+        let key = self.sort.map(|(at, is_falling)| {
+            row[at].sort_key(is_falling.unwrap_or(!matches!(row[at], Cell::Text(_))))
+        });
+        let rank = (key.unwrap_or_default(), place);
+        let is_wanted = self.may_be_on_page(&rank) || self.is_kept_whole();
+        if is_streamed(self.context) {
+            if is_wanted {
+                let chosen = self.chosen.iter().map(|&at| &row[at]);
+                self.narrow.record(self.context.format, chosen, &mut self.text);
+                self.records.push(rank, &self.text);
+            }
+            return;
+        }
+        if is_wanted {
+            self.cells.push(rank, &row);
+        }
+        self.summed.push(row);
+        if self.summed.rows().len() == SUMMED_AT_ONCE {
+            let total = self.take_total();
+            self.summed.push(total);
+        }
+    }
+
+    fn is_kept_whole(&self) -> bool {
+        self.count * self.chosen.len() <= self.page.kept_cells
+    }
+
+    fn may_be_on_page(&mut self, rank: &Rank) -> bool {
+        let end = self.page.rows.end;
+        if end > EARLY_ROWS {
+            return true;
+        }
+        if self.first.len() == end {
+            if self.first.peek().is_none_or(|last| rank >= last) {
+                return false;
+            }
+            self.first.pop();
+        }
+        self.first.push(rank.clone());
+        true
+    }
+
+    fn take_total(&mut self) -> Vec<Cell> {
+        let rows = std::mem::replace(&mut self.summed, self.blank.clone());
+        presented(rows, &self.query).total().unwrap_or_default().to_vec()
+    }
+
+    pub(super) fn give(mut self) -> Result<(), Failure> {
+        let (context, total, is_whole) = (self.context, self.take_total(), self.is_kept_whole());
+        let (wanted, mut places) = (self.page.rows, 0_usize..);
+        let mut is_next_wanted =
+            || is_whole || places.next().is_some_and(|at| wanted.contains(&at));
+        if is_streamed(context) {
+            let records = self.records;
+            return self.narrow.print_records(context.format, |give| {
+                let each = |_, equals: Vec<String>| {
+                    equals.iter().filter(|_| is_next_wanted()).for_each(|record| give(record));
+                };
+                records.finish(each).map_err(io::Error::other)
+            });
+        }
+        let mut table = presented(self.blank, &self.query).with_total(total);
+        let each = |_, equals: Vec<Vec<Cell>>| {
+            equals.into_iter().filter(|_| is_next_wanted()).for_each(|row| table.push(row));
+        };
+        self.cells.finish(each).map_err(Failure::failed)?;
+        if let Some(remote) = context.remote.as_ref().filter(|_| context.page.is_some()) {
+            remote.answer.borrow_mut().rows_in_all = (!is_whole).then_some(self.count);
+        }
+        context.rows(table.out_of(self.count))
+    }
+}
