@@ -2,7 +2,7 @@
 
 use roost_core::power::*;
 use roost_model::Watts;
-use roost_model::power::GpuRange;
+use roost_model::power::{GpuRange, Hindrance};
 
 use crate::bench::{auto, name, seconds};
 use crate::room::{ASLEEP, IDLE, Room, curve, limit, modern, old};
@@ -89,6 +89,20 @@ fn a_node_that_is_emptying_stays_closed_through_a_lost_connection() {
     while room.draws.len() < 1560 {
         room.run_until(room.draws.len() + 1);
         assert!(room.workers["n07"].held.is_closed);
+    }
+}
+
+#[test]
+fn a_node_that_cannot_sleep_takes_no_job_without_room_when_its_last_one_ends() {
+    let kept = [Hindrance::CannotSleep("no logind".into()), Hindrance::Person("ann".into())];
+    for (kept, node) in kept.iter().flat_map(|kept| [(kept, "n00"), (kept, "n01")]) {
+        let mut room = busy(2);
+        (room.lag, room.queue) = (8, Some(DAY));
+        room.workers.values_mut().for_each(|worker| worker.kept = Some(kept.clone()));
+        room.workers.get_mut(node).unwrap().job = 60.0;
+        room.set(limit(250.0, 0, DAY));
+        room.run_until(700);
+        assert_eq!(room.range(200), (160.0 + IDLE, 160.0 + IDLE), "{node}: {kept}");
     }
 }
 

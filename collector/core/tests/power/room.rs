@@ -51,6 +51,8 @@ pub struct Worker {
     /// What its job makes its GPU draw, if nothing holds that back.
     pub gpu_watts: f64,
     pub obeys: bool,
+    /// What keeps it awake beside its job.
+    pub kept: Option<Hindrance>,
     pub held: Restriction,
     lease: RestrictionLease,
     said: Option<Restriction>,
@@ -87,10 +89,21 @@ impl Room {
                 0,
                 1,
             );
-            let (gpu_watts, held, lease, said, joules, draws) = Default::default();
+            let (gpu_watts, kept, held, lease, said, joules, draws) = Default::default();
             let (truth, offer, job, obeys) = (truth.clone(), offer(truth), 1e6, true);
-            let worker =
-                Worker { truth, offer, job, gpu_watts, obeys, held, lease, said, joules, draws };
+            let worker = Worker {
+                truth,
+                offer,
+                job,
+                gpu_watts,
+                obeys,
+                kept,
+                held,
+                lease,
+                said,
+                joules,
+                draws,
+            };
             workers.insert(node, worker);
         }
         let (queue, noise, lag, draws, work, changes) = Default::default();
@@ -189,8 +202,9 @@ impl Room {
             self.work += point.work;
         }
         fake.free.cores = u32::from(!is_busy);
-        if is_busy == fake.status.hindrances.is_empty() {
-            let hindrances = Vec::from_iter(is_busy.then_some(Hindrance::Job));
+        let hindrances = [is_busy.then_some(Hindrance::Job), worker.kept.clone()];
+        let hindrances: Vec<Hindrance> = hindrances.into_iter().flatten().collect();
+        if hindrances != fake.status.hindrances {
             self.bench.says(node, |status| status.hindrances = hindrances);
         }
         let is_linked =

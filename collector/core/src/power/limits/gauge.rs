@@ -48,6 +48,8 @@ pub(super) struct Gauge {
     pub full_gpus: Option<f64>,
     /// Its draw when it was last paused.
     pub paused: Option<f64>,
+    /// When a reading last had jobs in it.
+    worked: Option<Timestamp>,
 }
 
 /// What a node was held to while it was read.
@@ -62,6 +64,7 @@ pub(super) struct Held {
 impl Gauge {
     pub fn note(&mut self, reading: Reading, held: Held, now: Timestamp) {
         let before = self.last.replace(reading);
+        self.worked = (reading.reserved > 0.0).then_some(now).or(self.worked);
         let age = now.since(held.since);
         let is_settled = reading.interval.is_zero()
             || age >= reading.interval.saturating_add(METER_LAG.0).max(METER_LAG.1);
@@ -98,6 +101,12 @@ impl Gauge {
         } else if (is - was).abs() > was * STEADY {
             self.seen.clear();
         }
+    }
+
+    /// Whether its latest reading may hold the draw of jobs that have ended since.
+    pub fn may_show_jobs(&self, now: Timestamp) -> bool {
+        let lag = self.last.map_or(Duration::ZERO, |it| it.interval.saturating_mul(2));
+        self.worked.is_some_and(|at| now.distance(at) < lag.saturating_add(SETTLING))
     }
 
     /// Forgets its load, as when the node has slept.

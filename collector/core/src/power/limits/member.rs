@@ -156,10 +156,12 @@ impl Node {
             State::Waking => Some(asleep),
             _ if !is_up || !is_empty && !can_close => None,
             _ if self.could_sleep(around) => Some(asleep),
-            _ if is_empty => {
-                settings.iter().map(|it| it.now.watts).reduce(f64::min).filter(|_| can_close)
+            _ if !can_close => None,
+            _ if has_jobs => Some(idle.min(drawn)),
+            _ => {
+                let most = if restraint.gauge.may_show_jobs(now) { idle } else { f64::INFINITY };
+                Some(settings.iter().map(|it| it.now.watts).fold(most, f64::min))
             }
-            _ => has_jobs.then_some(idle.min(drawn)),
         };
         let can_pause = around.policy.may_pause && offer.is_some_and(|offer| offer.can_pause);
         let would_wake = is_up || around.policy.mode == Mode::Auto || record.is_automatic;
