@@ -13,12 +13,11 @@ const COLUMNS: [Column; 8] = [
     Column::text("machine").aliases(&["model", "hardware", "machine name", "name"]),
     Column::text("cpu").aliases(&["cpu model", "processor"]).optional(),
     Column::number("threads", Measure::Count).optional(),
-    Column::number("ghz", Measure::Ratio).aliases(&["clock ghz", "frequency ghz", "clock"]),
-    // After `watts`, whose heading it would otherwise take for a unit alone.
+    Column::number("ghz", Measure::Gigahertz).aliases(&["clock", "frequency"]),
     // A heading that is only a unit goes to the first column that it could be.
     Column::number("watts", Measure::Watts).aliases(&["power", "draw"]),
     Column::number("idle_watts", Measure::Watts).aliases(&["idle", "idle power"]).optional(),
-    Column::number("hs23", Measure::Ratio).aliases(&["hepscore23", "hepscore", "work", "score"]),
+    Column::number("hs23", Measure::Score).aliases(&["hepscore23", "hepscore", "work", "score"]),
     // Expected in such a table, though nothing needs it.
     Column::text("year").optional(),
 ];

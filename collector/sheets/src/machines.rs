@@ -13,7 +13,7 @@ pub const SOCKETS: Column = Column::number("sockets", Measure::Count).optional()
 /// The hardware threads of all its sockets.
 pub const THREADS: Column = Column::number("threads", Measure::Count).optional();
 /// All its memory.
-pub const MEMORY_GIB: Column = Column::number("memory_gib", Measure::Ratio)
+pub const MEMORY_GIB: Column = Column::number("memory_gib", Measure::Gibibytes)
     .aliases(&["memory gb", "ram gib", "ram gb"])
     .optional();
 
@@ -37,6 +37,9 @@ pub fn estimate(row: &Row, cores: Option<u32>) -> Result<Option<Estimate>, Failu
         memory_gib: within("memory_gib", gib)?,
         ..Description::default()
     };
+    if machine.sockets.zip(machine.threads).is_some_and(|(sockets, threads)| threads < sockets) {
+        return Err(row.refuse("it has fewer threads than sockets; count those of all sockets"));
+    }
     machine.estimate().map(Some).ok_or_else(|| {
         let cpu = cpu.escape_debug();
         row.refuse(format_args!(

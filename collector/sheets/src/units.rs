@@ -7,10 +7,16 @@ use crate::Decimal;
 pub enum Measure {
     /// A small number with no unit, such as a PUE.
     Ratio,
+    /// A number of any size with no unit, such as a benchmark's.
+    Score,
     /// A whole number.
     Count,
     /// From W, kW, mW or MW.
     Watts,
+    /// From kHz, MHz or GHz.
+    Gigahertz,
+    /// Of memory, which is sold by the GB and comes by the GiB.
+    Gibibytes,
     /// From flops up to Tflops.
     Kflops,
     /// From a currency or its cents, per Wh, kWh or MWh.
@@ -77,8 +83,8 @@ impl Unit {
     /// Whether a heading of this unit alone, such as `kW` or `EUR/MWh`, says what it holds.
     pub fn names(self, measure: Measure) -> bool {
         match measure {
-            Measure::Ratio | Measure::Count => false,
-            Measure::Watts | Measure::Kflops => self.amount.is_some(),
+            Measure::Ratio | Measure::Score | Measure::Count | Measure::Gibibytes => false,
+            Measure::Watts | Measure::Gigahertz | Measure::Kflops => self.amount.is_some(),
             Measure::PricePerKwh | Measure::GramsPerKwh => self.amount.and(self.per).is_some(),
         }
     }
@@ -129,7 +135,9 @@ impl Measure {
                 (Some(per), _) => (&mut unit.per, per),
                 (_, Self::Ratio) if matches!(&*lower, "ratio" | "factor") => continue,
                 (_, Self::Count) if matches!(&*lower, "count" | "number" | "cores") => continue,
-                (_, Self::Ratio | Self::Count) => return None,
+                (_, Self::Gibibytes) if matches!(&*lower, "gib" | "gb") => continue,
+                (_, Self::Ratio | Self::Score | Self::Count | Self::Gibibytes) => return None,
+                (_, Self::Gigahertz) => (&mut unit.amount, frequency(&lower)?),
                 (_, Self::Watts) => (&mut unit.amount, power(word)?),
                 (_, Self::Kflops) => (&mut unit.amount, speed(&lower)?),
                 (_, Self::GramsPerKwh) => match without_gas(&lower) {
@@ -153,7 +161,9 @@ impl Measure {
 
     pub(crate) fn units_taken(self) -> &'static str {
         match self {
-            Self::Ratio | Self::Count => "give a plain number, with no unit",
+            Self::Ratio | Self::Score | Self::Count => "give a plain number, with no unit",
+            Self::Gigahertz => "give GHz, MHz or kHz",
+            Self::Gibibytes => "give GiB",
             Self::Watts => "give W or kW",
             Self::Kflops => "give kflops, Mflops or Gflops",
             Self::PricePerKwh => "give a price per kWh or per MWh, such as EUR/MWh or ct/kWh",
@@ -167,8 +177,9 @@ impl Measure {
         match self {
             Self::Ratio => size < 1e3,
             Self::Count => value.scaled(0).is_some(),
-            Self::Watts => size < 1e5,
-            Self::Kflops => true,
+            Self::Watts | Self::Gibibytes => size < 1e5,
+            Self::Gigahertz => (0.01..20.0).contains(&size),
+            Self::Score | Self::Kflops => true,
             Self::PricePerKwh if matches!(unit.currency, Some("EUR" | "GBP" | "USD" | "CHF")) => {
                 size < 20.0
             }
@@ -195,6 +206,10 @@ fn power(word: &str) -> Option<i32> {
         ("MW", _) => Some(6),
         _ => None,
     }
+}
+
+fn frequency(word: &str) -> Option<i32> {
+    ["khz", "mhz", "ghz"].iter().position(|known| *known == word).map(|at| at as i32 * 3 - 6)
 }
 
 fn speed(word: &str) -> Option<i32> {

@@ -189,6 +189,33 @@ fn field_data_from_electricity_maps_loads_as_it_is() {
 }
 
 #[test]
+fn clocks_scores_and_memory_are_read_with_their_units_and_their_thousands() {
+    let curve = |text: &str| {
+        let curves = roost_sheets::curves::parse("t.csv", text).map_err(|it| it.to_string())?;
+        let points = curves.models[0].curve.points().iter();
+        Ok::<_, String>(points.map(|it| (it.clock.ghz(), it.work)).collect::<Vec<_>>())
+    };
+    for text in [
+        "machine,ghz,watts,hs23\na,2.5,500,\"1,840\"\na,2,300,900",
+        "machine,MHz,watts,hs23\na,2500,500,1840\na,2000,300,900",
+        "machine,frequency (kHz),watts,work\na,2500000,500,1840\na,2000000,300,900",
+        "machine,clock ghz,watts,score\na,2.5 GHz,500,1840\na,2000 MHz,300,900",
+    ] {
+        assert_eq!(curve(text), Ok(vec![(2.5, 1840.0), (2.0, 900.0)]), "{text}");
+    }
+    let doubt = curve("machine,ghz,watts,hs23\na,3,500,\"1,840\"\na,2,300,900").unwrap_err();
+    assert!(doubt.contains("could be 1840 or 1.84"), "{doubt}");
+
+    let memory = |cell: &str| {
+        let sheet = column(roost_sheets::machines::MEMORY_GIB, "memory_gib", &[cell])?;
+        Ok::<_, String>(sheet.rows[0].number("memory_gib").unwrap().to_f64())
+    };
+    assert_eq!(["1024 GB", "1 024GiB", "62,5"].map(memory), [1024.0, 1024.0, 62.5].map(Ok));
+    assert!(memory("1,024").unwrap_err().contains("could be 1024 or 1.024"));
+    assert!(memory("4096 MB").unwrap_err().contains("give GiB"));
+}
+
+#[test]
 fn a_table_past_its_limits_is_refused_where_it_passes_them() {
     let columns = [Column::text("node")];
     let refusal = |text: String| Sheet::parse("t.csv", text, &columns).unwrap_err().to_string();

@@ -17,7 +17,7 @@ const MAX_MODEL_CHARS: usize = 300;
 /// The last aliases are the headings of HEPiX's table.
 const COLUMNS: [Column; 3] = [
     Column::text("model").aliases(&["hardware", "hardware model", "cpu model", "processor", "cpu"]),
-    Column::number("hs23", Measure::Ratio).aliases(&["hepscore23", "hepscore", "score"]),
+    Column::number("hs23", Measure::Score).aliases(&["hepscore23", "hepscore", "score"]),
     Column::number("threads", Measure::Count).aliases(&["ncores"]).optional(),
 ];
 

@@ -30,7 +30,7 @@ Examples:
       --idle-watts 60 --max-watts 160 --sleep-watts 3 --html savings.html
   roost --data-dir /var/lib/roost simulate power --cpus 512 --cores-per-node 32 \\
       --idle-watts 120 --max-watts 450 --sleep-watts 8 --config /etc/roost/collector.toml
-  roost simulate power trace.swf.gz --machines machines.csv --curves curves.csv --sleep-watts 8 \
+  roost simulate power trace.swf.gz --machines machines.csv --curves curves.csv --sleep-watts 8 \\
       --limit 60% --hours 'mon-fri 13:00-18:00' --price 0.25 --currency EUR")]
 pub struct Power {
     #[command(flatten)]
