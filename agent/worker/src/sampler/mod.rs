@@ -1,5 +1,8 @@
 //! The loop that reads the machine, keeps the splitter and writes it to the spool.
 
+mod beat;
+mod start;
+
 use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
@@ -9,7 +12,7 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use roost_meters::Meters;
-use roost_model::{Exit, KflopsSource, Moment, Splitter, Timestamp};
+use roost_model::{KflopsSource, Moment, Splitter};
 use roost_program::Failure;
 use roost_program::clock::now as wall_clock;
 use roost_program::logging::Warning;
@@ -19,25 +22,21 @@ use crate::activity::LoadWatch;
 use crate::alarm::Alarm;
 use crate::checkpoint::Checkpoint;
 use crate::clock::{self, Clock};
-use crate::condor::{self, Worker};
+use crate::condor::Worker;
 use crate::cpu::Processes;
-use crate::local::{self, Local};
+use crate::facts;
+use crate::local::Local;
 use crate::outbox::Outbox;
 use crate::readings::{Coverage, Reading};
-use crate::rest::{Absence, Rest, RestRequests};
+use crate::rest::{Rest, RestRequests};
 use crate::restrict::Pace;
 use crate::source::Source;
-use crate::spool::{Journal, Spool};
+use crate::spool::Journal;
 use crate::view::View;
-use crate::{Settings, facts, kflops};
+use beat::on_the_beat;
 
 /// Covers the moment between a short attempt's starter exiting and its ad being written.
 const SETTLE_DELAY: Duration = Duration::from_millis(300);
-/// So that a new node shows its watts at once.
-const FIRST_SAMPLE: Duration = Duration::from_secs(1);
-/// Samples fall on these steps of the wall clock. A pool's then reach the collector in groups,
-/// which cost it far less than being woken for each.
-const BEAT: Duration = Duration::from_millis(250);
 /// After a look, the sampler rests for this many times the CPU time that the look took, which
 /// holds it to about 5% of a core however fast jobs come and go.
 const REST: u32 = 20;
@@ -67,91 +66,6 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// Takes up from the spool's checkpoint, and has taken its first reading when it returns.
-    /// Also gives what the machine did before this boot, where that is known.
-    pub fn start(
-        settings: &Settings,
-        mut spool: Spool,
-        alarm: Alarm,
-        local: Option<local::Events>,
-    ) -> Result<(Self, Option<Absence>), Failure> {
-        let saved = Checkpoint::load(&mut spool, &settings.data_dir)?;
-        let mut clock = Clock::start().map_err(proc_failure)?;
-        let (mut condor, mut coverage) = (condor::Saved::default(), Coverage::Unknown);
-        let mut absence = None;
-        let (mut splitter, mut reading) = match saved {
-            None => (
-                Splitter::new(clock.now(), wall_clock()),
-                Reading::take(clock.now()).map_err(proc_failure)?,
-            ),
-            Some(saved) => {
-                let mut splitter = saved.splitter.into_owned();
-                condor = saved.condor.map(Cow::into_owned).unwrap_or_default();
-                match clock.is_same_boot(&saved.clock) {
-                    // An embedded agent is not meant to be there between its commands.
-                    true if local.is_none() => coverage = Coverage::Missed,
-                    true => {}
-                    false => {
-                        condor.rebooted();
-                        absence = saved.absence;
-                    }
-                }
-                let booted = wall_clock() - clock::uptime();
-                clock = clock.after(&saved.clock, saved.reading.at, booted, &mut splitter);
-                if let Some(id) = saved.local {
-                    splitter.end(id, saved.reading.at, Exit::Lost);
-                }
-                (splitter, saved.reading)
-            }
-        };
-        let source = match local {
-            Some(events) => Source::Local(Box::new(Local::new(events))),
-            None => Source::Condor(Box::new(Worker::new(condor, clock.now()))),
-        };
-        let mut facts = facts::gather(settings);
-        let benchmark = settings
-            .benchmark
-            .then(|| kflops::find(&settings.data_dir, &facts.hardware, alarm.nudge()));
-        if source.local().is_some() {
-            // It must not run beside the one command that is being metered.
-            facts.kflops = benchmark
-                .iter()
-                .find_map(|found| found.recv().ok())
-                .map(|figure| (figure, KflopsSource::Benchmark));
-        }
-        source.correct(&mut facts);
-        // Last, since the meters count from when they are opened.
-        let meters = Meters::open(&settings.meters, Some(&settings.data_dir), settings.interval)?;
-        facts.full_load = meters.full_load();
-        if let Some(absence) = absence {
-            reading = reading.bridge(absence, clock.at(Duration::ZERO), &meters, &mut splitter);
-            coverage = Coverage::Missed;
-        }
-        let mut sampler = Self {
-            outbox: Arc::new(Outbox::new(spool, facts, alarm.nudge())),
-            alarm,
-            meters,
-            processes: Processes::new("/proc"),
-            sysfs: settings.sysfs().to_owned(),
-            source,
-            splitter,
-            interval: settings.interval,
-            reading: (reading, coverage),
-            rest: Rest::default(),
-            pace: Pace::FULL,
-            load: LoadWatch::default(),
-            next_sample: clock.now() + FIRST_SAMPLE.min(settings.interval),
-            next_interfaces: clock.now() + facts::INTERFACE_REFRESH,
-            clock,
-            benchmark,
-            journal: Journal::default(),
-            warning: Warning::default(),
-        };
-        sampler.look(true).map_err(proc_failure)?;
-        sampler.save();
-        Ok((sampler, absence))
-    }
-
     pub fn run(
         mut self,
         stop: &AtomicBool,
@@ -324,34 +238,6 @@ impl Sampler {
     }
 }
 
-/// Moves a `wait` from `wall` so that it ends on the nearest [`BEAT`], if every `interval` can.
-fn on_the_beat(wait: Duration, interval: Duration, wall: Timestamp) -> Duration {
-    let beat = BEAT.as_micros();
-    if interval < 4 * BEAT || !interval.as_micros().is_multiple_of(beat) {
-        return wait;
-    }
-    let end = (wall + wait + BEAT / 2).since(Timestamp::MIN).as_micros();
-    Timestamp::from_micros((end - end % beat) as i64).since(wall)
-}
-
 fn proc_failure(error: io::Error) -> Failure {
     Failure::failed(format!("cannot read /proc: {error}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sample_moves_to_the_nearest_beat_unless_its_interval_is_short_or_odd() {
-        let wait = |interval, wall: i64| {
-            let interval = Duration::from_millis(interval);
-            on_the_beat(interval, interval, Timestamp::from_micros(wall * 1000)).as_millis()
-        };
-        assert_eq!(
-            [wait(10_000, 5000), wait(10_000, 5100), wait(10_000, 5249)],
-            [10_000, 9900, 10_001]
-        );
-        assert_eq!([wait(500, 5100), wait(1100, 5100)], [500, 1100]);
-    }
 }
