@@ -22,7 +22,7 @@ use super::users::{self, USERS};
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// One a day, all before the longest past that the nodes can have.
-const IMPORTED_JOBS: u32 = 18;
+const IMPORTED_JOBS: u32 = 9;
 /// A month's budgets, by the node: one roomy, one tight and one soon used up.
 const BUDGETS: [(&str, &str, &str, u32); 3] = [
     ("--centre", "Physical sciences", "--cost", 25),
@@ -67,7 +67,7 @@ pub fn hear_checkpoints(ledger: &mut Ledger) -> Result<(), Failure> {
     Ok(ledger.hear(&heard)?)
 }
 
-/// Imports some jobs from the start of last month, so that it has a bill on any date, and closes it.
+/// Imports some jobs of a retired machine, so that last month has a bill on any date, and closes it.
 pub fn close_last_month(dir: &Path, ledger: &mut Ledger) -> Result<(), Failure> {
     let zone = ledger.time_zone()?;
     let (month, mut ads) = (site::last_month(&zone), String::new());
@@ -81,7 +81,7 @@ pub fn close_last_month(dir: &Path, ledger: &mut Ledger) -> Result<(), Failure> 
             "GlobalJobId = \"{}#{id}#{from}\"\nClusterId = {}\nProcId = 0\nUser = \"{}\"\n\
              AcctGroup = \"{}\"\nRequestCpus = {}\nJobStatus = 4\nExitCode = 0\nQDate = {from}\n\
              JobCurrentStartDate = {from}\nCompletionDate = {until}\n\
-             LastRemoteHost = \"slot1@sim-rack-01\"\n*** ProcId = 0\n",
+             LastRemoteHost = \"slot1@sim-retired\"\n*** ProcId = 0\n",
             job.schedd,
             id.cluster,
             job.user,
@@ -92,7 +92,8 @@ pub fn close_last_month(dir: &Path, ledger: &mut Ledger) -> Result<(), Failure> 
     let (file, rack) = (dir.join("simulated-history"), &MODELS[0]);
     std::fs::write(&file, ads).map_err(Failure::failed)?;
     let (watts, cores) = (rack.full_load.get().to_string(), rack.cores.to_string());
-    run(dir, &["import", &file.to_string_lossy(), "--watts", &watts, "--cores", &cores])?;
+    let (file, pue) = (file.to_string_lossy(), rack.pue.to_string());
+    run(dir, &["import", &file, "--watts", &watts, "--cores", &cores, "--pue", &pue])?;
     ledger.close_month(month, true, &Ground::ALL, &author())?;
     Ok(())
 }

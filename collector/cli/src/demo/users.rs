@@ -81,8 +81,9 @@ impl User {
             cores: self.cores,
             gpus: Vec::new(),
         };
-        let busy = if self.habit == Habit::Overasks { 0.125 } else { 0.8 + 0.19 * luck };
-        let memory = self.cores * MIB_PER_CORE;
+        let (busy, asked) =
+            if self.habit == Habit::Overasks { (0.125, 2) } else { (0.8 + 0.19 * luck, 1) };
+        let memory = self.cores * MIB_PER_CORE * asked;
         let footprint = Footprint {
             memory_mib: Some(memory),
             memory_used_mib: Some((f64::from(memory) * busy) as u32),

@@ -111,7 +111,7 @@ fn page(
     };
     if let Some((it, facility)) = nodes.watts {
         let [it, facility] = [it, facility].map(roost_program::table::watts_for_people);
-        now += &format!(" It draws {it}, or {facility} with its PUE.");
+        now += &format!("\nIt draws {it}, or {facility} with its PUE.");
     }
     writeln!(out, "{}\n", paragraph(&now))?;
     periods.write(Format::Table, out)?;

@@ -62,9 +62,15 @@ impl Savings {
         }
         let last = row("total", &total);
         let rows = nodes.iter().map(|(node, savings)| row(node.as_str(), savings));
-        context.rows(rows::table(&last, rows.chain([last.clone()])).brief(
-            "node asleep_seconds saved_facility_kwh cost co2e_kg? slowed_seconds? clock_saved_facility_kwh clock_cost?",
-        ))?;
+        let delay = &total.1.delay;
+        let brief = match delay.slowed.is_zero() && delay.paused.is_zero() {
+            true => "node asleep_seconds saved_facility_kwh cost co2e_kg?",
+            false => {
+                "node asleep_seconds saved_facility_kwh cost co2e_kg? slowed_seconds? \
+                 clock_saved_facility_kwh clock_cost?"
+            }
+        };
+        context.rows(rows::table(&last, rows.chain([last.clone()])).brief(brief))?;
         context.note(METHOD);
         if !total.1.delay.slowed.is_zero() {
             context.note(CLOCK_METHOD);

@@ -264,7 +264,7 @@ pub(crate) fn presented(table: Table, query: &Query) -> Table {
     }
     let brief = match (&query.by[..], query.wasted) {
         ([], _) => {
-            "schedd? job attempt user node start? seconds outcome facility_kwh cost quality?"
+            "job schedd? attempt user node start? seconds outcome facility_kwh cost quality?"
         }
         (_, true) => keys_and!(
             "schedd?",
