@@ -71,7 +71,9 @@ const clocks = new Map();
 /** Times are shown in the site's zone, in which its days and months are billed. @param {string | null} name */
 export function useZone(name) {
   try {
-    zone = new Intl.DateTimeFormat(undefined, { timeZone: name ?? "UTC" }).resolvedOptions().timeZone;
+    zone = name ?? "UTC";
+    // This throws for a zone that the browser does not know.
+    new Date().toLocaleString(undefined, { timeZone: zone });
   } catch {
     zone = "UTC";
   }
@@ -95,6 +97,9 @@ export function time(when) {
   const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
   return clock({ year, month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }).format(date);
 }
+
+/** The collector's words, with their times in the site's zone. @param {string | null} text */
+export const withTimes = (text) => text?.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, time);
 
 /** The site's date, as YYYY-MM-DD, and its time of day, as HH:MM. @param {number} when */
 export function civil(when) {

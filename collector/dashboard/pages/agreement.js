@@ -33,7 +33,7 @@ function terms(row) {
   return card("Terms", null, facts([
     ["User", row.user],
     ["Schedd", row.schedd],
-    ["What", `${row.label} (${row.origin})`],
+    ["What", row.origin === "adopted" ? `${row.label}, found in the queue` : row.label],
     ["Made", format.time(row.made)],
     ["State", standing(row.state)],
     ["Version", String(row.version)],
@@ -55,7 +55,7 @@ async function jobs({ schedd, origin, deadline }, path, signal) {
     none: "No job has been queued.",
     columns: [
       { label: "Job", show: ({ job, attempts }) => (attempts ? jobLink({ job, schedd }) : job) },
-      ...(origin === "dag" ? [{ label: "Node", key: "dag_node" }] : []),
+      ...(origin === "dag" ? [{ label: "DAG node", key: "dag_node" }] : []),
       { label: "State", key: "state", show: (row) => standing(row.state) },
       figure("Attempts", "attempts", format.number),
       figure("Run time", "seconds", format.duration),
@@ -81,7 +81,7 @@ async function history(id, path, signal) {
       { label: "Event", show: (row) => (row.time ? standing(row.event) : "Total") },
       { label: "Policy", show: (row) => row.policy },
       { label: "Job", show: (row) => row.job },
-      { label: "Detail", kind: "prose", show: (row) => (row.facility_joules == null ? row.detail : `${format.precise(row.facility_joules)} J; ${row.detail}`) },
+      { label: "Detail", kind: "prose", show: (row) => (row.facility_joules == null ? format.withTimes(row.detail) : `${format.precise(row.facility_joules)} J; ${row.detail}`) },
       { label: "Trigger", kind: "prose", show: (row) => row.trigger },
     ],
   });
@@ -95,7 +95,7 @@ export function agreement({ choices: { id = "" }, signal }) {
     const [row] = (await get("agreements", { id }, signal)).rows;
     if (!row) throw new Error(`There is no agreement ${id}.`);
     const path = `agreements/${id}`;
-    const risk = row.risk && h("p", { class: "notice" }, sentence(`at risk: ${row.risk}.`));
+    const risk = row.risk && h("p", { class: "notice" }, sentence(`at risk: ${format.withTimes(row.risk)}.`));
     return [risk, figures(row), terms(row), ...(await Promise.all([jobs(row, path, signal), history(id, path, signal)]))];
   });
   return [heading(`Agreement ${id}`), content];

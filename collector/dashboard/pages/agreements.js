@@ -47,7 +47,7 @@ export function risks(signal, counted) {
     const items = rows.map((row) =>
       h("li", {},
         h("div", { class: "row spread" }, h("span", {}, agreementLink(row), ` · ${row.user} · ${row.label}`), standing(row.outcome)),
-        note(`Due ${format.time(row.deadline)}: ${row.risk}`)));
+        note(`Due ${format.time(row.deadline)}: ${format.withTimes(row.risk)}`)));
     const rest = total > rows.length && h("a", { href: link("agreements", { only: "at-risk" }), "data-key": "risks" }, `All ${format.number(total)}`);
     update(list, total > 0 && card("Deadlines at risk", rest, h("ul", { class: "list" }, ...items)));
     counted?.(total);

@@ -39,12 +39,13 @@ export function budgets({ signal }) {
         { label: "For", key: "name", show: holderLink },
         figure("Budget", "budget", amount),
         figure("Used", "used", amount),
-        { label: "Share used", key: "used_percent", show: (row) => shareBar(row.used_percent / 100, TONES[row.state] ?? "other") },
+        { label: "Share used", show: (row) => shareBar(row.used_percent / 100, TONES[row.state] ?? "other") },
+        figure("Percent", "used_percent", (percent) => format.percent(percent == null ? null : percent / 100)),
         figure("By the month’s end", "projected", amount),
         { label: "State", key: "state", show: ({ state }) => mark(TONES[state], state?.replace("-", " ")) },
       ],
     });
-    return [...warnings(answer), card("This month", csv("budgets", "budgets", {}), element, note("A budget warns. It never stops a job."))];
+    return [...warnings(answer), card("This month", csv("budgets", "budgets", {}), element, note("A budget warns, and never stops a job. Its pace counts once three days of the month have passed."))];
   });
   return [heading("Budgets"), content];
 }

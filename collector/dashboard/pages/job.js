@@ -52,8 +52,8 @@ function timeline(attempts, terms, caller) {
   return card("Attempts", null, h("ul", { class: "timeline" }, ...items), axis);
 }
 
-/** @param {Row[]} terms @param {Row} job */
-async function sumTable(terms, job) {
+/** @param {Row[]} terms @param {Row} job @param {HTMLElement} download */
+async function sumTable(terms, job, download) {
   const total = Object.fromEntries(["facility_joules", "facility_kwh", "cost", "co2e_kg"].map((key) => [key, job[key]]));
   /** The total has no factors. @param {string} label @param {string} key */
   const exact = (label, key) => figure(label, key, (value) => (value === undefined ? "" : format.precise(value)));
@@ -72,7 +72,7 @@ async function sumTable(terms, job) {
   ];
   const list = await table({ label: "Terms", columns, source: held(() => terms), none: "", total });
   const charged = terms[0].split === "share" ? "its share of the node’s draw" : "the node’s whole draw";
-  return card("The sum", null, list.element, note(`A new term begins where the PUE, the price or the carbon intensity changes. An attempt’s watts are ${charged}.`));
+  return card("The sum", download, list.element, note(`A new term begins where the PUE, the price or the carbon intensity changes. An attempt’s watts are ${charged}.`));
 }
 
 /** For a number that several schedds have used. @param {Row[]} jobs */
@@ -115,13 +115,16 @@ export function job({ caller, choices: { id = "", schedd }, period, signal }) {
       const own = attempts.filter((row) => terms.some((term) => ["user", "attempt", "node", "slot"].every((key) => term[key] === row[key]) && term.start === row.start));
       const { user, group, schedd, cores } = terms[0];
       const agreement = submissions.find((row) => row.user === user)?.agreement;
-      const about = [user && `User ${user}`, group && `group ${group}`, schedd && `schedd ${schedd}`, cores && format.count(cores, "core")];
+      const about = [
+        user && ["User ", h("a", { href: link("jobs", { user }) }, user)], group && [`group ${group}`], schedd && [`schedd ${schedd}`], cores && [format.count(cores, "core")],
+        agreement && [h("a", { href: link("agreement", { id: agreement }) }, "Its agreement")],
+      ];
       return [
-        h("p", { class: "faint" }, about.filter(Boolean).join(" · "), agreement && " · ", agreement && h("a", { href: link("agreement", { id: agreement }) }, "Its agreement")),
-        inPeriod(one, parts.find(isOwn), days(period)), jobTotals(one), timeline(own, terms, caller), await sumTable(terms, one),
+        h("p", { class: "faint" }, ...about.filter(Boolean).flatMap((part) => [" · ", ...part]).slice(1)),
+        inPeriod(one, parts.find(isOwn), days(period)), jobTotals(one), timeline(own, terms, caller), await sumTable(terms, one, csv(`job-${id}`, path, { schedd })),
       ];
     });
     return [...warnings(answer), ...(await Promise.all(namesakes)).flat()];
   });
-  return [heading(`Job ${id}`, csv(`job-${id}`, path, { schedd })), content];
+  return [heading(`Job ${id}`), content];
 }

@@ -75,15 +75,16 @@ export function powerChart(steps) {
   if (!metered.length) return empty("No node reported its power in this period.");
   const seconds = metered.reduce((so, step) => so + step.seconds, 0);
   const means = [...USES, FACILITY].map(({ key }) => [key, metered.reduce((joules, step) => joules + step[key] * step.seconds, 0) / seconds]);
+  const limits = steps.flatMap((step) => step.limit_watts ?? []);
   return chart({
     label: "The pool’s power by use",
     steps,
     layers: USES,
-    lines: steps.some((step) => step.limit_watts != null) ? [FACILITY, LIMIT] : [FACILITY],
+    lines: limits.length ? [FACILITY, LIMIT] : [FACILITY],
     show: format.watts,
     name: (step) => format.time(step.time),
     ticks: (most) => timeTicks(steps, most),
-    summary: ["Mean", Object.fromEntries(means)],
+    summary: ["Mean", { ...Object.fromEntries(means), limit_watts: limits.reduce((so, watts) => so + watts, 0) / limits.length }],
   });
 }
 
