@@ -11,6 +11,8 @@ import { setTimeout as pause } from "node:timers/promises";
 import { promisify } from "node:util";
 
 export const PATIENCE_MS = 120_000;
+/** The demo's time zone. */
+export const ZONE = "Asia/Kolkata";
 
 const endings = [];
 after(async () => {
@@ -60,23 +62,25 @@ export function start(program, words, env = {}) {
 
 function site(address, folder) {
   const roost = async (...words) => (await run(binary("roost"), ["--data-dir", folder, ...words], { maxBuffer: 1 << 26 })).stdout;
+  async function answer(token, path) {
+    const response = await fetch(`${address}/api/v1/${path}`, { headers: { Authorization: `Bearer ${token}` } });
+    const body = await response.json();
+    assert.equal(response.status, 200, body.error);
+    return body;
+  }
   return {
     address,
     folder,
     roost,
     rows: async (...words) => JSON.parse(await roost(...words, "--format", "json")),
     token: async (...words) => (await roost("token", "create", "--role", ...words)).trim(),
-    async api(token, path) {
-      const response = await fetch(`${address}/api/v1/${path}`, { headers: { Authorization: `Bearer ${token}` } });
-      const answer = await response.json();
-      assert.equal(response.status, 200, answer.error);
-      return answer.rows;
-    },
+    answer,
+    api: async (token, path) => (await answer(token, path)).rows,
   };
 }
 
 export async function demo(nodes, env = {}) {
-  const program = start(binary("roost"), ["demo", "--nodes", String(nodes)], { TZ: "Asia/Kolkata", ...env });
+  const program = start(binary("roost"), ["demo", "--nodes", String(nodes)], { TZ: ZONE, ...env });
   const [url, address, admin] = await program.says(/^((http:\S+)\/#token=(\S+))\n/m);
   const [folder] = await program.says(/--data-dir (\S+) /);
   return { ...site(address, folder), url, admin, stop: program.stop };

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { demo, eventually } from "../programs.js";
-import { assertShows, go, open, rowsOf, shows, tile } from "./reader.js";
+import { assertShows, at, go, open, rowsOf, shows, tile } from "./reader.js";
 
 const site = await demo(12);
 const list = (...flags) => site.rows("agreement", "list", ...flags);
@@ -49,4 +49,47 @@ test("a deadline at risk is on the overview, and another user sees nothing of it
   assert.equal(await other.getByRole("region", { name: "Deadlines at risk" }).count(), 0);
   await go(other, `#/agreement?id=${agreement}`);
   assert.equal(await other.getByRole("alert").innerText(), `There is no agreement ${agreement}.`);
+});
+
+test("an open agreement shows the attempt of its job that has run, and that job leads back to it", async (t) => {
+  const { agreement } = (await list()).find((row) => row.label === "survey.sub");
+  const [{ facility_joules }] = await site.rows("report", "--job", "1.0");
+  const page = await at(t, site, `#/agreement?id=${agreement}`, `Agreement ${agreement}`);
+  const jobs = await rowsOf(page, "Job agreements");
+  assert.deepEqual(jobs.map((row) => [row.Job, row.State, row.Attempts]), [["1.0", "completed", "1"], ["1.1", "idle", "0"]]);
+  assertShows(await tile(page, "Energy"), facility_joules);
+  await page.getByRole("link", { name: "1.0", exact: true }).click();
+  await shows(page, "Job 1.0");
+  await page.getByRole("link", { name: "Its agreement" }).click();
+  await shows(page, `Agreement ${agreement}`);
+});
+
+test("a DAG met its deadline, and the pool missed another", async (t) => {
+  const outcomes = async () => (await list("--state", "ended")).filter((row) => row.deadline).map((row) => `${row.origin} ${row.outcome}`).sort();
+  await eventually(async () => assert.deepEqual(await outcomes(), ["dag met", "submitted missed"]));
+  const page = await at(t, site, "#/agreements", "Agreements");
+  assert.deepEqual([await tile(page, "Deadlines met"), await tile(page, "Missed by the pool")], ["1", "1"]);
+  await page.locator("tr", { hasText: "assembly.dag" }).getByRole("link").click();
+  await shows(page, /^Agreement \w+$/);
+  assert.deepEqual((await rowsOf(page, "Job agreements")).map((row) => row["DAG node"]), ["split", "align", "align", "merge"]);
+  assert.match((await rowsOf(page, "History"))[0].Detail, /to finish by \d+ \w+/);
+});
+
+test("the tile and the card count the same deadlines at risk, whatever the period, and the card leads to them all", async (t) => {
+  await eventually(async () => assert.equal((await list("--at-risk")).length, 1));
+  const page = await at(t, site, "#/agreements?period=dates&from=2001-01-01&to=2001-01-02", "Agreements");
+  const card = page.getByRole("region", { name: "Deadlines at risk" });
+  assert.deepEqual([await tile(page, "At risk now"), await card.locator("li").count()], ["1", 1]);
+
+  const [real] = await list("--at-risk");
+  const rows = Array.from({ length: 8 }, (_, index) => ({ ...real, agreement: String(index).repeat(14) }));
+  await page.route(/api\/v1\/agreements\?.*at_risk=true/, (route) => {
+    const limit = Number(new URL(route.request().url()).searchParams.get("limit"));
+    return route.fulfill({ json: { rows: rows.slice(0, limit), total: rows.length } });
+  });
+  await card.getByRole("link", { name: "All 8" }).waitFor();
+  assert.equal(await tile(page, "At risk now"), "8");
+  await card.getByRole("link", { name: "All 8" }).click();
+  await shows(page, "Deadlines at risk");
+  assert.equal((await rowsOf(page, "Submissions")).length, 8);
 });

@@ -4,11 +4,10 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { test } from "node:test";
 import { demo, eventually } from "../programs.js";
-import { assertShows, downloaded, go, open, rowsOf, shows, tile } from "./reader.js";
+import { assertShows, dayBefore, downloaded, go, open, rowsOf, shows, tile } from "./reader.js";
 
 const site = await demo(20);
 const [{ timezone }] = await site.api(site.admin, "whoami");
-const dayBefore = (days) => new Date(Date.now() - days * 86_400_000).toLocaleDateString("en-CA", { timeZone: timezone });
 // A day that is over, so that its figures stand still.
 const [day, dayAfter] = [dayBefore(2), dayBefore(1)];
 const ON_DAY = `period=dates&from=${day}&to=${day}`;
@@ -25,7 +24,8 @@ async function agreed(command, route, more = {}) {
 
 async function jobWithTwoAttempts() {
   const jobs = await site.rows("report", "--by", "attempt");
-  return jobs.find((row) => row.attempt === 2 && row.outcome === "completed");
+  const isAlone = ({ job, schedd }) => jobs.every((row) => row.job !== job || row.schedd === schedd);
+  return jobs.find((row) => row.attempt === 2 && row.outcome === "completed" && row.user === "sim-genome@demo" && isAlone(row));
 }
 
 async function everyPage() {
@@ -68,7 +68,7 @@ test("every page loads on a phone in the dark, and none scrolls sideways", async
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), fragment);
     const hidden = await page.locator("nav a, td, .tile").evaluateAll((all) => all.filter((one) => one.getBoundingClientRect().right > innerWidth).map((one) => one.textContent));
     assert.deepEqual(hidden, [], fragment);
-    await page.getByText(`Times in ${timezone}`).or(page.getByText("Times in Asia/Calcutta")).waitFor();
+    await page.getByText(`Times in ${timezone}`).waitFor();
     assert.doesNotMatch((await page.locator(".notice, .note, .empty").allInnerTexts()).join("\n"), /--[a-z]|[a-z]_[a-z]/, fragment);
   }
   const ground = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -118,7 +118,7 @@ test("users, groups and jobs show the figures of the API and the command, and do
     assert.equal(shown.length, Math.min(rows.length, 50));
     assertShows(shown[0].Energy, Math.max(...rows.map((row) => row.facility_joules)));
     for (const row of shown) {
-      const exact = rows.find((one) => one[by] === row[label]);
+      const exact = rows.find((one) => one[by] === row[label].replace(" in part", "") && (by !== "job" || one.schedd === row.Schedd));
       assertShows(row.Energy, exact.facility_joules);
       assertShows(row.Cost, exact.cost);
       assertShows(row["CO₂e"], exact.co2e_kg);

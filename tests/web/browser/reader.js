@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { PATIENCE_MS, atEnd, run } from "../programs.js";
+import { PATIENCE_MS, ZONE, atEnd, run } from "../programs.js";
 import { tool } from "../tools.js";
 
 const executablePath = (await run("sh", ["-c", "command -v chromium"])).stdout.trim();
@@ -41,6 +41,17 @@ export function go(page, fragment) {
     location.hash = hash;
   }), fragment);
 }
+
+/** Signs in to a demo as its admin, and opens the page with this address and heading. */
+export async function at(test, site, fragment, heading) {
+  const page = await open(test, site.url);
+  await go(page, fragment);
+  await shows(page, heading);
+  return page;
+}
+
+/** The demo's date so many days ago. */
+export const dayBefore = (days) => new Date(Date.now() - days * 86_400_000).toLocaleDateString("en-CA", { timeZone: ZONE });
 
 export function tile(page, label) {
   return page.locator(".tile", { has: page.locator("dt").getByText(label, { exact: true }) }).locator(".figure").innerText();

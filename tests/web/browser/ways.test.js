@@ -4,21 +4,13 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { demo, eventually } from "../programs.js";
-import { go, open, rowsOf, shows, tile } from "./reader.js";
+import { at, dayBefore, go, open, rowsOf, shows, tile } from "./reader.js";
 
 const site = await demo(20);
-const dayBefore = (days) => new Date(Date.now() - days * 86_400_000).toLocaleDateString("en-CA", { timeZone: "Asia/Kolkata" });
 const node = async (name) => (await site.rows("nodes")).find((row) => row.node === name);
 
-async function at(t, fragment, heading) {
-  const page = await open(t, site.url);
-  await go(page, fragment);
-  await shows(page, heading);
-  return page;
-}
-
 test("Back returns to the same order, page and search", async (t) => {
-  const page = await at(t, `#/jobs?period=dates&from=${dayBefore(2)}&to=${dayBefore(1)}`, "Jobs");
+  const page = await at(t, site, `#/jobs?period=dates&from=${dayBefore(2)}&to=${dayBefore(1)}`, "Jobs");
   await page.getByRole("button", { name: "Run time" }).click();
   await page.locator('th[aria-sort="descending"]').getByText("Run time").waitFor();
   await page.getByRole("button", { name: "Next" }).click();
@@ -40,7 +32,7 @@ test("Back returns to the same order, page and search", async (t) => {
 });
 
 test("dates given the wrong way round are the same period", async (t) => {
-  const page = await at(t, `#/overview?period=dates&from=${dayBefore(2)}&to=${dayBefore(1)}`, "Overview");
+  const page = await at(t, site, `#/overview?period=dates&from=${dayBefore(2)}&to=${dayBefore(1)}`, "Overview");
   const energy = await tile(page, "Energy");
   await go(page, `#/overview?period=dates&from=${dayBefore(1)}&to=${dayBefore(2)}`);
   await shows(page, "Overview");
@@ -50,7 +42,7 @@ test("dates given the wrong way round are the same period", async (t) => {
 
 test("a download has the rows that the search leaves, and its name says what it covers", async (t) => {
   const day = dayBefore(2);
-  const page = await at(t, `#/users?period=dates&from=${day}&to=${day}&q=GENOME`, "Users");
+  const page = await at(t, site, `#/users?period=dates&from=${day}&to=${day}&q=GENOME`, "Users");
   const save = async () => {
     const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "Download CSV" }).click()]);
     const names = readFileSync(await download.path(), "utf8").trim().split("\n").slice(1).map((line) => line.split(",")[0]);
@@ -63,7 +55,7 @@ test("a download has the rows that the search leaves, and its name says what it 
 });
 
 test("jobs show and filter by outcome, and a cost centre leads to its own bill", async (t) => {
-  const page = await at(t, "#/jobs", "Jobs");
+  const page = await at(t, site, "#/jobs", "Jobs");
   await page.getByLabel("Outcome", { exact: true }).selectOption("evicted");
   await eventually(async () => assert.deepEqual([...new Set((await rowsOf(page, "Jobs")).map((row) => row.Outcome))], ["evicted"]));
 
@@ -78,14 +70,14 @@ test("jobs show and filter by outcome, and a cost centre leads to its own bill",
 });
 
 test("a printed table has its headings", async (t) => {
-  const page = await at(t, "#/users", "Users");
+  const page = await at(t, site, "#/users", "Users");
   await page.emulateMedia({ media: "print" });
   assert.ok(await page.locator("th").getByText("Cost").isVisible());
   assert.ok(!(await page.getByText("Download CSV").isVisible()));
 });
 
 test("a refresh keeps the focus and the selected text", async (t) => {
-  const page = await at(t, "#/nodes", "Nodes");
+  const page = await at(t, site, "#/nodes", "Nodes");
   await page.getByRole("link", { name: "sim-blade-02" }).focus();
   await page.getByRole("link", { name: "sim-blade-01" }).evaluate((link) => getSelection().selectAllChildren(link));
   const focused = await page.evaluateHandle(() => document.activeElement);
@@ -98,7 +90,7 @@ test("holds, maintenance and revocation show, a lost node has no power, and Wake
   await site.roost("sleep", "sim-desk-02", "--until", "5h", "--reason", "cooling is off");
   await site.roost("maintenance", "on", "sim-desk-03");
   await site.roost("node", "revoke", "sim-desk-06");
-  const page = await at(t, "#/nodes?q=sim-desk", "Nodes");
+  const page = await at(t, site, "#/nodes?q=sim-desk", "Nodes");
   const rows = Object.fromEntries((await rowsOf(page, "Nodes")).map((row) => [row.Node, row]));
   assert.match(rows["sim-desk-02"].Held, /^asleep until \d+ \w+/);
   assert.equal(rows["sim-desk-03"].Held, "maintenance");
@@ -112,7 +104,7 @@ test("holds, maintenance and revocation show, a lost node has no power, and Wake
 });
 
 test("a double click gives one order", async (t) => {
-  const page = await at(t, "#/nodes?state=asleep", "Nodes");
+  const page = await at(t, site, "#/nodes?state=asleep", "Nodes");
   const orders = [];
   await page.route("**/api/v1/nodes/wake", (route) => orders.push(route.request().postDataJSON()) && route.continue());
   await page.getByRole("button", { name: "Wake sim-desk-02" }).click();
