@@ -1,10 +1,12 @@
 //! Turns a file's bytes into UTF-8, however it was packed or saved.
 
 use std::cell::Cell;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Take};
 
 use flate2::read::MultiGzDecoder;
 use roost_program::text::decode_stream;
+
+use super::MAX_RECORD_BYTES;
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 /// The first bytes of packed formats that are not read, and their programs.
@@ -23,7 +25,7 @@ pub(super) fn open<'a>(
 pub fn unpack<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let (mut head, mut source) = peek(source)?;
     if head.starts_with(&GZIP) {
-        (head, source) = peek(MultiGzDecoder::new(source))?;
+        (head, source) = peek(Gunzip(MultiGzDecoder::new(source.take(MAX_RECORD_BYTES as u64))))?;
     }
     if let Some((_, packer)) = OTHER_PACKERS.iter().find(|(magic, _)| head == *magic) {
         return Err(io::Error::other(format!("it is packed with {packer}: unpack it first")));
@@ -36,6 +38,22 @@ fn peek<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + '
     let mut head = Vec::new();
     source.by_ref().take(4).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(source))))
+}
+
+/// Gzipped data can go on for ever and unpack to nothing, so each read may take only so much of it.
+struct Gunzip<R>(MultiGzDecoder<Take<R>>);
+
+impl<R: Read> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.get_mut().set_limit(MAX_RECORD_BYTES as u64);
+        let read = self.0.read(buffer);
+        if self.0.get_ref().limit() == 0 {
+            return Err(io::Error::other(format!(
+                "its gzipped data holds no text for more than the limit of {MAX_RECORD_BYTES} bytes"
+            )));
+        }
+        read
+    }
 }
 
 struct Counted<'a, R> {

@@ -156,6 +156,11 @@ pub enum Problem {
     #[error("the record at line {line} is longer than the limit of {MAX_RECORD_BYTES} bytes")]
     RecordTooLong { line: u64 },
     #[error(
+        "from line {line} it goes on with no ad or event for more than the limit of \
+         {MAX_RECORD_BYTES} bytes; if the rest is sound, cut that part out"
+    )]
+    NoRecord { line: u64 },
+    #[error(
         "it unpacks to more than {MAX_UNPACK_RATIO} times its size; if it is sound, unpack it first"
     )]
     UnpacksTooFar,

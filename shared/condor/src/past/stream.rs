@@ -11,7 +11,8 @@ use super::warning::Warnings;
 use super::{Problem, event, input, job_ad, syntax};
 use crate::attributes::Attributes;
 
-/// The longest ad or event, and so the longest line. A job's ad is some kilobytes.
+/// The longest ad or event, and the longest blank or unbroken text between two. A job's ad is some
+/// kilobytes.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
 /// How many times its size gzipped input may unpack to. A history packs by less than 100.
 pub const MAX_UNPACK_RATIO: u64 = 500;
@@ -29,6 +30,8 @@ struct Piece {
     record: Record,
     line: u64,
     bytes: usize,
+    /// The bytes between it and the piece before.
+    filler: usize,
 }
 
 /// Hands each record to `take` with its line, and whether it is whole. `take` says whether the
@@ -71,6 +74,7 @@ fn scan(
     let mut source = input::open(source, &count)?;
     let (mut buffer, mut batch) = (Vec::new(), Vec::new());
     let (mut line, mut unpacked) = (1, 0);
+    let (mut filler, mut filler_line) = (0, line);
     loop {
         let kept = buffer.len();
         let wanted = FIRST_BUFFER_BYTES.max(kept);
@@ -89,8 +93,15 @@ fn scan(
             if bytes > MAX_RECORD_BYTES {
                 return Err(Problem::RecordTooLong { line });
             }
-            if found != Found::Filler {
-                batch.push(Piece { found, record: record.clone(), line, bytes });
+            if found == Found::Filler {
+                filler_line = if filler == 0 { line } else { filler_line };
+                filler += bytes;
+            } else {
+                batch.push(Piece { found, record: record.clone(), line, bytes, filler });
+                filler = 0;
+            }
+            if filler > MAX_RECORD_BYTES {
+                return Err(Problem::NoRecord { line: filler_line });
             }
             if batch.len() == MAX_BATCH && batches.send(std::mem::take(&mut batch)).is_err() {
                 return Ok(End::Whole);
@@ -120,7 +131,9 @@ fn judge(
     let (mut recognised, mut in_damage, mut habits) = (false, false, Habits::default());
     let (mut foreign_bytes, mut damaged) = (0, 0);
     let (mut torn, mut is_startds) = (None, false);
-    for Piece { found, ref record, line, bytes } in pieces {
+    // The latest piece's line, and how much of it has passed since an ad or an event.
+    let (mut last_line, mut unused) = (0, 0);
+    for Piece { found, ref record, line, bytes, filler } in pieces {
         is_startds = is_startds || job_ad::is_startds(record);
         if let Found::Torn { is_jobs_own } = found {
             torn.get_or_insert(line);
@@ -129,7 +142,7 @@ fn judge(
         if let Some(line) = torn.filter(|_| is_startds) {
             return Err(Problem::Forged { line });
         }
-        recognised |= match found {
+        let is_taken = match found {
             // A file of PER_JOB_HISTORY_DIR is one ad, with no banner.
             Found::Unclosed if !recognised && damaged == 0 => take(record, line, true, warnings),
             Found::Record | Found::Bannered => {
@@ -152,6 +165,15 @@ fn judge(
             }
             Found::Stray | Found::Filler => false,
         };
+        recognised |= is_taken;
+        unused = match (is_taken, std::mem::replace(&mut last_line, line) == line) {
+            (true, _) => 0,
+            (false, true) => unused + filler + bytes,
+            (false, false) => bytes,
+        };
+        if unused > MAX_RECORD_BYTES {
+            return Err(Problem::NoRecord { line });
+        }
         in_damage = matches!(found, Found::Stray | Found::Torn { .. } | Found::Broken);
         foreign_bytes += if recognised { 0 } else { bytes };
         if foreign_bytes > MAX_PREAMBLE_BYTES {

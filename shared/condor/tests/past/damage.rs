@@ -148,8 +148,59 @@ fn endless_or_oversized_input_is_refused() {
     assert!(matches!(endless(b'x'), Problem::RecordTooLong { line: 1 }));
     let deep = format!("{{\"ToE\": {}1{}}}", "[".repeat(100_000), "]".repeat(100_000));
     assert!(matches!(problem(deep.as_bytes()), Problem::UnknownKind));
-    let bomb = gzip(&vec![0; 1 << 20]).repeat((4 * MAX_RECORD_BYTES) >> 20);
+    let padded = [log(&[(6, "01/02 10:00:00")]).into_bytes(), vec![0; 1 << 20]].concat();
+    let bomb = gzip(&padded).repeat((5 * MAX_RECORD_BYTES) >> 20);
     assert!(matches!(problem(&bomb), Problem::UnpacksTooFar));
+}
+
+/// Repeats its bytes, and fails the test if it is read far beyond the limit.
+struct Endless {
+    bytes: Vec<u8>,
+    given: usize,
+}
+
+impl Read for Endless {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        assert!(self.given < 3 * MAX_RECORD_BYTES, "the stream is read without end");
+        let read = (&self.bytes[self.given % self.bytes.len()..]).read(buffer)?;
+        self.given += read;
+        Ok(read)
+    }
+}
+
+fn problem_of_endless(head: &[u8], unit: &[u8]) -> Problem {
+    let endless = Endless { bytes: unit.repeat(1 + 65_536 / unit.len()), given: 0 };
+    let mut reader = Reader::new(options("UTC0", None));
+    reader.read("-", head.chain(endless), |_| {}).unwrap_err().problem
+}
+
+#[test]
+fn endless_blanks_are_refused_however_they_are_saved() {
+    let (utf16, packed) =
+        ("\u{3000}".encode_utf16().flat_map(u16::to_le_bytes), gzip(&[0; 65_536]));
+    assert!(matches!(problem_of_endless(b"", b"\0"), Problem::NoRecord { line: 1 }));
+    assert!(matches!(problem_of_endless(b"\xff\xfe", b" \0"), Problem::NoRecord { line: 1 }));
+    assert!(matches!(problem_of_endless(b"", &packed), Problem::NoRecord { line: 1 }));
+    let wide = problem_of_endless(b"\xff\xfe", &Vec::from_iter(utf16));
+    assert!(matches!(wide, Problem::RecordTooLong { line: 1 }));
+}
+
+#[test]
+fn endless_text_after_a_sound_event_is_refused() {
+    let event = log(&[(1, "01/02 10:00:00")]);
+    let filling = "x".repeat(4000);
+    for unit in [" \n".to_owned(), format!("<{filling}>"), format!("{{\"{filling}\": 1}}, ")] {
+        let problem = problem_of_endless(event.as_bytes(), unit.as_bytes());
+        assert!(matches!(problem, Problem::NoRecord { line: 3 }), "{problem}");
+    }
+}
+
+#[test]
+fn endless_gzipped_data_that_holds_no_text_is_refused() {
+    let header = flate2::GzBuilder::new().extra(vec![0; 60_000]);
+    let empty = header.write(Vec::new(), flate2::Compression::default()).finish().unwrap();
+    let problem = problem_of_endless(b"", &empty).to_string();
+    assert!(problem.ends_with("no text for more than the limit of 16777216 bytes"), "{problem}");
 }
 
 #[test]

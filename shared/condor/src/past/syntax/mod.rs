@@ -17,7 +17,8 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub(super) fn next(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(Found, usize)> {
     record.clear();
     // NUL bytes are what a crash leaves in a file that was being written.
-    let is_filler = |byte: &&u8| byte.is_ascii_whitespace() || b"[],\0".contains(byte);
+    let is_filler =
+        |byte: &&u8| matches!(**byte, b'\0' | b'[' | b']' | b',') || byte.is_ascii_whitespace();
     match bytes.iter().take_while(is_filler).count() {
         // The decoder drops only the first, and files joined end to end have one each.
         0 if bytes.starts_with(BYTE_ORDER_MARK) => Some((Found::Filler, BYTE_ORDER_MARK.len())),
