@@ -142,8 +142,11 @@ impl Portion {
 
     /// The part of all its charge that is for the GPUs that it holds.
     pub(crate) fn gpu_share(&self) -> f64 {
+        if self.hold.gpus == 0 {
+            return 0.0;
+        }
         let (for_gpus, rest) = self.microjoules_before(Timestamp::MAX);
-        if self.hold.gpus > 0 { for_gpus / (rest + for_gpus) } else { 0.0 }
+        for_gpus / (rest + for_gpus)
     }
 
     /// For the machine's GPUs, and for the rest of it.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use roost_condor::past::{Reader, Sorter};
 use roost_core::Groups;
-use roost_core::accounts::past::{Recorded, Site, by_machine, mark_extra_ranks};
-use roost_core::accounts::{Grouping, NodePue};
+use roost_core::accounts::Grouping;
+use roost_core::accounts::past::{Host, Recorded, hosts, mark_extra_ranks};
 use roost_model::user::is_within;
 use roost_program::Failure;
 
@@ -46,22 +46,21 @@ impl Audit {
         let pricing = Arc::new(self.rates.pricing(context, zone.clone())?);
         let (mut tally, mut shortfalls) =
             (Tally::new(query.clone(), &pricing, None), Shortfalls::default());
-        let mut add = |attempts: &[&Recorded]| {
-            let (node, all) = (attempts[0].node_name(), attempts.iter().copied());
-            let mut site = Site::new(node, NodePue::default(), pricing.clone(), all.clone());
+        let mut add = |Host { mut site, mut attempts }: Host<'_>| {
             // The warnings are about the attempts in the report, and no others.
-            let reported = all.filter(|one| {
-                site.node = one.node_name();
+            attempts.retain(|one| {
+                if one.node.as_deref() != Some(site.node.as_str()) {
+                    site.node = one.node_name();
+                }
                 let account = one.account(&site);
                 tally.add(&account);
                 one.touches(query.period) && query.filter.admits(&account)
             });
-            let reported: Vec<_> = reported.collect();
-            shortfalls.add(&site, &reported);
-            attempts.iter().any(|one| one.shares_machine(&site))
+            shortfalls.add(&site, &attempts);
         };
-        // Who shared a machine shows only among all of its attempts. Summed runs have no machine,
-        // and sort last, when it is known whether any was shared.
+        // Who shared a machine shows only among all of its attempts, and so does whether they held
+        // more than its declared cores. Summed runs have no machine, and sort last, when it is known
+        // whether any was shared.
         let mut by_node = Sorter::default();
         let take = |mut job: Vec<Recorded>| {
             mark_extra_ranks(&mut job);
@@ -73,7 +72,7 @@ impl Audit {
                 } else if one.depends_on_others() {
                     by_node.push((false, one.host_key()), &one);
                 } else {
-                    add(&[&one]);
+                    hosts(&[one], pricing.clone()).for_each(&mut add);
                 }
             }
         };
@@ -89,7 +88,10 @@ impl Audit {
             if !is_shared {
                 attempts.iter_mut().for_each(Recorded::assume_alone);
             }
-            by_machine(&attempts).iter().for_each(|own| is_shared |= add(own));
+            for host in hosts(&attempts, pricing.clone()) {
+                is_shared = is_shared || host.is_shared();
+                add(host);
+            }
         };
         by_node.finish(add_all).map_err(Failure::failed)?;
         let report = tally.finish(&[]);

@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use ring::digest::SHA256;
 use roost_condor::past::Reader;
-use roost_core::accounts::past::{Recorded, Removal, Site, Source, Standing, Tally, by_machine};
-use roost_core::accounts::{NodePue, Pricing};
+use roost_core::accounts::past::{Recorded, Removal, Source, Tally, hosts};
 use roost_program::Failure;
 use roost_program::table::Table;
 use roost_store::Ledger;
@@ -56,10 +55,8 @@ impl Import {
         let mut attempts = Vec::new();
         self.files
             .each_job(context, (&paths, Reader::for_import), gave, |job| attempts.extend(job))?;
-        let is_shared =
-            |(site, own): (Site, Vec<&Recorded>)| own.iter().any(|one| one.shares_machine(&site));
         if attempts.iter().any(|one| one.untold.is_some())
-            && !sites(&attempts, Pricing::default()).any(is_shared)
+            && !hosts(&attempts, Arc::default()).any(|host| host.is_shared())
         {
             attempts.iter_mut().for_each(Recorded::assume_alone);
         }
@@ -89,7 +86,9 @@ impl Import {
         let Tally { added, detailed, unchanged, metered, misdated, declared_otherwise, .. } = tally;
         if added + detailed > 0 || unchanged + metered == 0 {
             let mut shortfalls = Shortfalls::default();
-            sites(attempts, ledger.pricing()?).for_each(|(site, own)| shortfalls.add(&site, &own));
+            for host in hosts(attempts, Arc::new(ledger.pricing()?)) {
+                shortfalls.add(&host.site, &host.attempts);
+            }
             context.warn(shortfalls.warnings());
         }
         context.warn((misdated > 0).then_some(Warning::Misdated(misdated)));
@@ -160,14 +159,4 @@ fn digest(path: &Path) -> std::io::Result<String> {
         file.consume(length);
     }
     Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
-/// The attempts that ran on each machine, and what bears on them there.
-fn sites(attempts: &[Recorded], pricing: Pricing) -> impl Iterator<Item = (Site, Vec<&Recorded>)> {
-    let pricing = Arc::new(pricing);
-    let ran = attempts.iter().filter(|one| one.standing == Standing::Ran && one.attempts() > 0);
-    by_machine(ran).into_iter().map(move |own| {
-        let node = own[0].node_name();
-        (Site::new(node, NodePue::default(), pricing.clone(), own.iter().copied()), own)
-    })
 }

@@ -116,14 +116,14 @@ impl Recorded {
     }
 
     /// Whether it had only a part of its machine.
-    pub fn shares_machine(&self, site: &Site) -> bool {
+    pub(super) fn shares_machine(&self, site: &Site) -> bool {
         let all = self.draw.and_then(|draw| draw.cores);
         self.crowd(site).is_some()
             || self.depends_on_others() && all > Some(self.cores.unwrap_or(1))
     }
 
     /// Gives summed earlier runs whole machines, unless their cores are known. It is for files in
-    /// which no attempt [shares its machine](Self::shares_machine).
+    /// which no machine [is shared](super::Host::is_shared).
     pub fn assume_alone(&mut self) {
         let declared = self.sources.iter_mut().map(|source| &mut source.draw);
         for draw in declared.chain([&mut self.draw]).flatten() {

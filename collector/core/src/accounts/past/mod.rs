@@ -11,7 +11,7 @@ mod sources;
 
 pub use super::draw::{Draw, Gpus};
 pub use accounts::{Site, known};
-pub use hosts::by_machine;
+pub use hosts::{Host, by_machine, hosts};
 pub use machines::{Listing, Machine, Machines};
 pub use merge::{Tally, merge};
 pub use recorded::{FileId, Recorded, Source, Standing, Untold};
