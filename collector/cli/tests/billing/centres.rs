@@ -9,6 +9,10 @@ impl Pool {
     fn load(&self, table: &str) {
         self.ok(&format!("cost-centres load {}", self.file(table)));
     }
+
+    fn list_centres(&self, list: &str) {
+        self.ok(&format!("cost-centres load --centres {}", self.file(list)));
+    }
 }
 
 #[test]
@@ -30,6 +34,7 @@ fn a_shared_users_centres_pay_together_just_what_one_would() {
         json!([["1.0", 25, 0.308625]])
     );
     pool.lines(SEPTEMBER);
+    pool.load("user,cost centre,share\nann,A,100%\nann,B,0.5%");
     pool.load("user,cost centre\nann,A\nbob,A");
     assert_eq!(
         pool.lines("2024-10"),
@@ -84,6 +89,48 @@ fn a_centre_is_found_by_its_code_or_name_and_a_users_own_address_is_never_its_ad
     pool.refuses("statement 2024-09 --centre Physic", "no cost centre `Physic`");
     let bad = pool.file("code,mail\n1,nobody");
     pool.refuses(&format!("cost-centres load --centres {bad}"), "line 2: `nobody` is not valid");
+}
+
+#[test]
+fn a_centre_that_the_table_calls_by_code_and_by_name_pays_one_standing_charge() {
+    let pool = pool();
+    pool.load("user,cost centre,share\nann,Physics,60\nann,4100,30\nann,Lab,10\nbob,Physics,");
+    pool.ok("billing set --standing-charge 5");
+    pool.list_centres("code,name\n4100,Physics");
+    assert_eq!(
+        pool.columns("statement 2024-09 --centre Physics --part lines", "item amount"),
+        json!([["standing", 5.0], ["jobs", 1.11], ["evicted", 1.23], [null, 7.34]])
+    );
+    assert_eq!(
+        pool.columns("report --by cost-centre --period 2024-09", "cost_centre cost"),
+        json!([["4100", 2.34555], ["Lab", 0.12345], ["unassigned", 1.2345]])
+    );
+}
+
+#[test]
+fn a_renamed_centre_keeps_its_closed_bills_and_no_other_gets_them() {
+    let pool = pool();
+    pool.list_centres("code,name\n4100,Physics\n4200,Biology");
+    pool.lines(SEPTEMBER);
+    pool.meter("w2", "2024-10-10T00:00:00Z", 4, &[(9, "ann@a.org", DONE)]);
+    pool.list_centres("code,name\n4100,Astronomy\n4200,Biology");
+    pool.load("user,cost centre\nann,Astronomy\nbob,Biology");
+    assert_eq!(
+        pool.columns("statement 2024-09 --centre 4100", "kind amount"),
+        json!([["charge", 1.23], ["job", null], ["total", 1.23]])
+    );
+    let centres = pool.columns("statement 2024-09 --part centres", "cost_centre centre_code");
+    assert_eq!(centres[1], json!(["Physics", "4100"]));
+    let report = |period: &str| format!("report --by cost-centre --user ann --period {period}");
+    let columns = "cost_centre cost";
+    assert_eq!(pool.columns(&report("2024-09"), columns), json!([["Physics", 1.2345]]));
+    assert_eq!(pool.columns(&report("2024"), columns), json!([["Astronomy", 2.469]]));
+    assert_eq!(
+        pool.columns("statement 2024 --carbon --part centres", "cost_centre"),
+        json!([["4100"], ["4200"], ["unassigned"], ["pool"], [null]])
+    );
+    let taken = pool.file("code,name\n4100,Astronomy\n4200,Biology\n4300,Physics");
+    pool.refuses(&format!("cost-centres load --centres {taken}"), "closed months bill Astronomy");
 }
 
 #[test]

@@ -40,7 +40,8 @@ mod waste;
 pub use attempt::{AttemptAccount, Evidence, Logged};
 pub use audit::Audit;
 pub use centres::{
-    Assignment, Centre, CostCentres, Directory, KnownNames, Payer, Shares, UnevenShares,
+    Assignment, BilledNames, Centre, CostCentres, Directory, KnownNames, Payer, Shares,
+    UnevenShares,
 };
 pub use filter::Filter;
 pub use grouping::{Grouping, Key};

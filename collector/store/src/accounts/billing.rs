@@ -177,7 +177,7 @@ pub(super) fn flag(db: &Connection, name: &str) -> Result<bool> {
 }
 
 /// A setting that is kept as JSON.
-fn stored<T: DeserializeOwned>(db: &Connection, name: &str) -> Result<Option<T>> {
+pub(super) fn stored<T: DeserializeOwned>(db: &Connection, name: &str) -> Result<Option<T>> {
     let sql = "SELECT value FROM settings WHERE name = ?";
     Ok(db.query_first(sql, [name], |row| json::<Option<T>>(row, 0))?.flatten())
 }

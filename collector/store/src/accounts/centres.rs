@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
-use roost_core::accounts::{Assignment, CostCentres, KnownNames, Payer, Shares};
-use roost_model::Timestamp;
+use roost_core::accounts::{Assignment, CostCentres, Directory, KnownNames, Payer, Shares};
+use roost_model::{Period, Timestamp};
 
 use super::billing::flag;
 use super::{Author, Snapshot, closed, zone};
@@ -41,29 +41,7 @@ impl Ledger {
                 Self::ENFORCING_GROUPS
             )));
         }
-        let old = assignments(&tx)?;
-        let table = match first_open_day(&tx)?.filter(|_| keeps_closed) {
-            Some(day) => Assignment::spliced(&old, table, day),
-            None => table.to_vec(),
-        };
-        let [old, new] =
-            [&old, &table].map(|table| table.iter().map(describe).collect::<BTreeSet<_>>());
-        for row in old.difference(&new) {
-            log(&tx, by, &format!("withdrew the charging of {row}"))?;
-        }
-        for row in new.difference(&old) {
-            log(&tx, by, &format!("charged {row}"))?;
-        }
-        tx.execute("DELETE FROM cost_centres", [])?;
-        for Assignment { user, group, first_day, last_day, payers } in &table {
-            let [first, last] = [first_day, last_day].map(|day| day.map(|day| day.to_string()));
-            for (payer, share) in payers.iter() {
-                let sql = "INSERT INTO cost_centres
-                               (user_name, group_name, first_day, last_day, centre, share)
-                           VALUES (?, ?, ?, ?, ?, ?)";
-                tx.send(sql, params![user, group, first, last, payer.to_string(), share])?;
-            }
-        }
+        let table = replace(&tx, table, keeps_closed, by)?;
         tx.commit()?;
         Ok(table)
     }
@@ -118,6 +96,60 @@ impl Snapshot<'_> {
     pub fn cost_centres(&self) -> Result<CostCentres> {
         Ok(CostCentres::new(assignments(&self.db)?, self.time_zone()))
     }
+
+    /// The same, with one name for each centre throughout `period`.
+    pub fn cost_centres_during(&self, period: Period) -> Result<CostCentres> {
+        let (table, zone) = (assignments(&self.db)?, self.time_zone());
+        Ok(CostCentres::new(self.centre_directory()?.respelled(&table, (period, zone)), zone))
+    }
+}
+
+fn replace(
+    tx: &Connection,
+    table: &[Assignment],
+    keeps_closed: bool,
+    by: &Author,
+) -> Result<Vec<Assignment>> {
+    let old = assignments(tx)?;
+    let table = match first_open_day(tx)?.filter(|_| keeps_closed) {
+        Some(day) => Assignment::spliced(&old, table, day),
+        None => table.to_vec(),
+    };
+    let [old, new] =
+        [&old, &table].map(|table| table.iter().map(describe).collect::<BTreeSet<_>>());
+    for row in old.difference(&new) {
+        log(tx, by, &format!("withdrew the charging of {row}"))?;
+    }
+    for row in new.difference(&old) {
+        log(tx, by, &format!("charged {row}"))?;
+    }
+    tx.execute("DELETE FROM cost_centres", [])?;
+    for Assignment { user, group, first_day, last_day, payers } in &table {
+        let [first, last] = [first_day, last_day].map(|day| day.map(|day| day.to_string()));
+        for (payer, share) in payers.iter() {
+            let sql = "INSERT INTO cost_centres
+                               (user_name, group_name, first_day, last_day, centre, share)
+                           VALUES (?, ?, ?, ?, ?, ?)";
+            tx.send(sql, params![user, group, first, last, payer.to_string(), share])?;
+        }
+    }
+    Ok(table)
+}
+
+/// Has the table call each centre of `directory` in one way, so that it pays its fees once.
+pub(super) fn respell(
+    tx: &Connection,
+    directory: &Directory,
+    keeps_closed: bool,
+    by: &Author,
+) -> Result<()> {
+    let since = if keeps_closed { closed::open_from(tx)? } else { Timestamp::MIN };
+    let (table, zone) = (assignments(tx)?, zone::time_zone(tx)?);
+    let respelled = directory.respelled(&table, (Period::new(since, Timestamp::MAX), &zone));
+    if respelled != table {
+        replace(tx, &respelled, keeps_closed, by)?;
+    }
+    Ok(())
 }
 
 /// The first day of which no hour is in a closed month, if any month is closed.

@@ -7,7 +7,7 @@ use roost_terms::Month;
 use super::billing::bills_key;
 use super::closed::{closed, closed_months, digest, open_from};
 use super::statements::Reread;
-use super::{Snapshot, reconciled};
+use super::{Snapshot, directory, reconciled};
 use crate::changes::{Author, give_reason, log, revision};
 use crate::columns::Int;
 use crate::error::Result;
@@ -65,6 +65,7 @@ impl Ledger {
             params![month.to_string(), Int(since), Int(until), digest(&body), body],
         )?;
         tx.execute("INSERT INTO closings (month) VALUES (?)", [month.to_string()])?;
+        directory::keep_names(&tx, &statement)?;
         reconciled::finish(&tx, ticket, months.iter().map(|&(month, _)| month).zip(terms))?;
         settings::set(&tx, settings::UNDONE_SINCE_CLOSING, "0")?;
         let grounds = statement.objections.iter().map(|one| one.ground.name());

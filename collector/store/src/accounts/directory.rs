@@ -2,20 +2,45 @@
 
 use std::collections::BTreeSet;
 
-use roost_core::accounts::{Centre, Directory, Payer};
+use roost_core::accounts::statement::Statement;
+use roost_core::accounts::{BilledNames, Centre, Directory, Payer};
 
-use super::{Author, Snapshot, centres, closed};
+use super::{Author, Snapshot, billing, centres, closed};
 use crate::changes::log;
 use crate::columns::{json, to_json};
 use crate::error::Result;
 use crate::sql::Connection;
-use crate::{Ledger, LedgerError, params};
+use crate::{Ledger, LedgerError, params, settings};
+
+const BILLED_NAMES: &str = "billed_centre_names";
 
 impl Ledger {
-    /// Replaces the list. This moves no money.
-    pub fn set_centre_directory(&mut self, centres: &[Centre], by: &Author) -> Result<()> {
+    /// Replaces the list, and joins the table's rows that it shows to be about one centre. With
+    /// `keeps_closed`, it neither changes closed months nor gives their bills to another centre.
+    pub fn set_centre_directory(
+        &mut self,
+        centres: &[Centre],
+        keeps_closed: bool,
+        by: &Author,
+    ) -> Result<()> {
         let tx = self.write()?;
         let old = directory(&tx)?;
+        let listed = Directory::new(centres.to_vec(), old.billed_names().clone());
+        let mut names = BilledNames::new();
+        for (name, key) in old.billed_names() {
+            let (had, has) =
+                (centres.iter().find(|centre| centre.key() == *key), listed.find(name));
+            if let Some((had, has)) = had.zip(has).filter(|(had, has)| keeps_closed && had != has) {
+                return Err(LedgerError::Refused(format!(
+                    "closed months bill {had} as `{name}`, which this list would make {has}: give \
+                     that centre another name, or add --adjust-closed to give it those bills"
+                )));
+            }
+            names.insert(name.clone(), has.map_or_else(|| key.clone(), Centre::key));
+        }
+        if names != *old.billed_names() {
+            settings::set(&tx, BILLED_NAMES, &to_json(&names))?;
+        }
         let [old, new] =
             [old.centres(), centres].map(|all| BTreeSet::from_iter(all.iter().map(describe)));
         for centre in old.difference(&new) {
@@ -29,6 +54,7 @@ impl Ledger {
             let sql = "INSERT INTO centre_directory VALUES (?, ?, ?)";
             tx.send(sql, params![code, name, to_json(mail)])?;
         }
+        centres::respell(&tx, &listed, keeps_closed, by)?;
         Ok(tx.commit()?)
     }
 
@@ -53,9 +79,26 @@ impl Snapshot<'_> {
 
 fn directory(db: &Connection) -> Result<Directory> {
     let sql = "SELECT code, name, mail FROM centre_directory ORDER BY code";
-    Ok(Directory::new(db.query_all(sql, [], |row| {
+    let centres = db.query_all(sql, [], |row| {
         Ok(Centre { code: row.get(0)?, name: row.get(1)?, mail: json(row, 2)? })
-    })?))
+    })?;
+    Ok(Directory::new(centres, billing::stored(db, BILLED_NAMES)?.unwrap_or_default()))
+}
+
+/// Notes whom the names in a `closed` statement stand for, so that a renamed centre keeps its bills.
+pub(super) fn keep_names(db: &Connection, closed: &Statement) -> Result<()> {
+    let listed = directory(db)?;
+    let mut names = listed.billed_names().clone();
+    for payer in closed.by_payer().into_keys().filter(|payer| matches!(payer, Payer::Centre(_))) {
+        let (name, key) = (payer.to_string().to_lowercase(), listed.key_of(payer));
+        if name != key {
+            names.insert(name, key);
+        }
+    }
+    match names == *listed.billed_names() {
+        true => Ok(()),
+        false => settings::set(db, BILLED_NAMES, &to_json(&names)),
+    }
 }
 
 /// The centre that `given` stands for, and its spelling in the table or a closed statement. So a

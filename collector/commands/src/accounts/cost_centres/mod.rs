@@ -93,7 +93,9 @@ impl CostCentres {
 
 fn load_list(context: &Context, file: &Path, change: &ChangeFlags) -> Result<(), Failure> {
     let (mut ledger, centres) = (change.open_or_create(context)?, list::read(context, file)?);
-    let set = |ledger: &mut Ledger, by: &_| ledger.set_centre_directory(&centres, by);
+    let set = |ledger: &mut Ledger, by: &_| {
+        ledger.set_centre_directory(&centres, !change.adjusts_closed(), by)
+    };
     if change.make(context, &mut ledger, set)?.is_some() {
         context.note(format_args!("centres in the list: {}", centres.len()));
         note_unlisted(context, &ledger)?;
@@ -107,14 +109,6 @@ fn note_unlisted(context: &Context, ledger: &Ledger) -> Result<(), Failure> {
     let current = table.iter().filter(|row| row.last_day.is_none());
     let payers: BTreeSet<&Payer> =
         current.flat_map(|row| row.payers.iter()).map(|one| one.0).collect();
-    let mut keys = BTreeSet::new();
-    let doubled = payers.iter().filter(|payer| !keys.insert(directory.key_of(payer)));
-    if let Some(names) = shortlist(doubled, NAMED) {
-        context.note(format_args!(
-            "the table has both a code and a name for {names}, and each would pay any standing \
-             charge: load the table again to join them"
-        ));
-    }
     let unlisted = payers
         .into_iter()
         .filter(|payer| matches!(payer, Payer::Centre(name) if directory.find(name).is_none()));
@@ -129,7 +123,7 @@ fn load(context: &Context, file: &Path, change: &ChangeFlags) -> Result<(), Fail
     let table::Loaded { rows, centres } = table::read(context, file, &ledger.centre_directory()?)?;
     let (lines, table): (Vec<usize>, Vec<Assignment>) = rows.into_iter().unzip();
     let kept = change.make(context, &mut ledger, |ledger, by| {
-        ledger.set_centre_directory(&centres, by)?;
+        ledger.set_centre_directory(&centres, !change.adjusts_closed(), by)?;
         ledger.set_cost_centres(&table, !change.adjusts_closed(), by)
     })?;
     if let Some(kept) = kept {

@@ -55,7 +55,8 @@ pub(super) fn read(context: &Context, file: &Path, listed: &Directory) -> Result
     let sheet = Sheet::read(file, &COLUMNS)?;
     sheet.notes.iter().for_each(|note| context.note(note));
     let centres = described(&sheet.rows, listed)?;
-    let (directory, mut spellings) = (Directory::new(centres.clone()), BTreeMap::new());
+    let directory = Directory::new(centres.clone(), listed.billed_names().clone());
+    let mut spellings = BTreeMap::new();
     let (mut places, mut groups) =
         (BTreeMap::new(), Vec::<(Assignment, Vec<(&Row, Payer)>)>::new());
     for row in &sheet.rows {

@@ -100,7 +100,10 @@ fn check_names(
 
 /// `now` bounds the time for which a silent or sleeping node is counted.
 fn report(snapshot: &Snapshot<'_>, query: Query, now: Timestamp) -> Result<Report, LedgerError> {
-    let centres = query.by.contains(&Grouping::CostCentre).then(|| snapshot.cost_centres());
+    let centres = query
+        .by
+        .contains(&Grouping::CostCentre)
+        .then(|| snapshot.cost_centres_during(query.period));
     let mut tally = Tally::new(query.clone(), snapshot.pricing(), centres.transpose()?);
     let has_whole_nodes = !query.wasted && !query.filter.is_about_attempts();
     match tally.totals() {

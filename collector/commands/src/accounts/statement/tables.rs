@@ -161,7 +161,10 @@ impl Cells<'_> {
                 "adjustments": self.money(due.adjustments.amount.or(Some(Money(0)))),
                 "credits": self.money(Some(due.credits)),
             };
-            let name = row! { "centre_name": payer.and_then(|payer| subject.centre(payer).name) };
+            let name = row! {
+                "centre_name": payer.and_then(|payer| subject.centre(payer).name),
+                "centre_code": payer.map(|payer| subject.centre(payer).code),
+            };
             [self.heading(), own, self.figures(&due.total(), true), name].concat()
         };
         let centres =

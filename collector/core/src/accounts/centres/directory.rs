@@ -1,9 +1,13 @@
 //! The finance office's list of cost centres: each one's code, name and addresses.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::Payer;
+use jiff::tz::TimeZone;
+use roost_model::Period;
+
+use super::{Assignment, Payer};
 
 /// A cost centre as the finance office knows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,11 +41,16 @@ pub struct Directory {
     centres: Vec<Centre>,
     /// `None` for a name that several centres have.
     places: BTreeMap<String, Option<usize>>,
+    billed_names: BilledNames,
 }
 
+/// The [`Centre::key`] of each name, in lower case, under which a closed month billed a centre.
+pub type BilledNames = BTreeMap<String, String>;
+
 impl Directory {
-    /// The centres' codes must differ.
-    pub fn new(centres: Vec<Centre>) -> Self {
+    /// The centres' codes must differ. A centre keeps its `billed_names` through a change of name,
+    /// unless another centre alone has taken one.
+    pub fn new(centres: Vec<Centre>, billed_names: BilledNames) -> Self {
         let mut places = BTreeMap::new();
         for (place, centre) in centres.iter().enumerate() {
             if let Some(name) = &centre.name {
@@ -52,7 +61,17 @@ impl Directory {
             }
         }
         places.extend(centres.iter().enumerate().map(|(place, one)| (one.key(), Some(place))));
-        Self { centres, places }
+        for (name, key) in &billed_names {
+            if let Some(place) = centres.iter().position(|centre| centre.key() == *key) {
+                places.entry(name.clone()).or_default().get_or_insert(place);
+            }
+        }
+        Self { centres, places, billed_names }
+    }
+
+    /// As they were given.
+    pub fn billed_names(&self) -> &BilledNames {
+        &self.billed_names
     }
 
     /// In the order in which they were given.
@@ -85,5 +104,29 @@ impl Directory {
     /// Whether `payer`'s lines are on `centre`'s bill.
     pub fn is(&self, centre: &Centre, payer: &Payer) -> bool {
         self.key_of(payer) == centre.key()
+    }
+
+    /// `table`, in which all the rows that hold during `period` call a centre as its last row does.
+    pub fn respelled(
+        &self,
+        table: &[Assignment],
+        (period, zone): (Period, &TimeZone),
+    ) -> Vec<Assignment> {
+        let until = |row: &Assignment| row.period(zone).overlap(period).map(|held| held.until);
+        let mut named = Vec::new();
+        for (row, until) in table.iter().filter_map(|row| Some((row, until(row)?))) {
+            let centres = row.payers.iter().filter(|one| matches!(one.0, Payer::Centre(_)));
+            named.extend(centres.map(|(payer, _)| (Reverse(until), payer)));
+        }
+        named.sort_unstable();
+        let (mut firsts, mut spellings) = (BTreeMap::new(), BTreeMap::new());
+        for (_, payer) in named {
+            spellings.insert(payer, *firsts.entry(self.key_of(payer)).or_insert(payer));
+        }
+        let mut respelled = table.to_vec();
+        for row in respelled.iter_mut().filter(|row| until(row).is_some()) {
+            row.payers = row.payers.renamed(&spellings);
+        }
+        respelled
     }
 }

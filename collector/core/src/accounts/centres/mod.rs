@@ -18,7 +18,7 @@ use roost_model::{InvalidValue, Job, Period, Timestamp};
 use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
-pub use directory::{Centre, Directory};
+pub use directory::{BilledNames, Centre, Directory};
 pub use shares::{Shares, UnevenShares};
 
 /// Who is billed for a line of a statement.
@@ -85,6 +85,13 @@ impl Assignment {
         self.user.is_none()
     }
 
+    /// From the start of its first day to the end of its last.
+    fn period(&self, zone: &TimeZone) -> Period {
+        let day = |date| Calendar::Day.period(date, zone);
+        let since = self.first_day.map_or(Timestamp::MIN, |date| day(date).since);
+        Period::new(since, self.last_day.map_or(Timestamp::MAX, |date| day(date).until))
+    }
+
     /// Whom it is about. Letter case does not count.
     pub fn subject(&self) -> Subject {
         (self.user.as_deref().map(str::to_lowercase), self.group.as_deref().map(str::to_lowercase))
@@ -127,15 +134,9 @@ impl CostCentres {
     /// Each row holds from the start of its first day to the end of its last, in `zone`.
     pub fn new(mut table: Vec<Assignment>, zone: &TimeZone) -> Self {
         table.sort_by_key(|row| std::cmp::Reverse(row.first_day));
-        let day = |date| Calendar::Day.period(date, zone);
         let mut subjects = BTreeMap::<_, Vec<_>>::new();
         for row in table {
-            let since = row.first_day.map_or(Timestamp::MIN, |date| day(date).since);
-            let until = row.last_day.map_or(Timestamp::MAX, |date| day(date).until);
-            subjects
-                .entry(row.subject())
-                .or_default()
-                .push((Period::new(since, until), row.payers));
+            subjects.entry(row.subject()).or_default().push((row.period(zone), row.payers));
         }
         Self(subjects)
     }

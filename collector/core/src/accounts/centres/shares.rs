@@ -34,10 +34,19 @@ impl Shares {
         if sum.abs_diff(Self::WHOLE.into()) > Self::SLACK {
             return Err(UnevenShares { percent: Decimal::new(sum.into(), -4) });
         }
-        if shares.len() == 1 {
-            shares.values_mut().for_each(|share| *share = Self::WHOLE);
+        // Only one who pays alone has the whole.
+        let is_sole = shares.len() == 1;
+        for share in shares.values_mut() {
+            *share = if is_sole { Self::WHOLE } else { (*share).min(Self::WHOLE - 1) };
         }
         Ok(Self(shares.into_iter().collect()))
+    }
+
+    /// With the payers that are in `names` called as it says. Two that become one add their shares.
+    pub(super) fn renamed(&self, names: &BTreeMap<&Payer, &Payer>) -> Self {
+        let name = |payer: &Payer| Payer::clone(names.get(payer).copied().unwrap_or(payer));
+        Self::new(self.iter().map(|(payer, share)| (name(payer), share)))
+            .expect("their sum is as it was")
     }
 
     /// Each payer with its share.
