@@ -113,6 +113,9 @@ warnings! {
     // Budgets.
     NobodyNotified(holders: String) = "nobody-notified" => (
         "no address is known for the notices of {holders}: give one with --notify");
+    NoRelay = "no-relay" => (
+        "no running collector has a mail relay, so no mail goes until an admin adds [mail] to \
+         collector.toml and restarts the collector");
     BudgetsUnrated(rate: &'static str, holders: String) = "budgets-unrated" => (
         "no {rate} covers some of the energy of {holders}, which is not in their use");
 

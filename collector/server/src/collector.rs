@@ -109,6 +109,7 @@ impl Collector {
         );
         let sending = mail::Sending::default();
         if let Some(relay) = options.mail {
+            tasks.spawn(mail::note_relay(writer.clone()));
             tasks.spawn(mail::send(data_dir.clone(), relay, writer.clone(), sending.clone()));
         }
         if options.ask_schedds {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use roost_commands::accounts::post_month_end;
 use roost_mail::{MailError, Relay};
 use roost_program::clock;
-use roost_store::outbox::Waiting;
+use roost_store::outbox::{RELAY_NOTES, Waiting};
 use roost_store::{Ledger, LedgerError};
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -64,6 +64,14 @@ pub(crate) async fn follow_months((data_dir, writer): (PathBuf, WriterHandle)) {
             tracing::warn!("cannot write the mail of the month's end, and will try again: {error}");
         }
         last = Some((revision, Instant::now()));
+    }
+}
+
+/// Keeps the ledger told that there is a relay, so that commands can say when there is none.
+pub(crate) async fn note_relay(writer: WriterHandle) {
+    loop {
+        let noted = writer.call(|ledger| ledger.note_relay(clock::now())).await;
+        sleep(if noted.is_ok() { RELAY_NOTES } else { POLL }).await;
     }
 }
 

@@ -4,6 +4,7 @@
 //! the relay has answered. Only one sender can make the first mark. A letter that is left between
 //! the two is not repeated, since the relay most likely has it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use roost_mail::{Letter, MailError};
@@ -12,13 +13,20 @@ use roost_model::Timestamp;
 use crate::columns::{Int, int, json, maybe, to_json};
 use crate::error::Result;
 use crate::sql::Connection;
-use crate::{Ledger, params};
+use crate::{Ledger, params, settings};
 
 /// A letter waits for as long again as it has waited already, within these bounds.
 const SHORTEST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// For how long a letter that the relay refuses is tried, as RFC 5321 (4.5.4.1) advises.
 const GIVE_UP: Duration = Duration::from_secs(5 * 86_400);
+/// The letters that have gone, or may have. Nothing changes their rows again.
+const GONE: &str = "state IN ('unconfirmed', 'sent') AND letter IS NULL";
+/// When a collector last said that it has a relay.
+const RELAY_SEEN: &str = "relay_seen";
+
+/// How often a collector that has a relay calls [`Ledger::note_relay`].
+pub const RELAY_NOTES: Duration = Duration::from_secs(60);
 
 /// A letter whose turn has come.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -103,7 +111,10 @@ impl Ledger {
             Some(MailError::Refused(_)) if age > GIVE_UP => State::Failed,
             Some(_) => State::Waiting,
         };
-        let next_try = now + age.clamp(SHORTEST_WAIT, LONGEST_WAIT);
+        let next_try = match state {
+            State::Waiting => now + age.clamp(SHORTEST_WAIT, LONGEST_WAIT),
+            _ => now,
+        };
         let fault = fault.map(MailError::to_string);
         let before = if is_claimed { State::Unconfirmed } else { State::Waiting };
         self.run_alone(
@@ -116,20 +127,74 @@ impl Ledger {
 
     /// Every letter that was ever queued, the latest first.
     pub fn outbox(&self) -> Result<Vec<Posted>> {
-        let sql = "SELECT name, posted, recipients, subject, state, tried, fault FROM outbox
-                   ORDER BY posted DESC, name";
-        self.db.query_all(sql, [], |row| {
-            Ok(Posted {
-                key: row.get(0)?,
-                posted: int(row, 1)?,
-                to: json(row, 2)?,
-                subject: row.get(3)?,
-                state: state(&row.get::<String>(4)?),
-                tried: maybe(row, 5)?,
-                fault: row.get(6)?,
-            })
-        })
+        posted(&self.db, "ORDER BY posted DESC, name")
     }
+
+    /// Changes when a letter has gone, and is cheap to ask.
+    pub fn last_sendings(&self) -> Result<[Option<Timestamp>; 2]> {
+        let last = |state: State| -> Result<Option<Timestamp>> {
+            let sql = "SELECT max(next_try) FROM outbox WHERE state = ?";
+            Ok(self.db.query_row(sql, [state.name()], |row| maybe(row, 0))?)
+        };
+        Ok([last(State::Sent)?, last(State::Unconfirmed)?])
+    }
+
+    /// Says that a collector that has a relay is running.
+    pub fn note_relay(&mut self, now: Timestamp) -> Result<()> {
+        self.transact(|tx| settings::set(tx, RELAY_SEEN, &now.micros().to_string()))
+    }
+
+    /// Whether one has said so lately.
+    pub fn has_relay(&self, now: Timestamp) -> Result<bool> {
+        let seen = settings::get(&self.db, RELAY_SEEN)?.map(Timestamp::from_micros);
+        Ok(seen.is_some_and(|seen| now < seen + RELAY_NOTES * 5))
+    }
+}
+
+fn posted(db: &Connection, clause: &str) -> Result<Vec<Posted>> {
+    let sql = format!(
+        "SELECT name, posted, recipients, subject, state, tried, fault FROM outbox {clause}"
+    );
+    db.query_all(&sql, [], |row| {
+        Ok(Posted {
+            key: row.get(0)?,
+            posted: int(row, 1)?,
+            to: json(row, 2)?,
+            subject: row.get(3)?,
+            state: state(&row.get::<String>(4)?),
+            tried: maybe(row, 5)?,
+            fault: row.get(6)?,
+        })
+    })
+}
+
+/// How many letters have gone, and when the last did.
+pub(crate) fn tally(db: &Connection) -> Result<(u64, Option<Timestamp>)> {
+    let sql = format!("SELECT count(*), max(tried) FROM outbox WHERE {GONE}");
+    Ok(db.query_row(&sql, [], |row| Ok((row.get(0)?, maybe(row, 1)?)))?)
+}
+
+/// The letters that `db` knows to have gone, and `other` does not.
+pub(crate) fn gone_beyond(db: &Connection, other: &Connection) -> Result<Vec<Posted>> {
+    let mut gone = posted(db, &format!("WHERE {GONE}"))?;
+    let sql = format!("SELECT name FROM outbox WHERE {GONE}");
+    let known: BTreeSet<String> = other.query_all(&sql, [], |row| row.get(0))?;
+    gone.retain(|letter| !known.contains(&letter.key));
+    Ok(gone)
+}
+
+/// Records that `letters` have gone, in place of any that wait under their keys.
+pub(crate) fn note_gone(db: &Connection, letters: &[Posted]) -> Result<()> {
+    for Posted { key, posted, to, subject, state, tried, fault } in letters {
+        let (posted, tried) = (Int(*posted), Int(tried.unwrap_or(*posted)));
+        db.run("DELETE FROM outbox WHERE name = ?", [key.as_str()])?;
+        db.run(
+            "INSERT INTO outbox (name, posted, recipients, subject, state, tried, next_try, fault)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)",
+            params![key, posted, to_json(to), subject, state.name(), tried, fault],
+        )?;
+    }
+    Ok(())
 }
 
 /// The table allows no other names.

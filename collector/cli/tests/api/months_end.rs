@@ -236,6 +236,7 @@ fn a_letter_that_the_relay_may_have_taken_is_not_repeated() {
     relay.taken_when(|all| !all.is_empty());
     let site = site.restart(mailing(&relay));
     assert_eq!(all_mail(&site, &relay).len(), 2);
+    assert!(site.store().has_relay(clock::now()).unwrap());
     assert_eq!(
         site.get("billing/mail?sort=queued&limit=1").column("state"),
         json!(["unconfirmed"])

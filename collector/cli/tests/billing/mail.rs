@@ -72,3 +72,46 @@ fn a_bill_goes_once_for_each_closing_and_never_from_a_withdrawn_statement() {
     assert_eq!(Vec::from_iter(pool.bills().into_iter().map(|bill| bill.to)), [["b@x.org"]]);
     assert_eq!(pool.bills(), []);
 }
+
+#[test]
+fn a_restore_on_sqlite_repeats_no_letter_and_sends_no_withdrawn_bill() {
+    for (is_queued, is_reopened) in [(false, false), (true, false), (true, true)] {
+        let pool = pool();
+        pool.address("1,Physics,p@x.org");
+        pool.ok("billing set --mail admin@x.org");
+        pool.lines(SEPTEMBER);
+        let (now, backup) = (clock::now(), pool.0.path().join("backup"));
+        if is_queued {
+            post_month_end(&mut Ledger::open(pool.0.path()).unwrap(), now).unwrap();
+        }
+        pool.ok(&format!("backup {}", backup.display()));
+        if is_reopened {
+            pool.ok("statement 2024-09 --reopen --reason Slip");
+        }
+        // The admin's draft, and then the bill and the admin's word of it.
+        assert_eq!(pool.letters(now).len(), if is_reopened { 1 } else { 3 });
+        let sent = pool.columns("billing mail", "to subject state");
+        std::fs::write(Ledger::path(pool.0.path()), "garbage").unwrap();
+        pool.ok(&format!("restore {}", backup.display()));
+        assert_eq!(pool.letters(now), []);
+        assert_eq!(pool.columns("billing mail", "to subject state"), sent);
+    }
+}
+
+#[test]
+fn whoever_asks_for_mail_is_told_if_no_collector_has_a_relay() {
+    let pool = pool();
+    let are_told = || {
+        ["monthly-mail on --user ann@a.org", "budget set --user ann@a.org --kwh 5"]
+            .into_iter()
+            .chain(["billing set --mail admin@x.org"])
+            .filter(|line| pool.ok(line).said.contains("no running collector has a mail relay"))
+            .count()
+    };
+    assert_eq!(are_told(), 3);
+    let mut ledger = Ledger::open(pool.0.path()).unwrap();
+    ledger.note_relay(clock::now()).unwrap();
+    assert_eq!(are_told(), 0);
+    ledger.note_relay(clock::now() - std::time::Duration::from_secs(3600)).unwrap();
+    assert_eq!(are_told(), 3);
+}

@@ -3,14 +3,14 @@
 use roost_core::GroupName;
 use roost_core::accounts::statement::{Overhead, Statement};
 use roost_model::InvalidValue;
-use roost_program::Failure;
 use roost_program::table::{Cell, Table};
+use roost_program::{Failure, clock};
 use roost_store::accounts::Author;
 use roost_store::{Ledger, LedgerError};
 
 use super::change::{ChangeFlags, OpenChangeFlags};
-use crate::Context;
 use crate::rows::table_of;
+use crate::{Context, Warning};
 
 /// Choose what bills charge and whether they are mailed, and list the closed months
 #[derive(Debug, clap::Subcommand)]
@@ -192,13 +192,21 @@ impl Set {
             ledger.set_billing_policy(spreads_idle, evicted.map(|who| who == Carrier::Pool), by)
         };
         let change = ChangeFlags::from(change);
-        let made = change.make(context, &mut change.open_or_create(context)?, set)?;
+        let mut ledger = change.open_or_create(context)?;
+        let made = change.make(context, &mut ledger, set)?;
         if made.and(admin.flatten()).is_some() {
             context.note(
                 "bills are mailed for months that are closed from now on, through the [mail] of \
                  the collector's settings: see `roost billing mail`",
             );
+            check_relay(context, &ledger)?;
         }
         Ok(())
     }
+}
+
+/// For whoever asks for mail: warns if none can be sent.
+pub(super) fn check_relay(context: &Context, ledger: &Ledger) -> Result<(), LedgerError> {
+    context.warn((!ledger.has_relay(clock::now())?).then_some(Warning::NoRelay));
+    Ok(())
 }

@@ -20,12 +20,13 @@ pub(crate) fn keep(ledger: &mut Ledger, data_dir: &Path) -> Result<(), Failure> 
     Ok(())
 }
 
-/// Does so after each change to the ledger, for ever.
+/// Does so after each change to the ledger and each letter, for ever.
 pub(crate) async fn follow(data_dir: PathBuf, writer: WriterHandle) {
     let (mut known, mut failure) = (None, None);
     loop {
         tokio::time::sleep(POLL).await;
-        let revision = writer.call(|ledger| ledger.revision()).await.ok();
+        let revision =
+            writer.call(|ledger| Ok((ledger.revision()?, ledger.last_sendings()?))).await.ok();
         if revision.is_none() || revision == known {
             continue;
         }

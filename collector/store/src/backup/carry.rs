@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use roost_model::Timestamp;
+use roost_terms::Month;
 
+use crate::accounts::bills_key;
 use crate::changes::{Author, Change, changes_after, log};
-use crate::columns::Int;
+use crate::columns::{Int, text};
 use crate::error::Result;
 use crate::sql::Connection;
 use crate::transfer::Table;
-use crate::{Ledger, LedgerError, params, settings};
+use crate::{Ledger, LedgerError, outbox, params, settings};
 
 /// What has been billed.
 pub(super) const BILLS: [&str; 5] =
@@ -64,7 +66,11 @@ pub(super) fn take_bills(
         table.skip_used_ids(copy, tx)?;
     }
     pass_last_credit(copy, tx)?;
-    for digest in self::digests(tx)?.difference(&digests) {
+    let standing = self::digests(tx)?;
+    for &(month, _) in digests.difference(&standing) {
+        outbox::withdraw(tx, &bills_key(month))?;
+    }
+    for (_, digest) in standing.difference(&digests) {
         tx.execute("INSERT INTO carried_statements VALUES (?) ON CONFLICT DO NOTHING", [digest])?;
     }
     for Change { by, what, reason } in &lost {
@@ -111,9 +117,9 @@ pub(super) fn pass_last_credit(from: &Connection, to: &Connection) -> Result<()>
     settings::set(to, "last_credit", &last(from)?.max(last(to)?).unwrap_or(0).to_string())
 }
 
-fn digests(db: &Connection) -> Result<BTreeSet<String>> {
-    let sql = "SELECT digest FROM statements";
-    db.query_all(sql, [], |row| row.get(0))
+fn digests(db: &Connection) -> Result<BTreeSet<(Month, String)>> {
+    let sql = "SELECT month, digest FROM statements";
+    db.query_all(sql, [], |row| Ok((text(row, 0)?, row.get(1)?)))
 }
 
 /// The closed statements and the credits, by name.

@@ -1,5 +1,5 @@
-//! Keeps what a restore must not undo in a file beside the ledger: closed months, credits and
-//! revocations.
+//! Keeps what a restore must not undo in a file beside the ledger: closed months, credits,
+//! revocations, and which letters have gone.
 //!
 //! The file is a small ledger in SQLite with only those tables filled, and the log of changes. Each
 //! of those decisions is logged, so the two logs tell which is the later. A ledger that has all of
@@ -8,6 +8,8 @@
 
 use std::path::{Path, PathBuf};
 
+use roost_model::Timestamp;
+
 use super::carry::{self, BILLS};
 use crate::access::revocations;
 use crate::changes::Author;
@@ -15,7 +17,7 @@ use crate::error::Result;
 use crate::open::file;
 use crate::sql::Connection;
 use crate::transfer::Table;
-use crate::{Ledger, LedgerError};
+use crate::{Ledger, LedgerError, outbox};
 
 const LOGS_AND_REVOCATIONS: [&str; 4] =
     ["changes", "undone_changes", "dismissals", "revoked_tokens"];
@@ -108,12 +110,25 @@ impl Ledger {
         }
         let revoked = self.repeat_revocations(copy, by)?;
         comparison.carried.extend((revoked > 0).then(|| format!("{revoked} revocation(s)")));
+        let gone = outbox::gone_beyond(copy, &self.db)?;
+        if !gone.is_empty() {
+            self.transact(|tx| outbox::note_gone(tx, &gone))?;
+            comparison.carried.push(format!("the record of {} sent letter(s)", gone.len()));
+        }
         Ok(comparison)
     }
 }
 
 fn refresh(ledger: &Connection, copy: &Connection) -> Result<()> {
     let ledger = ledger.read()?;
+    // Only an empty ledger, or another pool's, still lacks any of the file's.
+    if !outbox::gone_beyond(copy, &ledger)?.is_empty() {
+        copy.execute("DELETE FROM outbox", [])?;
+    }
+    outbox::note_gone(copy, &outbox::gone_beyond(&ledger, copy)?)?;
+    if mark(&ledger)? == mark(copy)? {
+        return Ok(());
+    }
     for name in BILLS.into_iter().chain(LOGS_AND_REVOCATIONS) {
         Table::of(copy, name.to_owned())?.replace(&ledger, copy)?;
     }
@@ -131,13 +146,14 @@ fn refresh(ledger: &Connection, copy: &Connection) -> Result<()> {
 struct Mark {
     authority: Option<Vec<u8>>,
     last_change: Option<(i64, i64)>,
+    letters: (u64, Option<Timestamp>),
 }
 
 fn mark(db: &Connection) -> Result<Mark> {
     let authority = db.query_first("SELECT certificate FROM authority", [], |row| row.get(0))?;
     let sql = "SELECT id, at FROM changes ORDER BY id DESC LIMIT 1";
     let last_change = db.query_first(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    Ok(Mark { authority, last_change })
+    Ok(Mark { authority, last_change, letters: outbox::tally(db)? })
 }
 
 /// Fails if `db`, the file at `path`, holds any decision, for a ledger that is `what`.

@@ -5,6 +5,7 @@ use roost_program::Failure;
 use roost_store::Ledger;
 
 use super::notices::Recipients;
+use crate::accounts::billing::check_relay;
 use crate::text::{a_few, one_line};
 use crate::{Context, Warning};
 
@@ -78,5 +79,8 @@ pub(in crate::accounts) fn checked(
     }
     let recipients = Recipients::read(ledger)?;
     context.warn(named(&|it| recipients.of(it).is_empty()).map(Warning::NobodyNotified));
+    if budgets.iter().any(|it| !recipients.of(it).is_empty()) {
+        check_relay(context, ledger)?;
+    }
     Ok(budgets)
 }

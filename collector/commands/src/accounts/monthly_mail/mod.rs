@@ -9,6 +9,7 @@ use roost_store::accounts::MonthlyMail;
 use roost_terms::Month;
 
 pub use self::letters::post_letters;
+use super::billing::check_relay;
 use crate::Context;
 use crate::rows::table_of;
 use crate::text::one_line;
@@ -76,7 +77,7 @@ impl MonthlyMailCommand {
                 ledger.start_monthly_mail(&mail, admin.as_ref())?;
                 let (to, next) = (mail.address, Month::of(since, &ledger.time_zone()?).next());
                 context.note(format_args!("the mail goes to {to}, next on {next}-02"));
-                Ok(())
+                Ok(check_relay(context, &ledger)?)
             }
             Self::Off(whose) => {
                 let (user, mut ledger) = (whose.user(context)?, context.open()?);
