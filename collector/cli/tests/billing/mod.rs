@@ -79,7 +79,7 @@ impl Pool {
             all: Vec::new(),
             description: "history".into(),
         };
-        Ledger::open(self.0.path()).unwrap().import(attempts, &files, &by).unwrap();
+        Ledger::open(self.0.path()).unwrap().import(attempts, &files, &by, drop).unwrap();
     }
 
     /// Writes a file, and gives its path in quotes.

@@ -16,11 +16,13 @@ pub struct Edits {
 
 impl Edits {
     /// Takes the records of `job` as they would be, unless they stay the same.
-    pub fn note(&mut self, job: JobId, before: &[Recorded], after: Vec<Recorded>) {
+    pub fn note(&mut self, job: JobId, before: &[Recorded], mut after: Vec<Recorded>) {
         if before != after {
             let all = before.iter().chain(&after);
             let extents = all.map(Recorded::life);
             self.extent = extents.chain(self.extent).reduce(Period::hull);
+            // A vector has room for four from its first push, and most jobs have one record.
+            after.shrink_to_fit();
             self.jobs.insert(job, after);
         }
     }

@@ -93,11 +93,11 @@ fn seeded_imports_give_the_same_totals_with_and_without_roll_ups_and_under_filte
         let mut all = Vec::new();
         for round in 0..4 {
             let new: Vec<_> = (0..8).map(|n| random_attempt(round * 8 + n, random)).collect();
-            ledger.import(&new, &files(), &admin(0)).unwrap();
+            ledger.import(&new, &files(), &admin(0), drop).unwrap();
             all.extend(new);
             if random.bool() {
                 let gone = [all.remove(random.usize(..all.len()))];
-                ledger.withdraw(&gone, (&files(), &Removal::All), &admin(0)).unwrap();
+                ledger.withdraw(&gone, (&files(), &Removal::All), &admin(0), drop).unwrap();
             }
             if random.u8(..3) == 0 {
                 let (pue, from) = (Pue::new(1.5).unwrap(), at(random.i64(25 * DAY..36 * DAY)));
@@ -135,7 +135,7 @@ fn seeded_imports_give_the_same_totals_with_and_without_roll_ups_and_under_filte
 fn a_roll_up_is_read_in_place_of_the_attempts_until_an_agent_tells_of_them() {
     let (dir, mut ledger) = new_ledger();
     let imported = [recorded(7, "w.example.org", 0, 100), recorded(8, "w.example.org", 1000, 100)];
-    ledger.import(&imported, &files(), &admin(0)).unwrap();
+    ledger.import(&imported, &files(), &admin(0), drop).unwrap();
     let sums = |ledger: &mut Ledger| {
         let total = totals(ledger, Grouping::User, Period::ALL, &Filter::default())[0].1;
         (total.attempts, total.audit.it.joules())
@@ -163,4 +163,29 @@ fn a_roll_up_is_read_in_place_of_the_attempts_until_an_agent_tells_of_them() {
     roll_up(&mut ledger);
     send(&mut ledger, worker, numbered(4, [Entry::Sample(sample(2, 1000, 10, &[]))]));
     assert_eq!(sums(&mut ledger), (1, 0.0));
+}
+
+#[test]
+fn an_import_finds_what_is_known_of_its_first_its_last_and_any_other_job() {
+    let all = [7, 8, 9].map(|job| recorded(job, "w.example.org", 1000 * i64::from(job - 7), 100));
+    for known in &all {
+        let (_dir, mut ledger) = new_ledger();
+        ledger.import(std::slice::from_ref(known), &files(), &admin(0), drop).unwrap();
+        let (expected, mut shown) = (ledger.try_import(&all).unwrap().0, 0);
+        let made = ledger.import(&all, &files(), &admin(0), |done| shown += done).unwrap();
+        assert_eq!((made.added, made.unchanged, shown, made), (2, 1, 3, expected));
+        assert_eq!(
+            totals(&mut ledger, Grouping::User, Period::ALL, &Filter::default())[0].1.attempts,
+            3
+        );
+    }
+    for jobs in [[6, 7], [7, 8]] {
+        let (_dir, mut ledger) = new_ledger();
+        let worker = node(&mut ledger, "w");
+        let metered = Entry::Attempt(attempt(1, "ann", 0, 100, Exit::Code(0)));
+        send(&mut ledger, worker, numbered(1, [metered]));
+        let new = jobs.map(|job| recorded(job, "w.example.org", 0, 100));
+        let made = ledger.import(&new, &files(), &admin(0), drop).unwrap();
+        assert_eq!((made.added, made.metered), (1, 1), "{jobs:?}");
+    }
 }

@@ -61,7 +61,7 @@ fn statement_after(run: &Run, closed: usize) -> (String, f64) {
         };
         let files = ImportedFiles { all: Vec::new(), description: month.to_string() };
         let by = Author { name: "roost-bench".to_owned(), at: began };
-        ledger.import(&Vec::from_iter((0..attempts).map(attempt)), &files, &by).unwrap();
+        ledger.import(&Vec::from_iter((0..attempts).map(attempt)), &files, &by, drop).unwrap();
         if number < 24 {
             roost(&format!("statement {month} --close --part centres --format csv"));
         }

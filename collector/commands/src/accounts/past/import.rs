@@ -9,8 +9,8 @@ use std::sync::Arc;
 use ring::digest::SHA256;
 use roost_condor::past::Reader;
 use roost_core::accounts::past::{Recorded, Removal, Source, Tally, hosts};
-use roost_program::Failure;
 use roost_program::table::Table;
+use roost_program::{Failure, progress};
 use roost_store::Ledger;
 use roost_store::accounts::Author;
 use roost_store::accounts::past::{ImportedFile, ImportedFiles};
@@ -77,7 +77,10 @@ impl Import {
     ) -> Result<(), Failure> {
         let mut ledger = self.change.open_or_create(context)?;
         let (expected, edits) = ledger.try_import(attempts)?;
-        let import = |ledger: &mut Ledger, by: &Author| ledger.import(attempts, files, by);
+        let import = |ledger: &mut Ledger, by: &Author| {
+            let bar = progress::steps("writing", attempts.len());
+            ledger.import(attempts, files, by, |done| bar.inc(done as u64))
+        };
         let made = self.change.edit_records(context, &mut ledger, edits, import)?;
         let tally = made.map_or(Ok(expected), |made| roll_up(&mut ledger).map(|()| made))?;
         let mut table = Table::new(["added", "detailed", "unchanged", "metered"]);
@@ -109,8 +112,10 @@ impl Import {
             false => Removal::Files(files.all.iter().map(ImportedFile::id).collect()),
         };
         let (expected, edits) = ledger.try_withdraw(attempts, &removal)?;
-        let remove =
-            |ledger: &mut Ledger, by: &Author| ledger.withdraw(attempts, (&files, &removal), by);
+        let remove = |ledger: &mut Ledger, by: &Author| {
+            let bar = progress::steps("removing", attempts.len());
+            ledger.withdraw(attempts, (&files, &removal), by, |done| bar.inc(done as u64))
+        };
         let made = self.change.edit_records(context, &mut ledger, edits, remove)?;
         let done = made.map_or(Ok(expected), |made| roll_up(&mut ledger).map(|()| made))?;
         let mut table = Table::new(["removed", "kept"]);
@@ -130,8 +135,11 @@ impl Import {
 
 /// The collector would do this in its own time, but reports must be quick without one.
 fn roll_up(ledger: &mut Ledger) -> Result<(), Failure> {
-    let _bar = roost_program::progress::waiting("adding up the months");
-    while ledger.roll_up_imported(roost_program::clock::now())? {}
+    let months = ledger.snapshot()?.months_without_imported_rollup()?.len();
+    let bar = progress::steps("adding up the months", months);
+    while ledger.roll_up_imported(roost_program::clock::now())? {
+        bar.inc(1);
+    }
     Ok(())
 }
 

@@ -206,6 +206,9 @@ impl Recorded {
 
 /// For each of `these`, the one of `others` that is the same attempt. All have one job number.
 pub(super) fn pair(these: &[Recorded], others: &[Recorded]) -> Vec<Option<Pair>> {
+    if these.is_empty() || others.is_empty() {
+        return vec![None; these.len()];
+    }
     let [these, others] =
         [these, others].map(|all| all.iter().map(Recorded::run).collect::<Vec<_>>());
     matching::pair(&these, &others)

@@ -29,7 +29,18 @@ pub struct Resolved {
 type Entry = (Recorded, Option<usize>);
 
 /// Finds the records that no agent metered, and what the others add to the metered attempts.
-pub fn resolve(known: Vec<Recorded>, metered: &[Recorded]) -> Resolved {
+pub fn resolve(mut known: Vec<Recorded>, metered: &[Recorded]) -> Resolved {
+    // Most jobs ran once, and so need no pairing and no sorting into jobs.
+    let is_plain = |one: &mut Recorded| one.standing == Standing::Ran && one.untold.is_none();
+    if metered.is_empty()
+        && known.len() == 1
+        && let Some(one) = known.pop_if(is_plain)
+    {
+        let mut job = [(one, None)];
+        number(&mut job);
+        known.extend(job.map(|(one, _)| one));
+        return Resolved { unmetered: known, learnt: Vec::new() };
+    }
     let mut learnt = vec![Learnt::default(); metered.len()];
     let mut all: Vec<Entry> = metered.iter().cloned().zip((0..).map(Some)).collect();
     let pairs = pair(&known, metered);

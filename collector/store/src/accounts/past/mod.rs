@@ -1,5 +1,6 @@
 //! Attempts as HTCondor recorded them: imported from its files, or heard from its schedds.
 
+mod batch;
 mod directory;
 mod files;
 pub(crate) mod imported;

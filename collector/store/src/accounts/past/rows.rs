@@ -27,7 +27,8 @@ macro_rules! select_recorded {
     };
 }
 
-const RECORDED: &str = select_recorded!("", "WHERE cluster = ? AND proc = ? ORDER BY id");
+pub(super) const RECORDED: &str =
+    select_recorded!("", "WHERE cluster = ? AND proc = ? ORDER BY id");
 pub(super) const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = ?");
 
 /// One of `sources`. Nearly all declare what the row itself holds, and then only name their file.
@@ -36,12 +37,6 @@ pub(super) const METERED: &str = select_attempts!("WHERE cluster = ? AND proc = 
 enum StoredSource {
     AsRow(FileId),
     Otherwise(Source),
-}
-
-/// Readies the next [`load`] and [`metered`] of `job`.
-pub(super) fn ask_ahead(db: &Connection, job: JobId) -> Result<()> {
-    let ask = |sql| db.prepare(sql)?.ask_ahead([job.cluster, job.proc]);
-    Ok([RECORDED, METERED].into_iter().try_for_each(ask)?)
 }
 
 /// In the order in which they were stored.
@@ -149,9 +144,11 @@ fn sources(one: &Recorded) -> Option<String> {
     (!all.is_empty()).then(|| serde_json::to_string(&all).expect("numbers and names are JSON"))
 }
 
-pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()> {
-    db.prepare("DELETE FROM recorded_attempts WHERE cluster = ? AND proc = ?")?
-        .send([job.cluster, job.proc])?;
+pub(super) fn delete(db: &Connection, job: JobId) -> Result<()> {
+    db.send("DELETE FROM recorded_attempts WHERE cluster = ? AND proc = ?", [job.cluster, job.proc])
+}
+
+pub(super) fn insert(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()> {
     let mut insert = db.prepare(
         "INSERT INTO recorded_attempts (cluster, proc, schedd, submitted, user_name, group_name,
              number, node, address, slot, started, ended, outcome, is_certain, cores, cpu,
@@ -220,15 +217,15 @@ pub(super) fn replace(db: &Connection, job: JobId, all: &[Recorded]) -> Result<(
 /// The agents' attempts of `job`: their rows, and themselves as records.
 pub(super) fn metered(db: &Connection, job: JobId) -> Result<(Vec<i64>, Vec<Recorded>)> {
     let mut query = db.prepare(METERED)?;
-    let mut of_node = db.prepare(
-        "SELECT facts, coalesce(skew, 0)
-         FROM nodes JOIN node_status ON node = id WHERE id = ?",
-    )?;
+    let of_node = "SELECT facts, coalesce(skew, 0)
+                   FROM nodes JOIN node_status ON node = id WHERE id = ?";
     let mut found = Vec::new();
     for stored in query.query_map([job.cluster, job.proc], attempts::read)? {
         let stored = stored?;
-        let (machine, skew): (Option<String>, i64) = of_node
-            .query_row([stored.node.0], |row| Ok((crate::nodes::machine(row, 0)?, row.get(1)?)))?;
+        let (machine, skew): (Option<String>, i64) =
+            db.query_row(of_node, [stored.node.0], |row| {
+                Ok((crate::nodes::machine(row, 0)?, row.get(1)?))
+            })?;
         let one = Recorded::of_agent(&stored.attempt, machine.as_deref(), skew);
         found.extend(one.map(|one| (stored.row, one)));
     }

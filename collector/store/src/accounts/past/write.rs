@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use roost_core::accounts::past::{self, Recorded, Removal, Tally, Withdrawn};
 use roost_model::{JobId, Period};
 
+use super::batch::Batch;
 use super::{ImportedFiles, rows};
 use crate::accounts::rollups::forget_imported;
 use crate::accounts::{Author, Edits, reconciled};
@@ -63,16 +64,17 @@ impl Progress {
 
 impl Ledger {
     /// Merges `attempts`, which are in order of job number, into the ledger. If that changes it,
-    /// the log names `files`.
+    /// the log names `files`. `show` is told of each further number of attempts that is done.
     pub fn import(
         &mut self,
         attempts: &[Recorded],
         files: &ImportedFiles,
         by: &Author,
+        show: impl FnMut(usize),
     ) -> Result<Tally> {
         let mut tally = Tally::default();
-        self.change_jobs(attempts, files, by, |db, known, new| {
-            tally += merge(db, known, new)?;
+        self.change_jobs(attempts, files, by, show, |batch, known, new| {
+            tally += merge(batch, known, new)?;
             Ok(Progress::Imported { added: tally.added, detailed: tally.detailed })
         })?;
         Ok(tally)
@@ -84,9 +86,10 @@ impl Ledger {
         attempts: &[Recorded],
         (files, removal): (&ImportedFiles, &Removal),
         by: &Author,
+        show: impl FnMut(usize),
     ) -> Result<Withdrawn> {
         let mut done = Withdrawn::default();
-        self.change_jobs(attempts, files, by, |_, known, unwanted| {
+        self.change_jobs(attempts, files, by, show, |_, known, unwanted| {
             done += past::withdraw(known, unwanted, removal);
             Ok(Progress::Removed(done.removed))
         })?;
@@ -96,8 +99,8 @@ impl Ledger {
     /// What [`Self::import`] would do. This takes no lock.
     pub fn try_import(&self, attempts: &[Recorded]) -> Result<(Tally, Edits)> {
         let mut tally = Tally::default();
-        let edits = self.try_jobs(attempts, |db, known, new| {
-            tally += merge(db, known, new)?;
+        let edits = self.try_jobs(attempts, |batch, known, new| {
+            tally += merge(batch, known, new)?;
             Ok(())
         })?;
         Ok((tally, edits))
@@ -120,16 +123,16 @@ impl Ledger {
     fn try_jobs(
         &self,
         attempts: &[Recorded],
-        mut change: impl FnMut(&Connection, &mut Vec<Recorded>, &[Recorded]) -> Result<()>,
+        mut change: impl FnMut(&Batch<'_>, &mut Vec<Recorded>, &[Recorded]) -> Result<()>,
     ) -> Result<Edits> {
         let (db, mut edits) = (self.db.read()?, Edits::default());
         let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
-        for batch in jobs.chunks(JOBS_PER_BATCH) {
-            batch.iter().try_for_each(|new| rows::ask_ahead(&db, new[0].job))?;
-            for new in batch {
-                let before = rows::load(&db, new[0].job)?;
+        for jobs in jobs.chunks(JOBS_PER_BATCH) {
+            let batch = Batch::of(&db, jobs)?;
+            for new in jobs {
+                let before = batch.recorded(new[0].job)?;
                 let mut after = before.clone();
-                change(&db, &mut after, new)?;
+                change(&batch, &mut after, new)?;
                 edits.note(new[0].job, &before, after);
             }
         }
@@ -143,7 +146,8 @@ impl Ledger {
         attempts: &[Recorded],
         files: &ImportedFiles,
         by: &Author,
-        mut change: impl FnMut(&Connection, &mut Vec<Recorded>, &[Recorded]) -> Result<Progress>,
+        mut show: impl FnMut(usize),
+        mut change: impl FnMut(&Batch<'_>, &mut Vec<Recorded>, &[Recorded]) -> Result<Progress>,
     ) -> Result<()> {
         let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
         let (mut done, mut entry) = (None, None);
@@ -151,12 +155,14 @@ impl Ledger {
         loop {
             let tx = self.write()?;
             let (began, mut touched) = (Instant::now(), Touched::default());
-            for batch in batches.by_ref().take(MAX_BATCHES_PER_COMMIT) {
-                batch.iter().try_for_each(|new| rows::ask_ahead(&tx, new[0].job))?;
-                for new in batch {
-                    done = edit(&tx, new[0].job, &mut touched, |known| change(&tx, known, new))?
-                        .or(done);
+            for jobs in batches.by_ref().take(MAX_BATCHES_PER_COMMIT) {
+                let batch = Batch::of(&tx, jobs)?;
+                for new in jobs {
+                    done =
+                        edit(&batch, new[0].job, &mut touched, |known| change(&batch, known, new))?
+                            .or(done);
                 }
+                show(jobs.iter().map(|new| new.len()).sum());
                 if began.elapsed() >= LONGEST_COMMIT {
                     break;
                 }
@@ -187,8 +193,9 @@ impl Ledger {
     /// Merges what a schedd told of `attempts`, which are in order of job number.
     pub fn hear(&mut self, attempts: &[Recorded]) -> Result<()> {
         let (tx, mut touched) = (self.write()?, Touched::default());
+        let batch = Batch::any(&tx);
         for new in attempts.chunk_by(|a, b| a.job == b.job) {
-            edit(&tx, new[0].job, &mut touched, |known| merge(&tx, known, new))?;
+            edit(&batch, new[0].job, &mut touched, |known| merge(&batch, known, new))?;
         }
         touched.forget(&tx)?;
         Ok(tx.commit()?)
@@ -208,8 +215,8 @@ impl Ledger {
     }
 }
 
-fn merge(db: &Connection, known: &mut Vec<Recorded>, new: &[Recorded]) -> Result<Tally> {
-    Ok(past::merge(known, new, &rows::metered(db, new[0].job)?.1))
+fn merge(batch: &Batch<'_>, known: &mut Vec<Recorded>, new: &[Recorded]) -> Result<Tally> {
+    Ok(past::merge(known, new, &batch.metered(new[0].job)?))
 }
 
 /// The imported attempts among `known` that are in reports.
@@ -243,12 +250,12 @@ pub(crate) fn heeding_imports(
 
 /// Lets `change` edit the records of `job`, and gives its result if it did.
 fn edit<T>(
-    db: &Connection,
+    batch: &Batch<'_>,
     job: JobId,
     touched: &mut Touched,
     change: impl FnOnce(&mut Vec<Recorded>) -> Result<T>,
 ) -> Result<Option<T>> {
-    let before = rows::load(db, job)?;
+    let (db, before) = (batch.db, batch.recorded(job)?);
     let mut after = before.clone();
     let result = change(&mut after)?;
     if after == before {
@@ -261,7 +268,10 @@ fn edit<T>(
     touched.imported = changed.into_iter().chain(touched.imported).reduce(Period::hull);
     let lives = before.iter().chain(&after).map(Recorded::life);
     touched.recorded = lives.chain(touched.recorded).reduce(Period::hull);
-    rows::replace(db, job, &after)?;
+    if !before.is_empty() {
+        rows::delete(db, job)?;
+    }
+    rows::insert(db, job, &after)?;
     if before.iter().chain(&after).any(|one| one.checkpoint.is_some()) {
         super::read::heed_checkpoints(db, job)?;
     }

@@ -101,18 +101,25 @@ impl Snapshot<'_> {
             .filter(|it| it.period() == date))
     }
 
+    /// The months from the first imported attempt to the last that have no current roll-up.
+    pub fn months_without_imported_rollup(&self) -> Result<Vec<Period>> {
+        let Some(all) = extent(&self.db)? else { return Ok(Vec::new()) };
+        let (directory, mut months) = (self.hash_directory(all)?, Vec::new());
+        let sql = "SELECT 1 FROM imported_rollups WHERE since = ? AND until = ? AND terms = ?";
+        for month in self.dates(Calendar::Month, Some(closed(all))) {
+            let terms = self.imported_terms(month, directory);
+            if !self.db.exists(sql, params![Int(month.since), Int(month.until), Int(terms)])? {
+                months.push(month);
+            }
+        }
+        Ok(months)
+    }
+
     /// Not one whose attempts reach into the present, since the next sample would delete it.
     fn month_to_roll_up(&self, now: Timestamp) -> Result<Option<Period>> {
-        let Some(all) = extent(&self.db)? else { return Ok(None) };
-        let directory = self.hash_directory(all)?;
-        let sql = "SELECT 1 FROM imported_rollups WHERE since = ? AND until = ? AND terms = ?";
-        for month in
-            self.dates(Calendar::Month, Some(closed(all))).collect::<Vec<_>>().into_iter().rev()
-        {
-            let terms = self.imported_terms(month, directory);
-            if !self.db.exists(sql, params![Int(month.since), Int(month.until), Int(terms)])?
-                && reach(&self.db, month)?
-                    .is_some_and(|all| all.until <= (now - SETTLING).quarter_hour())
+        for month in self.months_without_imported_rollup()?.into_iter().rev() {
+            if reach(&self.db, month)?
+                .is_some_and(|all| all.until <= (now - SETTLING).quarter_hour())
             {
                 return Ok(Some(month));
             }
