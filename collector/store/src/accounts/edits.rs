@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 use roost_core::accounts::past::Recorded;
 use roost_model::{JobId, Period};
 
+use super::past::imported::name_of;
+
 /// The recorded attempts that an import, or its removal, would leave.
 #[derive(Debug, Default)]
 pub struct Edits {
     /// Only the jobs whose records change.
     pub(crate) jobs: BTreeMap<JobId, Vec<Recorded>>,
+    /// The life and the job of each imported one among them, by the name that it gives its machine.
+    pub(crate) machines: BTreeMap<String, Vec<(Period, JobId)>>,
     /// From the first start to the last end among them, before or after.
     pub(crate) extent: Option<Period>,
 }
@@ -21,6 +25,9 @@ impl Edits {
             let all = before.iter().chain(&after);
             let extents = all.map(Recorded::life);
             self.extent = extents.chain(self.extent).reduce(Period::hull);
+            for one in after.iter().filter(|one| one.is_imported) {
+                self.machines.entry(name_of(one).to_owned()).or_default().push((one.life(), job));
+            }
             // A vector has room for four from its first push, and most jobs have one record.
             after.shrink_to_fit();
             self.jobs.insert(job, after);

@@ -1,6 +1,6 @@
 //! Brings past work into a collector's ledger.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -47,7 +47,9 @@ impl Import {
         let since = self.since.map(|since| since.in_zone(&self.files.zone())).transpose()?;
         let paths = self.files.paths(context)?;
         let all: Vec<ImportedFile> = paths.iter().map(|path| identify(context, path)).collect();
+        let mut names = HashSet::new();
         let gave = |one: &mut Recorded, inputs: &[usize]| {
+            share_names(one, &mut names);
             let (draw, pue) = (one.draw, one.pue);
             let source = |&input: &usize| Source { file: all[input].id(), draw, pue };
             (one.is_imported, one.sources) = (true, inputs.iter().map(source).collect());
@@ -130,6 +132,17 @@ impl Import {
             ));
         }
         Ok(())
+    }
+}
+
+/// Keeps one copy of each name, since all the attempts are held at once.
+fn share_names(one: &mut Recorded, names: &mut HashSet<Arc<str>>) {
+    let Recorded { schedd, user, group, node, address, slot, .. } = one;
+    for name in [schedd, user, group, node, address, slot].into_iter().flatten() {
+        match names.get(&**name) {
+            Some(known) => *name = known.clone(),
+            None => _ = names.insert(name.clone()),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! An attempt's charge depends on those that ran beside it. So each is read with all that shared
 //! its machine at any time in its life, and is charged the same whatever the period or the filter.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::IpAddr;
 
@@ -28,7 +28,7 @@ const SKEW_STEP_MICROS: i64 = 10_000_000;
 type Lives = HashMap<String, Vec<Period>>;
 
 /// The name under which the index has it.
-fn name_of(one: &Recorded) -> &str {
+pub(crate) fn name_of(one: &Recorded) -> &str {
     one.node.as_deref().or(one.address.as_deref()).unwrap_or_default()
 }
 
@@ -146,13 +146,9 @@ impl Snapshot<'_> {
         if all.is_none_or(|all| all.since >= period.until || all.until < period.since) {
             return Ok(());
         }
-        let mut edited = BTreeMap::<&str, Vec<&Recorded>>::new();
-        for one in self.edits.jobs.values().flatten().filter(|one| one.is_imported) {
-            edited.entry(name_of(one)).or_default().push(one);
-        }
         let stored = self.imported_names()?;
-        let names =
-            BTreeSet::from_iter(stored.iter().map(String::as_str).chain(edited.keys().copied()));
+        let names = stored.iter().chain(self.edits.machines.keys());
+        let names = BTreeSet::from_iter(names.map(String::as_str));
         let names: Vec<Recorded> = names.into_iter().map(named).collect();
         let directory = Directory::new(&self.nodes);
         let is_admitted = |name: &&Recorded| {
@@ -164,13 +160,13 @@ impl Snapshot<'_> {
             for name in machine.iter().copied().filter(is_admitted).map(name_of) {
                 match lives {
                     Some(lives) => windows.extend(lives.get(name).into_iter().flatten()),
-                    None => windows.extend(self.reach_on(name, period, edited.get(name))?),
+                    None => windows.extend(self.reach_on(name, period)?),
                 }
             }
             for window in merged(windows) {
                 let mut attempts = Vec::new();
                 for name in machine.iter().copied().map(name_of) {
-                    attempts.extend(self.attempts_on(name, window, edited.get(name))?);
+                    attempts.extend(self.attempts_on(name, window)?);
                 }
                 let is_wanted = |one: &Recorded| one.start >= window.since && one.touches(period);
                 visit_machine(self, &directory, attempts, is_wanted, visit)?;
@@ -184,31 +180,21 @@ impl Snapshot<'_> {
     }
 
     /// As [`reach`], for one name of a machine.
-    fn reach_on(
-        &self,
-        name: &str,
-        period: Period,
-        edited: Option<&Vec<&Recorded>>,
-    ) -> Result<Option<Period>> {
+    fn reach_on(&self, name: &str, period: Period) -> Result<Option<Period>> {
         let sql = "SELECT min(started), max(coalesce(ended, started))
                    FROM recorded_attempts INDEXED BY imported_by_machine
                    WHERE is_imported = 1 AND coalesce(node, address, '') = ?
                        AND coalesce(ended, started) >= ? AND started < ?";
         let stored =
             self.db.query_row(sql, params![name, Int(period.since), Int(period.until)], hull)?;
-        let edited = edited.into_iter().flatten().filter(|one| one.touches(period));
-        Ok(edited.map(|one| one.life()).chain(stored).reduce(Period::hull))
+        let edited = self.edits.machines.get(name).into_iter().flatten().map(|&(life, _)| life);
+        let edited = edited.filter(|life| life.since < period.until && life.until >= period.since);
+        Ok(edited.chain(stored).reduce(Period::hull))
     }
 
     /// Those under one name of a machine in `window`, both ends included.
-    fn attempts_on(
-        &self,
-        name: &str,
-        window: Period,
-        edited: Option<&Vec<&Recorded>>,
-    ) -> Result<Vec<Recorded>> {
-        let is_within =
-            |one: &Recorded| one.start <= window.until && one.life().until >= window.since;
+    fn attempts_on(&self, name: &str, window: Period) -> Result<Vec<Recorded>> {
+        let is_within = |life: Period| life.since <= window.until && life.until >= window.since;
         let mut attempts = Vec::new();
         rows::each_job_on(&self.db, (name, window), |known, is_metered| {
             let job = known[0].job;
@@ -218,11 +204,12 @@ impl Snapshot<'_> {
             }
             Ok(())
         })?;
-        let edited = edited.into_iter().flatten().filter(|one| is_within(one));
-        for job in BTreeSet::from_iter(edited.map(|one| one.job)) {
+        let edited = self.edits.machines.get(name).into_iter().flatten();
+        let edited = edited.filter(|&&(life, _)| is_within(life));
+        for job in BTreeSet::from_iter(edited.map(|&(_, job)| job)) {
             attempts.extend(of_job(self, job)?);
         }
-        attempts.retain(|one| one.is_imported && name_of(one) == name && is_within(one));
+        attempts.retain(|one| one.is_imported && name_of(one) == name && is_within(one.life()));
         Ok(attempts)
     }
 
