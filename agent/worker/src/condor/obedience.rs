@@ -25,6 +25,18 @@ pub struct Obedience {
     pub pauses: Result<(), Unable>,
 }
 
+impl Obedience {
+    /// Whether the node can be closed and paused. A startd that is restarting or slow to answer is
+    /// taken to obey as it did `before`, or a limit would lose its hold on the node.
+    pub fn abilities(&self, before: (bool, bool)) -> (bool, bool) {
+        let is_able = |answer: &Result<(), Unable>, before| match answer {
+            Err(Unable::NoStartd) => before,
+            answer => answer.is_ok(),
+        };
+        (is_able(&self.closes, before.0), is_able(&self.pauses, before.1))
+    }
+}
+
 fn settings() -> impl Iterator<Item = String> {
     POLICY.into_iter().flat_map(|name| [name.to_owned(), format!("{name}_VANILLA")])
 }
@@ -61,6 +73,16 @@ fn pauses(slots: &[Ad]) -> Result<(), Unable> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_startd_that_does_not_answer_is_taken_to_obey_as_it_did() {
+        let all = |answer: Result<(), Unable>| Obedience { closes: answer.clone(), pauses: answer };
+        for before in [(true, true), (true, false), (false, false)] {
+            assert_eq!(all(Err(Unable::NoStartd)).abilities(before), before);
+            assert_eq!(all(Err(Unable::NotClosed)).abilities(before), (false, false));
+            assert_eq!(all(Ok(())).abilities(before), (true, true));
+        }
+    }
 
     #[test]
     fn a_pause_is_offered_only_while_no_setting_replaces_the_drop_ins() {

@@ -35,6 +35,7 @@ pub fn watch(
 ) {
     let (mut due, mut machine, mut warning) = (Instant::now(), None, Warning::default());
     let model = outbox.facts.borrow().hardware.clone();
+    let (mut can_close, mut can_pause) = (false, false);
     loop {
         let own = clocks::own_curve(&data_dir, &model).unwrap_or_else(|why| {
             warning.raise(why);
@@ -45,8 +46,8 @@ pub fn watch(
         let mut event = Event::Tick;
         if std::mem::replace(&mut machine, named) != machine || Instant::now() >= due {
             let startd = obedience::ask();
-            let (can_close, can_pause) = (startd.closes.is_ok(), startd.pauses.is_ok());
-            due = Instant::now() + if can_close && can_pause { WHILE_WELL } else { WHILE_LACKING };
+            (can_close, can_pause) = startd.abilities((can_close, can_pause));
+            due = Instant::now() + if startd.pauses.is_ok() { WHILE_WELL } else { WHILE_LACKING };
             let (clocks, gpus) = (settings(&meters, &route), gpus(&meters, &route));
             event = Event::Offer(Offer { clocks, gpus, can_close, can_pause });
         }
