@@ -197,7 +197,7 @@ async fn a_bad_limit_is_refused_with_its_cause() {
     let site = Site::new(|_, _| {});
     let _agents = [site.agent("w1", |_| {}).await, site.agent("w2", |_| {}).await];
     assert_eq!(site.roost(&["group", "add", "lab", "w1"]).status, 0);
-    let slips: [(&[&str], &str); 9] = [
+    let slips: [(&[&str], &str); 10] = [
         (&["set", "7"], "7 W is below the 8 W that the pool draws with every node asleep"),
         (&["set", "3", "--group", "lab"], "below the 4 W that group lab draws"),
         (&["set", "90kW", "--group", "attic"], "there is no group attic"),
@@ -205,6 +205,10 @@ async fn a_bad_limit_is_refused_with_its_cause() {
         (&["set", "90kW", "--until", "2020-01-01"], "not in the future"),
         (&["set", "90kW", "--from", "2h", "--until", "1h"], "give a later end"),
         (&["set", "90kW", "--hours", "13-18 o'clock"], "--hours"),
+        (
+            &["set", "90kW", "--from", "2090-01-03", "--until", "2090-01-05", "--hours", "sat,sun"],
+            "it would never hold",
+        ),
         (&["remove", "1"], "there is no limit 1"),
         (&["remove"], "required"),
     ];

@@ -1,5 +1,7 @@
 //! `roost limit`.
 
+use std::time::Duration;
+
 use roost_core::GroupName;
 use roost_core::power::{Ceiling, Limit, LimitId, WeeklyHours};
 use roost_model::{Period, Timestamp};
@@ -12,6 +14,9 @@ use super::order::Until;
 use crate::rows::table_of;
 use crate::text::one_line;
 use crate::{Context, Warning, is_running};
+
+/// So long a time has each hour of the week, even if a change of the clocks skips one.
+const EVERY_WEEKLY_HOUR: Duration = Duration::from_secs(15 * 24 * 3600);
 
 /// Hold the pool, or a group of nodes, below some watts. It is no protection for a breaker
 #[derive(Debug, clap::Subcommand)]
@@ -117,6 +122,17 @@ impl Set {
             above_carbon: self.above_carbon,
             is_observed: self.observe,
         };
+        let ahead = since.max(clock::now());
+        let ahead = Period::new(ahead, ahead + EVERY_WEEKLY_HOUR);
+        let by_hours = Limit { above_price: None, above_carbon: None, ..limit.clone() };
+        if let Some(hours) = limit.hours.filter(|_| since < until)
+            && by_hours.periods(ahead, &ledger.pricing_during(ahead)?).is_empty()
+        {
+            return Err(Failure::bad_input(format!(
+                "it would never hold, since '{hours}' does not come before {until}: give a later \
+                 --until, or other --hours"
+            )));
+        }
         limit.id = ledger.add_limit(&limit, &context.author(), self.reason.as_deref())?;
         let snapshot = ledger.snapshot()?;
         let pricing = snapshot.pricing();
