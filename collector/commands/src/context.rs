@@ -240,6 +240,13 @@ impl Context {
         Ok(())
     }
 
+    /// Says that the result is only the page that was wanted, of so many rows.
+    pub(crate) fn note_page_of(&self, rows: usize) {
+        if let Some(remote) = self.remote.as_ref().filter(|_| self.page.is_some()) {
+            remote.answer.borrow_mut().rows_in_all = Some(rows);
+        }
+    }
+
     /// Gives a result that is no table, such as a page.
     pub(crate) fn text(&self, text: String) -> Result<(), Failure> {
         match &self.remote {

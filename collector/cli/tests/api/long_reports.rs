@@ -64,8 +64,7 @@ fn flags(question: &str) -> String {
 #[test]
 fn a_page_has_the_rows_the_count_and_the_warnings_of_the_whole_report() {
     let site = site();
-    let arrangements =
-        ["sort=-facility_joules", "wide=false", "sort=-user&search=U1+comp", "sort=cost"];
+    let arrangements = ["sort=-seconds", "wide=false", "sort=-user&search=U1+comp", "sort=cost"];
     for (question, arrangement) in QUESTIONS.into_iter().zip(arrangements) {
         let asked = format!("reports?{question}&{arrangement}");
         let whole = site.get(&format!("{asked}&format=csv")).text;
@@ -83,14 +82,33 @@ fn a_page_has_the_rows_the_count_and_the_warnings_of_the_whole_report() {
         assert_eq!([&page["total"], &beyond["total"]], [&json!(lines.len() - 1); 2]);
         assert_eq!(page["sums"].is_null(), arrangement.contains("search"));
     }
-    // With no offset, the result is kept for those who follow `next`.
-    let first = site.get("reports?by=job&sort=-facility_joules&limit=9").json();
-    let next = first["next"].as_str().unwrap();
-    assert!(next.contains("&result="), "{next}");
-    let fresh = site.get("reports?by=job&sort=-facility_joules&limit=9&offset=9").json();
-    let kept = site.get(next).json();
-    for part in ["rows", "total", "sums", "warnings"] {
-        assert_eq!(kept[part], fresh[part], "{part}");
+}
+
+#[test]
+fn the_jobs_page_is_a_page_of_the_result_that_is_kept_for_next() {
+    let site = site();
+    let edges = "&since=2025-01-14T05:03:00Z&until=2026-11-02T12:01:00Z";
+    for filter in ["", "&user=u1&outcome=completed", "&node=m1&node=m2", edges] {
+        let asked = format!("reports?by=job&sort=-facility_joules{filter}");
+        let first = site.get(&format!("{asked}&limit=1")).json();
+        let (next, total) = (first["next"].as_str().unwrap(), first["total"].as_u64().unwrap());
+        assert!(next.contains("&result="), "{next}");
+        // The last page has the jobs with no known energy.
+        for offset in [0, total.saturating_sub(60)] {
+            let page = format!("limit=60&offset={offset}");
+            let kept = site.get(&next.replace("limit=1&offset=1", &page)).json();
+            let fresh = site.get(&format!("{asked}&{page}")).json();
+            for part in ["columns", "rows", "total", "warnings"] {
+                assert_eq!(kept[part], fresh[part], "{part} of {asked}&{page}");
+            }
+            // One adds up rounded rows, and the other rounds an exact sum.
+            for (name, sum) in kept["sums"].as_object().unwrap() {
+                let own = &fresh["sums"][name];
+                let is_near = |(a, b): (f64, f64)| (a - b).abs() <= 1e-6 + a * 1e-12;
+                let is_near = sum.as_f64().zip(own.as_f64()).is_some_and(is_near);
+                assert!(sum == own || is_near, "{name} of {asked}: {sum}, {own}");
+            }
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use roost_store::accounts::Snapshot;
 use roost_store::{Ledger, LedgerError};
 
 use super::columns::presented;
+use super::jobs_page::JobsPage;
 use super::listing::Listing;
 use super::query::{By, Query, Selection};
 use super::sieve::Sieve;
@@ -47,6 +48,10 @@ impl ReportCommand {
             check_names(snapshot, &mut query, context)?;
             Ok(query)
         };
+        if let Some(page) = JobsPage::asked(&self.selection, context) {
+            return context
+                .report_during(period, |snapshot| page.read(snapshot, &query(snapshot)?));
+        }
         if matches!(self.selection.by[..], [By::Job | By::Attempt]) && Sieve::serves(context) {
             return context.read_during(
                 period,

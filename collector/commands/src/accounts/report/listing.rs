@@ -31,14 +31,14 @@ pub(super) enum StoredJob {
 }
 
 impl StoredJob {
-    fn of(key: Key) -> Self {
+    pub(super) fn of(key: Key) -> Self {
         match key {
             Key::Job(job) => Self::Known(job.schedd, job.id, job.submitted, job.user),
             _ => Self::Unknown,
         }
     }
 
-    fn key(self) -> Key {
+    pub(super) fn key(self) -> Key {
         match self {
             Self::Known(schedd, id, submitted, user) => {
                 Key::Job(JobKey { schedd, id, submitted, user })

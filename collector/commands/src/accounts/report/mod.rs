@@ -11,6 +11,7 @@ mod job;
 mod job_arithmetic;
 mod job_slowing;
 mod job_summary;
+mod jobs_page;
 mod keys;
 mod listing;
 mod pool_power;

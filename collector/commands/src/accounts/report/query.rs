@@ -95,7 +95,7 @@ pub struct Selection {
     outcome: Vec<Outcome>,
     /// Rank by waste: work thrown away, failed jobs, and unused cores, GPUs and memory
     #[arg(long)]
-    wasted: bool,
+    pub wasted: bool,
 }
 
 impl Selection {

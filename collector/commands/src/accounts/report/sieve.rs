@@ -13,7 +13,7 @@ use super::query::Query;
 use crate::{Context, PageWanted};
 
 /// Up to this row a page is found in memory. For a later one, all rows are sorted in a file.
-const EARLY_ROWS: usize = 20_000;
+pub(super) const EARLY_ROWS: usize = 20_000;
 /// So many rows wait to be added to the total.
 const SUMMED_AT_ONCE: usize = 512;
 
@@ -154,8 +154,8 @@ impl<'a> Sieve<'a> {
             equals.into_iter().filter(|_| is_next_wanted()).for_each(|row| table.push(row));
         };
         self.cells.finish(each).map_err(Failure::failed)?;
-        if let Some(remote) = context.remote.as_ref().filter(|_| context.page.is_some()) {
-            remote.answer.borrow_mut().rows_in_all = (!is_whole).then_some(self.count);
+        if !is_whole {
+            context.note_page_of(self.count);
         }
         context.rows(table.out_of(self.count))
     }
