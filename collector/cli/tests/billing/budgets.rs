@@ -101,3 +101,13 @@ fn a_slip_is_refused_or_pointed_out_and_the_site_file_declares_them_all() {
     pool.ok(&format!("budget remove {}", pool.columns("budget list", "id")[0][0]));
     assert_eq!(pool.columns("budget list", "id"), json!([]));
 }
+
+#[test]
+fn a_centres_budget_is_replaced_although_the_centre_has_since_been_given_a_code() {
+    let pool = Pool::empty();
+    pool.ok(&format!("cost-centres load {}", pool.file("user,cost centre\nbob,Optics\n")));
+    pool.ok("budget set --centre Optics --kwh 12");
+    pool.ok(&format!("cost-centres load --centres {}", pool.file("code,name\n4100,Optics\n")));
+    pool.ok("budget set --centre Optics --kwh 20");
+    assert_eq!(pool.columns("budget list", "name budget"), json!([["4100", 20]]));
+}

@@ -5,6 +5,7 @@ use roost_mail::Letter;
 use roost_model::Timestamp;
 use roost_program::clock;
 use roost_store::Ledger;
+use serde_json::json;
 
 use super::statements::{SEPTEMBER, pool};
 use super::{Pool, time};
@@ -114,4 +115,17 @@ fn whoever_asks_for_mail_is_told_if_no_collector_has_a_relay() {
     assert_eq!(are_told(), 0);
     ledger.note_relay(clock::now() - std::time::Duration::from_secs(3600)).unwrap();
     assert_eq!(are_told(), 3);
+}
+
+#[test]
+fn a_waiting_bill_never_goes_to_an_address_that_its_centre_has_lost() {
+    let pool = pool();
+    pool.address("1,Physics,wrong@x.org\n2,Biology,left@x.org");
+    pool.ok("billing set --mail admin@x.org");
+    pool.lines(SEPTEMBER);
+    post_month_end(&mut Ledger::open(pool.0.path()).unwrap(), clock::now()).unwrap();
+    pool.address("1,Physics,p@x.org\n2,Biology,");
+    // A collector that starts sends what waits before it looks at the list.
+    assert_eq!(pool.columns("billing mail", "to"), json!([["admin@x.org"]]));
+    assert_eq!(Vec::from_iter(pool.bills().into_iter().map(|bill| bill.to)), [["p@x.org"]]);
 }

@@ -32,8 +32,11 @@ pub struct BillingMail {
 
 /// What the outbox's key of each bill of `month` starts with.
 pub fn bills_key(month: Month) -> String {
-    format!("bill/{month}/")
+    format!("{BILLS}{month}/")
 }
+
+/// How the key of every bill's letter begins.
+pub(super) const BILLS: &str = "bill/";
 
 impl Ledger {
     /// The choices for open months.
@@ -124,7 +127,7 @@ impl Ledger {
         let what = match admin {
             Some(admin) => format!("turned on the mail at a month's end, with drafts to {admin}"),
             None => {
-                outbox::withdraw(&tx, "bill/")?;
+                outbox::withdraw(&tx, BILLS)?;
                 "turned off the mail at a month's end".to_owned()
             }
         };

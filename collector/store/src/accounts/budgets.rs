@@ -9,6 +9,7 @@ use roost_model::user::{is_user, split_user};
 use roost_model::{Period, Timestamp};
 use roost_terms::Month;
 
+use super::directory::directory;
 use super::{Author, Snapshot, rates};
 use crate::changes::log;
 use crate::columns::{json, maybe, text, to_json};
@@ -90,7 +91,15 @@ fn all(db: &Connection) -> Result<Vec<(u64, Budget)>> {
 }
 
 fn set(db: &Connection, budgets: &[Budget], by: &Author) -> Result<()> {
-    let present: BTreeMap<_, _> = all(db)?.into_iter().map(|one| (one.1.key(), one)).collect();
+    // A centre's budget may be older than its code.
+    let directory = directory(db)?;
+    let key = |budget: &Budget| match budget.key() {
+        (Holder::Centre, name, measure) => {
+            (Holder::Centre, directory.identify(&name).key(), measure)
+        }
+        other => other,
+    };
+    let present: BTreeMap<_, _> = all(db)?.into_iter().map(|one| (key(&one.1), one)).collect();
     let currency = rates::currency(db)?;
     for budget @ Budget { holder, name, measure, amount, shares, notify } in budgets {
         if *measure == Measure::Cost && currency.is_none() {
@@ -98,7 +107,7 @@ fn set(db: &Connection, budgets: &[Budget], by: &Author) -> Result<()> {
             return Err(LedgerError::Refused(cause.to_owned()));
         }
         let (amount, at, to) = (amount.to_string(), to_json(shares), to_json(notify));
-        match present.get(&budget.key()) {
+        match present.get(&key(budget)) {
             Some((_, old)) if old == budget => continue,
             Some((id, _)) => db.run(
                 "UPDATE budgets SET name = ?, amount = ?, shares = ?, notify = ?, used = NULL,

@@ -10,7 +10,7 @@ use crate::changes::log;
 use crate::columns::{json, to_json};
 use crate::error::Result;
 use crate::sql::Connection;
-use crate::{Ledger, LedgerError, params, settings};
+use crate::{Ledger, LedgerError, outbox, params, settings};
 
 const BILLED_NAMES: &str = "billed_centre_names";
 
@@ -40,6 +40,12 @@ impl Ledger {
         }
         if names != *old.billed_names() {
             settings::set(&tx, BILLED_NAMES, &to_json(&names))?;
+        }
+        let is_readdressed =
+            |was: &Centre| listed.find(&was.code).is_none_or(|is| is.mail != was.mail);
+        if old.centres().iter().any(is_readdressed) {
+            // A collector writes the waiting bills again, to the addresses in the new list.
+            outbox::withdraw(&tx, billing::BILLS)?;
         }
         let [old, new] =
             [old.centres(), centres].map(|all| BTreeSet::from_iter(all.iter().map(describe)));
@@ -77,7 +83,7 @@ impl Snapshot<'_> {
     }
 }
 
-fn directory(db: &Connection) -> Result<Directory> {
+pub(super) fn directory(db: &Connection) -> Result<Directory> {
     let sql = "SELECT code, name, mail FROM centre_directory ORDER BY code";
     let centres = db.query_all(sql, [], |row| {
         Ok(Centre { code: row.get(0)?, name: row.get(1)?, mail: json(row, 2)? })
