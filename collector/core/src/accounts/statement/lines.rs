@@ -1,5 +1,6 @@
 //! A statement's lines, and the differences that correct earlier ones.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::{Add, AddAssign, Neg, Sub};
 
@@ -105,11 +106,11 @@ impl Figures {
         };
         let [energy, no_price, no_carbon] =
             [self.picojoules, self.no_price_picojoules, self.no_carbon_picojoules].map(parts);
-        let (amount, carbon) =
-            (self.amount.map(|sum| parts(sum.0)), self.co2e_micrograms.map(parts));
+        let amount = self.amount.map(|sum| nearest_parts(sum, weights));
+        let carbon = self.co2e_micrograms.map(parts);
         let part = |at: usize| Self {
             picojoules: energy[at],
-            amount: amount.as_ref().map(|parts| Money(parts[at])),
+            amount: amount.as_ref().map(|parts| parts[at]),
             co2e_micrograms: carbon.as_ref().map(|parts| parts[at]),
             no_price_picojoules: no_price[at],
             no_carbon_picojoules: no_carbon[at],
@@ -147,6 +148,19 @@ impl Figures {
             || energies.iter().any(|picojoules| picojoules.abs() >= 1_000_000_000_000)
             || self.co2e_micrograms.is_some_and(|micrograms| micrograms.abs() >= 1000)
     }
+}
+
+/// The odd cents go to the parts that come nearest to them, wherever those stand in the order.
+fn nearest_parts(Money(sum): Money, weights: &[u128]) -> Vec<Money> {
+    let (whole, total) = (sum.unsigned_abs(), weights.iter().sum::<u128>());
+    let mut parts: Vec<u128> = weights.iter().map(|weight| whole * weight / total).collect();
+    let mut order: Vec<usize> = (0..weights.len()).collect();
+    order.sort_by_key(|&at| Reverse(whole * weights[at] % total));
+    let odd = whole - parts.iter().sum::<u128>();
+    for (at, _) in order.into_iter().zip(0..odd) {
+        parts[at] += 1;
+    }
+    parts.into_iter().map(|part| Money(sum.signum() * part.cast_signed())).collect()
 }
 
 impl Add for Figures {
