@@ -90,11 +90,14 @@ function clock(options, locale) {
   return style;
 }
 
+/** @param {number} when */
+const yearOf = (when) => civil(when).date.slice(0, 4);
+
 /** @param {string | number | null} when */
 export function time(when) {
   if (when == null) return UNKNOWN;
   const date = new Date(when);
-  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  const year = yearOf(date.getTime()) === yearOf(Date.now()) ? undefined : "numeric";
   return clock({ year, month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }).format(date);
 }
 

@@ -55,7 +55,7 @@ function owners(by, label, { choices: { group }, period, signal }) {
 async function subgroups(group, period, signal) {
   const { rows } = await all("reports", { ...period, by: "subgroup", group }, signal);
   const names = rows.map((row) => row.subgroup).filter((name) => name && name.length > group.length);
-  const links = names.flatMap((name) => [" ", h("a", { href: link("users", { group: name }) }, name)]);
+  const links = names.flatMap((name, index) => [index ? ", " : " ", h("a", { href: link("users", { group: name }) }, name)]);
   return [names.length > 0 && note("Its subgroups:", ...links)];
 }
 

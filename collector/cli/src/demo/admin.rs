@@ -23,10 +23,10 @@ use super::users::{self, USERS};
 const HOUR: Duration = Duration::from_secs(3600);
 /// One a day, all before the longest past that the nodes can have.
 const IMPORTED_JOBS: u32 = 9;
-/// A month's budgets, by the node: one roomy, one tight and one soon used up.
+/// Budgets in tenths for each node. Three days leave one roomy, one tight and one used up.
 const BUDGETS: [(&str, &str, &str, u32); 3] = [
-    ("--centre", "Physical sciences", "--cost", 25),
-    ("--group", "biology", "--carbon-kg", 4),
+    ("--centre", "Physical sciences", "--cost", 250),
+    ("--group", "biology", "--carbon-kg", 6),
     ("--user", "sim-catalyst@demo", "--kwh", 1),
 ];
 /// The evening limit, as a part of all that the pool can draw.
@@ -105,8 +105,8 @@ pub fn set_policies(
     nodes: u32,
     since: Timestamp,
 ) -> Result<(), Failure> {
-    for (holder, name, measure, each) in BUDGETS {
-        let (amount, to) = ((each * nodes).to_string(), "admin@demo.example");
+    for (holder, name, measure, tenths) in BUDGETS {
+        let (amount, to) = ((f64::from(tenths * nodes) / 10.0).to_string(), "admin@demo.example");
         run(dir, &["budget", "set", holder, name, measure, &amount, "--notify", to])?;
     }
     let from = site::last_month(&ledger.time_zone()?).to_string();
