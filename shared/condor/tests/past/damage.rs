@@ -189,9 +189,11 @@ fn endless_blanks_are_refused_however_they_are_saved() {
 fn endless_text_after_a_sound_event_is_refused() {
     let event = log(&[(1, "01/02 10:00:00")]);
     let filling = "x".repeat(4000);
-    for unit in [" \n".to_owned(), format!("<{filling}>"), format!("{{\"{filling}\": 1}}, ")] {
+    let (tag, object) = (format!("<{filling}>"), format!("{{\"{filling}\": 1}}, "));
+    // The dots that close the event, on line 2, are the first of the blanks.
+    for (unit, first) in [(" \n", 2), (tag.as_str(), 3), (object.as_str(), 3)] {
         let problem = problem_of_endless(event.as_bytes(), unit.as_bytes());
-        assert!(matches!(problem, Problem::NoRecord { line: 3 }), "{problem}");
+        assert!(matches!(problem, Problem::NoRecord { line } if line == first), "{problem}");
     }
 }
 
