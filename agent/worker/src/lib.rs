@@ -24,6 +24,7 @@ mod facts;
 mod kflops;
 mod local;
 mod outbox;
+mod pace;
 mod readings;
 mod rest;
 mod restrict;

@@ -12,7 +12,7 @@ use tokio::sync::watch::Sender;
 use crate::activity::Activity;
 use crate::alarm::Nudge;
 use crate::clock;
-use crate::restrict::Pace;
+use crate::pace::Pace;
 use crate::spool::Spool;
 
 /// How long an agent that stops or sleeps waits for the collector to take what is left. The spool

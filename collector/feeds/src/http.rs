@@ -1,5 +1,6 @@
 //! Requests to one service, each in its turn and bounded in time and size.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -10,10 +11,10 @@ use roost_program::clock;
 use roost_store::Ledger;
 use serde::de::DeserializeOwned;
 use ureq::Agent;
+use ureq::http::Uri;
 use ureq::tls::{Certificate, TlsConfig};
 
 use crate::fault::{Fault, Result};
-use crate::request::is_loopback;
 use crate::token::Token;
 
 /// A year of quarter-hours is under 2 MiB from any service.
@@ -164,4 +165,11 @@ fn unanswered(error: ureq::Error) -> Fault {
         ureq::Error::BodyExceedsLimit(_) => Fault::TooLarge(MOST_MIB),
         error => Fault::Unanswered(error.to_string()),
     }
+}
+
+pub(crate) fn is_loopback(address: &str) -> bool {
+    let uri = address.parse::<Uri>().unwrap_or_default();
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost")
+        || host.parse::<IpAddr>().is_ok_and(|host| host.to_canonical().is_loopback())
 }

@@ -1,6 +1,5 @@
 //! Checks what an admin asks of a service, before anything is contacted.
 
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use roost_core::accounts::Markup;
@@ -8,6 +7,7 @@ use roost_core::accounts::feed::{Quantity, Service, Source};
 use roost_program::{Failure, files};
 use ureq::http::Uri;
 
+use crate::http::is_loopback;
 use crate::services;
 use crate::token::{self, Token};
 
@@ -89,13 +89,6 @@ fn address(url: &str, carries_token: bool) -> Result<String, Failure> {
         ));
     }
     Ok(url.to_owned())
-}
-
-pub(crate) fn is_loopback(address: &str) -> bool {
-    let uri = address.parse::<Uri>().unwrap_or_default();
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host.eq_ignore_ascii_case("localhost")
-        || host.parse::<IpAddr>().is_ok_and(|host| host.to_canonical().is_loopback())
 }
 
 #[cfg(test)]

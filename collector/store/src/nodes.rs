@@ -79,7 +79,7 @@ pub(crate) fn all(db: &Connection) -> Result<Vec<Node>> {
                    sampled_until, watts, quality, retired
                FROM nodes JOIN node_status ON node = id ORDER BY name";
     let mut nodes: Vec<Node> = db.query_all(sql, [], read)?;
-    let mut scores = Scores::new(&hardware::scores(db)?);
+    let mut scores = Scores::new(&scores(db)?);
     for node in &mut nodes {
         node.hs23 = node.facts.as_ref().and_then(|facts| scores.of_one_core(facts));
     }
@@ -105,4 +105,15 @@ impl Ledger {
     pub fn heartbeat(&mut self, now: Timestamp) -> Result<()> {
         self.transact(|tx| settings::set(tx, "heartbeat", &now.micros().to_string()))
     }
+}
+
+pub(crate) fn speeds(nodes: &[Node]) -> roost_core::Speeds {
+    let in_service = nodes.iter().filter(|node| node.retired.is_none());
+    roost_core::Speeds::new(in_service.filter_map(|node| Some((node.facts.as_ref()?, node.hs23))))
+}
+
+fn scores(db: &Connection) -> Result<Vec<roost_core::Score>> {
+    db.query_all("SELECT model, threads, hs23 FROM scores ORDER BY id", [], |row| {
+        Ok(roost_core::Score { model: row.get(0)?, threads: row.get(1)?, hs23: row.get(2)? })
+    })
 }

@@ -20,3 +20,12 @@ pub(crate) fn set(db: &Connection, name: &str, value: &str) -> Result<()> {
                ON CONFLICT (name) DO UPDATE SET value = excluded.value";
     db.run(sql, [name, value])
 }
+
+/// A setting that is kept as JSON.
+pub(crate) fn stored<T: serde::de::DeserializeOwned>(
+    db: &Connection,
+    name: &str,
+) -> Result<Option<T>> {
+    let sql = "SELECT value FROM settings WHERE name = ?";
+    Ok(db.query_first(sql, [name], |row| crate::columns::json::<Option<T>>(row, 0))?.flatten())
+}

@@ -14,26 +14,18 @@ use roost_model::power::{
 use roost_program::clock::now as wall_clock;
 use roost_program::logging::Warning;
 
-use super::{Helper, Pace, Route, offer};
+use super::{Event, Helper, Route, offer};
 use crate::Settings;
 use crate::clock::since_boot;
 use crate::condor::machine_ad::MachineAd;
 use crate::outbox::{Outbox, RestrictionReport};
+use crate::pace::Pace;
 
 /// How often a holder is asked whether the clocks still hold, and a release that failed is retried.
 const CHECK_EVERY: Duration = Duration::from_secs(10);
 /// After a write that failed, how long the node says that it cannot do that. Then it may be asked
 /// again.
 const FAULT_STANDS: Duration = Duration::from_secs(300);
-
-pub enum Event {
-    Order(RestrictionOrder),
-    /// The collector's curve for this model.
-    Curve(Option<ClockCurve>),
-    Offer(Offer),
-    Tick,
-    Stop,
-}
 
 /// The running driver. It has a thread, since a holder can take seconds to answer.
 pub struct Restrictor(Sender<Event>, JoinHandle<()>);

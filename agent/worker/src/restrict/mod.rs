@@ -7,12 +7,12 @@
 mod calibrate;
 pub mod doctor;
 mod driver;
+mod event;
 mod helper;
 pub mod holder;
 mod offer;
-mod pace;
 
 pub use calibrate::calibrate;
-pub use driver::{Event, Restrictor};
+pub use driver::Restrictor;
+pub use event::Event;
 use helper::{Helper, Route};
-pub use pace::Pace;

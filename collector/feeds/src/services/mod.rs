@@ -96,7 +96,7 @@ pub(crate) fn area(
         (Service::Neso, Quantity::Carbon) => {
             let fix =
                 "GB, a region's number from 1 to 17, or a postcode's first half, such as RG10";
-            (neso::area(given.unwrap_or("GB")), fix)
+            (zones::neso_area(given.unwrap_or("GB")), fix)
         }
         (Service::ElectricityMaps, Quantity::Carbon) => {
             (plain.map(str::to_ascii_uppercase), "a zone, such as ES or US-CAL-CISO")

@@ -24,19 +24,6 @@ struct Intensity {
     actual: Option<f64>,
 }
 
-/// `GB`, a region's number or an outward postcode.
-pub(super) fn area(given: &str) -> Option<String> {
-    let area = given.to_ascii_uppercase();
-    let is_postcode = (2..=4).contains(&area.len())
-        && area.starts_with(|c: char| c.is_ascii_alphabetic())
-        && area.contains(|c: char| c.is_ascii_digit())
-        && area.chars().all(|c| c.is_ascii_alphanumeric());
-    match area.parse::<u8>() {
-        Ok(region) => (1..=17).contains(&region).then(|| region.to_string()),
-        Err(_) => (area == "GB" || is_postcode).then_some(area),
-    }
-}
-
 impl Asking<'_> {
     pub(super) fn neso(&mut self, period: Period) -> Result<Vec<Figure>> {
         // A range stops at the end of its first year. It starts with the half-hour that ends at its

@@ -67,6 +67,19 @@ pub(super) fn code(area: &str) -> &str {
     ZONES.iter().find(|(name, _)| *name == area).map_or(area, |(_, code)| code)
 }
 
+/// `GB`, a region's number or an outward postcode.
+pub(super) fn neso_area(given: &str) -> Option<String> {
+    let area = given.to_ascii_uppercase();
+    let is_postcode = (2..=4).contains(&area.len())
+        && area.starts_with(|c: char| c.is_ascii_alphabetic())
+        && area.contains(|c: char| c.is_ascii_digit())
+        && area.chars().all(|c| c.is_ascii_alphanumeric());
+    match area.parse::<u8>() {
+        Ok(region) => (1..=17).contains(&region).then(|| region.to_string()),
+        Err(_) => (area == "GB" || is_postcode).then_some(area),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ use axum::routing::get;
 use prometheus::{Counter, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 use roost_commands::power::{LimitState, Standing};
 use roost_core::power::State;
-use roost_model::{Period, Quality, Timestamp, Watts};
+use roost_model::{Period, Timestamp, Watts};
 use roost_program::{Failure, clock};
 use roost_store::{Ledger, LedgerError};
 

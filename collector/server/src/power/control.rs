@@ -20,7 +20,8 @@ use super::ads::Ads;
 use super::directory::{Directory, Entry};
 use super::limits::Limits;
 use super::pool::{self, Roster};
-use super::{NEWS_QUEUE, News, Power, PowerOptions};
+use super::retry::insist;
+use super::{NEWS_QUEUE, News, Power, PowerOptions, set};
 use crate::writer::WriterHandle;
 
 /// How soon an order in the ledger is taken, and a timer acted on.
@@ -250,27 +251,6 @@ impl Control {
         let (saving, term) = (saved.clone(), self.term);
         insist(writer, move |ledger| ledger.save_plan_of(term, &saving.0, &saving.1)).await;
         saved.0.events.iter().for_each(log);
-    }
-}
-
-/// Repeats `work` until the ledger has done it. Nothing is planned meanwhile, so no node sleeps.
-pub(super) async fn insist<T: Send + 'static>(
-    writer: &WriterHandle,
-    work: impl Fn(&mut Ledger) -> Result<T, LedgerError> + Clone + Send + 'static,
-) -> T {
-    loop {
-        if writer.fault().is_none()
-            && let Ok(value) = writer.call(work.clone()).await
-        {
-            return value;
-        }
-        sleep(TICK * 2).await;
-    }
-}
-
-pub(super) fn set<T: PartialEq>(channel: &watch::Sender<T>, value: T) {
-    if *channel.borrow() != value {
-        channel.send_replace(value);
     }
 }
 

@@ -9,7 +9,7 @@ use roost_program::clock;
 use roost_store::power::LimitReport;
 
 use super::PowerOptions;
-use super::control::insist;
+use super::retry::insist;
 use crate::writer::WriterHandle;
 
 /// Prices from a service and `highest` jobs come with no change of the ledger's revision.

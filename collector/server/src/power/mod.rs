@@ -9,6 +9,7 @@ mod dismissals;
 mod limits;
 mod parsed;
 mod pool;
+mod retry;
 pub(crate) mod shared;
 mod wakers;
 
@@ -75,7 +76,7 @@ impl Power {
     pub(crate) async fn follow_limits(self, writer: WriterHandle) {
         loop {
             if let Ok(limits) = writer.call(|ledger| ledger.limits(clock::now())).await {
-                control::set(&self.wants_readings, !limits.is_empty());
+                set(&self.wants_readings, !limits.is_empty());
             }
             tokio::time::sleep(LIMIT_POLL).await;
         }
@@ -84,5 +85,11 @@ impl Power {
     pub(crate) async fn tell(&self, news: News) {
         // It fails only while the collector stops.
         let _ = self.news.send(news).await;
+    }
+}
+
+fn set<T: PartialEq>(channel: &watch::Sender<T>, value: T) {
+    if *channel.borrow() != value {
+        channel.send_replace(value);
     }
 }

@@ -9,14 +9,15 @@ use roost_terms::{Money, Month};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::groups::IDLE_BY_GROUP;
 use super::{Author, closed, groups, rates};
 use crate::changes::log;
-use crate::columns::{json, to_json};
+use crate::columns::to_json;
 use crate::error::Result;
+use crate::settings::stored;
 use crate::sql::Connection;
 use crate::{Ledger, LedgerError, outbox, settings};
 
-pub(super) const IDLE_BY_GROUP: &str = "spreads_idle_in";
 const STANDING_CHARGE: &str = "standing_charge";
 const OVERHEAD: &str = "overhead";
 const MAIL: &str = "billing_mail";
@@ -177,12 +178,6 @@ pub(super) fn policy(db: &Connection) -> Result<Policy> {
 
 pub(super) fn flag(db: &Connection, name: &str) -> Result<bool> {
     Ok(settings::get(db, name)?.unwrap_or(false))
-}
-
-/// A setting that is kept as JSON.
-pub(super) fn stored<T: DeserializeOwned>(db: &Connection, name: &str) -> Result<Option<T>> {
-    let sql = "SELECT value FROM settings WHERE name = ?";
-    Ok(db.query_first(sql, [name], |row| json::<Option<T>>(row, 0))?.flatten())
 }
 
 /// Stores and logs `value`, unless the setting has it already.

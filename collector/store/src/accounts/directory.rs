@@ -88,7 +88,7 @@ pub(super) fn directory(db: &Connection) -> Result<Directory> {
     let centres = db.query_all(sql, [], |row| {
         Ok(Centre { code: row.get(0)?, name: row.get(1)?, mail: json(row, 2)? })
     })?;
-    Ok(Directory::new(centres, billing::stored(db, BILLED_NAMES)?.unwrap_or_default()))
+    Ok(Directory::new(centres, crate::settings::stored(db, BILLED_NAMES)?.unwrap_or_default()))
 }
 
 /// Notes whom the names in a `closed` statement stand for, so that a renamed centre keeps its bills.

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use roost_core::accounts::past::Recorded;
 use roost_model::{JobId, Period};
 
-use super::past::imported::name_of;
-
 /// The recorded attempts that an import, or its removal, would leave.
 #[derive(Debug, Default)]
 pub struct Edits {
@@ -33,4 +31,9 @@ impl Edits {
             self.jobs.insert(job, after);
         }
     }
+}
+
+/// The name under which the index has it.
+pub(crate) fn name_of(one: &Recorded) -> &str {
+    one.node.as_deref().or(one.address.as_deref()).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use std::ops::AddAssign;
 use roost_core::accounts::{AttemptUsage, Metered, NodeUsage, Piece, Quarter};
 use roost_model::{AttemptId, Energy, Period, QUARTER_HOUR, Split, Timestamp};
 
-use super::{reconciled, samples};
+use super::{samples, stale};
 use crate::columns::{Int, Integer, int};
 use crate::error::Result;
 use crate::packing::{Unpacker, put, put_sparse, value};
@@ -52,7 +52,7 @@ impl Sums {
 
     pub(crate) fn save(&self, db: &Connection, node: NodeId) -> Result<()> {
         forget_sums(db, self.quarter)?;
-        reconciled::forget(db, Period::new(self.quarter, self.quarter + QUARTER_HOUR))?;
+        stale::forget(db, Period::new(self.quarter, self.quarter + QUARTER_HOUR))?;
         let sql = "INSERT INTO energy (node, quarter, total, pieces) VALUES (?, ?, ?, ?)
                    ON CONFLICT (node, quarter) DO UPDATE
                        SET total = excluded.total, pieces = excluded.pieces";

@@ -1,5 +1,7 @@
 //! Which nodes are in which groups, and from when. Every change is logged.
 
+use std::collections::BTreeMap;
+
 use roost_core::accounts::Scope;
 use roost_core::{GroupName, Membership, NodePattern};
 use roost_model::{Period, Timestamp};
@@ -7,6 +9,7 @@ use roost_model::{Period, Timestamp};
 use crate::changes::{Author, date, log};
 use crate::columns::{Int, int, text};
 use crate::error::Result;
+use crate::settings;
 use crate::sql::Connection;
 use crate::{Ledger, LedgerError, params};
 
@@ -132,11 +135,15 @@ pub(crate) fn memberships(db: &Connection) -> Result<Vec<Membership>> {
     })
 }
 
+/// The setting that holds each group's own choice of who carries idle energy.
+pub(super) const IDLE_BY_GROUP: &str = "spreads_idle_in";
+
 /// Whether it has a PUE, a tariff or its own choice of who carries idle energy.
 fn decides_bills(db: &Connection, group: &GroupName) -> Result<bool> {
+    let choices: BTreeMap<String, bool> = settings::stored(db, IDLE_BY_GROUP)?.unwrap_or_default();
     Ok(has_pue(db, &Scope::Group(group.clone()))?
         || db.exists("SELECT 1 FROM rates WHERE node_group = ?", [group.as_str()])?
-        || super::billing::policy(db)?.spreads_idle_in.contains_key(group.as_str()))
+        || choices.contains_key(group.as_str()))
 }
 
 pub(crate) fn has_pue(db: &Connection, scope: &Scope) -> Result<bool> {

@@ -27,11 +27,12 @@ mod proposal;
 mod questions;
 pub(crate) mod rates;
 mod reader;
-pub(crate) mod reconciled;
+mod reconciled;
 mod retention;
 mod rollups;
 mod samples;
 mod snapshot;
+pub(crate) mod stale;
 mod statements;
 pub(crate) mod zone;
 

@@ -14,7 +14,7 @@ use roost_model::{Period, Split, Timestamp};
 use roost_terms::Month;
 
 use super::closed::open_period;
-use super::{Snapshot, billing, groups};
+use super::{Snapshot, groups};
 use crate::columns::{Int, maybe};
 use crate::error::Result;
 use crate::sql::Connection;
@@ -23,13 +23,6 @@ use crate::{Ledger, params, settings};
 /// Tells one closing's notes from another's.
 #[derive(Clone, Copy)]
 pub(super) struct Ticket(u64);
-
-/// This must go with any change to what was drawn, run or settled in `period`, which may be
-/// a single moment.
-pub(crate) fn forget(db: &Connection, period: Period) -> Result<()> {
-    let sql = "DELETE FROM reconciled_months WHERE until > ?1 AND (since < ?2 OR since <= ?1)";
-    db.send(sql, [Int(period.since), Int(period.until)])
-}
 
 /// Call it before the months are read. A record that arrives from here on deletes its month's row,
 /// so that [`finish`] then finds none to fill.
@@ -125,7 +118,7 @@ impl Snapshot<'_> {
                 asleep.extend(self.estimated_sleep(node, all, now)?.map(|one| (&node.name, one)));
             }
         }
-        let members = match settings::get::<String>(&self.db, billing::IDLE_BY_GROUP)? {
+        let members = match settings::get::<String>(&self.db, super::groups::IDLE_BY_GROUP)? {
             Some(_) => groups::memberships(&self.db)?,
             None => Vec::new(),
         };

@@ -83,3 +83,10 @@ pub(crate) enum Detail {
     /// Not its place in its job, which takes queries and is in no total by label or date.
     Totals,
 }
+
+impl Snapshot<'_> {
+    /// The work of the nodes in service, in the pool's one unit. It looks at every node.
+    pub fn speeds(&self) -> roost_core::Speeds {
+        crate::nodes::speeds(self.nodes())
+    }
+}

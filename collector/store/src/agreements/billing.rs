@@ -9,7 +9,7 @@ use roost_terms::Cost;
 use roost_terms::agreement::AgreementId;
 
 use super::{Agreement, AgreementBook};
-use crate::accounts::{Snapshot, reconciled};
+use crate::accounts::{Snapshot, stale};
 use crate::columns::{Int, int, json, maybe_json, text};
 use crate::error::Result;
 use crate::{Check, params};
@@ -26,7 +26,7 @@ impl AgreementBook<'_> {
                    WHERE nodes.name = ? AND attempt = ?";
         let key = params![node.as_str(), Int(attempt.0)];
         let started = self.db.query_first(sql, key, |row| int(row, 0))?;
-        reconciled::forget(&self.db, Period::new(started.unwrap_or(ended), ended))?;
+        stale::forget(&self.db, Period::new(started.unwrap_or(ended), ended))?;
         let millionths = self.db.query_row(
             "INSERT INTO surcharges VALUES (?, ?, ?, ?)
              ON CONFLICT (node, attempt) DO UPDATE SET ended = excluded.ended RETURNING millionths",
@@ -44,7 +44,7 @@ impl AgreementBook<'_> {
         let Settled { job, at, user, group, amount } = settled;
         let amount = amount.rounded(Cost::PLACES).clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let id = agreement.number();
-        reconciled::forget(&self.db, Period::new(*at, *at))?;
+        stale::forget(&self.db, Period::new(*at, *at))?;
         self.db.send(sql, params![id, job.cluster, job.proc, Int(*at), user, group, amount])
     }
 }

@@ -5,12 +5,10 @@ use std::collections::HashMap;
 use roost_core::{Score, Speeds};
 use roost_model::hardware::{NodeReadings, Point};
 
-use super::{Node, NodeId};
-use crate::accounts::Snapshot;
+use super::{NodeId, scores, speeds};
 use crate::changes::{Author, log};
 use crate::columns::text;
 use crate::error::Result;
-use crate::sql::Connection;
 use crate::{Ledger, params};
 
 /// Enough to outvote three bad meters, and few enough to send to every node of the model.
@@ -92,22 +90,4 @@ impl Ledger {
         }
         Ok(models)
     }
-}
-
-impl Snapshot<'_> {
-    /// The work of the nodes in service, in the pool's one unit. It looks at every node.
-    pub fn speeds(&self) -> Speeds {
-        speeds(self.nodes())
-    }
-}
-
-fn speeds(nodes: &[Node]) -> Speeds {
-    let in_service = nodes.iter().filter(|node| node.retired.is_none());
-    Speeds::new(in_service.filter_map(|node| Some((node.facts.as_ref()?, node.hs23))))
-}
-
-pub(super) fn scores(db: &Connection) -> Result<Vec<Score>> {
-    db.query_all("SELECT model, threads, hs23 FROM scores ORDER BY id", [], |row| {
-        Ok(Score { model: row.get(0)?, threads: row.get(1)?, hs23: row.get(2)? })
-    })
 }

@@ -141,3 +141,14 @@ pub(super) fn usual_watts(cores: f64) -> f64 {
     recent.sort_by(|a, b| a.watts.total_cmp(&b.watts));
     recent[recent.len() / 2].watts
 }
+
+impl CpuName {
+    /// The same for every way of writing one model, such as `xeon e5-2660v2`.
+    pub fn key(&self) -> String {
+        match (listed(self, None), self.model()) {
+            (Some(cpu), Some(model)) if cpu.family != "arm" => format!("{} {model}", cpu.family),
+            (Some(cpu), _) => format!("{} {}", cpu.family, cpu.model),
+            (None, _) => self.words.join(" "),
+        }
+    }
+}

@@ -10,7 +10,7 @@ const VARIANTS: [&str; 8] = ["v2", "v3", "v4", "v5", "v6", "he", "ee", "se"];
 /// A CPU's name, without its marks, its clock and its letter case.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CpuName {
-    words: Vec<String>,
+    pub(super) words: Vec<String>,
     /// From a count in front, as in `2 x Xeon Gold 6130`.
     pub(super) sockets: Option<u32>,
 }
@@ -33,15 +33,6 @@ impl CpuName {
             });
         let words = words.filter(|word| !word.is_empty()).map(str::to_owned).collect();
         Self { words, sockets: count.map(|(count, _)| count) }
-    }
-
-    /// The same for every way of writing one model, such as `xeon e5-2660v2`.
-    pub fn key(&self) -> String {
-        match (super::cpu::listed(self, None), self.model()) {
-            (Some(cpu), Some(model)) if cpu.family != "arm" => format!("{} {model}", cpu.family),
-            (Some(cpu), _) => format!("{} {}", cpu.family, cpu.model),
-            (None, _) => self.words.join(" "),
-        }
     }
 
     pub(super) fn has(&self, any: &[&str]) -> bool {

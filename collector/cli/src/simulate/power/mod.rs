@@ -14,7 +14,7 @@ use roost_sim::trace::power::Replay;
 
 use super::{Html, Source};
 use crate::context::Context;
-use pool::Pool;
+use pool::{Pool, within};
 use results::Results;
 use what_if::WhatIf;
 
@@ -54,12 +54,6 @@ pub struct Power {
 
 fn timeout(text: &str) -> Result<Duration, InvalidValue> {
     within(text, LONGEST_TIMEOUT, "give at most 365d")
-}
-
-fn within(text: &str, longest: Duration, fix: &'static str) -> Result<Duration, InvalidValue> {
-    Some(duration::parse(text)?)
-        .filter(|&duration| duration <= longest)
-        .ok_or_else(|| InvalidValue::new("this duration", text, fix))
 }
 
 impl Power {

@@ -6,12 +6,11 @@ use std::time::Duration;
 use clap::value_parser;
 use roost_model::hardware::Description;
 use roost_model::{InvalidValue, Watts};
-use roost_program::{Failure, note};
+use roost_program::{Failure, duration, note};
 use roost_sim::clocks::{self, Model};
 use roost_sim::trace::Trace;
 use roost_sim::trace::power::{Fault, Figures, Kind, MAX_NODES, Machines, read_machines};
 
-use super::within;
 use crate::context::Context;
 use crate::simulate::Source;
 
@@ -131,4 +130,14 @@ impl Pool {
             _ => Ok(machines),
         }
     }
+}
+
+pub(super) fn within(
+    text: &str,
+    longest: Duration,
+    fix: &'static str,
+) -> Result<Duration, InvalidValue> {
+    Some(duration::parse(text)?)
+        .filter(|&duration| duration <= longest)
+        .ok_or_else(|| InvalidValue::new("this duration", text, fix))
 }

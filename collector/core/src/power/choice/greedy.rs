@@ -1,7 +1,5 @@
 //! The quick answer, and the prices of a watt that bound the best one.
 
-use super::Step;
-
 /// Sums of watts that differ by less are equal but for rounding.
 pub(super) const ROUNDING: f64 = 1e-7;
 
@@ -191,4 +189,12 @@ impl Problem {
             prices[at] = last.map_or(0.0, |rise| rise.slope);
         }
     }
+}
+
+/// One thing that a node could do.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Step {
+    pub watts: f64,
+    /// On a scale that all the nodes share.
+    pub work: f64,
 }

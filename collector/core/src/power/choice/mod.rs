@@ -8,6 +8,7 @@
 mod greedy;
 mod search;
 
+pub use greedy::Step;
 use greedy::{Ladder, Problem};
 
 /// An answer that is proved to be within this share of the best is kept.
@@ -16,14 +17,6 @@ const TOLERANCE: f64 = 0.004;
 const EXACT_STEPS: usize = 80;
 /// How often the prices are adjusted where ceilings overlap without one holding the other.
 const REPRICINGS: usize = 8;
-
-/// One thing that a node could do.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Step {
-    pub watts: f64,
-    /// On a scale that all the nodes share.
-    pub work: f64,
-}
 
 /// One node's steps, and the ceilings that its draw counts against.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use roost_model::Timestamp;
 use roost_model::power::Restriction;
 
-use super::steering::{AIM, Bound, Case, totals};
+use super::case::{AIM, Bound, Case, totals};
 use crate::power::{Menu, Step, choose};
 
 /// A draw from this share of its ceiling up to the ceiling is left alone.

@@ -5,10 +5,13 @@
 //! The rest of the planner sleeps the nodes that are shut out, and does not wake them.
 
 mod calendar;
+mod case;
 mod clocks;
+mod decision;
 mod gauge;
 mod limit;
 mod member;
+mod orders;
 mod restraint;
 mod standing;
 mod steering;
@@ -23,8 +26,10 @@ use super::State;
 use super::node::{Node, Turn};
 use crate::accounts::Pricing;
 use calendar::Calendar;
+use case::{Bound, Case};
+use decision::Decision;
 use member::Member;
-use steering::{Bound, Case, Decision, Steering};
+use steering::Steering;
 
 pub use gauge::Reading;
 pub use limit::{Ceiling, Limit, LimitId};

@@ -4,7 +4,7 @@ use roost_model::Period;
 use serde::{Deserialize, Serialize};
 
 use super::LimitId;
-use super::steering::{Bound, Case};
+use super::case::{Bound, Case};
 use crate::power::State;
 
 /// How near a limit is to holding.

@@ -10,16 +10,14 @@
 
 use std::time::Duration;
 
+use roost_model::Timestamp;
 use roost_model::power::Restriction;
-use roost_model::{Period, Timestamp};
 
-use super::LimitId;
+use super::case::{AIM, Bound, Case, totals};
 use super::clocks::Clocks;
 use super::member::Member;
-use crate::power::{Menu, Record, State, Step, choose};
+use crate::power::{Menu, State, Step, choose};
 
-/// The share of a ceiling that is aimed at, which leaves room for the meters' noise.
-pub(super) const AIM: f64 = 0.99;
 /// The worth of a node that no job needs: it stays open only if that costs the others nothing.
 const UNNEEDED: f64 = 0.001;
 /// What closing any node costs, as a share of its work, so that equals do not change places.
@@ -33,77 +31,14 @@ const LONGEST_REVIEW: Duration = Duration::from_secs(300);
 /// Empty nodes are put to sleep this long before a limit begins.
 const SLEEP_AHEAD: Duration = Duration::from_secs(120);
 
-/// A limit that is in force, or soon will be.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Bound {
-    pub id: LimitId,
-    pub watts: f64,
-    pub period: Period,
-    pub is_in_force: bool,
-}
-
-/// What has been decided for a node.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Decision {
-    pub restriction: Restriction,
-    /// What it would be held to under no limit.
-    pub usual: Restriction,
-    /// The tightest limit that it is under, and the first end of any.
-    pub limit: Option<LimitId>,
-    pub until: Timestamp,
-    pub is_in_force: bool,
-    /// It has no place under the limit.
-    pub is_emptied: bool,
-    /// That, or there is no room for it yet.
-    pub is_shut_out: bool,
-    pub sleeps: bool,
-}
-
-impl Decision {
-    pub fn free(usual: Restriction) -> Self {
-        let (limit, is_in_force, is_emptied, is_shut_out, sleeps) = Default::default();
-        let (restriction, until) = (usual, Timestamp::MAX);
-        Self { restriction, usual, limit, until, is_in_force, is_emptied, is_shut_out, sleeps }
-    }
-
-    /// As an earlier planner left it.
-    pub fn of(record: &Record) -> Self {
-        let (restriction, limit) = (record.restriction, record.limit);
-        let is_emptied = restriction.is_closed;
-        let (is_shut_out, is_in_force) = (is_emptied, limit.is_some());
-        Self { restriction, limit, is_in_force, is_emptied, is_shut_out, ..Self::free(restriction) }
-    }
-
-    pub fn is_limited(&self) -> bool {
-        self.restriction != self.usual
-    }
-}
-
-/// A node, the bounds that it is under, and its decision so far.
-pub(super) struct Case<'a> {
-    pub member: &'a Member,
-    /// Its work at its highest clock, on a scale that all share.
-    pub size: f64,
-    pub under: Vec<usize>,
-    pub in_force: Vec<usize>,
-    pub decision: Decision,
-}
-
-/// Adds up a draw for each bound.
-pub(super) fn totals(cases: &[Case<'_>], bounds: usize, of: impl Fn(usize) -> f64) -> Vec<f64> {
-    let mut totals = vec![0.0; bounds];
-    for (place, case) in cases.iter().enumerate() {
-        let watts = of(place);
-        case.under.iter().for_each(|&at| totals[at] += watts);
-    }
-    totals
-}
+/// A node, whether it is needed, and whether it could be emptied.
+type Candidate = (usize, bool, bool);
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Steering {
     bounds: Vec<Bound>,
     /// When the nodes to empty were last chosen, and which were needed and could be emptied.
-    reviewed: Option<(Timestamp, Vec<(usize, bool, bool)>)>,
+    reviewed: Option<(Timestamp, Vec<Candidate>)>,
     clocks: Clocks,
 }
 

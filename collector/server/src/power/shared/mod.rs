@@ -16,7 +16,7 @@ use roost_store::collectors::{CollectorId, Term};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::control::insist;
+use super::retry::insist;
 use super::{Control, NEWS_QUEUE, Power, PowerOptions};
 use crate::leader::Lead;
 use crate::writer::WriterHandle;

@@ -7,7 +7,7 @@ use roost_core::accounts::{Audit, Factors, NodePue, Pricing};
 use roost_core::power::{Limit, Slowdown};
 use roost_model::{Energy, Period, Pue, Quality, Timestamp};
 
-use super::usage::DAY;
+pub(super) const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// A limit counts as held up to this share of it.
 const HELD: f64 = 1.02;

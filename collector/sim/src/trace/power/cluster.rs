@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::Machines;
+use super::bill::DAY;
 use super::node::{Node, Pace, Power};
-use super::usage::{DAY, Usage};
+use super::usage::Usage;
 use crate::trace::Job;
 
 /// Decides which nodes sleep and wake. The [`Cluster`] shows it nothing of the future.

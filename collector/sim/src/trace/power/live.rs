@@ -9,9 +9,9 @@ use roost_model::power::Phase;
 
 use super::Scenario;
 use super::agents::Agents;
+use super::bill::DAY;
 use super::cluster::{Cluster, Governor};
 use super::node::Power;
-use super::usage::DAY;
 
 /// How often the collector plans when there is no news.
 const TICK: Duration = Duration::from_millis(500);

@@ -185,7 +185,7 @@ impl Replay {
             slowdown_percent: 100.0 * usage.held.saturating_sub(work).div_duration_f64(work),
             over_limit: usage.bill.over_limit,
             added_wait_seconds,
-            sleeps_per_node_day: usage.sleeps as f64 / node_time.div_duration_f64(usage::DAY),
+            sleeps_per_node_day: usage.sleeps as f64 / node_time.div_duration_f64(bill::DAY),
             worst_node_day: usage.worst_node_day,
             nodes_asleep: usage.nodes_asleep,
         }

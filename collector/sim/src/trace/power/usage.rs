@@ -6,8 +6,6 @@ use std::time::Duration;
 use super::bill::Bill;
 use crate::trace::Curve;
 
-pub(super) const DAY: Duration = Duration::from_secs(24 * 3600);
-
 #[derive(Debug, Clone)]
 pub(super) struct Usage {
     /// When the last job ended.

@@ -6,7 +6,7 @@ use roost_model::{
 };
 
 use crate::NodeId;
-use crate::accounts::reconciled;
+use crate::accounts::stale;
 use crate::columns::{Int, Text, int, json, maybe};
 use crate::error::Result;
 use crate::sql::{self, Connection, Row};
@@ -118,7 +118,7 @@ pub(crate) fn by_row(db: &Connection, row: i64) -> Result<Stored> {
 
 /// Takes an attempt out of the roll-ups. This must come before any change to what it is charged.
 pub(crate) fn unroll(db: &Connection, stored: &Stored) -> Result<()> {
-    reconciled::forget(db, stored.quarters)?;
+    stale::forget(db, stored.quarters)?;
     if stored.rolled.is_none() {
         return Ok(());
     }

@@ -15,6 +15,7 @@ use super::directory::Directory;
 use super::read::{of_job, visit_machine};
 use super::rows;
 use crate::accounts::Snapshot;
+use crate::accounts::edits::name_of;
 use crate::columns::{Int, int, maybe};
 use crate::error::Result;
 use crate::params;
@@ -26,11 +27,6 @@ const SKEW_STEP_MICROS: i64 = 10_000_000;
 
 /// The lives of some attempts, both ends included, by the name that they give their machine.
 type Lives = HashMap<String, Vec<Period>>;
-
-/// The name under which the index has it.
-pub(crate) fn name_of(one: &Recorded) -> &str {
-    one.node.as_deref().or(one.address.as_deref()).unwrap_or_default()
-}
 
 /// A record that says nothing but such a name.
 fn named(name: &str) -> Recorded {

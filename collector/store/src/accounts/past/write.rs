@@ -8,7 +8,7 @@ use roost_model::{JobId, Period};
 use super::batch::Batch;
 use super::{ImportedFiles, rows};
 use crate::accounts::rollups::forget_imported;
-use crate::accounts::{Author, Edits, reconciled};
+use crate::accounts::{Author, Edits, stale};
 use crate::changes;
 use crate::error::Result;
 use crate::sql::Connection;
@@ -33,7 +33,7 @@ struct Touched {
 impl Touched {
     /// Deletes what was worked out from those records.
     fn forget(self, db: &Connection) -> Result<()> {
-        self.recorded.map_or(Ok(()), |time| reconciled::forget(db, time))?;
+        self.recorded.map_or(Ok(()), |time| stale::forget(db, time))?;
         self.imported.map_or(Ok(()), |time| forget_imported(db, time))
     }
 }
