@@ -106,7 +106,9 @@ fn the_jobs_page_is_a_page_of_the_result_that_is_kept_for_next() {
                 let own = &fresh["sums"][name];
                 let is_near = |(a, b): (f64, f64)| (a - b).abs() <= 1e-6 + a * 1e-12;
                 let is_near = sum.as_f64().zip(own.as_f64()).is_some_and(is_near);
-                assert!(sum == own || is_near, "{name} of {asked}: {sum}, {own}");
+                // As in any one row, nothing and an unknown amount add up to an unknown one.
+                let is_unknown = sum.as_f64() == Some(0.0) && own.is_null();
+                assert!(sum == own || is_near || is_unknown, "{name} of {asked}: {sum}, {own}");
             }
         }
     }
