@@ -36,10 +36,11 @@ impl Restrictor {
         let route =
             Route::new(&settings.meters, settings.sleep.run_dir(), Some(&settings.data_dir));
         let node = (settings.meters.clone(), route.clone(), settings.data_dir.clone());
-        let (shared, offers) = (outbox.clone(), events.clone());
+        let (shared, offers) =
+            ((outbox.facts.subscribe(), outbox.own_curve.clone()), events.clone());
         thread::Builder::new()
             .name("offer".into())
-            .spawn(move || offer::watch(node, &shared, &offers))?;
+            .spawn(move || offer::watch(node, shared, &offers))?;
         let driver = Driver {
             helper: Helper::new(route.clone()),
             route,

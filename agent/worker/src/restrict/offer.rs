@@ -1,17 +1,17 @@
 //! Finds out what the node can be held to. It changes nothing.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use roost_meters::{MeterConfig, clocks};
-use roost_model::power::{Frequency, GpuRange, Offer};
+use roost_model::NodeFacts;
+use roost_model::power::{ClockCurve, Frequency, GpuRange, Offer};
 use roost_program::logging::Warning;
+use tokio::sync::watch;
 
 use super::{Event, Route};
 use crate::condor::obedience;
-use crate::outbox::Outbox;
 
 /// How soon a new curve, or a startd that has just appeared, is noticed.
 const TICK: Duration = Duration::from_secs(5);
@@ -27,22 +27,23 @@ pub fn gpus(meters: &MeterConfig, route: &Route) -> Vec<GpuRange> {
     route.check().map(|()| clocks::gpu_ranges(meters)).unwrap_or_default()
 }
 
-/// Tells of the offer now and then, and of the node's own curve, until nobody listens.
+/// Tells of the offer now and then, and of the node's own curve, until nobody listens. Nothing
+/// waits for it to end, so it must not hold the spool open.
 pub fn watch(
     (meters, route, data_dir): (MeterConfig, Route, PathBuf),
-    outbox: &Arc<Outbox>,
+    (facts, own_curve): (watch::Receiver<NodeFacts>, watch::Sender<Option<ClockCurve>>),
     events: &Sender<Event>,
 ) {
     let (mut due, mut machine, mut warning) = (Instant::now(), None, Warning::default());
-    let model = outbox.facts.borrow().hardware.clone();
+    let model = facts.borrow().hardware.clone();
     let (mut can_close, mut can_pause) = (false, false);
     loop {
         let own = clocks::own_curve(&data_dir, &model).unwrap_or_else(|why| {
             warning.raise(why);
             None
         });
-        outbox.own_curve.send_if_modified(|told| std::mem::replace(told, own) != *told);
-        let named = outbox.facts.borrow().machine.clone();
+        own_curve.send_if_modified(|told| std::mem::replace(told, own) != *told);
+        let named = facts.borrow().machine.clone();
         let mut event = Event::Tick;
         if std::mem::replace(&mut machine, named) != machine || Instant::now() >= due {
             let startd = obedience::ask();

@@ -50,7 +50,8 @@ fn a_draft_passes_over_an_unchanged_month_and_a_closing_never_does() {
 #[test]
 fn a_draft_has_every_adjustment_that_its_closing_bills() {
     const FIX: &str = "--adjust-closed --reason Fix";
-    let changes: [(&str, fn(&Pool)); 10] = [
+    type Change = fn(&Pool);
+    let changes: [(&str, Change); 10] = [
         ("late samples", |pool| pool.meter("w2", "2024-09-12T00:00:00Z", 1, &[])),
         ("a late outcome", |pool| {
             let start = time("2024-09-10T22:00:00Z").seconds() - at(0).seconds();
