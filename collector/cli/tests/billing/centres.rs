@@ -116,8 +116,8 @@ fn a_renamed_centre_keeps_its_closed_bills_and_no_other_gets_them() {
     pool.list_centres("code,name\n4100,Astronomy\n4200,Biology");
     pool.load("user,cost centre\nann,Astronomy\nbob,Biology");
     assert_eq!(
-        pool.columns("statement 2024-09 --centre 4100", "kind amount"),
-        json!([["charge", 1.23], ["job", null], ["total", 1.23]])
+        pool.columns("statement 2024-09 --centre 4100", "cost_centre kind amount"),
+        json!([["Physics", "charge", 1.23], ["Physics", "job", null], [null, "total", 1.23]])
     );
     let centres = pool.columns("statement 2024-09 --part centres", "cost_centre centre_code");
     assert_eq!(centres[1], json!(["Physics", "4100"]));

@@ -126,10 +126,12 @@ impl Cells<'_> {
     fn lines_and_jobs(&self, bill: &Bill) -> Vec<Row> {
         let mut rows = self.lines(&entries(self.statement));
         let total = rows.pop().expect("the lines end with their total");
+        let called = self.statement.charges.first().map(|line| line.payer.to_string());
+        let called = called.unwrap_or_else(|| bill.centre.code.clone());
         let jobs = bill.jobs.iter().map(|charge| {
             let cell = |(name, cell): &(&'static str, Cell)| match *name {
                 "month" | "status" | "currency" => cell.clone(),
-                "cost_centre" => Cell::text(&bill.centre.code),
+                "cost_centre" => Cell::text(&called),
                 "user" => jobs::user(charge).into(),
                 "kind" => "job".into(),
                 _ => None::<&str>.into(),
