@@ -14,8 +14,9 @@ const jobPage = (t, { job, schedd }, more = "") => at(t, site, `#/job?id=${job}&
 const sumsOf = async (path) => (await site.answer(site.admin, path)).sums;
 
 test("a group's row equals the page that it opens, with subgroups in any letter case", async (t) => {
-  const subgroups = await site.rows("report", "--by", "subgroup", "--group", "physics", "--period", day);
-  assert.deepEqual(subgroups.map((row) => row.subgroup.toLowerCase()).sort(), ["physics", "physics.hep", "physics.theory"]);
+  const ofPhysics = (...flags) => site.rows("report", "--by", "subgroup", "--group", "physics", ...flags);
+  assert.deepEqual((await ofPhysics()).map((row) => row.subgroup).sort(), ["Physics.HEP", "physics", "physics.theory"]);
+  const subgroups = await ofPhysics("--period", day);
   const page = await at(t, site, `#/groups?${ON_DAY}`, "Groups");
   const rows = await rowsOf(page, "Groups");
   const physics = rows.filter((row) => /^physics/i.test(row.Group));
@@ -93,9 +94,9 @@ test("the waste page shows the API's figures, and leads to a user's jobs", async
     assertShows(row["Failed jobs"], rows[index].failed_facility_joules);
     assertShows(row.Cost, rows[index].all_waste_cost);
   });
-  await page.getByRole("link", { name: "sim-catalyst@demo" }).click();
-  await shows(page, "Waste of sim-catalyst@demo");
-  assertShows(await tile(page, "Unused cores"), rows.find((row) => row.user === "sim-catalyst@demo").unused_cores_facility_joules);
+  await page.getByRole("link", { name: rows[0].user }).click();
+  await shows(page, `Waste of ${rows[0].user}`);
+  assertShows(await tile(page, "Unused cores"), rows[0].unused_cores_facility_joules);
 });
 
 test("the limits page shows the limit, on the chart too, and the curves", async (t) => {
