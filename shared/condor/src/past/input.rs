@@ -6,8 +6,9 @@ use std::io::{self, Cursor, Read, Take};
 use flate2::read::MultiGzDecoder;
 use roost_program::text::decode_stream;
 
-use super::MAX_RECORD_BYTES;
-
+/// The longest ad or event, and the longest blank or unbroken text between two. A job's ad is some
+/// kilobytes.
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 /// The first bytes of packed formats that are not read, and their programs.
 const OTHER_PACKERS: [(&[u8], &str); 4] =

@@ -34,10 +34,10 @@ use std::time::Duration;
 use roost_model::{Exit, Footprint, JobId, Outcome, Timestamp};
 
 pub use folder::Folder;
-pub use input::unpack;
+pub use input::{MAX_RECORD_BYTES, unpack};
 pub use reader::Reader;
 pub use sorter::{Sorter, SpillError};
-pub use stream::{MAX_PREAMBLE_BYTES, MAX_RECORD_BYTES, MAX_UNPACK_RATIO};
+pub use stream::{MAX_PREAMBLE_BYTES, MAX_UNPACK_RATIO};
 pub use warning::{MAX_WARNINGS_PER_FILE, Warning};
 
 /// How to read an event log's dates. History files need neither.

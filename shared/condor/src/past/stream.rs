@@ -4,16 +4,14 @@ use std::cell::Cell;
 use std::io::{ErrorKind, Read};
 use std::sync::mpsc::{self, SyncSender};
 
+use super::input::{self, MAX_RECORD_BYTES};
 use super::record::Record;
 use super::syntax::Found;
 use super::threads::concurrently;
 use super::warning::Warnings;
-use super::{Problem, event, input, job_ad, syntax};
+use super::{Problem, event, job_ad, syntax};
 use crate::attributes::Attributes;
 
-/// The longest ad or event, and the longest blank or unbroken text between two. A job's ad is some
-/// kilobytes.
-pub const MAX_RECORD_BYTES: usize = 16 << 20;
 /// How many times its size gzipped input may unpack to. A history packs by less than 100.
 pub const MAX_UNPACK_RATIO: u64 = 500;
 /// How much text may come before the first record.
