@@ -57,6 +57,18 @@ fn a_cpu_stands_in_for_the_watts() {
         let output = desk.run("audit job.log --machines m.csv");
         assert!(output.status == status && output.said.contains(expected), "{}", output.said);
     }
+
+    // Only the estimate is modelled.
+    desk.write("m.csv", table);
+    let qualities = |line: &str| desk.columns(&format!("{line} --by node"), "quality");
+    let mixed = json!([["declared"], ["modelled"]]);
+    assert_eq!(qualities("audit job.log --machines m.csv"), mixed);
+    desk.ok("import job.log --machines m.csv");
+    assert_eq!(qualities("report"), mixed);
+    let parts = "declared_joules modelled_joules";
+    let audited = desk.columns("audit job.log --machines m.csv --by user", parts);
+    assert!(audited[0][1].as_f64() > Some(1400.0), "{audited}");
+    assert_eq!(desk.columns("report --by user --period 2026-11", parts), audited);
 }
 
 #[test]

@@ -52,6 +52,8 @@ pub enum Evidence {
 pub struct Logged {
     /// The steady draw that it is charged. Without one, its energy is unknown.
     pub watts: Option<Watts>,
+    /// How those watts are known.
+    pub quality: Quality,
     /// Its changing part of those watts, if it divided the machine with others.
     pub portion: Option<Box<Portion>>,
     /// How far it reaches if it has no end.
@@ -212,7 +214,7 @@ impl AttemptAccount {
         period: Period,
         mut visit: impl FnMut(Factors, Piece<AttemptUsage>),
     ) {
-        let Logged { watts, portion, shared, .. } = match &self.evidence {
+        let Logged { watts, quality, portion, shared, .. } = match &self.evidence {
             Evidence::Metered(pieces) => {
                 let inside = pieces.iter().filter(|piece| period.contains(piece.extent.since));
                 return inside.for_each(|&piece| {
@@ -239,7 +241,7 @@ impl AttemptAccount {
             let node_alone = idle.saturating_sub(node_shared);
             let usage =
                 AttemptUsage { metered, idle, node_alone, node_shared, ..AttemptUsage::default() };
-            visit(factors, Piece { extent, quality: Quality::Declared, usage });
+            visit(factors, Piece { extent, quality: *quality, usage });
         }
     }
 

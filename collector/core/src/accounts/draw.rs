@@ -1,6 +1,6 @@
 //! What the admin declares a machine to draw, and which part of that an attempt is charged.
 
-use roost_model::{Split, Watts};
+use roost_model::{Quality, Split, Watts};
 use serde::{Deserialize, Serialize};
 
 /// A machine's declared draw and size, by which imported attempts are charged.
@@ -12,6 +12,9 @@ pub struct Draw {
     pub cores: Option<u32>,
     pub gpus: Option<Gpus>,
     pub split: Split,
+    /// The watts are the estimate for its hardware, and not the admin's own figure.
+    #[serde(default)]
+    pub is_estimated: bool,
 }
 
 /// A machine's GPUs: how many it has, and what one is declared to draw.
@@ -32,7 +35,12 @@ impl Gpus {
 impl Draw {
     /// A machine of which only the draw is known.
     pub fn new(watts: Watts) -> Self {
-        Self { watts, cores: None, gpus: None, split: Split::Share }
+        Self { watts, cores: None, gpus: None, split: Split::Share, is_estimated: false }
+    }
+
+    /// How the energy that is charged by it is known.
+    pub(super) fn quality(self) -> Quality {
+        if self.is_estimated { Quality::Modelled } else { Quality::Declared }
     }
 
     /// The watts of all its GPUs, and those of the rest of it.

@@ -15,3 +15,6 @@ CREATE TABLE lent_readings (
     count    INTEGER NOT NULL,
     points   TEXT NOT NULL -- JSON
 ) STRICT;
+
+-- Whether `watts` is the estimate for the machine's hardware, and not the admin's own figure.
+ALTER TABLE recorded_attempts ADD COLUMN is_estimated INTEGER NOT NULL DEFAULT 0;

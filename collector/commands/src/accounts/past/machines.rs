@@ -86,6 +86,7 @@ fn fill_in_watts(row: &Row, machine: &mut Machine) -> Result<Option<&'static str
     }
     let watts = estimate.full.get() + machine.gpus.map_or(0.0, |gpus| gpus.watts());
     machine.watts = Some(Watts::new(watts).map_err(|error| row.refuse(error))?);
+    machine.is_estimated = true;
     Ok(estimate.remark())
 }
 
@@ -116,6 +117,7 @@ fn machine(row: &Row) -> Result<Machine, InvalidValue> {
     };
     Ok(Machine {
         watts: whole,
+        is_estimated: false,
         pue: number("pue").map(Pue::new).transpose()?,
         cores: count("cores", 1, "give 1 or more, or leave it empty if they are not known")?,
         gpus,

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use roost_model::{
-    Attempt, AttemptEnd, AttemptId, Exit, Job, NodeName, Outcome, Period, Split, Timestamp, Watts,
+    Attempt, AttemptEnd, AttemptId, Exit, Job, NodeName, Outcome, Period, Quality, Split,
+    Timestamp, Watts,
 };
 
 use super::{Draw, Recorded};
@@ -192,6 +193,7 @@ impl Recorded {
             gpus: self.gpus.or((!is_uncounted).then_some(0)),
             gpu_share: self.gpu_share(watts, portion.as_deref()),
             watts,
+            quality: self.draw.map_or(Quality::Declared, Draw::quality),
             portion,
             seen_until: self.start,
             cpu: self.cpu,

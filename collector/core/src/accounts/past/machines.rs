@@ -13,6 +13,8 @@ use crate::NodePattern;
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Machine {
     pub watts: Option<Watts>,
+    /// The watts are the estimate for its `cpu`.
+    pub is_estimated: bool,
     pub pue: Option<Pue>,
     pub cores: Option<u32>,
     pub gpus: Option<Gpus>,
@@ -118,7 +120,8 @@ impl Machines {
 impl Machine {
     /// What it is declared to draw, or `None` if its watts are not given.
     pub fn draw(&self, split: Split) -> Option<Draw> {
-        Some(Draw { watts: self.watts?, cores: self.cores, gpus: self.gpus, split })
+        let Self { cores, gpus, is_estimated, .. } = *self;
+        Some(Draw { watts: self.watts?, cores, gpus, split, is_estimated })
     }
 }
 

@@ -19,7 +19,7 @@ macro_rules! select_recorded {
                  machine_cores, pue, is_imported, from_schedd, rank_number, gpus, is_retried,
                  is_off_workers, machine_gpus, gpu_watts, split, sources, has_computed_gpus,
                  project, group_user, memory_mib, memory_used_mib, gpus_used, node_mib_per_core,
-                 exit_code, exit_signal, hs23",
+                 exit_code, exit_signal, hs23, is_estimated",
             $more,
             " FROM recorded_attempts ",
             $rest
@@ -63,10 +63,10 @@ pub(super) fn each_job_on(
     );
     let mut jobs: Vec<(Vec<Recorded>, bool)> = Vec::new();
     db.each_row(sql, params![name, Int(window.since), Int(window.until)], |row| {
-        let one = read(JobId { cluster: row.get(40)?, proc: row.get(41)? }, row)?;
+        let one = read(JobId { cluster: row.get(41)?, proc: row.get(42)? }, row)?;
         match jobs.last_mut() {
             Some((known, _)) if known[0].job == one.job => known.push(one),
-            _ => jobs.push((vec![one], row.get(42)?)),
+            _ => jobs.push((vec![one], row.get(43)?)),
         }
         Ok(())
     })?;
@@ -132,7 +132,8 @@ fn draw(row: &Row<'_>) -> sql::Result<Option<Draw>> {
         (None, Some(_)) => Split::Share,
         (None, None) => Split::WholeNode,
     };
-    Ok(watts(17)?.map(|watts| Draw { watts, cores, gpus, split }))
+    let is_estimated: bool = row.get(40)?;
+    Ok(watts(17)?.map(|watts| Draw { watts, cores, gpus, split, is_estimated }))
 }
 
 fn sources(one: &Recorded) -> Option<String> {
@@ -155,9 +156,9 @@ pub(super) fn insert(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()
              checkpoint, runs, runs_before, watts, machine_cores, pue, is_imported, from_schedd,
              rank_number, gpus, is_retried, is_off_workers, machine_gpus, gpu_watts, split, sources,
              has_computed_gpus, project, group_user, memory_mib, memory_used_mib, gpus_used,
-             node_mib_per_core, exit_code, exit_signal, hs23)
+             node_mib_per_core, exit_code, exit_signal, hs23, is_estimated)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     for one in all {
         let gpus = one.draw.and_then(|draw| draw.gpus);
@@ -209,6 +210,7 @@ pub(super) fn insert(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()
             code,
             signal,
             one.hs23,
+            one.draw.is_some_and(|draw| draw.is_estimated),
         ])?;
     }
     Ok(())
