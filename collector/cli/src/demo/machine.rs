@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use roost_model::power::Hindrance;
 use roost_model::{
-    AttemptId, Details, Draw, Exit, Inputs, Job, Moment, NodeName, Period, Power, Quality, Record,
-    Splitter, Timestamp,
+    AttemptId, Draw, Exit, Inputs, Job, Moment, NodeName, Period, Power, Quality, Record, Splitter,
+    Timestamp,
 };
 
 use super::models::Model;
-use super::users::checkpointed;
+use super::users::{Work, checkpointed};
 
 /// What a person at a desktop keeps busy.
 const PERSONS_CORES: f64 = 1.2;
@@ -23,18 +23,6 @@ pub enum Status {
     Down,
     /// It went to sleep, and has not come back when called.
     Stuck,
-}
-
-#[derive(Debug, Clone)]
-pub struct Work {
-    pub job: Job,
-    pub details: Details,
-    pub length: Duration,
-    /// The part of its cores' time that it uses.
-    pub busy: f64,
-    /// How it ends if it is left to.
-    pub exit: Exit,
-    pub is_preemptible: bool,
 }
 
 struct Run {

@@ -8,9 +8,10 @@ use fastrand::Rng;
 use jiff::tz::TimeZone;
 use roost_model::{InvalidValue, JobId, QUARTER_HOUR, Timestamp};
 
-use super::machine::{Machine, Status, Work};
+use super::machine::{Machine, Status};
 use super::models::{self, DESKTOP};
 use super::users::USERS;
+use super::users::Work;
 
 const HOUR: Duration = Duration::from_secs(3600);
 const EVICTED_PART: f64 = 0.14;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use roost_model::{JobId, Timestamp};
 use roost_terms::agreement::{Deadline, Goal, JobState, Priority, Task, Terms};
 
-use super::machine::Work;
+use super::users::Work;
 use super::users::{COURSE, GENOME, SEISMIC, User};
 
 const MINUTE: Duration = Duration::from_secs(60);

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use roost_model::{Details, Exit, Footprint, Job, JobId, Timestamp};
 
-use super::machine::Work;
-
 /// Each numbers its own clusters, so both use the same numbers. Only the first has a broker.
 pub const SCHEDDS: [&str; 2] = ["sim-submit", "sim-grid"];
 const CHECKPOINT_SECONDS: u64 = 1200;
@@ -102,4 +100,16 @@ pub fn checkpointed(job: &Job, ran: Duration) -> Duration {
     let saves = USERS.iter().any(|it| it.habit == Habit::Checkpoints && it.address() == job.user);
     let seconds = ran.as_secs() / CHECKPOINT_SECONDS * CHECKPOINT_SECONDS;
     Duration::from_secs(if saves { seconds } else { 0 })
+}
+
+#[derive(Debug, Clone)]
+pub struct Work {
+    pub job: Job,
+    pub details: Details,
+    pub length: Duration,
+    /// The part of its cores' time that it uses.
+    pub busy: f64,
+    /// How it ends if it is left to.
+    pub exit: Exit,
+    pub is_preemptible: bool,
 }

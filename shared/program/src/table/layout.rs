@@ -137,8 +137,11 @@ fn columns(table: &Table) -> Vec<Column> {
         chosen.iter().map(|&(at, _)| units::heading(table.columns()[at])).collect();
     let column = |(place, &(at, is_optional)): (usize, &(usize, bool))| {
         let (cells, style) = (cells(at), style(at));
-        let is_own = is_exact || headings.iter().filter(|&&it| it == headings[place]).count() > 1;
-        let heading = if is_own { table.columns()[at] } else { headings[place] };
+        let heading = match headings.iter().filter(|&&it| it == headings[place]).count() {
+            _ if is_exact => table.columns()[at],
+            1 => headings[place],
+            _ => &units::longer_heading(table.columns()[at]),
+        };
         let write = |cell: &Cell| if is_exact { cell.for_people() } else { style.write(cell) };
         let mut texts = texts(heading, &cells, &zone, write);
         let is_number = cells.iter().any(|cell| cell.is_number());
@@ -192,8 +195,15 @@ fn fit(columns: &mut Vec<Column>) {
     while least.iter().sum::<usize>() > room(columns.len())
         && let Some(at) = columns.iter().rposition(|column| column.is_optional)
     {
-        columns.remove(at);
+        let mut dropped = columns.remove(at);
         least.remove(at);
+        // The total's label passes to the column that is now the first.
+        if let (0, Some(label), Some(next)) = (at, dropped.texts.pop(), columns.first_mut())
+            && let Some(empty) = next.texts.last_mut().filter(|last| last.is_empty())
+        {
+            next.width = next.width.max(display_width(&label));
+            (*empty, least[0]) = (label, next.width.min(LEAST_PROSE).max(least[0]));
+        }
     }
     let names = columns.iter().map(|it| if it.is_text { LEAST_NAME } else { it.width }).collect();
     for least in [least, names] {

@@ -188,3 +188,22 @@ fn a_table_that_is_too_wide_wraps_its_prose_and_then_drops_what_is_optional() {
         assert_eq!(text.matches('n').count(), name.len() + 1, "{text}");
     }
 }
+
+#[test]
+fn columns_that_would_share_a_heading_are_told_apart_and_the_total_keeps_its_label() {
+    let mut table = Table::new(["schedd", "node", "idle_facility_kwh", "idle_watts"]);
+    for node in ["w1", "w2"] {
+        table.push(["s".repeat(90).into(), node.into(), 0.5.into(), 120.0.into()]);
+    }
+    let table =
+        table.brief("schedd? node idle_facility_kwh idle_watts").summing("idle_facility_kwh");
+    let expected = "\
+node   idle_energy  idle_power
+w1        0.50 kWh       120 W
+w2        0.50 kWh       120 W
+total     1.00 kWh
+";
+    assert_eq!(shown(&table), expected);
+    let view = View { columns: vec!["idle_power".into()], ..View::default() };
+    assert_eq!(view.of(table).unwrap().columns(), ["idle_watts"]);
+}

@@ -47,6 +47,18 @@ pub(super) fn heading(name: &str) -> &str {
     }
 }
 
+/// What it is called beside another that has the same heading.
+pub(super) fn longer_heading(name: &str) -> String {
+    let measure = match parted(name).1 {
+        Unit::Energy(_) => "_energy",
+        Unit::Watts => "_power",
+        Unit::Seconds => "_time",
+        Unit::Percent => "_share",
+        Unit::Kilograms | Unit::None => "",
+    };
+    format!("{}{measure}", heading(name))
+}
+
 /// How the cells of one column are written. Its largest figure decides for them all.
 pub(super) struct Style<'a> {
     unit: Unit,

@@ -72,7 +72,8 @@ fn place(table: &Table, name: &str) -> Result<usize, Failure> {
         _ => &[],
     };
     let mut names = brief.iter().map(|&(name, _)| name).chain(table.columns().iter().copied());
-    let headed = names.find_map(|own| table.position(own).filter(|_| units::heading(own) == name));
+    let is_headed = |own| units::heading(own) == name || units::longer_heading(own) == name;
+    let headed = names.find_map(|own| table.position(own).filter(|_| is_headed(own)));
     table.position(&name).or(headed).ok_or_else(|| {
         let (name, all) = (name.escape_debug(), table.columns().join(", "));
         Failure::bad_input(format!("there is no column `{name}`: give one of {all}"))

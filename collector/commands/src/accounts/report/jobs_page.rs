@@ -14,7 +14,7 @@ use roost_program::table::{Cell, Format, SortKey};
 use roost_store::accounts::Snapshot;
 
 use super::columns::{Columns, presented};
-use super::listing::StoredJob;
+use super::place::StoredJob;
 use super::query::{By, Query, Selection};
 use super::sieve::EARLY_ROWS;
 use super::tally::total_row;

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 
 use roost_condor::past::Sorter;
-use roost_core::accounts::{Audit, Filter, Grouping, JobKey, Key, Total, Totals};
-use roost_model::{JobId, Outcome, Timestamp};
+use roost_core::accounts::{Audit, Filter, Grouping, Key, Total, Totals};
+use roost_model::{Outcome, Timestamp};
 use roost_program::Failure;
 use roost_program::table::Format;
 use roost_store::accounts::Snapshot;
-use serde::{Deserialize, Serialize};
 
 use super::columns::Columns;
+use super::place::StoredJob;
 use super::query::Query;
 use super::sieve::Sieve;
 use super::tally::{attempt_row, each_attempt_row, order, shown, total_row};
@@ -19,34 +19,6 @@ use crate::{Context, Warning, rows};
 
 /// So many attempts are added up by job in memory, before their totals go to be sorted.
 const ATTEMPTS_AT_ONCE: usize = 256;
-
-/// A row's place unless it is sorted by a column: by wasted picojoules, job, number and start.
-pub(super) type Place = (Reverse<u128>, StoredJob, Option<u64>, Timestamp);
-
-/// The [`Key`] of a job, in the same order, as a temporary file can hold it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum StoredJob {
-    Known(String, JobId, Option<Timestamp>, String),
-    Unknown,
-}
-
-impl StoredJob {
-    pub(super) fn of(key: Key) -> Self {
-        match key {
-            Key::Job(job) => Self::Known(job.schedd, job.id, job.submitted, job.user),
-            _ => Self::Unknown,
-        }
-    }
-
-    pub(super) fn key(self) -> Key {
-        match self {
-            Self::Known(schedd, id, submitted, user) => {
-                Key::Job(JobKey { schedd, id, submitted, user })
-            }
-            Self::Unknown => Key::Unknown,
-        }
-    }
-}
 
 /// The total of some of a job's attempts, with the fields that a stored total leaves out.
 type Part = (Total, Option<(Timestamp, Outcome)>, bool);

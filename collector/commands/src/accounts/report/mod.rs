@@ -14,6 +14,7 @@ mod job_summary;
 mod jobs_page;
 mod keys;
 mod listing;
+mod place;
 mod pool_power;
 mod query;
 mod retire;

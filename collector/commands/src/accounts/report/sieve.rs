@@ -8,7 +8,7 @@ use roost_program::Failure;
 use roost_program::table::{Cell, Format, SortKey, Table, has_words};
 
 use super::columns::presented;
-use super::listing::Place;
+use super::place::Place;
 use super::query::Query;
 use crate::{Context, PageWanted};
 
