@@ -78,18 +78,14 @@ impl Cell {
         }
     }
 
-    /// Appends it as a field of CSV.
+    /// Appends it as a field of CSV, before any quoting.
     pub(super) fn push_csv(&self, out: &mut String) {
         let written = match self {
             Self::Unknown => Ok(()),
             Self::Text(text) => {
                 // A spreadsheet would run such text as a formula.
                 let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-                let (guard, text) = (if is_formula { "'" } else { "" }, printable::line(text));
-                match text.contains(',') || text.contains('"') {
-                    true => write!(out, "\"{guard}{}\"", text.replace('"', "\"\"")),
-                    false => write!(out, "{guard}{text}"),
-                }
+                write!(out, "{}{}", if is_formula { "'" } else { "" }, printable::line(text))
             }
             Self::Decimal(text) => out.write_str(text),
             Self::Count(count) => write!(out, "{count}"),

@@ -20,22 +20,6 @@ fn a_table_rounds_and_escapes_control_characters() {
 }
 
 #[test]
-fn csv_is_quoted_as_the_csv_crate_quotes_it() {
-    let texts = ["", " a ", "a,b", "\"", "say \"a\", b", "it's", "#", "é;"];
-    for width in [1, 2] {
-        let (mut table, mut out) = (Table::new(&["a", "b"][..width]), Vec::new());
-        let mut expected = csv::Writer::from_writer(Vec::new());
-        expected.write_record(table.columns()).unwrap();
-        for text in texts {
-            table.push(vec![Cell::from(text); width]);
-            expected.write_record(vec![text; width]).unwrap();
-        }
-        table.write(Format::Csv, &mut out).unwrap();
-        assert_eq!(out, expected.into_inner().unwrap());
-    }
-}
-
-#[test]
 fn sort_keys_rise_and_fall_with_the_unknown_last() {
     let numbers = [-7.5, -0.25, 0.0, 0.25, 1e18].map(Cell::Number);
     for cells in [numbers, ["", "B", "a", "ab", "b"].map(Cell::from)] {

@@ -54,26 +54,16 @@ impl Table {
         row: impl IntoIterator<Item = &'a Cell>,
         text: &mut String,
     ) {
-        let (is_json, mut before) = (format == Format::Json, "");
         text.clear();
-        text.push_str(if is_json { "{" } else { "" });
-        for (name, cell) in self.columns().iter().zip(row) {
-            text.push_str(std::mem::replace(&mut before, ","));
-            if is_json {
-                text.push('"');
-                text.push_str(name);
-                text.push_str("\":");
-                cell.push_json(text);
-            } else {
-                cell.push_csv(text);
-            }
+        if format != Format::Json {
+            return csv_line(row, text);
         }
-        if is_json {
-            text.push('}');
-        } else if text.is_empty() {
-            // Readers pass over an empty line.
-            text.push_str("\"\"");
+        text.push('{');
+        for (at, (name, cell)) in self.columns().iter().zip(row).enumerate() {
+            text.extend([if at == 0 { "\"" } else { ",\"" }, name, "\":"]);
+            cell.push_json(text);
         }
+        text.push('}');
     }
 
     /// Prints CSV or JSON as it comes, with each [`Self::record`] that `each` gives for its rows.
@@ -94,7 +84,6 @@ impl Table {
     ) -> io::Result<()> {
         let (head, between, tail, empty_tail) = match format {
             Format::Json => ("[".to_owned(), ",\n", "\n]\n", "]\n"),
-            _ if self.columns().is_empty() => ("\"\"".to_owned(), "\n", "\n", "\n"),
             _ => (self.columns().join(","), "\n", "\n", "\n"),
         };
         let (mut written, mut is_empty) = (out.write_all(head.as_bytes()), true);
@@ -107,6 +96,21 @@ impl Table {
         written?;
         out.write_all(if is_empty { empty_tail } else { tail }.as_bytes())
     }
+}
+
+/// Appends a line of CSV, without its end.
+fn csv_line<'a>(cells: impl IntoIterator<Item = &'a Cell>, text: &mut String) {
+    const SOUND: &str = "memory takes all, and text stays UTF-8";
+    let (bytes, mut field) = (std::mem::take(text).into_bytes(), String::new());
+    let mut csv = csv::WriterBuilder::new().buffer_capacity(512).from_writer(bytes);
+    for cell in cells {
+        field.clear();
+        cell.push_csv(&mut field);
+        csv.write_field(&field).expect(SOUND);
+    }
+    csv.write_record(None::<&[u8]>).expect(SOUND);
+    *text = String::from_utf8(csv.into_inner().expect(SOUND)).expect(SOUND);
+    text.pop();
 }
 
 /// Prints `text` on standard output, with no character that would drive a terminal.
