@@ -36,7 +36,7 @@ pub fn watch(
 ) {
     let (mut due, mut machine, mut warning) = (Instant::now(), None, Warning::default());
     let model = facts.borrow().hardware.clone();
-    let (mut can_close, mut can_pause) = (false, false);
+    let (mut can_close, mut can_pause, mut wait) = (false, false, TICK / 2);
     loop {
         let own = clocks::own_curve(&data_dir, &model).unwrap_or_else(|why| {
             warning.raise(why);
@@ -48,7 +48,9 @@ pub fn watch(
         if std::mem::replace(&mut machine, named) != machine || Instant::now() >= due {
             let startd = obedience::ask();
             (can_close, can_pause) = startd.abilities((can_close, can_pause));
-            due = Instant::now() + if startd.pauses.is_ok() { WHILE_WELL } else { WHILE_LACKING };
+            // A startd that has just started shows the agent's attributes a few seconds later.
+            wait = if startd.pauses.is_ok() { TICK / 2 } else { (wait * 2).min(WHILE_LACKING) };
+            due = Instant::now() + if startd.pauses.is_ok() { WHILE_WELL } else { wait };
             let (clocks, gpus) = (settings(&meters, &route), gpus(&meters, &route));
             event = Event::Offer(Offer { clocks, gpus, can_close, can_pause });
         }
