@@ -37,7 +37,10 @@ fn an_endless_or_bottomless_input_is_refused_under_a_cap_on_memory() {
             "(echo 'ClusterId = 1'; yes | tr -d '\\n') | roost audit - --watts 1".into(),
             "longer than the limit",
         ),
-        (format!("(echo '{EVENT}\n...'; yes '') | gzip -9 | roost audit - --watts 1"), "unpacks"),
+        (
+            format!("(echo '{EVENT}\n...'; yes '') | gzip -9 | roost audit - --watts 1"),
+            "no ad or event",
+        ),
         (
             format!(
                 "(echo '{JOB}'; yes 1 | tr '\\n' ' ') | roost simulate schedule - --cpus 1 --policy fcfs"
