@@ -12,6 +12,9 @@ test("a submission's page has every event that the command has, and its energy",
   const ended = () => list("--state", "ended");
   await eventually(async () => assert.ok((await ended()).every((row) => row.attempts >= row.jobs)));
   const { agreement, facility_joules } = (await ended()).findLast((row) => row.priority === "low");
+  const [{ jobs }] = await list("--id", agreement);
+  const accounted = async () => (await site.rows("agreement", "show", agreement)).filter((row) => row.event === "energy").length;
+  await eventually(async () => assert.ok((await accounted()) >= jobs));
   const page = await open(t, site.url, { viewport: { width: 360, height: 740 } });
   await go(page, "#/agreements");
   await shows(page, "Agreements");

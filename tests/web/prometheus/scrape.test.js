@@ -46,9 +46,16 @@ test("promtool passes the rules and their cases", async () => {
 test("promtool passes the metrics, and the rules and the manual name only those that exist", async () => {
   assert.match(await lint(real), /^roost_nodes\{state="asleep"\} 0$/m);
   const names = (text) => new Set(text.match(/(?<!:)\broost_\w+/g));
-  const served = names(await lint(pool));
-  assert.deepEqual([...names(readFileSync(RULES, "utf8"))].filter((name) => !served.has(name)), []);
-  assert.deepEqual(names(readFileSync("docs/reference/monitoring.md", "utf8")), served);
+  const limited = await collector();
+  await limited.agent("w1");
+  await limited.roost("limit", "set", "50");
+  await limited.roost("carbon", "follow", "neso", "--service-url", limited.address);
+  await eventually(async () => {
+    const served = names((await lint(pool)) + (await lint(limited)));
+    assert.deepEqual([...names(readFileSync(RULES, "utf8"))].filter((name) => !served.has(name)), []);
+    // No node here has a clock to lower, or a startd to close.
+    assert.deepEqual(names(readFileSync("docs/reference/monitoring.md", "utf8")), served.add("roost_node_clock_hertz").add("roost_node_closed"));
+  });
 });
 
 test("Prometheus has each node's state and power as the command gives them", async () => {
@@ -57,13 +64,13 @@ test("Prometheus has each node's state and power as the command gives them", asy
     const [nodes, states, watts] = await Promise.all([pool.rows("nodes"), askPool("roost_node_state"), askPool("roost_node_power_watts")]);
     assert.equal(states.length, 20);
     assert.deepEqual(byNode(states, "state"), byNode(nodes, "state"));
-    assert.deepEqual(byNode(watts, "value"), byNode(nodes.filter((row) => row.state !== "unreachable"), "watts"));
+    assert.deepEqual(byNode(watts, "value"), byNode(nodes.filter((row) => row.present_watts != null), "present_watts"));
   });
 });
 
 test("the two faulty nodes raise alerts, and the sleepers are excused", async () => {
   await eventually(async () => {
-    const alerts = (await askPool("ALERTS")).map(({ alertname, node }) => `${alertname} ${node}`);
+    const alerts = (await askPool('ALERTS{node!=""}')).map(({ alertname, node }) => `${alertname} ${node}`);
     assert.deepEqual(alerts.sort(), ["RoostNodeUnreachable sim-desk-06", "RoostWakeFailed sim-desk-05"]);
     const asleep = (await pool.rows("nodes")).filter((row) => row.state === "asleep").map((row) => row.node);
     assert.ok(asleep.length > 0);

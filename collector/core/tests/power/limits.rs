@@ -107,6 +107,18 @@ fn a_node_that_cannot_sleep_takes_no_job_without_room_when_its_last_one_ends() {
 }
 
 #[test]
+fn a_node_that_takes_its_jobs_draw_for_its_idle_draw_is_closed_all_the_same() {
+    let mut room = busy(2);
+    for node in ["n00", "n01"] {
+        room.bench.node(node).status.wake_on_lan = None;
+        room.bench.says(node, |status| status.idle_watts = Watts::whole(400));
+    }
+    room.set(limit(200.0, 0, DAY));
+    room.run_until(60);
+    assert_eq!(room.count(|held| held.is_closed), 2);
+}
+
+#[test]
 fn clocks_and_closures_are_chosen_together_and_what_slept_is_woken_in_every_mode() {
     for policy in [off(), Policy { mode: Mode::Observe, ..auto() }, auto()] {
         let mut room = mixed(policy);

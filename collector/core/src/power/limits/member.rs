@@ -12,6 +12,8 @@ use crate::power::{Command, Hold, Mode, Policy, State, Step};
 
 /// The full draw of a node of which nothing else is known, over its idle draw.
 const FULL_OVER_IDLE: f64 = 2.5;
+/// A cautious figure for the same at the lowest clock.
+const LEAST_OVER_IDLE: f64 = 1.25;
 /// A node that has gone silent may still be running its jobs, at full speed.
 const SILENCE_COUNTED: Duration = Duration::from_secs(3600);
 /// A node that has been idle for less is between two jobs.
@@ -132,6 +134,11 @@ impl Node {
             && !in_force.is_paused;
         let curve = self.working_curve(idle, is_fine);
         let settings = self.settings(&curve, reserved, takes_no_more || is_leaving);
+        // Jobs that draw much with little CPU time teach a node an idle draw that is too high. No
+        // node idles at what it draws under full load, so that must not make emptying seem useless.
+        let least = curve.points().iter().map(|it| it.watts.get()).fold(f64::INFINITY, f64::min);
+        let is_belied = self.profile.curve.is_some() && idle >= least;
+        let jobless = if is_belied { least / LEAST_OVER_IDLE } else { idle };
         let slept = record.sleep.map(|sleep| sleep.asleep_watts);
         let asleep = self.status().map(|it| it.asleep_watts).or(slept).unwrap_or_default().get();
         let is_up = matches!(state, State::Awake | State::Draining);
@@ -157,7 +164,7 @@ impl Node {
             _ if !is_up || !is_empty && !can_close => None,
             _ if self.could_sleep(around) => Some(asleep),
             _ if !can_close => None,
-            _ if has_jobs => Some(idle.min(drawn)),
+            _ if has_jobs => Some(jobless.min(drawn)),
             _ => {
                 let most = if restraint.gauge.may_show_jobs(now) { idle } else { f64::INFINITY };
                 Some(settings.iter().map(|it| it.now.watts).fold(most, f64::min))
@@ -175,7 +182,7 @@ impl Node {
             emptied,
             emptied_now: emptied.filter(|_| is_empty && state != State::Waking),
             paused: (is_steered && can_pause && has_jobs)
-                .then(|| restraint.gauge.paused.unwrap_or(idle)),
+                .then(|| restraint.gauge.paused.unwrap_or(jobless)),
             is_needed: !is_empty || is_between_jobs || jobs > 0 && would_wake,
             reserved,
             is_urgent: restraint.is_urgent,
