@@ -59,9 +59,10 @@ fn a_submission_goes_ahead_when_the_broker_is_flooded_stopped_or_dead() {
     let mut host = Host::start();
     // Stopped, so that the flood is all waiting when it goes on, and cannot time out first.
     host.broker.signal("STOP");
-    assert!(!host.submit_linked());
     let call = |_| UnixStream::connect(host.local.path("socket")).unwrap();
     let flood: Vec<UnixStream> = (0..128).map(call).collect();
+    // After the flood, or this call would take one of its places and then give it up.
+    assert!(!host.submit_linked());
     host.broker.signal("CONT");
     assert!(!host.submit_linked());
 
