@@ -83,7 +83,8 @@ impl Server {
     pub fn signal(&self, signal: &str) {
         let pids = fs::read_to_string(self.dir.path().join("data/postmaster.pid")).unwrap();
         let pid = pids.lines().next().unwrap();
-        let script = "kill -$0 $1 && kill -$0 $(cat /proc/$1/task/$1/children)";
+        // A session may end between being listed and being signalled.
+        let script = "kill -$0 $1 && { kill -$0 $(cat /proc/$1/task/$1/children) || true; }";
         run(Command::new("sh").args(["-c", script, signal, pid]));
     }
 
