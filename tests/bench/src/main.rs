@@ -8,6 +8,7 @@ mod daemon;
 mod figure;
 mod fleet;
 mod machine;
+mod past;
 mod prometheus;
 mod rows;
 mod run;
