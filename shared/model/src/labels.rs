@@ -15,7 +15,7 @@ pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(30);
 /// Less than this between the wall clock and its expected value is jitter, not a step.
 const CLOCK_STEP: Duration = Duration::from_millis(250);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Labels {
     /// One moment and the wall clock's reading at it.
     anchor: (Moment, Timestamp),

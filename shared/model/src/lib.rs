@@ -39,6 +39,6 @@ pub use node::{Interface, KflopsSource, MacAddress, NodeFacts, NodeName};
 pub use period::Period;
 pub use record::{Entry, Record, Restricted, Sample, Share, Split, StreamId, UnsoundRecord};
 pub use split::Power;
-pub use splitter::Splitter;
+pub use splitter::{Progress as SplitterProgress, Splitter};
 pub use time::{Moment, QUARTER_HOUR, Timestamp};
 pub use units::{Energy, FacilityEnergy, InvalidValue, Pue, Watts};

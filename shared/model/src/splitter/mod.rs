@@ -1,5 +1,6 @@
 //! A node's ledger: readings and attempts go in, in any order; settled entries come out.
 
+mod progress;
 mod stretch;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -15,6 +16,7 @@ use crate::{
     Attempt, AttemptEnd, AttemptId, Details, Energy, Entry, Exit, Job, Moment, Power, Sample,
     Timestamp,
 };
+pub use progress::Progress;
 use stretch::{Slowing, Stretch};
 
 /// An interval waits here until it is settled, so that an attempt which is learnt of a little

@@ -162,3 +162,30 @@ fn slowed_time_is_told_by_quarter_hour_and_in_full_before_an_attempts_end() {
     ];
     assert_eq!(told(&entries), expected);
 }
+
+#[test]
+fn progress_stands_for_the_splitter_until_an_attempt_or_the_clock_changes() {
+    let mut ledger = Splitter::new(at(0), Timestamp::from_seconds(1000));
+    ledger.start(JOB, "slot1".into(), at(0));
+    draw_100_watts(&mut ledger, 0..10);
+    ledger.settle(at(10), 2);
+    let mut saved = ledger.clone();
+    draw_100_watts(&mut ledger, 20..30);
+    draw_100_watts(&mut ledger, 30..40);
+    ledger.note_cpu(JOB, at(40), Duration::from_nanos(7_000_000_001));
+    ledger.settle(at(30), 2);
+    saved.advance(ledger.progress_since(&saved).unwrap());
+    (saved.span, ledger.span) = (None, None);
+    assert_eq!(format!("{saved:?}"), format!("{ledger:?}"));
+
+    let changes: [fn(&mut Splitter); 3] = [
+        |ledger| ledger.start(AttemptId(2), "slot2".into(), at(35)),
+        |ledger| ledger.end(JOB, at(35), Exit::Lost),
+        |ledger| ledger.set_clock(at(40), Timestamp::from_seconds(5000)),
+    ];
+    for change in changes {
+        let mut changed = ledger.clone();
+        change(&mut changed);
+        assert!(changed.progress_since(&saved).is_none());
+    }
+}
