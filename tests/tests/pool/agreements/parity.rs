@@ -81,7 +81,8 @@ fn observe(user: &Submitter, command: &str, jobs: usize) -> (Option<i32>, String
 fn without_roost(mut ad: Ad) -> Ad {
     assert_eq!(ad["RoostPriority"], "\"normal\"");
     assert_eq!(ad["RoostRank"], "TARGET.RoostHepScorePerWatt ?: TARGET.RoostKflopsPerWatt ?: 0");
-    assert!(ad["Rank"].contains("MY.RoostRank"), "{ad:#?}");
+    let hooked = if ad["Rank"] == "MY.RoostBothRanks" { "RoostBothRanks" } else { "Rank" };
+    assert!(ad[hooked].contains("MY.RoostRank"), "{ad:#?}");
     let rank = ad.get("RoostOwnRank").cloned().unwrap_or("0.0".into());
     let hook = "(MY.RoostRequirements =!= false)";
     assert_eq!(ad["Requirements"].matches(hook).count(), 1, "{ad:#?}");

@@ -52,20 +52,22 @@ fn priority_decides_the_worker_and_whether_one_is_woken() {
 
 fn ranks(user: &Submitter) {
     // Each has a claim of its own, so none takes over the slot of the one before.
-    let submit = |more: &str, n: u32| {
-        let memory = 128 * n;
-        let cluster =
-            user.submit(&format!("roost submit short.sub {more} -a request_memory={memory}"));
+    let submit_with = |settings: &str, more: &str, n: u32| {
+        let command = format!("roost submit short.sub {more} -a request_memory={}", 128 * n);
+        let cluster = user.submit(&format!("{settings} {command}"));
         // One at a time: a schedd fills the rest of a worker that it has claimed, whatever the Rank.
         user.wait_for(&cluster, "JobStatus", "4");
         cluster
     };
+    let submit = |more, n| submit_with("", more, n);
     let plain = submit("", 1);
     let highest = submit("--priority highest", 2);
     let own = submit("-append 'rank = -TARGET.TotalCpus / 1e9'", 3);
     let tied = submit("-append 'rank = TARGET.OpSys == \"LINUX\"'", 4);
-    let landed = [&plain, &highest, &own, &tied].map(|cluster| worker_of(user, cluster));
-    assert_eq!(landed, ["thrifty", "quick", "quick", "thrifty"]);
+    // As from a host that lacks the drop-in.
+    let remote = submit_with("_CONDOR_SUBMIT_ATTRS=None", "-a 'rank = -TARGET.TotalCpus'", 5);
+    let landed = [&plain, &highest, &own, &tied, &remote].map(|cluster| worker_of(user, cluster));
+    assert_eq!(landed, ["thrifty", "quick", "quick", "thrifty", "quick"]);
 
     user.wait_for_event(&highest, &["energy", "on quick", "is the surcharge"]);
     let charged = agreement_with(user, &highest, "state", "ended");

@@ -28,11 +28,11 @@ fn rogue_jobs_are_warned_and_removed_and_honest_ones_are_not() {
     user.describe("short", "true", "");
 
     let older = user.submit(PYTHON);
-    let hooks = r#"'regexp("RoostRank", unparse(Rank))' 'unparse(RoostRank)' RoostPriority"#;
+    let hooks = "'unparse(Rank)' 'unparse(RoostRank)' RoostPriority";
     user.wait_for(
         &older,
         hooks,
-        "true TARGET.RoostHepScorePerWatt ?: TARGET.RoostKflopsPerWatt ?: 0 normal",
+        "MY.RoostBothRanks TARGET.RoostHepScorePerWatt ?: TARGET.RoostKflopsPerWatt ?: 0 normal",
     );
     assert_eq!(agreement_with(&user, &older, "origin", "adopted").text("ranking"), "efficient");
     let restarted = restart_blamelessly(&site, &user);
