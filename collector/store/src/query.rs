@@ -14,6 +14,11 @@ impl Connection {
         Ok(self.prepare(sql)?.send(params)?)
     }
 
+    /// See [`sql::Statement::send_for`].
+    pub(crate) fn send_for(&self, key: i64, sql: &str, params: impl Params) -> Result<()> {
+        Ok(self.prepare(sql)?.send_for(key, params)?)
+    }
+
     /// Adds one row, and gives its generated `id`.
     pub(crate) fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {
         Ok(self.prepare(sql)?.insert(params)?)

@@ -3,6 +3,7 @@
 //! Here and in raw samples an [`AttemptId`] is the attempt's row, which is shorter than the
 //! worker's id for it.
 
+use std::collections::BTreeSet;
 use std::ops::AddAssign;
 
 use roost_core::accounts::{AttemptUsage, Metered, NodeUsage, Piece, Quarter};
@@ -50,13 +51,12 @@ impl Sums {
         Ok(found)
     }
 
-    pub(crate) fn save(&self, db: &Connection, node: NodeId) -> Result<()> {
-        forget_sums(db, self.quarter)?;
-        stale::forget(db, Period::new(self.quarter, self.quarter + QUARTER_HOUR))?;
+    pub(crate) fn save(&self, db: &Connection, node: NodeId, changed: &mut Changed) -> Result<()> {
+        changed.0.insert(self.quarter);
         let sql = "INSERT INTO energy (node, quarter, total, pieces) VALUES (?, ?, ?, ?)
                    ON CONFLICT (node, quarter) DO UPDATE
                        SET total = excluded.total, pieces = excluded.pieces";
-        db.send(sql, params![node.0, Int(self.quarter), Int(self.total), self.pack()])
+        db.send_for(node.0, sql, params![node.0, Int(self.quarter), Int(self.total), self.pack()])
     }
 
     /// Whether it can take `energy` more, and so many `attempts` that it does not have.
@@ -188,11 +188,22 @@ pub(crate) fn covers(db: &Connection, node: NodeId, period: Period) -> Result<bo
     Ok(is_covered)
 }
 
-/// This must go with any change to a node's energy in the quarter-hour from `quarter`.
-fn forget_sums(db: &Connection, quarter: Timestamp) -> Result<()> {
-    // An imported attempt is charged nothing once its node is known to have been metered.
-    let sql = "DELETE FROM imported_rollups WHERE reach_until > ? AND reach_since < ?";
-    db.send(sql, [Int(quarter), Int(quarter + QUARTER_HOUR)])?;
-    let sql = "DELETE FROM pool_days WHERE until > ? AND since < ?";
-    db.send(sql, [Int(quarter), Int(quarter + QUARTER_HOUR)])
+/// The quarter-hours whose rows a transaction has saved.
+#[derive(Default)]
+pub(crate) struct Changed(BTreeSet<Timestamp>);
+
+impl Changed {
+    /// Drops the totals that rest on them. This must come before the commit.
+    pub(crate) fn forget_totals(self, db: &Connection) -> Result<()> {
+        for run in Vec::from_iter(self.0).chunk_by(|&one, &next| next == one + QUARTER_HOUR) {
+            let (since, until) = (run[0], run[run.len() - 1] + QUARTER_HOUR);
+            // An imported attempt is charged nothing once its node is known to have been metered.
+            let sql = "DELETE FROM imported_rollups WHERE reach_until > ? AND reach_since < ?";
+            db.send(sql, [Int(since), Int(until)])?;
+            let sql = "DELETE FROM pool_days WHERE until > ? AND since < ?";
+            db.send(sql, [Int(since), Int(until)])?;
+            stale::forget(db, Period::new(since, until))?;
+        }
+        Ok(())
+    }
 }

@@ -2,6 +2,7 @@
 
 use roost_model::{NodeFacts, Record, StreamId, Timestamp, Watts};
 
+use super::energy::{Changed, Sums};
 use super::intake::{Intake, Receipt, Stream};
 use crate::collectors::is_elsewhere;
 use crate::columns::{Int, to_json};
@@ -37,20 +38,21 @@ impl Ledger {
         let collector = self.collector;
         // A savepoint copies each page that changes, so they are only for a batch with a fault.
         let tx = self.write()?;
-        deliveries.iter().try_for_each(|delivery| ask_ahead(&tx, delivery))?;
-        let whole = deliveries.iter().map(|delivery| deliver(&tx, collector, delivery).map(Ok));
-        let whole: Result<Vec<_>> = whole.collect();
+        let whole = deliver_all(&tx, collector, deliveries);
         match whole.and_then(|results| Ok(tx.commit().map(|()| results)?)) {
+            Ok(receipts) => return Ok(receipts.into_iter().map(Ok).collect()),
             Err(error) if !error.is_outage() => {}
-            whole => return whole,
+            Err(error) => return Err(error),
         }
         let tx = self.write()?;
         let mut results = Vec::with_capacity(deliveries.len());
         for delivery in deliveries {
             let savepoint = tx.savepoint()?;
-            let result = match deliver(&savepoint, collector, delivery) {
+            let result = match deliver_all(&savepoint, collector, std::slice::from_ref(delivery)) {
                 // A write that was only sent may fail as late as this.
-                Ok(receipt) => savepoint.commit().map(|()| receipt).map_err(Into::into),
+                Ok(mut receipts) => {
+                    savepoint.commit().map(|()| receipts.remove(0)).map_err(Into::into)
+                }
                 Err(error) if error.is_outage() => Err(error),
                 Err(error) => savepoint.rollback().map(|()| Err(error))?,
             };
@@ -64,6 +66,15 @@ impl Ledger {
     }
 }
 
+fn deliver_all(db: &Connection, collector: i64, deliveries: &[Delivery]) -> Result<Vec<Receipt>> {
+    deliveries.iter().try_for_each(|delivery| ask_ahead(db, delivery))?;
+    let mut changed = Changed::default();
+    let receipts = deliveries.iter().map(|delivery| deliver(db, collector, delivery, &mut changed));
+    let receipts = receipts.collect::<Result<_>>()?;
+    changed.forget_totals(db)?;
+    Ok(receipts)
+}
+
 /// Asks for the rows that the delivery is about to change. Whatever changes one reads it first.
 fn ask_ahead(db: &Connection, delivery: &Delivery) -> Result<()> {
     Stream::ask_ahead(db, delivery.node, delivery.stream)?;
@@ -72,10 +83,15 @@ fn ask_ahead(db: &Connection, delivery: &Delivery) -> Result<()> {
         roost_model::Entry::Sample(sample) => Some(sample.start.quarter_hour()),
         _ => None,
     });
-    quarter.map_or(Ok(()), |quarter| super::energy::Sums::ask_ahead(db, delivery.node, quarter))
+    quarter.map_or(Ok(()), |quarter| Sums::ask_ahead(db, delivery.node, quarter))
 }
 
-fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Receipt> {
+fn deliver(
+    db: &Connection,
+    collector: i64,
+    delivery: &Delivery,
+    changed: &mut Changed,
+) -> Result<Receipt> {
     let &Delivery { node, at, .. } = delivery;
     let (mut stream, mut sampled) = (Stream::find(db, node, delivery.stream)?, None);
     match &delivery.news {
@@ -92,17 +108,19 @@ fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Recei
             db.send("UPDATE node_status SET skew = ? WHERE node = ?", [skew, node.0])?;
         }
         News::Facts(facts) => store_facts(db, node, facts)?,
-        News::Records(records) => sampled = Intake::take_all(db, node, &mut stream, at, records)?,
+        News::Records(records) => {
+            sampled = Intake::take_all(db, node, &mut stream, at, records, changed)?
+        }
         News::Disconnected => {
             // It may have moved on to another collector.
             let sql = "UPDATE node_status SET connected = 0 WHERE node = ? AND connected = ?";
-            db.send(sql, [node.0, collector])?;
+            db.send_for(node.0, sql, [node.0, collector])?;
             return Ok(stream.receipt);
         }
     }
     let Some((extent, watts, quality)) = sampled else {
         let sql = "UPDATE node_status SET connected = ?, last_seen = ? WHERE node = ?";
-        db.send(sql, params![collector, Int(at), node.0])?;
+        db.send_for(node.0, sql, params![collector, Int(at), node.0])?;
         return Ok(stream.receipt);
     };
     let sql = "UPDATE node_status SET connected = ?2, last_seen = ?3,
@@ -111,7 +129,11 @@ fn deliver(db: &Connection, collector: i64, delivery: &Delivery) -> Result<Recei
                    watts = coalesce(?6, watts), quality = ?7
                WHERE node = ?1";
     let (since, until, watts) = (Int(extent.since), Int(extent.until), watts.map(Watts::get));
-    db.send(sql, params![node.0, collector, Int(at), since, until, watts, Int(quality)])?;
+    db.send_for(
+        node.0,
+        sql,
+        params![node.0, collector, Int(at), since, until, watts, Int(quality)],
+    )?;
     Ok(stream.receipt)
 }
 

@@ -9,7 +9,7 @@ use roost_model::{
     Watts,
 };
 
-use super::energy::Sums;
+use super::energy::{Changed, Sums};
 use super::samples::{Chunk, Open};
 use super::{abandoned, attempts};
 use crate::columns::{Int, int, maybe};
@@ -86,6 +86,7 @@ pub(crate) struct Intake<'a> {
     open: Option<Open<'a>>,
     /// The quarter-hour that is being added to, and has yet to be written.
     sums: Option<Sums>,
+    changed: &'a mut Changed,
     sampled: Option<Sampled>,
 }
 
@@ -96,9 +97,11 @@ impl<'a> Intake<'a> {
         stream: &mut Stream,
         at: Timestamp,
         records: &'a [Record],
+        changed: &'a mut Changed,
     ) -> Result<Option<Sampled>> {
         let open = stream.open_chunk.as_deref().map(Open::unpack).transpose()?;
-        let mut intake = Self { db, node, stream: stream.row, at, open, sums: None, sampled: None };
+        let mut intake =
+            Self { db, node, stream: stream.row, at, open, sums: None, changed, sampled: None };
         let receipt = &mut stream.receipt;
         for Record { number, entry } in records {
             if *number <= receipt.stored {
@@ -117,7 +120,8 @@ impl<'a> Intake<'a> {
         let sql =
             "UPDATE streams SET last_number = ?, sampled_until = ?, open_quarter = ?, open_chunk = ?
              WHERE id = ?";
-        db.send(
+        db.send_for(
+            node.0,
             sql,
             params![
                 Int(receipt.stored),
@@ -222,7 +226,7 @@ impl<'a> Intake<'a> {
     }
 
     fn save_sums(&mut self) -> Result<()> {
-        self.sums.take().map_or(Ok(()), |sums| sums.save(self.db, self.node))
+        self.sums.take().map_or(Ok(()), |sums| sums.save(self.db, self.node, self.changed))
     }
 
     fn note(&mut self, added: &Metered) {

@@ -32,17 +32,29 @@ impl Statement<'_> {
 
     /// Executes it without waiting for the answer, so that many writes share one round trip. In a
     /// transaction, a failure may only show at the next statement that waits, or at the commit.
+    /// Plain inserts that follow each other become one statement.
     pub fn send(&mut self, params: impl Params) -> Result<()> {
+        self.send_with(None, params)
+    }
+
+    /// As [`Self::send`], for writes that can overtake those with other keys, because they neither
+    /// change nor read the same rows. Those of one text become one statement, so an `UPDATE` or a
+    /// `DELETE` must find its rows by an index.
+    pub fn send_for(&mut self, key: i64, params: impl Params) -> Result<()> {
+        self.send_with(Some(key), params)
+    }
+
+    fn send_with(&mut self, key: Option<i64>, params: impl Params) -> Result<()> {
         match &self.0 {
             Prepared::Sqlite(..) => self.execute(params).map(drop),
             Prepared::Postgres(session, sql) => {
-                params.with(|params| session.borrow_mut().send(sql, params))
+                params.with(|params| session.borrow_mut().send(key, sql, params))
             }
         }
     }
 
-    /// Says that this query is coming later in the transaction, so that many reads share one round
-    /// trip. Its next run gives the rows as they are now, so nothing may change them before that.
+    /// Says that this query is coming later in the transaction, so that many runs become one
+    /// query. Its next run gives the rows as they are now, so nothing may change them before that.
     pub fn ask_ahead(&mut self, params: impl Params) -> Result<()> {
         match &self.0 {
             Prepared::Sqlite(..) => Ok(()),

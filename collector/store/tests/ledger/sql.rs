@@ -143,3 +143,41 @@ fn an_answer_that_was_asked_for_ahead_serves_once_and_only_in_its_transaction() 
     tx.commit().unwrap();
     assert_eq!(column::<String>(&db, word, [2]), ["c"]);
 }
+
+#[test]
+fn writes_that_are_gathered_leave_what_they_would_one_by_one() {
+    let upsert = "INSERT INTO t (n, word) VALUES (?, ?)
+                  ON CONFLICT (n) DO UPDATE SET word = coalesce(t.word, '') || excluded.word";
+    let update = "UPDATE t SET word = substr(word, 2) || ?2 WHERE n = ?1";
+    let delete = "DELETE FROM t WHERE n = ? AND word < ?";
+    let read = "SELECT word FROM t WHERE n >= ?1 AND n < ?1 + 3 ORDER BY n DESC";
+    let [gathered, single] = [true, false].map(|is_gathered| {
+        let ((_dir, db), mut random) = (table(), fastrand::Rng::with_seed(1));
+        let (tx, mut seen) = (db.write().unwrap(), Vec::new());
+        for step in 1..=2000_i64 {
+            let (sql, n) = match random.usize(..7) {
+                6 => (ADD, 100 + step),
+                choice => ([upsert, update, delete][choice % 3], random.i64(..).rem_euclid(20)),
+            };
+            let word = ["", "a\0", "b\u{1}", "é"].get(random.usize(..5));
+            let word = word.map(|word| word.repeat(if step % 20 == 0 { 5000 } else { 1 }));
+            let (mut write, params) = (tx.prepare(sql).unwrap(), params![n, word]);
+            match (is_gathered, random.u8(..if sql == ADD { 4 } else { 200 })) {
+                (false, _) => write.execute(params).map(drop).unwrap(),
+                (true, 0) => write.send(params).unwrap(),
+                (true, _) => write.send_for(n, params).unwrap(),
+            }
+            if step % 250 == 0 {
+                for n in (0..step + 100).filter(|_| is_gathered) {
+                    tx.prepare(read).unwrap().ask_ahead([n]).unwrap();
+                }
+                let firsts = (0..25).chain(step + 70..step + 100);
+                seen.extend(firsts.map(|n| column::<Option<String>>(&tx, read, [n])));
+            }
+        }
+        tx.commit().unwrap();
+        seen.push(column(&db, "SELECT word FROM t ORDER BY n", []));
+        seen
+    });
+    assert!(gathered == single && single.last().unwrap().len() > 200);
+}

@@ -51,7 +51,7 @@ impl Open<'_> {
         let sql =
             "INSERT INTO samples (quarter, node, stream, number, packed) VALUES (?, ?, ?, ?, ?)";
         let (quarter, packed) = (self.chunk.quarter(), self.chunk.bytes());
-        db.send(sql, params![Int(quarter), node.0, stream, Int(self.number), packed])
+        db.send_for(node.0, sql, params![Int(quarter), node.0, stream, Int(self.number), packed])
     }
 }
 

@@ -24,11 +24,10 @@ const ANY: &str = "";
 pub(crate) fn translate(sql: &str) -> String {
     let tokens = tokens(sql);
     let mut out = String::with_capacity(sql.len() * 2);
-    let mut highest = 0;
-    let mut placeholder = |token: &str| {
-        let number = token[1..].parse().unwrap_or(highest + 1);
-        highest = highest.max(number);
-        format!("${number}")
+    let mut number = numbering();
+    let mut placeholder = |token: &str| match token.starts_with('?') {
+        true => format!("${}", number(token)),
+        false => token.to_owned(),
     };
     let mut rest = &tokens[..];
     while let Some(&(space, token)) = rest.first() {
@@ -56,6 +55,16 @@ pub(crate) fn translate(sql: &str) -> String {
     out
 }
 
+/// Gives the number of each placeholder in turn.
+pub(super) fn numbering() -> impl FnMut(&str) -> usize {
+    let mut highest = 0;
+    move |token| {
+        let number = token[1..].parse().unwrap_or(highest + 1);
+        highest = number.max(highest);
+        number
+    }
+}
+
 /// The column and the unit that a `/*partition COLUMN UNIT*/` comment names.
 fn partitioning(token: &str) -> Option<(&str, &str)> {
     token.strip_prefix("/*partition ")?.strip_suffix("*/")?.trim().split_once(' ')
@@ -78,7 +87,7 @@ fn has_several_arguments(tokens: &[(&str, &str)]) -> bool {
 }
 
 /// Each word, placeholder, quotation, comment or sign, after the space before it.
-fn tokens(mut sql: &str) -> Vec<(&str, &str)> {
+pub(super) fn tokens(mut sql: &str) -> Vec<(&str, &str)> {
     let mut tokens = Vec::new();
     loop {
         let (space, rest) = sql.split_at(sql.len() - sql.trim_start().len());

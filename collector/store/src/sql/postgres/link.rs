@@ -10,13 +10,13 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use futures_util::{FutureExt, StreamExt, TryStreamExt};
+use futures_util::{FutureExt, StreamExt};
 use tokio::task::unconstrained;
 use tokio_postgres::{Client, Config, Row, RowStream, Statement};
 
 use super::hosts::{self, REACTOR, Watched};
 use super::tls::Tls;
-use super::values::{Sent, type_of};
+use super::values::{Sent, array_type_of, type_of};
 use crate::sql::{Error, Kind, Param, Result};
 
 /// Bounds the memory of a bulk write.
@@ -45,6 +45,22 @@ pub(super) struct Link {
     pub cancel: Option<Arc<AtomicBool>>,
 }
 
+/// A statement with its parameters.
+pub(super) struct Request<'a> {
+    pub sql: &'a str,
+    pub kinds: Vec<Kind>,
+    /// Each parameter is an array of its kind.
+    pub is_set: bool,
+    pub params: Vec<Sent>,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn of(sql: &'a str, params: &[&dyn Param]) -> Self {
+        let kinds = params.iter().map(|param| param.kind()).collect();
+        Self { sql, kinds, is_set: false, params: params.iter().map(Sent::of).collect() }
+    }
+}
+
 /// A query's rows. They stay in the socket until they are read, or until another query needs it.
 pub(crate) struct Cursor(Arc<Mutex<Stream>>);
 
@@ -52,13 +68,12 @@ pub(crate) struct Cursor(Arc<Mutex<Stream>>);
 struct Stream {
     fetched: VecDeque<Result<Row>>,
     rest: Option<Pin<Box<RowStream>>>,
-    /// For a query that was asked ahead: whether its answer has come.
-    is_whole: bool,
 }
 
 impl Cursor {
-    pub(crate) fn is_whole(&self) -> bool {
-        self.lock().is_whole
+    pub(super) fn of(rows: Vec<Row>) -> Self {
+        let fetched = rows.into_iter().map(Ok).collect();
+        Self(Arc::new(Mutex::new(Stream { fetched, rest: None })))
     }
 
     fn lock(&self) -> MutexGuard<'_, Stream> {
@@ -85,8 +100,13 @@ impl Link {
 
     /// Whether the server has not closed it, as far as this machine has heard.
     pub(crate) fn is_open(&mut self) -> bool {
-        self.drive(&mut Context::from_waker(Waker::noop()));
+        self.nudge();
         self.driver.is_some()
+    }
+
+    /// Moves what bytes can be moved without waiting.
+    pub(crate) fn nudge(&mut self) {
+        self.drive(&mut Context::from_waker(Waker::noop()));
     }
 
     /// Runs `sql` as it is written. It may hold several statements.
@@ -102,33 +122,16 @@ impl Link {
         self.wait(async { Ok(()) })
     }
 
-    pub(crate) fn execute(&mut self, sql: &str, params: &[&dyn Param]) -> Result<u64> {
-        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
-        self.wait(client.execute_raw(&statement, params.iter().map(Sent::of)))
+    pub(crate) fn execute(&mut self, request: Request<'_>) -> Result<u64> {
+        let (statement, client) = (self.prepare(&request)?, self.client.clone());
+        self.wait(client.execute_raw(&statement, request.params))
     }
 
-    pub(crate) fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
-        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
-        let params: Vec<_> = params.iter().map(Sent::of).collect();
-        self.queue(Box::pin(async move { client.execute_raw(&statement, params).await.map(drop) }))
-    }
-
-    /// The cursor is whole once a later request has had its answer, unless the query failed.
-    pub(crate) fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
-        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
-        let params: Vec<_> = params.iter().map(Sent::of).collect();
-        let cursor = Cursor(Arc::default());
-        let filled = Cursor(cursor.0.clone());
-        self.queue(Box::pin(async move {
-            let rows: Vec<_> = client.query_raw(&statement, params).await?.try_collect().await?;
-            filled.lock().fetched.extend(rows.into_iter().map(Ok));
-            filled.lock().is_whole = true;
-            Ok(())
-        }))?;
-        Ok(cursor)
-    }
-
-    fn queue(&mut self, mut job: Job) -> Result<()> {
+    pub(crate) fn send(&mut self, request: Request<'_>) -> Result<()> {
+        let (statement, client) = (self.prepare(&request)?, self.client.clone());
+        let params = request.params;
+        let mut job: Job =
+            Box::pin(async move { client.execute_raw(&statement, params).await.map(drop) });
         // The first poll puts it in the socket's queue, and so fixes its place in the order.
         match job.as_mut().now_or_never() {
             Some(answer) => answer?,
@@ -137,9 +140,9 @@ impl Link {
         if self.unanswered.len() < MAX_UNANSWERED { Ok(()) } else { self.flush() }
     }
 
-    pub(crate) fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
-        let (statement, client) = (self.prepare(sql, params)?, self.client.clone());
-        let rows = self.wait(client.query_raw(&statement, params.iter().map(Sent::of)))?;
+    pub(crate) fn query(&mut self, request: Request<'_>) -> Result<Cursor> {
+        let (statement, client) = (self.prepare(&request)?, self.client.clone());
+        let rows = self.wait(client.query_raw(&statement, request.params))?;
         let stream = Stream { rest: Some(Box::pin(rows)), ..Stream::default() };
         let cursor = Cursor(Arc::new(Mutex::new(stream)));
         self.reading = Arc::downgrade(&cursor.0);
@@ -173,20 +176,23 @@ impl Link {
         }
     }
 
-    fn prepare(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Statement> {
+    fn prepare(
+        &mut self,
+        &Request { sql, ref kinds, is_set, .. }: &Request<'_>,
+    ) -> Result<Statement> {
         self.set_rows_aside();
-        let kinds = || params.iter().map(|param| param.kind());
         let mut known = self.statements.get(sql).into_iter().flatten();
-        if let Some((_, statement)) = known.find(|(theirs, _)| kinds().eq(theirs.iter().copied())) {
+        if let Some((_, statement)) = known.find(|(theirs, _)| theirs == kinds) {
             return Ok(statement.clone());
         }
-        let (client, types) = (self.client.clone(), kinds().map(type_of).collect::<Vec<_>>());
+        let types = kinds.iter().copied().map(if is_set { array_type_of } else { type_of });
+        let (client, types) = (self.client.clone(), Vec::from_iter(types));
         let statement = self.wait(client.prepare_typed(&super::translate(sql), &types))?;
         if self.statements.len() >= MAX_STATEMENTS {
             self.statements.clear();
         }
         let known = self.statements.entry(sql.to_owned()).or_default();
-        known.push((kinds().collect(), statement.clone()));
+        known.push((kinds.clone(), statement.clone()));
         Ok(statement)
     }
 

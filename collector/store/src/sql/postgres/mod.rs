@@ -3,10 +3,12 @@
 mod address;
 mod copy;
 mod dialect;
+mod gathered;
 mod hosts;
 mod link;
 mod pool;
 mod session;
+mod sets;
 mod tls;
 mod values;
 

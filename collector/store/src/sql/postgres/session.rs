@@ -1,12 +1,12 @@
 //! A connection to PostgreSQL that mends itself between transactions, and never inside one.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio_postgres::Row;
 
-use super::link::Link;
+use super::gathered::Gathered;
+use super::link::{Link, Request};
 use super::values::Sent;
 use super::{Cursor, Database, pool};
 use crate::sql::{Error, Kind, Param, Result};
@@ -22,8 +22,8 @@ pub(crate) struct Session {
     /// It holds locks that end with its socket, so another socket is no substitute.
     is_pinned: bool,
     cancel: Option<Arc<AtomicBool>>,
-    /// Answers that were asked for ahead in this transaction, and have yet to be read.
-    asked: HashMap<Question, Cursor>,
+    /// Empty outside a transaction.
+    gathered: Gathered,
 }
 
 impl Session {
@@ -35,7 +35,7 @@ impl Session {
             in_transaction: false,
             is_pinned: false,
             cancel: None,
-            asked: HashMap::new(),
+            gathered: Gathered::default(),
         })
     }
 
@@ -47,7 +47,14 @@ impl Session {
         self.cancel = Some(flag);
     }
 
+    /// For a statement that comes after all that were gathered.
     fn link(&mut self) -> Result<&mut Link> {
+        let (link, gathered) = self.parts()?;
+        gathered.release(link)?;
+        Ok(link)
+    }
+
+    fn parts(&mut self) -> Result<(&mut Link, &mut Gathered)> {
         if self.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
             self.link = None;
             return Err(Error::Unreachable("interrupted".into()));
@@ -59,7 +66,7 @@ impl Session {
         }
         let link = self.link.as_mut().ok_or_else(closed)?;
         link.cancel.clone_from(&self.cancel);
-        Ok(link)
+        Ok((link, &mut self.gathered))
     }
 
     /// Runs `sql` untranslated.
@@ -68,35 +75,36 @@ impl Session {
     }
 
     pub(crate) fn execute(&mut self, sql: &str, params: &[&dyn Param]) -> Result<usize> {
-        Ok(self.link()?.execute(sql, params)?.try_into().unwrap_or(usize::MAX))
+        Ok(self.link()?.execute(Request::of(sql, params))?.try_into().unwrap_or(usize::MAX))
     }
 
-    pub(crate) fn send(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
-        match self.in_transaction {
-            true => self.link()?.send(sql, params),
-            false => self.execute(sql, params).map(drop),
+    pub(crate) fn send(
+        &mut self,
+        key: Option<i64>,
+        sql: &str,
+        params: &[&dyn Param],
+    ) -> Result<()> {
+        if !self.in_transaction {
+            return self.execute(sql, params).map(drop);
         }
+        let (link, gathered) = self.parts()?;
+        gathered.write(link, key, sql, params)
     }
 
     pub(crate) fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Cursor> {
-        let asked = (!self.asked.is_empty()).then(|| self.asked.remove(&question(sql, params)));
-        match asked.flatten() {
-            Some(cursor) if cursor.is_whole() => Ok(cursor),
-            Some(cursor) => self.link()?.flush().and_then(|()| match cursor.is_whole() {
-                true => Ok(cursor),
-                false => self.link()?.query(sql, params),
-            }),
-            None => self.link()?.query(sql, params),
+        let (link, gathered) = self.parts()?;
+        match gathered.answer(link, sql, params)? {
+            Some(cursor) => Ok(cursor),
+            None => gathered.release(link).and_then(|()| link.query(Request::of(sql, params))),
         }
     }
 
     pub(crate) fn ask_ahead(&mut self, sql: &str, params: &[&dyn Param]) -> Result<()> {
-        let question = question(sql, params);
-        if self.in_transaction && !self.asked.contains_key(&question) {
-            let cursor = self.link()?.ask_ahead(sql, params)?;
-            self.asked.insert(question, cursor);
+        if !self.in_transaction {
+            return Ok(());
         }
-        Ok(())
+        let (link, gathered) = self.parts()?;
+        gathered.question(link, sql, params)
     }
 
     /// Streams the rows that `next` gives into `target`, a table with its columns.
@@ -135,16 +143,16 @@ impl Session {
     }
 
     pub(crate) fn commit(&mut self) -> Result<()> {
-        self.asked.clear();
         // After a failed statement a bare COMMIT would roll back, and report success.
         self.batch("SELECT; COMMIT")?;
+        self.gathered.forget();
         self.in_transaction = false;
         Ok(())
     }
 
     /// Rolls back by `sql`, which `ends` the transaction or only a part of it.
     pub(crate) fn undo(&mut self, sql: &str, ends: bool) -> Result<()> {
-        self.asked.clear();
+        self.gathered.forget();
         let undone = self.link().and_then(|link| {
             // What failed among the writes is about to be undone.
             let _ = link.flush();
@@ -156,12 +164,6 @@ impl Session {
         }
         undone
     }
-}
-
-type Question = (String, Vec<Sent>);
-
-fn question(sql: &str, params: &[&dyn Param]) -> Question {
-    (sql.to_owned(), params.iter().map(Sent::of).collect())
 }
 
 fn closed() -> Error {

@@ -21,8 +21,77 @@ pub(super) fn type_of(kind: Kind) -> Type {
     }
 }
 
+pub(super) fn array_type_of(kind: Kind) -> Type {
+    match kind {
+        Kind::Integer => Type::INT8_ARRAY,
+        Kind::Real => Type::FLOAT8_ARRAY,
+        Kind::Text => Type::TEXT_ARRAY,
+        Kind::Blob => Type::BYTEA_ARRAY,
+    }
+}
+
+/// One parameter's values in many runs.
+pub(super) struct Array {
+    kind: Kind,
+    count: u32,
+    /// With room for the header.
+    bytes: Vec<u8>,
+}
+
+impl Array {
+    const HEADER: usize = 20;
+
+    pub(super) fn new(kind: Kind) -> Self {
+        Self { kind, count: 0, bytes: vec![0; Self::HEADER] }
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Gives the bytes that it adds.
+    pub(super) fn push(&mut self, value: Value<'_>) -> usize {
+        let before = self.bytes.len();
+        put_element(&mut self.bytes, value);
+        self.count += 1;
+        self.bytes.len() - before
+    }
+
+    pub(super) fn whole(mut self) -> Sent {
+        // One dimension, which may hold nulls and counts from 1.
+        let header = [1, 1, type_of(self.kind).oid(), self.count, 1].map(u32::to_be_bytes);
+        self.bytes[..Self::HEADER].copy_from_slice(header.as_flattened());
+        Sent::Bytes(self.bytes)
+    }
+
+    /// The value of an array that has only one.
+    pub(super) fn first(self) -> Sent {
+        match self.bytes[Self::HEADER..].split_first_chunk() {
+            Some((&length, value)) if length != NULL => Sent::Bytes(value.to_vec()),
+            _ => Sent::Null,
+        }
+    }
+}
+
+/// In place of a length.
+const NULL: [u8; 4] = (-1_i32).to_be_bytes();
+
+pub(super) fn put_element(bytes: &mut Vec<u8>, value: Value<'_>) {
+    let mut put = |value: &[u8]| {
+        bytes.extend_from_slice(&(value.len() as u32).to_be_bytes());
+        bytes.extend_from_slice(value);
+    };
+    match value {
+        Value::Null => bytes.extend_from_slice(&NULL),
+        Value::Integer(integer) => put(&integer.to_be_bytes()),
+        Value::Real(real) => put(&real.to_be_bytes()),
+        Value::Text(text) => put(escape(text).as_bytes()),
+        Value::Blob(blob) => put(blob),
+    }
+}
+
 /// A parameter that outlives the call that sent it.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub(crate) enum Sent {
     Null,
     Number([u8; 8]),
@@ -39,7 +108,7 @@ impl Sent {
             Value::Null => Self::Null,
             Value::Integer(integer) => Self::Number(integer.to_be_bytes()),
             Value::Real(real) => Self::Number(real.to_be_bytes()),
-            Value::Text(text) => Self::Bytes(escape(text).into_bytes()),
+            Value::Text(text) => Self::Bytes(escape(text).into_owned().into_bytes()),
             Value::Blob(bytes) => Self::Bytes(bytes.to_vec()),
         }
     }
@@ -63,9 +132,9 @@ impl ToSql for Sent {
     to_sql_checked!();
 }
 
-fn escape(text: &str) -> String {
-    ESCAPES.iter().rev().fold(text.to_owned(), |text, (plain, pair)| match text.contains(*plain) {
-        true => text.replace(*plain, pair),
+fn escape(text: &str) -> Cow<'_, str> {
+    ESCAPES.iter().rev().fold(text.into(), |text, (plain, pair)| match text.contains(*plain) {
+        true => text.replace(*plain, pair).into(),
         false => text,
     })
 }
@@ -87,6 +156,7 @@ pub(crate) enum Received<'a> {
 }
 
 impl Received<'_> {
+    #[inline]
     pub(crate) fn value(&self) -> Value<'_> {
         match self {
             Self::Plain(value) => *value,
@@ -95,11 +165,13 @@ impl Received<'_> {
     }
 }
 
+#[inline]
 pub(crate) fn column(row: &tokio_postgres::Row, column: usize) -> Result<Received<'_>> {
     row.try_get(column).map_err(|error| Error::unreadable(Error::from(error)))
 }
 
 impl<'a> FromSql<'a> for Received<'a> {
+    #[inline]
     fn from_sql(kind: &Type, raw: &'a [u8]) -> Fallible<Self> {
         Ok(Self::Plain(match *kind {
             Type::INT8 => Value::Integer(i64::from_sql(kind, raw)?),
