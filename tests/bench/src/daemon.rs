@@ -81,8 +81,18 @@ impl Storage {
         Self(folder.join(name))
     }
 
+    /// A copy beside it. Nothing may be writing to it.
+    pub fn copy(&self, name: &str) -> Self {
+        let copy = Self(self.0.with_file_name(name));
+        fs::create_dir(&copy.0).unwrap();
+        for file in fs::read_dir(&self.0).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), copy.0.join(file.file_name())).unwrap();
+        }
+        copy
+    }
+
     /// With no way to find an HTCondor that is installed on this machine.
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(binary(program));
         command.env_clear().env("PATH", &self.0).arg("--data-dir").arg(&self.0);
         command

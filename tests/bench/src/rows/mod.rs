@@ -13,6 +13,7 @@ mod simulator;
 mod start;
 mod statement;
 mod submit;
+mod sweep;
 mod year;
 
 use crate::figure::Figure;
@@ -36,4 +37,5 @@ pub const ALL: &[(&str, Row)] = &[
     ("simulator", simulator::run),
     ("replay", replay::run),
     ("submit", submit::run),
+    ("sweep", sweep::run),
 ];

@@ -14,7 +14,8 @@ use crate::figure::{Figure, Target, median};
 use crate::fleet::Fleet;
 use crate::machine::Machine;
 use crate::run::Run;
-use history::{DAY, History, INTERVAL, PUE};
+use history::PUE;
+pub use history::{DAY, History, INTERVAL};
 
 const NODES: u32 = 1400;
 const RAW_KEPT: Duration = Duration::from_secs(2 * 86_400);
