@@ -1,11 +1,21 @@
-//! The flags that name a period or some nodes, which commands of every subject share.
+//! The flags that name a period, some nodes or a choice, which commands of every subject share.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use roost_core::accounts::Filter;
 use roost_core::{GroupName, Groups, NodePattern};
 use roost_model::{Period, Timestamp};
 use roost_program::{Failure, clock};
 use roost_terms::{NamedPeriod, When};
+
+/// Parses the `name` of one of `all`, and lists them in the help.
+pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.map(name))
+        .map(move |word| all.into_iter().find(|&one| name(one) == word).expect("it is possible"))
+}
 
 #[derive(Debug, clap::Args)]
 pub struct NodeFlags {

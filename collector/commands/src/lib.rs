@@ -30,6 +30,7 @@ mod warning;
 
 pub use brokered::Brokered;
 pub use context::{Answer, Caller, Context, PageWanted, Remark, Remote, SubmitHost, Upload};
+pub use flags::one_of;
 pub use lock::{DEFAULT_DATA_DIR, Lock, is_running};
 pub use operation::Operation;
 pub use parameters::{Kind, Parameter};

@@ -1,7 +1,7 @@
 //! `roost simulate slides`: the published SLA experiments, over many seeds.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
+use roost_commands::one_of;
 use roost_program::table::Table;
 use roost_program::{Failure, progress};
 use roost_sim::report::{Axis, Plot, Report, Section};
@@ -22,7 +22,7 @@ Examples:
   roost simulate slides estimates --seeds 50 --format csv")]
 pub struct Slides {
     /// [default: all]
-    #[arg(value_name = "EXPERIMENT", value_parser = experiment())]
+    #[arg(value_name = "EXPERIMENT", value_parser = one_of(Experiment::ALL, Experiment::name))]
     experiments: Vec<Experiment>,
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(i64::from(FEWEST_SEEDS)..=MOST_SEEDS))]
     seeds: u32,
@@ -31,12 +31,6 @@ pub struct Slides {
     jobs: u32,
     #[command(flatten)]
     html: Html,
-}
-
-fn experiment() -> impl TypedValueParser<Value = Experiment> {
-    let named = |name: String| Experiment::ALL.into_iter().find(|it| it.name() == name);
-    PossibleValuesParser::new(Experiment::ALL.map(Experiment::name))
-        .try_map(move |name| named(name).ok_or("no such experiment"))
 }
 
 impl Slides {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_core::power::{Hold, State};
 use roost_model::{KflopsSource, Quality, Watts};
 use roost_program::table::Cell;
@@ -11,7 +10,7 @@ use roost_program::{Failure, clock};
 use super::standing::Standing;
 use crate::flags::NodeFlags;
 use crate::rows::table_of;
-use crate::{Context, Warning, is_running};
+use crate::{Context, Warning, is_running, one_of};
 
 /// List the enrolled nodes, with their state and latest draw
 #[derive(Debug, clap::Args)]
@@ -22,14 +21,8 @@ pub struct Nodes {
     #[command(flatten)]
     nodes: NodeFlags,
     /// Only the nodes in one of these states
-    #[arg(long, value_delimiter = ',', value_parser = states())]
+    #[arg(long, value_delimiter = ',', value_parser = one_of(State::ALL, State::name))]
     state: Vec<State>,
-}
-
-fn states() -> impl TypedValueParser<Value = State> {
-    let named = |name: String| State::ALL.into_iter().find(|state| state.name() == name);
-    PossibleValuesParser::new(State::ALL.map(State::name))
-        .try_map(move |name| named(name).ok_or("no such state"))
 }
 
 impl Nodes {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_core::GroupName;
 use roost_core::accounts::feed::{Service, Source};
 use roost_core::accounts::{Plan, hour_of};
@@ -20,7 +19,7 @@ use super::price_flags::PriceFlags;
 use super::setting::{Kind, Setter};
 use crate::accounts::change::{ChangeFlags, OpenChangeFlags};
 use crate::rows::table_of;
-use crate::{Context, Warning, is_running};
+use crate::{Context, Warning, is_running, one_of};
 
 /// Ten years and more, which take some hundreds of requests.
 const LONGEST: Duration = Duration::from_secs(4000 * 86_400);
@@ -28,7 +27,7 @@ const LONGEST: Duration = Duration::from_secs(4000 * 86_400);
 #[derive(Debug, clap::Args)]
 struct ServiceFlags {
     /// Prices come from entsoe or energy-charts, and intensities from the last three
-    #[arg(value_parser = services())]
+    #[arg(value_parser = one_of(Service::ALL, Service::name))]
     service: Service,
     /// A bidding zone such as DE-LU; for intensities a country, or NESO's region or postcode
     #[arg(long)]
@@ -39,12 +38,6 @@ struct ServiceFlags {
     /// For entsoe and electricity-maps [default: /etc/roost/SERVICE.token]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
-}
-
-fn services() -> impl TypedValueParser<Value = Service> {
-    PossibleValuesParser::new(Service::ALL.map(Service::name)).map(|name| {
-        Service::ALL.into_iter().find(|one| one.name() == name).expect("it is a possible value")
-    })
 }
 
 #[derive(Debug, clap::Args)]

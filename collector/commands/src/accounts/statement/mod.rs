@@ -11,7 +11,6 @@ mod tables;
 mod terminal;
 mod year;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use roost_core::accounts::Centre;
 use roost_core::accounts::statement::Ground;
 use roost_program::table::Format;
@@ -21,8 +20,8 @@ use roost_terms::NamedPeriod;
 
 use self::subject::Subject;
 use self::tables::{Part, table};
-use crate::Context;
 use crate::text::one_line;
+use crate::{Context, one_of};
 
 pub use self::mail::post_month_end;
 
@@ -51,7 +50,8 @@ pub struct StatementCommand {
     #[arg(long, requires = "close")]
     partial: bool,
     /// Close it in spite of these, which the statement then says
-    #[arg(long, requires = "close", value_delimiter = ',', value_name = "WHAT", value_parser = grounds())]
+    #[arg(long, requires = "close", value_delimiter = ',', value_name = "WHAT")]
+    #[arg(value_parser = one_of(Ground::ALL, Ground::name))]
     accept: Vec<Ground>,
     /// Withdraw the last closed statement, so that the month is a draft again
     #[arg(long, requires = "reason", conflicts_with_all = ["close", "part", "html"])]
@@ -65,12 +65,6 @@ pub struct StatementCommand {
     /// Write one self-contained page to print or send
     #[arg(long, conflicts_with = "part")]
     html: bool,
-}
-
-fn grounds() -> impl TypedValueParser<Value = Ground> {
-    PossibleValuesParser::new(Ground::ALL.map(Ground::name)).map(|name| {
-        Ground::ALL.into_iter().find(|ground| ground.name() == name).expect("it is one of them")
-    })
 }
 
 impl StatementCommand {
