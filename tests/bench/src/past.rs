@@ -102,7 +102,7 @@ impl Storage {
         roost_store::Ledger::open_or_create(&ledger.0).unwrap();
         ledger.roost(&["timezone", "set", "Europe/Berlin"]);
         ledger.roost(&["tariff", "set", "0.21", "--currency", "EUR", "--band", PEAK]);
-        ledger.roost(&["carbon", "set", "310"]);
+        ledger.roost(&["carbon", "set", "310", "--source", "supplier"]);
         ledger
     }
 
