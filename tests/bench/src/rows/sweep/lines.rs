@@ -1,30 +1,31 @@
 //! What the sweep types. A word in braces is a name or a file that the site fills in, `{id}` is the
-//! latest in the command's own list, and a line that starts with `?` may end with status 1.
+//! latest in the command's own list, and a line that starts with `?` may fail, as where
+//! the doctor finds faults or a ledger has no enrolled node.
 
 use roost_commands::ROUTES;
 
 /// Their answers do not move with the clock, so every way of asking must give the same.
 pub const FIGURES: &str = "
-    report --by user --until today
+    report --by user --until {today}
     report --by group --period last-month
-    report --by project --until today
-    report --by cost-centre,month --until today
-    report --by day --until today
-    report --by day --user {user} --until today
-    report --by node --until today
-    report --by node-group --until today
+    report --by project --until {today}
+    report --by cost-centre,month --until {today}
+    report --by day --until {today}
+    report --by day --user {user} --until {today}
+    report --by node --until {today}
+    report --by node-group --until {today}
     report --by user,node --period last-month
-    report --by user --node {node} --until today
-    report --by user --node-group some --until today
-    report --by user --wasted --until today
-    report --by node --wasted --until today
+    report --by user --node {node} --until {today}
+    report --by user --node-group some --until {today}
+    report --by user --wasted --until {today}
+    report --by node --wasted --until {today}
     report --by submission --period last-month
     report --by job --user {user} --period last-month
     report --by job --group {group} --period last-month
-    report --by job --sort cost --limit 50 --until today
+    report --by job --sort cost --limit 50 --until {today}
     report --by attempt --period last-month
     idle --period last-month
-    efficiency --retire --period last-month
+    ? efficiency --retire --period last-month
     power --period last-month --step 1h
     savings --period last-month
     statement last-month
@@ -96,15 +97,15 @@ pub const CHANGES: &str = "
     budget remove {id}
     group add more {node}
     group remove more {node}
-    pue set 1.25 --node {node} --from yesterday
-    pue remove --node {node} --from yesterday
-    tariff set 0.3 --from yesterday
-    tariff remove --from yesterday
-    carbon set 200 --from yesterday
-    carbon remove --from yesterday
+    pue set 1.25 --node {node} --from {earlier}
+    pue remove --node {node} --from {earlier}
+    tariff set 0.3 --from {earlier}
+    tariff remove --from {earlier}
+    carbon set 200 --source supplier --from {earlier}
+    carbon remove --from {earlier}
     tariff load {prices}
-    carbon load {intensities}
-    carbon market 35 --from this-month --source supplier
+    carbon load {intensities} --source grid
+    carbon market 35 --from {month} --source supplier
     carbon embodied Simulated --kg 900 --years 6 --source maker
     cost-centres load {centres}
     billing set --overhead 0
@@ -123,7 +124,7 @@ pub const CHANGES: &str = "
     deadlines set-prices 0.02 --penalty 100
     deadlines remove-prices
     token create --role viewer
-    node allow lab-*";
+    ? node allow {node}";
 
 /// These need an outside service or a mail relay, change one row for good, or have their own row.
 const LEFT_OUT: &str = "

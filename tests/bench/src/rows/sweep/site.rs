@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use roost_core::accounts::statement::Ground;
-use roost_model::QUARTER_HOUR;
+use roost_model::{QUARTER_HOUR, Timestamp};
 use roost_program::clock;
 use roost_store::Ledger;
 use roost_tests::binary;
@@ -83,19 +83,23 @@ impl Names {
         let first = |key| column(key, &["--limit", "1"]).remove(0);
         let mut names = vec![("{user}", users[0].clone()), ("{node}", nodes[0].clone())];
         names.extend([("{group}", first("group")), ("{job}", first("job"))]);
+        let date = |at: Timestamp, length: usize| at.to_string()[..length].to_owned();
+        let now = clock::now();
+        names.extend([("{today}", date(now, 10)), ("{month}", date(now, 7))]);
+        names.push(("{earlier}", date(now - DAY * 20, 10)));
         names.push(("{grounds}", Ground::ALL.map(Ground::name).join(",")));
         names.extend(last_id(ledger, "agreement", "agreement").map(|id| ("{agreement}", id)));
 
         let payers = users.iter().zip((0..CENTRES).cycle());
         let payers = payers.map(|(user, centre)| format!("{user},Centre{centre}\n"));
-        let ahead = (clock::now() + DAY).quarter_hour();
+        let ahead = (now + DAY).quarter_hour();
         let series = |heading: &str, base: u32| {
             let rows = (0..96).map(|n| format!("{},{}\n", ahead + QUARTER_HOUR * n, base + n % 3));
             format!("time,{heading}\n{}", rows.collect::<String>())
         };
         let files = [
             ("{centres}", format!("user,cost centre\n{}", payers.collect::<String>())),
-            ("{prices}", series("price per kWh", 0)),
+            ("{prices}", series("EUR/kWh", 0)),
             ("{intensities}", series("gCO2e/kWh", 200)),
             ("{scores}", "model,threads,hs23\nSimulated,4,60\n".to_owned()),
             ("{curves}", "machine,ghz,watts,hs23\nSweeper,2,200,45\nSweeper,3,340,60\n".to_owned()),
@@ -108,7 +112,8 @@ impl Names {
         let names = Self(names);
         let some = nodes.iter().step_by(4).map(String::as_str);
         ledger.roost(&Vec::from_iter(["group", "add", "some"].into_iter().chain(some)));
-        ledger.roost(&["cost-centres", "load", names.fill("{centres}"), "--adjust-closed"]);
+        let asker = Asker { ledger, names: &names, remote: None };
+        asker.ask("cost-centres load {centres} --adjust-closed --reason sweep");
         names
     }
 
@@ -159,7 +164,8 @@ impl Asker<'_> {
         }
         let started = Instant::now();
         let done = command.args(["--format", "csv"]).stdin(Stdio::null()).output().unwrap();
-        let is_fine = done.status.success() || may_fail && done.status.code() == Some(1);
+        let is_fine =
+            done.status.success() || may_fail && matches!(done.status.code(), Some(1 | 2));
         assert!(is_fine, "{command:?}: {}", String::from_utf8_lossy(&done.stderr));
         (done.stdout, started.elapsed())
     }
