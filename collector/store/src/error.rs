@@ -21,6 +21,8 @@ pub enum LedgerError {
     Denied(PathBuf),
     #[error("cannot open {}: {source}", path.display())]
     Io { path: PathBuf, source: std::io::Error },
+    #[error("cannot use a temporary file: {0}; set TMPDIR to a folder that has room")]
+    Scratch(String),
     /// What was asked makes no sense for this ledger, and nothing was changed.
     #[error("{0}")]
     Refused(String),

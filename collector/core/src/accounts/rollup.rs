@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::tz::TimeZone;
-use roost_model::{Period, Split, Timestamp};
+use roost_model::{Outcome, Period, Split, Timestamp};
 use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
-use super::{AttemptAccount, Pricing, PueBook, Total};
+use super::{AttemptAccount, Audit, Pricing, PueBook, Total};
 
 /// Attempts, by the start of the last earlier day in which each had a part. An attempt of several
 /// days is counted in the first that a total covers.
@@ -38,6 +38,8 @@ struct Sums {
     failed: Counts,
     /// Its own counts are zero.
     total: Total,
+    /// For imported attempts that were evicted, what they drew before their last checkpoints.
+    saved: Option<Box<Audit>>,
 }
 
 /// The totals of one period, kept so that reports need not read its attempts.
@@ -71,6 +73,12 @@ impl Rollup {
             let earlier = earlier_days().find(|&day| account.waste(day).is_some());
             sums.wasteful.extend([(earlier.map(|day| day.since), total.wasteful)]);
         }
+        if account.logged().is_some() && account.outcome() == Outcome::Evicted {
+            let lost = account.wasted_part(self.period).map_or(self.period.until, |it| it.since);
+            if let Some(saved) = account.audit(Period::new(self.period.since, lost)) {
+                **sums.saved.get_or_insert_default() += saved;
+            }
+        }
         sums.total += Total { attempts: 0, wasteful: 0, failed_attempts: 0, ..total };
     }
 
@@ -82,7 +90,22 @@ impl Rollup {
             sums.wasteful.extend(more.wasteful.new_since(self.period.since));
             sums.failed.extend(more.failed.new_since(self.period.since));
             sums.total += more.total;
+            if let Some(saved) = &more.saved {
+                **sums.saved.get_or_insert_default() += **saved;
+            }
         }
+    }
+
+    /// For imported attempts: each set of labels, with what it drew for work that was kept, and
+    /// for work that evictions threw away.
+    pub(crate) fn charges(&self) -> impl Iterator<Item = (Labels<&str>, [Audit; 2])> {
+        self.sums.iter().map(|(labels, Sums { total, saved, .. })| {
+            let parts = match labels.outcome {
+                Outcome::Evicted => [saved.as_deref().copied().unwrap_or_default(), total.wasted],
+                _ => [total.audit, Audit::default()],
+            };
+            (labels.map(String::as_str), parts)
+        })
     }
 
     /// Each set of labels, with what it adds to totals whose first day starts at a given time.

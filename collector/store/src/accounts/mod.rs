@@ -31,6 +31,7 @@ mod reconciled;
 mod retention;
 mod rollups;
 mod samples;
+mod scratch;
 mod snapshot;
 pub(crate) mod stale;
 mod statements;

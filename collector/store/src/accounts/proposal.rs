@@ -71,9 +71,9 @@ impl Ledger {
     }
 
     /// An import is too long to rehearse, so its `edits` are worked out beforehand.
-    pub fn propose_edits(&self, edits: Edits) -> Result<Proposal> {
+    pub fn propose_edits(&self, edits: Arc<Edits>) -> Result<Proposal> {
         let db = self.db.read()?;
-        let terms = Terms { edits: Arc::new(edits), ..Terms::read(&db)? };
+        let terms = Terms { edits, ..Terms::read(&db)? };
         Ok(Proposal { changes: Vec::new(), revision: revision(&db)?, terms })
     }
 
@@ -104,7 +104,12 @@ impl Ledger {
             }
             let before = snapshot.draw_up((month, periods[0]), old, was, now)?;
             let after = snapshot.draw_up((month, periods[1]), new, is, now)?;
-            months.extend(Movement::between(&before, &after, edges.is_some()));
+            let movement = Movement::between(&before, &after, edges.is_some());
+            // Only a closed month's lines are of any further use.
+            months.extend(movement.map(|one| match one.is_closed {
+                true => one,
+                false => Movement { lines: Vec::new(), ..one },
+            }));
         }
         let finals = months.extract_if(.., |one| finals.contains(&one.month));
         let finals = finals.map(|one| one.month).collect();
@@ -125,7 +130,7 @@ impl Ledger {
         }
         note_corrections(&tx, impact, reason)?;
         // Edits are written in many commits, between which ingest has its turn.
-        let is_whole = proposal.terms.edits.jobs.is_empty() && !proposal.changes.is_empty();
+        let is_whole = !proposal.changes.is_empty();
         match is_whole {
             true => tx.leave_open(),
             false => tx.commit()?,
@@ -198,7 +203,8 @@ impl Snapshot<'_> {
     ) -> Result<Statement> {
         (self.pue, self.pricing) = (terms.pue.clone(), terms.pricing.clone());
         self.edits = terms.edits.clone();
-        let draft = self.draft((month, period), policy, &terms.centres, now)?;
+        let imported = self.imported_month(period)?;
+        let draft = self.draft_with(imported, (month, period), policy, &terms.centres, now)?;
         Ok(draft.finish().with(Vec::new(), terms.credits_of(month)))
     }
 }

@@ -3,7 +3,7 @@
 use roost_core::accounts::statement::{
     Bill, Bills, Draft, Line, Objection, Policy, Statement, adjustments, explain,
 };
-use roost_core::accounts::{Centre, CostCentres};
+use roost_core::accounts::{Centre, CostCentres, Filter, Rollup};
 use roost_model::{Period, Timestamp};
 use roost_terms::Month;
 
@@ -11,6 +11,7 @@ use super::closed::{
     all_closed, closed, closed_months, corrections, final_months, lost_months, open_period,
     reopenings,
 };
+use super::snapshot::Detail;
 use super::{Snapshot, billing, credits, past};
 use crate::error::Result;
 use crate::{Check, LedgerError, settings};
@@ -101,10 +102,28 @@ impl Snapshot<'_> {
         centres: &'a CostCentres,
         now: Timestamp,
     ) -> Result<Draft<'a>> {
+        self.draft_with(None, (month, period), policy, centres, now)
+    }
+
+    /// The same with the month's roll-up of `imported` attempts. Only its charges are complete.
+    pub(super) fn draft_with<'a>(
+        &'a self,
+        imported: Option<Rollup>,
+        (month, period): (Month, Period),
+        policy: &'a Policy,
+        centres: &'a CostCentres,
+        now: Timestamp,
+    ) -> Result<Draft<'a>> {
         let mut draft =
             Draft::new((month, period), policy, centres, (&self.pricing, self.pue.groups()));
         draft.add_agreements(self.surcharges(period)?, self.settlements(period)?);
-        self.each_attempt(period, |account| draft.add_attempt(account))?;
+        if imported.is_some_and(|imported| draft.add_imported(&imported)) {
+            let (all, add) = (&Filter::default(), &mut |account| draft.add_attempt(account));
+            self.each_rolled(period, period, all, Detail::Full, add)?;
+            self.each_not_rolled(period, all, Detail::Full, add)?;
+        } else {
+            self.each_attempt(period, |account| draft.add_attempt(account))?;
+        }
         for sampled in self.nodes.iter().filter_map(|node| node.sampled) {
             draft.add_first_sample(sampled.since);
         }

@@ -1,13 +1,16 @@
 //! Imported attempts give the same totals from their roll-ups, under filters, and one by one.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use roost_core::accounts::past::{Draw, FileId, Recorded, Removal, Site, Source, by_machine};
+use roost_core::accounts::statement::Movement;
 use roost_core::accounts::{Filter, Grouping, Key, Scope, Total, Totals};
 use roost_model::{Entry, Exit, JobId, Outcome, Period, Pue, Watts};
 use roost_store::Ledger;
 use roost_store::accounts::past::ImportedFiles;
-use roost_terms::Calendar;
+use roost_store::accounts::{Edits, Impact};
+use roost_terms::{Calendar, Month};
 
 use crate::fixture::{at, attempt, node, numbered, sample, send};
 use crate::{admin, failed_checks, new_ledger, raw};
@@ -64,8 +67,7 @@ fn expected(
     all: &[Recorded],
     (by, period, filter): (Grouping, Period, &Filter),
 ) -> Vec<(Key, Total)> {
-    let (book, pricing) =
-        (ledger.pue_book().unwrap(), std::sync::Arc::new(ledger.pricing().unwrap()));
+    let (book, pricing) = (ledger.pue_book().unwrap(), Arc::new(ledger.pricing().unwrap()));
     let mut totals = Totals::new(by, period, pricing.zone.clone());
     for own in by_machine(all) {
         for one in &own {
@@ -97,7 +99,14 @@ fn seeded_imports_give_the_same_totals_with_and_without_roll_ups_and_under_filte
             all.extend(new);
             if random.bool() {
                 let gone = [all.remove(random.usize(..all.len()))];
-                ledger.withdraw(&gone, (&files(), &Removal::All), &admin(0), drop).unwrap();
+                ledger
+                    .withdraw(
+                        (&gone, &Edits::default()),
+                        (&files(), &Removal::All),
+                        &admin(0),
+                        drop,
+                    )
+                    .unwrap();
             }
             if random.u8(..3) == 0 {
                 let (pue, from) = (Pue::new(1.5).unwrap(), at(random.i64(25 * DAY..36 * DAY)));
@@ -129,6 +138,99 @@ fn seeded_imports_give_the_same_totals_with_and_without_roll_ups_and_under_filte
         }
         assert_eq!(failed_checks(&mut ledger), [""; 0]);
     }
+}
+
+/// Imports or removes `attempts` as the command does, and lets `meanwhile` come after the weighing.
+fn weighed(
+    ledger: &mut Ledger,
+    (attempts, is_removal): (&[Recorded], bool),
+    meanwhile: impl FnOnce(&mut Ledger),
+) -> Impact {
+    let (now, files) = (at(90 * DAY), files());
+    let mut edits = ledger.begin_edits(now).unwrap();
+    match is_removal {
+        true => _ = ledger.try_withdraw(attempts, &Removal::All, &mut edits).unwrap(),
+        false => _ = ledger.try_import(attempts, &mut edits).unwrap(),
+    }
+    let edits = Arc::new(edits);
+    let proposal = ledger.propose_edits(edits.clone()).unwrap();
+    let impact = ledger.impact(&proposal, now).unwrap();
+    meanwhile(ledger);
+    let (tried, by) = ((attempts, &*edits), admin(0));
+    match is_removal {
+        true => _ = ledger.withdraw(tried, (&files, &Removal::All), &by, drop).unwrap(),
+        false => _ = ledger.import_as_tried(tried, &files, &by, drop).unwrap(),
+    }
+    ledger.end_edits(&edits).unwrap();
+    impact
+}
+
+#[test]
+fn seeded_imports_move_the_statements_as_was_foretold_and_leave_true_roll_ups() {
+    let seeds = std::env::var("ROOST_SEEDS").map_or(2, |count| count.parse().unwrap());
+    let statements = |ledger: &mut Ledger| {
+        let snapshot = ledger.snapshot().unwrap();
+        let month = |day| Month::of(at(day * DAY), snapshot.time_zone());
+        [1, 35].map(|day| snapshot.statement(month(day), at(90 * DAY)).unwrap())
+    };
+    for seed in 0..seeds {
+        let (random, (_dir, mut ledger)) = (&mut fastrand::Rng::with_seed(seed), new_ledger());
+        ledger.set_billing_policy(None, Some(seed % 2 == 0), &admin(0)).unwrap();
+        let mut all = Vec::new();
+        for round in 0..6 {
+            let (is_removal, count) = (round % 3 == 2, [8, 1][random.usize(..2)]);
+            let mut attempts: Vec<_> =
+                (0..count).map(|n| random_attempt(round * 8 + n, random)).collect();
+            match is_removal {
+                true => attempts = vec![all.remove(random.usize(..all.len()))],
+                false => all.extend(attempts.clone()),
+            }
+            let before = statements(&mut ledger);
+            let impact = weighed(&mut ledger, (&attempts, is_removal), |_| {});
+            let moved = before.iter().zip(statements(&mut ledger));
+            let moved =
+                moved.filter_map(|(before, after)| Movement::between(before, &after, false));
+            assert_eq!(
+                Vec::from_iter(impact.months.into_iter().map(|one| (one.month, one.dues))),
+                Vec::from_iter(moved.map(|one| (one.month, one.dues))),
+                "{seed} {round}"
+            );
+            assert_eq!(failed_checks(&mut ledger), [""; 0], "{seed} {round}");
+        }
+    }
+}
+
+#[test]
+fn an_import_keeps_the_roll_ups_of_its_weighing_unless_an_agent_came_between() {
+    let imported = [recorded(7, "w.example.org", 0, 100), recorded(8, "w.example.org", 1000, 100)];
+    let attempt = Entry::Attempt(attempt(1, "ann", 0, 100, Exit::Code(0)));
+    let sample = Entry::Sample(sample(1, 1000, 10, &[]));
+    for (news, joules) in [(None, 20_000.0), (Some(attempt), 10_000.0), (Some(sample), 10_000.0)] {
+        let (_dir, mut ledger) = new_ledger();
+        let worker = node(&mut ledger, "w");
+        weighed(&mut ledger, (&imported, false), |ledger| {
+            if let Some(news) = news.clone() {
+                send(ledger, worker, numbered(1, [news]));
+            }
+        });
+        let missing = ledger.snapshot().unwrap().months_without_imported_rollup().unwrap();
+        let total = totals(&mut ledger, Grouping::User, Period::ALL, &Filter::default())[0].1;
+        assert_eq!((missing.is_empty(), total.audit.it.joules()), (news.is_none(), joules));
+    }
+}
+
+#[test]
+fn one_more_day_leaves_the_roll_ups_of_the_days_that_it_does_not_reach() {
+    let (dir, mut ledger) = new_ledger();
+    weighed(&mut ledger, (&[recorded(7, "w", DAY, 100)], false), |_| {});
+    // This would show if its day were counted again.
+    raw(&dir).execute("UPDATE recorded_attempts SET watts = 200", []).unwrap();
+    let impact = weighed(&mut ledger, (&[recorded(8, "w", 3 * DAY, 100)], false), |_| {});
+    let dues = impact.months[0].moved().map(|(_, dues)| dues.map(|due| due.picojoules));
+    assert_eq!(Vec::from_iter(dues), [[1, 2].map(|attempts| attempts * 10_i128.pow(16))]);
+    assert!(!ledger.roll_up_imported(at(90 * DAY)).unwrap());
+    let total = totals(&mut ledger, Grouping::User, Period::ALL, &Filter::default())[0].1;
+    assert_eq!((total.attempts, total.audit.it.joules()), (2, 20_000.0));
 }
 
 #[test]
@@ -171,7 +273,7 @@ fn an_import_finds_what_is_known_of_its_first_its_last_and_any_other_job() {
     for known in &all {
         let (_dir, mut ledger) = new_ledger();
         ledger.import(std::slice::from_ref(known), &files(), &admin(0), drop).unwrap();
-        let (expected, mut shown) = (ledger.try_import(&all).unwrap().0, 0);
+        let (expected, mut shown) = (ledger.try_import(&all, &mut Edits::default()).unwrap(), 0);
         let made = ledger.import(&all, &files(), &admin(0), |done| shown += done).unwrap();
         assert_eq!((made.added, made.unchanged, shown, made), (2, 1, 3, expected));
         assert_eq!(

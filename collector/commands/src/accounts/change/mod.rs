@@ -4,6 +4,8 @@
 mod impact;
 pub(crate) mod log;
 
+use std::sync::Arc;
+
 use roost_model::Timestamp;
 use roost_program::Failure;
 use roost_store::accounts::{Author, Edits, Impact, Proposal};
@@ -107,22 +109,31 @@ impl ChangeFlags {
         Err(overtaken())
     }
 
-    /// For an import or its removal, where `change` would make `edits`. A dry run gives `None`.
+    /// For an import or its removal. `try_out` notes the edits that `change` would make, and a dry
+    /// run gives its result in place of the change's. Says too whether the change was made.
     pub(crate) fn edit_records<T>(
         &self,
         context: &Context,
         ledger: &mut Ledger,
-        edits: Edits,
-        change: impl FnOnce(&mut Ledger, &Author) -> Result<T, LedgerError>,
-    ) -> Result<Option<T>, Failure> {
-        let (by, proposal) = (context.author(), ledger.propose_edits(edits)?);
-        let impact = self.weigh(context, ledger, &proposal, &by)?;
-        if self.flags.dry_run {
-            return Ok(None);
-        }
-        self.enact(context, ledger, (&proposal, &impact), &by, change)?
-            .ok_or_else(overtaken)
-            .map(Some)
+        try_out: impl FnOnce(&Ledger, &mut Edits) -> Result<T, LedgerError>,
+        change: impl FnOnce(&mut Ledger, &Author, (&Edits, T)) -> Result<T, LedgerError>,
+    ) -> Result<(T, bool), Failure> {
+        let by = context.author();
+        let mut edits =
+            if self.flags.dry_run { Edits::default() } else { ledger.begin_edits(by.at)? };
+        let (expected, edits) = (try_out(ledger, &mut edits), Arc::new(edits));
+        let made = expected.map_err(Failure::from).and_then(|expected| {
+            let proposal = ledger.propose_edits(edits.clone())?;
+            let impact = self.weigh(context, ledger, &proposal, &by)?;
+            if self.flags.dry_run {
+                return Ok((expected, false));
+            }
+            let change = |ledger: &mut Ledger, by: &Author| change(ledger, by, (&edits, expected));
+            let made = self.enact(context, ledger, (&proposal, &impact), &by, change)?;
+            Ok((made.ok_or_else(overtaken)?, true))
+        });
+        let ended = ledger.end_edits(&edits);
+        made.and_then(|made| Ok(ended.map(|()| made)?))
     }
 
     /// Refuses what may not be done. A dry run says so, and what it would move.

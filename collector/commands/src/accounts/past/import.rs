@@ -1,23 +1,23 @@
 //! Brings past work into a collector's ledger.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::sync::Arc;
 
 use ring::digest::SHA256;
 use roost_condor::past::Reader;
-use roost_core::accounts::past::{Recorded, Removal, Source, Tally, hosts};
+use roost_core::accounts::past::{Recorded, Removal, Source, Tally, Withdrawn};
 use roost_program::table::Table;
 use roost_program::{Failure, progress};
 use roost_store::Ledger;
-use roost_store::accounts::Author;
 use roost_store::accounts::past::{ImportedFile, ImportedFiles};
+use roost_store::accounts::{Author, Edits};
 use roost_terms::When;
 
 use super::files::{Files, STANDARD_INPUT, is_stdin};
-use super::shortfalls::{Shortfalls, some_of};
+use super::input::Input;
+use super::shortfalls::some_of;
 use crate::accounts::change::ChangeFlags;
 use crate::{Context, Warning};
 
@@ -47,22 +47,20 @@ impl Import {
         let since = self.since.map(|since| since.in_zone(&self.files.zone())).transpose()?;
         let paths = self.files.paths(context)?;
         let all: Vec<ImportedFile> = paths.iter().map(|path| identify(context, path)).collect();
-        let mut names = HashSet::new();
+        let ids = Vec::from_iter(all.iter().map(ImportedFile::id));
         let gave = |one: &mut Recorded, inputs: &[usize]| {
-            share_names(one, &mut names);
             let (draw, pue) = (one.draw, one.pue);
-            let source = |&input: &usize| Source { file: all[input].id(), draw, pue };
+            let source = |&input: &usize| Source { file: ids[input], draw, pue };
             (one.is_imported, one.sources) = (true, inputs.iter().map(source).collect());
         };
-        let mut attempts = Vec::new();
-        self.files
-            .each_job(context, (&paths, Reader::for_import), gave, |job| attempts.extend(job))?;
-        if attempts.iter().any(|one| one.untold.is_some())
-            && !hosts(&attempts, Arc::default()).any(|host| host.is_shared())
-        {
-            attempts.iter_mut().for_each(Recorded::assume_alone);
-        }
-        attempts.retain(|one| since.is_none_or(|since| one.start >= since));
+        let (mut attempts, mut pushed) = (Input::default(), Ok(()));
+        self.files.each_job(context, (&paths, Reader::for_import), gave, |job| {
+            if pushed.is_ok() {
+                pushed = attempts.push(job);
+            }
+        })?;
+        pushed?;
+        attempts.finish(since)?;
         let typed = paths.iter().map(|path| context.with_names(path.display()));
         let files = ImportedFiles { all, description: some_of(typed.collect()) };
         match self.remove {
@@ -74,27 +72,27 @@ impl Import {
     fn add(
         &self,
         context: &Context,
-        attempts: &[Recorded],
+        attempts: &Input,
         files: &ImportedFiles,
     ) -> Result<(), Failure> {
         let mut ledger = self.change.open_or_create(context)?;
-        let (expected, edits) = ledger.try_import(attempts)?;
-        let import = |ledger: &mut Ledger, by: &Author| {
-            let bar = progress::steps("writing", attempts.len());
-            ledger.import(attempts, files, by, |done| bar.inc(done as u64))
+        let try_out = |ledger: &Ledger, edits: &mut Edits| ledger.try_import(attempts, edits);
+        let import = |ledger: &mut Ledger, by: &Author, (edits, expected): (&Edits, Tally)| {
+            if edits.is_empty() {
+                // The files are noted all the same.
+                return ledger.import(&Vec::<Recorded>::new(), files, by, drop).map(|_| expected);
+            }
+            let bar = progress::steps("writing", attempts.count());
+            ledger.import_as_tried((attempts, edits), files, by, |done| bar.inc(done as u64))
         };
-        let made = self.change.edit_records(context, &mut ledger, edits, import)?;
-        let tally = made.map_or(Ok(expected), |made| roll_up(&mut ledger).map(|()| made))?;
+        let made = self.change.edit_records(context, &mut ledger, try_out, import)?;
+        let tally = roll_up(&mut ledger, made)?;
         let mut table = Table::new(["added", "detailed", "unchanged", "metered"]);
         table.push([tally.added, tally.detailed, tally.unchanged, tally.metered].map(Into::into));
         context.rows(table)?;
         let Tally { added, detailed, unchanged, metered, misdated, declared_otherwise, .. } = tally;
         if added + detailed > 0 || unchanged + metered == 0 {
-            let mut shortfalls = Shortfalls::default();
-            for host in hosts(attempts, Arc::new(ledger.pricing()?)) {
-                shortfalls.add(&host.site, &host.attempts);
-            }
-            context.warn(shortfalls.warnings());
+            context.warn(attempts.shortfalls()?.warnings());
         }
         context.warn((misdated > 0).then_some(Warning::Misdated(misdated)));
         context.warn((declared_otherwise > 0).then_some(Warning::Redeclared(declared_otherwise)));
@@ -104,7 +102,7 @@ impl Import {
     fn withdraw(
         &self,
         context: &Context,
-        attempts: &[Recorded],
+        attempts: &Input,
         mut files: ImportedFiles,
     ) -> Result<(), Failure> {
         let mut ledger = context.open()?;
@@ -113,13 +111,14 @@ impl Import {
             true => Removal::All,
             false => Removal::Files(files.all.iter().map(ImportedFile::id).collect()),
         };
-        let (expected, edits) = ledger.try_withdraw(attempts, &removal)?;
-        let remove = |ledger: &mut Ledger, by: &Author| {
-            let bar = progress::steps("removing", attempts.len());
-            ledger.withdraw(attempts, (&files, &removal), by, |done| bar.inc(done as u64))
+        let try_out =
+            |ledger: &Ledger, edits: &mut Edits| ledger.try_withdraw(attempts, &removal, edits);
+        let remove = |ledger: &mut Ledger, by: &Author, (edits, _): (&Edits, Withdrawn)| {
+            let bar = progress::steps("removing", attempts.count());
+            ledger.withdraw((attempts, edits), (&files, &removal), by, |done| bar.inc(done as u64))
         };
-        let made = self.change.edit_records(context, &mut ledger, edits, remove)?;
-        let done = made.map_or(Ok(expected), |made| roll_up(&mut ledger).map(|()| made))?;
+        let made = self.change.edit_records(context, &mut ledger, try_out, remove)?;
+        let done = roll_up(&mut ledger, made)?;
         let mut table = Table::new(["removed", "kept"]);
         table.push([done.removed, done.kept].map(Into::into));
         context.rows(table)?;
@@ -135,25 +134,17 @@ impl Import {
     }
 }
 
-/// Keeps one copy of each name, since all the attempts are held at once.
-fn share_names(one: &mut Recorded, names: &mut HashSet<Arc<str>>) {
-    let Recorded { schedd, user, group, node, address, slot, .. } = one;
-    for name in [schedd, user, group, node, address, slot].into_iter().flatten() {
-        match names.get(&**name) {
-            Some(known) => *name = known.clone(),
-            None => _ = names.insert(name.clone()),
+/// Makes the roll-ups that a change has left missing, and gives its result. The collector would do
+/// so in its own time, but reports must be quick without one.
+fn roll_up<T>(ledger: &mut Ledger, (result, is_made): (T, bool)) -> Result<T, Failure> {
+    if is_made {
+        let months = ledger.snapshot()?.months_without_imported_rollup()?.len();
+        let bar = progress::steps("adding up the months", months);
+        while ledger.roll_up_imported(roost_program::clock::now())? {
+            bar.inc(1);
         }
     }
-}
-
-/// The collector would do this in its own time, but reports must be quick without one.
-fn roll_up(ledger: &mut Ledger) -> Result<(), Failure> {
-    let months = ledger.snapshot()?.months_without_imported_rollup()?.len();
-    let bar = progress::steps("adding up the months", months);
-    while ledger.roll_up_imported(roost_program::clock::now())? {
-        bar.inc(1);
-    }
-    Ok(())
+    Ok(result)
 }
 
 /// A file that cannot be read has no digest, and its reader then says why.
@@ -173,7 +164,7 @@ fn identify(context: &Context, path: &Path) -> ImportedFile {
 
 fn digest(path: &Path) -> std::io::Result<String> {
     let (mut file, mut hash) =
-        (BufReader::new(File::open(path)?), ring::digest::Context::new(&SHA256));
+        (BufReader::with_capacity(1 << 17, File::open(path)?), ring::digest::Context::new(&SHA256));
     while let bytes @ [_, ..] = file.fill_buf()? {
         hash.update(bytes);
         let length = bytes.len();

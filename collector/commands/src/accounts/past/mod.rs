@@ -3,6 +3,7 @@
 mod audit;
 mod files;
 mod import;
+mod input;
 mod machines;
 pub mod recorded;
 mod shortfalls;

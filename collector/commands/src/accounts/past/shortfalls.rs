@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use roost_core::accounts::past::{Recorded, Site};
+use roost_model::Split;
 
 use crate::Warning;
 use crate::text::shortlist;
@@ -13,7 +14,7 @@ const MAX_NAMES_SHOWN: usize = 10;
 /// The machines and the numbers of attempts about which something is unknown.
 #[derive(Debug, Default)]
 pub struct Shortfalls {
-    has_attempts: bool,
+    pub(super) has_attempts: bool,
     without_watts: BTreeSet<String>,
     without_gpu_watts: BTreeSet<String>,
     side_by_side: BTreeSet<String>,
@@ -25,6 +26,16 @@ pub struct Shortfalls {
 }
 
 impl Shortfalls {
+    /// Whether it may add anything but that there are attempts, whatever ran beside it.
+    pub(crate) fn may_concern(one: &Recorded) -> bool {
+        one.draw.is_none_or(|draw| draw.split == Split::WholeNode)
+            || one.gpus > Some(0)
+            || one.has_computed_gpus
+            || one.cores.is_none()
+            || one.untold.is_some()
+            || one.end.is_none()
+    }
+
     /// Counts the attempts of one machine.
     pub(crate) fn add(&mut self, site: &Site, attempts: &[&Recorded]) {
         let node = &site.node;

@@ -18,6 +18,12 @@ impl Recorded {
         }
         name
     }
+
+    /// Whether it held fewer cores than its machine is declared to have.
+    pub fn has_part_of_machine(&self) -> bool {
+        let all = self.draw.and_then(|draw| draw.cores);
+        self.depends_on_others() && all > Some(self.cores.unwrap_or(1))
+    }
 }
 
 /// One machine of HTCondor's files, with the attempts that ran on it.

@@ -11,8 +11,8 @@ use super::idle::Idle;
 use super::{Basis, Figures, Item, Knowledge, Objection, Policy, Settled, Statement, Unmetered};
 use crate::accounts::past::known;
 use crate::accounts::{
-    AttemptAccount, Audit, CostCentres, NodeAudit, NodePue, Payer, Pricing, Schedule, Shares,
-    Surcharges,
+    AttemptAccount, Audit, CostCentres, NodeAudit, NodePue, Payer, Pricing, Rollup, Schedule,
+    Shares, Surcharges,
 };
 use crate::{GroupName, Groups};
 
@@ -145,6 +145,33 @@ impl<'a> Draft<'a> {
             let carrier = if self.policy.forgives_evictions { the_pool() } else { who };
             self.charge(carrier, lost_item, lost);
         }
+    }
+
+    /// Charges the month's imported attempts from their roll-up, which tells nothing of what to
+    /// object to. It refuses one in which some attempts change their payers.
+    #[must_use]
+    pub fn add_imported(&mut self, rollup: &Rollup) -> bool {
+        let (centres, period) = (self.centres, self.period);
+        let payers = rollup.charges().map(|(labels, _)| {
+            let parts = centres.payers_of(labels.user.unwrap_or(""), labels.group, period);
+            let (_, first) = *parts.first()?;
+            parts.iter().all(|&(_, payers)| payers == first).then_some(first)
+        });
+        let Some(payers) = payers.collect::<Option<Vec<_>>>() else { return false };
+        for ((labels, parts), payers) in rollup.charges().zip(payers) {
+            // An attempt that drew nothing must not make it look as if a rate covered some energy.
+            let [kept, lost] = parts.map(|mut audit| {
+                audit.cost.amount.take_if(|_| audit.cost.uncovered == audit.facility);
+                audit.carbon.amount.take_if(|_| audit.carbon.uncovered == audit.facility);
+                self.imported += audit;
+                Some(audit)
+            });
+            let who = (payers.clone(), labels.user.and_then(named));
+            self.charge(who.clone(), Item::Imported, kept);
+            let carrier = if self.policy.forgives_evictions { the_pool() } else { who };
+            self.charge(carrier, Item::ImportedEvicted, lost);
+        }
+        true
     }
 
     /// Lists an attempt that no agent metered. This charges nothing.

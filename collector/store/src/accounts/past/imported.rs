@@ -45,6 +45,11 @@ fn lives<'a>(attempts: impl IntoIterator<Item = &'a Recorded>) -> Lives {
     lives
 }
 
+/// Whether they share a moment, with both ends of each included.
+pub(crate) fn meets(one: Period, other: Period) -> bool {
+    one.since <= other.until && one.until >= other.since
+}
+
 fn hull(row: &Row<'_>) -> sql::Result<Option<Period>> {
     Ok(maybe(row, 0)?.zip(maybe(row, 1)?).map(|(since, until)| Period::new(since, until)))
 }
@@ -114,7 +119,7 @@ impl Snapshot<'_> {
     /// `None` if no users are named. A record with no user may take one from another of its job.
     fn lives_of_users(&self, period: Period, filter: &Filter) -> Result<Option<Lives>> {
         let users = self.users_of(filter, "coalesce(user_name, '')", IMPORTED)?;
-        let Some(users) = users.filter(|_| self.edits.jobs.is_empty()) else { return Ok(None) };
+        let Some(users) = users else { return Ok(None) };
         let sql = "SELECT coalesce(node, address, ''), started, coalesce(ended, started)
                    FROM recorded_attempts INDEXED BY imported_by_user
                    WHERE is_imported = 1 AND coalesce(user_name, '') = ?
@@ -138,14 +143,12 @@ impl Snapshot<'_> {
         lives: Option<&Lives>,
         visit: &mut dyn FnMut(AttemptAccount),
     ) -> Result<()> {
-        let all = extent(&self.db)?.into_iter().chain(self.edits.extent).reduce(Period::hull);
+        let stored = extent(&self.db)?;
+        let all = stored.into_iter().chain(self.edits.extent).reduce(Period::hull);
         if all.is_none_or(|all| all.since >= period.until || all.until < period.since) {
             return Ok(());
         }
-        let stored = self.imported_names()?;
-        let names = stored.iter().chain(self.edits.machines.keys());
-        let names = BTreeSet::from_iter(names.map(String::as_str));
-        let names: Vec<Recorded> = names.into_iter().map(named).collect();
+        let names = self.machine_names()?;
         let directory = Directory::new(&self.nodes);
         let is_admitted = |name: &&Recorded| {
             let name = name.node_name();
@@ -156,13 +159,13 @@ impl Snapshot<'_> {
             for name in machine.iter().copied().filter(is_admitted).map(name_of) {
                 match lives {
                     Some(lives) => windows.extend(lives.get(name).into_iter().flatten()),
-                    None => windows.extend(self.reach_on(name, period)?),
+                    None => windows.extend(self.reach_on(name, period, stored)?),
                 }
             }
             for window in merged(windows) {
                 let mut attempts = Vec::new();
                 for name in machine.iter().copied().map(name_of) {
-                    attempts.extend(self.attempts_on(name, window)?);
+                    attempts.extend(self.attempts_on(name, window, stored)?);
                 }
                 let is_wanted = |one: &Recorded| one.start >= window.since && one.touches(period);
                 visit_machine(self, &directory, attempts, is_wanted, visit)?;
@@ -175,37 +178,55 @@ impl Snapshot<'_> {
         self.db.distinct("coalesce(node, address, '')", IMPORTED)
     }
 
-    /// As [`reach`], for one name of a machine.
-    fn reach_on(&self, name: &str, period: Period) -> Result<Option<Period>> {
+    /// Each name of a machine, with those that an import would add, as a record that says no more.
+    fn machine_names(&self) -> Result<Vec<Recorded>> {
+        let stored = self.imported_names()?;
+        let names = BTreeSet::from_iter(stored.iter().chain(self.edits.names()));
+        Ok(names.into_iter().map(|name| named(name)).collect())
+    }
+
+    /// As [`reach`], for one name of a machine. All that the ledger holds lies in `stored`.
+    fn reach_on(
+        &self,
+        name: &str,
+        period: Period,
+        stored: Option<Period>,
+    ) -> Result<Option<Period>> {
+        let edited = self.edits.reach_on(name, period)?;
+        if !stored.is_some_and(|all| meets(all, period)) {
+            return Ok(edited);
+        }
         let sql = "SELECT min(started), max(coalesce(ended, started))
                    FROM recorded_attempts INDEXED BY imported_by_machine
                    WHERE is_imported = 1 AND coalesce(node, address, '') = ?
                        AND coalesce(ended, started) >= ? AND started < ?";
         let stored =
             self.db.query_row(sql, params![name, Int(period.since), Int(period.until)], hull)?;
-        let edited = self.edits.machines.get(name).into_iter().flatten().map(|&(life, _)| life);
-        let edited = edited.filter(|life| life.since < period.until && life.until >= period.since);
-        Ok(edited.chain(stored).reduce(Period::hull))
+        Ok(edited.into_iter().chain(stored).reduce(Period::hull))
     }
 
     /// Those under one name of a machine in `window`, both ends included.
-    fn attempts_on(&self, name: &str, window: Period) -> Result<Vec<Recorded>> {
-        let is_within = |life: Period| life.since <= window.until && life.until >= window.since;
-        let mut attempts = Vec::new();
+    fn attempts_on(
+        &self,
+        name: &str,
+        window: Period,
+        stored: Option<Period>,
+    ) -> Result<Vec<Recorded>> {
+        let (replaced, mut attempts) = self.edits.on(name, window)?;
+        if !stored.is_some_and(|all| meets(all, window)) {
+            return Ok(attempts);
+        }
+        let is_within =
+            |one: &Recorded| one.is_imported && name_of(one) == name && meets(one.life(), window);
         rows::each_job_on(&self.db, (name, window), |known, is_metered| {
             let job = known[0].job;
-            if !self.edits.jobs.contains_key(&job) {
+            if !replaced.contains(&job) {
                 let metered = if is_metered { rows::metered(&self.db, job)?.1 } else { Vec::new() };
-                attempts.extend(past::resolve(known, &metered).unmetered);
+                attempts
+                    .extend(past::resolve(known, &metered).unmetered.into_iter().filter(is_within));
             }
             Ok(())
         })?;
-        let edited = self.edits.machines.get(name).into_iter().flatten();
-        let edited = edited.filter(|&&(life, _)| is_within(life));
-        for job in BTreeSet::from_iter(edited.map(|&(_, job)| job)) {
-            attempts.extend(of_job(self, job)?);
-        }
-        attempts.retain(|one| one.is_imported && name_of(one) == name && is_within(one.life()));
         Ok(attempts)
     }
 
@@ -214,8 +235,12 @@ impl Snapshot<'_> {
     pub(crate) fn hash_directory(&self, all: Period) -> Result<u64> {
         let (directory, mut hasher) = (Directory::new(&self.nodes), DefaultHasher::new());
         let was_sampled = |node: &crate::Node| node.sampled.is_some_and(|at| at.since <= all.until);
-        for name in self.imported_names()? {
-            let name = named(&name).node_name();
+        let names = self.machine_names()?;
+        // A new name may join two others into one machine, or part them.
+        for machine in past::by_machine(&names).into_iter().filter(|names| names.len() > 1) {
+            Vec::from_iter(machine.into_iter().map(name_of)).hash(&mut hasher);
+        }
+        for name in names.iter().map(Recorded::node_name) {
             let Some(node) = directory.find(name.as_str()) else { continue };
             let differs = || node.name != name && self.pue.of(&node.name) != self.pue.of(&name);
             if was_sampled(node) || node.hs23.is_some() || differs() {

@@ -6,10 +6,14 @@ mod files;
 pub(crate) mod imported;
 mod read;
 mod rows;
+mod spool;
 mod write;
 
+pub(crate) use batch::Edit;
 pub(crate) use files::unfinished;
 pub use files::{ImportedFile, ImportedFiles, Untracked};
 pub(crate) use imported::attempts_of;
 pub(crate) use read::learnt;
+pub(crate) use spool::Packer;
+pub use spool::{Attempts, Spool};
 pub(crate) use write::heeding_imports;

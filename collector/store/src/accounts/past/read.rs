@@ -62,24 +62,21 @@ pub(crate) fn learnt(db: &Connection, row: i64, job: JobId) -> Result<Learnt> {
 
 /// The recorded attempts with this number that no agent reported.
 pub(super) fn of_job(snapshot: &Snapshot<'_>, job: JobId) -> Result<Vec<Recorded>> {
-    let known = match snapshot.edits.jobs.get(&job) {
-        Some(edited) => edited.clone(),
-        None => rows::load(&snapshot.db, job)?,
-    };
+    let known = rows::load(&snapshot.db, job)?;
     let (_, metered) = rows::metered(&snapshot.db, job)?;
     Ok(past::resolve(known, &metered).unmetered)
 }
 
 fn unmetered(snapshot: &Snapshot<'_>, period: Period) -> Result<Vec<Recorded>> {
-    let sql =
-        "SELECT DISTINCT cluster, proc FROM recorded_attempts INDEXED BY recorded_attempts_by_end
-               WHERE coalesce(ended, started) >= ? AND started < ?";
+    let sql = "SELECT cluster, proc FROM recorded_attempts INDEXED BY recorded_attempts_by_end
+               WHERE is_imported = 0 AND coalesce(ended, started) >= ?1 AND started < ?2
+               UNION ALL
+               SELECT cluster, proc FROM recorded_attempts INDEXED BY imported_attempts
+               WHERE is_imported = 1 AND coalesce(ended, started) >= ?1 AND started < ?2";
     let job = |row: &sql::Row<'_>| Ok(JobId { cluster: row.get(0)?, proc: row.get(1)? });
-    let mut jobs: BTreeSet<JobId> =
+    let jobs: BTreeSet<JobId> =
         snapshot.db.query_all(sql, params![Int(period.since), Int(period.until)], job)?;
     let is_wanted = |one: &Recorded| one.touches(period);
-    let edited = snapshot.edits.jobs.iter().filter(|(_, records)| records.iter().any(is_wanted));
-    jobs.extend(edited.map(|(&job, _)| job));
     let mut all = Vec::new();
     for job in jobs {
         all.extend(of_job(snapshot, job)?.into_iter().filter(is_wanted));

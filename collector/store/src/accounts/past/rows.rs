@@ -145,11 +145,13 @@ fn sources(one: &Recorded) -> Option<String> {
     (!all.is_empty()).then(|| serde_json::to_string(&all).expect("numbers and names are JSON"))
 }
 
-pub(super) fn delete(db: &Connection, job: JobId) -> Result<()> {
-    db.send("DELETE FROM recorded_attempts WHERE cluster = ? AND proc = ?", [job.cluster, job.proc])
+pub(super) fn delete(db: &Connection, mut jobs: impl Iterator<Item = JobId>) -> Result<()> {
+    let sql = "DELETE FROM recorded_attempts WHERE cluster = ? AND proc = ?";
+    let key = |job: JobId| (i64::from(job.cluster) << 32) | i64::from(job.proc);
+    jobs.try_for_each(|job| db.send_for(key(job), sql, [job.cluster, job.proc]))
 }
 
-pub(super) fn insert(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()> {
+pub(super) fn insert<'a>(db: &Connection, all: impl Iterator<Item = &'a Recorded>) -> Result<()> {
     let mut insert = db.prepare(
         "INSERT INTO recorded_attempts (cluster, proc, schedd, submitted, user_name, group_name,
              number, node, address, slot, started, ended, outcome, is_certain, cores, cpu,
@@ -168,8 +170,8 @@ pub(super) fn insert(db: &Connection, job: JobId, all: &[Recorded]) -> Result<()
             _ => (None, None),
         };
         insert.send(params![
-            job.cluster,
-            job.proc,
+            one.job.cluster,
+            one.job.proc,
             one.schedd,
             one.submitted.map(Int),
             one.user,

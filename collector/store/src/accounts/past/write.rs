@@ -1,13 +1,14 @@
 //! Takes in HTCondor's records. Doing so again, in whole or in part, changes nothing.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::time::{Duration, Instant};
 
 use roost_core::accounts::past::{self, Recorded, Removal, Tally, Withdrawn};
 use roost_model::{JobId, Period};
 
-use super::batch::Batch;
-use super::{ImportedFiles, rows};
-use crate::accounts::rollups::forget_imported;
+use super::batch::{self, Edit, difference, in_reports};
+use super::{Attempts, ImportedFiles, rows};
+use crate::accounts::rollups::{Counting, TURN, forget_imported};
 use crate::accounts::{Author, Edits, stale};
 use crate::changes;
 use crate::error::Result;
@@ -16,11 +17,8 @@ use crate::{Ledger, params};
 
 /// A running collector waits for each commit.
 const LONGEST_COMMIT: Duration = Duration::from_millis(250);
-const JOBS_PER_BATCH: usize = 250;
 /// Bounds the write-ahead log, however fast the machine is.
-const MAX_BATCHES_PER_COMMIT: usize = 40;
-/// SQLite has no queue for its lock, so a long import leaves it free for this long between commits.
-const TURN: Duration = Duration::from_millis(30);
+const MAX_BATCHES_PER_COMMIT: usize = 50;
 
 /// The time of the records that one commit changes.
 #[derive(Default)]
@@ -31,10 +29,21 @@ struct Touched {
 }
 
 impl Touched {
-    /// Deletes what was worked out from those records.
-    fn forget(self, db: &Connection) -> Result<()> {
+    fn write(&mut self, db: &Connection, edits: &[Edit]) -> Result<()> {
+        self.recorded =
+            edits.iter().filter_map(Edit::time).chain(self.recorded).reduce(Period::hull);
+        self.imported = edits
+            .iter()
+            .filter_map(Edit::time_in_reports)
+            .chain(self.imported)
+            .reduce(Period::hull);
+        batch::write(db, edits)
+    }
+
+    /// Deletes what was worked out from those records, except by `counting`, which foresaw this.
+    fn forget(self, db: &Connection, counting: Option<&Counting>) -> Result<()> {
         self.recorded.map_or(Ok(()), |time| stale::forget(db, time))?;
-        self.imported.map_or(Ok(()), |time| forget_imported(db, time))
+        self.imported.map_or(Ok(()), |time| forget_imported(db, time, counting))
     }
 }
 
@@ -63,111 +72,122 @@ impl Progress {
 }
 
 impl Ledger {
-    /// Merges `attempts`, which are in order of job number, into the ledger. If that changes it,
-    /// the log names `files`. `show` is told of each further number of attempts that is done.
+    /// Merges `attempts` into the ledger. If that changes it, the log names `files`. `show` is told
+    /// of each further number of attempts that is done.
     pub fn import(
         &mut self,
-        attempts: &[Recorded],
+        attempts: &(impl Attempts + ?Sized),
+        files: &ImportedFiles,
+        by: &Author,
+        show: impl FnMut(usize),
+    ) -> Result<Tally> {
+        self.import_as_tried((attempts, &Edits::default()), files, by, show)
+    }
+
+    /// The same after [`Self::try_import`]. It keeps the roll-ups that were counted with the edits,
+    /// unless they have been overtaken.
+    pub fn import_as_tried(
+        &mut self,
+        attempts: (&(impl Attempts + ?Sized), &Edits),
         files: &ImportedFiles,
         by: &Author,
         show: impl FnMut(usize),
     ) -> Result<Tally> {
         let mut tally = Tally::default();
-        self.change_jobs(attempts, files, by, show, |batch, known, new| {
-            tally += merge(batch, known, new)?;
-            Ok(Progress::Imported { added: tally.added, detailed: tally.detailed })
+        self.change_jobs(attempts, files, by, show, |known, new, metered| {
+            tally += past::merge(known, new, metered);
+            Progress::Imported { added: tally.added, detailed: tally.detailed }
         })?;
         Ok(tally)
     }
 
-    /// Undoes the import of `attempts`, as far as `removal` goes.
+    /// Undoes the import of some attempts, as far as `removal` goes.
     pub fn withdraw(
         &mut self,
-        attempts: &[Recorded],
+        attempts: (&(impl Attempts + ?Sized), &Edits),
         (files, removal): (&ImportedFiles, &Removal),
         by: &Author,
         show: impl FnMut(usize),
     ) -> Result<Withdrawn> {
         let mut done = Withdrawn::default();
-        self.change_jobs(attempts, files, by, show, |_, known, unwanted| {
+        self.change_jobs(attempts, files, by, show, |known, unwanted, _| {
             done += past::withdraw(known, unwanted, removal);
-            Ok(Progress::Removed(done.removed))
+            Progress::Removed(done.removed)
         })?;
         Ok(done)
     }
 
-    /// What [`Self::import`] would do. This takes no lock.
-    pub fn try_import(&self, attempts: &[Recorded]) -> Result<(Tally, Edits)> {
+    /// Notes in `edits` what [`Self::import`] would do. This takes no lock.
+    pub fn try_import(
+        &self,
+        attempts: &(impl Attempts + ?Sized),
+        edits: &mut Edits,
+    ) -> Result<Tally> {
         let mut tally = Tally::default();
-        let edits = self.try_jobs(attempts, |batch, known, new| {
-            tally += merge(batch, known, new)?;
-            Ok(())
+        self.try_jobs(attempts, edits, |known, new, metered| {
+            tally += past::merge(known, new, metered);
         })?;
-        Ok((tally, edits))
+        Ok(tally)
     }
 
-    /// What [`Self::withdraw`] would do.
+    /// The same for [`Self::withdraw`].
     pub fn try_withdraw(
         &self,
-        attempts: &[Recorded],
+        attempts: &(impl Attempts + ?Sized),
         removal: &Removal,
-    ) -> Result<(Withdrawn, Edits)> {
+        edits: &mut Edits,
+    ) -> Result<Withdrawn> {
         let mut done = Withdrawn::default();
-        let edits = self.try_jobs(attempts, |_, known, unwanted| {
+        self.try_jobs(attempts, edits, |known, unwanted, _| {
             done += past::withdraw(known, unwanted, removal);
-            Ok(())
         })?;
-        Ok((done, edits))
+        Ok(done)
     }
 
     fn try_jobs(
         &self,
-        attempts: &[Recorded],
-        mut change: impl FnMut(&Batch<'_>, &mut Vec<Recorded>, &[Recorded]) -> Result<()>,
-    ) -> Result<Edits> {
-        let (db, mut edits) = (self.db.read()?, Edits::default());
-        let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
-        for jobs in jobs.chunks(JOBS_PER_BATCH) {
-            let batch = Batch::of(&db, jobs)?;
-            for new in jobs {
-                let before = batch.recorded(new[0].job)?;
-                let mut after = before.clone();
-                change(&batch, &mut after, new)?;
-                edits.note(new[0].job, &before, after);
-            }
+        attempts: &(impl Attempts + ?Sized),
+        edits: &mut Edits,
+        mut change: impl FnMut(&mut Vec<Recorded>, &[Recorded], &[Recorded]),
+    ) -> Result<()> {
+        let db = self.db.read()?;
+        for attempts in attempts.batches() {
+            batch::edit(&db, &attempts?, &mut change, |edit, ()| edits.note(edit))?;
         }
-        Ok(edits)
+        edits.flush()
     }
 
     /// `change` says what has been done so far. One entry of the log keeps up with the commits, and
     /// until the last of them both it and `files` are marked as unfinished.
     fn change_jobs(
         &mut self,
-        attempts: &[Recorded],
+        (attempts, tried): (&(impl Attempts + ?Sized), &Edits),
         files: &ImportedFiles,
         by: &Author,
         mut show: impl FnMut(usize),
-        mut change: impl FnMut(&Batch<'_>, &mut Vec<Recorded>, &[Recorded]) -> Result<Progress>,
+        mut change: impl FnMut(&mut Vec<Recorded>, &[Recorded], &[Recorded]) -> Progress,
     ) -> Result<()> {
-        let jobs: Vec<&[Recorded]> = attempts.chunk_by(|a, b| a.job == b.job).collect();
-        let (mut done, mut entry) = (None, None);
-        let mut batches = jobs.chunks(JOBS_PER_BATCH).peekable();
+        let (mut done, mut entry, mut hasher) = (None, None, DefaultHasher::new());
+        let (mut batches, mut edits) = (attempts.batches().peekable(), Vec::new());
         loop {
             let tx = self.write()?;
             let (began, mut touched) = (Instant::now(), Touched::default());
-            for jobs in batches.by_ref().take(MAX_BATCHES_PER_COMMIT) {
-                let batch = Batch::of(&tx, jobs)?;
-                for new in jobs {
-                    done =
-                        edit(&batch, new[0].job, &mut touched, |known| change(&batch, known, new))?
-                            .or(done);
-                }
-                show(jobs.iter().map(|new| new.len()).sum());
+            for attempts in batches.by_ref().take(MAX_BATCHES_PER_COMMIT) {
+                let attempts = attempts?;
+                batch::edit(&tx, &attempts, &mut change, |edit, so_far| {
+                    done = Some(so_far);
+                    edit.hash_into(&mut hasher);
+                    edits.push(edit);
+                    Ok(())
+                })?;
+                touched.write(&tx, &edits)?;
+                edits.clear();
+                show(attempts.len());
                 if began.elapsed() >= LONGEST_COMMIT {
                     break;
                 }
             }
-            touched.forget(&tx)?;
+            touched.forget(&tx, tried.counting.as_ref())?;
             let is_last = batches.peek().is_none();
             if is_last || (done.is_some() && entry.is_none()) {
                 files.note(&tx, !is_last)?;
@@ -184,20 +204,23 @@ impl Ledger {
             }
             tx.commit()?;
             if is_last {
-                return Ok(());
+                break;
             }
             std::thread::sleep(TURN);
+        }
+        match tried.counting.as_ref().filter(|_| hasher.finish() == tried.hasher.finish()) {
+            Some(counting) => self.keep_counted(counting).map(drop),
+            None => Ok(()),
         }
     }
 
     /// Merges what a schedd told of `attempts`, which are in order of job number.
     pub fn hear(&mut self, attempts: &[Recorded]) -> Result<()> {
         let (tx, mut touched) = (self.write()?, Touched::default());
-        let batch = Batch::any(&tx);
         for new in attempts.chunk_by(|a, b| a.job == b.job) {
-            edit(&batch, new[0].job, &mut touched, |known| merge(&batch, known, new))?;
+            batch::edit(&tx, new, &mut past::merge, |edit, _| touched.write(&tx, &[edit]))?;
         }
-        touched.forget(&tx)?;
+        touched.forget(&tx, None)?;
         Ok(tx.commit()?)
     }
 
@@ -215,26 +238,6 @@ impl Ledger {
     }
 }
 
-fn merge(batch: &Batch<'_>, known: &mut Vec<Recorded>, new: &[Recorded]) -> Result<Tally> {
-    Ok(past::merge(known, new, &batch.metered(new[0].job)?))
-}
-
-/// The imported attempts among `known` that are in reports.
-fn in_reports(db: &Connection, known: &[Recorded]) -> Result<Vec<Recorded>> {
-    let Some(first) = known.iter().find(|one| one.is_imported) else { return Ok(Vec::new()) };
-    let mut all = past::resolve(known.to_vec(), &rows::metered(db, first.job)?.1).unmetered;
-    all.retain(|one| one.is_imported);
-    Ok(all)
-}
-
-/// The time in which two lists of imported attempts are not alike.
-fn difference(before: &[Recorded], after: &[Recorded]) -> Option<Period> {
-    let gone = before.iter().filter(|one| !after.contains(one));
-    gone.chain(after.iter().filter(|one| !before.contains(one)))
-        .map(Recorded::life)
-        .reduce(Period::hull)
-}
-
 /// Makes a `change` to an agent's attempt of `job`, which may be one that was imported too. Most
 /// that share a number with an imported attempt are another job's, and cost no roll-up.
 pub(crate) fn heeding_imports(
@@ -243,37 +246,11 @@ pub(crate) fn heeding_imports(
     change: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let known = job.map_or(Ok(Vec::new()), |job| rows::load(db, job))?;
-    let before = in_reports(db, &known)?;
-    change()?;
-    difference(&before, &in_reports(db, &known)?).map_or(Ok(()), |time| forget_imported(db, time))
-}
-
-/// Lets `change` edit the records of `job`, and gives its result if it did.
-fn edit<T>(
-    batch: &Batch<'_>,
-    job: JobId,
-    touched: &mut Touched,
-    change: impl FnOnce(&mut Vec<Recorded>) -> Result<T>,
-) -> Result<Option<T>> {
-    let (db, before) = (batch.db, batch.recorded(job)?);
-    let mut after = before.clone();
-    let result = change(&mut after)?;
-    if after == before {
-        return Ok(None);
-    }
-    let changed = match before.is_empty() {
-        true => after.iter().filter(|one| one.is_imported).map(Recorded::life).reduce(Period::hull),
-        false => difference(&in_reports(db, &before)?, &in_reports(db, &after)?),
+    let Some(job) = job.filter(|_| known.iter().any(|one| one.is_imported)) else {
+        return change();
     };
-    touched.imported = changed.into_iter().chain(touched.imported).reduce(Period::hull);
-    let lives = before.iter().chain(&after).map(Recorded::life);
-    touched.recorded = lives.chain(touched.recorded).reduce(Period::hull);
-    if !before.is_empty() {
-        rows::delete(db, job)?;
-    }
-    rows::insert(db, job, &after)?;
-    if before.iter().chain(&after).any(|one| one.checkpoint.is_some()) {
-        super::read::heed_checkpoints(db, job)?;
-    }
-    Ok(Some(result))
+    let before = in_reports(known.clone(), &rows::metered(db, job)?.1);
+    change()?;
+    let after = in_reports(known, &rows::metered(db, job)?.1);
+    difference(before, after).map_or(Ok(()), |time| forget_imported(db, time, None))
 }

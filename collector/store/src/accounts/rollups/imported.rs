@@ -1,67 +1,42 @@
-//! The roll-ups of imported attempts, which are made a month at a time with the month's days.
+//! The roll-ups of imported attempts. A day is counted from its attempts, and a month from its days.
 //!
 //! One is passed over once its terms are not the ledger's. It is deleted when an imported attempt
 //! in its reach changes, or a node's energy does, since either may change what others are charged.
 
-use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use roost_core::accounts::{Filter, Rollup, Totals};
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
-use super::stored::{SETTLING, pack, unpack};
+use super::counting::{Counted, Counting, settled};
+use super::stored::unpack;
 use crate::accounts::Snapshot;
-use crate::accounts::past::imported::{extent, reach};
-use crate::columns::Int;
+use crate::accounts::past::imported::{extent, meets, reach};
+use crate::columns::{Int, int};
 use crate::error::Result;
-use crate::sql::Connection;
 use crate::{Check, Ledger, params};
 
-const INSERT: &str = "INSERT INTO imported_rollups VALUES (?, ?, ?, ?, ?, ?)";
-
-/// This must go with any change to an imported attempt that lives in `time`, both ends included.
-pub(crate) fn forget_imported(db: &Connection, time: Period) -> Result<()> {
-    let sql = "DELETE FROM imported_rollups
-               WHERE max(until, reach_until) >= ? AND min(since, reach_since) <= ?";
-    db.send(sql, [Int(time.since), Int(time.until)])
-}
+/// About how many attempts the days have that are counted together, which bounds their memory.
+const ATTEMPTS_AT_ONCE: usize = 20_000;
+/// How many days are counted together before it is known how busy they are.
+const FIRST_DAYS: usize = 6;
 
 impl Ledger {
     /// Rolls up the latest month of imported attempts that is not, or is priced on other terms
     /// than the ledger's. Says whether there was one, and nothing changed it meanwhile. Ingest goes
     /// on while it counts.
     pub fn roll_up_imported(&mut self, now: Timestamp) -> Result<bool> {
-        let Some(month) = self.snapshot()?.month_to_roll_up(now)? else { return Ok(false) };
-        let (since, until) = (Int(month.since), Int(month.until));
-        // A change from here on deletes the marked row, so the count then finds none to replace.
-        let (tx, mark) = (self.write()?, Int(RandomState::new().hash_one(())));
-        let Some(reach) = reach(&tx, month)? else { return Ok(true) };
-        let (first, last) = (Int(reach.since), Int(reach.until));
-        tx.run(
-            "DELETE FROM imported_rollups WHERE since < ? AND until > ?",
-            params![until, since],
-        )?;
-        tx.run(INSERT, params![since, until, mark, first, last, None::<Vec<u8>>])?;
-        tx.commit()?;
-
+        let Some((month, reach)) = self.snapshot()?.month_to_roll_up(now)? else {
+            return Ok(false);
+        };
+        let counting = self.begin_counting(month, reach)?;
         let snapshot = self.snapshot()?;
         let directory = snapshot.hash_directory(extent(&snapshot.db)?.unwrap_or(reach))?;
-        let row = |one: Rollup| {
-            (one.period(), snapshot.imported_terms(one.period(), directory), pack(&one))
-        };
-        let rows: Vec<_> = snapshot.count_imported(month)?.into_iter().map(row).collect();
+        let sum = snapshot.count_month(month, directory, Some(&counting))?;
         drop(snapshot);
-
-        let tx = self.write()?;
-        let sql = "DELETE FROM imported_rollups WHERE since = ? AND until = ? AND terms = ?";
-        let is_current = tx.execute(sql, params![since, until, mark])? == 1;
-        if is_current {
-            for (Period { since, until }, terms, packed) in rows {
-                tx.send(INSERT, params![Int(since), Int(until), Int(terms), first, last, packed])?;
-            }
-        }
-        tx.commit()?;
-        Ok(is_current)
+        // The month's row takes the place of the marked one.
+        Ok(self.keep_counted(&counting)? && counting.covers(&sum))
     }
 }
 
@@ -70,11 +45,12 @@ impl Snapshot<'_> {
     pub fn add_up_imported(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
         totals.narrow(filter, self.visible);
         let (period, mut gaps) = (totals.period(), vec![totals.period()]);
-        let may_use_rollups = !totals.rollups().is_empty() && self.edits.jobs.is_empty();
+        let may_use_rollups = !totals.rollups().is_empty();
         if let Some(all) = extent(&self.db)?.filter(|_| may_use_rollups) {
             let directory = self.hash_directory(all)?;
-            gaps = self
-                .add_rollups(totals, closed(all), |date| self.imported_rollup(date, directory))?;
+            gaps = self.add_rollups(totals, closed(all), |date| {
+                Ok(self.imported_rollup(date, directory)?.map(|it| it.rollup))
+            })?;
         }
         gaps.into_iter().try_for_each(|gap| {
             self.each_admitted_import(gap, filter, &mut |account| match gap == period {
@@ -90,15 +66,41 @@ impl Snapshot<'_> {
         hasher.finish()
     }
 
-    fn imported_rollup(&self, date: Period, directory: u64) -> Result<Option<Rollup>> {
-        let sql = "SELECT packed FROM imported_rollups WHERE since = ? AND until = ? AND terms = ?";
+    /// The stored one, unless the snapshot's edits would delete it.
+    fn imported_rollup(&self, date: Period, directory: u64) -> Result<Option<Counted>> {
+        let sql = "SELECT reach_since, reach_until, packed FROM imported_rollups
+                   WHERE since = ? AND until = ? AND terms = ?";
         let key =
             params![Int(date.since), Int(date.until), Int(self.imported_terms(date, directory))];
-        let packed = self.db.query_first(sql, key, |row| row.get::<Option<Vec<u8>>>(0))?;
-        Ok(packed
-            .flatten()
-            .and_then(|packed| unpack::<Rollup>(&packed))
-            .filter(|it| it.period() == date))
+        let stored = self.db.query_first(sql, key, |row| {
+            Ok((Period::new(int(row, 0)?, int(row, 1)?), row.get::<Option<Vec<u8>>>(2)?))
+        })?;
+        let Some((reach, Some(packed))) = stored else { return Ok(None) };
+        if self.edits.extent.is_some_and(|edited| meets(edited, date.hull(reach))) {
+            return Ok(None);
+        }
+        let reach = Some(reach).filter(|reach| reach.since <= reach.until);
+        let rollup = unpack::<Rollup>(&packed).filter(|it| it.period() == date);
+        Ok(rollup.map(|rollup| Counted { rollup, reach }))
+    }
+
+    /// The roll-up of `period` with the snapshot's edits, if that is a month and its roll-up is the
+    /// quickest way to its charges.
+    pub(crate) fn imported_month(&self, period: Period) -> Result<Option<Rollup>> {
+        let all = extent(&self.db)?.into_iter().chain(self.edits.extent).reduce(Period::hull);
+        let is_month = self.dates(Calendar::Month, Some(period)).next() == Some(period);
+        let is_of_use = |all: &Period| is_month && meets(*all, period) && self.visible.admits_all();
+        let Some(all) = all.filter(is_of_use) else { return Ok(None) };
+        let directory = self.hash_directory(all)?;
+        if let Some(stored) = self.imported_rollup(period, directory)? {
+            return Ok(Some(stored.rollup));
+        }
+        let first_day = Calendar::Day.holding(period.since, self.time_zone());
+        if self.edits.extent.is_none() && self.imported_rollup(first_day, directory)?.is_none() {
+            return Ok(None);
+        }
+        self.count_month(period, directory, self.edits.counting.as_ref())
+            .map(|sum| Some(sum.rollup))
     }
 
     /// The months from the first imported attempt to the last that have no current roll-up.
@@ -116,31 +118,64 @@ impl Snapshot<'_> {
     }
 
     /// Not one whose attempts reach into the present, since the next sample would delete it.
-    fn month_to_roll_up(&self, now: Timestamp) -> Result<Option<Period>> {
+    fn month_to_roll_up(&self, now: Timestamp) -> Result<Option<(Period, Period)>> {
         for month in self.months_without_imported_rollup()?.into_iter().rev() {
-            if reach(&self.db, month)?
-                .is_some_and(|all| all.until <= (now - SETTLING).quarter_hour())
-            {
-                return Ok(Some(month));
+            if let Some(reach) = reach(&self.db, month)?.filter(|all| all.until <= settled(now)) {
+                return Ok(Some((month, reach)));
             }
         }
         Ok(None)
     }
 
-    /// Adds up each of the month's days afresh, and last the month.
-    fn count_imported(&self, month: Period) -> Result<Vec<Rollup>> {
-        let mut days: Vec<Rollup> =
-            self.dates(Calendar::Day, Some(month)).map(Rollup::new).collect();
-        self.each_imported(month, |account| {
-            let Period { since, until } = account.extent();
-            let first = days.partition_point(|day| day.period().until <= since);
-            let own = days[first..].iter_mut().take_while(|day| day.period().since <= until);
-            own.for_each(|day| day.add(&account));
-        })?;
-        let mut sum = Rollup::new(month);
-        days.iter().for_each(|day| sum.absorb(day));
-        days.push(sum);
-        Ok(days)
+    /// Adds up the month's days. `counting` is given those that were not stored, and the month.
+    fn count_month(
+        &self,
+        month: Period,
+        directory: u64,
+        counting: Option<&Counting>,
+    ) -> Result<Counted> {
+        let set_aside = |one: &Counted, is_day| {
+            let terms = self.imported_terms(one.rollup.period(), directory);
+            counting.map_or(Ok(()), |counting| counting.set_aside(one, terms, is_day))
+        };
+        let (mut sum, mut missing) = (Counted::new(month), Vec::new());
+        for day in self.dates(Calendar::Day, Some(month)) {
+            match self.imported_rollup(day, directory)? {
+                Some(stored) => sum.absorb(&stored),
+                None => missing.push(day),
+            }
+        }
+        for days in missing.chunk_by(|a, b| a.until == b.since) {
+            self.count_days(days, |day| {
+                sum.absorb(&day);
+                set_aside(&day, true)
+            })?;
+        }
+        set_aside(&sum, false)?;
+        Ok(sum)
+    }
+
+    /// Adds up each of some adjacent days afresh.
+    fn count_days(
+        &self,
+        mut rest: &[Period],
+        mut take: impl FnMut(Counted) -> Result<()>,
+    ) -> Result<()> {
+        let mut width = FIRST_DAYS;
+        while let Some(dates @ [first, ..]) = rest.split_off(..width.min(rest.len())) {
+            let (mut days, mut count) =
+                (Vec::from_iter(dates.iter().copied().map(Counted::new)), 1);
+            self.each_imported(first.hull(dates[dates.len() - 1]), |account| {
+                let Period { since, until } = account.extent();
+                let first = dates.partition_point(|day| day.until <= since);
+                let end = dates.partition_point(|day| day.since <= until);
+                days[first..end].iter_mut().for_each(|day| day.add(&account));
+                count += 1;
+            })?;
+            days.into_iter().try_for_each(&mut take)?;
+            width = (width * ATTEMPTS_AT_ONCE / count).max(1);
+        }
+        Ok(())
     }
 
     /// Compares each one that a report would use with the attempts themselves.
@@ -152,16 +187,23 @@ impl Snapshot<'_> {
             if !self.db.exists(sql, [Int(month.until), Int(month.since)])? {
                 continue;
             }
-            for counted in self.count_imported(month)? {
+            let mut compare = |counted: &Rollup| -> Result<()> {
                 let Period { since, until } = counted.period();
                 if let Some(stored) = self.imported_rollup(counted.period(), directory)? {
-                    check.note(stored == counted, || {
+                    check.note(stored.rollup == *counted, || {
                         format!(
                             "the imported totals from {since} to {until} differ from their attempts"
                         )
                     });
                 }
-            }
+                Ok(())
+            };
+            let mut sum = Rollup::new(month);
+            self.count_days(&Vec::from_iter(self.dates(Calendar::Day, Some(month))), |day| {
+                sum.absorb(&day.rollup);
+                compare(&day.rollup)
+            })?;
+            compare(&sum)?;
         }
         Ok(())
     }

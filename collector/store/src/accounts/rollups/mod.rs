@@ -5,10 +5,11 @@
 //! rolled attempt deletes those that hold it. Where none stands, totals read the attempts.
 
 mod building;
+mod counting;
 mod imported;
 mod pool;
 mod stored;
 mod totals;
 
-pub(crate) use imported::forget_imported;
-pub(crate) use stored::reach;
+pub(crate) use counting::{Counting, TURN, forget_imported};
+pub(crate) use stored::{pack, reach};

@@ -32,7 +32,7 @@ pub(crate) fn reach(db: &Connection) -> Result<Option<Reach>> {
     })?)
 }
 
-pub(super) fn pack(sums: &impl Serialize) -> Vec<u8> {
+pub(crate) fn pack(sums: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(sums, bincode::config::standard()).expect("sums are plain data")
 }
 
