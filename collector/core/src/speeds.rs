@@ -103,6 +103,11 @@ impl Speeds {
         self.scored > 0 && self.unscored == 0
     }
 
+    /// How many workers it was made from.
+    pub fn workers(&self) -> usize {
+        self.scored + self.unscored
+    }
+
     /// How many workers keep a pool that has scores from ranking by them.
     pub fn lacking(&self) -> usize {
         if self.scored > 0 { self.unscored } else { 0 }

@@ -23,7 +23,7 @@ use crate::leader::Membership;
 use crate::links::{Hardware, Sessions};
 use crate::power::{Control, shared};
 use crate::writer::WriterHandle;
-use crate::{Options, agreements, http, mail};
+use crate::{Options, agreements, http, mail, polling};
 
 /// How soon a PUE set by `roost`, or one whose date has come, reaches the agents.
 const PUE_POLL: Duration = Duration::from_secs(1);
@@ -65,6 +65,7 @@ impl Collector {
         let (control, mut power) = power.transpose()?.unzip();
         let dismissed = ledger.last_dismissal()?;
         let (publish_hardware, hardware) = watch::channel(Hardware::read(&ledger)?);
+        ledger.keep_few_pages()?;
         let (writer, writer_ended) = WriterHandle::start(ledger).map_err(Failure::failed)?;
 
         let (listener, (publish, pue)) = (Arc::new(listener), watch::channel(book));
@@ -209,8 +210,7 @@ async fn accept(listener: Arc<Listener>, sessions: Arc<Sessions>) {
     let mut callers = JoinSet::new();
     while let Some(incoming) = listener.accept().await {
         while callers.try_join_next().is_some() {}
-        let sessions = sessions.clone();
-        callers.spawn(async move { sessions.attend(incoming).await });
+        callers.spawn(sessions.clone().attend(Box::new(incoming)));
     }
 }
 
@@ -225,7 +225,7 @@ async fn add_partitions(writer: WriterHandle) {
 async fn follow_pue(writer: WriterHandle, publish: watch::Sender<PueBook>) {
     let (mut known, mut next_date) = (None, Timestamp::MAX);
     loop {
-        tokio::time::sleep(PUE_POLL).await;
+        polling::pause(PUE_POLL).await;
         let now = clock::now();
         let news = writer.call(move |ledger| {
             let revision = Some(ledger.revision()?);

@@ -16,6 +16,7 @@ mod http;
 mod leader;
 mod links;
 mod mail;
+mod polling;
 pub mod power;
 mod writer;
 

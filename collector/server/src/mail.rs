@@ -14,6 +14,7 @@ use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
+use crate::polling;
 use crate::writer::WriterHandle;
 
 /// How soon a closing, or a letter, is noticed.
@@ -52,7 +53,7 @@ pub(crate) type Sending = Arc<Mutex<()>>;
 pub(crate) async fn follow_months((data_dir, writer): (PathBuf, WriterHandle)) {
     let mut last: Option<(i64, Instant)> = None;
     loop {
-        sleep(POLL).await;
+        polling::pause(POLL).await;
         let Ok(revision) = writer.call(|ledger| ledger.revision()).await else { continue };
         if last.is_some_and(|(seen, at)| seen == revision && at.elapsed() < CALENDAR_POLL) {
             continue;

@@ -43,6 +43,14 @@ impl Ledger {
         self.transact(|tx| tx.run(sql, params))
     }
 
+    /// For a connection that stays open for good, and gains little by SQLite's own cache of pages.
+    pub fn keep_few_pages(&self) -> Result<()> {
+        if self.db.sqlite().is_some() {
+            self.db.execute_batch("PRAGMA cache_size = -2048")?;
+        }
+        Ok(())
+    }
+
     /// Once `flag` is set, this connection's queries fail. It ends a read that nobody awaits.
     pub fn cancel_when(&self, flag: Arc<AtomicBool>) {
         self.db.cancel_when(flag);

@@ -98,6 +98,8 @@ pub(crate) fn server(authority: &Authority) -> Result<ServerConfig, LinkError> {
     let mut config = ServerConfig::with_crypto(Arc::new(RefusingOutdated(Arc::new(tls))));
     let mut transport = transport(1, None);
     transport.receive_window((MAX_STRANGER_BYTES as u32).into());
+    // The collector says little, and each connection would keep a buffer for ten large packets.
+    transport.enable_segmentation_offload(false).mtu_discovery_config(None);
     config
         .transport_config(transport.into())
         .max_incoming(MAX_WAITING_CALLERS)

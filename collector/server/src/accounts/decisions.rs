@@ -8,6 +8,7 @@ use roost_store::Ledger;
 use roost_store::accounts::Author;
 use tokio::task::spawn_blocking;
 
+use crate::polling;
 use crate::writer::WriterHandle;
 
 /// How soon a decision made through another collector is in this one's file.
@@ -24,7 +25,7 @@ pub(crate) fn keep(ledger: &mut Ledger, data_dir: &Path) -> Result<(), Failure> 
 pub(crate) async fn follow(data_dir: PathBuf, writer: WriterHandle) {
     let (mut known, mut failure) = (None, None);
     loop {
-        tokio::time::sleep(POLL).await;
+        polling::pause(POLL).await;
         let revision =
             writer.call(|ledger| Ok((ledger.revision()?, ledger.last_sendings()?))).await.ok();
         if revision.is_none() || revision == known {

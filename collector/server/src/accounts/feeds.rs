@@ -10,6 +10,7 @@ use roost_core::accounts::feed::Feed;
 use roost_program::clock;
 use roost_store::Ledger;
 
+use crate::polling;
 use crate::writer::WriterHandle;
 
 /// How soon a new feed is first polled.
@@ -50,7 +51,7 @@ impl Drop for Poll {
 pub(crate) async fn follow((data_dir, writer): (PathBuf, WriterHandle)) {
     let mut polls = Vec::<Poll>::new();
     loop {
-        tokio::time::sleep(LOOK).await;
+        polling::pause(LOOK).await;
         // Before the feeds are read, so that they show every poll that has ended.
         polls.retain(|poll| !poll.thread.is_finished());
         let Ok(feeds) = writer.call(|ledger| ledger.feeds()).await else { continue };

@@ -10,6 +10,7 @@ use roost_store::{Ledger, LedgerError};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
+use crate::polling;
 use crate::writer::WriterHandle;
 
 const PERIOD: Duration = Duration::from_secs(300);
@@ -32,7 +33,7 @@ pub(crate) async fn follow((data_dir, writer): (PathBuf, WriterHandle)) {
         }
         sleep((began.elapsed() * REST_FACTOR).max(POLL)).await;
         while began.elapsed() < PERIOD && revision().await == seen {
-            sleep(POLL).await;
+            polling::pause(POLL).await;
         }
     }
 }

@@ -10,6 +10,7 @@ use roost_store::accounts::{Answer, Question};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use crate::polling;
 use crate::writer::{Unavailable, WriterHandle};
 
 const POLL: Duration = Duration::from_secs(1);
@@ -29,7 +30,7 @@ pub(crate) async fn follow(writer: WriterHandle) {
     let (mut busy, mut unreachable) = (HashSet::new(), HashSet::new());
     let mut resting = HashMap::new();
     loop {
-        tokio::time::sleep(POLL).await;
+        polling::pause(POLL).await;
         while let Some(asked) = asking.try_join_next() {
             let Ok((schedd, rested, result)) = asked else { return };
             resting.insert(schedd.clone(), rested);

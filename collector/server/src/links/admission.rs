@@ -12,6 +12,7 @@ use roost_store::access::{Cause, KeyHolder};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use crate::polling;
 use crate::writer::WriterHandle;
 
 /// How soon a revocation, made by `roost` or through another collector, ends a connection.
@@ -86,7 +87,7 @@ impl Gate {
     /// Passes on the dismissals after `last`, for ever.
     pub(crate) async fn follow(&self, mut last: i64) {
         loop {
-            sleep(DISMISSAL_POLL).await;
+            polling::pause(DISMISSAL_POLL).await;
             let new = self.writer.call(move |ledger| ledger.dismissals_after(last)).await;
             for dismissal in new.unwrap_or_default() {
                 let refusal = match dismissal.cause {

@@ -1,18 +1,19 @@
 //! Tells each node what the pool knows of its hardware: its speed, and what its like have read.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use roost_core::Speeds;
 use roost_model::hardware::NodeReadings;
 use roost_store::{Ledger, LedgerError};
 use tokio::sync::watch;
 
+use crate::polling;
 use crate::writer::WriterHandle;
 
 const POLL: Duration = Duration::from_secs(2);
-/// A look reads every node, so in a large pool it is followed by this many times as long a rest.
-const REST: u32 = 500;
+/// A look reads every node, so a large pool waits a [`POLL`] for each so many, up to a minute.
+const NODES_PER_POLL: usize = 100;
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Hardware {
@@ -36,15 +37,10 @@ impl Hardware {
         publish: watch::Sender<Self>,
         on_new_speeds: impl Fn(),
     ) {
-        let mut rest = POLL;
         loop {
-            tokio::time::sleep(rest).await;
-            let look = |ledger: &mut Ledger| {
-                let began = Instant::now();
-                Ok((Self::read(ledger)?, began.elapsed()))
-            };
-            if let Ok((found, took)) = writer.call(look).await {
-                rest = (took * REST).clamp(POLL, 30 * POLL);
+            let polls = (publish.borrow().speeds.workers() / NODES_PER_POLL).clamp(1, 30);
+            polling::pause(POLL * polls as u32).await;
+            if let Ok(found) = writer.call(|ledger| Self::read(ledger)).await {
                 if found.speeds != publish.borrow().speeds {
                     on_new_speeds();
                 }

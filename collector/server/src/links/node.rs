@@ -47,7 +47,7 @@ impl Session<'_> {
         (mut book, mut hardware): Watched,
     ) -> Result<std::convert::Infallible, LinkError> {
         let (node, connection, mut facts) =
-            (self.node, self.connection, self.vet(hello.facts).await?);
+            (self.node, self.connection, Box::pin(self.vet(hello.facts)).await?);
         let skew = hello.now.distance(arrived);
         if skew > roost_model::CLOCK_TOLERANCE {
             let skew = duration::show(Duration::from_secs(skew.as_secs()));
@@ -66,7 +66,7 @@ impl Session<'_> {
         let (name, now) = (node.clone(), clock::now());
         let welcome = Welcome { name, stored, sampled_until, now, settings: settings.clone() };
         link.sender.send(&CollectorMessage::Welcome(welcome)).await?;
-        let (outbox, mut orders) = mpsc::channel(OUTBOX);
+        let (outbox, mut orders): (power::Outbox, _) = mpsc::channel(OUTBOX);
         let news =
             power::News::Connected { node: node.clone(), connection, facts: facts.clone(), outbox };
         self.tell(news).await;
@@ -84,7 +84,7 @@ impl Session<'_> {
                         continue;
                     }
                     AgentMessage::Facts(new) => {
-                        facts = self.vet(new).await?;
+                        facts = Box::pin(self.vet(new)).await?;
                         self.deliver(News::Facts(facts.clone()), clock::now()).await?;
                         self.tell(power::News::Facts(node.clone(), connection, facts.clone())).await;
                     }
@@ -111,7 +111,7 @@ impl Session<'_> {
                     AgentMessage::Hello(_) => return Err(LinkError::Refused(Refusal::BadMessage)),
                 },
                 Ok(()) = is_steered.changed() => self.tell_reading(meter.latest).await,
-                Some(order) = orders.recv() => link.sender.send(&order).await?,
+                Some(order) = orders.recv() => link.sender.send(&*order).await?,
                 Ok(()) = book.changed() => {}
                 Ok(()) = hardware.changed() => {}
             }
@@ -178,10 +178,13 @@ impl Session<'_> {
         }
     }
 
-    pub async fn tell(&self, news: power::News) {
-        if let Some(power) = self.power {
-            power.tell(news).await;
-        }
+    /// Boxed, since news is large and rare.
+    pub fn tell(&self, news: power::News) -> impl Future<Output = ()> {
+        Box::pin(async move {
+            if let Some(power) = self.power {
+                power.tell(news).await;
+            }
+        })
     }
 
     fn settings(
@@ -194,16 +197,24 @@ impl Session<'_> {
         Settings { pue, hs23: hardware.borrow().speeds.hs23(facts) }
     }
 
-    pub async fn deliver(&self, news: News, at: Timestamp) -> Result<Receipt, LinkError> {
+    /// The news is queued at once, and takes no room in the task while it waits.
+    pub fn deliver(
+        &self,
+        news: News,
+        at: Timestamp,
+    ) -> impl Future<Output = Result<Receipt, LinkError>> {
         let acknowledged = self.acknowledged.load(Ordering::Relaxed);
         let delivery = Delivery { node: self.id, stream: self.stream, at, news, acknowledged };
-        let receipt = self.writer.deliver(delivery).await;
-        let receipt = receipt.map_err(|unavailable| LinkError::Refused(unavailable.into()))?;
-        self.acknowledged.fetch_max(receipt.stored, Ordering::Relaxed);
-        if let Some((number, rejection)) = receipt.rejected.first() {
-            let (node, records) = (self.node, receipt.rejected.len());
-            tracing::warn!(%node, records, "passed over record {number}: {rejection}");
+        let receipt = self.writer.deliver(delivery);
+        async move {
+            let receipt =
+                receipt.await.map_err(|unavailable| LinkError::Refused(unavailable.into()))?;
+            self.acknowledged.fetch_max(receipt.stored, Ordering::Relaxed);
+            if let Some((number, rejection)) = receipt.rejected.first() {
+                let (node, records) = (self.node, receipt.rejected.len());
+                tracing::warn!(%node, records, "passed over record {number}: {rejection}");
+            }
+            Ok(receipt)
         }
-        Ok(receipt)
     }
 }

@@ -56,13 +56,22 @@ impl Sessions {
         &self.gate
     }
 
-    pub(crate) async fn attend(&self, incoming: Incoming) {
+    /// A task is as large as its largest step, for as long as it lasts. A node's lasts for months,
+    /// so whatever is brief has a box of its own.
+    pub(crate) async fn attend(self: Arc<Self>, incoming: Box<Incoming>) {
+        if let Some(call) = Box::pin(self.greet(incoming)).await {
+            self.attend_node(call).await;
+        }
+    }
+
+    /// Deals with any caller but a node.
+    async fn greet(&self, incoming: Box<Incoming>) -> Option<Box<NodeCall>> {
         let peer = incoming.peer();
         match incoming.greet().await {
             Ok(Caller::Join(call)) => {
                 enrolment::join(call, peer, &self.authority, &self.writer).await;
             }
-            Ok(Caller::Node(call)) => self.attend_node(call).await,
+            Ok(Caller::Node(call)) => return Some(Box::new(call)),
             Ok(Caller::Broker(call)) => self.attend_broker(call).await,
             Ok(Caller::Inquiry(holder, call)) => enrolment::answer(holder, call, &self.gate).await,
             Ok(Caller::Renewal(holder, call)) => {
@@ -74,6 +83,7 @@ impl Sessions {
             }
             Err(error) => tracing::warn!(%peer, "turned a caller away: {error}"),
         }
+        None
     }
 
     async fn attend_broker(&self, call: BrokerCall) {
@@ -97,15 +107,16 @@ impl Sessions {
         close(link, &format!("broker {broker}"), peer, ended);
     }
 
-    async fn attend_node(&self, NodeCall { holder, hello, mut link }: NodeCall) {
+    async fn attend_node(&self, call: Box<NodeCall>) {
+        let NodeCall { holder, hello, mut link } = *call;
         let (peer, arrived) = (link.peer(), clock::now());
-        let (id, node, pass) = match self.gate.node(&holder).await {
+        let (id, node, pass) = match Box::pin(self.gate.node(&holder)).await {
             Ok(admitted) => admitted,
             Err(refusal) => return turn_away(link, refusal),
         };
         let older = self.connected().get(&id).map(|(_, heartbeat)| heartbeat.clone());
         if let Some(older) = older
-            && older.is_alive().await
+            && Box::pin(older.is_alive()).await
         {
             tracing::warn!(%node, %peer, "turned a caller away: {}", Refusal::InUse);
             return link.refuse(Refusal::InUse);

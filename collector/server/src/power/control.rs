@@ -22,6 +22,7 @@ use super::limits::Limits;
 use super::pool::{self, Roster};
 use super::retry::insist;
 use super::{NEWS_QUEUE, News, Power, PowerOptions, set};
+use crate::polling;
 use crate::writer::WriterHandle;
 
 /// How soon an order in the ledger is taken, and a timer acted on.
@@ -159,7 +160,7 @@ impl Control {
             set(&needs_pool, self.planner.needs_pool());
             // Planning never takes more than a fifth of a core, however much news there is.
             sleep(GATHER.max(cost * 4)).await;
-            let tick = tokio::time::Instant::now() + TICK - GATHER;
+            let tick = polling::next(TICK);
             while let Ok(Some(news)) = timeout_at(tick, self.news.recv()).await {
                 // Readings come all the time, and none calls for a plan of its own.
                 let can_wait = matches!(news, News::Reading(..));

@@ -12,15 +12,14 @@ use roost_model::power::{ClockCurve, MagicPacket, RestrictionStatus};
 use roost_model::{NodeFacts, NodeName, Watts};
 use roost_program::clock;
 use roost_store::power::{Controls, ModelCurve};
-use tokio::sync::mpsc;
 
 use super::bmc::bmc_of;
-use super::{ConnectionId, PowerOptions};
+use super::{ConnectionId, Outbox, PowerOptions};
 
 pub(super) struct Entry {
     pub facts: NodeFacts,
     pub packet: Option<MagicPacket>,
-    pub connection: Option<(ConnectionId, mpsc::Sender<CollectorMessage>)>,
+    pub connection: Option<(ConnectionId, Outbox)>,
     /// The curve that was sent on this connection, once its agent has said what it can be held to.
     sent_curve: Option<Option<Arc<ClockCurve>>>,
 }
@@ -29,7 +28,7 @@ impl Entry {
     pub fn new(
         facts: NodeFacts,
         packet: Option<MagicPacket>,
-        connection: Option<(ConnectionId, mpsc::Sender<CollectorMessage>)>,
+        connection: Option<(ConnectionId, Outbox)>,
     ) -> Self {
         Self { facts, packet, connection, sent_curve: None }
     }
@@ -37,7 +36,7 @@ impl Entry {
     /// A full outbox belongs to a dead connection, and both sides' timeouts cover a loss.
     pub fn send(&self, message: CollectorMessage) {
         if let Some((_, outbox)) = &self.connection {
-            let _ = outbox.try_send(message);
+            let _ = outbox.try_send(Box::new(message));
         }
     }
 

@@ -23,6 +23,7 @@ use roost_model::{NodeFacts, NodeName};
 use roost_program::clock;
 use tokio::sync::{mpsc, watch};
 
+use crate::polling;
 use crate::writer::WriterHandle;
 
 pub use bmc::BmcRule;
@@ -38,13 +39,11 @@ const LIMIT_POLL: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ConnectionId(pub u64);
 
+/// Orders for one connection. They are boxed because a channel keeps room for 32, even when empty.
+pub(crate) type Outbox = mpsc::Sender<Box<CollectorMessage>>;
+
 pub(crate) enum News {
-    Connected {
-        node: NodeName,
-        connection: ConnectionId,
-        facts: NodeFacts,
-        outbox: mpsc::Sender<CollectorMessage>,
-    },
+    Connected { node: NodeName, connection: ConnectionId, facts: NodeFacts, outbox: Outbox },
     Facts(NodeName, ConnectionId, NodeFacts),
     Status(NodeName, ConnectionId, PowerStatus),
     Restricted(NodeName, ConnectionId, RestrictionStatus),
@@ -78,7 +77,7 @@ impl Power {
             if let Ok(limits) = writer.call(|ledger| ledger.limits(clock::now())).await {
                 set(&self.wants_readings, !limits.is_empty());
             }
-            tokio::time::sleep(LIMIT_POLL).await;
+            polling::pause(LIMIT_POLL).await;
         }
     }
 

@@ -16,7 +16,10 @@ const LIVE: Duration = Duration::from_secs(60);
 /// A large fleet's routine samples wait for each other, since a commit costs more than a sample:
 /// this long for each that came in the last [`RATE_WINDOW`].
 const LINGER: Duration = Duration::from_micros(250);
-const LONGEST_LINGER: Duration = Duration::from_millis(250);
+const LONGEST_LINGER: Duration = Duration::from_millis(200);
+/// Agents sample on the same beats, a quarter of a second apart. The first of a beat waits this long
+/// for the rest, which is soon enough for each receipt to carry QUIC's own acknowledgement.
+const BEAT_SPREAD: Duration = Duration::from_millis(12);
 const RATE_WINDOW: Duration = Duration::from_secs(10);
 /// An interval's samples, with the start or end of an attempt.
 const ROUTINE_RECORDS: usize = 4;
@@ -48,6 +51,8 @@ pub(super) struct Lanes {
     /// Whether anything waits but routine samples.
     is_urgent: bool,
     last_batch: Instant,
+    /// When the first of those that wait came.
+    first_came: Instant,
     /// The deliveries of the last [`RATE_WINDOW`], as a decaying count.
     recent: f64,
 }
@@ -55,13 +60,19 @@ pub(super) struct Lanes {
 impl Lanes {
     pub(super) fn new(now: Instant) -> Self {
         let (live, backlog) = Default::default();
-        Self { live, backlog, is_urgent: false, last_batch: now, recent: 0.0 }
+        Self { live, backlog, is_urgent: false, last_batch: now, first_came: now, recent: 0.0 }
     }
 
-    pub(super) fn add(&mut self, parcel: Parcel) {
+    /// Says whether the next commit may be due sooner for it.
+    pub(super) fn add(&mut self, parcel: Parcel, now: Instant) -> bool {
+        let (was_empty, was_urgent) = (self.is_empty(), self.is_urgent);
+        if was_empty {
+            self.first_came = now;
+        }
         let is_live = parcel.is_live();
         self.is_urgent |= !is_live || !(1..=ROUTINE_RECORDS).contains(&parcel.records().len());
         if is_live { &mut self.live } else { &mut self.backlog }.push_back(parcel);
+        was_empty || self.is_urgent != was_urgent
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -71,7 +82,8 @@ impl Lanes {
     /// How long until the next commit, if anything waits for one.
     pub(super) fn due_in(&self, now: Instant) -> Option<Duration> {
         let linger = LINGER.mul_f64(if self.is_urgent { 0.0 } else { self.recent });
-        let due = self.last_batch + linger.min(LONGEST_LINGER);
+        let due = (self.last_batch + linger.min(LONGEST_LINGER))
+            .max(self.first_came + linger.min(BEAT_SPREAD));
         (!self.is_empty()).then(|| due.saturating_duration_since(now))
     }
 
@@ -126,7 +138,8 @@ mod tests {
             Self { lanes: Lanes::new(now), now, node, waiting: vec![] }
         }
 
-        fn add(&mut self, deliveries: usize, records: usize, start: Timestamp) {
+        /// Gives the times that the thread would be woken.
+        fn add(&mut self, deliveries: usize, records: usize, start: Timestamp) -> usize {
             let [total, idle, other, sleep] = [Energy::ZERO; 4];
             let (elapsed, quality) = (Duration::from_secs(1), Quality::Measured);
             let (span, shares, inputs) = (1, vec![], Inputs::default());
@@ -136,11 +149,14 @@ mod tests {
                 News::Records(vec![Record { number: 1, entry: Entry::Sample(sample) }; records]);
             let delivery =
                 Delivery { node: self.node, stream: StreamId(1), at: NOW, news, acknowledged: 0 };
+            let mut wakes = 0;
             for _ in 0..deliveries {
                 let (reply, receipt) = oneshot::channel();
                 self.waiting.push(receipt);
-                self.lanes.add(Parcel { delivery: delivery.clone(), reply });
+                let parcel = Parcel { delivery: delivery.clone(), reply };
+                wakes += usize::from(self.lanes.add(parcel, self.now));
             }
+            wakes
         }
 
         /// The numbers of live deliveries, and of others, in the next commit.
@@ -167,12 +183,16 @@ mod tests {
     fn only_routine_samples_linger_and_only_in_a_busy_pool() {
         let mut bench = Bench::new();
         assert_eq!(bench.lanes.due_in(bench.now), None);
-        bench.add(400, 1, NOW);
+        assert_eq!(bench.add(400, 1, NOW), 1);
         assert_eq!(bench.lanes.due_in(bench.now), Some(Duration::ZERO));
         bench.commit();
         bench.add(1, 1, NOW);
         assert_eq!(bench.lanes.due_in(bench.now), Some(Duration::from_millis(100)));
-        bench.add(1, 1, OLD);
+        bench.commit();
+        bench.now += Duration::from_millis(250);
+        bench.add(1, 1, NOW);
+        assert_eq!(bench.lanes.due_in(bench.now), Some(BEAT_SPREAD));
+        assert_eq!(bench.add(2, 1, OLD), 1);
         assert_eq!(bench.lanes.due_in(bench.now), Some(Duration::ZERO));
     }
 }

@@ -8,7 +8,7 @@ mod lanes;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use roost_link::Refusal;
@@ -25,6 +25,8 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 const SWEEP_PERIOD: Duration = Duration::from_secs(3600);
 /// A stream of calls, as from a fleet that is connecting, holds up a commit for no longer.
 const LONGEST_CALLS: Duration = Duration::from_millis(50);
+/// After holding the lock for this long, commit after commit, it lets other programs have a turn.
+const LONGEST_TURN: Duration = Duration::from_millis(50);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// Several times the longest wait for a lock: beyond it the thread, or its disk, has hung.
 const STALL: Duration = Duration::from_secs(30);
@@ -40,7 +42,8 @@ impl From<Unavailable> for Refusal {
 }
 
 enum Job {
-    Deliver(Parcel),
+    /// A commit may be due sooner than the thread thinks.
+    Wake,
     Call(Box<dyn FnOnce(&mut Ledger) + Send>),
     Stop,
 }
@@ -58,14 +61,20 @@ struct Shared {
 
 impl Shared {
     fn health(&self) -> MutexGuard<'_, Health> {
-        self.health.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.health)
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The async side's handle on the thread.
 #[derive(Clone)]
 pub(crate) struct WriterHandle {
     jobs: mpsc::Sender<Job>,
+    /// They end with the thread, and so does each wait for a receipt.
+    lanes: Weak<Mutex<Lanes>>,
     shared: Arc<Shared>,
 }
 
@@ -76,19 +85,29 @@ impl WriterHandle {
         let (ended, end) = oneshot::channel();
         let health = Mutex::new(Health { fault: None, tried: Instant::now() });
         let shared = Arc::new(Shared { health, stopping: AtomicBool::new(false) });
-        let writer = Writer { ledger, queue, shared: shared.clone() };
+        let lanes = Arc::new(Mutex::new(Lanes::new(Instant::now())));
+        let handle = Self { jobs, lanes: Arc::downgrade(&lanes), shared: shared.clone() };
+        let writer = Writer { ledger, queue, lanes, shared };
         std::thread::Builder::new().name("ledger".into()).spawn(move || {
             writer.run();
             let _ = ended.send(());
         })?;
-        Ok((Self { jobs, shared }, end))
+        Ok((handle, end))
     }
 
-    /// Ends once the delivery is durable, however long the ledger is locked or full.
-    pub(crate) async fn deliver(&self, delivery: Delivery) -> Result<Receipt, Unavailable> {
+    /// Queues it at once. The wait ends when it is durable, however long the ledger is locked or full.
+    pub(crate) fn deliver(
+        &self,
+        delivery: Delivery,
+    ) -> impl Future<Output = Result<Receipt, Unavailable>> + use<> {
         let (reply, receipt) = oneshot::channel();
-        self.jobs.send(Job::Deliver(Parcel { delivery, reply })).or(Err(Unavailable))?;
-        receipt.await.or(Err(Unavailable))
+        let add = |lanes: Arc<_>| {
+            Lanes::add(&mut lock(&lanes), Parcel { delivery, reply }, Instant::now())
+        };
+        if self.lanes.upgrade().is_some_and(add) {
+            let _ = self.jobs.send(Job::Wake);
+        }
+        async move { receipt.await.or(Err(Unavailable)) }
     }
 
     pub(crate) async fn call<T: Send + 'static>(
@@ -131,27 +150,30 @@ impl WriterHandle {
 struct Writer {
     ledger: Ledger,
     queue: mpsc::Receiver<Job>,
+    lanes: Arc<Mutex<Lanes>>,
     shared: Arc<Shared>,
 }
 
 impl Writer {
     fn run(mut self) {
-        let (mut lanes, mut swept, mut is_open) =
-            (Lanes::new(Instant::now()), Instant::now(), true);
-        while (is_open || !lanes.is_empty()) && !self.is_giving_up() {
+        let (mut swept, mut turn, mut is_open) = (Instant::now(), Duration::ZERO, true);
+        while (is_open || !lock(&self.lanes).is_empty()) && !self.is_giving_up() {
             let quiet = self.shared.health().tried.elapsed();
             let Some(wait) = HEARTBEAT.checked_sub(quiet) else {
                 self.persist(|ledger| ledger.heartbeat(clock::now()));
                 continue;
             };
-            let wait = lanes.due_in(Instant::now()).unwrap_or(wait);
-            is_open = is_open && self.take_jobs(&mut lanes, wait);
+            let wait = lock(&self.lanes).due_in(Instant::now()).unwrap_or(wait);
+            is_open = is_open && self.take_jobs(wait);
             let now = Instant::now();
-            if lanes.due_in(now).is_some_and(|wait| wait.is_zero() || !is_open) {
-                self.commit(lanes.next_batch(now));
-                if !lanes.is_empty() {
+            if lock(&self.lanes).due_in(now).is_some_and(|wait| wait.is_zero() || !is_open) {
+                let batch = lock(&self.lanes).next_batch(now);
+                self.commit(batch);
+                turn += now.elapsed();
+                if turn >= LONGEST_TURN && !lock(&self.lanes).is_empty() {
                     // A fleet's backlog must not keep `roost` from ever getting the lock.
                     std::thread::sleep(Ledger::LOCK_POLL * 2);
+                    turn = Duration::ZERO;
                 }
             }
             if swept.elapsed() >= SWEEP_PERIOD {
@@ -161,13 +183,13 @@ impl Writer {
         }
     }
 
-    /// Sorts the deliveries that have come, and answers the calls. False once it is told to stop.
-    fn take_jobs(&mut self, lanes: &mut Lanes, wait: Duration) -> bool {
+    /// Waits for a job, and answers the calls. False once it is told to stop.
+    fn take_jobs(&mut self, wait: Duration) -> bool {
         let mut job = self.queue.recv_timeout(wait);
         let began = Instant::now();
         loop {
             match job {
-                Ok(Job::Deliver(parcel)) => lanes.add(parcel),
+                Ok(Job::Wake) => {}
                 Ok(Job::Call(work)) => work(&mut self.ledger),
                 Err(RecvTimeoutError::Timeout) => return true,
                 Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return false,

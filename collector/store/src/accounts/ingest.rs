@@ -67,7 +67,9 @@ impl Ledger {
 }
 
 fn deliver_all(db: &Connection, collector: i64, deliveries: &[Delivery]) -> Result<Vec<Receipt>> {
-    deliveries.iter().try_for_each(|delivery| ask_ahead(db, delivery))?;
+    if db.sqlite().is_none() {
+        deliveries.iter().try_for_each(|delivery| ask_ahead(db, delivery))?;
+    }
     let mut changed = Changed::default();
     let receipts = deliveries.iter().map(|delivery| deliver(db, collector, delivery, &mut changed));
     let receipts = receipts.collect::<Result<_>>()?;
@@ -79,11 +81,12 @@ fn deliver_all(db: &Connection, collector: i64, deliveries: &[Delivery]) -> Resu
 fn ask_ahead(db: &Connection, delivery: &Delivery) -> Result<()> {
     Stream::ask_ahead(db, delivery.node, delivery.stream)?;
     let News::Records(records) = &delivery.news else { return Ok(()) };
-    let quarter = records.iter().find_map(|record| match &record.entry {
+    let mut quarters = Vec::from_iter(records.iter().filter_map(|record| match &record.entry {
         roost_model::Entry::Sample(sample) => Some(sample.start.quarter_hour()),
         _ => None,
-    });
-    quarter.map_or(Ok(()), |quarter| Sums::ask_ahead(db, delivery.node, quarter))
+    }));
+    quarters.dedup();
+    quarters.into_iter().try_for_each(|quarter| Sums::ask_ahead(db, delivery.node, quarter))
 }
 
 fn deliver(

@@ -52,7 +52,7 @@ pub fn beside_prometheus(run: &Run) -> Vec<Figure> {
     assert_same("the ledger", ledger.joules(), joules);
     prometheus.wait_for("sum(node_joules_total)", |found| (found / joules - 1.0).abs() < 1e-11);
     let figure = |what, unit, [roost, peer]: [f64; 2]| {
-        let (what, target) = (format!("{what} for {nodes} nodes"), Target::AtMost(0.5));
+        let (what, target) = (format!("{what} for {nodes} nodes"), Target::AtMost(0.25));
         Figure { what, unit, roost, peer_name: "Prometheus", peer, target }
     };
     vec![figure("CPU", "% of a core", cpu), figure("memory", "MB", memory)]

@@ -69,7 +69,7 @@ pub fn run(run: &Run) -> Vec<Figure> {
         Figure { what: what.to_owned(), unit, roost, peer_name: "a bare insert", peer, target }
     };
     vec![
-        figure("durable samples", "a second", &rates, Target::AtLeast(0.5)),
+        figure("durable samples", "a second", &rates, Target::AtLeast(0.8)),
         figure("CPU for a sample", "µs", &costs, Target::None),
     ]
 }

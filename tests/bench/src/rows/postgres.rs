@@ -57,15 +57,21 @@ pub fn run(run: &Run) -> Vec<Figure> {
         }));
     }
     ledgers.iter().for_each(|ledger| assert_same("the ledger", ledger.joules(), fleet.joules()));
-    let figure = |what: &str, seconds: &dyn Fn(usize) -> f64| {
+    let figure = |what: &str, seconds: &dyn Fn(usize) -> f64, target| {
         let [roost, peer] = [0, 1].map(|side| f64::from(nodes) / seconds(side));
         let (what, unit, peer_name) = (what.to_owned(), "a second", "Roost on SQLite");
-        Figure { what, unit, roost, peer_name, peer, target: Target::None }
+        Figure { what, unit, roost, peer_name, peer, target }
     };
     vec![
-        figure("durable samples on PostgreSQL", &|side| {
-            median(times.iter().map(|pair| pair[side]))
-        }),
-        figure("attempts begun on PostgreSQL", &|side| times[0][side] / ATTEMPTS as f64),
+        figure(
+            "durable samples on PostgreSQL",
+            &|side| median(times.iter().map(|pair| pair[side])),
+            Target::AtLeast(0.5),
+        ),
+        figure(
+            "attempts begun on PostgreSQL",
+            &|side| times[0][side] / ATTEMPTS as f64,
+            Target::None,
+        ),
     ]
 }

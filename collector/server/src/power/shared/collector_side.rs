@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use roost_link::CollectorMessage;
 use roost_model::power::{PowerStatus, RestrictionStatus};
 use roost_model::{NodeFacts, NodeName};
 use roost_store::collectors::{CollectorId, Recipient};
@@ -11,7 +10,7 @@ use tokio::sync::mpsc;
 
 use super::letters::{Heard, Order, ROUND, Report, collect, post};
 use crate::leader::Lead;
-use crate::power::{ConnectionId, News};
+use crate::power::{ConnectionId, News, Outbox};
 use crate::writer::WriterHandle;
 
 struct Held {
@@ -19,7 +18,7 @@ struct Held {
     facts: NodeFacts,
     status: Option<Heard<PowerStatus>>,
     restricted: Option<Heard<RestrictionStatus>>,
-    outbox: mpsc::Sender<CollectorMessage>,
+    outbox: Outbox,
 }
 
 #[derive(Default)]
@@ -53,7 +52,7 @@ pub(super) async fn run(
         for (_, order) in collect(&writer, view.term, Recipient::Collector(id), &mut read).await {
             let Some(Order(node, connection, message)) = order else { continue };
             // A full outbox belongs to a dead connection, and both sides' timeouts cover a loss.
-            connections.on(&node, connection).map(|held| held.outbox.try_send(message));
+            connections.on(&node, connection).map(|held| held.outbox.try_send(Box::new(message)));
         }
     }
 }

@@ -50,13 +50,13 @@ fn news(change: Change<CollectorId>, outgoing: &Outgoing) -> News {
 
 /// Ends when the planner lets go of the connection.
 async fn address(
-    mut messages: mpsc::Receiver<CollectorMessage>,
+    mut messages: mpsc::Receiver<Box<CollectorMessage>>,
     node: NodeName,
     (collector, connection): (CollectorId, u64),
     outgoing: Outgoing,
 ) {
     while let Some(message) = messages.recv().await {
-        let order = Order(node.clone(), connection, message);
+        let order = Order(node.clone(), connection, *message);
         let _ = outgoing.send((Recipient::Collector(collector), order));
     }
 }
