@@ -11,7 +11,7 @@ use crate::{
     Condor, Daemon, Host, Job, JobSpec, Login, Subnet, User, binary, condor_config, eventually,
 };
 
-const PROGRAMS: [&str; 3] = ["roost", "roost-agent", "roost-collector"];
+const PROGRAMS: [&str; 4] = ["roost", "roost-agent", "roost-wait", "roost-collector"];
 
 /// What a host is to be.
 #[derive(Debug, Clone)]

@@ -48,6 +48,11 @@ impl Alarm {
         self.nudges.clone()
     }
 
+    /// Can be read once a watched file has changed, for another program to wait on.
+    pub fn changes(&self) -> Option<OwnedFd> {
+        self.files.as_ref()?.try_clone().ok()
+    }
+
     pub fn can_watch(&self) -> bool {
         self.files.is_some()
     }
@@ -55,6 +60,11 @@ impl Alarm {
     /// Rings when something appears in the folder. Says whether it will.
     pub fn watch_folder(&self, path: &Path) -> bool {
         self.watch(path, WatchFlags::CREATE | WatchFlags::MOVED_TO)
+    }
+
+    /// The same, and when something leaves it.
+    pub fn watch_contents(&self, path: &Path) -> bool {
+        self.watch(path, WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::DELETE)
     }
 
     /// Rings when the file that is now at `path` is written to.

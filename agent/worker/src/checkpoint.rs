@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use roost_model::{AttemptId, Splitter};
+use roost_model::{AttemptId, Splitter, SplitterProgress};
 use roost_program::Failure;
 use serde::{Deserialize, Serialize};
 
@@ -24,10 +24,46 @@ pub struct Checkpoint<'a> {
     pub absence: Option<Absence>,
 }
 
+/// What has changed since a checkpoint. It is a tenth of one's size, and most samples need no more.
+#[derive(Serialize, Deserialize)]
+pub struct Progress {
+    reading: Reading,
+    splitter: SplitterProgress,
+    condor: Option<condor::Progress>,
+}
+
 impl Checkpoint<'_> {
     pub fn load(spool: &mut Spool, data_dir: &Path) -> Result<Option<Self>, Failure> {
-        spool.checkpoint().map_err(|error| {
+        spool.checkpoint_with(Self::advance).map_err(|error| {
             Failure::failed(format!("cannot read {}: {error}", Spool::path(data_dir).display()))
         })
+    }
+
+    pub fn into_owned(self) -> Checkpoint<'static> {
+        let Self { clock, reading, splitter, condor, local, absence } = self;
+        let (clock, splitter) = (Cow::Owned(clock.into_owned()), Cow::Owned(splitter.into_owned()));
+        let condor = condor.map(|condor| Cow::Owned(condor.into_owned()));
+        Checkpoint { clock, reading, splitter, condor, local, absence }
+    }
+
+    /// `None` if more has changed since `earlier` than a [`Progress`] holds.
+    pub fn progress_since(&self, earlier: &Checkpoint<'_>) -> Option<Progress> {
+        let Self { clock, reading, splitter, condor, local, absence } = self;
+        let condor = match condor {
+            Some(condor) => Some(condor.progress_since(earlier.condor.as_ref()?)?),
+            None => None,
+        };
+        let splitter = splitter.progress_since(&earlier.splitter)?;
+        let is_same =
+            **clock == *earlier.clock && (*local, *absence) == (earlier.local, earlier.absence);
+        is_same.then_some(Progress { reading: *reading, splitter, condor })
+    }
+
+    fn advance(&mut self, Progress { reading, splitter, condor }: Progress) {
+        self.reading = reading;
+        self.splitter.to_mut().advance(splitter);
+        if let Some((saved, progress)) = self.condor.as_mut().zip(condor) {
+            saved.to_mut().advance(progress);
+        }
     }
 }

@@ -12,7 +12,7 @@ use roost_program::service::{self, Watchdog};
 use roost_program::table::{Format, print_text};
 use roost_program::{Failure, logging};
 
-use crate::condor::{drop_in, machine_ad};
+use crate::condor::{drop_in, feed};
 use crate::config::{self, File};
 use crate::outbox::FLUSH_TIMEOUT;
 use crate::restrict::{self, holder};
@@ -169,9 +169,7 @@ impl Args {
                 let hold = if release { holder::release } else { holder::run };
                 hold(&file.meters, file.data_dir.as_deref())?
             }
-            Some(Command::CondorFeed) => {
-                machine_ad::feed(file.data_dir()).map_err(Failure::failed)?
-            }
+            Some(Command::CondorFeed) => feed::run(file.data_dir()).map_err(Failure::failed)?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -42,8 +42,9 @@ impl LocalJobs {
         started: impl FnOnce(u32),
     ) -> io::Result<ExitStatus> {
         let processes = Processes::new("/proc");
-        let reaped =
-            || processes.read(std::process::id()).map(|own| own.reaped_cpu).unwrap_or_default();
+        let reaped = || {
+            processes.read(std::process::id()).map(|own| own.state.reaped_cpu).unwrap_or_default()
+        };
         let (before, at) = (reaped(), clock::uptime());
         let mut child = command.spawn()?;
         self.tell(Event::Started {

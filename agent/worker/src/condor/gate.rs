@@ -88,7 +88,8 @@ fn is_running(name: &str) -> bool {
         let pids = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
         pids.is_some_and(|pids| pids.split_whitespace().count() > 1)
     };
-    let mut named = processes.all().filter(|process| process.name == name && !process.is_zombie);
+    let mut named =
+        processes.all().filter(|process| process.name == name && !process.state.is_zombie);
     named.any(|process| !is_nested(process.id.pid))
 }
 

@@ -1,31 +1,24 @@
 //! Roost's attributes in the machine ad. The agent writes them to a file, and a cron job of the
 //! startd's passes them on, so the agent needs no right over HTCondor.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use roost_condor::Tool;
 use roost_link::Settings;
 use roost_model::power::Restriction;
 use roost_model::{NodeFacts, Timestamp};
 use roost_program::files;
 
 use super::restraint::{self, Restraint};
-use crate::alarm::Alarm;
-use crate::clock;
 
-const FILE: &str = "machine.ad";
+pub(super) const FILE: &str = "machine.ad";
 pub const CLOSED_UNTIL: &str = "RoostClosedUntil";
 /// Not an attribute, but what the next agent and the feed need to know of restrictions, in JSON.
 const RESTRAINT: &str = "RoostRestraint";
-const ANNOUNCED: &str = "RoostAnnounced";
+pub(super) const ANNOUNCED: &str = "RoostAnnounced";
 const UNDEFINED: &str = "undefined";
-/// How often the feed looks for a data directory that does not exist yet.
-const RETRY: Duration = Duration::from_secs(5);
-/// Once it hears of every change, how often it looks whether its startd was killed.
-const QUIET: Duration = Duration::from_secs(60);
 
 /// The figures are those at full load, so that a machine does not look efficient by being idle.
 fn attributes(facts: &NodeFacts, &Settings { pue, hs23 }: &Settings) -> String {
@@ -86,7 +79,12 @@ impl MachineAd {
     }
 
     pub fn set_figures(&self, facts: &NodeFacts, settings: &Settings) -> io::Result<()> {
-        self.change(|contents| contents.figures = attributes(facts, settings))
+        let figures = attributes(facts, settings);
+        let is_written = |it: &Contents| it.figures == figures && !it.is_unwritten;
+        if is_written(&self.contents()) && self.file.exists() {
+            return Ok(());
+        }
+        self.change(|contents| contents.figures = figures)
     }
 
     /// Closes the node until this many seconds after 1970; 0 opens it. The pool is not told: an
@@ -146,51 +144,23 @@ impl MachineAd {
     }
 }
 
-/// Prints the attributes whenever they change, until the startd goes away.
-pub fn feed(data_dir: &Path) -> io::Result<()> {
-    let (alarm, startd) = (Alarm::new()?, std::os::unix::process::parent_id());
-    let mut printed = String::new();
-    while std::os::unix::process::parent_id() == startd {
-        let is_watched = alarm.watch_folder(data_dir);
-        let text = std::fs::read_to_string(data_dir.join(FILE)).unwrap_or_default();
-        // Whoever can write the file may close and pause the node, but can give it only numbers.
-        let lost = restraint_in(&text).lost.attribute();
-        let ours = text.lines().filter(|line| is_ours(line)).flat_map(|line| [line, "\n"]);
-        let text: String = ours.chain([lost.as_str()]).collect();
-        if text != printed {
-            let is_news = without(&text, &[CLOSED_UNTIL]) != without(&printed, &[CLOSED_UNTIL]);
-            writeln!(io::stdout().lock(), "{text}- update:{is_news}")?;
-            let announced = value(&text, ANNOUNCED);
-            if let Some(time) = announced.filter(|_| announced != value(&printed, ANNOUNCED)) {
-                force_update(format!("{ANNOUNCED} = {time}\n\n"));
-            }
-            printed = text;
-        }
-        alarm.wait_until(clock::uptime() + if is_watched { QUIET } else { RETRY })?;
-    }
-    Ok(())
-}
-
-/// Before 24.0.18 and 25.0.8 the startd ignores `update:true`. Any change made by this tool has it
-/// update the pool, with none of a reconfiguration's effects. It needs the WRITE right.
-fn force_update(attribute: String) {
-    // On a thread, so that a slow tool never delays a closing.
-    let _ = std::thread::Builder::new().spawn(|| {
-        if let Err(error) = Tool::new("condor_update_machine_ad").stdin(attribute).run() {
-            tracing::warn!("the pool may not see this node until its next update: {error}");
-        }
-    });
+/// The attributes that the file's `text` stands for. Whoever can write it may close and pause the
+/// node, but can give it only numbers.
+pub(super) fn for_startd(text: &str) -> String {
+    let lost = restraint_in(text).lost.attribute();
+    let ours = text.lines().filter(|line| is_ours(line)).flat_map(|line| [line, "\n"]);
+    ours.chain([lost.as_str()]).collect()
 }
 
 fn restraint_in(text: &str) -> Restraint {
     value(text, RESTRAINT).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
-fn value<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+pub(super) fn value<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" = "))
 }
 
-fn without(text: &str, names: &[&str]) -> String {
+pub(super) fn without(text: &str, names: &[&str]) -> String {
     let is_kept = |line: &&str| names.iter().all(|name| value(line, name).is_none());
     text.split_inclusive('\n').filter(is_kept).collect()
 }

@@ -1,10 +1,12 @@
 //! Asks the startd whether its policy heeds the closure and the pause in the machine ad.
 
+use std::path::Path;
+
 use roost_condor::Ad;
 
 use super::gate;
 use super::restraint::PAUSED_UNTIL;
-use super::survey::{Paths, configurations, slots};
+use super::survey::{Paths, Stamp, configurations, slots};
 
 /// Each has a twin for vanilla jobs, which replaces it where the site has set one.
 const POLICY: [&str; 4] = ["WANT_SUSPEND", "SUSPEND", "CONTINUE", "PREEMPT"];
@@ -41,9 +43,34 @@ fn settings() -> impl Iterator<Item = String> {
     POLICY.into_iter().flat_map(|name| [name.to_owned(), format!("{name}_VANILLA")])
 }
 
-/// Blocks.
-pub fn ask() -> Obedience {
-    let Some(address) = Paths::find().ok().and_then(|paths| paths.startd_address()) else {
+/// The startd, as it was when it was last asked.
+#[derive(Default)]
+pub struct Startd {
+    paths: Paths,
+    stamp: Stamp,
+}
+
+impl Startd {
+    /// Blocks.
+    pub fn ask(&mut self) -> Obedience {
+        self.paths = Paths::find().unwrap_or_default();
+        self.stamp = self.paths.stamp();
+        ask(&self.paths)
+    }
+
+    /// Whether it has started, stopped or been reconfigured since.
+    pub fn has_changed(&self) -> bool {
+        self.paths.stamp() != self.stamp
+    }
+
+    /// The folder in which that shows, if HTCondor has named one.
+    pub fn folder(&self) -> Option<&Path> {
+        self.paths.address.as_ref()?.parent()
+    }
+}
+
+fn ask(paths: &Paths) -> Obedience {
+    let Some(address) = paths.startd_address() else {
         return Obedience { closes: Err(Unable::NoStartd), pauses: Err(Unable::NoStartd) };
     };
     let slots = slots(&address, gate::ATTRIBUTES).or(Err(Unable::NoStartd));

@@ -31,7 +31,7 @@ pub fn only_startd(processes: &Processes) -> Option<ProcessId> {
 
 /// Only the startd can give a process the startd as its parent, so no job can forge one.
 pub fn starters(processes: &Processes, startd: ProcessId) -> impl Iterator<Item = ProcessId> {
-    let children = processes.kin(startd).filter(move |child| child.parent == startd.pid);
+    let children = processes.kin(startd).filter(move |child| child.state.parent == startd.pid);
     children.filter(|child| child.name == STARTER).map(|starter| starter.id)
 }
 

@@ -1,5 +1,6 @@
 //! Asks HTCondor's tools where the startd keeps its files, and what its slots are running.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,6 +8,14 @@ use roost_condor::{Ad, PROJECT_ATTRIBUTE, Tool, ToolError, config_values};
 use serde::{Deserialize, Serialize};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
+/// How often a startd is asked again when its [`Stamp`] has not changed. A run of one of HTCondor's
+/// tools takes the CPU time of twenty samples.
+pub const SELDOM: Duration = Duration::from_secs(4 * 3600);
+
+/// Changes whenever the startd starts, stops or is reconfigured, since it then replaces or removes
+/// the file that holds its address.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Stamp(Option<(u64, i64, i64)>);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Paths {
@@ -28,6 +37,11 @@ impl Paths {
     /// The attribute that holds a job's project.
     pub fn project(&self) -> &str {
         self.project.as_deref().unwrap_or(PROJECT_ATTRIBUTE)
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        let file = self.address.as_ref().and_then(|file| file.metadata().ok());
+        Stamp(file.map(|file| (file.ino(), file.mtime(), file.mtime_nsec())))
     }
 
     /// The running startd's address. It changes whenever the startd's master is restarted.

@@ -1,6 +1,5 @@
 //! Decides when to read the startd's files and ask it questions, and feeds the tracker.
 
-use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, UNIX_EPOCH};
 
 use roost_condor::ToolError;
@@ -9,18 +8,18 @@ use roost_program::logging::Warning;
 use serde::{Deserialize, Serialize};
 
 use super::ads::{Ended, SLOT_ATTRIBUTES, Slots};
+use super::asking::{Asking, LAST_RETRY};
 use super::history::Cursor;
 use super::starters::{find_startd, only_startd};
-use super::survey::{self, Paths};
-use super::tracker::Tracker;
+use super::survey::{self, Paths, SELDOM, Stamp};
+use super::tracker::{Progress, Tracker};
 use crate::alarm::Alarm;
 use crate::view::View;
 
-/// How often the configuration and the slots are read again with no other reason to.
+/// How often the configuration and the slots are read again while no startd is seen running.
 const REFRESH: Duration = Duration::from_secs(900);
-/// The bounds of the wait before an unanswered question is put again.
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LAST_RETRY: Duration = Duration::from_secs(60);
+/// A startd has run its benchmarks by this long after its start, and is asked once more then.
+const SETTLING: Duration = Duration::from_secs(60);
 
 /// What must outlive the agent for no attempt to be lost or doubled.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -39,6 +38,22 @@ impl Saved {
     pub fn rebooted(&mut self) {
         self.tracker.rebooted();
     }
+
+    /// `None` if more than the attempts' counters has changed since `earlier`.
+    pub fn progress_since(&self, earlier: &Self) -> Option<Progress> {
+        self.tracker
+            .progress_since(&earlier.tracker)
+            .filter(|_| self.lasting() == earlier.lasting())
+    }
+
+    pub fn advance(&mut self, progress: Progress) {
+        self.tracker.advance(progress);
+    }
+
+    fn lasting(&self) -> impl PartialEq {
+        let Self { paths, cursor, machine, cores, mib_per_core, kflops, hs23, tracker: _ } = self;
+        (paths, cursor, machine, cores, mib_per_core, kflops, hs23)
+    }
 }
 
 pub struct Worker {
@@ -49,64 +64,14 @@ pub struct Worker {
     /// The startd that last answered: its address, and its pid where the drop-in publishes it.
     answered: Option<(String, Option<u32>)>,
     address: Option<String>,
+    stamp: Stamp,
+    /// [`SETTLING`] after the stamp last changed.
+    settled: Moment,
     /// What has been read and not yet passed to the tracker.
     ended: Vec<Ended>,
     answer: Option<(Moment, Slots)>,
     history_warning: Warning,
     hidden_warning: Warning,
-}
-
-/// A question that is put again and again, less often while it stays unanswered.
-struct Asking<T> {
-    question: Option<Receiver<Result<T, ToolError>>>,
-    asked: Option<Moment>,
-    retry: Duration,
-    warning: Warning,
-}
-
-impl<T: Send + 'static> Asking<T> {
-    fn new() -> Self {
-        Self { question: None, asked: None, retry: FIRST_RETRY, warning: Warning::default() }
-    }
-
-    fn take_answer(&mut self) -> Option<Result<T, String>> {
-        let answer = match self.question.as_ref()?.try_recv() {
-            Ok(answer) => answer.map_err(|error| error.to_string()),
-            Err(TryRecvError::Empty) => return None,
-            Err(TryRecvError::Disconnected) => Err("no thread could ask".to_owned()),
-        };
-        self.question = None;
-        Some(answer)
-    }
-
-    /// When to ask next, unless an answer is on its way.
-    fn due(&self, is_needed: bool) -> Option<Moment> {
-        let wait = if is_needed { self.retry } else { REFRESH };
-        self.question.is_none().then(|| self.asked.map_or(Moment::ZERO, |asked| asked + wait))
-    }
-
-    /// Asks on a thread of its own, so that a hung startd never stalls sampling.
-    fn ask(
-        &mut self,
-        now: Moment,
-        alarm: &Alarm,
-        ask: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
-    ) {
-        let ((answer, answered), nudge) = (mpsc::channel(), alarm.nudge());
-        // A thread that cannot start drops its sender, which reads as a failure.
-        let _ = std::thread::Builder::new().name("ask-condor".into()).spawn(move || {
-            let _ = answer.send(ask());
-            nudge.send();
-        });
-        self.question = Some(answered);
-        (self.asked, self.retry) = (Some(now), LAST_RETRY.min(self.retry * 2));
-    }
-
-    fn start_over(&mut self) {
-        if self.question.is_none() {
-            (self.asked, self.retry) = (None, FIRST_RETRY);
-        }
-    }
 }
 
 impl Worker {
@@ -118,6 +83,8 @@ impl Worker {
             slots: Asking::new(),
             answered: None,
             address: None,
+            stamp: Stamp::default(),
+            settled: now + SETTLING,
             ended: Vec::new(),
             answer: None,
             history_warning: Warning::default(),
@@ -133,6 +100,7 @@ impl Worker {
                 .warning
                 .raise(format_args!("cannot read HTCondor's configuration: {error}")),
         }
+        worker.stamp = worker.saved.paths.stamp();
         worker
     }
 
@@ -232,7 +200,17 @@ impl Worker {
     }
 
     fn ask(&mut self, now: Moment, alarm: &Alarm) {
-        let address = self.saved.paths.startd_address();
+        let stamp = self.saved.paths.stamp();
+        let address = match &self.address {
+            Some(address) if stamp == self.stamp => Some(address.clone()),
+            _ => self.saved.paths.startd_address(),
+        };
+        // An answer that is on its way may be from before the change.
+        if stamp != self.stamp && self.paths.question.is_none() && self.slots.question.is_none() {
+            (self.stamp, self.settled) = (stamp, now + SETTLING);
+            self.paths.start_over();
+            self.slots.start_over();
+        }
         if address != self.address || self.saved.tracker.newest_doubt(now) > self.slots.asked {
             self.slots.start_over();
         }
@@ -245,7 +223,7 @@ impl Worker {
             let ask = move || Ok(Slots::from_ads(&survey::slots(&address, &wanted)?, &project));
             self.slots.ask(now, alarm, ask);
         }
-        if self.paths.due(!self.is_installed()).is_some_and(|due| due <= now) {
+        if self.paths.due(!self.is_installed(), self.refresh()).is_some_and(|due| due <= now) {
             self.paths.ask(now, alarm, Paths::find);
         }
     }
@@ -254,7 +232,14 @@ impl Worker {
         let is_stranger =
             self.answered.as_ref().map(|(address, _)| address) != self.address.as_ref();
         self.address.as_ref()?;
-        self.slots.due(is_stranger || self.saved.tracker.newest_doubt(now).is_some())
+        let is_needed = is_stranger || self.saved.tracker.newest_doubt(now).is_some();
+        let due = self.slots.due(is_needed, self.refresh())?;
+        Some(if self.slots.asked < Some(self.settled) { due.min(self.settled) } else { due })
+    }
+
+    fn refresh(&self) -> Duration {
+        let is_well = self.saved.tracker.startd().is_some() && !self.slots.warning.is_raised();
+        if is_well { SELDOM } else { REFRESH }
     }
 
     /// When to look again, if that must be sooner than the next sample.

@@ -89,16 +89,27 @@ impl Cgroup {
             } else {
                 return None;
             };
-            candidates.into_iter().find(|cgroup| cgroup.cpu().is_some())
+            candidates.into_iter().find(|cgroup| {
+                fs::read_to_string(cgroup.file()).is_ok_and(|text| cgroup.count(&text).is_some())
+            })
         })
     }
 
-    pub fn cpu(&self) -> Option<Duration> {
+    /// Its count. `root` is the first process of the attempt that it holds.
+    pub fn cpu(&self, processes: &Processes, root: ProcessId) -> Option<Duration> {
+        processes.followed().cgroup(root, self.file(), |text| self.count(text))
+    }
+
+    fn file(&self) -> &Path {
+        let (Self::V1(file) | Self::V2(file)) = self;
+        file
+    }
+
+    fn count(&self, text: &str) -> Option<Duration> {
         let micros = match self {
-            Self::V1(file) => fs::read_to_string(file).ok()?.trim().parse::<u64>().ok()? / 1000,
-            Self::V2(file) => {
-                let stat = fs::read_to_string(file).ok()?;
-                stat.lines().find_map(|line| line.strip_prefix("usage_usec "))?.parse().ok()?
+            Self::V1(_) => text.trim().parse::<u64>().ok()? / 1000,
+            Self::V2(_) => {
+                text.lines().find_map(|line| line.strip_prefix("usage_usec "))?.parse().ok()?
             }
         };
         Some(Duration::from_micros(micros))

@@ -5,7 +5,7 @@ use roost_meters::{clocks, hardware_model};
 use roost_program::Findings;
 
 use super::{Route, offer};
-use crate::condor::obedience::{self, Unable};
+use crate::condor::obedience::{Startd, Unable};
 use crate::config::File;
 
 pub fn examine(file: &File, findings: &mut Findings) {
@@ -36,7 +36,7 @@ pub fn examine(file: &File, findings: &mut Findings) {
         (count, Ok(())) => findings.ok("gpu-limit", format_args!("it can be set on {count}")),
         (_, Err(why)) => findings.warn("gpu-limit", why, "mend that, or no GPU can be slowed"),
     }
-    match obedience::ask().pauses {
+    match Startd::default().ask().pauses {
         Ok(()) => findings.ok("pause", "the startd can pause jobs, if a limit is allowed to"),
         // The startd's own check has said so.
         Err(Unable::NoStartd | Unable::NotClosed) => {}

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -16,6 +17,7 @@ use roost_program::logging::Warning;
 
 use super::{Event, Helper, Route, offer};
 use crate::Settings;
+use crate::alarm::{Alarm, Nudge};
 use crate::clock::since_boot;
 use crate::condor::machine_ad::MachineAd;
 use crate::outbox::{Outbox, RestrictionReport};
@@ -35,12 +37,14 @@ impl Restrictor {
         let (events, received) = mpsc::channel();
         let route =
             Route::new(&settings.meters, settings.sleep.run_dir(), Some(&settings.data_dir));
-        let node = (settings.meters.clone(), route.clone(), settings.data_dir.clone());
-        let (shared, offers) =
-            ((outbox.facts.subscribe(), outbox.own_curve.clone()), events.clone());
+        let model = outbox.facts.borrow().hardware.clone();
+        let node = (settings.meters.clone(), route.clone(), settings.data_dir.clone(), model);
+        let (alarm, offers) = (Alarm::new()?, events.clone());
+        let reliance = (Arc::new(AtomicBool::new(false)), alarm.nudge());
+        let shared = (reliance.0.clone(), outbox.own_curve.clone());
         thread::Builder::new()
             .name("offer".into())
-            .spawn(move || offer::watch(node, shared, &offers))?;
+            .spawn(move || offer::watch(node, shared, &alarm, &offers))?;
         let driver = Driver {
             helper: Helper::new(route.clone()),
             route,
@@ -48,6 +52,7 @@ impl Restrictor {
             ad,
             lease: RestrictionLease::default(),
             offer: None,
+            reliance,
             curve: None,
             fault: None,
             asked: None,
@@ -55,7 +60,7 @@ impl Restrictor {
             warnings: Default::default(),
         };
         let thread =
-            thread::Builder::new().name("restrict".into()).spawn(move || driver.run(&received))?;
+            thread::Builder::new().name("restrict".into()).spawn(move || driver.run(received))?;
         Ok(Self(events, thread))
     }
 
@@ -78,6 +83,8 @@ struct Driver {
     lease: RestrictionLease,
     /// `None` until the node has been looked over.
     offer: Option<Offer>,
+    /// Whether the node is closed or paused, and the way to tell the thread that makes the offer.
+    reliance: (Arc<AtomicBool>, Nudge),
     curve: Option<ClockCurve>,
     /// The last change that failed, and when.
     fault: Option<(Outcome, Moment)>,
@@ -89,14 +96,13 @@ struct Driver {
 }
 
 impl Driver {
-    fn run(mut self, events: &Receiver<Event>) {
+    fn run(mut self, events: Receiver<Event>) {
         loop {
             self.follow();
             let now = since_boot();
             let end = self.lease.ends().filter(|_| !self.told.is_none());
-            match events
-                .recv_timeout(end.map_or(CHECK_EVERY, |end| end.since(now).min(CHECK_EVERY)))
-            {
+            let wait = end.map_or(CHECK_EVERY, |end| end.since(now).min(CHECK_EVERY));
+            match events.recv_timeout(if self.is_at_rest(now) { Duration::MAX } else { wait }) {
                 Ok(Event::Order(order)) => self.lease.order(order, since_boot()),
                 Ok(Event::Curve(curve)) => self.curve = curve,
                 Ok(Event::Offer(offer)) => self.offer = Some(offer),
@@ -106,12 +112,24 @@ impl Driver {
         }
         self.lease = RestrictionLease::default();
         self.follow();
+        // So that it finds nobody listening.
+        drop(events);
+        self.reliance.1.send();
+    }
+
+    /// Whether only an event can give it anything to do.
+    fn is_at_rest(&self, now: Moment) -> bool {
+        self.told.is_none()
+            && self.lease.in_force(now).is_none()
+            && self.fault.is_none()
+            && !(self.warnings.0.is_raised() || self.warnings.1.is_raised())
+            && *self.outbox.pace.borrow() == Pace::FULL
     }
 
     /// The offer, less what has lately failed.
-    fn offer(&self, now: Moment) -> Option<Offer> {
+    fn offer(&self) -> Option<Offer> {
         let mut offer = self.offer.clone()?;
-        if let Some((fault, _)) = self.fault.as_ref().filter(|(_, at)| now < *at + FAULT_STANDS) {
+        if let Some((fault, _)) = &self.fault {
             offer.clocks = fault.clock.clone().and(offer.clocks);
             offer.gpus.retain(|_| fault.gpus.is_ok());
         }
@@ -119,11 +137,12 @@ impl Driver {
     }
 
     fn status(&self, now: Moment) -> Option<RestrictionStatus> {
-        Some(self.lease.status(&self.offer(now)?, now))
+        Some(self.lease.status(&self.offer()?, now))
     }
 
     fn follow(&mut self) {
         let now = since_boot();
+        self.fault.take_if(|(_, at)| now >= *at + FAULT_STANDS);
         let wanted = |driver: &Self| driver.status(now).map(|it| it.in_force).unwrap_or_default();
         // Whatever fails leaves the offer, and is put back, since it may be half done.
         while !self.set_clocks(wanted(self), now) {}
@@ -133,6 +152,10 @@ impl Driver {
                 true => tracing::info!("the node's restriction is lifted"),
                 false => tracing::info!("the node is held to: {held}"),
             }
+        }
+        let relies = held.is_closed || held.is_paused;
+        if self.reliance.0.swap(relies, Ordering::AcqRel) != relies {
+            self.reliance.1.send();
         }
         let pace = self.pace(held);
         if self.outbox.pace.send_if_modified(|told| std::mem::replace(told, pace) != pace) {
@@ -180,7 +203,7 @@ impl Driver {
         let gpus = restriction.gpu_watts.map_or(Ok(()), |_| outcome.gpus);
         let Err(why) = clock.as_ref().and(gpus.as_ref()) else { return true };
         tracing::warn!("the node cannot be slowed: {why}");
-        let earlier = self.fault.take().filter(|(_, at)| now < *at + FAULT_STANDS);
+        let earlier = self.fault.take();
         let earlier = earlier.map_or(Outcome { clock: Ok(()), gpus: Ok(()) }, |(fault, _)| fault);
         let fault = Outcome { clock: clock.and(earlier.clock), gpus: gpus.and(earlier.gpus) };
         self.fault = Some((fault, now));

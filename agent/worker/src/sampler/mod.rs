@@ -62,6 +62,8 @@ pub struct Sampler {
     next_interfaces: Moment,
     benchmark: Option<Receiver<u64>>,
     journal: Journal,
+    /// The spool's, if the last attempt to write one succeeded.
+    checkpoint: Option<Checkpoint<'static>>,
     warning: Warning,
 }
 
@@ -104,6 +106,7 @@ impl Sampler {
         }
         self.look(true).map_err(proc_failure)?;
         self.settle(self.clock.now());
+        self.checkpoint = None;
         self.save();
         self.meters.save();
         match self.journal.is_saved() {
@@ -216,19 +219,29 @@ impl Sampler {
     }
 
     fn save(&mut self) {
-        let checkpoint = |splitter: &Splitter| {
-            serde_json::to_string(&Checkpoint {
-                clock: Cow::Borrowed(&self.clock),
-                reading: self.reading.0,
-                splitter: Cow::Borrowed(splitter),
-                condor: self.source.worker().map(|worker| Cow::Borrowed(&worker.saved)),
-                local: self.source.local().and_then(Local::running),
-                absence: self.rest.absence,
-            })
-        };
-        let mut spool = self.outbox.spool();
-        let saved = self.journal.save(&mut spool, &mut self.splitter, &self.clock, checkpoint);
-        self.outbox.written.send_replace(spool.last());
+        let (mut spool, worker) = (self.outbox.spool(), self.source.worker());
+        let (clock, reading, absence) = (&self.clock, self.reading.0, self.rest.absence);
+        let (condor, local) =
+            (worker.map(|worker| &worker.saved), self.source.local().and_then(Local::running));
+        // A macro, since no closure can say that what it gives borrows from what it takes.
+        macro_rules! checkpoint {
+            ($splitter:expr) => {{
+                let (clock, splitter) = (Cow::Borrowed(clock), Cow::Borrowed($splitter));
+                let condor = condor.map(Cow::Borrowed);
+                Checkpoint { clock, reading, splitter, condor, local, absence }
+            }};
+        }
+        let earlier = self.checkpoint.as_ref();
+        let progress = earlier.and_then(|it| checkpoint!(&self.splitter).progress_since(it));
+        let mut saved = Ok(());
+        if !progress.is_some_and(|progress| self.journal.save_progress(&mut spool, &progress)) {
+            let whole = |splitter: &Splitter| serde_json::to_string(&checkpoint!(splitter));
+            saved = self.journal.save(&mut spool, &mut self.splitter, clock, whole);
+            self.checkpoint = saved.is_ok().then(|| checkpoint!(&self.splitter).into_owned());
+        }
+        let last = spool.last();
+        drop(spool);
+        self.outbox.written.send_replace(last);
         match saved {
             Ok(()) => self.warning.clear("the spool can be written again"),
             Err(error) => self.warning.raise(format_args!(

@@ -108,6 +108,7 @@ impl Sampler {
             clock,
             benchmark,
             journal: Journal::default(),
+            checkpoint: None,
             warning: Warning::default(),
         };
         sampler.look(true).map_err(proc_failure)?;

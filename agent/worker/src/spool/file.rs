@@ -9,7 +9,9 @@ use roost_link::CodecError;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
+/// A sample of 64 attempts would have a page of the usual size to itself.
+pub const PAGE_BYTES: u64 = 8192;
 
 /// Why the spool cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -64,16 +66,19 @@ pub fn open(path: &Path) -> Result<Connection, SpoolError> {
         return Err(SpoolError::Newer(version));
     }
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    database.pragma_update(None, "page_size", PAGE_BYTES)?;
     // FULL, because a record that was sent and then lost would have its number used again.
-    // A sample of 64 attempts would have a page of the usual size to itself.
     database.execute_batch(
-        "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
          PRAGMA cache_size = -128; PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 2097152;",
     )?;
-    if version == 0 {
+    if version < VERSION {
         let transaction = database.transaction()?;
-        transaction.execute_batch(include_str!("schema.sql"))?;
-        transaction.execute("INSERT INTO state VALUES (1, ?, 0, 0, NULL)", [new_stream()])?;
+        if version == 0 {
+            transaction.execute_batch(include_str!("schema.sql"))?;
+            transaction.execute("INSERT INTO state VALUES (1, ?, 0, 0, NULL)", [new_stream()])?;
+        }
+        transaction.execute_batch(include_str!("progress.sql"))?;
         transaction.commit()?;
     }
     Ok(database)

@@ -4,6 +4,7 @@
 //! in one commit.
 
 use roost_model::{Entry, Sample, Splitter, Timestamp};
+use serde::Serialize;
 
 use super::overlap::{Overlap, without};
 use super::{Greeting, Rewrite, Spool, SpoolError};
@@ -52,6 +53,22 @@ impl Journal {
         saved
     }
 
+    /// Commits the entries with only the `progress` since the checkpoint of the last
+    /// [`Self::save`], which must have succeeded. Says whether it did, or that is needed after all.
+    pub fn save_progress(&mut self, spool: &mut Spool, progress: &impl Serialize) -> bool {
+        let is_saved = !spool.needs_saving()
+            && serde_json::to_string(progress)
+                .is_ok_and(|progress| spool.append_progress(&self.unsaved, &progress).is_ok());
+        if is_saved {
+            self.note_saved();
+        }
+        is_saved
+    }
+
+    fn note_saved(&mut self) {
+        self.saved = last_sample(std::mem::take(&mut self.unsaved)).or(self.saved.take());
+    }
+
     fn try_save(
         &mut self,
         spool: &mut Spool,
@@ -67,7 +84,7 @@ impl Journal {
         }
         if !self.mend(spool, splitter, clock, checkpoint)? {
             spool.append(&self.unsaved, &checkpoint(splitter)?)?;
-            self.saved = last_sample(std::mem::take(&mut self.unsaved)).or(self.saved.take());
+            self.note_saved();
         }
         Ok(())
     }

@@ -83,9 +83,9 @@ impl Spool {
 
     fn open_file(path: &Path, limit_bytes: u64) -> Result<Self, SpoolError> {
         let database = file::open(path)?;
-        let (stream, last, stored) =
-            database
-                .query_row("SELECT stream, last, stored FROM state", [], |row| row.try_into())?;
+        const STATE: &str = "SELECT stream, ifnull(p.last, s.last), ifnull(p.stored, s.stored)
+            FROM state s LEFT JOIN progress p";
+        let (stream, last, stored) = database.query_row(STATE, [], |row| row.try_into())?;
         Ok(Self {
             path: path.to_owned(),
             database,
@@ -116,10 +116,24 @@ impl Spool {
 
     /// One that cannot be read costs the spool, since nothing else says how its records go on.
     pub fn checkpoint<T: DeserializeOwned>(&mut self) -> Result<Option<T>, SpoolError> {
+        self.checkpoint_with(|_, ()| {})
+    }
+
+    /// The same, brought up to date by the progress that was saved after it.
+    pub(crate) fn checkpoint_with<T: DeserializeOwned, P: DeserializeOwned>(
+        &mut self,
+        advance: impl FnOnce(&mut T, P),
+    ) -> Result<Option<T>, SpoolError> {
+        const TEXTS: &str = "SELECT checkpoint, text FROM state LEFT JOIN progress";
         let read = || -> Result<Option<T>, SpoolError> {
-            let text: Option<String> =
-                self.database.query_row("SELECT checkpoint FROM state", [], |row| row.get(0))?;
-            Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
+            let texts: (Option<String>, Option<String>) =
+                self.database.query_row(TEXTS, [], |row| row.try_into())?;
+            let Some(text) = texts.0 else { return Ok(None) };
+            let mut checkpoint = serde_json::from_str(&text)?;
+            if let Some(progress) = texts.1 {
+                advance(&mut checkpoint, serde_json::from_str(&progress)?);
+            }
+            Ok(Some(checkpoint))
         };
         match read() {
             Err(error) if self.note_failure(&error) => self.replace_if_damaged().map(|_| None),
@@ -129,7 +143,10 @@ impl Spool {
 
     /// The next records after `number`: at least one if there is any, and about `bytes` at most.
     pub fn after(&self, number: u64, bytes: usize) -> Result<Vec<Record>, SpoolError> {
-        records::after(&self.database, number, bytes)
+        match number < self.last() {
+            true => records::after(&self.database, number, bytes),
+            false => Ok(Vec::new()),
+        }
     }
 
     /// Whether a stream that has reached `number`, with a last sample that ends at `until`, can be
@@ -170,7 +187,20 @@ impl Spool {
         Ok(())
     }
 
-    /// The same, but first each record and each of the entries is changed, or left out.
+    /// The same with the progress since the checkpoint, which stays.
+    fn append_progress(&mut self, entries: &[Entry], progress: &str) -> Result<(), SpoolError> {
+        const UPSERT: &str = "INSERT INTO progress VALUES (1, ?1, ?2, ?3)
+            ON CONFLICT DO UPDATE SET last = ?1, stored = ?2, text = ?3";
+        let transaction = self.database.transaction()?;
+        let tail = self.tail.append(&transaction, entries)?;
+        transaction.prepare_cached(UPSERT)?.execute(params![tail.last, self.stored, progress])?;
+        records::make_room(&transaction, self.limit_bytes, self.stored)?;
+        transaction.commit()?;
+        self.tail = tail;
+        Ok(())
+    }
+
+    /// As [`Self::append`], but first each record and each of the entries is changed, or left out.
     fn rewrite(
         &mut self,
         rewrite: Rewrite,
@@ -202,6 +232,7 @@ fn finish(
     transaction
         .prepare_cached("UPDATE state SET last = ?, stored = ?, checkpoint = ?")?
         .execute(params![tail.last, stored, checkpoint])?;
+    transaction.prepare_cached("DELETE FROM progress WHERE only = 1")?.execute([])?;
     records::make_room(&transaction, limit_bytes, stored)?;
     Ok(transaction.commit()?)
 }

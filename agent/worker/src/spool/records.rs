@@ -4,6 +4,7 @@ use roost_model::{Entry, Record, Timestamp};
 use rusqlite::{Connection, params};
 
 use super::SpoolError;
+use super::file::PAGE_BYTES;
 
 /// Records are dropped this many at a time, so that making room is seldom needed.
 const DROP_BATCH: i64 = 256;
@@ -116,12 +117,12 @@ pub fn rewrite(
 
 /// Drops records, least valuable and oldest first, until the file is within its limit.
 pub fn make_room(database: &Connection, limit_bytes: u64, stored: u64) -> Result<(), SpoolError> {
-    const USED: &str = "SELECT (page_count - freelist_count) * page_size
-        FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
     const DROP: &str = "DELETE FROM records WHERE number IN
         (SELECT number FROM records WHERE number <= ? AND worth <= ? ORDER BY number LIMIT ?)";
+    let ask = |pragma| database.prepare_cached(pragma)?.query_row([], |row| row.get::<_, u64>(0));
     let is_full = || -> rusqlite::Result<bool> {
-        Ok(database.prepare_cached(USED)?.query_row([], |row| row.get::<_, u64>(0))? > limit_bytes)
+        let pages = ask("PRAGMA page_count")?.saturating_sub(ask("PRAGMA freelist_count")?);
+        Ok(pages * PAGE_BYTES > limit_bytes)
     };
     let any = i64::MAX as u64;
     let order =

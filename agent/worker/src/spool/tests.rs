@@ -42,6 +42,20 @@ fn records_checkpoint_and_stream_survive_a_restart() {
 }
 
 #[test]
+fn progress_is_kept_with_its_records_until_the_next_checkpoint() {
+    let dir = tempfile::tempdir().unwrap();
+    let after = |write: &dyn Fn(&mut Spool) -> Result<(), SpoolError>| {
+        write(&mut Spool::open(dir.path(), ROOMY).unwrap()).unwrap();
+        let mut spool = Spool::open(dir.path(), ROOMY).unwrap();
+        (spool.last(), spool.checkpoint_with(|sum: &mut u8, more: u8| *sum += more).unwrap())
+    };
+    assert_eq!(after(&|spool| spool.append(&[sample(1, 10)], "10")), (1, Some(10)));
+    assert_eq!(after(&|spool| spool.append_progress(&[sample(2, 10)], "1")), (2, Some(11)));
+    assert_eq!(after(&|spool| spool.append_progress(&[sample(3, 10)], "2")), (3, Some(12)));
+    assert_eq!(after(&|spool| spool.append(&[sample(4, 10)], "20")), (4, Some(20)));
+}
+
+#[test]
 fn a_full_spool_drops_records_without_losing_energy_or_attempts() {
     let dir = tempfile::tempdir().unwrap();
     let mut spool = Spool::open(dir.path(), 80 << 10).unwrap();
@@ -161,9 +175,9 @@ fn a_week_of_a_busy_64_core_node_fits_the_default_spool_with_every_sample() {
 fn a_newer_spool_is_refused_untouched() {
     let dir = tempfile::tempdir().unwrap();
     let path = Spool::path(dir.path());
-    Connection::open(&path).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    Connection::open(&path).unwrap().pragma_update(None, "user_version", 3).unwrap();
     let before = fs::read(&path).unwrap();
-    assert!(matches!(Spool::open(dir.path(), ROOMY), Err(SpoolError::Newer(2))));
+    assert!(matches!(Spool::open(dir.path(), ROOMY), Err(SpoolError::Newer(3))));
     assert_eq!(fs::read(&path).unwrap(), before);
 }
 

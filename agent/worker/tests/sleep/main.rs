@@ -3,6 +3,7 @@
 
 mod clocks;
 mod command;
+mod feed;
 mod logind;
 mod reboot;
 mod rig;

@@ -1,5 +1,6 @@
 //! Makes one attempt out of up to three witnesses: its starter, its slot's ad and its history ad.
 
+mod progress;
 mod seen;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use super::inheritance::{End, Inheritance};
 use super::starters::{slot_of, starters};
 use crate::cpu::{ProcessId, Usage};
 use crate::view::View;
+pub use progress::Progress;
 use seen::{PATIENCE, Seen};
 
 /// How long a starter that left no ad is remembered, so that a late ad is not a second attempt.
@@ -84,9 +86,9 @@ impl Tracker {
     fn note_departures(&mut self, view: &View<'_>) -> bool {
         let mut any = false;
         for seen in self.seen.iter_mut().filter(|seen| seen.gone.is_none()) {
-            match seen.starter.and_then(|id| view.processes.reread(id)) {
-                Some(starter) if !starter.is_zombie => {
-                    let is_alone = view.processes.kin(starter.id).next().is_none();
+            match seen.starter.and_then(|id| Some((id, view.processes.reread(id)?))) {
+                Some((starter, state)) if !state.is_zombie => {
+                    let is_alone = view.processes.kin(starter).next().is_none();
                     seen.alone = is_alone.then(|| seen.alone.unwrap_or(view.now));
                     seen.last_seen = view.now;
                 }

@@ -1,6 +1,8 @@
 //! Follows one attempt's CPU time from reading to reading.
 
-use std::collections::HashMap;
+mod progress;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,9 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::cgroup::Cgroup;
 use super::processes::YOUNG;
 use super::{ProcessId, Processes};
+pub use progress::Progress;
 
 /// A starter with this as a child has libvirt run its job.
 const VM_HELPER: &str = "condor_vm-gahp";
+/// How often the processes of an attempt are read while its cgroup does the counting.
+const TREE_REFRESH: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Usage {
@@ -32,9 +37,14 @@ pub struct Usage {
     read: Duration,
     /// The cores' worth of CPU that it used between the last two readings.
     rate: f64,
+    /// When its members were last read, and how much of them its cgroup has counted since.
+    #[serde(default)]
+    tree_read: Duration,
+    #[serde(default)]
+    since_tree: Duration,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Member {
     id: ProcessId,
     parent: u32,
@@ -58,7 +68,7 @@ impl Usage {
 
     /// The time, as last read, that the root's parent inherits once all have been waited for.
     pub fn heritable(&self) -> Duration {
-        self.members.iter().map(|member| member.cpu).sum()
+        self.members.iter().map(|member| member.cpu).sum::<Duration>() + self.since_tree
     }
 
     /// Whether the job's processes are a daemon's children, and so no part of the tree.
@@ -76,8 +86,17 @@ impl Usage {
     }
 
     pub fn read(&mut self, processes: &Processes, sysfs: &Path, uptime: Duration) -> Duration {
-        let by_tree = self.read_tree(processes);
-        let used = self.read_cgroup(processes, sysfs).unwrap_or(by_tree);
+        let by_cgroup = self.read_cgroup(processes, sysfs);
+        if !self.is_run_by_daemon() {
+            self.since_tree += by_cgroup.unwrap_or_default();
+        }
+        let used = match by_cgroup {
+            Some(used) if uptime < self.tree_read + TREE_REFRESH => used,
+            _ => {
+                self.tree_read = uptime;
+                by_cgroup.unwrap_or(self.read_tree(processes))
+            }
+        };
         if uptime > self.read {
             self.rate = used.div_duration_f64(uptime - self.read);
             self.read = uptime;
@@ -91,25 +110,31 @@ impl Usage {
         // Earlier members stay members when they are orphaned.
         let mut queue: Vec<ProcessId> =
             self.members.iter().map(|m| m.id).chain([self.root]).collect();
-        let mut now: HashMap<ProcessId, Member> = HashMap::new();
+        let mut now: BTreeMap<u32, Member> = BTreeMap::new();
+        let is_in = |now: &BTreeMap<u32, Member>, id: ProcessId| {
+            now.get(&id.pid).is_some_and(|member| member.id == id)
+        };
         while let Some(id) = queue.pop() {
-            if now.contains_key(&id) {
+            if is_in(&now, id) {
                 continue;
             }
             queue.extend(processes.kin(id).map(|process| process.id));
             if let Some(process) = processes.reread(id) {
                 let cpu = process.own_cpu + process.reaped_cpu;
-                now.insert(id, Member { id, parent: process.parent, cpu });
+                now.insert(id.pid, Member { id, parent: process.parent, cpu });
             }
         }
         // An exited process's time moves to the ancestor that waited for it. Where no ancestor
         // is left in the tree, it has left the sum without having been any less used.
-        let before: HashMap<u32, &Member> = self.members.iter().map(|m| (m.id.pid, m)).collect();
+        let before = &mut self.members;
+        before.sort_unstable_by_key(|member| member.id.pid);
+        let find = |pid| Some(&before[before.binary_search_by_key(&pid, |m| m.id.pid).ok()?]);
         let is_still_counted = |member: &&Member| {
-            let line = std::iter::successors(Some(*member), |m| before.get(&m.parent).copied());
-            line.take(before.len()).any(|ancestor| now.contains_key(&ancestor.id))
+            let line = std::iter::successors(Some(*member), |m| find(m.parent));
+            line.take(before.len()).any(|ancestor| is_in(&now, ancestor.id))
         };
-        let counted: Duration = self.members.iter().filter(is_still_counted).map(|m| m.cpu).sum();
+        let counted: Duration = before.iter().filter(is_still_counted).map(|m| m.cpu).sum();
+        let counted = counted + std::mem::take(&mut self.since_tree);
         self.members = now.into_values().collect();
         self.heritable().saturating_sub(counted)
     }
@@ -117,7 +142,7 @@ impl Usage {
     /// The time that the cgroup has used since the last reading, where that is known.
     fn read_cgroup(&mut self, processes: &Processes, sysfs: &Path) -> Option<Duration> {
         if let Some((cgroup, count)) = &mut self.cgroup {
-            let now = cgroup.cpu()?;
+            let now = cgroup.cpu(processes, self.root)?;
             return now.checked_sub(std::mem::replace(count, now));
         }
         // A child that was no longer young at the last reading had its name and cgroup by then.
@@ -132,7 +157,7 @@ impl Usage {
         } else {
             young().find_map(|child| Cgroup::of_slot(processes, sysfs, child.id.pid, &self.slot))
         }?;
-        let count = cgroup.cpu()?;
+        let count = cgroup.cpu(processes, root)?;
         self.cgroup = Some((cgroup, count));
         // A daemon's cgroup is new, but a slot's may still hold the count of earlier jobs.
         self.is_run_by_daemon().then_some(count)

@@ -68,6 +68,22 @@ fn a_cgroup_counts_from_when_it_is_found_in_both_versions() {
 }
 
 #[test]
+fn the_processes_take_over_from_a_cgroup_that_is_gone_and_count_nothing_twice() {
+    let (machine, mut usage) = with_starter();
+    machine.file("proc/11/cgroup", "0::/execute_slot1_1@host");
+    let file = "sys/fs/cgroup/execute_slot1_1@host/cpu.stat";
+    for used in [2, 12, 22] {
+        machine.process(11, "job").parent(10).cpu(used, 0).write();
+        machine.file(file, &format!("usage_usec {used}000000"));
+        assert_eq!((seconds(&machine, &mut usage), usage.heritable().as_secs()), (used, used));
+    }
+    machine.exit(11);
+    machine.process(10, "condor_starter").parent(2).cpu(0, 25).write();
+    std::fs::remove_file(machine.path(file)).unwrap();
+    assert_eq!((seconds(&machine, &mut usage), usage.heritable().as_secs()), (25, 25));
+}
+
+#[test]
 fn a_cgroup_that_is_not_the_slots_own_is_passed_over() {
     for shared in ["system.slice/condor.service", "htcondor/execute_slot1_11@host"] {
         let (machine, mut usage) = with_starter();
