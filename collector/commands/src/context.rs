@@ -2,6 +2,8 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
+use roost_condor::past::SpillError;
 use roost_model::{NodeName, Period, QUARTER_HOUR};
 use roost_program::table::{self, Format, Table, View};
 use roost_program::{Failure, clock};
@@ -67,6 +70,8 @@ pub struct Answer {
     pub remarks: Vec<Remark>,
     /// If the table holds only the [`PageWanted`], the number of rows in all pages.
     pub rows_in_all: Option<usize>,
+    /// In place of the table: the whole [`Context::download`], written out.
+    pub file: Option<File>,
 }
 
 /// The rows that a caller of the API will be given. A command need hold no others.
@@ -113,6 +118,8 @@ pub struct Context {
     pub format: Format,
     pub view: View,
     pub page: Option<PageWanted>,
+    /// In place of a page: the rows of a download, which a command may give as [`Answer::file`].
+    pub download: Option<PageWanted>,
     pub caller: Caller,
     /// With one, the caller sees only the jobs that were submitted there.
     pub host: Option<SubmitHost>,
@@ -133,6 +140,7 @@ impl Context {
             format,
             view,
             page: None,
+            download: None,
             caller,
             host,
             remote,
@@ -237,6 +245,25 @@ impl Context {
             None => return table.print(self.format),
             Some(remote) => remote.answer.borrow_mut().table = Some(table),
         }
+        Ok(())
+    }
+
+    /// Gives CSV or JSON as it comes: each [`Table::record`] that `each` gives, under the columns
+    /// of `blank`.
+    pub(crate) fn records(
+        &self,
+        blank: &Table,
+        each: impl FnOnce(&mut dyn FnMut(&str)) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        let Some(remote) = &self.remote else { return blank.print_records(self.format, each) };
+        let file = tempfile::tempfile().and_then(|file| {
+            let mut out = io::BufWriter::with_capacity(1 << 16, file);
+            blank.write_records(self.format, &mut out, each)?;
+            out.rewind()?;
+            Ok(out.into_inner()?)
+        });
+        let file = file.map_err(|error| Failure::failed(SpillError::from(error)))?;
+        remote.answer.borrow_mut().file = Some(file);
         Ok(())
     }
 

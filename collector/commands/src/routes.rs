@@ -7,7 +7,8 @@ use self::Method::{Delete, Get, Post, Put};
 
 /// What every route's path starts with.
 pub const PREFIX: &str = "/api/v1";
-/// Asks for an answer as the command would print it, which is how `roost --url` gets it.
+/// Asks for an answer as the command would print it, which is how `roost --url` gets it. It is one
+/// line of JSON, which the output of a long report follows.
 pub const TRANSCRIPT: &str = "application/vnd.roost.transcript+json";
 
 /// The HTTP methods that routes use.

@@ -10,7 +10,8 @@ fn is_unsafe(c: char) -> bool {
 
 fn escaped<'a>(text: &'a str, kept: &[char], escape: fn(char) -> String) -> Cow<'a, str> {
     let is_escaped = |c: char| is_unsafe(c) && !kept.contains(&c);
-    if !text.contains(is_escaped) {
+    let is_plain = text.bytes().fold(true, |is, byte| is & matches!(byte, b' '..=b'~'));
+    if is_plain || !text.contains(is_escaped) {
         return text.into();
     }
     text.chars()

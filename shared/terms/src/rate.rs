@@ -124,6 +124,16 @@ impl<U: Unit> Amount<U> {
         billionths.div_euclid(step) + i128::from(up)
     }
 
+    /// Its own count, as far as 128 bits hold that: up to 47 thousand million units.
+    pub fn to_count(self) -> i128 {
+        self.high.saturating_mul(1 << 64).saturating_add(self.low.into())
+    }
+
+    /// The amount that has this [`Self::to_count`].
+    pub fn from_count(count: i128) -> Self {
+        Self::product(count, 1)
+    }
+
     /// With exactly `places` decimals.
     pub fn to_places(self, places: u32) -> String {
         Decimal::fixed(self.rounded(places), places)

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use roost_test_support::server::Server;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 /// How often a running command's peak memory is read. It is gone once the command has ended.
@@ -18,22 +19,36 @@ fn stat(pid: u32) -> Option<Vec<String>> {
 
 /// The CPU time of a process, to the nanosecond, and of the children that it has reaped.
 pub fn cpu(pid: u32) -> Duration {
-    let stat = stat(pid).unwrap_or_else(|| panic!("process {pid} has gone"));
-    let reaped: u64 = stat[13..15].iter().map(|field| field.parse::<u64>().unwrap()).sum();
-    own_cpu(pid) + Duration::from_secs(reaped) / rustix::param::clock_ticks_per_second() as u32
+    cpu_if_running(pid).unwrap_or_else(|| panic!("process {pid} has gone"))
+}
+
+fn cpu_if_running(pid: u32) -> Option<Duration> {
+    let reaped: u64 = stat(pid)?[13..15].iter().map(|field| field.parse::<u64>().unwrap()).sum();
+    let ticks = rustix::param::clock_ticks_per_second() as u32;
+    Some(own_cpu(pid)? + Duration::from_secs(reaped) / ticks)
+}
+
+/// The CPU time of all of a PostgreSQL server's processes so far, with that of being asked.
+pub fn of_server(server: &Server) -> Duration {
+    let pids = server.psql("SELECT pg_read_file('postmaster.pid')");
+    let pid: u32 = pids.lines().next().unwrap().parse().unwrap();
+    // By then the sessions that have been closed have ended.
+    std::thread::sleep(Duration::from_millis(200));
+    let live = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap();
+    let all = live.split_whitespace().map(|child| child.parse().unwrap()).chain([pid]);
+    all.filter_map(cpu_if_running).sum()
 }
 
 /// `/proc` gives this only in ticks, of which an agent uses few in a run.
 #[allow(unsafe_code)]
-fn own_cpu(pid: u32) -> Duration {
+fn own_cpu(pid: u32) -> Option<Duration> {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
     // SAFETY: each call writes only to the variable that it is given.
     let is_read = unsafe {
         libc::clock_getcpuclockid(pid.cast_signed(), &mut clock) == 0
             && libc::clock_gettime(clock, &mut time) == 0
     };
-    assert!(is_read, "process {pid} has gone");
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    is_read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
 /// A line of `/proc/PID/status` that is in kB, such as `VmRSS`, in megabytes.

@@ -1,6 +1,6 @@
 //! One request to a collector, with the caller's token.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Seek};
 use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use roost_program::{Failure, files};
 use rustls::CertificateError::{BadSignature, UnknownIssuer};
 use rustls::Error::InvalidCertificate;
 use serde::Deserialize;
+use tempfile::SpooledTempFile;
 use ureq::http::{Request, Response, StatusCode, Uri};
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body, SendBody};
@@ -32,6 +33,8 @@ pub enum Content {
 /// What the command printed on the collector.
 pub struct Reply {
     pub output: String,
+    /// The output of a long report, which follows the transcript's one line.
+    pub more: SpooledTempFile,
     pub remarks: Vec<String>,
     pub failure: Option<Failure>,
 }
@@ -123,9 +126,9 @@ impl Client {
 
     fn reply(&self, response: Response<Body>) -> Result<Reply, Failure> {
         let status = response.status();
+        let mut body = BufReader::with_capacity(1 << 16, response.into_body().into_reader());
         let mut bytes = Vec::new();
-        let read = response.into_body().into_reader().read_to_end(&mut bytes);
-        read.map_err(|error| self.unreachable(&error.into()))?;
+        body.read_until(b'\n', &mut bytes).map_err(|error| self.unreachable(&error.into()))?;
         let transcript = serde_json::from_slice::<Transcript>(&bytes).ok().filter(|transcript| {
             if status.is_success() {
                 transcript.output.is_some()
@@ -142,7 +145,15 @@ impl Client {
             | StatusCode::UNPROCESSABLE_ENTITY => Failure::BadInput(cause),
             _ => Failure::Failed(cause),
         });
-        Ok(Reply { output: output.unwrap_or_default(), remarks, failure })
+        // Taken whole before any is printed, since the collector does not wait for a slow reader.
+        let mut more = SpooledTempFile::new(1 << 20);
+        io::copy(&mut body, &mut more).and_then(|_| more.rewind()).map_err(|error| {
+            Failure::failed(format!(
+                "cannot save the answer from {} under TMPDIR: {error}",
+                self.base
+            ))
+        })?;
+        Ok(Reply { output: output.unwrap_or_default(), more, remarks, failure })
     }
 }
 

@@ -63,6 +63,7 @@ pub fn run(url: &str, context: &Context, matches: &ArgMatches) -> Result<(), Fai
 
     let reply = client.send(route.method, &target, content)?;
     table::print_text(&reply.output)?;
+    table::print_lines(std::io::BufReader::new(reply.more))?;
     reply.remarks.iter().for_each(note);
     reply.failure.map_or(Ok(()), Err)
 }

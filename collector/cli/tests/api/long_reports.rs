@@ -53,6 +53,8 @@ fn site() -> Site {
         let ran = site.local(line);
         assert_eq!(ran.status, 0, "{ran:?}");
     }
+    let later = at(90 * 86_400);
+    while store.roll_up(later).unwrap() || store.mend_rollups().unwrap() {}
     site
 }
 
@@ -68,6 +70,7 @@ fn a_page_has_the_rows_the_count_and_the_warnings_of_the_whole_report() {
     for (question, arrangement) in QUESTIONS.into_iter().zip(arrangements) {
         let asked = format!("reports?{question}&{arrangement}");
         let whole = site.get(&format!("{asked}&format=csv")).text;
+        assert_eq!(whole, site.get(&format!("{asked}&format=csv&limit=10000")).text);
         let lines: Vec<&str> = whole.lines().collect();
         assert!(lines.len() > 50, "{asked}: {whole}");
         for offset in [20, lines.len() - 4] {
@@ -88,8 +91,11 @@ fn a_page_has_the_rows_the_count_and_the_warnings_of_the_whole_report() {
 fn the_jobs_page_is_a_page_of_the_result_that_is_kept_for_next() {
     let site = site();
     let edges = "&since=2025-01-14T05:03:00Z&until=2026-11-02T12:01:00Z";
-    for filter in ["", "&user=u1&outcome=completed", "&node=m1&node=m2", edges] {
-        let asked = format!("reports?by=job&sort=-facility_joules{filter}");
+    let filters = ["", "&user=u1&outcome=completed", "&node=m1&node=m2", edges];
+    let sorts = "-user schedd outcome -quality -attempts seconds -wasted_facility_joules cost";
+    let by_energy = filters.map(|filter| ("-facility_joules", filter));
+    for (sort, filter) in sorts.split(' ').map(|sort| (sort, edges)).chain(by_energy) {
+        let asked = format!("reports?by=job&sort={sort}{filter}");
         let first = site.get(&format!("{asked}&limit=1")).json();
         let (next, total) = (first["next"].as_str().unwrap(), first["total"].as_u64().unwrap());
         assert!(next.contains("&result="), "{next}");
@@ -131,7 +137,7 @@ fn a_limit_leaves_the_total_and_the_warnings_of_all_rows() {
 }
 
 #[test]
-fn streamed_csv_and_json_are_those_of_the_whole_table() {
+fn streamed_csv_and_json_are_the_same_here_through_a_collector_and_with_a_limit() {
     let site = site();
     let views =
         ["--format csv", "--format json", "--format json --sort user", "--format csv --sort cost"];
@@ -145,4 +151,34 @@ fn streamed_csv_and_json_are_those_of_the_whole_table() {
         assert!(first.lines().take(5).eq(streamed.out.lines().take(5)), "{line}");
         assert_eq!(first.lines().count(), if view.contains("json") { 7 } else { 6 });
     }
+}
+
+#[test]
+fn rows_are_the_same_from_the_roll_ups_as_from_the_attempts() {
+    let site = site();
+    let edges = "--since 2025-01-14T05:03:00Z --until 2026-11-02T12:01:00Z";
+    let filters = ["--schedd s1", "--outcome completed --user u1", "--node n*", edges];
+    let questions = QUESTIONS.map(flags).into_iter().chain(["report --by node".to_owned()]);
+    let filtered = filters.iter().flat_map(|filter| {
+        ["job", "attempt", "submission,node"].map(|by| format!("report --by {by} {filter}"))
+    });
+    let lines: Vec<_> = questions.chain(filtered).map(|line| line + " --format csv").collect();
+    let answers = || Vec::from_iter(lines.iter().map(|line| site.local(line)));
+    let (rolled, store) = (answers(), site.dir.path().join("ledger"));
+    let db = roost_store::sql::open(&store).unwrap();
+    for table in ["rollups", "imported_rollups"] {
+        assert!(db.execute(&format!("DELETE FROM {table}"), []).unwrap() > 1, "{table}");
+    }
+    for ((rolled, plain), line) in rolled.iter().zip(answers()).zip(&lines) {
+        assert!(rolled.out.lines().count() > 9, "{line}: {rolled:?}");
+        assert_eq!(*rolled, plain, "{line}");
+    }
+}
+
+#[test]
+fn a_download_is_refused_an_order_that_it_does_not_have() {
+    let site = Site::new();
+    site.get("reports?by=job&format=csv&sort=colour").is_refused(422, "sort by one of schedd");
+    let narrow = "reports?by=attempt&format=csv&columns=user&sort=cost";
+    site.get(narrow).is_refused(422, "sort by one of user");
 }

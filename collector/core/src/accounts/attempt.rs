@@ -50,6 +50,8 @@ pub enum Evidence {
 /// An attempt that only HTCondor's records tell of.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Logged {
+    /// Its machine's name as recorded, or else its address.
+    pub machine: Option<Arc<str>>,
     /// The steady draw that it is charged. Without one, its energy is unknown.
     pub watts: Option<Watts>,
     /// How those watts are known.

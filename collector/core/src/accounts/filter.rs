@@ -7,7 +7,7 @@ use roost_model::{Job, JobId, NodeName, Outcome, Period, Timestamp};
 
 use super::labels::Labels;
 use super::periods::{joined, merged};
-use super::{AttemptAccount, NodePue};
+use super::{AttemptAccount, Head, NodePue};
 use crate::{GroupName, Groups, NodePattern};
 
 /// An attempt must match one value of each list that has any.
@@ -32,6 +32,13 @@ impl Filter {
     pub fn admits(&self, account: &AttemptAccount) -> bool {
         self.admits_node(&account.node)
             && self.admits_job(account.attempt.job.as_ref(), account.outcome())
+    }
+
+    /// The same for an item.
+    pub fn admits_head(&self, head: &Head<&str>) -> bool {
+        self.admits_labels(head.labels)
+            && any(&self.jobs, |&id| head.job == Some(id))
+            && (!self.is_about_nodes() || head.node.parse().is_ok_and(|it| self.admits_node(&it)))
     }
 
     /// Applies every condition but that on nodes.

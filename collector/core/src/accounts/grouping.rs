@@ -12,7 +12,7 @@ use roost_terms::Calendar;
 use super::labels::Labels;
 use super::past::known;
 use super::periods::joined;
-use super::{AttemptAccount, CostCentres, Filter, JobKey, Payer, Shares};
+use super::{AttemptAccount, CostCentres, Filter, Head, JobKey, Payer, Shares};
 
 /// What each row of a report stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,6 +66,15 @@ impl From<Option<&str>> for Place {
     }
 }
 
+/// What is to be put in a row.
+#[derive(Clone, Copy)]
+pub(super) enum Subject<'a> {
+    /// Attempts of any job, on any node.
+    Labelled(Labels<&'a str>),
+    Item(Head<&'a str>),
+    Account(&'a AttemptAccount),
+}
+
 /// Finds the rows of attempts.
 #[derive(Debug, Clone)]
 pub(super) struct Sorting {
@@ -79,16 +88,21 @@ pub(super) struct Sorting {
 }
 
 impl Sorting {
-    /// The rows by one key that attempts with these labels may fall in during `extent`, each with
-    /// all the time that it covers. Only an `account` has a job and a node.
+    /// The rows by one key that the subject may fall in during `extent`, each with all the time
+    /// that it covers.
     pub fn places(
         &mut self,
         by: Grouping,
-        (labels, account): (Labels<&str>, Option<&AttemptAccount>),
+        subject: Subject<'_>,
         extent: Period,
     ) -> Vec<(Period, Place)> {
+        let (labels, head, account) = match subject {
+            Subject::Labelled(labels) => (labels, None, None),
+            Subject::Item(head) => (head.labels, Some(head), None),
+            Subject::Account(one) => (Labels::of(one), Some(Head::of(one)), Some(one)),
+        };
         let job = |key: fn(JobKey) -> Key| {
-            Place::Row(account.and_then(AttemptAccount::job).map_or(Key::Unknown, key))
+            Place::Row(head.and_then(|head| head.key()).map_or(Key::Unknown, key))
         };
         let place = match by {
             Grouping::Job => job(Key::Job),
@@ -102,7 +116,7 @@ impl Sorting {
             Grouping::Subgroup => self.folded(labels.group),
             Grouping::GroupUser => labels.group_user.into(),
             Grouping::Project => labels.project.into(),
-            Grouping::Node => account.and_then(|account| known(account.node.as_str())).into(),
+            Grouping::Node => head.and_then(|head| known(head.node)).into(),
             Grouping::Schedd => labels.schedd.and_then(known).into(),
             Grouping::Outcome => Some(labels.outcome.name()).into(),
             Grouping::CostCentre => return self.payers(labels),

@@ -7,7 +7,7 @@ use super::AttemptAccount;
 
 /// What an attempt can be grouped and filtered by, apart from its node and its job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Labels<Text> {
+pub struct Labels<Text> {
     pub user: Option<Text>,
     pub group: Option<Text>,
     pub schedd: Option<Text>,
@@ -17,10 +17,15 @@ pub(crate) struct Labels<Text> {
 }
 
 impl<Text> Labels<Text> {
-    pub(super) fn map<'a, New>(&'a self, new: impl Fn(&'a Text) -> New) -> Labels<New> {
-        let texts = [&self.user, &self.group, &self.schedd, &self.project, &self.group_user];
-        let [user, group, schedd, project, group_user] = texts.map(|text| text.as_ref().map(&new));
-        Labels { user, group, schedd, outcome: self.outcome, project, group_user }
+    pub(super) fn map<'a, New>(&'a self, mut new: impl FnMut(&'a Text) -> New) -> Labels<New> {
+        Labels {
+            user: self.user.as_ref().map(&mut new),
+            group: self.group.as_ref().map(&mut new),
+            schedd: self.schedd.as_ref().map(&mut new),
+            outcome: self.outcome,
+            project: self.project.as_ref().map(&mut new),
+            group_user: self.group_user.as_ref().map(&mut new),
+        }
     }
 }
 

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use roost_model::{Period, Quality, Timestamp, Watts};
+use serde::{Deserialize, Serialize};
 
 use super::{Audit, Factors, NodeUsage, Piece};
 
 /// A node's energy over a period.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NodeAudit {
     pub audit: Audit,
     /// These add up to the audit's `it`.

@@ -11,7 +11,7 @@ use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
-use super::{AttemptAccount, Audit, Pricing, PueBook, Total};
+use super::{AttemptAccount, Audit, Items, Pricing, PueBook, Total};
 
 /// Attempts, by the start of the last earlier day in which each had a part. An attempt of several
 /// days is counted in the first that a total covers.
@@ -42,6 +42,26 @@ struct Sums {
     saved: Option<Box<Audit>>,
 }
 
+/// An attempt's part in a day or a month.
+pub(super) struct Part {
+    pub total: Total,
+    /// The start of the last earlier day in which it had a part, and in which it threw work away.
+    pub earlier: Option<Timestamp>,
+    pub earlier_waste: Option<Timestamp>,
+}
+
+impl Part {
+    fn of(account: &AttemptAccount, date: Period) -> Option<Self> {
+        let total = Total::of(account, date)?;
+        let days = || days_before(date.since, account.extent().since, &account.pricing.zone);
+        let earlier = days().find(|&day| account.audit(day).is_some()).map(|day| day.since);
+        let waste = (total.wasteful > 0)
+            .then(|| days().find(|&day| account.waste(day).is_some()))
+            .flatten();
+        Some(Self { total, earlier, earlier_waste: waste.map(|day| day.since) })
+    }
+}
+
 /// The totals of one period, kept so that reports need not read its attempts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rollup {
@@ -62,24 +82,29 @@ impl Rollup {
 
     /// Counts the part of the attempt that is in its period, and ignores one that has none.
     pub fn add(&mut self, account: &AttemptAccount) {
-        let Some(total) = Total::of(account, self.period) else { return };
-        let earlier_days =
-            || days_before(self.period.since, account.extent().since, &account.pricing.zone);
-        let sums = self.sums.entry(Labels::of(account).map(|&text| text.to_owned())).or_default();
-        let earlier = earlier_days().find(|&day| account.audit(day).is_some()).map(|day| day.since);
-        sums.attempts.extend([(earlier, total.attempts)]);
-        sums.failed.extend([(earlier, total.failed_attempts)]);
-        if total.wasteful > 0 {
-            let earlier = earlier_days().find(|&day| account.waste(day).is_some());
-            sums.wasteful.extend([(earlier.map(|day| day.since), total.wasteful)]);
+        Part::of(account, self.period).inspect(|part| self.count(account, part));
+    }
+
+    /// The same for a day's roll-up, whose `items` get that part too.
+    pub fn add_itemised(&mut self, account: &AttemptAccount, items: &mut Items) {
+        if let Some(part) = Part::of(account, self.period) {
+            self.count(account, &part);
+            items.add(account, self.period, part);
         }
+    }
+
+    fn count(&mut self, account: &AttemptAccount, Part { total, earlier, earlier_waste }: &Part) {
+        let sums = self.sums.entry(Labels::of(account).map(|&text| text.to_owned())).or_default();
+        sums.attempts.extend([(*earlier, total.attempts)]);
+        sums.failed.extend([(*earlier, total.failed_attempts)]);
+        sums.wasteful.extend([(*earlier_waste, total.wasteful)]);
         if account.logged().is_some() && account.outcome() == Outcome::Evicted {
             let lost = account.wasted_part(self.period).map_or(self.period.until, |it| it.since);
             if let Some(saved) = account.audit(Period::new(self.period.since, lost)) {
                 **sums.saved.get_or_insert_default() += saved;
             }
         }
-        sums.total += Total { attempts: 0, wasteful: 0, failed_attempts: 0, ..total };
+        sums.total += Total { attempts: 0, wasteful: 0, failed_attempts: 0, ..*total };
     }
 
     /// Adds the roll-up of some of its days.

@@ -1,6 +1,7 @@
 //! The figures in one row of a report of attempts.
 
 use roost_model::{FacilityEnergy, Outcome, Period, Timestamp};
+use roost_terms::Calendar;
 use serde::{Deserialize, Serialize};
 
 use super::audit::parts;
@@ -43,6 +44,27 @@ impl Total {
         })
     }
 
+    /// What an attempt of `window` has in `gap`, where roll-ups cover other parts of the window.
+    ///
+    /// Roll-ups know an attempt's earlier days but not their hours. So it is counted with the
+    /// first whole day in which it has a part, even if that part is before the window.
+    pub fn in_gap(account: &AttemptAccount, window: Period, gap: Period) -> Option<Self> {
+        let (part, whole) = (window.overlap(gap)?, Self::of(account, window)?);
+        if part == window {
+            return Some(whole);
+        }
+        let [first_day, day] = [window.since, part.since]
+            .map(|time| Calendar::Day.holding(time, &account.pricing.zone).since);
+        let [earlier, now] = [Period::new(first_day, day), Period::new(day, part.until)]
+            .map(|days| Self::of(account, days).unwrap_or_default());
+        Some(Self {
+            attempts: now.attempts.saturating_sub(earlier.attempts),
+            wasteful: now.wasteful.saturating_sub(earlier.wasteful).min(whole.wasteful),
+            failed_attempts: now.failed_attempts.saturating_sub(earlier.failed_attempts),
+            ..Self::of(account, part).unwrap_or_default()
+        })
+    }
+
     /// Itself in proportion to `weights`. Each share counts all of the attempts.
     pub(super) fn shares(&self, weights: &[u128]) -> Vec<Self> {
         let share = |part| Self {
@@ -57,12 +79,12 @@ impl Total {
 
     /// The energy whose work was thrown away. It is unknown if none of that work was metered.
     pub fn wasted_energy(&self) -> Option<FacilityEnergy> {
-        let known = if self.wasteful > 0 || !self.wasted.seconds.is_zero() {
-            self.wasted
-        } else {
-            self.audit
-        };
+        let known = if self.has_thrown_away() { &self.wasted } else { &self.audit };
         known.quality.map(|_| self.wasted.facility)
+    }
+
+    pub(super) fn has_thrown_away(&self) -> bool {
+        self.wasteful > 0 || !self.wasted.seconds.is_zero()
     }
 }
 

@@ -7,9 +7,8 @@ use jiff::tz::TimeZone;
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
-use super::grouping::{Place, Sorting};
-use super::labels::Labels;
-use super::{AttemptAccount, CostCentres, Filter, Grouping, Key, Rollup, Total};
+use super::grouping::{Place, Sorting, Subject};
+use super::{AttemptAccount, CostCentres, Filter, Grouping, Item, Key, Rollup, Total};
 
 /// Running totals over one period. Memory follows the number of keys, not of attempts.
 #[derive(Debug, Clone)]
@@ -56,8 +55,17 @@ impl Totals {
 
     /// Counts the attempt in each row that it falls in, which by a dated key may be several.
     pub fn add(&mut self, account: &AttemptAccount) {
+        self.add_by(account, |window| Total::of(account, window));
+    }
+
+    /// Takes what a rolled-up attempt has in `gap`: a part of the period that no roll-up covers.
+    pub fn add_in_gap(&mut self, account: &AttemptAccount, gap: Period) {
+        self.add_by(account, |window| Total::in_gap(account, window, gap));
+    }
+
+    fn add_by(&mut self, account: &AttemptAccount, part: impl Fn(Period) -> Option<Total>) {
         for (window, places) in self.rows_of(account) {
-            if let Some(mut total) = Total::of(account, window) {
+            if let Some(mut total) = part(window) {
                 if self.is_by(&[Grouping::Job]) {
                     total.latest = Some((account.attempt.start, account.outcome()));
                     total.is_clipped = account.is_clipped_by(window);
@@ -72,7 +80,7 @@ impl Totals {
             return Vec::new();
         }
         let windows = self.sorting.filters[0].windows(&account.node, self.period());
-        let rows = self.rows((Labels::of(account), Some(account)), account.extent());
+        let rows = self.rows(Subject::Account(account), account.extent());
         if windows == [self.period()] {
             return rows;
         }
@@ -83,11 +91,7 @@ impl Totals {
     }
 
     /// The rows in which some attempts may have a part during `extent`, each with all its time.
-    fn rows(
-        &mut self,
-        attempts: (Labels<&str>, Option<&AttemptAccount>),
-        extent: Period,
-    ) -> Vec<(Period, [Place; 2])> {
+    fn rows(&mut self, attempts: Subject<'_>, extent: Period) -> Vec<(Period, [Place; 2])> {
         let firsts = self.sorting.places(self.first, attempts, extent).into_iter();
         let Some(second) = self.second else {
             return firsts.map(|(all, first)| (all, [first, Place::Row(Key::Unknown)])).collect();
@@ -125,7 +129,7 @@ impl Totals {
             (rollup.period(), self.sorting.filters.clone(), Vec::new());
         for (labels, total) in rollup.totals() {
             if filters.iter().all(|filter| filter.admits_labels(labels)) {
-                let mut rows = self.rows((labels, None), date).into_iter();
+                let mut rows = self.rows(Subject::Labelled(labels), date).into_iter();
                 let Some(row) = rows.find(|(all, _)| all.hull(date) == *all) else { return false };
                 found.push((row, total));
             }
@@ -138,24 +142,22 @@ impl Totals {
         true
     }
 
-    /// Takes what a rolled-up attempt has in `gap`: a part of the period that no roll-up covers.
-    ///
-    /// Roll-ups know an attempt's earlier days but not their hours. So it is counted with the
-    /// first whole day in which it has a part, even if that part is before the period.
-    pub fn add_in_gap(&mut self, account: &AttemptAccount, gap: Period) {
-        for (window, places) in self.rows_of(account) {
-            let Some((part, whole)) = window.overlap(gap).zip(Total::of(account, window)) else {
-                continue;
-            };
-            let [first_day, day] = [window.since, part.since].map(|t| self.midnight_before(t));
-            let [earlier, now] = [Period::new(first_day, day), Period::new(day, part.until)]
-                .map(|days| Total::of(account, days).unwrap_or_default());
-            *self.totals.entry(places).or_default() += Total {
-                attempts: now.attempts.saturating_sub(earlier.attempts),
-                wasteful: now.wasteful.saturating_sub(earlier.wasteful).min(whole.wasteful),
-                failed_attempts: now.failed_attempts.saturating_sub(earlier.failed_attempts),
-                ..Total::of(account, part).unwrap_or_default()
-            };
+    /// Whether it can take items, which know their node's name but not its groups, and cannot
+    /// be cut in time.
+    pub fn takes_items(&self) -> bool {
+        use Grouping::{Calendar, CostCentre, NodeGroup};
+        let is_dated = |by| matches!(by, Calendar(_) | CostCentre | NodeGroup);
+        !is_dated(self.first)
+            && !self.second.is_some_and(is_dated)
+            && !self.sorting.filters.iter().any(Filter::names_node_groups)
+    }
+
+    /// Takes an item of its period that its filters admit, if it [`Self::takes_items`].
+    pub fn add_item(&mut self, item: &Item) {
+        let is_by_job = self.is_by(&[Grouping::Job]);
+        for (_, places) in self.rows(Subject::Item(item.head()), self.period()) {
+            *self.totals.entry(places).or_default() +=
+                if is_by_job { item.total_by_job() } else { item.total };
         }
     }
 

@@ -58,7 +58,7 @@ impl std::ops::AddAssign for AttemptUsage {
 }
 
 /// What a node drew, in its four parts by the `share` split.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct NodeUsage {
     pub metered: Duration,
     pub jobs: Energy,

@@ -88,7 +88,7 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
         let (uploads, is_read) = (given.uploads.clone(), lane != Lane::Order);
         let remote = Some(Remote { answer: Default::default(), uploads, abandoned, is_read });
         let mut context = Context::new(&site.data_dir, shape.format, caller, remote);
-        (context.view, context.page) = (view, page.wanted());
+        (context.view, context.page, context.download) = (view, page.wanted(), page.download());
         let problem = operation.run(&context).err().map(Problem::from);
         let problem = problem.map(|p| Problem::new(p.status, context.with_names(p.cause)));
         if !is_read {
@@ -99,11 +99,16 @@ async fn serve(site: Site, route: &'static Route, request: Request) -> Result<Re
         if let Some(table) = &mut answer.table {
             page.arrange(table)?;
         }
+        let file = answer.file.take().filter(|_| problem.is_none());
         let answer = Arc::new(answer);
         // The rest of an order's rows could not be had without giving the order again.
         let page = if is_read && problem.is_none() { page } else { page.whole() };
         let id = site.results.keep(&answer, &context.caller, &page);
-        Ok(reply::response(route, &answer, problem, shape, &page, id.as_deref()))
+        let response = reply::response(route, &answer, problem, shape, &page, id.as_deref());
+        match file {
+            Some(file) => reply::followed_by(response, file),
+            None => Ok(response),
+        }
     })
     .await?
 }

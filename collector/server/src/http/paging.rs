@@ -61,12 +61,18 @@ impl Page {
 
     /// What the command need give, unless that is every row.
     pub(super) fn wanted(&self) -> Option<PageWanted> {
-        (self.limit != usize::MAX).then(|| PageWanted {
-            rows: self.rows(usize::MAX),
-            sort: self.sort.clone(),
-            search: self.search.clone(),
-            kept_cells: if self.has_offset { 0 } else { limits::RESULT_CELLS },
-        })
+        let kept_cells = if self.has_offset { 0 } else { limits::RESULT_CELLS };
+        (self.limit != usize::MAX).then(|| PageWanted { kept_cells, ..self.selection() })
+    }
+
+    /// The same where it is every row, which is no page and has no next.
+    pub(super) fn download(&self) -> Option<PageWanted> {
+        (self.limit == usize::MAX).then(|| self.selection())
+    }
+
+    fn selection(&self) -> PageWanted {
+        let (sort, search) = (self.sort.clone(), self.search.clone());
+        PageWanted { rows: self.rows(usize::MAX), sort, search, kept_cells: 0 }
     }
 
     /// Searches and sorts the whole result.

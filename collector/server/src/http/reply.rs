@@ -1,14 +1,20 @@
 //! Writes an operation's answer in the form that was asked for.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::Response;
 use clap::ValueEnum;
+use futures_util::{StreamExt, stream};
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use roost_commands::{Answer, Remark, Route, TRANSCRIPT};
+use roost_program::Failure;
 use roost_program::table::{Format, Table, View};
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 
 use super::Problem;
 use super::paging::Page;
@@ -18,6 +24,8 @@ use super::request::Controls;
 /// Proxies refuse a response whose head is over a few kilobytes.
 const MAX_WARNING_HEADERS: usize = 5;
 const MAX_WARNING_CHARS: usize = 300;
+/// So much of a long download is read at a time.
+const PIECE_BYTES: usize = 256 << 10;
 
 /// A page to print carries its own styles, and needs nothing else.
 const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; \
@@ -91,7 +99,7 @@ pub(super) fn response(
     if shape.is_transcript {
         let remarks: Vec<String> = answer.remarks.iter().map(Remark::to_string).collect();
         let body = json!({ "output": output(), "remarks": remarks, "error": error });
-        return with_status(status, TRANSCRIPT, body.to_string());
+        return with_status(status, TRANSCRIPT, format!("{body}\n"));
     }
     let (mut notes, mut warnings, mut codes) = (Vec::new(), Vec::new(), Vec::new());
     for remark in &answer.remarks {
@@ -140,6 +148,23 @@ pub(super) fn response(
         append(&mut response, "link", &format!("<{next}>; rel=\"next\""));
     }
     response
+}
+
+/// Sends `file` after the response's own body, which for a download is empty and for a transcript
+/// is one line.
+pub(super) fn followed_by(response: Response, file: File) -> Result<Response, Problem> {
+    let (mut head, body) = response.into_parts();
+    let length = file.metadata().map_err(Failure::failed)?.len() + body.size_hint().lower();
+    head.headers.insert(header::CONTENT_LENGTH, length.into());
+    let pieces = stream::try_unfold(file, |file| async move {
+        let read = move || {
+            let mut piece = Vec::with_capacity(PIECE_BYTES);
+            (&file).take(PIECE_BYTES as u64).read_to_end(&mut piece)?;
+            io::Result::Ok((!piece.is_empty()).then(|| (Bytes::from(piece), file)))
+        };
+        spawn_blocking(read).await.map_err(axum::Error::new)?.map_err(axum::Error::new)
+    });
+    Ok(Response::from_parts(head, Body::from_stream(body.into_data_stream().chain(pieces))))
 }
 
 fn written(table: &Table, rows: Range<usize>, format: Format) -> String {

@@ -42,3 +42,34 @@ CREATE TABLE imported_rollups (
     PRIMARY KEY (since, until)
 ) STRICT;
 CREATE INDEX imported_rollups_by_reach ON imported_rollups (reach_until);
+
+-- The items of a day's roll-up: each attempt's part in that day, packed some thousands to a row.
+CREATE TABLE rollup_items (
+    id     INTEGER PRIMARY KEY,
+    since  INTEGER NOT NULL,
+    until  INTEGER NOT NULL,
+    items  INTEGER NOT NULL,
+    briefs BLOB NOT NULL, -- first, so that SQLite can read it without the rest
+    rests  BLOB NOT NULL,
+    FOREIGN KEY (since, until) REFERENCES rollups (since, until) ON DELETE CASCADE
+) STRICT;
+CREATE INDEX rollup_items_by_day ON rollup_items (since, until, items);
+
+CREATE TABLE imported_items (
+    id     INTEGER PRIMARY KEY,
+    since  INTEGER NOT NULL,
+    until  INTEGER NOT NULL,
+    items  INTEGER NOT NULL,
+    briefs BLOB NOT NULL,
+    rests  BLOB NOT NULL,
+    FOREIGN KEY (since, until) REFERENCES imported_rollups (since, until) ON DELETE CASCADE
+) STRICT;
+CREATE INDEX imported_items_by_day ON imported_items (since, until, items);
+
+-- They are packed already, and compressing them would take longer than all else.
+/*postgres ALTER TABLE rollup_items ALTER briefs SET STORAGE EXTERNAL, ALTER rests SET STORAGE EXTERNAL;*/
+/*postgres ALTER TABLE imported_items ALTER briefs SET STORAGE EXTERNAL, ALTER rests SET STORAGE EXTERNAL;*/
+
+-- Each node's part of the day's sum. It stands only while `packed` does.
+ALTER TABLE pool_days ADD COLUMN nodes BLOB;
+/*postgres ALTER TABLE pool_days ALTER nodes SET STORAGE EXTERNAL;*/

@@ -49,6 +49,7 @@ pub use monthly_mails::MonthlyMail;
 pub use proposal::{Impact, Proposal};
 pub use questions::{Answer, Question, QuestionId};
 pub use rates::NewRate;
+pub use rollups::Needed;
 pub use snapshot::Snapshot;
 pub use zone::time_zone_named;
 

@@ -189,13 +189,23 @@ impl<'a> NodeReader<'a> {
             self.quarters.clear();
             Ok(())
         })?;
-        for (step, audit) in steps.iter().zip(&mut audits) {
+        self.add_sleep(asleep, steps, &mut audits);
+        Ok(audits)
+    }
+
+    /// Adds to the audit of each step its part of the time `asleep`, at that draw.
+    pub(crate) fn add_sleep(
+        &self,
+        asleep: Option<(Period, Watts)>,
+        steps: &[Period],
+        audits: &mut [NodeAudit],
+    ) {
+        for (step, audit) in steps.iter().zip(audits) {
             let part = asleep.and_then(|(all, watts)| Some((all.overlap(*step)?, watts)));
             let Some((asleep, watts)) = part else { continue };
-            for (part, factors) in snapshot.pricing.steady_parts(&pue, asleep) {
+            for (part, factors) in self.snapshot.pricing.steady_parts(&self.pue, asleep) {
                 audit.add_sleep(factors, part, watts);
             }
         }
-        Ok(audits)
     }
 }

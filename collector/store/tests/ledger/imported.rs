@@ -113,7 +113,8 @@ fn seeded_imports_give_the_same_totals_with_and_without_roll_ups_and_under_filte
                 ledger.set_pue(&Scope::Pool, pue, Some(from), &admin(0)).unwrap();
             }
             for _ in 0..2 {
-                for by in [Grouping::User, Grouping::Node, Grouping::Calendar(Calendar::Day)] {
+                let days = Grouping::Calendar(Calendar::Day);
+                for by in [Grouping::User, Grouping::Node, Grouping::Job, days] {
                     let part = Period::new(
                         at(random.i64(24 * DAY..30 * DAY)),
                         at(random.i64(30 * DAY..40 * DAY)),

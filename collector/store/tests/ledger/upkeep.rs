@@ -17,7 +17,8 @@ use crate::fixture::*;
 use crate::{admin, failed_checks, new_ledger, node_audits, raw};
 
 const DAY: i64 = 86_400;
-const GROUPINGS: [Grouping; 7] = [
+const GROUPINGS: [Grouping; 8] = [
+    Grouping::Job,
     Grouping::User,
     Grouping::Group,
     Grouping::Outcome,
@@ -40,7 +41,11 @@ fn roll_up(ledger: &mut Ledger) {
 #[track_caller]
 fn check_pool(ledger: &mut Ledger, period: Period) {
     let nodes: Audit = node_audits(ledger, period).iter().map(|node| node.audit).sum();
-    let snapshot = ledger.snapshot().unwrap();
+    let (snapshot, now) = (ledger.snapshot().unwrap(), at(90 * DAY));
+    let [summed, read] =
+        [snapshot.audits_of(&Filter::default(), period, now), snapshot.node_audits(period, now)]
+            .map(|all| Vec::from_iter(all.unwrap().into_iter().map(|(_, audit)| audit)));
+    assert_eq!(summed, read);
     for calendar in [Calendar::Day, Calendar::Year] {
         let dates = snapshot.pool_by_date(calendar, period, at(10_000)).unwrap().unwrap();
         let mut expected = nodes;
@@ -177,9 +182,10 @@ fn history(random: &mut fastrand::Rng, cluster: u32) -> Vec<Record> {
             let user = random.choice(["ann", "bob"]).unwrap();
             let mut new = Attempt { end: None, ..attempt(span, user, time, 0, Exit::Lost) };
             new.job = new.job.filter(|_| random.u8(..10) > 0).map(|job| Job {
-                id: JobId { cluster, proc: span as u32 },
+                // Some share a number, and say little or nothing true of when it was submitted.
+                id: JobId { cluster, proc: span as u32 / 3 },
                 group: random.bool().then(|| "physics".into()),
-                submitted: Some(at(-4 * DAY)),
+                submitted: random.choice([Some(at(-4 * DAY)), Some(at(time)), None]).unwrap(),
                 ..job
             });
             entries.push(Entry::Attempt(new.clone()));

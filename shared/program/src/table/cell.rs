@@ -78,22 +78,30 @@ impl Cell {
         }
     }
 
-    /// Appends it as a field of CSV, before any quoting.
+    /// Appends it as a field of CSV.
     pub(super) fn push_csv(&self, out: &mut String) {
-        let written = match self {
-            Self::Unknown => Ok(()),
+        match self {
+            Self::Unknown => {}
             Self::Text(text) => {
                 // A spreadsheet would run such text as a formula.
                 let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-                write!(out, "{}{}", if is_formula { "'" } else { "" }, printable::line(text))
+                let (mark, text) = (if is_formula { "'" } else { "" }, printable::line(text));
+                match text.bytes().any(|byte| byte == b',' || byte == b'"') {
+                    true => out.extend(["\"", mark, &text.replace('"', "\"\""), "\""]),
+                    false => out.extend([mark, &text]),
+                }
             }
-            Self::Decimal(text) => out.write_str(text),
-            Self::Count(count) => write!(out, "{count}"),
-            Self::Flag(flag) => write!(out, "{flag}"),
-            Self::Number(number) => write!(out, "{number}"),
-            Self::Time(time) => write!(out, "{time}"),
-        };
-        written.expect("a string takes all");
+            Self::Decimal(text) => out.push_str(text),
+            Self::Count(count) => out.push_str(itoa::Buffer::new().format(*count)),
+            Self::Flag(flag) => out.push_str(if *flag { "true" } else { "false" }),
+            Self::Number(number) if number.to_bits() == 0 => out.push('0'),
+            // Beyond these it would write an exponent.
+            Self::Number(number) if (1e-4..1e15).contains(number) => {
+                out.push_str(zmij::Buffer::new().format_finite(*number).trim_end_matches(".0"));
+            }
+            Self::Number(number) => write!(out, "{number}").expect("a string takes all"),
+            Self::Time(time) => write!(out, "{time}").expect("a string takes all"),
+        }
     }
 
     /// Appends it as a value of JSON.

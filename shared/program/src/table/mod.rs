@@ -17,4 +17,4 @@ pub use layout::{WIDTH, hanging, paragraph};
 pub use rows::{Table, has_words};
 pub use units::{duration_for_people, energy_for_people, watts_for_people};
 pub use view::View;
-pub use write::{Format, print_text};
+pub use write::{Format, print_lines, print_text};

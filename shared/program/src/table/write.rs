@@ -72,11 +72,12 @@ impl Table {
         format: Format,
         each: impl FnOnce(&mut dyn FnMut(&str)) -> io::Result<()>,
     ) -> Result<(), Failure> {
-        let mut out = io::BufWriter::new(io::stdout().lock());
+        let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
         printed(self.write_records(format, &mut out, each).and_then(|()| out.flush()))
     }
 
-    fn write_records(
+    /// The same into `out`, which it does not flush.
+    pub fn write_records(
         &self,
         format: Format,
         out: &mut impl Write,
@@ -90,7 +91,8 @@ impl Table {
         each(&mut |record: &str| {
             let before = if std::mem::take(&mut is_empty) { "\n" } else { between };
             if written.is_ok() {
-                written = write!(out, "{before}{record}");
+                written =
+                    [before, record].iter().try_for_each(|text| out.write_all(text.as_bytes()));
             }
         })?;
         written?;
@@ -100,23 +102,36 @@ impl Table {
 
 /// Appends a line of CSV, without its end.
 fn csv_line<'a>(cells: impl IntoIterator<Item = &'a Cell>, text: &mut String) {
-    const SOUND: &str = "memory takes all, and text stays UTF-8";
-    let (bytes, mut field) = (std::mem::take(text).into_bytes(), String::new());
-    let mut csv = csv::WriterBuilder::new().buffer_capacity(512).from_writer(bytes);
     for cell in cells {
-        field.clear();
-        cell.push_csv(&mut field);
-        csv.write_field(&field).expect(SOUND);
+        cell.push_csv(text);
+        text.push(',');
     }
-    csv.write_record(None::<&[u8]>).expect(SOUND);
-    *text = String::from_utf8(csv.into_inner().expect(SOUND)).expect(SOUND);
     text.pop();
+    // Readers pass over an empty line.
+    if text.is_empty() {
+        text.push_str("\"\"");
+    }
 }
 
 /// Prints `text` on standard output, with no character that would drive a terminal.
 pub fn print_text(text: &str) -> Result<(), Failure> {
     let mut out = io::stdout().lock();
     printed(out.write_all(printable::page(text).as_bytes()).and_then(|()| out.flush()))
+}
+
+/// The same for text that may be too long to hold.
+pub fn print_lines(mut text: impl io::BufRead) -> Result<(), Failure> {
+    let (mut out, mut line) = (io::BufWriter::with_capacity(1 << 16, io::stdout().lock()), vec![]);
+    let mut copy = || {
+        while text.read_until(b'\n', &mut line)? > 0 {
+            let (words, end) = line.split_at(line.len() - usize::from(line.ends_with(b"\n")));
+            out.write_all(printable::page(&String::from_utf8_lossy(words)).as_bytes())?;
+            out.write_all(end)?;
+            line.clear();
+        }
+        out.flush()
+    };
+    printed(copy())
 }
 
 fn printed(result: io::Result<()>) -> Result<(), Failure> {

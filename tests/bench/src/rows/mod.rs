@@ -8,6 +8,7 @@ mod outage;
 mod planning;
 mod postgres;
 mod replay;
+mod reports;
 mod scaling;
 mod simulator;
 mod start;
@@ -30,6 +31,7 @@ pub const ALL: &[(&str, Row)] = &[
     ("fleet", collector::ten_times),
     ("outage", outage::run),
     ("year", year::run),
+    ("reports", reports::run),
     ("statement", statement::run),
     ("audit", audit::run),
     ("scaling", scaling::run),

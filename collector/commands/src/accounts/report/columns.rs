@@ -1,8 +1,8 @@
 //! The columns of the reports: a function for each kind of row, and a line for each column.
 
 use roost_core::accounts::past::known;
-use roost_core::accounts::{AttemptAccount, Audit, Grouping, NodeAudit, Pricing, Total};
-use roost_model::{Energy, FacilityEnergy, Period, Quality, Timestamp};
+use roost_core::accounts::{Audit, Grouping, Item, NodeAudit, Pricing, Total};
+use roost_model::{Energy, FacilityEnergy, Quality, Timestamp};
 use roost_program::table::{Cell, Format, Table};
 use roost_terms::{Amount, Currency, Unit};
 
@@ -64,13 +64,14 @@ fn qualities(audit: &Audit) -> Row {
 }
 
 /// An attempt's idle, active and GPU energy, and its CPU time.
-pub(super) fn parts(account: Option<&AttemptAccount>, period: Period, audit: &Audit) -> Row {
-    let usage = account.map(|account| account.usage(period)).unwrap_or_default();
+pub(super) fn parts(item: Option<&Item>) -> Row {
+    let facts = item.and_then(|item| item.facts.as_ref());
+    let part = |at: usize| energy(&item?.total.audit, facts?.energies[at].joules());
     row! {
-        "idle_joules": energy(audit, usage.idle.joules()),
-        "active_joules": energy(audit, usage.active.joules()),
-        "gpu_joules": energy(audit, usage.gpu.joules()),
-        "cpu_seconds": account.and_then(|account| account.cpu(period)),
+        "idle_joules": part(0),
+        "active_joules": part(1),
+        "gpu_joules": part(2),
+        "cpu_seconds": facts.and_then(|facts| facts.cpu),
     }
 }
 
@@ -159,47 +160,44 @@ impl Columns {
         [own, quality(wasted), self.charges(wasted)].concat()
     }
 
-    /// A row of the report by attempt: its part in `period`, to which its start and end are clipped.
-    /// With no account, the row serves for its names.
-    pub(crate) fn attempt(
-        self,
-        account: Option<&AttemptAccount>,
-        period: Period,
-        total: &Total,
-    ) -> Row {
-        let audit = &total.audit;
-        let attempt = account.map(|account| &account.attempt);
-        let job = attempt.and_then(|attempt| attempt.job.as_ref());
-        let clip = |time: Timestamp| time.max(period.since).min(period.until);
-        let logged = account.and_then(AttemptAccount::logged);
+    /// A row of the report by attempt, whose start and end are clipped to the item's window.
+    /// With no item, the row serves for its names.
+    pub(crate) fn attempt(self, item: Option<&Item>) -> Row {
+        let total = match item {
+            Some(item) => &item.total,
+            None => &Total::default(),
+        };
+        let (audit, head) = (&total.audit, item.map(Item::head));
+        let (facts, end) = (item.and_then(|item| item.facts.as_ref()), item.and_then(Item::end));
+        let is_logged = facts.is_some_and(|facts| facts.is_logged);
         // A row that sums several runs has no number, dates or outcome of its own.
-        let one = account.filter(|_| logged.is_none_or(|logged| logged.untold.is_none()));
-        let end = attempt.and_then(|attempt| attempt.end.as_ref());
+        let one = item.filter(|_| facts.is_some_and(|facts| !facts.is_summed));
+        let clip = |time: Timestamp| one.map(|it| time.max(it.window.since).min(it.window.until));
         let who = row! {
-            "schedd": job.and_then(|job| known(&job.schedd)),
-            "job": job.map(|job| job.id.to_string()),
-            "attempt": account.and_then(AttemptAccount::number),
-            "user": job.and_then(|job| known(&job.user)),
-            "node": account.and_then(|account| known(account.node.as_str())),
-            "start": one.map(|account| clip(account.attempt.start)),
-            "end": one.and(end).map(|end| clip(end.at)),
-            "seconds": (logged.is_none() || end.is_some()).then_some(audit.seconds),
-            "outcome": one.map(|account| account.outcome().name()),
+            "schedd": head.and_then(|head| known(head.labels.schedd?)),
+            "job": head.and_then(|head| head.job).map(|job| job.to_string()),
+            "attempt": one.and(facts).and_then(|facts| facts.number),
+            "user": head.and_then(|head| known(head.labels.user?)),
+            "node": head.and_then(|head| known(head.node)),
+            "start": head.and_then(|head| clip(head.start)),
+            "end": end.and_then(clip),
+            "seconds": (!is_logged || end.is_some()).then_some(audit.seconds),
+            "outcome": one.map(|item| item.head.labels.outcome.name()),
             "watts": audit.watts().map(f64::from),
             "pue": audit.pue(),
         };
         let slot = row! {
-            "group": job.and_then(|job| job.group.as_deref()),
-            "slot": attempt.map(|attempt| attempt.slot.as_str()).filter(|slot| !slot.is_empty()),
-            "cores": account.and_then(AttemptAccount::cores).map(u64::from),
+            "group": head.and_then(|head| head.labels.group),
+            "slot": facts.map(|facts| &*facts.slot).filter(|slot| !slot.is_empty()),
+            "cores": facts.and_then(|facts| facts.cores).map(u64::from),
         };
-        let checkpoint = row! { "checkpoint": account.and_then(|account| account.checkpoint) };
+        let checkpoint = row! { "checkpoint": facts.and_then(|facts| facts.checkpoint) };
         let waste = rows::joined([wasted(total), checkpoint]);
         let source = row! {
-            "source": if logged.is_some() { "log" } else { "agent" },
-            "note": logged.and_then(|logged| logged.note.as_deref()),
+            "source": if is_logged { "log" } else { "agent" },
+            "note": facts.and_then(|facts| facts.note.as_deref()),
         };
-        let (charges, parts) = (self.charges(audit), parts(account, period, audit));
+        let (charges, parts) = (self.charges(audit), parts(item));
         let knowledge = Self::knowledge(audit);
         let (totals, quality) = (totals(audit), quality(audit));
         rows::joined([who, totals, quality, charges, slot, parts, waste, knowledge, source])

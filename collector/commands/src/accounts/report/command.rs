@@ -32,6 +32,12 @@ pub struct ReportCommand {
     selection: Selection,
 }
 
+/// A report by job or by attempt that does not hold all of its rows.
+enum Long<'a> {
+    Page(Report),
+    Listing(Box<Listing<'a>>),
+}
+
 impl ReportCommand {
     pub(crate) fn run(self, context: &Context) -> Result<(), Failure> {
         if self.selection.by == [By::Node] && matches!(context.caller.role, Role::Own(_)) {
@@ -48,16 +54,18 @@ impl ReportCommand {
             check_names(snapshot, &mut query, context)?;
             Ok(query)
         };
-        if let Some(page) = JobsPage::asked(&self.selection, context) {
-            return context
-                .report_during(period, |snapshot| page.read(snapshot, &query(snapshot)?));
-        }
         if matches!(self.selection.by[..], [By::Job | By::Attempt]) && Sieve::serves(context) {
-            return context.read_during(
-                period,
-                |snapshot| Listing::read(snapshot, query(snapshot)?, context),
-                Listing::give,
-            );
+            let read = |snapshot: &Snapshot<'_>| {
+                let (query, page) = (query(snapshot)?, JobsPage::asked(&self.selection, context));
+                Ok(match page.map(|page| page.read(snapshot, &query)).transpose()?.flatten() {
+                    Some(page) => Long::Page(page),
+                    None => Long::Listing(Box::new(Listing::read(snapshot, query, context)?)),
+                })
+            };
+            return context.read_during(period, read, |long| match long {
+                Long::Page(page) => context.rows(page.table).map(|()| page.warnings),
+                Long::Listing(listing) => listing.give(),
+            });
         }
         context.report_during(period, |snapshot| {
             let query = query(snapshot)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use roost_core::accounts::past::known;
-use roost_core::accounts::{AttemptAccount, Audit, Factors, Total};
+use roost_core::accounts::{AttemptAccount, Audit, Factors, Item, Total};
 use roost_model::{AttemptId, Exit, JobId, NodeName, Period, Restricted, Timestamp};
 use roost_program::Failure;
 use roost_program::table::{Cell, Format, Table};
@@ -96,8 +96,8 @@ impl JobReport {
     /// One row for each attempt, as in the report by attempt.
     pub fn by_attempt(&self) -> Table {
         let row = |account: Option<&AttemptAccount>| {
-            let total = account.and_then(|one| Total::of(one, Period::ALL)).unwrap_or_default();
-            [self.columns.attempt(account, Period::ALL, &total), details(account, &total)].concat()
+            let item = account.map(|account| item(account, Period::ALL));
+            [self.columns.attempt(item.as_ref()), details(item.as_ref())].concat()
         };
         rows::table(&row(None), self.attempts.iter().map(|account| row(Some(account))))
     }
@@ -129,15 +129,9 @@ impl JobReport {
             "exit_signal": signal,
             "outcome_source": exit.map(|_| outcome_source(account)),
         };
-        let total = Total::of(account, *period).unwrap_or_default();
+        let item = item(account, *period);
         let slowed = slowing::columns(self.stretches(account), *period);
-        [
-            self.columns.attempt(Some(account), *period, &total),
-            more,
-            details(Some(account), &total),
-            slowed,
-        ]
-        .concat()
+        [self.columns.attempt(Some(&item)), more, details(Some(&item)), slowed].concat()
     }
 
     fn stretches(&self, account: &AttemptAccount) -> &[Restricted] {
@@ -245,7 +239,12 @@ fn events(report: &JobReport, attempts: &[AttemptAccount]) -> Table {
 fn parts(attempts: &[AttemptAccount]) -> Table {
     let row = |account: &AttemptAccount| {
         let number = row! { "attempt": account.number() };
-        [number, columns::parts(Some(account), Period::ALL, &whole(account))].concat()
+        [number, columns::parts(Some(&item(account, Period::ALL)))].concat()
     };
     rows::table(&row(&attempts[0]), attempts.iter().map(row))
+}
+
+/// Its part in `period`, which is empty if it has none.
+fn item(account: &AttemptAccount, period: Period) -> Item {
+    Item::new(account, (period, period), Total::of(account, period).unwrap_or_default())
 }

@@ -1,23 +1,29 @@
-//! Takes a report's rows in any order, and gives those that were asked for without holding the rest.
+//! Takes a report's rows one by one, and gives those that were asked for without holding the rest.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
 
-use roost_condor::past::Sorter;
+use roost_condor::past::{Sorter, SpillError};
+use roost_model::FacilityEnergy;
 use roost_program::Failure;
 use roost_program::table::{Cell, Format, SortKey, Table, has_words};
 
 use super::columns::presented;
-use super::place::Place;
 use super::query::Query;
+use crate::rows::{self, Row};
 use crate::{Context, PageWanted};
 
 /// Up to this row a page is found in memory. For a later one, all rows are sorted in a file.
-pub(super) const EARLY_ROWS: usize = 20_000;
+const EARLY_ROWS: usize = 20_000;
 /// So many rows wait to be added to the total.
 const SUMMED_AT_ONCE: usize = 512;
 
-type Rank = (SortKey, Place);
+/// By a column, then by wasted picojoules, then as they came.
+type Rank = (SortKey, Reverse<u128>, usize);
+
+/// Takes each row in order of job, with the waste that puts it before others.
+pub(super) type Visitor<'a> = &'a mut dyn FnMut(FacilityEnergy, Row);
 
 pub(super) struct Sieve<'a> {
     context: &'a Context,
@@ -40,9 +46,9 @@ pub(super) struct Sieve<'a> {
     text: String,
 }
 
-/// Whether the rows are printed as CSV or JSON, which have no total.
+/// Whether the rows are printed or downloaded as CSV or JSON, which have no total.
 fn is_streamed(context: &Context) -> bool {
-    context.remote.is_none() && context.format != Format::Table
+    (context.remote.is_none() || context.download.is_some()) && context.format != Format::Table
 }
 
 impl<'a> Sieve<'a> {
@@ -55,10 +61,10 @@ impl<'a> Sieve<'a> {
     pub(super) fn new(context: &'a Context, query: Query, blank: Table) -> Result<Self, Failure> {
         let (view, shown) = (&context.view, presented(blank.clone(), &query));
         let limit = view.limit.map_or(usize::MAX, |limit| limit as usize);
-        let page = context.page.clone();
-        let page = page.unwrap_or_else(|| PageWanted { rows: 0..limit, ..PageWanted::default() });
+        let page = context.page.as_ref().or(context.download.as_ref()).cloned();
+        let mut page = page.unwrap_or(PageWanted { rows: 0..limit, ..PageWanted::default() });
+        page.rows.end = page.rows.end.min(limit);
         let sort = match &page.sort {
-            // The server refuses a column that is not there.
             Some(sort) => (blank.position(sort.strip_prefix('-').unwrap_or(sort)))
                 .map(|at| (at, Some(sort.starts_with('-')))),
             None => view.sorted_column(&shown)?.map(|at| (at, None)),
@@ -82,16 +88,21 @@ impl<'a> Sieve<'a> {
         })
     }
 
-    pub(super) fn add(&mut self, place: Place, row: Vec<Cell>) {
-        let search = self.page.search.as_deref();
-        if search.is_some_and(|words| !has_words(self.chosen.iter().map(|&at| &row[at]), words)) {
+    fn is_found(&self, row: &Row) -> bool {
+        let chosen = self.chosen.iter().map(|&at| &row[at].1);
+        self.page.search.as_deref().is_none_or(|words| has_words(chosen, words))
+    }
+
+    fn add(&mut self, waste: FacilityEnergy, row: Row) {
+        if !self.is_found(&row) {
             return;
         }
+        let row = rows::cells(row);
         self.count += 1;
         let key = self.sort.map(|(at, is_falling)| {
             row[at].sort_key(is_falling.unwrap_or(!matches!(row[at], Cell::Text(_))))
         });
-        let rank = (key.unwrap_or_default(), place);
+        let rank = (key.unwrap_or_default(), Reverse(waste.picojoules()), self.count);
         let is_wanted = self.may_be_on_page(&rank) || self.is_kept_whole();
         if is_streamed(self.context) {
             if is_wanted {
@@ -135,14 +146,39 @@ impl<'a> Sieve<'a> {
         presented(rows, &self.query).total().unwrap_or_default().to_vec()
     }
 
-    pub(super) fn give(mut self) -> Result<(), Failure> {
-        let (context, total, is_whole) = (self.context, self.take_total(), self.is_kept_whole());
+    /// Gives those that were asked for among the rows that `each` visits.
+    pub(super) fn give(
+        mut self,
+        each: impl FnOnce(Visitor<'_>) -> Result<(), SpillError>,
+    ) -> Result<(), Failure> {
+        let context = self.context;
+        let sort = self.page.sort.as_deref().map(|sort| sort.strip_prefix('-').unwrap_or(sort));
+        if sort.is_some_and(|name| self.narrow.position(name).is_none()) {
+            // The server refuses it, and names the columns.
+            return context.rows(self.blank);
+        }
+        if is_streamed(context) && self.sort.is_none() && !self.query.wasted {
+            let (mut text, mut places) = (String::new(), 0_usize..);
+            return context.records(&self.narrow, |give| {
+                let mut visit = |_, row: Row| {
+                    let is_wanted = |at| self.page.rows.contains(&at);
+                    if self.is_found(&row) && places.next().is_some_and(is_wanted) {
+                        let chosen = self.chosen.iter().map(|&at| &row[at].1);
+                        self.narrow.record(context.format, chosen, &mut text);
+                        give(&text);
+                    }
+                };
+                each(&mut visit).map_err(io::Error::other)
+            });
+        }
+        each(&mut |waste, row| self.add(waste, row)).map_err(Failure::failed)?;
+        let (total, is_whole) = (self.take_total(), self.is_kept_whole());
         let (wanted, mut places) = (self.page.rows, 0_usize..);
         let mut is_next_wanted =
             || is_whole || places.next().is_some_and(|at| wanted.contains(&at));
         if is_streamed(context) {
             let records = self.records;
-            return self.narrow.print_records(context.format, |give| {
+            return context.records(&self.narrow, |give| {
                 let each = |_, equals: Vec<String>| {
                     equals.iter().filter(|_| is_next_wanted()).for_each(|record| give(record));
                 };

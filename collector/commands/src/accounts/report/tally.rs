@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use roost_core::accounts::{
-    AttemptAccount, Audit, CostCentres, Filter, Grouping, Key, NodeAudit, Pricing, Total, Totals,
+    AttemptAccount, Audit, CostCentres, Filter, Grouping, Item, Key, NodeAudit, Pricing, Total,
+    Totals,
 };
-use roost_model::{FacilityEnergy, Period, Timestamp};
+use roost_model::{FacilityEnergy, Timestamp};
 use roost_program::table::{Cell, Format};
 use roost_store::Node;
 
@@ -64,8 +65,10 @@ impl Tally {
         match &mut self.rows {
             Rows::Totals(totals) => totals.add(account),
             Rows::Attempts { rows, sum } => {
-                **sum += each_attempt_row(&self.query, self.columns, account, |rank, row| {
-                    rows.push((Reverse(rank), order(account), rows::cells(row)));
+                each_attempt_item(&self.query, account, |item| {
+                    let row = rows::cells(attempt_row(self.columns, Some(&item)));
+                    rows.push((Reverse(attempt_rank(&self.query, &item)), order(account), row));
+                    **sum += item.total.audit;
                 });
             }
         }
@@ -87,7 +90,7 @@ impl Tally {
             Rows::Totals(totals) => totals.into_table(),
             Rows::Attempts { mut rows, sum } => {
                 rows.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
-                let blank = attempt_row(columns, None, query.period, &Total::default());
+                let blank = attempt_row(columns, None);
                 let mut table = rows::table(&blank, []);
                 rows.into_iter().for_each(|(.., row)| table.push(row));
                 return Report { table, warnings: columns.warnings(&sum) };
@@ -154,36 +157,29 @@ pub(super) fn total_row(
     rows::joined([leading, figures, trailing, knowledge, whole, resources, causes, job])
 }
 
-/// Visits an attempt's rows, each with the waste that ranks it, and gives their sum.
-pub(super) fn each_attempt_row(
+/// Visits an attempt's rows in the report by attempt.
+pub(super) fn each_attempt_item(
     Query { period, wasted, filter, .. }: &Query,
-    columns: Columns,
     account: &AttemptAccount,
-    mut visit: impl FnMut(FacilityEnergy, Row),
-) -> Audit {
-    let mut sum = Audit::default();
+    mut visit: impl FnMut(Item),
+) {
     if !filter.admits(account) {
-        return sum;
+        return;
     }
     let is_whole = !*wasted || account.has_failed() == Some(true);
     for window in filter.windows(&account.node, *period) {
         let part = if is_whole { Some(window) } else { account.wasted_part(window) };
-        if let Some((part, total)) = part.and_then(|part| Some((part, Total::of(account, part)?))) {
-            let rank = if *wasted { total.audit.facility } else { FacilityEnergy::ZERO };
-            visit(rank, attempt_row(columns, Some(account), part, &total));
-            sum += total.audit;
-        }
+        part.and_then(|part| Item::of(account, part)).into_iter().for_each(&mut visit);
     }
-    sum
 }
 
-pub(super) fn attempt_row(
-    columns: Columns,
-    account: Option<&AttemptAccount>,
-    part: Period,
-    total: &Total,
-) -> Row {
-    let clipped =
-        row! { "is_clipped": Cell::Flag(account.is_some_and(|one| one.is_clipped_by(part))) };
-    rows::joined([columns.attempt(account, part, total), waste::details(account, total), clipped])
+/// The waste that puts an attempt's row before others.
+pub(super) fn attempt_rank(query: &Query, item: &Item) -> FacilityEnergy {
+    if query.wasted { item.total.audit.facility } else { FacilityEnergy::ZERO }
+}
+
+/// With no item, the row serves for its names.
+pub(super) fn attempt_row(columns: Columns, item: Option<&Item>) -> Row {
+    let clipped = row! { "is_clipped": Cell::Flag(item.is_some_and(|item| item.is_clipped)) };
+    rows::joined([columns.attempt(item), waste::details(item), clipped])
 }

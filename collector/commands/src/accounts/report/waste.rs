@@ -1,11 +1,11 @@
 //! The columns of what attempts held and used, and of each kind of waste.
 
-use roost_core::accounts::{AttemptAccount, Audit, Held, Loss, Partial, Total};
+use roost_core::accounts::{Audit, Held, Item, Loss, Partial, Total};
 use roost_model::FacilityEnergy;
 use roost_terms::Amount;
 
 use super::columns::{Columns, energy};
-use crate::rows::{Row, row};
+use crate::rows::{self, Row, row};
 
 /// The columns with which every row of attempts ends.
 pub(super) fn resources(Total { resources, failed_attempts, waste, audit, .. }: &Total) -> Row {
@@ -25,16 +25,18 @@ pub(super) fn resources(Total { resources, failed_attempts, waste, audit, .. }: 
 }
 
 /// The same for one attempt's part in a period, with its own details.
-pub(super) fn details(account: Option<&AttemptAccount>, total: &Total) -> Row {
-    let details = account.map(|account| account.details.clone()).unwrap_or_default();
+pub(super) fn details(item: Option<&Item>) -> Row {
+    let labels = item.map(|item| &item.head.labels);
+    let facts = item.and_then(|item| item.facts.as_ref());
     let own = row! {
-        "project": details.project,
-        "group_user": details.group_user,
-        "gpus": account.and_then(AttemptAccount::gpus).map(u64::from),
-        "memory_mib": details.footprint.memory_mib.map(u64::from),
-        "memory_used_mib": details.footprint.memory_used_mib.map(u64::from),
+        "project": labels.and_then(|labels| labels.project.as_deref()),
+        "group_user": labels.and_then(|labels| labels.group_user.as_deref()),
+        "gpus": facts.and_then(|facts| facts.gpus).map(u64::from),
+        "memory_mib": facts.and_then(|facts| facts.memory_mib).map(u64::from),
+        "memory_used_mib": facts.and_then(|facts| facts.memory_used_mib).map(u64::from),
     };
-    [resources(total), own].concat()
+    let resources = item.map_or_else(|| resources(&Total::default()), |it| resources(&it.total));
+    rows::joined([resources, own])
 }
 
 fn joules(loss: Partial<Loss>, audit: &Audit) -> Option<f64> {

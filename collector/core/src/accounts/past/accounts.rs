@@ -190,6 +190,7 @@ impl Recorded {
         };
         let is_uncounted = self.is_untracked() || self.has_computed_gpus;
         let logged = Logged {
+            machine: self.node.as_ref().or(self.address.as_ref()).cloned(),
             gpus: self.gpus.or((!is_uncounted).then_some(0)),
             gpu_share: self.gpu_share(watts, portion.as_deref()),
             watts,

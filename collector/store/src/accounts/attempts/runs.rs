@@ -47,10 +47,36 @@ pub(crate) fn place(db: &Connection, row: i64, job: &Job) -> Result<Option<Place
     Ok(placed.find(|(member, _)| member.row == row).map(|(_, place)| place))
 }
 
+/// Items say when their job was submitted, which a change to one of its attempts can change for
+/// the others. This must go with any such change to which job it is of, or to when it started.
+pub(super) fn unroll_namesakes(db: &Connection, job: &Job) -> Result<()> {
+    namesakes(db, job)?.0.iter().try_for_each(|member| unroll(db, &by_row(db, member.row)?))
+}
+
+/// The same for the attempt in `row`, which is new to its job and nearly always changes nothing.
+fn unroll_redated(db: &Connection, row: i64, members: &[Member], all: &[Namesake]) -> Result<()> {
+    let others = || members.iter().zip(all).zip(places(all)).filter(|((it, _), _)| it.row != row);
+    let before = places(&Vec::from_iter(others().map(|((_, &namesake), _)| namesake)));
+    for (((member, _), now), before) in others().zip(before) {
+        if now.submitted != before.submitted {
+            unroll(db, &by_row(db, member.row)?)?;
+        }
+    }
+    Ok(())
+}
+
 /// Brings `is_retried` and `is_extra_rank` up to date, after news of any attempt of `job`.
 /// Says whether an attempt started before an earlier one had ended, as a parallel job's ranks do.
 pub(crate) fn review(db: &Connection, job: &Job) -> Result<bool> {
+    review_with(db, job, None)
+}
+
+/// The same where the attempt in the row `newcomer` was of no known job before.
+pub(super) fn review_with(db: &Connection, job: &Job, newcomer: Option<i64>) -> Result<bool> {
     let (members, namesakes) = namesakes(db, job)?;
+    if let Some(row) = newcomer.filter(|_| members.len() > 1) {
+        unroll_redated(db, row, &members, &namesakes)?;
+    }
     for (member, standing) in members.iter().zip(standings(&namesakes)) {
         // The schedd knows of a retry sooner, and also where no agent sees the next attempt.
         let is_retried = member.is_completed

@@ -4,7 +4,7 @@ use roost_model::{
     Attempt, AttemptId, Details, Exit, Job, Outcome, Period, QUARTER_HOUR, Sequel, Timestamp,
 };
 
-use super::runs::review;
+use super::runs::{review_with, unroll_namesakes};
 use super::stored::{Stored, read, select_attempts, unroll};
 use crate::accounts::past::heeding_imports;
 use crate::columns::Int;
@@ -61,7 +61,7 @@ pub(crate) fn note_metered(db: &Connection, name: AttemptId, quarter: Timestamp)
     let sql = "UPDATE attempts SET first_quarter = min(first_quarter, ?1),
                    last_quarter = max(last_quarter, ?1), is_metered = 1
                WHERE id = ?2";
-    db.send(sql, params![Int(quarter), Int(name.0)])
+    db.send_for(name.0.cast_signed(), sql, params![Int(quarter), Int(name.0)])
 }
 
 /// Replaces what was known, except that a job or an end is never forgotten: an agent that lost its
@@ -118,9 +118,16 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
     };
     let (new, old) = (job.map(|job| job.id), known.job.as_ref().map(|job| job.id));
     heeding_imports(db, old.filter(|_| old != new), || heeding_imports(db, new, update))?;
+    if let Some((old, new)) = known.job.as_ref().zip(job)
+        && ((old.id, old.submitted, known.start) != (new.id, new.submitted, told.start)
+            || (&old.schedd, &old.user) != (&new.schedd, &new.user))
+    {
+        unroll_namesakes(db, old)?;
+        unroll_namesakes(db, new)?;
+    }
     if let Some(job) = job.filter(|_| is_news) {
         raise(db, row, job, now)?;
-        let has_overlap = review(db, job)?;
+        let has_overlap = review_with(db, job, known.job.is_none().then_some(row))?;
         if has_overlap {
             raise_running(db, job, now)?;
         }
@@ -152,7 +159,7 @@ pub(crate) fn detail(db: &Connection, node: NodeId, id: AttemptId, told: &Detail
     )
 }
 
-/// Takes the schedd's word for why an attempt ended. Its job is then due a [`review`].
+/// Takes the schedd's word for why an attempt ended. Its job is then due a review.
 pub(crate) fn judge(
     db: &Connection,
     stored: &Stored,

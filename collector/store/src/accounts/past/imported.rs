@@ -9,7 +9,7 @@ use std::net::IpAddr;
 
 use roost_core::accounts::past::{self, Recorded};
 use roost_core::accounts::{AttemptAccount, Filter, merged};
-use roost_model::{JobId, Period, Timestamp};
+use roost_model::{JobId, NodeName, Period, Timestamp};
 
 use super::directory::Directory;
 use super::read::{of_job, visit_machine};
@@ -176,6 +176,16 @@ impl Snapshot<'_> {
 
     fn imported_names(&self) -> Result<Vec<String>> {
         self.db.distinct("coalesce(node, address, '')", IMPORTED)
+    }
+
+    /// Each name that they give a machine, with the node that reports show for it.
+    pub(crate) fn imported_nodes(&self) -> Result<Vec<(String, NodeName)>> {
+        let directory = Directory::new(&self.nodes);
+        let shown = |name: String| {
+            let own = named(&name).node_name();
+            (name, directory.find(own.as_str()).map_or(own, |node| node.name.clone()))
+        };
+        Ok(self.imported_names()?.into_iter().map(shown).collect())
     }
 
     /// Each name of a machine, with those that an import would add, as a record that says no more.

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use roost_core::accounts::Rollup;
+use roost_core::accounts::{Items, Rollup, Segment};
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
+use super::items::{self, Kind};
 use super::stored::{HORIZON, Reach, SETTLING, pack, reach};
 use crate::accounts::Snapshot;
 use crate::accounts::attempts::{self, Stored, select_attempts};
 use crate::accounts::snapshot::Detail;
-use crate::columns::Int;
+use crate::columns::{Int, int};
 use crate::error::Result;
 use crate::sql::Connection;
 use crate::{Ledger, params};
@@ -37,15 +38,17 @@ impl Ledger {
     /// Makes the latest roll-up that is missing, or priced on other terms than the ledger's. Says
     /// whether there was one. Ingest goes on while it counts.
     pub fn mend_rollups(&mut self) -> Result<bool> {
-        let (revision, rollup, terms) = {
+        let (revision, rollup, segments, terms) = {
             let snapshot = self.snapshot()?;
-            let Some(rollup) = snapshot.make_missing()? else { return Ok(false) };
+            let Some((rollup, segments)) = snapshot.make_missing()? else { return Ok(false) };
             let terms = snapshot.rollup_terms(rollup.period());
-            (revision(&snapshot.db)?, rollup, terms)
+            (revision(&snapshot.db)?, rollup, segments, terms)
         };
         let tx = self.write()?;
         if self::revision(&tx)? == revision {
+            delete(&tx, rollup.period())?;
             save(&tx, &rollup, terms)?;
+            items::insert(&tx, Kind::Metered, rollup.period(), &segments)?;
         }
         tx.commit()?;
         Ok(true)
@@ -69,6 +72,11 @@ fn settled(db: &Connection, now: Timestamp, limit: u32) -> Result<Vec<Stored>> {
     db.query_all(sql, bounds, attempts::read)
 }
 
+/// Its items go with it.
+fn delete(db: &Connection, Period { since, until }: Period) -> Result<()> {
+    db.run("DELETE FROM rollups WHERE since = ? AND until = ?", [Int(since), Int(until)])
+}
+
 fn save(db: &Connection, rollup: &Rollup, terms: u64) -> Result<()> {
     let (Period { since, until }, packed) = (rollup.period(), pack(rollup));
     db.run(
@@ -83,29 +91,40 @@ impl Snapshot<'_> {
         let before = reach(&self.db)?;
         let quarters: Vec<Period> = attempts.iter().map(|one| one.quarters).collect();
         let (mut accounts, mut rollups) = (Vec::new(), BTreeMap::new());
-        self.read(attempts, Period::ALL, Detail::Totals, |row, one| accounts.push((row, one)))?;
+        self.read(attempts, Period::ALL, Detail::Full, |row, one| accounts.push((row, one)))?;
         for ((row, account), &quarters) in accounts.iter().zip(&quarters) {
-            let dates = [Calendar::Day, Calendar::Month].map(|by| self.dates(by, Some(quarters)));
-            for date in dates.into_iter().flatten() {
-                let rollup = match rollups.entry((date.since, date.until)) {
+            let dates = [Calendar::Day, Calendar::Month]
+                .map(|by| self.dates(by, Some(quarters)).map(move |date| (by, date)));
+            for (by, date) in dates.into_iter().flatten() {
+                let standing = match rollups.entry((date.since, date.until)) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(place) => place.insert(self.standing(date, before)?),
                 };
-                rollup.iter_mut().for_each(|rollup| rollup.add(account));
+                match standing {
+                    Some((day, items)) if by == Calendar::Day => day.add_itemised(account, items),
+                    Some((month, _)) => month.add(account),
+                    None => {}
+                }
             }
             let sql = "UPDATE attempts SET rolled = 1, checkpoint = ? WHERE id = ?";
             self.db.send(sql, params![account.checkpoint.map(Int), *row])?;
         }
         // Any other roll-up of their time lacks them, and would stand again if its terms came back.
-        let mut touched = quarters.clone();
-        touched.sort_unstable_by_key(|one| (one.since, one.until));
-        touched.dedup();
-        let mut delete = self.db.prepare("DELETE FROM rollups WHERE since < ? AND until > ?")?;
-        for Period { since, until } in touched {
-            delete.send([Int(until), Int(since)])?;
+        let all = quarters.iter().copied().reduce(Period::hull).unwrap_or(Period::ALL);
+        let stored: Vec<Period> = self.db.query_all(
+            "SELECT since, until FROM rollups WHERE since < ? AND until > ?",
+            [Int(all.until), Int(all.since)],
+            |row| Ok(Period::new(int(row, 0)?, int(row, 1)?)),
+        )?;
+        for date in stored {
+            let is_renewed = rollups.get(&(date.since, date.until)).is_some_and(Option::is_some);
+            if !is_renewed && quarters.iter().any(|own| own.overlap(date).is_some()) {
+                delete(&self.db, date)?;
+            }
         }
-        for rollup in rollups.values().flatten() {
-            save(&self.db, rollup, self.rollup_terms(rollup.period()))?;
+        for (rollup, items) in rollups.into_values().flatten() {
+            save(&self.db, &rollup, self.rollup_terms(rollup.period()))?;
+            items::insert(&self.db, Kind::Metered, rollup.period(), &items.into_segments())?;
         }
         let each = quarters.iter().map(|&all| Reach { all, longest: all.length() });
         let join = |a: Reach, b: Reach| Reach {
@@ -122,15 +141,17 @@ impl Snapshot<'_> {
     }
 
     /// The roll-up of `date`: the stored one, or an empty one if no rolled attempt reaches there.
-    fn standing(&self, date: Period, reach: Option<Reach>) -> Result<Option<Rollup>> {
-        match reach.and_then(|reach| reach.all.overlap(date)) {
-            Some(_) => self.rollup(date),
-            None => Ok(Some(Rollup::new(date))),
-        }
+    /// The items are to be stored beside those that it has.
+    fn standing(&self, date: Period, reach: Option<Reach>) -> Result<Option<(Rollup, Items)>> {
+        let rollup = match reach.and_then(|reach| reach.all.overlap(date)) {
+            Some(_) => self.rollup(date)?,
+            None => Some(Rollup::new(date)),
+        };
+        rollup.map(|rollup| Ok((rollup, items::reopen(&self.db, date)?))).transpose()
     }
 
     /// A day is counted from its attempts, and a month from its days once they all stand.
-    fn make_missing(&self) -> Result<Option<Rollup>> {
+    fn make_missing(&self) -> Result<Option<(Rollup, Vec<Segment>)>> {
         let reach = reach(&self.db)?;
         let all = reach.map(|reach| reach.all);
         let mut stands = self
@@ -150,9 +171,10 @@ impl Snapshot<'_> {
             if !stands(month)? {
                 let mut sum = Rollup::new(month);
                 for day in days {
-                    sum.absorb(&self.rollup(day)?.map_or_else(|| self.recount(day), Ok)?);
+                    let recount = || self.recount(day).map(|(rollup, _)| rollup);
+                    sum.absorb(&self.rollup(day)?.map_or_else(recount, Ok)?);
                 }
-                return Ok(Some(sum));
+                return Ok(Some((sum, Vec::new())));
             }
         }
         Ok(None)

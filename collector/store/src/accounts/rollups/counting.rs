@@ -6,10 +6,11 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use roost_core::accounts::{AttemptAccount, Rollup};
+use roost_core::accounts::{AttemptAccount, Items, Rollup, Segment};
 use roost_model::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::items::{self, Kind};
 use super::stored::{SETTLING, pack};
 use crate::accounts::Edits;
 use crate::accounts::scratch::{Scratch, unusable};
@@ -56,8 +57,8 @@ impl Counted {
         Self { rollup: Rollup::new(date), reach: None }
     }
 
-    pub fn add(&mut self, account: &AttemptAccount) {
-        self.rollup.add(account);
+    pub fn add(&mut self, account: &AttemptAccount, items: &mut Items) {
+        self.rollup.add_itemised(account, items);
         self.reach = self.reach.into_iter().chain([account.extent()]).reduce(Period::hull);
     }
 
@@ -67,13 +68,15 @@ impl Counted {
     }
 }
 
-/// What comes before the packed sums of a roll-up that has been set aside.
+/// What comes before the packed items and sums of a roll-up that has been set aside.
 #[derive(Serialize, Deserialize)]
 struct Head {
     date: Period,
     is_day: bool,
     terms: u64,
     reach: Period,
+    /// For each segment, its count and the lengths of its two pieces.
+    segments: Vec<[usize; 3]>,
 }
 
 /// Roll-ups that wait to be stored.
@@ -92,15 +95,26 @@ impl Counting {
         one.reach.is_none_or(|reach| self.reach.hull(reach) == self.reach)
     }
 
-    /// It leaves out one that it does not cover.
-    pub(super) fn set_aside(&self, one: &Counted, terms: u64, is_day: bool) -> Result<()> {
+    /// It leaves out one that it does not cover. Only a day has `items`.
+    pub(super) fn set_aside(
+        &self,
+        one: &Counted,
+        terms: u64,
+        items: Option<&[Segment]>,
+    ) -> Result<()> {
         if !self.covers(one) {
             return Ok(());
         }
         let date = one.rollup.period();
         // No energy has a bearing on one that has no attempts.
         let reach = one.reach.unwrap_or(Period::new(date.until, Timestamp::MIN));
-        self.file.push(&pack(&(Head { date, is_day, terms, reach }, &one.rollup)))
+        let (is_day, items) = (items.is_some(), items.unwrap_or_default());
+        let segments = items.iter().map(|it| [it.count, it.briefs.len(), it.rests.len()]).collect();
+        let (head, sums) =
+            (pack(&Head { date, is_day, terms, reach, segments }), pack(&one.rollup));
+        let pieces = items.iter().flat_map(|it| [&it.briefs, &it.rests]);
+        let all = [&head].into_iter().chain(pieces).chain([&sums]);
+        self.file.push(&Vec::from_iter(all.map(Vec::as_slice)).concat())
     }
 }
 
@@ -158,12 +172,21 @@ impl Ledger {
 }
 
 fn save(db: &Connection, part: &[u8]) -> Result<()> {
-    let (Head { date, is_day, terms, reach }, length) =
+    let (Head { date, is_day, terms, reach, segments }, length) =
         bincode::serde::decode_from_slice(part, bincode::config::standard()).map_err(unusable)?;
     let [since, until, first, last] = [date.since, date.until, reach.since, reach.until].map(Int);
     // A day takes the place of its month too, and of the dates of another time zone.
     let in_the_way =
         "DELETE FROM imported_rollups WHERE until > ? AND since < ? AND packed IS NOT NULL";
     db.send(if is_day { in_the_way } else { DELETE }, params![since, until])?;
-    db.send(INSERT, params![since, until, Int(terms), first, last, &part[length..]])
+    let mut rest = &part[length..];
+    let mut piece = |length: usize| rest.split_off(..length).unwrap_or_default().to_vec();
+    let segment = |[count, briefs, rests]: [usize; 3]| Segment {
+        count,
+        briefs: piece(briefs),
+        rests: piece(rests),
+    };
+    let segments = Vec::from_iter(segments.into_iter().map(segment));
+    db.send(INSERT, params![since, until, Int(terms), first, last, rest])?;
+    items::insert(db, Kind::Imported, date, &segments)
 }

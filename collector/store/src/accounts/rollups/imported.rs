@@ -5,11 +5,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use roost_core::accounts::{Filter, Rollup, Totals};
+use roost_core::accounts::{Filter, Items, Rollup, Segment, Totals};
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
 
 use super::counting::{Counted, Counting, settled};
+use super::items::{self, Kind};
 use super::stored::unpack;
 use crate::accounts::Snapshot;
 use crate::accounts::past::imported::{extent, meets, reach};
@@ -44,23 +45,24 @@ impl Snapshot<'_> {
     /// As [`Self::add_up`], for the imported attempts alone.
     pub fn add_up_imported(&self, totals: &mut Totals, filter: &Filter) -> Result<()> {
         totals.narrow(filter, self.visible);
-        let (period, mut gaps) = (totals.period(), vec![totals.period()]);
-        let may_use_rollups = !totals.rollups().is_empty();
-        if let Some(all) = extent(&self.db)?.filter(|_| may_use_rollups) {
-            let directory = self.hash_directory(all)?;
-            gaps = self.add_rollups(totals, closed(all), |date| {
-                Ok(self.imported_rollup(date, directory)?.map(|it| it.rollup))
-            })?;
-        }
+        let gaps = match extent(&self.db)? {
+            None => vec![totals.period()],
+            Some(_) if totals.rollups().is_empty() => {
+                self.add_items(Kind::Imported, totals, filter)?
+            }
+            Some(all) => {
+                let directory = self.hash_directory(all)?;
+                self.add_rollups(totals, closed(all), |date| {
+                    Ok(self.imported_rollup(date, directory)?.map(|it| it.rollup))
+                })?
+            }
+        };
         gaps.into_iter().try_for_each(|gap| {
-            self.each_admitted_import(gap, filter, &mut |account| match gap == period {
-                true => totals.add(&account),
-                false => totals.add_in_gap(&account, gap),
-            })
+            self.each_admitted_import(gap, filter, &mut |account| totals.add_in_gap(&account, gap))
         })
     }
 
-    fn imported_terms(&self, date: Period, directory: u64) -> u64 {
+    pub(super) fn imported_terms(&self, date: Period, directory: u64) -> u64 {
         let mut hasher = DefaultHasher::new();
         (self.terms(date), directory).hash(&mut hasher);
         hasher.finish()
@@ -134,9 +136,9 @@ impl Snapshot<'_> {
         directory: u64,
         counting: Option<&Counting>,
     ) -> Result<Counted> {
-        let set_aside = |one: &Counted, is_day| {
+        let set_aside = |one: &Counted, items: Option<&[Segment]>| {
             let terms = self.imported_terms(one.rollup.period(), directory);
-            counting.map_or(Ok(()), |counting| counting.set_aside(one, terms, is_day))
+            counting.map_or(Ok(()), |counting| counting.set_aside(one, terms, items))
         };
         let (mut sum, mut missing) = (Counted::new(month), Vec::new());
         for day in self.dates(Calendar::Day, Some(month)) {
@@ -146,12 +148,12 @@ impl Snapshot<'_> {
             }
         }
         for days in missing.chunk_by(|a, b| a.until == b.since) {
-            self.count_days(days, |day| {
+            self.count_days(days, |day, items| {
                 sum.absorb(&day);
-                set_aside(&day, true)
+                set_aside(&day, Some(items))
             })?;
         }
-        set_aside(&sum, false)?;
+        set_aside(&sum, None)?;
         Ok(sum)
     }
 
@@ -159,20 +161,20 @@ impl Snapshot<'_> {
     fn count_days(
         &self,
         mut rest: &[Period],
-        mut take: impl FnMut(Counted) -> Result<()>,
+        mut take: impl FnMut(Counted, &[Segment]) -> Result<()>,
     ) -> Result<()> {
         let mut width = FIRST_DAYS;
         while let Some(dates @ [first, ..]) = rest.split_off(..width.min(rest.len())) {
-            let (mut days, mut count) =
-                (Vec::from_iter(dates.iter().copied().map(Counted::new)), 1);
+            let days = dates.iter().map(|&day| (Counted::new(day), Items::default()));
+            let (mut days, mut count) = (Vec::from_iter(days), 1);
             self.each_imported(first.hull(dates[dates.len() - 1]), |account| {
                 let Period { since, until } = account.extent();
                 let first = dates.partition_point(|day| day.until <= since);
                 let end = dates.partition_point(|day| day.since <= until);
-                days[first..end].iter_mut().for_each(|day| day.add(&account));
+                days[first..end].iter_mut().for_each(|(day, items)| day.add(&account, items));
                 count += 1;
             })?;
-            days.into_iter().try_for_each(&mut take)?;
+            days.into_iter().try_for_each(|(day, items)| take(day, &items.into_segments()))?;
             width = (width * ATTEMPTS_AT_ONCE / count).max(1);
         }
         Ok(())
@@ -187,10 +189,12 @@ impl Snapshot<'_> {
             if !self.db.exists(sql, [Int(month.until), Int(month.since)])? {
                 continue;
             }
-            let mut compare = |counted: &Rollup| -> Result<()> {
+            let mut compare = |counted: &Rollup, segments: &[Segment]| -> Result<()> {
                 let Period { since, until } = counted.period();
                 if let Some(stored) = self.imported_rollup(counted.period(), directory)? {
-                    check.note(stored.rollup == *counted, || {
+                    let has_items =
+                        items::are(&self.db, Kind::Imported, counted.period(), segments)?;
+                    check.note(stored.rollup == *counted && has_items, || {
                         format!(
                             "the imported totals from {since} to {until} differ from their attempts"
                         )
@@ -199,11 +203,14 @@ impl Snapshot<'_> {
                 Ok(())
             };
             let mut sum = Rollup::new(month);
-            self.count_days(&Vec::from_iter(self.dates(Calendar::Day, Some(month))), |day| {
-                sum.absorb(&day.rollup);
-                compare(&day.rollup)
-            })?;
-            compare(&sum)?;
+            self.count_days(
+                &Vec::from_iter(self.dates(Calendar::Day, Some(month))),
+                |day, items| {
+                    sum.absorb(&day.rollup);
+                    compare(&day.rollup, items)
+                },
+            )?;
+            compare(&sum, &[])?;
         }
         Ok(())
     }

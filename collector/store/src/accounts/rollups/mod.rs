@@ -7,9 +7,12 @@
 mod building;
 mod counting;
 mod imported;
+mod itemised;
+mod items;
 mod pool;
 mod stored;
 mod totals;
 
 pub(crate) use counting::{Counting, TURN, forget_imported};
+pub use itemised::Needed;
 pub(crate) use stored::{pack, reach};

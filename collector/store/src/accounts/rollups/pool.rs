@@ -10,6 +10,7 @@ use jiff::civil::Date;
 use roost_core::accounts::{Audit, Filter, Grouping, Key, NodeAudit, Totals};
 use roost_model::{Period, Timestamp};
 use roost_terms::Calendar;
+use serde::de::DeserializeOwned;
 
 use super::stored::{HORIZON, SETTLING, pack, unpack};
 use crate::Check;
@@ -18,6 +19,13 @@ use crate::accounts::reader::NodeReader;
 use crate::columns::Int;
 use crate::error::Result;
 use crate::{Ledger, params};
+
+/// What each node's samples give for some time, by the node's id.
+type ByNode = Vec<(i64, NodeAudit)>;
+
+fn of_all(nodes: &ByNode) -> Audit {
+    nodes.iter().map(|(_, node)| node.audit).sum()
+}
 
 impl Ledger {
     /// Sums the latest day that has ended by `now` and has no sum. Says whether there was one.
@@ -30,10 +38,14 @@ impl Ledger {
                    ON CONFLICT (until, since) DO UPDATE SET packed = NULL";
         self.run_alone(sql, params![since, until])?;
         let snapshot = self.snapshot()?;
-        let (terms, sum) = (snapshot.terms(day), snapshot.metered(day)?);
+        let (terms, nodes) = (snapshot.terms(day), snapshot.metered_by_node(day)?);
         drop(snapshot);
-        let sql = "UPDATE pool_days SET terms = ?, packed = ? WHERE since = ? AND until = ?";
-        self.run_alone(sql, params![Int(terms), pack(&sum), since, until])?;
+        let sql =
+            "UPDATE pool_days SET terms = ?, packed = ?, nodes = ? WHERE since = ? AND until = ?";
+        self.run_alone(
+            sql,
+            params![Int(terms), pack(&of_all(&nodes)), pack(&nodes), since, until],
+        )?;
         Ok(true)
     }
 }
@@ -110,17 +122,52 @@ impl Snapshot<'_> {
 
     /// What the nodes' samples give for `period`.
     fn metered(&self, period: Period) -> Result<Audit> {
-        let mut sum = Audit::default();
+        Ok(of_all(&self.metered_by_node(period)?))
+    }
+
+    fn metered_by_node(&self, period: Period) -> Result<ByNode> {
+        let mut all = ByNode::new();
         for node in &self.nodes {
             if node.sampled.is_some_and(|sampled| sampled.overlap(period).is_some()) {
-                sum += NodeReader::new(self, node, period).audit(&[period], None)?[0].audit;
+                all.push((
+                    node.id.0,
+                    NodeReader::new(self, node, period).audit(&[period], None)?[0],
+                ));
             }
         }
-        Ok(sum)
+        all.retain(|(_, audit)| *audit != NodeAudit::default());
+        all.sort_unstable_by_key(|&(id, _)| id);
+        Ok(all)
+    }
+
+    /// Visits the nodes' sums of each day inside `period` that has them, in order.
+    pub(crate) fn each_day_by_node(
+        &self,
+        period: Period,
+        mut visit: impl FnMut(Period, ByNode),
+    ) -> Result<()> {
+        for day in self.dates(Calendar::Day, self.sampled().and_then(|all| all.overlap(period))) {
+            if period.hull(day) == period
+                && let Some(nodes) = self.day_by_node(day)?
+            {
+                visit(day, nodes);
+            }
+        }
+        Ok(())
+    }
+
+    fn day_by_node(&self, day: Period) -> Result<Option<ByNode>> {
+        let sql = "SELECT nodes FROM pool_days
+                   WHERE since = ? AND until = ? AND terms = ? AND packed IS NOT NULL";
+        self.stored_sum(sql, day)
     }
 
     fn pool_day(&self, day: Period) -> Result<Option<Audit>> {
         let sql = "SELECT packed FROM pool_days WHERE since = ? AND until = ? AND terms = ?";
+        self.stored_sum(sql, day)
+    }
+
+    fn stored_sum<T: DeserializeOwned>(&self, sql: &str, day: Period) -> Result<Option<T>> {
         let key = params![Int(day.since), Int(day.until), Int(self.terms(day))];
         let packed = self.db.query_first(sql, key, |row| row.get::<Option<Vec<u8>>>(0))?;
         Ok(packed.flatten().and_then(|packed| unpack(&packed)))
@@ -146,12 +193,16 @@ impl Snapshot<'_> {
     pub(super) fn check_pool_days(&self, check: &mut Check) -> Result<()> {
         for day in self.dates(Calendar::Day, self.sampled()) {
             if let Some(stored) = self.pool_day(day)? {
-                check.note(stored == self.metered(day)?, || {
-                    format!(
-                        "the pool's sum from {} to {} differs from its nodes'",
-                        day.since, day.until
-                    )
-                });
+                let nodes = self.metered_by_node(day)?;
+                check.note(
+                    stored == of_all(&nodes) && self.day_by_node(day)? == Some(nodes),
+                    || {
+                        format!(
+                            "the pool's sum from {} to {} differs from its nodes'",
+                            day.since, day.until
+                        )
+                    },
+                );
             }
         }
         Ok(())

@@ -2,10 +2,11 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use roost_core::accounts::{Filter, Grouping, Rollup, Totals};
+use roost_core::accounts::{Filter, Grouping, Items, Rollup, Segment, Totals};
 use roost_model::Period;
 use roost_terms::Calendar;
 
+use super::items::{self, Kind};
 use super::stored::{Reach, reach, unpack};
 use crate::accounts::snapshot::{Detail, Snapshot};
 use crate::columns::Int;
@@ -27,11 +28,12 @@ impl Snapshot<'_> {
         let is_by_job = totals.is_by(&[Grouping::Job, Grouping::Submission]);
         let detail = if is_by_job { Detail::Full } else { Detail::Totals };
         self.each_not_rolled(period, filter, detail, &mut |account| totals.add(&account))?;
-        if totals.rollups().is_empty() {
-            return self.each_rolled(period, period, filter, detail, &mut |one| totals.add(&one));
-        }
         let Some(Reach { all, .. }) = reach(&self.db)? else { return Ok(()) };
-        self.add_rollups(totals, all, |date| self.rollup(date))?.into_iter().try_for_each(|gap| {
+        let gaps = match totals.rollups() {
+            [] => self.add_items(Kind::Metered, totals, filter)?,
+            _ => self.add_rollups(totals, all, |date| self.rollup(date))?,
+        };
+        gaps.into_iter().try_for_each(|gap| {
             let mut add = |account| totals.add_in_gap(&account, gap);
             self.each_rolled(gap, period, filter, detail, &mut add)
         })
@@ -100,21 +102,23 @@ impl Snapshot<'_> {
         Ok(rollup.filter(|rollup| rollup.period() == period))
     }
 
-    /// Adds up the rolled attempts in `period` afresh.
-    pub(super) fn recount(&self, period: Period) -> Result<Rollup> {
-        let (mut rollup, all) = (Rollup::new(period), Filter::default());
-        self.each_rolled(period, Period::ALL, &all, Detail::Totals, &mut |one| rollup.add(&one))?;
-        Ok(rollup)
+    /// Adds up and itemises the rolled attempts of a day afresh.
+    pub(super) fn recount(&self, day: Period) -> Result<(Rollup, Vec<Segment>)> {
+        let (mut rollup, mut items) = (Rollup::new(day), Items::default());
+        let mut add = |account| rollup.add_itemised(&account, &mut items);
+        self.each_rolled(day, Period::ALL, &Filter::default(), Detail::Full, &mut add)?;
+        Ok((rollup, items.into_segments()))
     }
 
     /// Compares each roll-up that a report would use with the attempts themselves.
     pub(crate) fn check_rollups(&self) -> Result<Check> {
         let mut check = Check::new("roll-ups");
         let all = reach(&self.db)?.map(|reach| reach.all);
-        let mut compare = |true_one: &Rollup| -> Result<()> {
+        let mut compare = |true_one: &Rollup, segments: &[Segment]| -> Result<()> {
             let Period { since, until } = true_one.period();
             if let Some(stored) = self.rollup(true_one.period())? {
-                check.note(stored == *true_one, || {
+                let has_items = items::are(&self.db, Kind::Metered, true_one.period(), segments)?;
+                check.note(stored == *true_one && has_items, || {
                     format!("the totals from {since} to {until} differ from their attempts")
                 });
             }
@@ -123,11 +127,11 @@ impl Snapshot<'_> {
         for month in self.dates(Calendar::Month, all) {
             let mut sum = Rollup::new(month);
             for day in self.dates(Calendar::Day, Some(month)) {
-                let day = self.recount(day)?;
-                compare(&day)?;
+                let (day, segments) = self.recount(day)?;
+                compare(&day, &segments)?;
                 sum.absorb(&day);
             }
-            compare(&sum)?;
+            compare(&sum, &[])?;
         }
         self.check_imported(&mut check)?;
         self.check_pool_days(&mut check)?;

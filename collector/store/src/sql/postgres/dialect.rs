@@ -45,6 +45,9 @@ pub(crate) fn translate(sql: &str) -> String {
             (None, "min") if has_several_arguments(&rest[1..]) => out += "least",
             (None, "max") if has_several_arguments(&rest[1..]) => out += "greatest",
             (None, _) if token.starts_with('?') => out += &placeholder(token),
+            (None, _) if token.starts_with("/*postgres ") => {
+                out += token.trim_start_matches("/*postgres ").trim_end_matches("*/");
+            }
             (None, _) => match partitioning(token) {
                 Some((column, _)) => out += &format!("PARTITION BY RANGE ({column})"),
                 None => out += token,
