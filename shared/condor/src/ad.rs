@@ -86,7 +86,9 @@ impl Ad {
 
     /// An ad within this one, as in `ToE = [ How = "OF_ITS_OWN_ACCORD"; When = 1798176599 ]`.
     pub fn nested(&self, name: &str) -> Option<Self> {
-        Some(Self::from_attributes(literal::members(self.expression(name)?)?.into_iter()))
+        let mut members = Vec::new();
+        literal::members(self.expression(name)?, |member| members.push(member))?;
+        Some(Self::from_attributes(members.into_iter()))
     }
 }
 

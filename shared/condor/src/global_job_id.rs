@@ -15,6 +15,11 @@ pub struct GlobalJobId {
 impl GlobalJobId {
     /// Also takes an id with no time of submission. `None` if it is malformed or names no schedd.
     pub fn parse(text: &str) -> Option<Self> {
+        let (schedd, job, submitted) = Self::parts(text)?;
+        Some(Self { schedd: schedd.to_owned(), job, submitted })
+    }
+
+    pub(crate) fn parts(text: &str) -> Option<(&str, JobId, Option<Timestamp>)> {
         let (rest, last) = text.rsplit_once('#')?;
         let (schedd, job, submitted) = match last.parse() {
             Ok(seconds) => {
@@ -23,7 +28,7 @@ impl GlobalJobId {
             }
             Err(_) => (rest, last.parse().ok()?, None),
         };
-        (!schedd.is_empty()).then(|| Self { schedd: schedd.to_owned(), job, submitted })
+        (!schedd.is_empty()).then_some((schedd, job, submitted))
     }
 }
 

@@ -3,6 +3,8 @@
 //! In a string, `\"` is a quote unless it ends the line, and any other backslash is itself
 //! (`Lexer::tokenizeStringOld` in HTCondor's source).
 
+use std::borrow::Cow;
+
 /// Writes `text` so that it stays text anywhere in an ad's line or a constraint.
 ///
 /// The syntax has no escape for a line break, so control characters become spaces. Nor can a
@@ -20,13 +22,17 @@ pub(crate) fn is_name(name: &[u8]) -> bool {
     !name.is_empty() && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-pub(crate) fn string(value: &str) -> Option<String> {
+pub(crate) fn string(value: &str) -> Option<Cow<'_, str>> {
     let inner = value.strip_prefix('"')?.strip_suffix('"')?;
     if !inner.contains('"') {
-        return Some(inner.to_owned());
+        return Some(inner.into());
     }
     let all_escaped = inner.match_indices('"').all(|(at, _)| inner[..at].ends_with('\\'));
-    all_escaped.then(|| inner.replace("\\\"", "\""))
+    all_escaped.then(|| inner.replace("\\\"", "\"").into())
+}
+
+pub(crate) fn integer(value: &str) -> Option<i64> {
+    value.parse().ok()
 }
 
 pub(crate) fn real(value: &str) -> Option<f64> {
@@ -38,11 +44,10 @@ pub(crate) fn boolean(value: &str) -> Option<bool> {
     (is("true") || is("false")).then(|| is("true"))
 }
 
-/// The `Name = value` parts of `[ …; … ]`.
-pub(crate) fn members(value: &str) -> Option<Vec<&str>> {
+/// Visits the `Name = value` parts of `[ …; … ]`. They count for nothing if it then gives `None`.
+pub(crate) fn members<'a>(value: &'a str, mut visit: impl FnMut(&'a str)) -> Option<()> {
     let inner = value.strip_prefix('[')?.strip_suffix(']')?;
-    let (mut members, mut start) = (Vec::new(), 0);
-    let (mut depth, mut in_string, mut previous) = (0_usize, false, 0);
+    let (mut start, mut depth, mut in_string, mut previous) = (0, 0_usize, false, 0);
     for (at, byte) in inner.bytes().enumerate() {
         match byte {
             b'"' => in_string = !in_string || previous == b'\\',
@@ -50,15 +55,15 @@ pub(crate) fn members(value: &str) -> Option<Vec<&str>> {
             b'[' => depth += 1,
             b']' => depth = depth.checked_sub(1)?,
             b';' if depth == 0 => {
-                members.push(&inner[start..at]);
+                visit(&inner[start..at]);
                 start = at + 1;
             }
             _ => {}
         }
         previous = byte;
     }
-    members.push(&inner[start..]);
-    (depth == 0 && !in_string).then_some(members)
+    visit(&inner[start..]);
+    (depth == 0 && !in_string).then_some(())
 }
 
 #[cfg(test)]

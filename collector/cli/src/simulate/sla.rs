@@ -225,7 +225,7 @@ fn accepted<'a>(all: impl Iterator<Item = (u32, &'a Fate)>) -> impl Iterator<Ite
 }
 
 /// As for a trace, but a workbook is a table and not an archive to be refused.
-fn sniff(source: Box<dyn Read>) -> io::Result<(Kind, Box<dyn Read>)> {
+fn sniff(source: Box<dyn Read + Send>) -> io::Result<(Kind, Box<dyn Read + Send>)> {
     let mut source = BufReader::new(source);
     if sla::table::is_workbook(source.fill_buf()?) {
         return Ok((Kind::Other, Box::new(source)));

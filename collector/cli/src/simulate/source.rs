@@ -30,10 +30,10 @@ impl Source {
     }
 
     /// `None` stands for the ledger.
-    pub fn open(&self) -> Result<Option<Box<dyn Read>>, Failure> {
+    pub fn open(&self) -> Result<Option<Box<dyn Read + Send>>, Failure> {
         let Some(path) = &self.trace else { return Ok(None) };
         Ok(Some(match path == Path::new("-") {
-            true => Box::new(std::io::stdin().lock()),
+            true => Box::new(std::io::stdin()),
             false => Box::new(File::open(path).map_err(|error| files::unreadable(path, &error))?),
         }))
     }
@@ -82,7 +82,7 @@ impl Source {
     }
 }
 
-pub fn parse(name: &str, source: impl Read) -> Result<Trace, Failure> {
+pub fn parse(name: &str, source: impl Read + Send) -> Result<Trace, Failure> {
     checked(name, trace::read(name, source).map_err(Failure::bad_input)?)
 }
 

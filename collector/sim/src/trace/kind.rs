@@ -18,7 +18,7 @@ pub enum Kind {
 }
 
 /// The kind of `source`, and all of its text, unpacked and as UTF-8.
-pub fn sniff<'a>(source: impl Read + 'a) -> io::Result<(Kind, Box<dyn Read + 'a>)> {
+pub fn sniff<'a>(source: impl Read + Send + 'a) -> io::Result<(Kind, Box<dyn Read + Send + 'a>)> {
     let (mut text, mut sample) = (roost_condor::past::unpack(source)?, Vec::new());
     match text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample) {
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => text = Box::new(CutOff),

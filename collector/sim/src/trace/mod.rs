@@ -19,7 +19,7 @@ pub use kind::{Kind, sniff};
 pub use schedule::{Discipline, Schedule};
 
 /// Reads SWF or HTCondor's records, gzipped or not. `name` is for messages.
-pub fn read(name: &str, source: impl Read) -> Result<Trace, TraceError> {
+pub fn read(name: &str, source: impl Read + Send) -> Result<Trace, TraceError> {
     match sniff(source).map_err(|error| TraceError::Io(name.to_owned(), error))? {
         (Kind::Swf, text) => swf::read(name, text),
         (Kind::Condor, text) => {

@@ -79,7 +79,7 @@ fn a_malformed_line_is_named_by_its_number_and_counted() {
 
 #[test]
 fn what_is_no_trace_or_has_no_end_is_refused_and_what_is_cut_off_is_said_to_be() {
-    let error = |source: &mut dyn Read| trace::read("t", source).unwrap_err().to_string();
+    let error = |source: &mut (dyn Read + Send)| trace::read("t", source).unwrap_err().to_string();
     assert!(error(&mut &b"node;watts\nw1;250\n"[..]).starts_with("t: neither"));
     let endless = &mut SWF.as_bytes().chain(std::io::repeat(b'7'));
     assert_eq!(error(endless), "t:8: this line is longer than the limit of 65536 bytes");

@@ -8,7 +8,7 @@ use roost_model::{Exit, JobId, Outcome, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
-use super::sighting::{Identity, Names, Place, Proof, Usage};
+use super::sighting::{Identity, Place, Proof, Usage};
 use crate::attributes::Attributes;
 use crate::snapshot::Stop;
 
@@ -55,24 +55,19 @@ pub(super) fn job(record: &Record) -> Option<JobId> {
 /// When a global log's file was begun, if this is its header. The header's own date is that of
 /// the last time it was rewritten.
 pub(super) fn file_begun(record: &Record) -> Option<Timestamp> {
-    let info = record.string("Info")?;
+    let info = record.text("Info")?;
     crate::date(info.strip_prefix("Global JobLog: ctime=")?.split(' ').next()?.parse().ok()?)
 }
 
 /// When the job exited, in UTC, which most termination events give beside their own date.
 pub(super) fn exit_time(record: &Record) -> Option<Timestamp> {
-    let written = || Some(record.string("OwnExitTime")?.parse::<jiff::Timestamp>().ok()?.into());
+    let written = || Some(record.text("OwnExitTime")?.parse::<jiff::Timestamp>().ok()?.into());
     written().or_else(|| Some(record.ticket()?.0))
 }
 
 impl Event {
     /// `None` for the events that change nothing, disconnections and reconnections among them.
-    pub fn read(
-        record: &Record,
-        whole: bool,
-        hosts: &mut Hosts,
-        names: &mut Names,
-    ) -> Option<Self> {
+    pub fn read(record: &Record, whole: bool, hosts: &mut Hosts) -> Option<Self> {
         let number = record.integer("EventTypeNumber")?;
         let subcode = || record.integer("ReasonSubCode").unwrap_or(0);
         let code = if number == 4 { record.integer("ReasonCode") } else { None };
@@ -87,9 +82,9 @@ impl Event {
         };
         // The numbers are ULogEventNumber in HTCondor's condor_event.h.
         Some(match number {
-            0 => Self::Submitted(hosts.submit_host(record, names)),
+            0 => Self::Submitted(hosts.submit_host(record)),
             1 if record.expression("ExecuteHost") == Some("\"MPI_job\"") => Self::NodesExecuting,
-            1 => Self::Executing(hosts.worker(record, whole, names), usage(record)),
+            1 => Self::Executing(hosts.worker(record, whole), usage(record)),
             3 => Self::Checkpointed,
             4 if record.boolean("TerminatedAndRequeued") == Some(true) => {
                 ended(Proof::Stated, Outcome::Completed, false)
@@ -110,12 +105,12 @@ impl Event {
                 // The nodes of one job can ask for different numbers of cores.
                 let usage = usage(record);
                 let usage = Usage { requested_cores: usage.provisioned_cores, ..usage };
-                let (host, slot) = (record.string("ExecuteHost"), record.string("SlotName"));
-                let place = Place::read(slot.as_deref(), host.as_deref(), names);
+                let (host, slot) = (record.text("ExecuteHost"), record.text("SlotName"));
+                let place = Place::read(slot.as_deref(), host.as_deref());
                 Self::NodeExecuting(record.count("Node")?, place, usage)
             }
             15 => Self::NodeExited(record.count("Node")?, usage(record)),
-            28 => Self::Owned(Identity::owned(record, names)),
+            28 => Self::Owned(Identity::owned(record)),
             40 if record.integer("Type") == Some(OUTPUT_FINISHED) => Self::OutputSent,
             _ => return None,
         })
@@ -133,20 +128,20 @@ pub(super) struct Hosts {
 }
 
 impl Hosts {
-    fn submit_host(&mut self, record: &Record, names: &mut Names) -> Place {
-        let contact = record.string("SubmitHost");
+    fn submit_host(&mut self, record: &Record) -> Place {
+        let contact = record.text("SubmitHost");
         if let Some(daemon) = contact.as_deref().and_then(daemon) {
             self.submit_hosts.insert(host_address(&daemon.0).to_owned());
             self.schedds.insert(daemon);
         }
-        Place::read(None, contact.as_deref(), names)
+        Place::read(None, contact.as_deref())
     }
 
-    fn worker(&mut self, record: &Record, whole: bool, names: &mut Names) -> Option<Place> {
-        let (host, slot) = (record.string("ExecuteHost"), record.string("SlotName"));
+    fn worker(&mut self, record: &Record, whole: bool) -> Option<Place> {
+        let (host, slot) = (record.text("ExecuteHost"), record.text("SlotName"));
         self.names_slots |= slot.is_some();
         let is_off = slot.is_none() && self.is_no_worker(host.as_deref().unwrap_or(""), whole);
-        (!is_off).then(|| Place::read(slot.as_deref(), host.as_deref(), names))
+        (!is_off).then(|| Place::read(slot.as_deref(), host.as_deref()))
     }
 
     fn is_no_worker(&self, host: &str, whole: bool) -> bool {
@@ -186,7 +181,7 @@ fn usage(record: &Record) -> Usage {
         provisioned_cores: given("Cpus"),
         gpus: given("GPUs").or_else(|| record.units("RequestGPUs")),
         has_computed_gpus: record.is_computed("RequestGPUs"),
-        cpu: record.string("RunRemoteUsage").and_then(|text| cpu_time(&text)),
+        cpu: record.text("RunRemoteUsage").and_then(|text| cpu_time(&text)),
         footprint: crate::details::footprint(record),
         slot_mib: crate::details::slot_mib(record),
         exit: exit(record),

@@ -11,7 +11,7 @@ use super::event::{self, Event, Hosts};
 use super::merge::{LooseEnd, Sightings};
 use super::record::Record;
 use super::run::{Runs, origin};
-use super::sighting::{Kind, Names};
+use super::sighting::Kind;
 use super::sorter::{Sorter, SpillError};
 use super::warning::{IMPOSSIBLE_DATES, LeftOut, Warnings};
 use crate::attributes::Attributes;
@@ -29,27 +29,20 @@ pub(super) struct EventLog {
 }
 
 impl EventLog {
-    pub fn take(
-        &mut self,
-        record: &Record,
-        line: u64,
-        whole: bool,
-        names: &mut Names,
-        warnings: &mut Warnings,
-    ) {
+    pub fn take(&mut self, record: &Record, line: u64, whole: bool, warnings: &mut Warnings) {
         if let Some(begun) = event::file_begun(record) {
             return self.clock.note_landmark(begun);
         }
         let exit_time = event::exit_time(record);
         exit_time.inspect(|&moment| self.clock.note_landmark(moment));
-        let event = event::job(record).zip(Event::read(record, whole, &mut self.hosts, names));
+        let event = event::job(record).zip(Event::read(record, whole, &mut self.hosts));
         let is_older_job = match &event {
             Some((job, Event::Submitted(_))) => {
                 job.cluster < std::mem::replace(&mut self.last_submitted, job.cluster)
             }
             _ => false,
         };
-        let date = record.string("EventTime").and_then(|text| self.clock.read(&text, is_older_job));
+        let date = record.text("EventTime").and_then(|text| self.clock.read(&text, is_older_job));
         let Some((stamp, leap)) = date else {
             return warnings
                 .add(Some(line), "this event's date cannot be read, and it is left out");

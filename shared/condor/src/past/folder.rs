@@ -56,8 +56,8 @@ fn is_log(file: File) -> bool {
     // What was read before a fault still shows the kind, and the reader then reports the fault.
     let _ =
         unpack(file).and_then(|text| text.take(MAX_PREAMBLE_BYTES as u64).read_to_end(&mut head));
-    let mut rest = head.as_slice();
-    while let Some((_, length)) = syntax::next(rest, true, &mut record) {
+    let (mut rest, mut order) = (head.as_slice(), syntax::Order::default());
+    while let Some((_, length)) = syntax::next(rest, true, &mut record, &mut order) {
         if event::is_event(&record) || record.job_id().is_some() {
             return true;
         }

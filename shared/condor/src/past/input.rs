@@ -1,7 +1,7 @@
 //! Turns a file's bytes into UTF-8, however it was packed or saved.
 
-use std::cell::Cell;
 use std::io::{self, Cursor, Read, Take};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::read::MultiGzDecoder;
 use roost_program::text::decode_stream;
@@ -16,14 +16,14 @@ const OTHER_PACKERS: [(&[u8], &str); 4] =
 
 /// `count` follows the bytes taken from `source`.
 pub(super) fn open<'a>(
-    source: impl Read + 'a,
-    count: &'a Cell<u64>,
-) -> io::Result<Box<dyn Read + 'a>> {
+    source: impl Read + Send + 'a,
+    count: &'a AtomicU64,
+) -> io::Result<Box<dyn Read + Send + 'a>> {
     unpack(Counted { source, count })
 }
 
 /// The text in `source`, whether that is gzipped or not, and in UTF-8 or UTF-16.
-pub fn unpack<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+pub fn unpack<'a>(source: impl Read + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
     let (mut head, mut source) = peek(source)?;
     if head.starts_with(&GZIP) {
         (head, source) = peek(Gunzip(MultiGzDecoder::new(source.take(MAX_RECORD_BYTES as u64))))?;
@@ -35,7 +35,7 @@ pub fn unpack<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
 }
 
 /// The first four bytes, and a reader that still has them.
-fn peek<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
+fn peek<'a>(mut source: impl Read + Send + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + Send + 'a>)> {
     let mut head = Vec::new();
     source.by_ref().take(4).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(source))))
@@ -59,13 +59,13 @@ impl<R: Read> Read for Gunzip<R> {
 
 struct Counted<'a, R> {
     source: R,
-    count: &'a Cell<u64>,
+    count: &'a AtomicU64,
 }
 
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.source.read(buffer)?;
-        self.count.set(self.count.get() + read as u64);
+        self.count.fetch_add(read as u64, Ordering::Relaxed);
         Ok(read)
     }
 }

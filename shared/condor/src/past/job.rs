@@ -31,6 +31,10 @@ struct Jobs {
 
 /// `attempts` are those of `number`, in order of start.
 pub(super) fn settle(id: JobId, attempts: Vec<Sighting>, number: Number, past: &mut Past) {
+    // Most numbers are of one job, which ran once.
+    if let ([only], [], []) = (&attempts[..], &number.submissions[..], &number.earlier_only[..]) {
+        return Job { identity: only.identity.clone(), attempts, ads: Vec::new() }.settle(id, past);
+    }
     let mut jobs = Jobs::default();
     // An attempt seen in both a log and an ad shows that their two origins are one job.
     for identity in attempts.iter().map(|seen| &seen.identity) {

@@ -1,13 +1,14 @@
 //! What an ad from a history, an epoch history or a startd's history says of an attempt.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use roost_model::matching::{LONGEST_ATTEMPT, ROUNDING};
 use roost_model::{Exit, Timestamp};
 
 use super::record::Record;
-use super::sighting::{Identity, Inputs, JobAd, Kind, Names, OffWorkers, Origin, Place, Proof};
-use super::sighting::{Rank, Sighting, Usage};
+use super::sighting::{Identity, Inputs, JobAd, Kind, OffWorkers, Origin, Place, Proof};
+use super::sighting::{Rank, Sighting, Usage, named};
 use crate::GlobalJobId;
 use crate::attributes::Attributes;
 use crate::snapshot::{Snapshot, Status, Stop};
@@ -31,12 +32,12 @@ pub(super) enum Reading {
     Nothing,
 }
 
-pub(super) fn read(ad: &Record, names: &mut Names) -> Reading {
-    if ad.string("EpochAdType").is_some_and(|kind| kind != "EPOCH") {
+pub(super) fn read(ad: &Record) -> Reading {
+    if ad.text("EpochAdType").is_some_and(|kind| kind != "EPOCH") {
         return Reading::Nothing;
     }
     let is_parallel = is_parallel_in(ad);
-    match (latest_run(ad, names), off_workers(ad)) {
+    match (latest_run(ad), off_workers(ad)) {
         (Reading::Attempt(kind, seen), off_workers @ Some(_)) => {
             let seen = Sighting { off_workers, epoch: None, job_ad: None, ..seen };
             Reading::OffWorkers(Some((kind, seen)))
@@ -46,7 +47,7 @@ pub(super) fn read(ad: &Record, names: &mut Names) -> Reading {
         (_, None) if is_parallel && !is_startds(ad) && ad.count("ProcId") != Some(0) => {
             Reading::Nothing
         }
-        (Reading::Attempt(kind, seen), None) if is_parallel => ranks(ad, kind, seen, names),
+        (Reading::Attempt(kind, seen), None) if is_parallel => ranks(ad, kind, seen),
         (reading, None) => reading,
     }
 }
@@ -70,17 +71,17 @@ fn off_workers(ad: &Record) -> Option<OffWorkers> {
 }
 
 /// The slots of a parallel job's latest run, by rank and with commas between them.
-fn slots(ad: &Record) -> Option<String> {
+fn slots(ad: &Record) -> Option<Cow<'_, str>> {
     if !is_parallel_in(ad) {
         return None;
     }
     // One has the slots of this `queue` statement, and the other those of all, less any repeats.
-    let lists = ["AllRemoteHosts", "RemoteHosts"].into_iter().filter_map(|name| ad.string(name));
+    let lists = ["AllRemoteHosts", "RemoteHosts"].into_iter().filter_map(|name| ad.text(name));
     lists.filter(|list| !list.is_empty()).max_by_key(|list| list.split(',').count())
 }
 
 /// Every ad of a parallel job names node 0's slot as its own, on whichever machine it was written.
-fn ranks(ad: &Record, kind: Kind, whole: Sighting, names: &mut Names) -> Reading {
+fn ranks(ad: &Record, kind: Kind, whole: Sighting) -> Reading {
     let run = ad.date("JobCurrentStartDate").unwrap_or(whole.start);
     let own = ad.count("Node").filter(|_| kind == Kind::Startd);
     let Some(slots) = slots(ad) else {
@@ -94,7 +95,7 @@ fn ranks(ad: &Record, kind: Kind, whole: Sighting, names: &mut Names) -> Reading
         let address = whole.place.address.clone().filter(|_| is_first);
         let cpu = whole.usage.cpu.filter(|_| is_first || own.is_some());
         Sighting {
-            place: Place { address, ..Place::read(Some(slot.trim()), None, names) },
+            place: Place { address, ..Place::read(Some(slot.trim()), None) },
             rank: Some(Rank { number, run }),
             usage: Usage { cpu, ..whole.usage },
             ..whole.clone()
@@ -103,9 +104,9 @@ fn ranks(ad: &Record, kind: Kind, whole: Sighting, names: &mut Names) -> Reading
     Reading::Ranks(kind, ranks.collect())
 }
 
-fn latest_run(ad: &Record, names: &mut Names) -> Reading {
+fn latest_run(ad: &Record) -> Reading {
     if is_startds(ad) {
-        return from_startd(ad, names).map_or(Reading::Nothing, |seen| sound(Kind::Startd, seen));
+        return from_startd(ad).map_or(Reading::Nothing, |seen| sound(Kind::Startd, seen));
     }
     let Some(snapshot) = Snapshot::read(ad) else {
         let has_run = seconds(ad, "RemoteWallClockTime").is_some_and(|total| !total.is_zero());
@@ -118,11 +119,11 @@ fn latest_run(ad: &Record, names: &mut Names) -> Reading {
     };
     if has("RemoteHost") && (has("EpochWriteDate") || has("EpochAdType")) {
         let Some(start) = start else { return Reading::Nothing };
-        let mut seen = of_snapshot(ad, &snapshot, start, snapshot.end, names);
+        let mut seen = of_snapshot(ad, &snapshot, start, snapshot.end);
         seen.epoch = Some(Box::new(snapshot));
         return sound(Kind::Epoch, seen);
     }
-    from_schedd(ad, snapshot, start, names)
+    from_schedd(ad, snapshot, start)
 }
 
 fn sound(kind: Kind, seen: Sighting) -> Reading {
@@ -140,21 +141,15 @@ fn of_snapshot(
     snapshot: &Snapshot,
     start: Timestamp,
     end: Option<Timestamp>,
-    names: &mut Names,
 ) -> Sighting {
-    let mut seen = Sighting { number: snapshot.starts, ..sighting(ad, start, end, names) };
+    let mut seen = Sighting { number: snapshot.starts, ..sighting(ad, start, end) };
     if snapshot.stop == Some(Stop::RESTART) {
         (seen.checkpoint, seen.requeued) = (end, true);
     }
     seen
 }
 
-fn from_schedd(
-    ad: &Record,
-    mut snapshot: Snapshot,
-    start: Option<Timestamp>,
-    names: &mut Names,
-) -> Reading {
+fn from_schedd(ad: &Record, mut snapshot: Snapshot, start: Option<Timestamp>) -> Reading {
     let running = snapshot.status == Some(Status::Running);
     let only_run = snapshot.previous_start.is_none() && snapshot.starts <= 1;
     let total = seconds(ad, "RemoteWallClockTime").unwrap_or_default();
@@ -194,16 +189,16 @@ fn from_schedd(
         // NumJobStarts misses a run whose shadow died early.
         let runs = snapshot.starts.max(ad.date("JobCurrentStartExecutingDate").is_some().into());
         return job_ad(snapshot, runs)
-            .map_or(Reading::Impossible, |own| Reading::EarlierOnly(identity(ad, names), own));
+            .map_or(Reading::Impossible, |own| Reading::EarlierOnly(identity(ad), own));
     };
-    let seen = of_snapshot(ad, &snapshot, start, end, names);
+    let seen = of_snapshot(ad, &snapshot, start, end);
     let earlier = snapshot.starts.saturating_sub(1);
     job_ad(snapshot, earlier).map_or(Reading::Impossible, |own| {
         sound(Kind::JobAd, Sighting { job_ad: Some(Box::new(own)), ..seen })
     })
 }
 
-fn from_startd(ad: &Record, names: &mut Names) -> Option<Sighting> {
+fn from_startd(ad: &Record) -> Option<Sighting> {
     let (exit, end) = (exit_in(ad), ad.date("CompletionDate")?);
     if exit == Exit::Interrupted {
         // Without it, the job's process never began.
@@ -214,7 +209,7 @@ fn from_startd(ad: &Record, names: &mut Names) -> Option<Sighting> {
     let born = (end - seconds(ad, "RemoteWallClockTime")?).max(Timestamp::MIN);
     let restarted = checkpoint(ad, born).is_some();
     let start = ad.date("JobStartDate").filter(|at| (born..=end).contains(at) && !restarted);
-    let mut seen = sighting(ad, start.unwrap_or(born), Some(end), names);
+    let mut seen = sighting(ad, start.unwrap_or(born), Some(end));
     let proof = match exit {
         Exit::Interrupted => Proof::None,
         Exit::Lost => Proof::Stated,
@@ -229,24 +224,24 @@ fn from_startd(ad: &Record, names: &mut Names) -> Option<Sighting> {
     Some(seen)
 }
 
-fn sighting(ad: &Record, start: Timestamp, end: Option<Timestamp>, names: &mut Names) -> Sighting {
-    let (slot, contact) = match ad.string("RemoteHost") {
-        Some(slot) => (Some(slot), ad.string("StartdIpAddr")),
-        None => (ad.string("LastRemoteHost"), ad.string("LastPublicClaimId")),
+fn sighting(ad: &Record, start: Timestamp, end: Option<Timestamp>) -> Sighting {
+    let (slot, contact) = match ad.text("RemoteHost") {
+        Some(slot) => (Some(slot), ad.text("StartdIpAddr")),
+        None => (ad.text("LastRemoteHost"), ad.text("LastPublicClaimId")),
     };
-    let place = Place::read(slot.as_deref(), contact.as_deref(), names);
+    let place = Place::read(slot.as_deref(), contact.as_deref());
     Sighting {
         end,
         usage: usage(ad),
         checkpoint: checkpoint(ad, start),
-        ..Sighting::new(identity(ad, names), place, start)
+        ..Sighting::new(identity(ad), place, start)
     }
 }
 
 /// A request can be an expression, and then only the slot shows what it came to.
 fn usage(ad: &Record) -> Usage {
     let system = seconds(ad, "RemoteSysCpu").unwrap_or_default();
-    let assigned = || Some(ad.string("AssignedGPUs")?.split_terminator(',').count() as u32);
+    let assigned = || Some(ad.text("AssignedGPUs")?.split_terminator(',').count() as u32);
     Usage {
         requested_cores: ad.units("RequestCpus"),
         provisioned_cores: ad.units("CpusProvisioned").or_else(|| ad.units("MachineAttrCpus0")),
@@ -259,19 +254,21 @@ fn usage(ad: &Record) -> Usage {
     }
 }
 
-fn identity(ad: &Record, names: &mut Names) -> Identity {
-    let global = ad.string("GlobalJobId").and_then(|text| GlobalJobId::parse(&text));
+fn identity(ad: &Record) -> Identity {
+    let global = ad.text("GlobalJobId");
+    let global = global.as_deref().and_then(GlobalJobId::parts);
     let origin = Origin {
-        schedd: global.as_ref().and_then(|global| names.get(&global.schedd)),
-        submitted: ad.date("QDate").or(global.and_then(|global| global.submitted)),
+        schedd: named(global.map(|(schedd, ..)| schedd)),
+        submitted: ad.date("QDate").or(global.and_then(|(.., submitted)| submitted)),
     };
-    Identity { in_ads: Some(origin), ..Identity::owned(ad, names) }
+    Identity { in_ads: Some(origin), ..Identity::owned(ad) }
 }
 
 fn checkpoint(ad: &Record, start: Timestamp) -> Option<Timestamp> {
     ad.date("JobLastCheckpointTime").max(ad.date("LastCkptTime")).filter(|&at| at > start)
 }
 
+#[inline(always)]
 fn seconds(ad: &Record, name: &str) -> Option<Duration> {
     let duration = Duration::try_from_secs_f64(ad.real(name)?).ok()?;
     (duration < Timestamp::MAX.since(Timestamp::MIN)).then_some(duration)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::event::RunEnd;
 use super::run::close;
 use super::sighting::{Identity, Inputs, JobAd, Kind, Origin, Sighting};
-use super::sorter::{Sorter, SpillError};
+use super::sorter::Sorter;
 use crate::outcome::{self, Certainty};
 
 /// The events that ended an attempt which began before their file did.
@@ -36,7 +36,7 @@ pub(super) struct Number {
 
 /// One thing that a file says of a job number.
 #[derive(Serialize, Deserialize)]
-enum Entry {
+pub(super) enum Entry {
     Seen(Kind, Box<Sighting>),
     LooseEnd(LooseEnd),
     Submission(Origin),
@@ -46,7 +46,7 @@ enum Entry {
 
 #[derive(Default)]
 pub(super) struct Sightings {
-    entries: Sorter<JobId, Entry>,
+    pub entries: Sorter<JobId, Entry>,
     /// The input that is being read, if anyone will ask what gave each attempt.
     pub input: Inputs,
 }
@@ -74,26 +74,23 @@ impl Sightings {
     pub fn add_damaged(&mut self, job: JobId) {
         self.entries.push(job, &Entry::Damaged);
     }
-
-    /// In order of number, with only one in memory at a time.
-    pub fn each_number(self, mut take: impl FnMut(JobId, Number)) -> Result<(), SpillError> {
-        self.entries.finish(|job, entries| {
-            let mut number = Number::default();
-            for entry in entries {
-                match entry {
-                    Entry::Seen(kind, seen) => number.add(kind, *seen),
-                    Entry::LooseEnd(end) => number.loose_ends.push(end),
-                    Entry::Submission(origin) => number.add_submission(origin),
-                    Entry::EarlierOnly(identity, ad) => number.add_earlier_only(identity, *ad),
-                    Entry::Damaged => number.is_damaged = true,
-                }
-            }
-            take(job, number);
-        })
-    }
 }
 
 impl Number {
+    pub fn of(entries: Vec<Entry>) -> Self {
+        let mut number = Self::default();
+        for entry in entries {
+            match entry {
+                Entry::Seen(kind, seen) => number.add(kind, *seen),
+                Entry::LooseEnd(end) => number.loose_ends.push(end),
+                Entry::Submission(origin) => number.add_submission(origin),
+                Entry::EarlierOnly(identity, ad) => number.add_earlier_only(identity, *ad),
+                Entry::Damaged => number.is_damaged = true,
+            }
+        }
+        number
+    }
+
     /// Merges at once with a copy from the same kind of file.
     fn add(&mut self, kind: Kind, mut new: Sighting) {
         let seen = &mut self.seen[kind as usize];

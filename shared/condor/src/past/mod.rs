@@ -15,6 +15,7 @@ mod folder;
 mod input;
 mod job;
 mod job_ad;
+mod judge;
 mod merge;
 mod reader;
 mod record;
@@ -36,8 +37,9 @@ use roost_model::{Exit, Footprint, JobId, Outcome, Timestamp};
 pub use folder::Folder;
 pub use input::{MAX_RECORD_BYTES, unpack};
 pub use reader::Reader;
-pub use sorter::{Sorter, SpillError};
+pub use sorter::{Batch, Sorter, SpillError, Unsorted};
 pub use stream::{MAX_PREAMBLE_BYTES, MAX_UNPACK_RATIO};
+pub use threads::Turn;
 pub use warning::{MAX_WARNINGS_PER_FILE, Warning};
 
 /// How to read an event log's dates. History files need neither.

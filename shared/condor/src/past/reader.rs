@@ -3,17 +3,19 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::SystemTime;
 
-use roost_model::Timestamp;
+use roost_model::{JobId, Timestamp};
 
 use super::event_log::EventLog;
 use super::job_ad::{self, Reading};
-use super::merge::Sightings;
+use super::merge::{Entry, LooseEnd, Number, Sightings};
 use super::record::Record;
-use super::sighting::{Inputs, Names};
+use super::sighting::Inputs;
+use super::threads::Turn;
 use super::warning::{IMPOSSIBLE_DATES, LeftOut, Warnings};
-use super::{Options, Past, ReadError, SpillError, Warning, event, job, stream};
+use super::{Batch, Options, Past, ReadError, SpillError, Warning, event, job, stream};
 use crate::attributes::Attributes;
 use crate::starter::is_parallel_in;
 
@@ -22,7 +24,6 @@ pub struct Reader {
     options: Options,
     project: String,
     is_for_import: bool,
-    names: Names,
     sightings: Sightings,
     /// One for each input.
     warnings: Vec<Warnings>,
@@ -36,7 +37,6 @@ impl Reader {
             options,
             project: crate::PROJECT_ATTRIBUTE.to_owned(),
             is_for_import: false,
-            names: Names::default(),
             sightings: Sightings::default(),
             warnings: Vec::new(),
             left_out: 0,
@@ -61,7 +61,11 @@ impl Reader {
 
     /// `progress` is told how many of the file's own bytes have been read. After an error the
     /// reader may hold a part of the file.
-    pub fn read_file(&mut self, path: &Path, progress: impl FnMut(u64)) -> Result<(), ReadError> {
+    pub fn read_file(
+        &mut self,
+        path: &Path,
+        progress: impl FnMut(u64) + Send,
+    ) -> Result<(), ReadError> {
         let name = path.display().to_string();
         let file = File::open(path)
             .map_err(|error| ReadError { file: name.clone(), problem: error.into() })?;
@@ -73,8 +77,8 @@ impl Reader {
     pub fn read(
         &mut self,
         name: &str,
-        source: impl Read,
-        progress: impl FnMut(u64),
+        source: impl Read + Send,
+        progress: impl FnMut(u64) + Send,
     ) -> Result<(), ReadError> {
         self.read_written(name, source, SystemTime::now(), progress)
     }
@@ -82,9 +86,9 @@ impl Reader {
     fn read_written(
         &mut self,
         name: &str,
-        source: impl Read,
+        source: impl Read + Send,
         written: SystemTime,
-        mut progress: impl FnMut(u64),
+        mut progress: impl FnMut(u64) + Send,
     ) -> Result<(), ReadError> {
         let (mut warnings, mut log) = (Warnings::new(name), EventLog::default());
         let (file, mut left_out) = (self.warnings.len(), LeftOut::default());
@@ -99,7 +103,7 @@ impl Reader {
                 if !event::is_event(record) {
                     return self.take_ad(record, line, whole, &mut left_out, warnings);
                 }
-                log.take(record, line, whole, &mut self.names, warnings);
+                log.take(record, line, whole, warnings);
                 true
             },
         )
@@ -146,7 +150,7 @@ impl Reader {
             left_out.damaged += 1;
             warnings.add(Some(line), format_args!("job {job}: {problem}"));
         };
-        match job_ad::read(record, &mut self.names) {
+        match job_ad::read(record) {
             Reading::Attempt(kind, seen) => self.sightings.add(job, kind, seen),
             Reading::Ranks(kind, all) => {
                 all.into_iter().for_each(|seen| self.sightings.add(job, kind, seen));
@@ -185,21 +189,53 @@ impl Reader {
     /// Hands over one job number at a time, in order, so that memory does not grow with a history.
     pub fn finish_by_job(self, mut take: impl FnMut(Past)) -> Result<Vec<Warning>, SpillError> {
         let Self { sightings, mut warnings, is_for_import, .. } = self;
-        sightings.each_number(|id, mut number| {
-            let (attempts, loose_ends) = number.merge();
-            for end in loose_ends {
-                let problem = "an attempt ends here whose start is in no file, and it is left out";
-                warnings[end.file].add(Some(end.line), format_args!("job {id}: {problem}"));
-            }
-            let mut past = Past::default();
-            past.damaged.extend((number.is_damaged && is_for_import).then_some(id));
-            job::settle(id, attempts, number, &mut past);
-            if !is_for_import {
-                past.off_workers.clear();
-                past.untold.retain(|runs| runs.attempts > 0);
-            }
-            take(past);
+        sightings.entries.finish(|id, entries| {
+            take(settle(id, entries, is_for_import, |end| warn(&mut warnings, id, &end)));
         })?;
         Ok(warnings.into_iter().flat_map(Warnings::finish).collect())
     }
+
+    /// The same in batches, as [`Sorter::finish_in_parallel`](super::Sorter::finish_in_parallel)
+    /// gives them.
+    pub fn finish_in_parallel(
+        self,
+        mut work: impl FnMut(&mut dyn Iterator<Item = Past>, &Turn) + Clone + Send,
+    ) -> Result<Vec<Warning>, SpillError> {
+        let Self { sightings, mut warnings, is_for_import, .. } = self;
+        let shared = &Mutex::new(&mut warnings);
+        sightings.entries.finish_in_parallel(move |batch: &mut Batch<_, _>, turn: &Turn| {
+            let mut loose_ends = Vec::new();
+            let mut jobs = batch.map(|(id, entries)| {
+                settle(id, entries, is_for_import, |end| loose_ends.push((id, end)))
+            });
+            work(&mut jobs, turn);
+            loose_ends.iter().for_each(|(id, end)| warn(&mut turn.lock(shared), *id, end));
+        })?;
+        Ok(warnings.into_iter().flat_map(Warnings::finish).collect())
+    }
+}
+
+/// `loose` takes the ends that belong to no attempt.
+fn settle(
+    id: JobId,
+    entries: Vec<Entry>,
+    is_for_import: bool,
+    loose: impl FnMut(LooseEnd),
+) -> Past {
+    let mut number = Number::of(entries);
+    let (attempts, loose_ends) = number.merge();
+    loose_ends.into_iter().for_each(loose);
+    let mut past = Past { attempts: Vec::with_capacity(attempts.len()), ..Past::default() };
+    past.damaged.extend((number.is_damaged && is_for_import).then_some(id));
+    job::settle(id, attempts, number, &mut past);
+    if !is_for_import {
+        past.off_workers.clear();
+        past.untold.retain(|runs| runs.attempts > 0);
+    }
+    past
+}
+
+fn warn(warnings: &mut [Warnings], id: JobId, end: &LooseEnd) {
+    let problem = "an attempt ends here whose start is in no file, and it is left out";
+    warnings[end.file].add(Some(end.line), format_args!("job {id}: {problem}"));
 }

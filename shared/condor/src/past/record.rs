@@ -1,7 +1,9 @@
 //! The wanted attributes of one ad or event, in a buffer that is used again for the next.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
-use std::sync::{Arc, LazyLock};
+use std::ops::Range;
+use std::sync::Arc;
 
 use crate::attributes::Attributes;
 use crate::snapshot;
@@ -27,7 +29,9 @@ const OWN: &[&str] = &[
 ];
 const WANTED: usize = OWN.len() + snapshot::ATTRIBUTES.len();
 /// So sparse that most unwanted names meet an empty bucket.
-const BUCKETS: usize = 1024;
+const BUCKETS: usize = 2048;
+/// Few values are longer, and a record that is used again keeps no more room than this.
+const USUAL_BYTES: usize = 4096;
 
 /// The names of the wanted attributes.
 pub(super) fn wanted() -> impl Iterator<Item = &'static str> {
@@ -38,61 +42,77 @@ pub(super) fn wanted() -> impl Iterator<Item = &'static str> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Key(u8);
 
+/// Each wanted name's key in a bucket of its own, and the first seed that makes it so.
+const TABLE: (&[Option<Key>; BUCKETS], u64) = (&SEARCHED.0, SEARCHED.1);
+const SEARCHED: ([Option<Key>; BUCKETS], u64) = {
+    let (mut table, mut seed, mut key) = ([None; BUCKETS], 1, Key(0));
+    while key.0 < Key::PROJECT.0 {
+        match table[bucket(key.name().as_bytes(), seed)].replace(key) {
+            None => key.0 += 1,
+            Some(_) => (table, seed, key) = ([None; BUCKETS], seed + 2, Key(0)),
+        }
+    }
+    (table, seed)
+};
+
 impl Key {
     /// The project's, unless its attribute is wanted for another reason too.
     const PROJECT: Self = Self(WANTED as u8);
 
     #[inline]
     fn of(name: &[u8]) -> Option<Self> {
-        static TABLE: LazyLock<[Option<Key>; BUCKETS]> = LazyLock::new(|| {
-            let mut table = [None; BUCKETS];
-            for key in (0..WANTED as u8).map(Key) {
-                let mut buckets = (first_bucket(key.name().as_bytes())..).map(|at| at % BUCKETS);
-                let free = buckets.find(|&at| table[at].is_none());
-                table[free.expect("there are more buckets than names")] = Some(key);
-            }
-            table
-        });
-        let (table, mut at) = (&*TABLE, first_bucket(name));
-        loop {
-            let key = table[at % BUCKETS]?;
+        TABLE.0[bucket(name, TABLE.1)].filter(|key| {
             let known = key.name().as_bytes();
-            if known == name || known.eq_ignore_ascii_case(name) {
-                return Some(key);
-            }
-            at += 1;
-        }
+            known == name || known.eq_ignore_ascii_case(name)
+        })
     }
 
-    /// For names in this crate's code.
+    /// For names in this crate's code, for which the compiler works it out.
+    #[inline(always)]
     pub fn known(name: &str) -> Self {
-        Self::of(name.as_bytes()).unwrap_or_else(|| panic!("{name} is not among the wanted names"))
+        debug_assert!(Self::of(name.as_bytes()).is_some(), "{name} is not among the wanted names");
+        TABLE.0[bucket(name.as_bytes(), TABLE.1)].expect("the name is wanted")
     }
 
-    fn name(self) -> &'static str {
-        let index = usize::from(self.0);
-        OWN.get(index).unwrap_or_else(|| &snapshot::ATTRIBUTES[index - OWN.len()])
+    const fn name(self) -> &'static str {
+        let index = self.0 as usize;
+        if index < OWN.len() { OWN[index] } else { snapshot::ATTRIBUTES[index - OWN.len()] }
     }
 }
 
-/// Where to begin looking for a name. The hash ignores case and reads only three bytes.
-fn first_bucket(name: &[u8]) -> usize {
-    let byte = |at: usize| name.get(at).map_or(0, |byte| usize::from(byte | 0x20));
-    let length = name.len();
-    length * 131 + byte(0) * 31 + byte(length / 2) * 7 + byte(length.wrapping_sub(1))
+#[inline(always)]
+const fn bucket(name: &[u8], seed: u64) -> usize {
+    (hash(name, seed) >> (64 - BUCKETS.ilog2())) as usize
+}
+
+/// It ignores case and the middle of a long name, and its high bits are the best. `seed` is odd.
+#[inline(always)]
+pub(super) const fn hash(name: &[u8], seed: u64) -> u64 {
+    const LOWER_CASE: u64 = u64::from_le_bytes([0x20; 8]);
+    const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let (first, last) = match (name.first_chunk(), name.last_chunk(), name) {
+        (Some(first), Some(last), _) => (u64::from_le_bytes(*first), u64::from_le_bytes(*last)),
+        (.., &[first, second, .., last]) => (first as u64 | (second as u64) << 8, last as u64),
+        _ => (0, 0),
+    };
+    let first = ((first | LOWER_CASE) ^ name.len() as u64).wrapping_mul(SPREAD);
+    (first.rotate_left(32) ^ (last | LOWER_CASE)).wrapping_mul(SPREAD.wrapping_mul(seed))
 }
 
 #[derive(Clone)]
 pub(super) struct Record {
     text: String,
-    spans: [Option<(u32, u32)>; WANTED + 1],
+    spans: Vec<(u32, u32)>,
+    /// For each key, the index of its span, or else one that no span has.
+    indices: [u8; WANTED + 1],
     /// The name of the attribute that holds the project.
     project: Arc<str>,
 }
 
 impl Record {
     pub fn new(project: &str) -> Self {
-        Self { text: String::new(), spans: [None; WANTED + 1], project: project.into() }
+        let (text, spans) = Default::default();
+        Self { text, spans, indices: [u8::MAX; WANTED + 1], project: project.into() }
     }
 
     /// `None` if the attribute is not wanted.
@@ -102,20 +122,25 @@ impl Record {
         Key::of(name).or_else(|| is_project().then_some(Key::PROJECT))
     }
 
-    pub fn project(&self) -> Option<String> {
+    pub fn project(&self) -> Option<Cow<'_, str>> {
         crate::literal::string(self.get(self.key(self.project.as_bytes())?)?)
     }
 
     pub fn clear(&mut self) {
         self.text.clear();
-        self.spans = [None; WANTED + 1];
+        self.text.shrink_to(USUAL_BYTES);
+        self.spans.clear();
+        self.indices.fill(u8::MAX);
     }
 
+    #[inline]
     pub fn get(&self, key: Key) -> Option<&str> {
-        self.spans[usize::from(key.0)].map(|(start, end)| &self.text[start as usize..end as usize])
+        let &(start, end) = self.spans.get(usize::from(self.indices[usize::from(key.0)]))?;
+        self.text.get(start as usize..end as usize)
     }
 
     /// A number of cores or GPUs, in which a part of one counts as one.
+    #[inline(always)]
     pub fn units(&self, name: &str) -> Option<u32> {
         let units = self.real(name)?.ceil();
         (0.0..=f64::from(u32::MAX)).contains(&units).then_some(units as u32)
@@ -129,22 +154,51 @@ impl Record {
 
     /// `value` is in long form's syntax.
     pub fn set(&mut self, key: Key, value: impl fmt::Display) {
-        self.set_with(key, |text| write!(text, "{value}").expect("a String takes any text"));
+        let start = self.text.len();
+        write!(self.text, "{value}").expect("a String takes any text");
+        self.point(key, start..self.text.len());
     }
 
-    /// As [`Self::set`], but without the cost of formatting.
-    pub fn set_text(&mut self, key: Key, value: &str) {
-        self.set_with(key, |text| text.push_str(value));
+    /// Notes where a value is in the input, and gives where the key's last one was. Nothing else may
+    /// be set or read before [`Self::copy_from`].
+    #[inline]
+    pub fn point(&mut self, key: Key, value: Range<usize>) -> Option<Range<usize>> {
+        let (index, span) =
+            (&mut self.indices[usize::from(key.0)], (value.start as u32, value.end as u32));
+        let Some(earlier) = self.spans.get_mut(usize::from(*index)) else {
+            *index = self.spans.len() as u8;
+            self.spans.push(span);
+            return None;
+        };
+        let (start, end) = std::mem::replace(earlier, span);
+        Some(start as usize..end as usize)
     }
 
-    fn set_with(&mut self, key: Key, write: impl FnOnce(&mut String)) {
-        let start = self.text.len() as u32;
-        write(&mut self.text);
-        self.spans[usize::from(key.0)] = Some((start, self.text.len() as u32));
+    /// Takes the values that were pointed at. It is much faster to check their encoding all at once.
+    pub fn copy_from(&mut self, input: &[u8]) {
+        let mut bytes = std::mem::take(&mut self.text).into_bytes();
+        for (start, end) in &mut self.spans {
+            let value = &input[*start as usize..*end as usize];
+            (*start, *end) = (bytes.len() as u32, (bytes.len() + value.len()) as u32);
+            bytes.extend_from_slice(value);
+            // No character can then begin in one value and end in the next.
+            bytes.push(b'\n');
+        }
+        self.text = String::from_utf8(bytes).unwrap_or_else(|error| {
+            let mut text = String::new();
+            for (start, end) in &mut self.spans {
+                let value = &error.as_bytes()[*start as usize..*end as usize];
+                *start = text.len() as u32;
+                text += &String::from_utf8_lossy(value);
+                *end = text.len() as u32;
+            }
+            text
+        });
     }
 }
 
 impl Attributes for Record {
+    #[inline(always)]
     fn expression(&self, name: &str) -> Option<&str> {
         self.get(Key::known(name))
     }
@@ -155,6 +209,26 @@ pub(super) struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{}\"", self.0.replace('"', "\\\""))
+        let text = match self.0.contains('"') {
+            true => &self.0.replace('"', "\\\""),
+            false => self.0,
+        };
+        ["\"", text, "\""].into_iter().try_for_each(|part| f.write_str(part))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_wanted_name_has_its_own_key_in_any_case_and_no_other_name_has_one() {
+        for (index, name) in wanted().enumerate() {
+            assert_eq!(Key::known(name), Key(index as u8));
+            assert_eq!(Key::of(name.to_uppercase().as_bytes()), Some(Key::known(name)));
+            let mut other = name.as_bytes().to_vec();
+            other[name.len() / 2] = b'_';
+            assert_eq!(Key::of(&other), None);
+        }
     }
 }

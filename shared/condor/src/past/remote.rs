@@ -133,7 +133,7 @@ fn pour(tool: &Tool, reader: &mut Reader) -> Result<Option<Ad>, RemoteError> {
     })
 }
 
-fn take(mut output: impl BufRead, reader: &mut Reader) -> Result<Option<Ad>, RemoteError> {
+fn take(mut output: impl BufRead + Send, reader: &mut Reader) -> Result<Option<Ad>, RemoteError> {
     let mut first = Vec::new();
     while !first.ends_with(b"\n\n") && output.read_until(b'\n', &mut first)? > 0 {}
     let newest = Ad::parse_all(&String::from_utf8_lossy(&first)).pop();

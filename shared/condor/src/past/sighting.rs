@@ -1,6 +1,5 @@
 //! One attempt as one kind of file shows it, or as several do once they are merged.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,21 +11,9 @@ use super::record::Record;
 use crate::attributes::Attributes;
 use crate::snapshot::Snapshot;
 
-/// Keeps one copy of each name, since a million attempts share a few thousand.
-#[derive(Default)]
-pub(super) struct Names(HashSet<Arc<str>>);
-
-impl Names {
-    pub fn get(&mut self, name: &str) -> Option<Arc<str>> {
-        if name.is_empty() {
-            return None;
-        }
-        Some(self.0.get(name).cloned().unwrap_or_else(|| {
-            let name: Arc<str> = name.into();
-            self.0.insert(name.clone());
-            name
-        }))
-    }
+/// An empty name is none.
+pub(super) fn named(text: Option<&str>) -> Option<Arc<str>> {
+    text.filter(|text| !text.is_empty()).map(Arc::from)
 }
 
 /// Straight from the sorter's bytes. Serde would go by way of a `String`.
@@ -69,14 +56,14 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub fn owned(ad: &Record, names: &mut Names) -> Self {
-        let user = ad.string("User").or_else(|| ad.string("Owner"));
+    pub fn owned(ad: &Record) -> Self {
+        let user = named(ad.text("User").or_else(|| ad.text("Owner")).as_deref());
         // AccountingGroup is the group, a dot and the user.
-        let joined = || Some(ad.string("AccountingGroup")?.rsplit_once('.')?.0.to_owned());
-        let group = ad.string("AcctGroup").or_else(joined);
-        let mut name = |name: Option<String>| names.get(&name?);
-        let (project, group_user) = (name(ad.project()), name(crate::details::group_user(ad)));
-        Self { user: name(user), group: name(group), project, group_user, ..Self::default() }
+        let joined = || named(Some(ad.text("AccountingGroup")?.rsplit_once('.')?.0));
+        let group = ad.text("AcctGroup").map_or_else(joined, |group| named(Some(&group)));
+        let project = named(ad.project().as_deref());
+        let group_user = named(crate::details::group_user(ad).as_deref());
+        Self { in_ads: None, in_log: None, user, group, project, group_user }
     }
 
     pub fn origin(&self) -> Option<&Origin> {
@@ -119,15 +106,13 @@ pub(super) struct Place {
 
 impl Place {
     /// From a slot's name, `slot1@node`, and a daemon's address, `<10.0.0.1:9618?alias=node>`.
-    pub fn read(slot: Option<&str>, contact: Option<&str>, names: &mut Names) -> Self {
+    pub fn read(slot: Option<&str>, contact: Option<&str>) -> Self {
         let contact = contact.and_then(|text| Some(text.strip_prefix('<')?.split_once('>')?.0));
         let mut parts = contact.into_iter().flat_map(|contact| contact.split(['?', '&']));
-        let address = parts.next();
-        let alias = parts.find_map(|part| part.strip_prefix("alias="));
-        let node = slot.and_then(|name| name.rsplit('@').next()).or(alias);
-        let slot = slot.and_then(|name| Some(name.split_once('@')?.0));
-        let mut name = |name: Option<&str>| names.get(name?);
-        Self { node: name(node), address: name(address), slot: name(slot) }
+        let address = named(parts.next());
+        let alias = || parts.find_map(|part| part.strip_prefix("alias="));
+        let node = named(slot.and_then(|name| name.rsplit('@').next()).or_else(alias));
+        Self { node, address, slot: named(slot.and_then(|name| Some(name.split_once('@')?.0))) }
     }
 }
 

@@ -1,58 +1,78 @@
 //! Reads one input record by record, in memory that follows the longest record and not the input.
+//!
+//! A chunk passes three stages: it is read, scanned for records, and those are judged. Each stage
+//! has a lock, which a thread takes before it gives up the one before, so chunks keep their order.
 
-use std::cell::Cell;
 use std::io::{ErrorKind, Read};
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::input::{self, MAX_RECORD_BYTES};
+use super::judge::{Judge, Piece};
 use super::record::Record;
-use super::syntax::Found;
-use super::threads::concurrently;
+use super::syntax::{Found, Order};
+use super::threads::{concurrently, lock};
 use super::warning::Warnings;
-use super::{Problem, event, job_ad, syntax};
-use crate::attributes::Attributes;
+use super::{Problem, syntax};
 
 /// How many times its size gzipped input may unpack to. A history packs by less than 100.
 pub const MAX_UNPACK_RATIO: u64 = 500;
 /// How much text may come before the first record.
 pub const MAX_PREAMBLE_BYTES: usize = 1 << 20;
-const FIRST_BUFFER_BYTES: usize = 256 << 10;
-/// Bounds a batch of short pieces, as the buffer does one of long ones.
-const MAX_BATCH: usize = 256;
-/// Enough that neither thread waits for the other to wake.
-const BATCHES_IN_FLIGHT: usize = 2;
+const CHUNK_BYTES: usize = 256 << 10;
+/// Kept free before a chunk, for the record that the last one ended in.
+const ROOM_BYTES: usize = 32 << 10;
+/// Bounds a batch of short pieces, as the chunk does one of long ones.
+const MAX_BATCH: usize = 2048;
 
-/// A stretch of the input, with its wanted attributes.
-struct Piece {
-    found: Found,
-    record: Record,
-    line: u64,
-    bytes: usize,
-    /// The bytes between it and the piece before.
-    filler: usize,
-}
-
-/// Hands each record to `take` with its line, and whether it is whole. `take` says whether the
-/// record was a job's ad or an event. Gives the number of damaged records.
-///
-/// `take` runs on a second thread, while this one scans what follows.
+/// Hands each record to `take`, as [`Judge::next`] does. Gives the number of damaged records.
 pub(super) fn read(
-    source: impl Read,
+    source: impl Read + Send,
     blank: Record,
-    progress: &mut dyn FnMut(u64),
+    progress: &mut (dyn FnMut(u64) + Send),
     warnings: &mut Warnings,
-    take: impl FnMut(&Record, u64, bool, &mut Warnings) -> bool + Send,
+    mut take: impl FnMut(&Record, u64, bool, &mut Warnings) -> bool + Send,
 ) -> Result<u64, Problem> {
-    let (sender, batches) = mpsc::sync_channel(BATCHES_IN_FLIGHT);
-    let (scanned, judged) = concurrently(
-        || judge(batches.into_iter().flatten(), warnings, take),
-        || scan(source, blank, progress, sender),
-    )?;
-    let (damaged, is_foreign) = judged?;
-    if scanned? == End::CutOff {
+    let count = AtomicU64::new(0);
+    let text = input::open(source, &count)?;
+    let source = Mutex::new(Source { text, count: &count, progress, unpacked: 0, end: None });
+    let scanner = Mutex::new(Scanner { line: 1, ..Scanner::default() });
+    let (mut judge, mut fault) = (Judge::default(), None);
+    // Says whether more is wanted.
+    let last_stage = Mutex::new(|pieces: &[Piece], scanned: Result<(), Problem>| {
+        if fault.is_none() {
+            let judged = pieces.iter().try_for_each(|one| judge.next(one, warnings, &mut take));
+            fault = judged.and(scanned).err();
+        }
+        fault.is_none()
+    });
+    let pass = |(buffer, batch): &mut (Vec<u8>, Batch)| {
+        let mut source = lock(&source);
+        if source.end.is_some() {
+            return false;
+        }
+        let read = source.fill(&mut buffer[ROOM_BYTES..]);
+        let (at_end, mut scanner) = (source.end.is_some(), lock(&scanner));
+        drop(source);
+        let scanned = read.and_then(|read| {
+            let early = |pieces: &[Piece]| _ = lock(&last_stage)(pieces, Ok(()));
+            scanner.add(&mut buffer[..ROOM_BYTES + read], at_end, batch, early)
+        });
+        let mut last_stage = lock(&last_stage);
+        drop(scanner);
+        last_stage(batch.take(), scanned) && !at_end
+    };
+    let tools = || (vec![0; ROOM_BYTES + CHUNK_BYTES], Batch::new(blank.clone()));
+    let pass_all = |mut tools| while pass(&mut tools) {};
+    let mut first = tools();
+    if pass(&mut first) {
+        concurrently(|| pass_all(tools()), || pass_all(first))?;
+    }
+    fault.map_or(Ok(()), Err)?;
+    if lock(&source).end == Some(End::CutOff) {
         warnings.add(None, "the gzipped data is cut off; what came before is counted");
     }
-    if is_foreign { Err(Problem::UnknownKind) } else { Ok(damaged) }
+    if judge.is_foreign() { Err(Problem::UnknownKind) } else { Ok(judge.damaged) }
 }
 
 #[derive(PartialEq)]
@@ -61,143 +81,146 @@ enum End {
     CutOff,
 }
 
-/// Stops early if nobody takes the pieces.
-fn scan(
-    source: impl Read,
-    mut record: Record,
-    progress: &mut dyn FnMut(u64),
-    batches: SyncSender<Vec<Piece>>,
-) -> Result<End, Problem> {
-    let count = Cell::new(0);
-    let mut source = input::open(source, &count)?;
-    let (mut buffer, mut batch) = (Vec::new(), Vec::new());
-    let (mut line, mut unpacked) = (1, 0);
-    let (mut filler, mut filler_line) = (0, line);
-    loop {
-        let kept = buffer.len();
-        let wanted = FIRST_BUFFER_BYTES.max(kept);
-        buffer.reserve_exact(wanted);
-        let end = match source.by_ref().take(wanted as u64).read_to_end(&mut buffer) {
-            Ok(read) => (read < wanted).then_some(End::Whole),
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Some(End::CutOff),
-            Err(error) => return Err(error.into()),
-        };
-        unpacked += (buffer.len() - kept) as u64;
-        if unpacked > MAX_RECORD_BYTES as u64 + count.get().saturating_mul(MAX_UNPACK_RATIO) {
+struct Source<'a> {
+    text: Box<dyn Read + Send + 'a>,
+    /// Of the bytes that `text` was made from.
+    count: &'a AtomicU64,
+    progress: &'a mut (dyn FnMut(u64) + Send),
+    unpacked: u64,
+    end: Option<End>,
+}
+
+impl Source<'_> {
+    /// Gives how much it read, which is all of `chunk` unless the input has ended.
+    fn fill(&mut self, chunk: &mut [u8]) -> Result<usize, Problem> {
+        let mut filled = 0;
+        while filled < chunk.len() && self.end.is_none() {
+            match self.text.read(&mut chunk[filled..]) {
+                Ok(0) => self.end = Some(End::Whole),
+                Ok(read) => filled += read,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.end = Some(End::CutOff);
+                    if error.kind() != ErrorKind::UnexpectedEof {
+                        return Err(error.into());
+                    }
+                }
+            }
+        }
+        self.unpacked += filled as u64;
+        let count = self.count.load(Ordering::Relaxed);
+        if self.unpacked > MAX_RECORD_BYTES as u64 + count.saturating_mul(MAX_UNPACK_RATIO) {
             return Err(Problem::UnpacksTooFar);
         }
-        let mut rest = buffer.as_slice();
-        while let Some((found, bytes)) = syntax::next(rest, end.is_some(), &mut record) {
+        (self.progress)(count);
+        Ok(filled)
+    }
+}
+
+/// The pieces that one thread has found, in records that it uses again.
+struct Batch {
+    pieces: Vec<Piece>,
+    found: usize,
+    blank: Record,
+    order: Order,
+}
+
+impl Batch {
+    fn new(blank: Record) -> Self {
+        Self { pieces: Vec::new(), found: 0, blank, order: Order::default() }
+    }
+
+    /// Scans into the first piece that is not in use.
+    fn scan(&mut self, bytes: &[u8], at_end: bool) -> Option<&mut Piece> {
+        if self.found == self.pieces.len() {
+            let record = self.blank.clone();
+            self.pieces.push(Piece { found: Found::Filler, record, line: 0, bytes: 0, filler: 0 });
+        }
+        let piece = &mut self.pieces[self.found];
+        (piece.found, piece.bytes) =
+            syntax::next(bytes, at_end, &mut piece.record, &mut self.order)?;
+        Some(piece)
+    }
+
+    fn take(&mut self) -> &[Piece] {
+        &self.pieces[..std::mem::take(&mut self.found)]
+    }
+}
+
+#[derive(Default)]
+struct Scanner {
+    /// The text of a record whose end has not been found.
+    rest: Vec<u8>,
+    /// How much of that was there when it was last scanned.
+    scanned: usize,
+    line: u64,
+    /// The bytes since the last piece, and the line at which they began.
+    filler: usize,
+    filler_line: u64,
+}
+
+impl Scanner {
+    /// `buffer` is a chunk with the room before it. `early` takes the batch whenever that is full.
+    fn add(
+        &mut self,
+        buffer: &mut [u8],
+        at_end: bool,
+        batch: &mut Batch,
+        early: impl FnMut(&[Piece]),
+    ) -> Result<(), Problem> {
+        let mut rest = std::mem::take(&mut self.rest);
+        let text = match ROOM_BYTES.checked_sub(rest.len()) {
+            Some(start) => {
+                buffer[start..ROOM_BYTES].copy_from_slice(&rest);
+                &buffer[start..]
+            }
+            None => {
+                rest.extend_from_slice(&buffer[ROOM_BYTES..]);
+                // A long record is scanned again only when it has doubled.
+                if !at_end && rest.len() < 2 * self.scanned && rest.len() <= MAX_RECORD_BYTES {
+                    self.rest = rest;
+                    return Ok(());
+                }
+                &rest
+            }
+        };
+        self.rest = self.scan(text, at_end, batch, early)?.to_vec();
+        self.scanned = self.rest.len();
+        Ok(())
+    }
+
+    /// Gives what is left of `text`.
+    fn scan<'a>(
+        &mut self,
+        mut text: &'a [u8],
+        at_end: bool,
+        batch: &mut Batch,
+        mut early: impl FnMut(&[Piece]),
+    ) -> Result<&'a [u8], Problem> {
+        while let Some(piece) = batch.scan(text, at_end) {
+            let (line, bytes) = (self.line, piece.bytes);
             if bytes > MAX_RECORD_BYTES {
                 return Err(Problem::RecordTooLong { line });
             }
-            if found == Found::Filler {
-                filler_line = if filler == 0 { line } else { filler_line };
-                filler += bytes;
+            if piece.found == Found::Filler {
+                self.filler_line = if self.filler == 0 { line } else { self.filler_line };
+                self.filler += bytes;
             } else {
-                batch.push(Piece { found, record: record.clone(), line, bytes, filler });
-                filler = 0;
+                (piece.line, piece.filler) = (line, std::mem::take(&mut self.filler));
+                batch.found += 1;
             }
-            if filler > MAX_RECORD_BYTES {
-                return Err(Problem::NoRecord { line: filler_line });
+            if self.filler > MAX_RECORD_BYTES {
+                return Err(Problem::NoRecord { line: self.filler_line });
             }
-            if batch.len() == MAX_BATCH && batches.send(std::mem::take(&mut batch)).is_err() {
-                return Ok(End::Whole);
+            if batch.found == MAX_BATCH {
+                early(batch.take());
             }
-            line += memchr::memchr_iter(b'\n', &rest[..bytes]).count() as u64;
-            rest = &rest[bytes..];
+            self.line += memchr::memchr_iter(b'\n', &text[..bytes]).count() as u64;
+            text = &text[bytes..];
         }
-        let next = Vec::with_capacity(batch.len() + 1);
-        let is_unwanted = batches.send(std::mem::replace(&mut batch, next)).is_err();
-        if rest.len() > MAX_RECORD_BYTES {
-            return Err(Problem::RecordTooLong { line });
+        match text.len() > MAX_RECORD_BYTES {
+            true => Err(Problem::RecordTooLong { line: self.line }),
+            false => Ok(text),
         }
-        buffer.drain(..buffer.len() - rest.len());
-        progress(count.get());
-        if end.is_some() || is_unwanted {
-            return Ok(end.unwrap_or(End::Whole));
-        }
-    }
-}
-
-/// Gives the number of damaged records, and whether there was text but no ad or event.
-fn judge(
-    pieces: impl Iterator<Item = Piece>,
-    warnings: &mut Warnings,
-    mut take: impl FnMut(&Record, u64, bool, &mut Warnings) -> bool,
-) -> Result<(u64, bool), Problem> {
-    let (mut recognised, mut in_damage, mut habits) = (false, false, Habits::default());
-    let (mut foreign_bytes, mut damaged) = (0, 0);
-    let (mut torn, mut is_startds) = (None, false);
-    // The latest piece's line, and how much of it has passed since an ad or an event.
-    let (mut last_line, mut unused) = (0, 0);
-    for Piece { found, ref record, line, bytes, filler } in pieces {
-        is_startds = is_startds || job_ad::is_startds(record);
-        if let Found::Torn { is_jobs_own } = found {
-            torn.get_or_insert(line);
-            is_startds |= is_jobs_own;
-        }
-        if let Some(line) = torn.filter(|_| is_startds) {
-            return Err(Problem::Forged { line });
-        }
-        let is_taken = match found {
-            // A file of PER_JOB_HISTORY_DIR is one ad, with no banner.
-            Found::Unclosed if !recognised && damaged == 0 => take(record, line, true, warnings),
-            Found::Record | Found::Bannered => {
-                habits.note(found, record);
-                take(record, line, true, warnings)
-            }
-            Found::Unfinished | Found::Unclosed if habits.allow_unfinished(record) => {
-                let doubt = "this record may be cut off, and is used as far as it goes";
-                warnings.add(Some(line), doubt);
-                take(record, line, false, warnings)
-            }
-            Found::Unfinished | Found::Unclosed | Found::Torn { .. } | Found::Broken => {
-                damaged += 1;
-                warnings.add(Some(line), "this record is cut off or damaged, and is left out");
-                false
-            }
-            Found::Stray if !in_damage => {
-                warnings.add(Some(line), "skipped text that is neither an event nor an ad");
-                false
-            }
-            Found::Stray | Found::Filler => false,
-        };
-        recognised |= is_taken;
-        unused = match (is_taken, std::mem::replace(&mut last_line, line) == line) {
-            (true, _) => 0,
-            (false, true) => unused + filler + bytes,
-            (false, false) => bytes,
-        };
-        if unused > MAX_RECORD_BYTES {
-            return Err(Problem::NoRecord { line });
-        }
-        in_damage = matches!(found, Found::Stray | Found::Torn { .. } | Found::Broken);
-        foreign_bytes += if recognised { 0 } else { bytes };
-        if foreign_bytes > MAX_PREAMBLE_BYTES {
-            return Err(Problem::UnknownKind);
-        }
-    }
-    Ok((damaged, foreign_bytes > 0 && !recognised))
-}
-
-/// How this input's whole ads end.
-#[derive(Default)]
-struct Habits {
-    banners: bool,
-    users: bool,
-}
-
-impl Habits {
-    fn note(&mut self, found: Found, record: &Record) {
-        self.banners = found == Found::Bannered;
-        self.users = record.expression("User").is_some();
-    }
-
-    /// An event's first line says enough. A history's ad needs its banner. A tool's last ad may
-    /// have lost only its blank line, and is sorted, so that `User` comes after what matters.
-    fn allow_unfinished(&self, record: &Record) -> bool {
-        event::is_event(record)
-            || (!self.banners && (!self.users || record.expression("User").is_some()))
     }
 }

@@ -140,6 +140,15 @@ fn an_empty_file_has_no_attempts_and_another_kind_is_refused() {
 }
 
 #[test]
+fn an_ad_that_is_longer_than_the_buffer_is_whole() {
+    let plain = text("history");
+    for length in [40_000, 300_000, 1_200_000] {
+        let long = format!("\nNote = \"{}\"\nProcId = ", "x".repeat(length));
+        assert_eq!(read(&[plain.replacen("\nProcId = ", &long, 7)]), read(&[&plain]), "{length}");
+    }
+}
+
+#[test]
 fn endless_or_oversized_input_is_refused() {
     let endless = |byte| {
         let source = b"ClusterId = 1\nArgs = ".chain(std::io::repeat(byte));

@@ -4,10 +4,10 @@ use roost_condor::past::Problem;
 
 use crate::{options, read, recorded, try_read};
 
-/// The recorded history, with `lines` in its first ad.
+/// The recorded history, with `lines` in every ad, so that the reader comes to expect them.
 fn history_with(lines: &str) -> String {
     let text = String::from_utf8(recorded("startd_history")).unwrap();
-    text.replacen("\nProcId = ", &format!("\n{lines}\nProcId = "), 1)
+    text.replace("\nProcId = ", &format!("\n{lines}\nProcId = "))
 }
 
 #[test]

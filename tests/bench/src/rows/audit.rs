@@ -55,8 +55,8 @@ pub fn run(run: &Run) -> Vec<Figure> {
         target,
     };
     vec![
-        speed("the clock", |done| done.wall.as_secs_f64(), Target::AtLeast(10.0)),
-        speed("CPU time", |done| done.cpu.as_secs_f64(), Target::None),
+        speed("the clock", |done| done.wall.as_secs_f64(), Target::AtLeast(20.0)),
+        speed("CPU time", |done| done.cpu.as_secs_f64(), Target::AtLeast(10.0)),
         Figure {
             what: "peak memory, by user".to_owned(),
             unit: "MB",

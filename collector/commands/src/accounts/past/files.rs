@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
-use roost_condor::past::{Folder, Options, Problem, ReadError, Reader};
+use roost_condor::past::{Folder, Options, Problem, ReadError, Reader, SpillError};
 use roost_core::accounts::past::{Machine, Machines, Recorded};
 use roost_model::{InvalidValue, Pue, Split, Watts};
 use roost_program::{Failure, progress};
@@ -113,6 +114,23 @@ impl Files {
         mut gave: impl FnMut(&mut Recorded, &[usize]),
         mut take: impl FnMut(Vec<Recorded>),
     ) -> Result<(), Failure> {
+        let (reader, mut draws) = self.read(context, paths, reader)?;
+        let finished = reader.finish_by_job(|past| {
+            take(declared(past, |one, inputs| {
+                draws.declare(one);
+                gave(one, inputs);
+            }));
+        });
+        warn_of_files(context, finished)
+    }
+
+    /// A reader that has read `paths`, and what is declared of the machines.
+    pub(super) fn read(
+        &self,
+        context: &Context,
+        paths: &[PathBuf],
+        reader: fn(Options) -> Reader,
+    ) -> Result<(Reader, Draws), Failure> {
         let Self { watts, pue, cores, .. } = *self;
         let mut machines = Machines::new(Machine { watts, pue, cores, ..Machine::default() });
         if let Some(path) = &self.machines {
@@ -121,24 +139,42 @@ impl Files {
         let options = Options { zone: self.zone(), year: self.year };
         let mut reader = reader(options).with_project(&self.project_attribute);
         read(paths, &mut reader).map_err(unread)?;
-        let (mut known, split) = (HashMap::new(), self.split.unwrap_or_default());
-        let warnings = reader.finish_by_job(|past| {
-            take(declared(past, |one, inputs| {
-                let place = (one.node.clone(), one.address.clone());
-                let machine = known.entry(place).or_insert_with(|| machines.of(one));
-                (one.draw, one.pue) = (machine.draw(split), machine.pue);
-                one.hs23 = machine.hs23;
-                one.details.footprint.node_mib_per_core =
-                    machine.memory_mib.zip(machine.cores).map(|(mib, cores)| mib / cores);
-                if one.has_computed_gpus && machine.has_no_gpus {
-                    one.gpus.get_or_insert(0);
-                }
-                gave(one, inputs);
-            }));
-        });
-        let warnings = warnings.map_err(Failure::failed)?;
-        context.warn(warnings.iter().map(|warning| Warning::InLog(warning.to_string())));
-        Ok(())
+        let (machines, split) = (Arc::new(machines), self.split.unwrap_or_default());
+        Ok((reader, Draws { machines, split, known: HashMap::new() }))
+    }
+}
+
+/// Passes on what a reader gave as it finished.
+pub(super) fn warn_of_files(
+    context: &Context,
+    finished: Result<Vec<roost_condor::past::Warning>, SpillError>,
+) -> Result<(), Failure> {
+    let warnings = finished.map_err(Failure::failed)?;
+    context.warn(warnings.iter().map(|warning| Warning::InLog(warning.to_string())));
+    Ok(())
+}
+
+/// What the flags and the table of machines declare.
+#[derive(Clone)]
+pub(super) struct Draws {
+    machines: Arc<Machines>,
+    split: Split,
+    /// By node and address.
+    known: HashMap<[Option<Arc<str>>; 2], Machine>,
+}
+
+impl Draws {
+    /// Gives an attempt its machine's figures.
+    pub fn declare(&mut self, one: &mut Recorded) {
+        let place = [one.node.clone(), one.address.clone()];
+        let machine = self.known.entry(place).or_insert_with(|| self.machines.of(one));
+        (one.draw, one.pue) = (machine.draw(self.split), machine.pue);
+        one.hs23 = machine.hs23;
+        one.details.footprint.node_mib_per_core =
+            machine.memory_mib.zip(machine.cores).map(|(mib, cores)| mib / cores);
+        if one.has_computed_gpus && machine.has_no_gpus {
+            one.gpus.get_or_insert(0);
+        }
     }
 }
 
@@ -156,7 +192,7 @@ fn read(paths: &[PathBuf], reader: &mut Reader) -> Result<(), ReadError> {
             bar.set_position(done);
         };
         match is_stdin(path) {
-            true => reader.read(STANDARD_INPUT, std::io::stdin().lock(), show)?,
+            true => reader.read(STANDARD_INPUT, std::io::stdin(), show)?,
             false => reader.read_file(path, show)?,
         }
     }

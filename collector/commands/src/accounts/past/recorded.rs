@@ -14,17 +14,19 @@ pub(crate) fn declared(
     past: Past,
     mut declare: impl FnMut(&mut Recorded, &[usize]),
 ) -> Vec<Recorded> {
+    let count = past.attempts.len() + past.untold.len();
     let told = past.attempts.into_iter().map(|one| told(one, Standing::Ran));
     let off = past.off_workers.into_iter().map(|one| self::told(one, Standing::OffWorkers));
     let damaged = past.damaged.into_iter().map(|job| {
         (Recorded { standing: Standing::Damaged, ..Recorded::new(job, Timestamp::MIN) }, Vec::new())
     });
-    let all = told.chain(past.untold.into_iter().map(untold)).chain(off).chain(damaged);
-    let all = all.map(|(mut one, inputs)| {
+    let mut all = Vec::with_capacity(count);
+    let mut add = |(mut one, inputs): (Recorded, Vec<usize>)| {
         declare(&mut one, &inputs);
-        one
-    });
-    let mut all: Vec<Recorded> = all.collect();
+        all.push(one);
+    };
+    told.for_each(&mut add);
+    past.untold.into_iter().map(untold).chain(off).chain(damaged).for_each(add);
     all.sort_by_key(|one| (one.job, one.start));
     // A job asks for the same each time, but only some events and ads repeat it.
     for job in all.chunk_by_mut(|a, b| (a.job, a.submitted) == (b.job, b.submitted)) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use roost_model::matching::{self, Dating, JobIdentity, Origin, Pair, Place, Run};
 use roost_model::{Attempt, AttemptId, Details, Exit, JobId, Outcome, Period, Pue, Timestamp};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Draw;
 
@@ -27,13 +27,21 @@ pub struct Untold {
     pub before: Timestamp,
 }
 
+/// With one allocation, where serde would go by way of a `String`. It needs bytes to borrow.
+fn name<'de, D: Deserializer<'de>>(bytes: D) -> Result<Option<Arc<str>>, D::Error> {
+    Option::<&str>::deserialize(bytes).map(|name| name.map(Arc::from))
+}
+
 /// What the records do not say is `None`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Recorded {
+    #[serde(deserialize_with = "name")]
     pub schedd: Option<Arc<str>>,
     pub job: JobId,
     pub submitted: Option<Timestamp>,
+    #[serde(deserialize_with = "name")]
     pub user: Option<Arc<str>>,
+    #[serde(deserialize_with = "name")]
     pub group: Option<Arc<str>>,
     pub standing: Standing,
     /// 0 in an agent's word.
@@ -42,9 +50,12 @@ pub struct Recorded {
     pub rank: Option<u32>,
     /// Another node stands for its run in counts. This is worked out on reading, and not stored.
     pub is_extra_rank: bool,
+    #[serde(deserialize_with = "name")]
     pub node: Option<Arc<str>>,
     /// The startd's `address:port`.
+    #[serde(deserialize_with = "name")]
     pub address: Option<Arc<str>>,
+    #[serde(deserialize_with = "name")]
     pub slot: Option<Arc<str>>,
     pub start: Timestamp,
     pub end: Option<Timestamp>,

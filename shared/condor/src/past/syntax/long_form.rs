@@ -1,11 +1,17 @@
 //! An ad of `Name = value` lines, closed by a `***` banner in a history file and by a blank line
 //! in a tool's output.
 
+use super::order::{Name, Order};
 use super::scan::{Found, find_near, line};
 use crate::literal::is_name;
 use crate::past::record::{Key, Quoted, Record};
 
-pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(Found, usize)> {
+pub(super) fn read(
+    bytes: &[u8],
+    at_end: bool,
+    record: &mut Record,
+    order: &mut Order,
+) -> Option<(Found, usize)> {
     let (first, after_first) = line(bytes, 0, at_end)?;
     // Condor_q's heading, an event's closing dots, and a banner whose ad was in the last file.
     if [&b"-- "[..], b"...", b"***"].iter().any(|mark| first.starts_with(mark)) {
@@ -15,52 +21,70 @@ pub(super) fn read(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
         return Some((Found::Stray, after_first));
     }
     let identity = [Key::known("ClusterId"), Key::known("ProcId")];
-    let (mut at, mut first_repeat) = (0, None);
-    loop {
-        let (text, next) = line(bytes, at, at_end)?;
-        let whole = bytes[at..next].ends_with(b"\n");
-        match text.first() {
-            Some(b'*') if text.starts_with(b"***") => {
-                note_banner(&text[3..], record);
-                return Some((Found::Bannered, next));
+    let (mut at, mut first_repeat, mut name) = (0, None, Name::default());
+    let (found, length) = loop {
+        let guessed = order.guess(name, &bytes[at..]).and_then(|(name, label)| {
+            let (value, next) = line(bytes, at + label, false)?;
+            Some((name, value, at + label + value.len(), next))
+        });
+        let (value, end, next);
+        (name, value, end, next) = match guessed {
+            Some(guessed) => guessed,
+            None => {
+                let (text, next) = line(bytes, at, at_end)?;
+                if let Some(ending) = ending(text, bytes[at..next].ends_with(b"\n")) {
+                    break (ending, if ending == Found::Broken { at } else { next });
+                }
+                let (name, value) = learn(text, name, record, order);
+                (name, value, at + text.len(), next)
             }
-            None if whole => return Some((Found::Record, next)),
-            None => return Some((Found::Unclosed, next)),
-            // The last line may have lost the end of its value, unless that is a closed string.
-            _ if !whole && !text.ends_with(b"\"") => return Some((Found::Unfinished, next)),
-            Some(b'{' | b'<' | b'0'..=b'9') => return Some((Found::Broken, at)),
-            _ => {}
-        }
-        let (name, value) = split(text).unwrap_or_default();
+        };
         let value = value.trim_ascii_start();
         if is_open(name, value) {
             at = match rest_of_string(bytes, next, at_end)? {
                 Rest::Ends(after) if value.starts_with(b"\"") => after,
-                Rest::CutOff => return Some((Found::Unfinished, bytes.len())),
-                _ => return Some((Found::Torn { is_jobs_own: is_jobs_own(name) }, next)),
+                Rest::CutOff => break (Found::Unfinished, bytes.len()),
+                _ => break (Found::Torn { is_jobs_own: name.is_jobs_own }, next),
             };
             continue;
         }
-        if let Some(key) = record.key(name) {
-            // The strict check is several times as fast.
-            let value =
-                str::from_utf8(value).map_or_else(|_| String::from_utf8_lossy(value), Into::into);
-            if let Some(earlier) = record.get(key) {
-                let repeat = *first_repeat.get_or_insert(at);
-                // Another job's ad began where this one was cut off.
-                if identity.contains(&key) && earlier != value {
-                    return Some((Found::Broken, repeat));
-                }
+        if let Some(key) = name.key
+            && let Some(earlier) = record.point(key, end - value.len()..end)
+        {
+            let repeat = *first_repeat.get_or_insert(at);
+            // Another job's ad began where this one was cut off.
+            if identity.contains(&key) && bytes[earlier] != *value {
+                break (Found::Broken, repeat);
             }
-            record.set_text(key, &value);
         }
         at = next;
+    };
+    record.copy_from(bytes);
+    if found == Found::Bannered {
+        note_banner(bytes[at + 3..length].trim_ascii_end(), record);
     }
+    Some((found, length))
 }
 
-/// Whether a running job can set this attribute, with `condor_chirp`.
-fn is_jobs_own(name: &[u8]) -> bool {
-    matches!(name, [b'C' | b'c', b'H' | b'h', b'I' | b'i', b'R' | b'r', b'P' | b'p', ..])
+/// What the ad is, if it ends at this line. A broken one ends before it.
+fn ending(text: &[u8], whole: bool) -> Option<Found> {
+    Some(match text.first() {
+        Some(b'*') if text.starts_with(b"***") => Found::Bannered,
+        None if whole => Found::Record,
+        None => Found::Unclosed,
+        // The last line may have lost the end of its value, unless that is a closed string.
+        _ if !whole && !text.ends_with(b"\"") => Found::Unfinished,
+        Some(b'{' | b'<' | b'0'..=b'9') => Found::Broken,
+        _ => return None,
+    })
+}
+
+/// The name and the value in a line that was not guessed.
+fn learn<'a>(text: &'a [u8], before: Name, record: &Record, order: &mut Order) -> (Name, &'a [u8]) {
+    let Some((name, value)) = split(text) else { return Default::default() };
+    let (name, value) = (Name::new(name, record.key(name)), value.trim_ascii_start());
+    order.learn(before, &text[..text.len() - value.len()], name);
+    (name, value)
 }
 
 /// Whether the line may end inside a string.
@@ -69,9 +93,9 @@ fn is_jobs_own(name: &[u8]) -> bool {
 /// attributes, or like the banner that ends its ad. It puts a backslash before each quote in a
 /// string, but not before a backslash.
 #[inline]
-fn is_open(name: &[u8], value: &[u8]) -> bool {
+fn is_open(name: Name, value: &[u8]) -> bool {
     let is_string = value.first() == Some(&b'"');
-    if !is_jobs_own(name) {
+    if !name.is_jobs_own {
         // An expression can begin with a string too.
         return is_string
             && (value.len() == 1 || !value.ends_with(b"\""))

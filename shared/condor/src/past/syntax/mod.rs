@@ -3,18 +3,25 @@
 
 mod json;
 mod long_form;
+mod order;
 mod scan;
 mod text_event;
 mod xml;
 
 use super::record::Record;
+pub(super) use order::Order;
 pub(super) use scan::Found;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// What `bytes` begin with, and its length. `None` asks for more bytes, and is not given once
 /// `at_end` says that there are none.
-pub(super) fn next(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(Found, usize)> {
+pub(super) fn next(
+    bytes: &[u8],
+    at_end: bool,
+    record: &mut Record,
+    order: &mut Order,
+) -> Option<(Found, usize)> {
     record.clear();
     // NUL bytes are what a crash leaves in a file that was being written.
     let is_filler =
@@ -26,7 +33,7 @@ pub(super) fn next(bytes: &[u8], at_end: bool, record: &mut Record) -> Option<(F
             b'{' => json::read(bytes, at_end, record),
             b'<' => xml::read(bytes, at_end, record),
             b'0'..=b'9' => text_event::read(bytes, at_end, record),
-            _ => long_form::read(bytes, at_end, record),
+            _ => long_form::read(bytes, at_end, record, order),
         },
         length => Some((Found::Filler, length)),
     }
