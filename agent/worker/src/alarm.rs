@@ -1,5 +1,6 @@
 //! Puts the sampler to sleep until a deadline, a change to a watched file, or a nudge.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -19,6 +20,8 @@ pub struct Alarm {
     /// `None` where the user's inotify instances are used up; changes then wait for the timer.
     files: Option<OwnedFd>,
     nudges: Nudge,
+    /// When there was last news, on the boot clock.
+    news: Cell<Duration>,
 }
 
 /// Wakes an [`Alarm`] from another thread.
@@ -40,6 +43,7 @@ impl Alarm {
         Ok(Self {
             timer: timerfd_create(TimerfdClockId::Boottime, timer)?,
             files: files.ok(),
+            news: Cell::default(),
             nudges: Nudge(Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?)),
         })
     }
@@ -68,8 +72,8 @@ impl Alarm {
     }
 
     /// Rings when the file that is now at `path` is written to.
-    pub fn watch_file(&self, path: &Path) {
-        self.watch(path, WatchFlags::MODIFY);
+    pub fn watch_file(&self, path: &Path) -> bool {
+        self.watch(path, WatchFlags::MODIFY)
     }
 
     /// A watch only makes news arrive sooner, so a path that cannot be watched is no fault.
@@ -89,11 +93,19 @@ impl Alarm {
         let mut waiting: Vec<PollFd<'_>> = all.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         rustix::io::retry_on_intr(|| poll(&mut waiting, None))?;
         let (mut heard, mut discarded) = (false, [0; 1024]);
-        for fd in news {
+        for (fd, _) in news.iter().zip(&waiting).filter(|(_, it)| !it.revents().is_empty()) {
             while rustix::io::read(fd, &mut discarded).is_ok() {
                 heard = true;
             }
         }
+        if heard {
+            self.news.set(crate::clock::uptime());
+        }
         Ok(heard)
+    }
+
+    /// When a wait last ended with news, on the boot clock.
+    pub fn last_news(&self) -> Duration {
+        self.news.get()
     }
 }

@@ -176,6 +176,7 @@ impl Args {
 }
 
 fn serve(settings: Settings) -> Result<(), Failure> {
+    crate::heap::share();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

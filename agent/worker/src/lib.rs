@@ -21,6 +21,7 @@ mod conservation;
 mod cpu;
 mod doctor;
 mod facts;
+mod heap;
 mod kflops;
 mod local;
 mod outbox;

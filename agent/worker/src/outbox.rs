@@ -77,7 +77,7 @@ pub struct Outbox {
     /// The collector's latest word, once it has been reached.
     pub settings: Sender<Option<Settings>>,
     pub line: Sender<Line>,
-    /// Sent with every reading.
+    /// Sent with every sample, and at once when an attempt starts or ends.
     pub activity: Sender<Activity>,
     /// `None` in an agent that never sleeps.
     pub power: Sender<Option<PowerReport>>,

@@ -20,7 +20,7 @@ const MAX_AD_BYTES: usize = 4 << 20;
 /// The startd writes an ad in several pieces, microseconds apart.
 const WRITING: Duration = Duration::from_millis(5);
 /// An ad that has no end after this long never will.
-const ABANDONED: Duration = Duration::from_secs(2);
+pub const ABANDONED: Duration = Duration::from_secs(2);
 
 /// The end of the last ad read. Files are known by that ad's banner, since inodes are reused.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

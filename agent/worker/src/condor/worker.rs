@@ -9,17 +9,20 @@ use serde::{Deserialize, Serialize};
 
 use super::ads::{Ended, SLOT_ATTRIBUTES, Slots};
 use super::asking::{Asking, LAST_RETRY};
-use super::history::Cursor;
+use super::history::{ABANDONED, Cursor};
 use super::starters::{find_startd, only_startd};
 use super::survey::{self, Paths, SELDOM, Stamp};
 use super::tracker::{Progress, Tracker};
 use crate::alarm::Alarm;
+use crate::clock::uptime;
 use crate::view::View;
 
 /// How often the configuration and the slots are read again while no startd is seen running.
 const REFRESH: Duration = Duration::from_secs(900);
 /// A startd has run its benchmarks by this long after its start, and is asked once more then.
 const SETTLING: Duration = Duration::from_secs(60);
+/// How often the history is read with no news of it, in case its folder has been replaced.
+const UNPROMPTED: Duration = Duration::from_secs(120);
 
 /// What must outlive the agent for no attempt to be lost or doubled.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -70,6 +73,8 @@ pub struct Worker {
     /// What has been read and not yet passed to the tracker.
     ended: Vec<Ended>,
     answer: Option<(Moment, Slots)>,
+    /// When the history was last read, on the boot clock, if any change since would have rung.
+    listened: Option<Duration>,
     history_warning: Warning,
     hidden_warning: Warning,
 }
@@ -87,6 +92,7 @@ impl Worker {
             settled: now + SETTLING,
             ended: Vec::new(),
             answer: None,
+            listened: None,
             history_warning: Warning::default(),
             hidden_warning: Warning::default(),
         };
@@ -108,7 +114,7 @@ impl Worker {
     pub fn listen(&mut self, alarm: &Alarm) {
         if let Some(Ok(paths)) = self.paths.take_answer() {
             self.paths.warning.clear("HTCondor's configuration can be read again");
-            self.saved.paths = paths;
+            (self.saved.paths, self.listened) = (paths, None);
         }
         match self.slots.take_answer() {
             Some(Ok(slots)) => self.answer = self.slots.asked.map(|asked| (asked, slots)),
@@ -118,13 +124,23 @@ impl Worker {
                 .raise(format_args!("cannot ask the startd for its slots: {error}")),
             None => {}
         }
+        let now = uptime();
+        if self
+            .listened
+            .is_some_and(|at| at > alarm.last_news() + ABANDONED && now < at + UNPROMPTED)
+        {
+            return;
+        }
         let Paths { address, history, execute, .. } = &self.saved.paths;
-        let folders = [address, history].into_iter().flatten().filter_map(|file| file.parent());
-        for folder in folders.chain(execute.as_deref()) {
+        for folder in address.iter().filter_map(|file| file.parent()).chain(execute.as_deref()) {
             alarm.watch_folder(folder);
         }
-        history.iter().for_each(|file| alarm.watch_file(file));
+        let is_watched = history.as_ref().is_some_and(|file| {
+            file.parent().is_some_and(|folder| alarm.watch_folder(folder))
+                && (alarm.watch_file(file) || !file.exists())
+        });
         self.read_history();
+        self.listened = (is_watched && !self.history_warning.is_raised()).then_some(now);
     }
 
     fn read_history(&mut self) {
@@ -194,6 +210,10 @@ impl Worker {
             }
             tracker.identify(slots.jobs, asked, splitter);
             changed |= tracker.end_lingering(&slots.preempting, asked, view.now, splitter);
+        }
+        // An ad that is awaited must not depend on the alarm.
+        if tracker.hold(view.now).is_some() {
+            self.listened = None;
         }
         self.ask(view.now, alarm);
         changed

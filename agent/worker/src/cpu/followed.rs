@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::ProcessId;
-use super::processes::{Stat, State};
+use super::processes::{Stat, State, tick_micros};
 
 /// Half of the usual limit of open files.
 const MAX_KEPT_OPEN: usize = 512;
@@ -20,24 +20,58 @@ pub struct Followed {
     processes: BTreeMap<u32, Entry>,
     /// By the attempt's first process, with whether it was read in this look.
     cgroups: BTreeMap<u32, (ProcessId, File, bool)>,
+    /// Whether a process was read in this look that there was no room for.
+    has_overflowed: bool,
 }
 
 struct Entry {
     id: ProcessId,
     file: File,
     state: State,
-    /// Whether `state` is of this look.
+    /// Whether it was asked for in this look, and whether `state` is of this look.
+    is_wanted: bool,
     is_fresh: bool,
-    /// Its CPU clock, as it stood just before `state` was read, and whether it had moved.
-    clock: Option<(libc::clockid_t, Duration)>,
-    has_run: bool,
+    clock: Option<Clock>,
+}
+
+/// A process's CPU clock, which is five times cheaper to read than its `stat` file.
+struct Clock {
+    id: libc::clockid_t,
+    /// Just before its state was read, and at the start of this look.
+    at_state: Duration,
+    now: Duration,
+}
+
+impl Entry {
+    /// How long it has run since its state was read.
+    fn ran(&self) -> Option<Duration> {
+        self.clock.as_ref().map(|clock| clock.now.saturating_sub(clock.at_state))
+    }
 }
 
 impl Followed {
-    /// Closes the files that the last look had no use for.
-    pub fn begin_look(&mut self) {
-        self.processes.retain(|_, entry| std::mem::take(&mut entry.is_fresh));
-        self.cgroups.retain(|_, (.., is_fresh)| std::mem::take(is_fresh));
+    /// Closes the files that the last look had no use for. Says whether it is sure that all the
+    /// processes which that look read are still there.
+    pub fn begin_look(&mut self) -> bool {
+        let mut are_there = !std::mem::take(&mut self.has_overflowed);
+        self.processes.retain(|_, entry| {
+            let now = |clock: Clock| Some(Clock { now: read_clock(clock.id)?, ..clock });
+            (entry.clock, entry.is_fresh) = (entry.clock.take().and_then(now), false);
+            are_there &= entry.clock.is_some();
+            std::mem::take(&mut entry.is_wanted)
+        });
+        self.cgroups.retain(|_, (.., is_wanted)| std::mem::take(is_wanted));
+        are_there
+    }
+
+    /// Those that may have run since their state was read.
+    pub fn have_run(&self) -> impl Iterator<Item = ProcessId> {
+        let all = self.processes.values();
+        all.filter(|entry| entry.ran() != Some(Duration::ZERO)).map(|entry| entry.id)
+    }
+
+    pub fn has(&self, pid: u32) -> bool {
+        self.processes.contains_key(&pid)
     }
 
     fn has_room(&self) -> bool {
@@ -47,35 +81,46 @@ impl Followed {
     /// The process as it was when first asked for in this look, unless it was gone.
     pub fn process(&mut self, proc: &Path, id: ProcessId) -> Option<State> {
         let Some(entry) = self.processes.get(&id.pid).filter(|entry| entry.id == id) else {
-            let file = File::open(proc.join(format!("{}/stat", id.pid))).ok()?;
-            // A scratch tree's pids are not the kernel's.
-            let clock = (proc == Path::new("/proc")).then(|| cpu_clock(id.pid)).flatten();
-            let clock = clock.and_then(|clock| Some((clock, read_clock(clock)?)));
-            let state = read_state(&file, id)?;
-            if self.has_room() {
-                let entry = Entry { id, file, state, is_fresh: true, clock, has_run: false };
-                self.processes.insert(id.pid, entry);
-            }
-            return Some(state);
+            return self.follow(proc, id);
         };
-        if entry.is_fresh {
-            return Some(entry.state);
-        }
-        let has_parent = self.processes.get(&entry.state.parent).is_some_and(|parent| {
-            parent.is_fresh && !parent.state.is_zombie && parent.id.started <= id.started
-        });
+        // Only its parent can change while a process does not run.
+        let has_parent = || {
+            self.processes.get(&entry.state.parent).is_some_and(|parent| {
+                parent.is_fresh && !parent.state.is_zombie && parent.id.started <= id.started
+            })
+        };
+        let stands = entry.is_fresh || entry.ran() == Some(Duration::ZERO) && has_parent();
         let entry = self.processes.get_mut(&id.pid)?;
-        // Only its parent can change while a process does not run, and its clock is five times
-        // cheaper to read than its file. One that has just used a tick is likely to have run again.
-        let clock = entry.clock.filter(|_| has_parent && !entry.has_run);
-        let clock = clock.and_then(|(clock, _)| Some((clock, read_clock(clock)?)));
-        if clock.is_none() || clock != entry.clock {
-            let state = read_state(&entry.file, id)?;
-            entry.has_run = state.own_cpu != entry.state.own_cpu;
-            (entry.state, entry.clock) = (state, clock.or(entry.clock));
+        if !stands {
+            entry.state = read_state(&entry.file, id)?;
+            entry.clock.iter_mut().for_each(|clock| clock.at_state = clock.now);
         }
-        entry.is_fresh = true;
+        (entry.is_wanted, entry.is_fresh) = (true, true);
         Some(entry.state)
+    }
+
+    fn follow(&mut self, proc: &Path, id: ProcessId) -> Option<State> {
+        let file = File::open(proc.join(format!("{}/stat", id.pid))).ok()?;
+        // A scratch tree's pids are not the kernel's.
+        let clock = (proc == Path::new("/proc")).then(|| cpu_clock(id.pid)).flatten();
+        let state = read_state(&file, id)?;
+        if self.has_room() {
+            let entry = Entry { id, file, state, is_wanted: true, is_fresh: true, clock };
+            self.processes.insert(id.pid, entry);
+        } else {
+            self.has_overflowed = true;
+        }
+        Some(state)
+    }
+
+    /// Its state with its own time brought up to date by its clock, in whole ticks as the file has
+    /// it. That is all of its time only if it has waited for no child since the last look.
+    pub fn by_clock(&mut self, id: ProcessId) -> Option<State> {
+        let entry = self.processes.get_mut(&id.pid).filter(|entry| entry.id == id)?;
+        let ran = entry.ran()?.as_micros() as u64;
+        let own_cpu = entry.state.own_cpu + Duration::from_micros(ran - ran % tick_micros());
+        entry.is_wanted = true;
+        Some(State { own_cpu, ..entry.state })
     }
 
     /// Reads the file at `path`, which counts for the attempt that began with `root`.
@@ -100,7 +145,7 @@ impl Followed {
     }
 }
 
-fn read<T>(file: &File, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+pub fn read<T>(file: &File, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
     let mut bytes = [0; FILE_BYTES];
     let length = file.read_at(&mut bytes, 0).ok()?;
     match str::from_utf8(&bytes[..length]) {
@@ -115,10 +160,12 @@ fn read_state(file: &File, id: ProcessId) -> Option<State> {
 
 /// Any user may read any process's, to the nanosecond.
 #[allow(unsafe_code)]
-fn cpu_clock(pid: u32) -> Option<libc::clockid_t> {
-    let mut clock = 0;
+fn cpu_clock(pid: u32) -> Option<Clock> {
+    let mut id = 0;
     // SAFETY: it writes only to the variable that it is given.
-    (unsafe { libc::clock_getcpuclockid(pid.cast_signed(), &mut clock) } == 0).then_some(clock)
+    let exists = unsafe { libc::clock_getcpuclockid(pid.cast_signed(), &mut id) } == 0;
+    let now = exists.then(|| read_clock(id))??;
+    Some(Clock { id, at_state: now, now })
 }
 
 #[allow(unsafe_code)]

@@ -1,5 +1,6 @@
 //! The CPU time that an attempt has used: from its cgroup, else from its processes.
 
+mod births;
 mod cgroup;
 mod followed;
 mod processes;

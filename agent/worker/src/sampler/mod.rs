@@ -24,7 +24,6 @@ use crate::checkpoint::Checkpoint;
 use crate::clock::{self, Clock};
 use crate::condor::Worker;
 use crate::cpu::Processes;
-use crate::facts;
 use crate::local::Local;
 use crate::outbox::Outbox;
 use crate::pace::Pace;
@@ -33,6 +32,7 @@ use crate::rest::{Rest, RestRequests};
 use crate::source::Source;
 use crate::spool::Journal;
 use crate::view::View;
+use crate::{facts, heap};
 use beat::on_the_beat;
 
 /// Covers the moment between a short attempt's starter exiting and its ad being written.
@@ -172,7 +172,11 @@ impl Sampler {
             self.meters.set_cap(pace.cap());
             self.splitter.restrict(pace.restriction, pace.speed());
             let activity = self.load.note(reading, self.has_attempts(), changed, &self.meters);
-            self.outbox.activity.send_replace(activity);
+            // What is not urgent is told with the sample, which wakes the same thread.
+            self.outbox.activity.send_if_modified(|told| {
+                let before = std::mem::replace(told, activity);
+                (before.has_attempts, before.changes) != (activity.has_attempts, activity.changes)
+            });
             self.trade_readings();
         }
         if now >= self.next_sample {
@@ -238,10 +242,12 @@ impl Sampler {
             let whole = |splitter: &Splitter| serde_json::to_string(&checkpoint!(splitter));
             saved = self.journal.save(&mut spool, &mut self.splitter, clock, whole);
             self.checkpoint = saved.is_ok().then(|| checkpoint!(&self.splitter).into_owned());
+            heap::trim();
         }
         let last = spool.last();
         drop(spool);
         self.outbox.written.send_replace(last);
+        self.outbox.activity.send_modify(|_| {});
         match saved {
             Ok(()) => self.warning.clear("the spool can be written again"),
             Err(error) => self.warning.raise(format_args!(

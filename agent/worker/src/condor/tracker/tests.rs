@@ -358,3 +358,27 @@ fn an_attempt_squeezed_between_two_others_does_not_reach_into_the_later() {
     worker.look(25, vec![prompt_ad(7, "slot1", 10, 20), prompt_ad(8, "slot1", 19, 20)]);
     worker.assert_ended("edited 8.0 from 20 for 0ns, 0ns CPU, Code(0)");
 }
+
+#[test]
+fn progress_stands_for_the_tracker_until_it_learns_more_of_an_attempt() {
+    let mut worker = Worker::new();
+    worker.starter(10, "slot1_1", 1, 0);
+    worker.machine.process(11, "job").parent(10).started(1).write();
+    worker.machine.file("proc/11/cgroup", "0::/execute_slot1_1@host");
+    let count = "sys/fs/cgroup/execute_slot1_1@host/cpu.stat";
+    worker.machine.file(count, "usage_usec 5");
+    worker.starter(20, "slot1_2", 1, 0);
+    worker.machine.process(21, "job").parent(20).started(1).write();
+    worker.look(2, vec![]);
+    let mut saved = worker.tracker.clone();
+
+    worker.machine.file(count, "usage_usec 7000001");
+    worker.machine.process(22, "child").parent(21).started(5).cpu(3, 1).write();
+    worker.look(12, vec![]);
+    let text = serde_json::to_string(&worker.tracker.progress_since(&saved).unwrap()).unwrap();
+    saved.advance(serde_json::from_str(&text).unwrap());
+    assert_eq!(format!("{saved:?}"), format!("{:?}", worker.tracker));
+
+    worker.identify("slot1_1", 7, 12);
+    assert!(worker.tracker.progress_since(&saved).is_none());
+}

@@ -10,7 +10,7 @@ use roost_model::Job;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::Cgroup;
-use super::processes::YOUNG;
+use super::processes::{State, YOUNG};
 use super::{ProcessId, Processes};
 pub use progress::Progress;
 
@@ -42,6 +42,9 @@ pub struct Usage {
     tree_read: Duration,
     #[serde(default)]
     since_tree: Duration,
+    /// Of the list of processes in which its members were found.
+    #[serde(skip)]
+    edition: Option<Duration>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -107,6 +110,10 @@ impl Usage {
 
     /// The time that the process tree has used since the last reading.
     fn read_tree(&mut self, processes: &Processes) -> Duration {
+        if let Some(used) = self.recount(processes) {
+            return used;
+        }
+        self.edition = processes.edition();
         // Earlier members stay members when they are orphaned.
         let mut queue: Vec<ProcessId> =
             self.members.iter().map(|m| m.id).chain([self.root]).collect();
@@ -139,11 +146,30 @@ impl Usage {
         self.heritable().saturating_sub(counted)
     }
 
+    fn has_same_members(&self, processes: &Processes) -> bool {
+        self.edition.is_some() && self.edition == processes.edition()
+    }
+
+    /// The same, if no process has joined the tree or left it.
+    fn recount(&mut self, processes: &Processes) -> Option<Duration> {
+        let again = |member: &Member| {
+            let State { parent, own_cpu, reaped_cpu, .. } = processes.recount(member.id)?;
+            Some(Member { id: member.id, parent, cpu: own_cpu + reaped_cpu })
+        };
+        let members = self.has_same_members(processes).then(|| self.members.iter().map(again))?;
+        let (before, members) = (self.heritable(), members.collect::<Option<_>>()?);
+        (self.members, self.since_tree) = (members, Duration::ZERO);
+        Some(self.heritable().saturating_sub(before))
+    }
+
     /// The time that the cgroup has used since the last reading, where that is known.
     fn read_cgroup(&mut self, processes: &Processes, sysfs: &Path) -> Option<Duration> {
         if let Some((cgroup, count)) = &mut self.cgroup {
             let now = cgroup.cpu(processes, self.root)?;
             return now.checked_sub(std::mem::replace(count, now));
+        }
+        if self.has_same_members(processes) && !self.is_run_by_daemon() {
+            return None;
         }
         // A child that was no longer young at the last reading had its name and cgroup by then.
         let (root, looked) = (self.root, self.read);

@@ -55,6 +55,7 @@ impl Usage {
             rate: _,
             tree_read: _,
             since_tree: _,
+            edition: _,
         } = self;
         let cgroup = cgroup.as_ref().map(|(cgroup, _)| cgroup);
         (root, slot, cgroup, in_container, in_virtual_machine, virtual_machine)

@@ -9,8 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::fs::RawDir;
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
+use super::births::Births;
 use super::followed::Followed;
 
 /// A process younger than this may not yet have taken its final name, session and cgroup.
@@ -42,6 +45,11 @@ pub struct State {
     pub reaped_cpu: Duration,
 }
 
+/// The unit of a `stat` file's times.
+pub(super) fn tick_micros() -> u64 {
+    1_000_000 / rustix::param::clock_ticks_per_second()
+}
+
 /// A `stat` file, whose fields proc_pid_stat(5) numbers from 1.
 pub(super) struct Stat<'a> {
     pub id: ProcessId,
@@ -58,7 +66,7 @@ impl<'a> Stat<'a> {
         let mut words = rest.split_ascii_whitespace();
         let fields: [&str; 20] = std::array::from_fn(|_| words.next().unwrap_or_default());
         let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
-        let tick = 1_000_000 / rustix::param::clock_ticks_per_second();
+        let tick = tick_micros();
         let time = |field| Some(Duration::from_micros(number(field)?.saturating_mul(tick)));
         let state = State {
             parent: number(4)? as u32,
@@ -81,22 +89,35 @@ pub struct Processes {
     known: BTreeMap<u32, (Option<u64>, Process)>,
     /// The pid of a parent or of a session's leader, and that of one under it, in order.
     kin: Vec<(u32, u32)>,
-    is_settled: bool,
+    /// When all this was last found to have changed, unless there is doubt about any process.
+    settled: Option<Duration>,
+    births: Births,
+    /// Whether, since the scan before, no process has been born and none that matters has gone.
+    is_calm: bool,
     followed: RefCell<Followed>,
 }
 
 impl Processes {
     pub fn new(proc: impl Into<PathBuf>) -> Self {
-        let (listed, known, kin, followed) = Default::default();
-        Self { proc: proc.into(), listed, known, kin, is_settled: false, followed }
+        let ((listed, known, kin, followed), proc) = (Default::default(), proc.into());
+        let births = Births::new(&proc);
+        Self { proc, listed, known, kin, settled: None, births, is_calm: false, followed }
     }
 
+    /// While none is born, the list may keep processes that have gone, but none that was being
+    /// [reread](Self::reread), and no child of one.
     pub fn scan(&mut self, uptime: Duration) {
-        self.followed.get_mut().begin_look();
-        let listed = self.list();
-        if self.is_settled && listed == self.listed {
+        let are_there = self.followed.get_mut().begin_look();
+        let is_barren = self.births.are_all_listed(uptime);
+        self.is_calm = are_there && is_barren && self.settled.is_some() && self.have_their_kin();
+        if self.is_calm {
             return;
         }
+        let listed = self.list();
+        if self.settled.is_some() && listed == self.listed {
+            return;
+        }
+        self.settled = None;
         let mut before = std::mem::take(&mut self.known);
         self.kin.clear();
         for &(pid, folder) in &listed {
@@ -114,8 +135,28 @@ impl Processes {
             self.known.insert(pid, (inode, process));
         }
         self.kin.sort_unstable();
-        self.is_settled = self.known.len() == listed.len() && self.young().next().is_none();
-        self.listed = listed;
+        let is_settled = self.known.len() == listed.len() && self.young().next().is_none();
+        (self.settled, self.listed) = (is_settled.then_some(uptime), listed);
+    }
+
+    /// A child stays listed until its parent has run, to wait for it.
+    fn have_their_kin(&self) -> bool {
+        let followed = self.followed.borrow();
+        let exists = |pid: u32| {
+            let signalled = || Pid::from_raw(pid.cast_signed()).map(test_kill_process);
+            followed.has(pid) || signalled() != Some(Err(Errno::SRCH))
+        };
+        followed.have_run().all(|parent| self.under(parent.pid).all(exists))
+    }
+
+    /// Names the list, which is the same for as long as this is. `None` names none.
+    pub(super) fn edition(&self) -> Option<Duration> {
+        self.settled
+    }
+
+    fn under(&self, pid: u32) -> impl Iterator<Item = u32> {
+        let from = self.kin.partition_point(|&(above, _)| above < pid);
+        self.kin[from..].iter().take_while(move |&&(above, _)| above == pid).map(|&(_, pid)| pid)
     }
 
     fn list(&self) -> Vec<(u32, u64)> {
@@ -136,7 +177,8 @@ impl Processes {
 
     /// Those that may have changed their name, session or cgroup since the scan.
     pub fn young(&self) -> impl Iterator<Item = &Process> {
-        self.known.values().filter(|(inode, _)| inode.is_none()).map(|(_, process)| process)
+        let doubted = self.settled.is_none().then(|| self.known.values()).into_iter().flatten();
+        doubted.filter(|(inode, _)| inode.is_none()).map(|(_, process)| process)
     }
 
     pub fn get(&self, pid: u32) -> Option<&Process> {
@@ -145,9 +187,8 @@ impl Processes {
 
     /// The children of `of`, and the processes in its session, as orphans remain.
     pub fn kin(&self, of: ProcessId) -> impl Iterator<Item = &Process> {
-        let from = self.kin.partition_point(|&(above, _)| above < of.pid);
-        let pids = self.kin[from..].iter().take_while(move |&&(above, _)| above == of.pid);
-        pids.filter_map(|&(_, pid)| self.get(pid))
+        self.under(of.pid)
+            .filter_map(|pid| self.get(pid))
             .filter(move |process| process.id.started >= of.started)
     }
 
@@ -160,6 +201,12 @@ impl Processes {
     /// The process as it was when first asked for after the scan, unless it was gone.
     pub fn reread(&self, id: ProcessId) -> Option<State> {
         self.followed.borrow_mut().process(&self.proc, id)
+    }
+
+    /// The same for a process whose tree is all being reread, of which only the times are sure.
+    pub(super) fn recount(&self, id: ProcessId) -> Option<State> {
+        let by_clock = self.is_calm.then(|| self.followed.borrow_mut().by_clock(id));
+        by_clock.flatten().or_else(|| self.reread(id))
     }
 
     pub(super) fn followed(&self) -> std::cell::RefMut<'_, Followed> {
@@ -181,52 +228,4 @@ fn read_lossy(path: &Path) -> Option<String> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_cannot_forge_the_fields_after_it() {
-        let stat =
-            "97 (a) Z 1 1 1) R 93 97 97 0 -1 4194304 1 2 3 4 150 50 30 20 20 0 1 0 12345 9 9";
-        let process = Stat::parse(stat).unwrap();
-        let State { parent, is_zombie, own_cpu, reaped_cpu } = process.state;
-        assert_eq!((process.name, parent, is_zombie), ("a) Z 1 1 1", 93, false));
-        assert_eq!((own_cpu.as_millis(), reaped_cpu.as_millis()), (2000, 500));
-        assert_eq!(process.id.started, Duration::from_millis(123_450));
-    }
-
-    #[test]
-    fn a_process_whose_file_is_kept_open_is_seen_to_end_at_the_next_scan() {
-        let mut child = std::process::Command::new("sleep").arg("600").spawn().unwrap();
-        let mut processes = Processes::new("/proc");
-        let id = processes.read(child.id()).unwrap().id;
-        assert!(processes.reread(id).is_some());
-        child.kill().and_then(|()| child.wait()).unwrap();
-        processes.scan(crate::clock::uptime());
-        assert_eq!(processes.reread(id), None);
-    }
-
-    #[test]
-    fn a_child_that_has_slept_through_looks_is_seen_to_exit() {
-        let mut child = std::process::Command::new("sleep").arg("600").spawn().unwrap();
-        let mut processes = Processes::new("/proc");
-        let ids = [std::process::id(), child.id()].map(|pid| processes.read(pid).unwrap().id);
-        let mut is_zombie = || {
-            std::thread::sleep(Duration::from_millis(10));
-            processes.scan(crate::clock::uptime());
-            ids.map(|id| processes.reread(id).unwrap().is_zombie)[1]
-        };
-        assert!(!(0..5).any(|_| is_zombie()));
-        child.kill().unwrap();
-        assert!((0..6000).any(|_| is_zombie()));
-        child.wait().unwrap();
-    }
-
-    #[test]
-    fn the_real_proc_lists_this_process_under_its_parent() {
-        let mut processes = Processes::new("/proc");
-        processes.scan(crate::clock::uptime());
-        let parent = processes.get(std::os::unix::process::parent_id()).unwrap().id;
-        assert!(processes.kin(parent).any(|process| process.id.pid == std::process::id()));
-    }
-}
+mod tests;
