@@ -92,18 +92,22 @@ impl Ledger {
             let alike = periods[0].overlap(Period::new(Timestamp::MIN, now)).is_none_or(|past| {
                 old.prices_like(new, past) && (edges.is_some() || old.policy == new.policy)
             });
-            let alike = alike && old.credits_of(month) == new.credits_of(month);
-            if alike && old.members == new.members {
+            let credits_stay = old.credits_of(month) == new.credits_of(month);
+            if alike && credits_stay && old.members == new.members {
                 continue;
             }
             let kept = closed::closed(&snapshot.db, month)?.map(|closed| closed.policy);
             let [was, is] = [old, new].map(|terms| kept.as_ref().unwrap_or(&terms.policy));
             let stays = |terms| Terms::idle_stays(terms, is, periods[1]);
-            if alike && stays(old) == stays(new) {
+            let charges_stay = alike && stays(old) == stays(new);
+            if charges_stay && credits_stay {
                 continue;
             }
             let before = snapshot.draw_up((month, periods[0]), old, was, now)?;
-            let after = snapshot.draw_up((month, periods[1]), new, is, now)?;
+            let after = match charges_stay && was == is {
+                true => before.clone().with(Vec::new(), new.credits_of(month)),
+                false => snapshot.draw_up((month, periods[1]), new, is, now)?,
+            };
             let movement = Movement::between(&before, &after, edges.is_some());
             // Only a closed month's lines are of any further use.
             months.extend(movement.map(|one| match one.is_closed {

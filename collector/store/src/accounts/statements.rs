@@ -117,12 +117,12 @@ impl Snapshot<'_> {
         let mut draft =
             Draft::new((month, period), policy, centres, (&self.pricing, self.pue.groups()));
         draft.add_agreements(self.surcharges(period)?, self.settlements(period)?);
-        if imported.is_some_and(|imported| draft.add_imported(&imported)) {
-            let (all, add) = (&Filter::default(), &mut |account| draft.add_attempt(account));
-            self.each_rolled(period, period, all, Detail::Full, add)?;
-            self.each_not_rolled(period, all, Detail::Full, add)?;
-        } else {
-            self.each_attempt(period, |account| draft.add_attempt(account))?;
+        let has_imports = imported.is_some_and(|imported| draft.add_imported(&imported));
+        let (all, add) = (&Filter::default(), &mut |account| draft.add_attempt(account));
+        self.each_rolled(period, period, all, Detail::Totals, add)?;
+        self.each_not_rolled(period, all, Detail::Totals, add)?;
+        if !has_imports {
+            self.each_admitted_import(period, all, add)?;
         }
         for sampled in self.nodes.iter().filter_map(|node| node.sampled) {
             draft.add_first_sample(sampled.since);
