@@ -37,8 +37,7 @@ pub(crate) struct Sums {
 impl Sums {
     /// Readies the next [`Self::load`].
     pub(crate) fn ask_ahead(db: &Connection, node: NodeId, quarter: Timestamp) -> Result<()> {
-        let key = params![node.0, Int(quarter), Int(quarter + QUARTER_HOUR)];
-        Ok(db.prepare(SELECT)?.ask_ahead(key)?)
+        ask_ahead(db, node, Period::new(quarter, quarter + QUARTER_HOUR))
     }
 
     /// Empty if there is no such row.
@@ -159,6 +158,11 @@ impl Sums {
 fn merge<U: AddAssign>(own: &mut Piece<U>, more: Piece<U>) {
     own.extent = own.extent.hull(more.extent);
     own.usage += more.usage;
+}
+
+/// Readies the next [`each`].
+pub(crate) fn ask_ahead(db: &Connection, node: NodeId, quarters: Period) -> Result<()> {
+    Ok(db.prepare(SELECT)?.ask_ahead(params![node.0, Int(quarters.since), Int(quarters.until)])?)
 }
 
 /// Visits a node's rows in order, for the quarter-hours that start in `quarters`.

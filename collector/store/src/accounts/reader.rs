@@ -17,6 +17,9 @@ use crate::error::Result;
 use crate::sql::Connection;
 use crate::{Node, NodeId};
 
+/// An attempt's place in its job, and its last checkpoint.
+type Setting = (Option<Place>, Option<Timestamp>);
+
 pub(crate) struct NodeReader<'a> {
     snapshot: &'a Snapshot<'a>,
     node: &'a Node,
@@ -35,7 +38,11 @@ pub(crate) fn pieces(
     attempts: &[Stored],
 ) -> Result<HashMap<AttemptId, Vec<Piece<AttemptUsage>>>> {
     let mut found: HashMap<_, Vec<_>> = attempts.iter().map(|one| (one.name(), vec![])).collect();
-    for quarters in merged(attempts.iter().map(|one| one.quarters).collect()) {
+    let stretches = merged(attempts.iter().map(|one| one.quarters).collect());
+    if stretches.len() > 1 {
+        stretches.iter().try_for_each(|&quarters| energy::ask_ahead(db, node, quarters))?;
+    }
+    for quarters in stretches {
         energy::each(db, node, quarters, |sums| {
             for (row, piece) in sums.pieces.attempts {
                 found.entry(row).and_modify(|pieces| pieces.push(piece));
@@ -109,9 +116,11 @@ impl<'a> NodeReader<'a> {
             all.map_or(Ok(Vec::new()), |all| self.snapshot.stretches(self.node, all))?;
         let pauses = stretches.iter().filter(|one| one.restriction.is_paused);
         let pauses = merged(pauses.map(|one| Period::new(one.start, one.end())).collect());
+        let settings = self.settings(&attempts, detail)?;
         for stored in attempts {
+            let setting = settings.get(&stored.row).copied().unwrap_or_default();
             let pieces = whole.remove(&stored.name()).unwrap_or_default();
-            let (row, mut account) = (stored.row, self.account(stored, pieces, detail)?);
+            let (row, mut account) = (stored.row, self.account(stored, pieces, setting)?);
             let life = account.extent();
             let first = pauses.partition_point(|pause| pause.until <= life.since);
             let own = pauses[first..].iter().map_while(|pause| pause.overlap(life));
@@ -121,25 +130,36 @@ impl<'a> NodeReader<'a> {
         Ok(())
     }
 
+    /// What the other attempts and the records of their jobs add to `attempts`, as far as needed.
+    fn settings(&self, attempts: &[Stored], detail: Detail) -> Result<HashMap<i64, Setting>> {
+        // Nothing of a running attempt is wasted, so no total cuts it at its checkpoint.
+        let is_needed = |one: &&Stored| {
+            detail == Detail::Full || (one.rolled.is_none() && one.attempt.end.is_some())
+        };
+        let needed = attempts.iter().filter(is_needed);
+        let jobs =
+            Vec::from_iter(needed.filter_map(|one| Some((one.row, one.attempt.job.as_ref()?))));
+        let ids = Vec::from_iter(jobs.iter().map(|(row, job)| (*row, job.id)));
+        let places = match detail {
+            Detail::Full => attempts::places_of(&self.snapshot.db, &jobs)?,
+            Detail::Totals => vec![None; jobs.len()],
+        };
+        let all = ids.iter().zip(places).zip(past::learnt_of(self.snapshot, &ids)?);
+        let settings = all.map(|((&(row, _), place), Learnt { number, checkpoint })| {
+            let renumbered =
+                |own: Place| Place { number: number.map_or(own.number, u64::from), ..own };
+            (row, (place.map(renumbered), checkpoint))
+        });
+        Ok(settings.collect())
+    }
+
     fn account(
         &mut self,
         stored: Stored,
         wholes: Vec<Piece<AttemptUsage>>,
-        detail: Detail,
+        (place, checkpoint): Setting,
     ) -> Result<AttemptAccount> {
-        let (place, checkpoint) = match (&stored.attempt.job, detail) {
-            (Some(job), Detail::Full) => {
-                let Learnt { number, checkpoint } =
-                    past::learnt(&self.snapshot.db, stored.row, job.id)?;
-                let place = attempts::place(&self.snapshot.db, stored.row, job)?;
-                let renumbered =
-                    |own: Place| Place { number: number.map_or(own.number, u64::from), ..own };
-                (place.map(renumbered), stored.rolled.unwrap_or(checkpoint))
-            }
-            // Nothing of a running attempt is wasted, so no total cuts it at its checkpoint.
-            _ if stored.attempt.end.is_none() => (None, None),
-            _ => (None, self.snapshot.checkpoint(&stored)?),
-        };
+        let checkpoint = stored.rolled.unwrap_or(checkpoint);
         let (name, mut pieces) = (stored.name(), Vec::with_capacity(wholes.len()));
         for whole in wholes {
             match self.cut_quarter(whole.extent.since.quarter_hour(), checkpoint)? {

@@ -4,6 +4,6 @@ mod runs;
 mod stored;
 mod write;
 
-pub(crate) use runs::{place, review};
+pub(crate) use runs::{places_of, review};
 pub(crate) use stored::{Stored, by_row, details, read, select_attempts, unroll};
 pub(crate) use write::{detail, judge, note_metered, reopen, store};

@@ -18,15 +18,15 @@ struct Member {
     is_extra_rank: bool,
 }
 
+const NAMESAKES: &str =
+    "SELECT id, started, ended, submitted, parallel_run, sequel, is_retried, is_extra_rank,
+         CASE WHEN coalesce(verdict, exit_kind) IN ('completed', 'code', 'signal') THEN 1 ELSE 0 END
+     FROM attempts
+     WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? ORDER BY started, id";
+
 /// The attempts that share the schedd, the number and the user of `job`, in order of start.
 fn namesakes(db: &Connection, job: &Job) -> Result<(Vec<Member>, Vec<Namesake>)> {
-    let sql =
-        "SELECT id, started, ended, submitted, parallel_run, sequel, is_retried, is_extra_rank,
-             CASE WHEN coalesce(verdict, exit_kind) IN ('completed', 'code', 'signal')
-                 THEN 1 ELSE 0 END
-         FROM attempts
-         WHERE cluster = ? AND proc = ? AND schedd = ? AND user_name = ? ORDER BY started, id";
-    db.query_all(sql, params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
+    db.query_all(NAMESAKES, params![job.id.cluster, job.id.proc, job.schedd, job.user], |row| {
         let member = Member {
             row: row.get(0)?,
             sequel: row.get(5)?,
@@ -40,11 +40,19 @@ fn namesakes(db: &Connection, job: &Job) -> Result<(Vec<Member>, Vec<Namesake>)>
     })
 }
 
-/// Which job the attempt in `row` belongs to, and which of its attempts it is.
-pub(crate) fn place(db: &Connection, row: i64, job: &Job) -> Result<Option<Place>> {
-    let (members, namesakes) = namesakes(db, job)?;
-    let mut placed = members.iter().zip(places(&namesakes));
-    Ok(placed.find(|(member, _)| member.row == row).map(|(_, place)| place))
+/// Which job the attempt in each row belongs to, and which of its attempts it is.
+pub(crate) fn places_of(db: &Connection, all: &[(i64, &Job)]) -> Result<Vec<Option<Place>>> {
+    let mut query = db.prepare(NAMESAKES)?;
+    for (_, job) in all {
+        query.ask_ahead(params![job.id.cluster, job.id.proc, job.schedd, job.user])?;
+    }
+    drop(query);
+    let place = |&(row, job): &(i64, &Job)| {
+        let (members, namesakes) = namesakes(db, job)?;
+        let mut placed = members.iter().zip(places(&namesakes));
+        Ok(placed.find(|(member, _)| member.row == row).map(|(_, place)| place))
+    };
+    all.iter().map(place).collect()
 }
 
 /// Items say when their job was submitted, which a change to one of its attempts can change for

@@ -6,13 +6,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::IpAddr;
+use std::time::Duration;
 
 use roost_core::accounts::past::{self, Recorded};
 use roost_core::accounts::{AttemptAccount, Filter, merged};
 use roost_model::{JobId, NodeName, Period, Timestamp};
 
 use super::directory::Directory;
-use super::read::{of_job, visit_machine};
+use super::read::{of_job, of_jobs, visit_machine};
 use super::rows;
 use crate::accounts::Snapshot;
 use crate::accounts::edits::name_of;
@@ -24,6 +25,14 @@ use crate::sql::{self, Connection, Row};
 const IMPORTED: &str = "recorded_attempts WHERE is_imported = 1";
 /// Clocks that differ by less make no difference to which attempts are one.
 const SKEW_STEP_MICROS: i64 = 10_000_000;
+
+/// The machines' windows that share a round trip are at most so many, and together so long.
+const WINDOWS_AT_ONCE: usize = 256;
+const TIME_AT_ONCE: Duration = Duration::from_secs(100 * 86_400);
+const REACH_ON: &str = "SELECT min(started), max(coalesce(ended, started))
+                        FROM recorded_attempts INDEXED BY imported_by_machine
+                        WHERE is_imported = 1 AND coalesce(node, address, '') = ?
+                            AND coalesce(ended, started) >= ? AND started < ?";
 
 /// The lives of some attempts, both ends included, by the name that they give their machine.
 type Lives = HashMap<String, Vec<Period>>;
@@ -104,10 +113,9 @@ impl Snapshot<'_> {
         filter: &Filter,
         visit: &mut dyn FnMut(AttemptAccount),
     ) -> Result<()> {
-        let jobs = filter.jobs.iter().map(|&job| of_job(self, job)).collect::<Result<Vec<_>>>()?;
-        let lives = match jobs.is_empty() {
+        let lives = match filter.jobs.is_empty() {
             true => self.lives_of_users(period, filter)?,
-            false => Some(lives(jobs.iter().flatten())),
+            false => Some(lives(&of_jobs(self, &filter.jobs)?)),
         };
         self.each_beside(period, filter, lives.as_ref(), &mut |account| {
             if filter.admits(&account) && self.visible.admits(&account) {
@@ -154,7 +162,14 @@ impl Snapshot<'_> {
             let name = name.node_name();
             filter.admits_node(directory.find(name.as_str()).map_or(&name, |node| &node.name))
         };
-        for machine in past::by_machine(&names) {
+        if lives.is_none() && stored.is_some_and(|all| meets(all, period)) {
+            let mut query = self.db.prepare(REACH_ON)?;
+            for name in names.iter().filter(is_admitted).map(name_of) {
+                query.ask_ahead(params![name, Int(period.since), Int(period.until)])?;
+            }
+        }
+        let (mut waiting, mut time) = (Vec::new(), Duration::ZERO);
+        for machine in &past::by_machine(&names) {
             let mut windows = Vec::new();
             for name in machine.iter().copied().filter(is_admitted).map(name_of) {
                 match lives {
@@ -163,13 +178,38 @@ impl Snapshot<'_> {
                 }
             }
             for window in merged(windows) {
-                let mut attempts = Vec::new();
-                for name in machine.iter().copied().map(name_of) {
-                    attempts.extend(self.attempts_on(name, window, stored)?);
+                waiting.push((machine.clone(), window));
+                time += window.length();
+                if waiting.len() == WINDOWS_AT_ONCE || time >= TIME_AT_ONCE {
+                    self.visit_windows(&waiting, (period, stored), &directory, visit)?;
+                    (waiting, time) = Default::default();
                 }
-                let is_wanted = |one: &Recorded| one.start >= window.since && one.touches(period);
-                visit_machine(self, &directory, attempts, is_wanted, visit)?;
             }
+        }
+        self.visit_windows(&waiting, (period, stored), &directory, visit)
+    }
+
+    /// Visits those of `period` that started in each window, on the machine that has those names.
+    fn visit_windows(
+        &self,
+        windows: &[(Vec<&Recorded>, Period)],
+        (period, stored): (Period, Option<Period>),
+        directory: &Directory<'_>,
+        visit: &mut dyn FnMut(AttemptAccount),
+    ) -> Result<()> {
+        for (machine, window) in windows {
+            if stored.is_some_and(|all| meets(all, *window)) {
+                let mut names = machine.iter().copied().map(name_of);
+                names.try_for_each(|name| rows::ask_ahead_on(&self.db, (name, *window)))?;
+            }
+        }
+        for (machine, window) in windows {
+            let mut attempts = Vec::new();
+            for name in machine.iter().copied().map(name_of) {
+                attempts.extend(self.attempts_on(name, *window, stored)?);
+            }
+            let is_wanted = |one: &Recorded| one.start >= window.since && one.touches(period);
+            visit_machine(self, directory, attempts, is_wanted, visit)?;
         }
         Ok(())
     }
@@ -206,12 +246,8 @@ impl Snapshot<'_> {
         if !stored.is_some_and(|all| meets(all, period)) {
             return Ok(edited);
         }
-        let sql = "SELECT min(started), max(coalesce(ended, started))
-                   FROM recorded_attempts INDEXED BY imported_by_machine
-                   WHERE is_imported = 1 AND coalesce(node, address, '') = ?
-                       AND coalesce(ended, started) >= ? AND started < ?";
-        let stored =
-            self.db.query_row(sql, params![name, Int(period.since), Int(period.until)], hull)?;
+        let key = params![name, Int(period.since), Int(period.until)];
+        let stored = self.db.query_row(REACH_ON, key, hull)?;
         Ok(edited.into_iter().chain(stored).reduce(Period::hull))
     }
 

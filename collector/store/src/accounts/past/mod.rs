@@ -13,7 +13,7 @@ pub(crate) use batch::Edit;
 pub(crate) use files::unfinished;
 pub use files::{ImportedFile, ImportedFiles, Untracked};
 pub(crate) use imported::attempts_of;
-pub(crate) use read::learnt;
+pub(crate) use read::{learnt, learnt_of};
 pub(crate) use spool::Packer;
 pub use spool::{Attempts, Spool};
 pub(crate) use write::heeding_imports;

@@ -16,6 +16,9 @@ use crate::error::Result;
 use crate::params;
 use crate::sql::{self, Connection};
 
+/// So many jobs' records share a round trip.
+const JOBS_AT_ONCE: usize = 500;
+
 const COVERED: &str = "its node was metered, so its energy is in that node's idle and other energy";
 
 impl Snapshot<'_> {
@@ -55,9 +58,48 @@ pub(crate) fn learnt(db: &Connection, row: i64, job: JobId) -> Result<Learnt> {
     if known.is_empty() {
         return Ok(Learnt::default());
     }
-    let (rows, metered) = rows::metered(db, job)?;
+    Ok(learnt_from(known, row, rows::metered(db, job)?))
+}
+
+/// The same for each of many attempts, in two round trips.
+pub(crate) fn learnt_of(snapshot: &Snapshot<'_>, all: &[(i64, JobId)]) -> Result<Vec<Learnt>> {
+    let db = &snapshot.db;
+    rows::ask_ahead(db, rows::RECORDED, all.iter().map(|&(_, job)| job))?;
+    let known = all.iter().map(|&(_, job)| rows::load(db, job)).collect::<Result<Vec<_>>>()?;
+    rows::ask_ahead(db, rows::METERED, known.iter().filter_map(|known| Some(known.first()?.job)))?;
+    let of_node = |id| {
+        let node = snapshot.node(id);
+        let machine = node.and_then(|node| node.facts.as_ref()?.machine.clone());
+        Ok((machine, node.and_then(|node| node.skew_micros).unwrap_or(0)))
+    };
+    let learnt = |(&(row, job), known): (&(i64, JobId), Vec<Recorded>)| match known.is_empty() {
+        true => Ok(Learnt::default()),
+        false => Ok(learnt_from(known, row, rows::metered_on(db, job, of_node)?)),
+    };
+    all.iter().zip(known).map(learnt).collect()
+}
+
+fn learnt_from(
+    known: Vec<Recorded>,
+    row: i64,
+    (rows, metered): (Vec<i64>, Vec<Recorded>),
+) -> Learnt {
     let mut all = rows.into_iter().zip(past::resolve(known, &metered).learnt);
-    Ok(all.find(|(id, _)| *id == row).map(|(_, learnt)| learnt).unwrap_or_default())
+    all.find(|(id, _)| *id == row).map(|(_, learnt)| learnt).unwrap_or_default()
+}
+
+/// The recorded attempts with these numbers that no agent reported.
+pub(super) fn of_jobs(snapshot: &Snapshot<'_>, jobs: &[JobId]) -> Result<Vec<Recorded>> {
+    let mut all = Vec::new();
+    for jobs in jobs.chunks(JOBS_AT_ONCE) {
+        for sql in [rows::RECORDED, rows::METERED] {
+            rows::ask_ahead(&snapshot.db, sql, jobs.iter().copied())?;
+        }
+        for &job in jobs {
+            all.extend(of_job(snapshot, job)?);
+        }
+    }
+    Ok(all)
 }
 
 /// The recorded attempts with this number that no agent reported.
@@ -76,11 +118,8 @@ fn unmetered(snapshot: &Snapshot<'_>, period: Period) -> Result<Vec<Recorded>> {
     let job = |row: &sql::Row<'_>| Ok(JobId { cluster: row.get(0)?, proc: row.get(1)? });
     let jobs: BTreeSet<JobId> =
         snapshot.db.query_all(sql, params![Int(period.since), Int(period.until)], job)?;
-    let is_wanted = |one: &Recorded| one.touches(period);
-    let mut all = Vec::new();
-    for job in jobs {
-        all.extend(of_job(snapshot, job)?.into_iter().filter(is_wanted));
-    }
+    let mut all = of_jobs(snapshot, &Vec::from_iter(jobs))?;
+    all.retain(|one| one.touches(period));
     Ok(all)
 }
 

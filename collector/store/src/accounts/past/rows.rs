@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::accounts::attempts::{self, select_attempts};
 use crate::columns::{Int, Text, int, maybe, text};
 use crate::error::Result;
-use crate::params;
 use crate::sql::{self, Connection, Row};
+use crate::{NodeId, params};
 
 /// A query whose rows [`read`] understands. `$more` adds columns.
 macro_rules! select_recorded {
@@ -44,6 +44,32 @@ pub(super) fn load(db: &Connection, job: JobId) -> Result<Vec<Recorded>> {
     db.query_all(RECORDED, [job.cluster, job.proc], |row| read(job, row))
 }
 
+const ON_MACHINE: &str = select_recorded!(
+    ", cluster, proc, CASE WHEN EXISTS (SELECT 1 FROM attempts
+         WHERE attempts.cluster = recorded_attempts.cluster
+             AND attempts.proc = recorded_attempts.proc) THEN 1 ELSE 0 END",
+    "WHERE (cluster, proc) IN (
+         SELECT cluster, proc FROM recorded_attempts INDEXED BY imported_by_machine
+         WHERE is_imported = 1 AND coalesce(node, address, '') = ?
+             AND coalesce(ended, started) >= ? AND started <= ?)
+     ORDER BY cluster, proc, id"
+);
+
+/// Readies the next run of [`RECORDED`] or [`METERED`] for each of `jobs`.
+pub(super) fn ask_ahead(
+    db: &Connection,
+    sql: &str,
+    jobs: impl IntoIterator<Item = JobId>,
+) -> Result<()> {
+    let mut query = db.prepare(sql)?;
+    Ok(jobs.into_iter().try_for_each(|job| query.ask_ahead([job.cluster, job.proc]))?)
+}
+
+/// Readies the next [`each_job_on`].
+pub(super) fn ask_ahead_on(db: &Connection, (name, window): (&str, Period)) -> Result<()> {
+    Ok(db.prepare(ON_MACHINE)?.ask_ahead(params![name, Int(window.since), Int(window.until)])?)
+}
+
 /// Visits the records of each job number that has an imported attempt under this name of a machine
 /// in `window`, both ends included. It also says whether agents have attempts of that number.
 pub(super) fn each_job_on(
@@ -51,18 +77,8 @@ pub(super) fn each_job_on(
     (name, window): (&str, Period),
     mut visit: impl FnMut(Vec<Recorded>, bool) -> Result<()>,
 ) -> Result<()> {
-    let sql = select_recorded!(
-        ", cluster, proc, CASE WHEN EXISTS (SELECT 1 FROM attempts
-             WHERE attempts.cluster = recorded_attempts.cluster
-                 AND attempts.proc = recorded_attempts.proc) THEN 1 ELSE 0 END",
-        "WHERE (cluster, proc) IN (
-             SELECT cluster, proc FROM recorded_attempts INDEXED BY imported_by_machine
-             WHERE is_imported = 1 AND coalesce(node, address, '') = ?
-                 AND coalesce(ended, started) >= ? AND started <= ?)
-         ORDER BY cluster, proc, id"
-    );
     let mut jobs: Vec<(Vec<Recorded>, bool)> = Vec::new();
-    db.each_row(sql, params![name, Int(window.since), Int(window.until)], |row| {
+    db.each_row(ON_MACHINE, params![name, Int(window.since), Int(window.until)], |row| {
         let one = read(JobId { cluster: row.get(41)?, proc: row.get(42)? }, row)?;
         match jobs.last_mut() {
             Some((known, _)) if known[0].job == one.job => known.push(one),
@@ -220,16 +236,23 @@ pub(super) fn insert<'a>(db: &Connection, all: impl Iterator<Item = &'a Recorded
 
 /// The agents' attempts of `job`: their rows, and themselves as records.
 pub(super) fn metered(db: &Connection, job: JobId) -> Result<(Vec<i64>, Vec<Recorded>)> {
-    let mut query = db.prepare(METERED)?;
-    let of_node = "SELECT facts, coalesce(skew, 0)
-                   FROM nodes JOIN node_status ON node = id WHERE id = ?";
-    let mut found = Vec::new();
+    let sql =
+        "SELECT facts, coalesce(skew, 0) FROM nodes JOIN node_status ON node = id WHERE id = ?";
+    metered_on(db, job, |node| {
+        Ok(db.query_row(sql, [node.0], |row| Ok((crate::nodes::machine(row, 0)?, row.get(1)?)))?)
+    })
+}
+
+/// The same, where `of_node` gives HTCondor's name for a node, and how far its clock is ahead.
+pub(super) fn metered_on(
+    db: &Connection,
+    job: JobId,
+    of_node: impl Fn(NodeId) -> Result<(Option<String>, i64)>,
+) -> Result<(Vec<i64>, Vec<Recorded>)> {
+    let (mut query, mut found) = (db.prepare(METERED)?, Vec::new());
     for stored in query.query_map([job.cluster, job.proc], attempts::read)? {
         let stored = stored?;
-        let (machine, skew): (Option<String>, i64) =
-            db.query_row(of_node, [stored.node.0], |row| {
-                Ok((crate::nodes::machine(row, 0)?, row.get(1)?))
-            })?;
+        let (machine, skew) = of_node(stored.node)?;
         let one = Recorded::of_agent(&stored.attempt, machine.as_deref(), skew);
         found.extend(one.map(|one| (stored.row, one)));
     }
