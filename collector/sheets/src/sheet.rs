@@ -16,8 +16,10 @@ use crate::source::{Grid, listed, refusal};
 use crate::times::common_order;
 use crate::{Column, Decimal, rows};
 
-/// As many as the largest workload has jobs. A series may have more.
-const MAX_ROWS: usize = 500_000;
+/// More than any pool has users or machines. A row of cost centres takes over a kilobyte to load.
+const MAX_ROWS: usize = 150_000;
+/// As many as the largest workload has. A series may have more rows still.
+const MAX_JOBS: usize = 500_000;
 
 /// A table's rows, with each cell read as its column's type.
 #[derive(Debug)]
@@ -54,7 +56,20 @@ impl Sheet {
 
     /// As [`Self::read`], for the `bytes` of a file called `file`.
     pub fn parse(file: &str, bytes: impl AsRef<[u8]>, columns: &[Column]) -> Result<Self, Failure> {
-        let mut grid = Grid::read((file, bytes), MAX_ROWS, |line| header::score(line, columns))?;
+        Self::parse_up_to(MAX_ROWS, (file, bytes), columns)
+    }
+
+    /// The same for a table of jobs, which may be longer.
+    pub fn parse_jobs(file: &str, bytes: &[u8], columns: &[Column]) -> Result<Self, Failure> {
+        Self::parse_up_to(MAX_JOBS, (file, bytes), columns)
+    }
+
+    fn parse_up_to(
+        most_rows: usize,
+        file: (&str, impl AsRef<[u8]>),
+        columns: &[Column],
+    ) -> Result<Self, Failure> {
+        let mut grid = Grid::read(file, most_rows, |line| header::score(line, columns))?;
         Self::of(&mut grid, columns).map_err(|(line, fault)| refusal(&grid.name, line, fault))
     }
 

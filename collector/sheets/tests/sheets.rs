@@ -219,7 +219,11 @@ fn clocks_scores_and_memory_are_read_with_their_units_and_their_thousands() {
 fn a_table_past_its_limits_is_refused_where_it_passes_them() {
     let columns = [Column::text("node")];
     let refusal = |text: String| Sheet::parse("t.csv", text, &columns).unwrap_err().to_string();
-    let long = refusal(format!("node\n{}", "a\n".repeat(600_000)));
+    let long = format!("node\n{}", "a\n".repeat(600_000));
+    assert!(
+        refusal(long.clone()).starts_with("t.csv, line 150002: the table has over 150000 rows")
+    );
+    let long = Sheet::parse_jobs("t.csv", long.as_bytes(), &columns).unwrap_err().to_string();
     assert!(long.starts_with("t.csv, line 500002: the table has over 500000 rows"), "{long}");
     let wide = refusal(format!("node,rack\na{}x\n", ",".repeat(100_000)));
     assert!(wide.contains("more cells than the header's 2"), "{wide}");

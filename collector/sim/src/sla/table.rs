@@ -29,7 +29,7 @@ pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<(Vec<Agreement>, Vec<
         columns.extend(["job", "user", "N_CPU"].map(|name| Column::text(name).optional()));
         columns.extend(LENGTHS.map(formula(Measure::Count)));
         columns.extend(AMOUNTS.map(formula(Measure::Ratio)));
-        Sheet::parse(name, &bytes, &columns)
+        Sheet::parse_jobs(name, bytes.as_ref(), &columns)
     };
     let mut sheet = parse(&[])?;
     // A spreadsheet gives a column of plain numbers its own decimal mark and thousands separator.
