@@ -24,7 +24,8 @@ const TABLE_ROWS: usize = 149_000;
 pub fn run(run: &Run) -> Vec<Figure> {
     let (jobs, rounds) = run.size((1_000_000, 3), (2_000, 1));
     let (whole, tenth) = (Past::write(run.folder, jobs), Past::write(run.folder, jobs / 10));
-    let (ledger, small) = (Storage::priced(run.folder, "whole"), Storage::priced(run.folder, "tenth"));
+    let (ledger, small) =
+        (Storage::priced(run.folder, "whole"), Storage::priced(run.folder, "tenth"));
     let last_day = take_last(&whole, jobs - jobs / 365);
 
     let audits: Vec<Finished> = (0..rounds).map(|_| audit(&whole)).collect();
@@ -49,8 +50,13 @@ pub fn run(run: &Run) -> Vec<Figure> {
     assert_eq!(by_user(&shared), expected);
 
     let seconds = |done: &Finished| done.cpu.as_secs_f64();
-    let cpu = |what: &str, roost, (peer_name, peer), target| {
-        Figure { what: format!("CPU for {what}"), unit: "s", roost, peer_name, peer, target }
+    let cpu = |what: &str, roost, (peer_name, peer), target| Figure {
+        what: format!("CPU for {what}"),
+        unit: "s",
+        roost,
+        peer_name,
+        peer,
+        target,
     };
     let [audited, imported] = [
         ("their audit", median(audits.iter().map(seconds))),
@@ -118,18 +124,21 @@ fn tables(run: &Run) -> [Figure; 2] {
         format!("{start},{:.2}", random.f64() * 200.0)
     });
     let prices = write(&run.folder.join("prices.csv"), "start,price (EUR/MWh)", prices);
-    [("cost-centres", "a table of 58 MiB", centres), ("tariff", "ten years of 5-minute prices", prices)]
-        .map(|(command, what, file)| {
-            let ledger = Storage::new(run.folder, command);
-            Figure {
-                what: format!("peak memory for {what}"),
-                unit: "MB",
-                roost: ledger.roost(&[command, "load", file.to_str().unwrap()]).peak_megabytes,
-                peer_name: "the file",
-                peer: fs::metadata(file).unwrap().len() as f64 / 1e6,
-                target: Target::AtMost(5.0),
-            }
-        })
+    [
+        ("cost-centres", "a table of 58 MiB", centres),
+        ("tariff", "ten years of 5-minute prices", prices),
+    ]
+    .map(|(command, what, file)| {
+        let ledger = Storage::new(run.folder, command);
+        Figure {
+            what: format!("peak memory for {what}"),
+            unit: "MB",
+            roost: ledger.roost(&[command, "load", file.to_str().unwrap()]).peak_megabytes,
+            peer_name: "the file",
+            peer: fs::metadata(file).unwrap().len() as f64 / 1e6,
+            target: Target::AtMost(5.0),
+        }
+    })
 }
 
 fn write(path: &Path, header: &str, rows: impl Iterator<Item = String>) -> PathBuf {

@@ -3,6 +3,7 @@
 mod agent;
 mod audit;
 mod collector;
+mod import;
 mod ingest;
 mod outage;
 mod planning;
@@ -34,6 +35,7 @@ pub const ALL: &[(&str, Row)] = &[
     ("reports", reports::run),
     ("statement", statement::run),
     ("audit", audit::run),
+    ("import", import::run),
     ("scaling", scaling::run),
     ("planning", planning::run),
     ("simulator", simulator::run),

@@ -47,11 +47,12 @@ impl Edit {
         in_reports(self.after, &self.metered)
     }
 
-    /// Hashes what it leaves in reports, unless that follows from the import alone. So an import
-    /// whose hash is that of its trial has done just what the trial did.
+    /// Hashes its job, and what it leaves in reports unless that follows from the import alone. So
+    /// an import whose hash is that of its trial has done just what the trial did.
     pub fn hash_into(&self, hasher: &mut impl Hasher) {
+        self.job.hash(hasher);
         if !self.before.is_empty() || !self.metered.is_empty() {
-            (self.job, pack(&in_reports(self.after.clone(), &self.metered))).hash(hasher);
+            pack(&in_reports(self.after.clone(), &self.metered)).hash(hasher);
         }
     }
 }
