@@ -5,6 +5,7 @@
 
 mod connection;
 mod error;
+mod inserts;
 pub(crate) mod postgres;
 mod rows;
 mod statement;

@@ -154,7 +154,15 @@ fn bind(statement: &mut CachedStatement<'_>, params: &[&dyn Param]) -> rusqlite:
     if params.len() != wanted {
         return Err(rusqlite::Error::InvalidParameterCount(params.len(), wanted));
     }
-    for (index, param) in params.iter().enumerate() {
+    bind_from(0, statement, params)
+}
+
+pub(super) fn bind_from(
+    first: usize,
+    statement: &mut CachedStatement<'_>,
+    params: &[&dyn Param],
+) -> rusqlite::Result<()> {
+    for (index, param) in (first..).zip(params) {
         let value = match param.value() {
             Value::Null => ValueRef::Null,
             Value::Integer(integer) => ValueRef::Integer(integer),

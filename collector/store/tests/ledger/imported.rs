@@ -292,3 +292,22 @@ fn an_import_finds_what_is_known_of_its_first_its_last_and_any_other_job() {
         assert_eq!((made.added, made.metered), (1, 1), "{jobs:?}");
     }
 }
+
+#[test]
+fn every_attempt_is_stored_as_it_was_given_however_many_share_a_statement() {
+    let (random, (_dir, mut ledger)) = (&mut fastrand::Rng::with_seed(1), new_ledger());
+    let mut all = Vec::new();
+    for count in [19, 20, 41] {
+        let new =
+            Vec::from_iter((all.len() as u32..).take(count).map(|n| random_attempt(n, random)));
+        ledger.import(&new, &files(), &admin(0), drop).unwrap();
+        all.extend(new);
+    }
+    let mut edits = Edits::default();
+    assert_eq!(
+        (ledger.try_import(&all, &mut edits).unwrap().unchanged, edits.is_empty()),
+        (80, true)
+    );
+    let asked = (Grouping::Job, Period::ALL, &Filter::default());
+    assert_eq!(totals(&mut ledger, asked.0, asked.1, asked.2), expected(&ledger, &all, asked));
+}

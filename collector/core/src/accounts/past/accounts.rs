@@ -118,9 +118,7 @@ impl Recorded {
 
     /// Whether it had only a part of its machine.
     pub(super) fn shares_machine(&self, site: &Site) -> bool {
-        let all = self.draw.and_then(|draw| draw.cores);
-        self.crowd(site).is_some()
-            || self.depends_on_others() && all > Some(self.cores.unwrap_or(1))
+        self.crowd(site).is_some() || self.has_part_of_machine()
     }
 
     /// Gives summed earlier runs whole machines, unless their cores are known. It is for files in

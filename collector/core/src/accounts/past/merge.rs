@@ -38,12 +38,16 @@ impl AddAssign for Tally {
 ///
 /// In `known`, untold runs include those that other records tell, since more may yet be told.
 pub fn merge(known: &mut Vec<Recorded>, new: &[Recorded], metered: &[Recorded]) -> Tally {
-    // Most jobs ran once, and are new to the ledger.
-    if let ([], [one], []) = (&known[..], new, metered)
+    // Most jobs ran once, and are new to the ledger or are there just as they are.
+    if let ([one], []) = (new, metered)
         && (one.is_imported, one.standing, one.untold) == (true, Standing::Ran, None)
     {
-        *known = vec![one.clone()];
-        return Tally { added: 1, ..Tally::default() };
+        if known.is_empty() {
+            *known = vec![one.clone()];
+            return Tally { added: 1, ..Tally::default() };
+        } else if known == new {
+            return Tally { unchanged: 1, ..Tally::default() };
+        }
     }
     let (new, dropped) = drop_damaged(known, new);
     let (new, mut tally) = (&new[..], Tally { detailed: dropped, ..Tally::default() });

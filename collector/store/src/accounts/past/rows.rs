@@ -167,8 +167,11 @@ pub(super) fn delete(db: &Connection, mut jobs: impl Iterator<Item = JobId>) -> 
     jobs.try_for_each(|job| db.send_for(key(job), sql, [job.cluster, job.proc]))
 }
 
-pub(super) fn insert<'a>(db: &Connection, all: impl Iterator<Item = &'a Recorded>) -> Result<()> {
-    let mut insert = db.prepare(
+pub(super) fn insert<'a>(
+    db: &Connection,
+    all: impl Iterator<Item = &'a Recorded> + Clone,
+) -> Result<()> {
+    let mut insert = db.inserts(
         "INSERT INTO recorded_attempts (cluster, proc, schedd, submitted, user_name, group_name,
              number, node, address, slot, started, ended, outcome, is_certain, cores, cpu,
              checkpoint, runs, runs_before, watts, machine_cores, pue, is_imported, from_schedd,
@@ -177,6 +180,7 @@ pub(super) fn insert<'a>(db: &Connection, all: impl Iterator<Item = &'a Recorded
              node_mib_per_core, exit_code, exit_signal, hs23, is_estimated)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
              ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        all.clone().count(),
     )?;
     for one in all {
         let gpus = one.draw.and_then(|draw| draw.gpus);
