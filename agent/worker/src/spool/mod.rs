@@ -23,6 +23,8 @@ pub use resend::{ANSWER_TIMEOUT, BatchBytes, Resend, ResendError};
 
 /// Holds a week of a 64-core node that runs hour-long jobs, with every sample.
 pub const DEFAULT_MIB: u32 = 256;
+/// Between checkpoints, the file is measured against its limit once in this many records.
+const MEASURE_EVERY: u64 = 8;
 
 /// The node's numbered records and its checkpoint, in a bounded SQLite file.
 pub struct Spool {
@@ -194,7 +196,9 @@ impl Spool {
         let transaction = self.database.transaction()?;
         let tail = self.tail.append(&transaction, entries)?;
         transaction.prepare_cached(UPSERT)?.execute(params![tail.last, self.stored, progress])?;
-        records::make_room(&transaction, self.limit_bytes, self.stored)?;
+        if tail.last / MEASURE_EVERY > self.tail.last / MEASURE_EVERY {
+            records::make_room(&transaction, self.limit_bytes, self.stored)?;
+        }
         transaction.commit()?;
         self.tail = tail;
         Ok(())
