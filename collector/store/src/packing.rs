@@ -5,8 +5,18 @@ use crate::columns::Integer;
 use crate::error::Result;
 
 /// Seven bits to a byte, the lowest first, with the sign in the lowest bit.
+#[inline]
 pub(crate) fn put(bytes: &mut Vec<u8>, number: i64) {
     let mut rest = ((number << 1) ^ (number >> 63)).cast_unsigned();
+    if rest < 1 << 56 {
+        // With no branch on the length, which a meter's noise makes hard to foresee.
+        let length = (rest | 1).ilog2() as usize / 7 + 1;
+        let spread =
+            (0..8).fold(0, |word, place| word | (rest >> (7 * place) & 0x7f) << (8 * place));
+        let follows = 0x8080_8080_8080_8080 & ((1 << (8 * (length - 1))) - 1);
+        bytes.extend_from_slice(&u64::to_le_bytes(spread | follows));
+        return bytes.truncate(bytes.len() - 8 + length);
+    }
     while rest >= 0x80 {
         bytes.push(rest as u8 | 0x80);
         rest >>= 7;
@@ -80,5 +90,17 @@ mod tests {
         assert_eq!(input.sparse().unwrap(), [0, -1, 300]);
         assert_eq!(input.sparse().unwrap(), [i64::MIN, i64::MAX]);
         assert!(input.number().is_err() && Unpacker(&[0xff; 11]).number().is_err());
+    }
+
+    #[test]
+    fn a_number_of_any_length_returns_and_takes_no_spare_byte() {
+        for bits in 1..63_usize {
+            for number in [(1 << bits) - 1, 1 << (bits - 1), -(1 << bits)] {
+                let mut bytes = Vec::new();
+                put(&mut bytes, number);
+                assert_eq!(bytes.len(), (bits + 1).div_ceil(7));
+                assert_eq!(Unpacker(&bytes).number().unwrap(), number);
+            }
+        }
     }
 }

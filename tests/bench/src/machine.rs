@@ -4,8 +4,9 @@
 use std::time::Duration;
 
 use roost_model::{
-    Attempt, AttemptEnd, AttemptId, Energy, Entry, Exit, Inputs, Job, JobId, KflopsSource,
-    NodeFacts, NodeName, QUARTER_HOUR, Quality, Record, Sample, Share, Timestamp, Watts,
+    Attempt, AttemptEnd, AttemptId, Details, Energy, Entry, Exit, Footprint, Inputs, Job, JobId,
+    KflopsSource, NodeFacts, NodeName, QUARTER_HOUR, Quality, Record, Sample, Share, Timestamp,
+    Watts,
 };
 
 /// With two at a time on each of 1,400 nodes, this makes 20,000 attempts a day.
@@ -97,9 +98,20 @@ impl Machine {
         };
         let (id, slot) = (AttemptId(self.random.u64(..)), format!("slot1_{}", slot + 1));
         let attempt = Attempt { id, slot, start, job: Some(job), end: None };
-        self.entries.push(Entry::Attempt(attempt.clone()));
+        self.tell(attempt.clone());
         let length = MEAN_ATTEMPT.mul_f64(-(1.0 - self.random.f64()).ln());
         Slot { attempt, end: start + length + Duration::from_secs(1) }
+    }
+
+    fn tell(&mut self, attempt: Attempt) {
+        let footprint = Footprint {
+            memory_mib: Some(2048),
+            memory_used_mib: attempt.end.as_ref().map(|_| 1500),
+            gpus_used: None,
+            node_mib_per_core: Some(4096),
+        };
+        let details = Entry::Details(attempt.id, Details { footprint, ..Details::default() });
+        self.entries.extend([Entry::Attempt(attempt), details]);
     }
 
     /// The records up to `until`: a sample that ends there, and one at each cut before it.
@@ -133,7 +145,7 @@ impl Machine {
         let is_evicted = self.random.u8(..EVICTION_ODDS) == 0;
         let exit = if is_evicted { Exit::Interrupted } else { Exit::Code(0) };
         attempt.end = Some(AttemptEnd { at, duration: at.since(attempt.start), exit });
-        self.entries.push(Entry::Attempt(attempt));
+        self.tell(attempt);
         self.slots[index] = self.start(index);
     }
 

@@ -21,8 +21,8 @@ const LONGEST_LINGER: Duration = Duration::from_millis(200);
 /// for the rest, which is soon enough for each receipt to carry QUIC's own acknowledgement.
 const BEAT_SPREAD: Duration = Duration::from_millis(12);
 const RATE_WINDOW: Duration = Duration::from_secs(10);
-/// An interval's samples, with the start or end of an attempt.
-const ROUTINE_RECORDS: usize = 4;
+/// An interval's samples, with the end of one attempt and the start of the next, and their details.
+const ROUTINE_RECORDS: usize = 6;
 
 pub(super) struct Parcel {
     pub delivery: Delivery,

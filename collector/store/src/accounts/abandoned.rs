@@ -77,5 +77,5 @@ fn close(db: &Connection, stored: Stored, now: Timestamp) -> Result<()> {
     let ends = metered.values().flatten().map(|piece| piece.extent.until);
     let at = ends.max().unwrap_or(attempt.start);
     attempt.end = Some(AttemptEnd { at, duration: at.since(attempt.start), exit: Exit::Lost });
-    attempts::store(db, node, &attempt, now)
+    attempts::store(db, node, &attempt, now).map(drop)
 }

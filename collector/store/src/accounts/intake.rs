@@ -87,6 +87,8 @@ pub(crate) struct Intake<'a> {
     /// The quarter-hour that is being added to, and has yet to be written.
     sums: Option<Sums>,
     changed: &'a mut Changed,
+    /// The attempt that the last record told of.
+    noted: Option<attempts::Noted>,
     sampled: Option<Sampled>,
 }
 
@@ -100,8 +102,17 @@ impl<'a> Intake<'a> {
         changed: &'a mut Changed,
     ) -> Result<Option<Sampled>> {
         let open = stream.open_chunk.as_deref().map(Open::unpack).transpose()?;
-        let mut intake =
-            Self { db, node, stream: stream.row, at, open, sums: None, changed, sampled: None };
+        let mut intake = Self {
+            db,
+            node,
+            stream: stream.row,
+            at,
+            open,
+            sums: None,
+            changed,
+            noted: None,
+            sampled: None,
+        };
         let receipt = &mut stream.receipt;
         for Record { number, entry } in records {
             if *number <= receipt.stored {
@@ -136,6 +147,7 @@ impl<'a> Intake<'a> {
 
     /// A rejected entry changes nothing.
     fn take(&mut self, number: u64, entry: &'a Entry) -> Result<Taken> {
+        let before = self.noted.take();
         match (entry.check(), entry) {
             (Err(unsound), _) => Ok(Err(unsound.into())),
             (Ok(()), Entry::Sample(sample)) => self.take_sample(number, sample),
@@ -143,14 +155,17 @@ impl<'a> Intake<'a> {
                 crate::power::restricted::store(self.db, self.node, stretch).map(Ok)
             }
             (Ok(()), Entry::Details(id, details)) => {
-                attempts::detail(self.db, self.node, *id, details).map(Ok)
+                attempts::detail(self.db, self.node, (*id, details), before).map(Ok)
             }
             (Ok(()), Entry::Attempt(attempt)) => {
-                // An attempt that this shows to be abandoned ends where its metering did.
-                self.save_sums()?;
-                attempts::store(self.db, self.node, attempt, self.at)?;
-                if let Some(job) = &attempt.job {
-                    abandoned::by_next_attempt(self.db, job, attempt.start, self.at)?;
+                let noted = attempts::store(self.db, self.node, attempt, self.at)?;
+                match attempt.job.as_ref().filter(|_| noted.may_overlap) {
+                    Some(job) => {
+                        // An attempt that this shows to be abandoned ends where its metering did.
+                        self.save_sums()?;
+                        abandoned::by_next_attempt(self.db, job, attempt.start, self.at)?;
+                    }
+                    None => self.noted = Some(noted),
                 }
                 Ok(Ok(()))
             }

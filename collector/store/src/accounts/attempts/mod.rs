@@ -6,4 +6,4 @@ mod write;
 
 pub(crate) use runs::{places_of, review};
 pub(crate) use stored::{Stored, by_row, details, read, select_attempts, unroll};
-pub(crate) use write::{detail, judge, note_metered, reopen, store};
+pub(crate) use write::{Noted, detail, judge, note_metered, reopen, store};

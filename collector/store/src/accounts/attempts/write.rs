@@ -12,6 +12,17 @@ use crate::error::Result;
 use crate::sql::Connection;
 use crate::{NodeId, params};
 
+const INSERT: &str =
+    "INSERT INTO attempts (slot, started, schedd, cluster, proc, submitted, user_name, group_name,
+         cores, gpus, ended, duration, exit_kind, exit_value, first_quarter, last_quarter, node,
+         attempt)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const UPDATE: &str =
+    "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?, submitted = ?,
+         user_name = ?, group_name = ?, cores = ?, gpus = ?, ended = ?, duration = ?, exit_kind = ?,
+         exit_value = ?, first_quarter = ?, last_quarter = ?
+     WHERE node = ? AND attempt = ?";
+
 fn find(db: &Connection, node: NodeId, id: AttemptId) -> Result<Option<Stored>> {
     db.query_first(
         select_attempts!("WHERE node = ? AND attempt = ?"),
@@ -29,9 +40,14 @@ fn find_or_add(db: &Connection, node: NodeId, id: AttemptId, start: Timestamp) -
                VALUES (?1, ?2, '', ?3, ?4, ?4)";
     let quarter = start.quarter_hour();
     let row = db.insert(sql, params![node.0, Int(id.0), Int(start), Int(quarter)])?;
+    Ok(blank(row, node, id, start))
+}
+
+fn blank(row: i64, node: NodeId, id: AttemptId, start: Timestamp) -> Stored {
     let attempt = Attempt { id, slot: String::new(), start, job: None, end: None };
+    let quarter = start.quarter_hour();
     let quarters = Period::new(quarter, quarter + QUARTER_HOUR);
-    Ok(Stored {
+    Stored {
         row,
         node,
         attempt,
@@ -42,7 +58,7 @@ fn find_or_add(db: &Connection, node: NodeId, id: AttemptId, start: Timestamp) -
         is_extra_rank: false,
         quarters,
         rolled: None,
-    })
+    }
 }
 
 /// Readies an attempt to be charged more, and gives its [`Stored::name`].
@@ -64,19 +80,33 @@ pub(crate) fn note_metered(db: &Connection, name: AttemptId, quarter: Timestamp)
     db.send_for(name.0.cast_signed(), sql, params![Int(quarter), Int(name.0)])
 }
 
+/// What [`detail`] needs to know of an attempt, until anything else is written.
+pub(crate) struct Noted {
+    stored: Stored,
+    /// False if no other attempt of its job can be running.
+    pub may_overlap: bool,
+}
+
 /// Replaces what was known, except that a job or an end is never forgotten: an agent that lost its
 /// spool tells of an attempt again from the beginning.
-pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestamp) -> Result<()> {
-    let stored = find_or_add(db, node, told.id, told.start)?;
-    let (row, known) = (stored.row, &stored.attempt);
+pub(crate) fn store(
+    db: &Connection,
+    node: NodeId,
+    told: &Attempt,
+    now: Timestamp,
+) -> Result<Noted> {
+    let found = find(db, node, told.id)?;
+    let is_new = found.is_none();
+    let stored = found.unwrap_or_else(|| blank(0, node, told.id, told.start));
+    let (mut row, known) = (stored.row, &stored.attempt);
     let job = told.job.as_ref().or(known.job.as_ref());
     // An agent whose spool went back in time takes for lost what it has already seen end.
     let seen = known.end.as_ref().filter(|end| end.exit != Exit::Lost);
     let end = told.end.as_ref().filter(|end| end.exit != Exit::Lost || seen.is_none());
     let end = end.or(known.end.as_ref());
     let is_news = (job, end) != (known.job.as_ref(), known.end.as_ref());
-    if !is_news && (told.start, &told.slot) == (known.start, &known.slot) {
-        return Ok(());
+    if !is_new && !is_news && (told.start, &told.slot) == (known.start, &known.slot) {
+        return Ok(Noted { stored, may_overlap: true });
     }
     unroll(db, &stored)?;
     let labels = [told.start, end.map_or(told.start, |end| end.at)].map(Timestamp::quarter_hour);
@@ -90,31 +120,27 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
         None => (None, None),
     };
     let update = || {
-        db.send(
-            "UPDATE attempts SET slot = ?, started = ?, schedd = ?, cluster = ?, proc = ?,
-             submitted = ?, user_name = ?, group_name = ?, cores = ?, gpus = ?, ended = ?,
-             duration = ?, exit_kind = ?, exit_value = ?, first_quarter = ?, last_quarter = ?
-         WHERE id = ?",
-            params![
-                told.slot,
-                Int(told.start),
-                job.map(|job| &job.schedd),
-                job.map(|job| job.id.cluster),
-                job.map(|job| job.id.proc),
-                job.and_then(|job| job.submitted).map(Int),
-                job.map(|job| &job.user),
-                job.and_then(|job| job.group.as_ref()),
-                job.map(|job| job.cores),
-                job.map(|job| serde_json::Value::from(job.gpus.clone()).to_string()),
-                end.map(|end| Int(end.at)),
-                end.map(|end| Int(end.duration)),
-                exit_kind,
-                exit_value,
-                Int(quarters.since),
-                Int(quarters.until - QUARTER_HOUR),
-                row,
-            ],
-        )
+        let values = params![
+            told.slot,
+            Int(told.start),
+            job.map(|job| &job.schedd),
+            job.map(|job| job.id.cluster),
+            job.map(|job| job.id.proc),
+            job.and_then(|job| job.submitted).map(Int),
+            job.map(|job| &job.user),
+            job.and_then(|job| job.group.as_ref()),
+            job.map(|job| job.cores),
+            job.map(|job| serde_json::Value::from(job.gpus.clone()).to_string()),
+            end.map(|end| Int(end.at)),
+            end.map(|end| Int(end.duration)),
+            exit_kind,
+            exit_value,
+            Int(quarters.since),
+            Int(quarters.until - QUARTER_HOUR),
+            node.0,
+            Int(told.id.0),
+        ];
+        if is_new { db.insert(INSERT, values).map(|id| row = id) } else { db.send(UPDATE, values) }
     };
     let (new, old) = (job.map(|job| job.id), known.job.as_ref().map(|job| job.id));
     heeding_imports(db, old.filter(|_| old != new), || heeding_imports(db, new, update))?;
@@ -125,19 +151,32 @@ pub(crate) fn store(db: &Connection, node: NodeId, told: &Attempt, now: Timestam
         unroll_namesakes(db, old)?;
         unroll_namesakes(db, new)?;
     }
+    let mut may_overlap = true;
     if let Some(job) = job.filter(|_| is_news) {
+        if stored.schedd_outcome.is_some() {
+            db.send("UPDATE attempts SET verdict = NULL, sequel = NULL WHERE id = ?", [row])?;
+        }
         raise(db, row, job, now)?;
-        let has_overlap = review_with(db, job, known.job.is_none().then_some(row))?;
-        if has_overlap {
+        may_overlap = review_with(db, job, known.job.is_none().then_some(row))?;
+        if may_overlap {
             raise_running(db, job, now)?;
         }
     }
-    Ok(())
+    Ok(Noted { stored: Stored { row, quarters, rolled: None, ..stored }, may_overlap })
 }
 
 /// Forgets nothing that was known. A full spool may have dropped all else of the attempt.
-pub(crate) fn detail(db: &Connection, node: NodeId, id: AttemptId, told: &Details) -> Result<()> {
-    let Some(stored) = find(db, node, id)? else { return Ok(()) };
+/// The record `before` is nearly always of the same attempt, which then needs no looking up.
+pub(crate) fn detail(
+    db: &Connection,
+    node: NodeId,
+    (id, told): (AttemptId, &Details),
+    before: Option<Noted>,
+) -> Result<()> {
+    let noted = before.map(|noted| noted.stored).filter(|stored| stored.attempt.id == id);
+    let Some(stored) = noted.map_or_else(|| find(db, node, id), |it| Ok(Some(it)))? else {
+        return Ok(());
+    };
     let all = told.clone().or(stored.details.clone());
     if all == stored.details {
         return Ok(());
@@ -188,7 +227,6 @@ impl crate::Ledger {
 /// Takes note of news of the attempt in `row`. It puts in question that attempt, and the earlier
 /// ones and fellow ranks that have no outcome from the schedd, which may have one by now.
 fn raise(db: &Connection, row: i64, job: &Job, now: Timestamp) -> Result<()> {
-    db.send("UPDATE attempts SET verdict = NULL, sequel = NULL WHERE id = ?", [row])?;
     let sql =
         "INSERT INTO questions SELECT id, ?1, ?1, 0 FROM attempts
          WHERE cluster = ?2 AND proc = ?3 AND schedd = ?4 AND user_name = ?5
