@@ -8,9 +8,9 @@ use roost_core::accounts::footprint::{
 use roost_model::{Decimal, Period, Timestamp};
 use roost_terms::{Intensity, Month};
 
-use super::closed::{closed, closed_months};
+use super::closed::{closed, closed_months, open_period};
 use super::statements::Reread;
-use super::{Author, Snapshot};
+use super::{Author, Snapshot, billing};
 use crate::changes::log;
 use crate::columns::text;
 use crate::error::Result;
@@ -54,16 +54,24 @@ impl Snapshot<'_> {
     /// The carbon of so many `months` from `first` on.
     pub fn footprint(&self, first: Month, months: usize, now: Timestamp) -> Result<Footprint> {
         let wanted = std::iter::successors(Some(first), |month| Some(month.next())).take(months);
-        let statements =
-            wanted.map(|month| self.statement(month, now)).collect::<Result<Vec<_>>>()?;
+        let (all_closed, centres) = (closed_months(&self.db)?, self.cost_centres()?);
+        let policy = billing::policy(&self.db)?;
+        // A draft is enough for an open month, since no unmetered attempt is listed.
+        let statements = wanted.map(|month| match closed(&self.db, month)? {
+            Some(closed) => Ok(closed),
+            None => {
+                let period = open_period(month, self.time_zone(), &all_closed);
+                Ok(self.draft((month, period), &policy, &centres, now)?.finish())
+            }
+        });
+        let statements = statements.collect::<Result<Vec<_>>>()?;
         let (last, mut later) = (statements.last().map_or(first, |one| one.month), Vec::new());
-        let all_closed = closed_months(&self.db)?;
         for &(month, _) in all_closed.iter().filter(|&&(month, _)| month > last) {
             later.extend(closed(&self.db, month)?.into_iter().flat_map(|one| one.adjustments));
         }
         // The first open month has yet to bill its own.
-        if all_closed.last().is_some_and(|&(month, _)| month >= last) {
-            later.extend(self.adjustments(&self.cost_centres()?, Reread::Changed, now)?);
+        if all_closed.last().is_some_and(|&(month, _)| month >= first) {
+            later.extend(self.adjustments(&centres, Reread::Changed, now)?);
         }
         let machines = self.nodes.iter().filter_map(|node| {
             let hardware = node.facts.as_ref().map_or("", |facts| &facts.hardware);
