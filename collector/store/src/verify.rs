@@ -101,17 +101,21 @@ impl Connection {
 fn broken_references(db: &Connection) -> Result<Vec<String>> {
     let empty = Connection::from_sqlite(rusqlite::Connection::open_in_memory()?);
     empty.execute_batch(&MIGRATIONS.concat())?;
-    let sql = "SELECT child.name, link.[from], link.[table], parent.name
+    // A reference may have several columns, in the order of its parent's key.
+    let sql = "SELECT child.name, link.[table],
+                   group_concat('child.' || link.[from] || ' IS NOT NULL', ' AND '),
+                   group_concat('parent.' || key.name || ' = child.' || link.[from], ' AND ')
                FROM sqlite_schema AS child, pragma_foreign_key_list(child.name) AS link,
-                   pragma_table_info(link.[table]) AS parent
-               WHERE child.type = 'table' AND parent.pk = 1";
+                   pragma_table_info(link.[table]) AS key
+               WHERE child.type = 'table' AND key.pk = link.seq + 1
+               GROUP BY child.name, link.id";
     let references: Vec<[String; 4]> =
         empty.query_all(sql, [], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?]))?;
     let mut faults = Vec::new();
-    for [child, column, parent, key] in references {
+    for [child, parent, refers, matches] in references {
         let sql = format!(
-            "SELECT count(*) FROM {child} WHERE {column} IS NOT NULL
-                 AND NOT EXISTS (SELECT 1 FROM {parent} WHERE {parent}.{key} = {child}.{column})"
+            "SELECT count(*) FROM {child} AS child
+             WHERE {refers} AND NOT EXISTS (SELECT 1 FROM {parent} AS parent WHERE {matches})"
         );
         if db.query_value::<u64>(&sql, [])? > 0 {
             faults.push(format!("a row of {child} refers to a missing row of {parent}"));
