@@ -1,7 +1,7 @@
 //! A day's items, packed. They are kept with its roll-up, which knows neither jobs nor nodes.
 //!
 //! Each item is in two pieces. The brief one is enough to filter and to rank, so a page of jobs
-//! reads a third of the bytes.
+//! reads half of the bytes and unpacks little.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,6 +9,7 @@ use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
+use lz4_flex::block::{DecompressError, compress_prepend_size, decompress_size_prepended};
 use postcard::take_from_bytes;
 use roost_model::{FacilityEnergy, Period, Quality, Timestamp};
 use roost_terms::{Amount, Cash, Co2e};
@@ -28,6 +29,12 @@ pub struct UnreadableItems;
 
 impl From<postcard::Error> for UnreadableItems {
     fn from(_: postcard::Error) -> Self {
+        Self
+    }
+}
+
+impl From<DecompressError> for UnreadableItems {
+    fn from(_: DecompressError) -> Self {
         Self
     }
 }
@@ -96,6 +103,7 @@ pub struct Segment {
     pub count: usize,
     /// Its texts, and then each item's brief piece.
     pub briefs: Vec<u8>,
+    /// Each item's other piece. They are compressed together.
     pub rests: Vec<u8>,
 }
 
@@ -103,7 +111,7 @@ pub struct Segment {
 #[derive(Debug, Default)]
 pub struct Items {
     full: Vec<Segment>,
-    /// Its texts have yet to be put in.
+    /// Its texts have yet to be put in, and its rests to be compressed.
     open: Segment,
     texts: HashMap<String, u32>,
 }
@@ -117,7 +125,8 @@ impl Items {
     pub fn after(segment: Segment) -> Result<Self, UnreadableItems> {
         let (texts, briefs) = take_from_bytes::<Vec<String>>(&segment.briefs)?;
         let (texts, briefs) = (texts.into_iter().zip(0..).collect(), briefs.to_vec());
-        Ok(Self { full: Vec::new(), open: Segment { briefs, ..segment }, texts })
+        let open = Segment { briefs, rests: decompress_size_prepended(&segment.rests)?, ..segment };
+        Ok(Self { full: Vec::new(), open, texts })
     }
 
     /// A metered attempt's facts are left out, since its number may yet change.
@@ -157,7 +166,8 @@ impl Items {
         self.texts.drain().for_each(|(text, place)| texts[place as usize] = text);
         pack(&texts, &mut briefs);
         briefs.extend_from_slice(&self.open.briefs);
-        self.full.push(Segment { briefs, ..take(&mut self.open) });
+        let Segment { count, rests, .. } = take(&mut self.open);
+        self.full.push(Segment { count, briefs, rests: compress_prepend_size(&rests) });
     }
 
     /// All that it was given.
@@ -229,11 +239,13 @@ impl Unpacking<'_> {
     /// Visits each item that is wanted, and passes quickly over the others.
     pub fn each_item(
         &self,
-        (briefs, mut rests): (&[u8], &[u8]),
+        (briefs, rests): (&[u8], &[u8]),
         is_wanted: impl Fn(&Head<&str>) -> bool,
         mut visit: impl FnMut(Item),
     ) -> Result<(), UnreadableItems> {
-        let mut shared = Vec::<Option<Arc<str>>>::new();
+        let (mut shared, rests) =
+            (Vec::<Option<Arc<str>>>::new(), decompress_size_prepended(rests)?);
+        let mut rests = &rests[..];
         self.each(briefs, |texts, head, brief| {
             let rest = rests.split_off(..brief.rest_bytes).ok_or(UnreadableItems)?;
             if !is_wanted(head) {
