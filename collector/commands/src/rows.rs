@@ -15,8 +15,8 @@ pub(crate) fn table(blank: &Row, rows: impl IntoIterator<Item = Row>) -> Table {
 
 /// Money or kilograms. A table shows two decimals or three significant digits, whichever is more.
 pub(crate) fn amount<U: Unit>(amount: Amount<U>, format: Format) -> Cell {
-    let places = (2..=Amount::<U>::PLACES).find(|&places| amount.rounded(places).abs() >= 100);
-    Cell::Decimal(match places.filter(|_| format == Format::Table) {
+    let mut places = (2..=Amount::<U>::PLACES).take_while(|_| format == Format::Table);
+    Cell::Decimal(match places.find(|&places| amount.rounded(places).abs() >= 100) {
         Some(places) => amount.to_places(places),
         None => amount.to_string(),
     })

@@ -47,7 +47,10 @@ pub struct Figures {
     pub quality: Option<Quality>,
     #[serde(with = "roost_model::picojoules")]
     pub facility: FacilityEnergy,
+    /// These two are packed apart, and are read only if they are asked for.
+    #[serde(skip)]
     pub cost: Option<Amount<Cash>>,
+    #[serde(skip)]
     pub carbon: Option<Amount<Co2e>>,
     #[serde(with = "roost_model::picojoules")]
     pub wasted: FacilityEnergy,
@@ -79,7 +82,8 @@ impl Figures {
     }
 }
 
-/// Texts are given by their places among the segment's.
+/// Texts are given by their places among the segment's. Its cost and carbon follow it, after a byte
+/// for their length.
 #[derive(Serialize, Deserialize)]
 struct Brief {
     head: Head<u32>,
@@ -155,6 +159,9 @@ impl Items {
         pack(&rest, &mut self.open.rests);
         let rest_bytes = self.open.rests.len() - before;
         pack(&Brief { head, figures, earlier: part.earlier, rest_bytes }, &mut self.open.briefs);
+        let length_at = self.open.briefs.len();
+        pack(&(0_u8, figures.cost, figures.carbon), &mut self.open.briefs);
+        self.open.briefs[length_at] = (self.open.briefs.len() - length_at - 1) as u8;
         self.open.count += 1;
         if self.open.count >= SEGMENT_ITEMS {
             self.close();
@@ -186,6 +193,7 @@ pub struct Unpacking<'a> {
     /// The start of the day on which the window starts.
     pub first_day: Timestamp,
     pub day: Period,
+    pub reads_amounts: bool,
     /// An imported item has its machine's name as recorded. These are the nodes that are meant by
     /// such names, where they differ.
     pub nodes: &'a HashMap<String, Arc<str>>,
@@ -204,8 +212,12 @@ impl Unpacking<'_> {
     ) -> Result<(), UnreadableItems> {
         let (texts, mut briefs) = take_from_bytes::<Vec<&str>>(briefs)?;
         while !briefs.is_empty() {
-            let (mut brief, mut is_sound): (Brief, _);
-            ((brief, briefs), is_sound) = (take_from_bytes(briefs)?, true);
+            let ((mut brief, amounts), later) = take_from_bytes::<(Brief, &[u8])>(briefs)?;
+            if self.reads_amounts {
+                (brief.figures.cost, brief.figures.carbon) = postcard::from_bytes(amounts)?;
+            }
+            let mut is_sound = true;
+            briefs = later;
             let mut head = brief.head.map(|&place| {
                 texts.get(place as usize).copied().unwrap_or_else(|| {
                     is_sound = false;
@@ -286,7 +298,8 @@ impl Segment {
     /// The hashes of two sets of segments have the same wrapping sum if they hold the same items.
     pub fn hash_items(&self, day: Period) -> Result<u64, UnreadableItems> {
         let (nodes, mut sum) = (&HashMap::new(), 0_u64);
-        let unpacking = Unpacking { window: day, first_day: Timestamp::MIN, day, nodes };
+        let unpacking =
+            Unpacking { window: day, first_day: Timestamp::MIN, day, reads_amounts: true, nodes };
         let add = |item| {
             let (mut bytes, mut hasher) = (Vec::new(), DefaultHasher::new());
             pack(&item, &mut bytes);

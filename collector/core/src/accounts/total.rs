@@ -14,6 +14,7 @@ pub struct Total {
     pub audit: Audit,
     /// How many of the attempts threw work away, and that part of `audit`.
     pub wasteful: u64,
+    #[serde(with = "seldom")]
     pub wasted: Audit,
     pub failed_attempts: u64,
     pub waste: Waste,
@@ -99,5 +100,20 @@ impl std::ops::AddAssign for Total {
         self.resources += more.resources;
         self.latest = self.latest.max(more.latest);
         self.is_clipped |= more.is_clipped;
+    }
+}
+
+/// Packs an audit that is nearly always empty, as one byte if it is.
+mod seldom {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Audit;
+
+    pub fn serialize<S: Serializer>(audit: &Audit, to: S) -> Result<S::Ok, S::Error> {
+        Some(audit).filter(|&audit| *audit != Audit::default()).serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Audit, D::Error> {
+        Option::deserialize(from).map(Option::unwrap_or_default)
     }
 }

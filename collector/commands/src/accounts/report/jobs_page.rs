@@ -57,7 +57,8 @@ impl<'a> JobsPage<'a> {
             (query, Columns::new(snapshot.pricing(), Format::Csv));
         let row =
             |key: Key, total: &Total| total_row(query, columns, [key, Key::Unknown], total, None);
-        snapshot.each_brief(*period, filter, |head, figures| self.ranking.add(head, figures))?;
+        let asked = (*period, filter, self.ranking.needed());
+        snapshot.each_brief(asked, |head, figures| self.ranking.add(head, figures))?;
         let (page, count) = self.ranking.page(self.rows).map_err(Failure::failed)?;
         let blank = row(Key::Unknown, &Total::default());
         let chosen = Some(self.context.view.columns.len()).filter(|&chosen| chosen > 0);

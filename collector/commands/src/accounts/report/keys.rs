@@ -10,6 +10,10 @@ use crate::rows::Row;
 /// The columns that name a row, and those that tell apart rows with one name. A column that both
 /// keys have is given once.
 pub(super) fn columns(by: &[Grouping], keys: [Key; 2]) -> [Row; 2] {
+    if let [only] = *by {
+        let [key, _] = keys;
+        return of_one(only, key).into();
+    }
     let (leading, trailing): (Vec<Row>, Vec<Row>) =
         by.iter().zip(keys).map(|(&by, key)| of_one(by, key)).unzip();
     let mut names = Vec::new();

@@ -7,6 +7,7 @@ use roost_condor::past::{Sorter, SpillError};
 use roost_core::accounts::past::known;
 use roost_core::accounts::{Figures, Head, JobKey, Key};
 use roost_model::{FacilityEnergy, JobId, Outcome, Quality, Timestamp};
+use roost_store::accounts::Needed;
 use roost_terms::Cost;
 
 /// Any more than these 72 MB go through a temporary file.
@@ -139,6 +140,14 @@ impl Ranking {
         let (names, last_schedd) = (HashMap::from([(String::new(), 0)]), (String::new(), 0));
         let (entries, most_entries) = (Vec::new(), MOST_ENTRIES);
         Self { column, is_falling, names, last_schedd, entries, most_entries, spilled: None }
+    }
+
+    /// How much of each item it must be given.
+    pub(super) fn needed(&self) -> Needed {
+        match self.column {
+            Column::Cost | Column::Carbon => Needed::Amounts,
+            _ => Needed::Brief,
+        }
     }
 
     fn number(&mut self, name: &str) -> u32 {

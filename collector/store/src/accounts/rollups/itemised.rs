@@ -34,10 +34,12 @@ enum Source<'a> {
 type Visitor<'a> = &'a mut dyn FnMut(Source<'_>) -> std::result::Result<(), UnreadableItems>;
 
 /// How much of each item is needed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Needed {
-    /// Its head and its [`Figures`].
+    /// Its head and its [`Figures`], but for cost and carbon.
     Brief,
+    /// Those too.
+    Amounts,
     /// Its head and its total.
     Total,
     /// Its facts as well, which are not stored for a metered attempt.
@@ -79,12 +81,11 @@ impl Snapshot<'_> {
     /// The same for what ranks them, which is several times as fast.
     pub fn each_brief(
         &self,
-        period: Period,
-        filter: &Filter,
+        (period, filter, needed): (Period, &Filter, Needed),
         mut visit: impl FnMut(&Head<&str>, &Figures),
     ) -> Result<()> {
         let is_admitted = self.admitting(filter);
-        self.each_source(Asked { period, filter, needed: Needed::Brief }, &mut |source| {
+        self.each_source(Asked { period, filter, needed }, &mut |source| {
             match source {
                 Source::Segment(unpacking, (briefs, _)) => {
                     unpacking.each_brief(briefs, |head, figures| {
@@ -165,23 +166,25 @@ impl Snapshot<'_> {
         }
         let days = self.standing_days(kind, period)?;
         let mut nodes = HashMap::<String, Arc<str>>::new();
-        let needs_nodes = needed != Needed::Brief || filter.is_about_nodes();
+        let (is_brief, reads_amounts) = (needed <= Needed::Amounts, needed >= Needed::Amounts);
+        let needs_nodes = !is_brief || filter.is_about_nodes();
         if kind == Kind::Imported && needs_nodes && !days.is_empty() {
             let all = self.imported_nodes()?.into_iter().filter(|(name, it)| name != it.as_str());
             nodes.extend(all.map(|(name, node)| (name, node.as_str().into())));
         }
         let ([_, table], first_day) =
             (kind.tables(), Calendar::Day.holding(period.since, self.time_zone()).since);
-        let columns = if needed == Needed::Brief { "briefs" } else { "briefs, rests" };
+        let columns = if is_brief { "briefs" } else { "briefs, rests" };
         let sql = format!("SELECT {columns} FROM {table} WHERE since = ? AND until = ?");
         let (mut gaps, mut since) = (Vec::new(), period.since);
         for day in days {
-            let unpacking = Unpacking { window: period, first_day, day, nodes: &nodes };
+            let unpacking =
+                Unpacking { window: period, first_day, day, reads_amounts, nodes: &nodes };
             self.db.each_row(&sql, [Int(day.since), Int(day.until)], |row| {
                 let mut give = |packed: Packed<'_>| Ok(visit(Source::Segment(unpacking, packed)));
-                let read = row.with_value(0, |briefs| match needed {
-                    Needed::Brief => give((briefs.as_blob()?, &[])),
-                    _ => row.with_value(1, |rests| give((briefs.as_blob()?, rests.as_blob()?))),
+                let read = row.with_value(0, |briefs| match is_brief {
+                    true => give((briefs.as_blob()?, &[])),
+                    false => row.with_value(1, |rests| give((briefs.as_blob()?, rests.as_blob()?))),
                 });
                 Ok(read??)
             })?;
