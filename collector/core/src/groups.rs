@@ -78,7 +78,8 @@ impl Groups {
         globs.chain(self.named.get(node.as_str()).into_iter().flatten()).collect()
     }
 
-    pub(crate) fn all(&self) -> impl Iterator<Item = &Membership> {
+    /// Every stay of a node or pattern in a group.
+    pub fn all(&self) -> impl Iterator<Item = &Membership> {
         self.named.values().flatten().chain(&self.globs)
     }
 }

@@ -49,7 +49,10 @@ fn site() -> Site {
         .unwrap();
     }
     site.write("history", history);
-    for line in ["tariff set 0.237 --currency EUR", "import history --watts 333"] {
+    let groups = ["group add lab n1.x n2.x n3.x m1", "group add hall n3.x n4.x"];
+    for line in
+        groups.into_iter().chain(["tariff set 0.237 --currency EUR", "import history --watts 333"])
+    {
         let ran = site.local(line);
         assert_eq!(ran.status, 0, "{ran:?}");
     }
@@ -158,7 +161,9 @@ fn rows_are_the_same_from_the_roll_ups_as_from_the_attempts() {
     let site = site();
     let edges = "--since 2025-01-14T05:03:00Z --until 2026-11-02T12:01:00Z";
     let filters = ["--schedd s1", "--outcome completed --user u1", "--node n*", edges];
-    let questions = QUESTIONS.map(flags).into_iter().chain(["report --by node".to_owned()]);
+    let by_node = ["node", "node-group,user", "node,user --node-group lab"];
+    let questions =
+        QUESTIONS.map(flags).into_iter().chain(by_node.map(|by| format!("report --by {by}")));
     let filtered = filters.iter().flat_map(|filter| {
         ["job", "attempt", "submission,node"].map(|by| format!("report --by {by} {filter}"))
     });
@@ -181,4 +186,21 @@ fn a_download_is_refused_an_order_that_it_does_not_have() {
     site.get("reports?by=job&format=csv&sort=colour").is_refused(422, "sort by one of schedd");
     let narrow = "reports?by=attempt&format=csv&columns=user&sort=cost";
     site.get(narrow).is_refused(422, "sort by one of user");
+}
+
+#[test]
+fn the_first_jobs_on_a_terminal_are_those_of_the_whole_table() {
+    let site = site();
+    for sort in ["", " --sort cost", " --sort user", " --sort facility_kwh"] {
+        let line = format!("report --by job{sort}");
+        let [whole, cut] = [line.clone(), format!("{line} --limit 5")].map(|it| site.local(&it));
+        assert_eq!((cut.status, &cut.said), (0, &whole.said));
+        let jobs = |table: &str| {
+            let job =
+                |line: &str| line.split(' ').find(|word| word.ends_with(".0")).map(str::to_owned);
+            Vec::from_iter(table.lines().skip(1).take(5).map(|line| job(line).unwrap()))
+        };
+        assert_eq!(jobs(&cut.out), jobs(&whole.out), "{line}");
+        assert_eq!(cut.out.lines().count(), 7, "{}", cut.out);
+    }
 }

@@ -71,7 +71,8 @@ impl From<Option<&str>> for Place {
 pub(super) enum Subject<'a> {
     /// Attempts of any job, on any node.
     Labelled(Labels<&'a str>),
-    Item(Head<&'a str>),
+    /// With its node's groups.
+    Item(Head<&'a str>, Option<&'a str>),
     Account(&'a AttemptAccount),
 }
 
@@ -98,7 +99,7 @@ impl Sorting {
     ) -> Vec<(Period, Place)> {
         let (labels, head, account) = match subject {
             Subject::Labelled(labels) => (labels, None, None),
-            Subject::Item(head) => (head.labels, Some(head), None),
+            Subject::Item(head, _) => (head.labels, Some(head), None),
             Subject::Account(one) => (Labels::of(one), Some(Head::of(one)), Some(one)),
         };
         let job = |key: fn(JobKey) -> Key| {
@@ -121,6 +122,9 @@ impl Sorting {
             Grouping::Outcome => Some(labels.outcome.name()).into(),
             Grouping::CostCentre => return self.payers(labels),
             Grouping::NodeGroup => {
+                if let Subject::Item(_, groups) = subject {
+                    return vec![(self.period, groups.into())];
+                }
                 let parts = account.into_iter().flat_map(|account| {
                     self.filters[0].node_groups_in((&account.node, &account.pue), self.period)
                 });

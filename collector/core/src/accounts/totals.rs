@@ -142,20 +142,17 @@ impl Totals {
         true
     }
 
-    /// Whether it can take items, which know their node's name but not its groups, and cannot
-    /// be cut in time.
+    /// Whether it can take items, which cannot be cut in time.
     pub fn takes_items(&self) -> bool {
-        use Grouping::{Calendar, CostCentre, NodeGroup};
-        let is_dated = |by| matches!(by, Calendar(_) | CostCentre | NodeGroup);
-        !is_dated(self.first)
-            && !self.second.is_some_and(is_dated)
-            && !self.sorting.filters.iter().any(Filter::names_node_groups)
+        let is_dated = |by| matches!(by, Grouping::Calendar(_) | Grouping::CostCentre);
+        !is_dated(self.first) && !self.second.is_some_and(is_dated)
     }
 
-    /// Takes an item of its period that its filters admit, if it [`Self::takes_items`].
-    pub fn add_item(&mut self, item: &Item) {
+    /// Takes an item of its period that its filters admit, if it [`Self::takes_items`]. The item's
+    /// node is in `node_groups` throughout, as [`Filter::node_groups_in`] gives them.
+    pub fn add_item(&mut self, item: &Item, node_groups: Option<&str>) {
         let is_by_job = self.is_by(&[Grouping::Job]);
-        for (_, places) in self.rows(Subject::Item(item.head()), self.period()) {
+        for (_, places) in self.rows(Subject::Item(item.head(), node_groups), self.period()) {
             *self.totals.entry(places).or_default() +=
                 if is_by_job { item.total_by_job() } else { item.total };
         }

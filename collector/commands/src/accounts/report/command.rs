@@ -56,7 +56,8 @@ impl ReportCommand {
         };
         if matches!(self.selection.by[..], [By::Job | By::Attempt]) && Sieve::serves(context) {
             let read = |snapshot: &Snapshot<'_>| {
-                let (query, page) = (query(snapshot)?, JobsPage::asked(&self.selection, context));
+                let query = query(snapshot)?;
+                let page = JobsPage::asked(snapshot, &query, context)?;
                 Ok(match page.map(|page| page.read(snapshot, &query)).transpose()?.flatten() {
                     Some(page) => Long::Page(page),
                     None => Long::Listing(Box::new(Listing::read(snapshot, query, context)?)),

@@ -12,11 +12,11 @@ use roost_program::table::Format;
 use roost_store::accounts::{Needed, Snapshot};
 
 use super::columns::{Columns, presented};
-use super::query::{By, Query, Selection};
+use super::query::Query;
 use super::ranking::{Column, Ranking};
 use super::tally::total_row;
 use crate::context::Report;
-use crate::{Context, rows};
+use crate::{Context, PageWanted, rows};
 
 /// Up to so many jobs are each looked up, and more are picked from among all the items.
 const FEW_JOBS: usize = 200;
@@ -29,22 +29,38 @@ pub(super) struct JobsPage<'a> {
 }
 
 impl<'a> JobsPage<'a> {
-    /// `None` unless it is such a page that was asked for.
-    pub(super) fn asked(selection: &Selection, context: &'a Context) -> Option<Self> {
-        let page = context.page.as_ref()?;
-        let ranking = match page.sort.as_deref() {
-            Some(sort) => {
-                let falling = sort.strip_prefix('-');
-                Ranking::new(Column::named(falling.unwrap_or(sort))?, falling.is_some())
+    /// `None` unless it is such a page that was asked for, over the API or with `--limit`.
+    pub(super) fn asked(
+        snapshot: &Snapshot<'_>,
+        query: &Query,
+        context: &'a Context,
+    ) -> Result<Option<Self>, Failure> {
+        if query.by != [Grouping::Job] || query.wasted {
+            return Ok(None);
+        }
+        let view = &context.view;
+        // Its total is exact, and so may differ in the last places from the sum of all rows.
+        let shows_last_places =
+            context.format == Format::Table && (view.wide || !view.columns.is_empty());
+        let is_whole = |all: &PageWanted| all.rows.start == 0 && all.search.is_none();
+        let (rows, kept_cells, column, is_falling) = match (&context.page, view.limit) {
+            (Some(PageWanted { rows, sort, search: None, kept_cells }), _) => {
+                let falling = sort.as_deref().and_then(|sort| sort.strip_prefix('-'));
+                (rows.clone(), *kept_cells, falling.or(sort.as_deref()), Some(falling.is_some()))
             }
-            None => Ranking::new(Column::None, false),
+            (None, Some(limit)) if !shows_last_places && context.download.iter().all(is_whole) => {
+                let (columns, keys) =
+                    (Columns::new(snapshot.pricing(), Format::Csv), [Key::Unknown, Key::Unknown]);
+                let blank = total_row(query, columns, keys, &Total::default(), None);
+                let at = view.sorted_column(&presented(rows::table(&blank, []), query))?;
+                (0..limit as usize, 0, at.map(|at| blank[at].0), None)
+            }
+            _ => return Ok(None),
         };
-        (selection.by == [By::Job] && !selection.wasted && page.search.is_none()).then(|| Self {
-            context,
-            rows: page.rows.clone(),
-            kept_cells: page.kept_cells,
-            ranking,
-        })
+        Ok(column.map_or(Some(Column::None), Column::named).map(|column| {
+            let ranking = Ranking::new(column, is_falling.unwrap_or(!column.is_text()));
+            Self { context, rows, kept_cells, ranking }
+        }))
     }
 
     /// `None` if the whole report is short enough to be kept for its later pages.

@@ -45,12 +45,16 @@ impl Column {
             "quality" => Self::Quality,
             "attempts" => Self::Attempts,
             "seconds" => Self::Seconds,
-            "facility_joules" => Self::Facility,
+            "facility_joules" | "facility_kwh" => Self::Facility,
             "wasted_facility_joules" => Self::Wasted,
             "cost" => Self::Cost,
             "co2e_kg" => Self::Carbon,
             _ => return None,
         })
+    }
+
+    pub(super) fn is_text(self) -> bool {
+        matches!(self, Self::Schedd | Self::User | Self::Outcome | Self::Quality)
     }
 
     /// What an item adds to its job's value, unless that is unknown.

@@ -47,8 +47,8 @@ impl Snapshot<'_> {
         totals.narrow(filter, self.visible);
         let gaps = match extent(&self.db)? {
             None => vec![totals.period()],
-            Some(_) if totals.rollups().is_empty() => {
-                self.add_items(Kind::Imported, totals, filter)?
+            Some(all) if totals.rollups().is_empty() => {
+                self.add_items((Kind::Imported, closed(all)), totals, filter)?
             }
             Some(all) => {
                 let directory = self.hash_directory(all)?;

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use roost_core::accounts::{
-    AttemptAccount, Figures, Filter, Head, Item, Total, Totals, Unpacking, UnreadableItems,
+    AttemptAccount, Figures, Filter, Grouping, Head, Item, Total, Totals, Unpacking,
+    UnreadableItems,
 };
 use roost_model::Period;
 use roost_terms::Calendar;
@@ -104,21 +105,43 @@ impl Snapshot<'_> {
         })
     }
 
-    /// Adds the items that stand to totals that take items, and gives the gaps between them.
+    /// Adds the items that stand to totals that take items, and gives the gaps between them. All
+    /// the attempts that have items lie in `all`.
     pub(super) fn add_items(
         &self,
-        kind: Kind,
+        (kind, all): (Kind, Period),
         totals: &mut Totals,
         filter: &Filter,
     ) -> Result<Vec<Period>> {
         let asked = Asked { period: totals.period(), filter, needed: Needed::Total };
-        if !totals.takes_items() {
+        let has_groups = totals.is_by(&[Grouping::NodeGroup]) || filter.names_node_groups();
+        let is_steady = |time: &Period| {
+            let mut edges =
+                self.pue.groups().all().flat_map(|it| [it.period.since, it.period.until]);
+            !has_groups || !edges.any(|edge| time.since < edge && edge < time.until)
+        };
+        let time = all.overlap(asked.period).filter(is_steady);
+        let Some(time) = time.filter(|_| totals.takes_items()) else {
             return Ok(vec![asked.period]);
-        }
-        let is_admitted = self.admitting(filter);
+        };
+        // `None` for a node that the filter does not admit at that time.
+        let groups_of = |node: &str| {
+            let node = node.parse().ok()?;
+            Some(filter.node_groups_in((&node, &self.pue.of(&node)), time).pop()?.1)
+        };
+        let (is_admitted, mut nodes) = (self.admitting(filter), HashMap::new());
+        let mut add = |item: Item| {
+            if !has_groups {
+                return totals.add_item(&item, None);
+            }
+            let node = nodes.entry(item.head.node.clone());
+            if let Some(groups) = node.or_insert_with_key(|node| groups_of(node)) {
+                totals.add_item(&item, groups.as_deref());
+            }
+        };
         self.each_segment(kind, asked, &mut |source| match source {
             Source::Segment(unpacking, packed) => {
-                unpacking.each_item(packed, &is_admitted, |item| totals.add_item(&item))
+                unpacking.each_item(packed, &is_admitted, &mut add)
             }
             Source::Attempt(..) => Ok(()),
         })
@@ -132,8 +155,12 @@ impl Snapshot<'_> {
 
     fn each_source(&self, asked: Asked<'_>, visit: Visitor<'_>) -> Result<()> {
         let Asked { period, filter, .. } = asked;
-        let metered = self.each_segment(Kind::Metered, asked, visit)?;
-        let imported = self.each_segment(Kind::Imported, asked, visit)?;
+        // A stored item cannot be cut where its node changes groups.
+        let mut gaps = |kind| match filter.names_node_groups() {
+            true => Ok(vec![period]),
+            false => self.each_segment(kind, asked, visit),
+        };
+        let (metered, imported) = (gaps(Kind::Metered)?, gaps(Kind::Imported)?);
         let mut give = |account: AttemptAccount, gap| {
             if filter.admits(&account) {
                 visit(Source::Attempt(&account, gap)).expect("an attempt is not unpacked");
@@ -219,8 +246,7 @@ impl Snapshot<'_> {
 
     /// Whether an index leads to the attempts that are admitted sooner than the items would.
     fn keeps_few(&self, kind: Kind, Asked { period, filter, .. }: Asked<'_>) -> Result<bool> {
-        // An item cannot be cut where its node changes groups.
-        if !filter.jobs.is_empty() || filter.names_node_groups() {
+        if !filter.jobs.is_empty() {
             return Ok(true);
         }
         if filter.is_about_nodes() {

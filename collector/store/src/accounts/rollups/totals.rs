@@ -30,7 +30,7 @@ impl Snapshot<'_> {
         self.each_not_rolled(period, filter, detail, &mut |account| totals.add(&account))?;
         let Some(Reach { all, .. }) = reach(&self.db)? else { return Ok(()) };
         let gaps = match totals.rollups() {
-            [] => self.add_items(Kind::Metered, totals, filter)?,
+            [] => self.add_items((Kind::Metered, all), totals, filter)?,
             _ => self.add_rollups(totals, all, |date| self.rollup(date))?,
         };
         gaps.into_iter().try_for_each(|gap| {
