@@ -24,7 +24,7 @@ pub(crate) fn is_name(name: &[u8]) -> bool {
 
 pub(crate) fn string(value: &str) -> Option<Cow<'_, str>> {
     let inner = value.strip_prefix('"')?.strip_suffix('"')?;
-    if !inner.contains('"') {
+    if inner.bytes().fold(true, |is_plain, byte| is_plain & (byte != b'"')) {
         return Some(inner.into());
     }
     let all_escaped = inner.match_indices('"').all(|(at, _)| inner[..at].ends_with('\\'));
@@ -36,6 +36,10 @@ pub(crate) fn integer(value: &str) -> Option<i64> {
 }
 
 pub(crate) fn real(value: &str) -> Option<f64> {
+    // Nearly all are whole, and an integer is read several times as fast.
+    if let Ok(whole) = value.strip_suffix(".0").unwrap_or(value).parse::<u32>() {
+        return Some(whole.into());
+    }
     value.parse().ok().filter(|real: &f64| real.is_finite())
 }
 
@@ -47,23 +51,23 @@ pub(crate) fn boolean(value: &str) -> Option<bool> {
 /// Visits the `Name = value` parts of `[ …; … ]`. They count for nothing if it then gives `None`.
 pub(crate) fn members<'a>(value: &'a str, mut visit: impl FnMut(&'a str)) -> Option<()> {
     let inner = value.strip_prefix('[')?.strip_suffix(']')?;
-    let (mut start, mut depth, mut in_string, mut previous) = (0, 0_usize, false, 0);
-    for (at, byte) in inner.bytes().enumerate() {
+    let (mut start, mut depth, mut bytes) = (0, 0_usize, inner.bytes().enumerate());
+    while let Some((at, byte)) = bytes.find(|(_, byte)| matches!(byte, b'"' | b'[' | b']' | b';')) {
         match byte {
-            b'"' => in_string = !in_string || previous == b'\\',
-            _ if in_string => {}
+            b'"' => {
+                _ = bytes.find(|&(at, byte)| byte == b'"' && inner.as_bytes()[at - 1] != b'\\')?
+            }
             b'[' => depth += 1,
             b']' => depth = depth.checked_sub(1)?,
-            b';' if depth == 0 => {
+            _ if depth == 0 => {
                 visit(&inner[start..at]);
                 start = at + 1;
             }
             _ => {}
         }
-        previous = byte;
     }
     visit(&inner[start..]);
-    (depth == 0 && !in_string).then_some(())
+    (depth == 0).then_some(())
 }
 
 #[cfg(test)]

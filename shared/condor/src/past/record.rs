@@ -134,6 +134,11 @@ impl Record {
     }
 
     #[inline]
+    pub fn has(&self, key: Key) -> bool {
+        usize::from(self.indices[usize::from(key.0)]) < self.spans.len()
+    }
+
+    #[inline]
     pub fn get(&self, key: Key) -> Option<&str> {
         let &(start, end) = self.spans.get(usize::from(self.indices[usize::from(key.0)]))?;
         self.text.get(start as usize..end as usize)
@@ -178,9 +183,14 @@ impl Record {
     pub fn copy_from(&mut self, input: &[u8]) {
         let mut bytes = std::mem::take(&mut self.text).into_bytes();
         for (start, end) in &mut self.spans {
-            let value = &input[*start as usize..*end as usize];
-            (*start, *end) = (bytes.len() as u32, (bytes.len() + value.len()) as u32);
-            bytes.extend_from_slice(value);
+            let (value, length) = (&input[*start as usize..], (*end - *start) as usize);
+            (*start, *end) = (bytes.len() as u32, (bytes.len() + length) as u32);
+            // Most are short, and a copy of a fixed length needs no call.
+            match value.first_chunk::<16>().filter(|short| length <= short.len()) {
+                Some(short) => bytes.extend_from_slice(short),
+                None => bytes.extend_from_slice(&value[..length]),
+            }
+            bytes.truncate(*end as usize);
             // No character can then begin in one value and end in the next.
             bytes.push(b'\n');
         }

@@ -140,7 +140,10 @@ impl Files {
         let mut reader = reader(options).with_project(&self.project_attribute);
         read(paths, &mut reader).map_err(unread)?;
         let (machines, split) = (Arc::new(machines), self.split.unwrap_or_default());
-        Ok((reader, Draws { machines, split, known: HashMap::new() }))
+        Ok((
+            reader,
+            Draws { machines, split, has_table: self.machines.is_some(), known: HashMap::new() },
+        ))
     }
 }
 
@@ -159,14 +162,18 @@ pub(super) fn warn_of_files(
 pub(super) struct Draws {
     machines: Arc<Machines>,
     split: Split,
-    /// By node and address.
+    has_table: bool,
+    /// By node and address, which matter only with a table.
     known: HashMap<[Option<Arc<str>>; 2], Machine>,
 }
 
 impl Draws {
     /// Gives an attempt its machine's figures.
     pub fn declare(&mut self, one: &mut Recorded) {
-        let place = [one.node.clone(), one.address.clone()];
+        let place = match self.has_table {
+            true => [one.node.clone(), one.address.clone()],
+            false => [None, None],
+        };
         let machine = self.known.entry(place).or_insert_with(|| self.machines.of(one));
         (one.draw, one.pue) = (machine.draw(self.split), machine.pue);
         one.hs23 = machine.hs23;

@@ -1,7 +1,7 @@
 //! An ad of `Name = value` lines, closed by a `***` banner in a history file and by a blank line
 //! in a tool's output.
 
-use super::order::{Name, Order};
+use super::order::{Order, Place};
 use super::scan::{Found, find_near, line};
 use crate::literal::is_name;
 use crate::past::record::{Key, Quoted, Record};
@@ -21,35 +21,30 @@ pub(super) fn read(
         return Some((Found::Stray, after_first));
     }
     let identity = [Key::known("ClusterId"), Key::known("ProcId")];
-    let (mut at, mut first_repeat, mut name) = (0, None, Name::default());
+    let (mut at, mut place, mut first_repeat) = (0, Place::default(), None);
     let (found, length) = loop {
-        let guessed = order.guess(name, &bytes[at..]).and_then(|(name, label)| {
-            let (value, next) = line(bytes, at + label, false)?;
-            Some((name, value, at + label + value.len(), next))
-        });
-        let (value, end, next);
-        (name, value, end, next) = match guessed {
-            Some(guessed) => guessed,
-            None => {
-                let (text, next) = line(bytes, at, at_end)?;
-                if let Some(ending) = ending(text, bytes[at..next].ends_with(b"\n")) {
-                    break (ending, if ending == Found::Broken { at } else { next });
-                }
-                let (name, value) = learn(text, name, record, order);
-                (name, value, at + text.len(), next)
-            }
-        };
-        let value = value.trim_ascii_start();
+        (at, place) = order.follow(bytes, (at, place), record);
+        let (text, next) = line(bytes, at, at_end)?;
+        if let Some(ending) = ending(text, bytes[at..next].ends_with(b"\n")) {
+            break (ending, if ending == Found::Broken { at } else { next });
+        }
+        let (name, value) = split(text).unwrap_or_default();
+        let (key, value) = (record.key(name), value.trim_ascii_start());
+        let (label, before) = (text.len() - value.len(), place);
+        place = Place::after(name);
+        if !name.is_empty() && !is_jobs_own(name) {
+            order.learn(before, &text[..label], key, place);
+        }
         if is_open(name, value) {
             at = match rest_of_string(bytes, next, at_end)? {
                 Rest::Ends(after) if value.starts_with(b"\"") => after,
                 Rest::CutOff => break (Found::Unfinished, bytes.len()),
-                _ => break (Found::Torn { is_jobs_own: name.is_jobs_own }, next),
+                _ => break (Found::Torn { is_jobs_own: is_jobs_own(name) }, next),
             };
             continue;
         }
-        if let Some(key) = name.key
-            && let Some(earlier) = record.point(key, end - value.len()..end)
+        if let Some(key) = key
+            && let Some(earlier) = record.point(key, at + label..at + text.len())
         {
             let repeat = *first_repeat.get_or_insert(at);
             // Another job's ad began where this one was cut off.
@@ -79,12 +74,9 @@ fn ending(text: &[u8], whole: bool) -> Option<Found> {
     })
 }
 
-/// The name and the value in a line that was not guessed.
-fn learn<'a>(text: &'a [u8], before: Name, record: &Record, order: &mut Order) -> (Name, &'a [u8]) {
-    let Some((name, value)) = split(text) else { return Default::default() };
-    let (name, value) = (Name::new(name, record.key(name)), value.trim_ascii_start());
-    order.learn(before, &text[..text.len() - value.len()], name);
-    (name, value)
+/// Whether a running job can set this attribute, with `condor_chirp`.
+fn is_jobs_own(name: &[u8]) -> bool {
+    matches!(name, [b'C' | b'c', b'H' | b'h', b'I' | b'i', b'R' | b'r', b'P' | b'p', ..])
 }
 
 /// Whether the line may end inside a string.
@@ -93,9 +85,9 @@ fn learn<'a>(text: &'a [u8], before: Name, record: &Record, order: &mut Order) -
 /// attributes, or like the banner that ends its ad. It puts a backslash before each quote in a
 /// string, but not before a backslash.
 #[inline]
-fn is_open(name: Name, value: &[u8]) -> bool {
+fn is_open(name: &[u8], value: &[u8]) -> bool {
     let is_string = value.first() == Some(&b'"');
-    if !name.is_jobs_own {
+    if !is_jobs_own(name) {
         // An expression can begin with a string too.
         return is_string
             && (value.len() == 1 || !value.ends_with(b"\""))

@@ -1,38 +1,48 @@
-//! Guesses how a line of an ad begins, by the line before.
+//! Takes most lines of an ad by a guess at how each begins.
 //!
-//! HTCondor writes nearly the same names in the same order in every ad. Checking a guess costs a
-//! third of what it takes to find a name's end and look the name up.
+//! HTCondor writes nearly the same names in the same order in every ad, and checking a guess costs
+//! much less than finding a name's end and looking the name up.
 
-use crate::past::record::{Key, hash};
+use super::scan::find_near;
+use crate::past::record::{Key, Record, hash};
 
 /// Enough that few of an ad's names share a place.
 const PLACES: usize = 4096;
-const LABEL_BYTES: usize = 32;
+/// Every label is shorter.
+const WINDOW: usize = 32;
 
-/// What a reader needs to know of an attribute's name.
+/// Where the guess at the line after some name is kept.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Name {
-    pub key: Option<Key>,
-    /// A running job can set it, with `condor_chirp`.
-    pub is_jobs_own: bool,
-    /// Where the guess at the next line is kept.
-    place: u16,
-}
+pub(super) struct Place(u16);
 
-impl Name {
-    pub fn new(text: &[u8], key: Option<Key>) -> Self {
-        let is_jobs_own = text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case(b"chirp"));
-        Self { key, is_jobs_own, place: (hash(text, 1) >> (64 - PLACES.ilog2())) as u16 }
+impl Place {
+    pub fn after(name: &[u8]) -> Self {
+        Self((hash(name, 1) >> (64 - PLACES.ilog2())) as u16)
     }
 }
 
 /// A line's text up to its value.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Label {
     /// Zeros follow it.
-    text: [u8; LABEL_BYTES],
+    text: [u8; WINDOW],
     length: u8,
-    name: Name,
+    key: Option<Key>,
+    next: Place,
+}
+
+impl Label {
+    /// No line begins with it.
+    const NONE: Self = Self { text: [1; WINDOW], length: 0, key: None, next: Place(0) };
+
+    #[inline]
+    fn begins(&self, line: &[u8; WINDOW]) -> bool {
+        const MASKS: &[u8] = [[u8::MAX; WINDOW], [0; WINDOW]].as_flattened();
+        let mask = &MASKS[WINDOW - usize::from(self.length) % WINDOW..][..WINDOW];
+        let word = |bytes: &[u8], at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
+        let difference = |at| (word(line, at) & word(mask, at)) ^ word(&self.text, at);
+        (0..WINDOW / 8).fold(0, |sum, at| sum | difference(at)) == 0
+    }
 }
 
 /// The label that last followed each name.
@@ -40,32 +50,52 @@ pub(in crate::past) struct Order(Box<[Label; PLACES]>);
 
 impl Default for Order {
     fn default() -> Self {
-        let labels = vec![Label::default(); PLACES].try_into();
+        let labels = vec![Label::NONE; PLACES].try_into();
         Self(labels.unwrap_or_else(|_| unreachable!("the lengths are equal")))
     }
 }
 
 impl Order {
-    /// The name that `bytes` begin with and its label's length, if that followed `before` last time.
-    #[inline]
-    pub(super) fn guess(&self, before: Name, bytes: &[u8]) -> Option<(Name, usize)> {
-        const MASKS: &[u8] = [[u8::MAX; LABEL_BYTES], [0; LABEL_BYTES]].as_flattened();
-        let Label { text, length, name } = &self.0[usize::from(before.place) % PLACES];
-        let length = usize::from(*length);
-        let mask = MASKS.get(LABEL_BYTES - length..)?.first_chunk::<LABEL_BYTES>()?;
-        let [found, mask, text] =
-            [bytes.first_chunk()?, mask, text].map(|it| it.as_chunks::<8>().0);
-        let word = |words: &[[u8; 8]], at: usize| u64::from_le_bytes(words[at]);
-        let differences = (0..LABEL_BYTES / 8)
-            .fold(0, |sum, at| sum | ((word(found, at) & word(mask, at)) ^ word(text, at)));
-        (differences == 0 && length > 0).then_some((*name, length))
+    /// Notes the label that was found at `place`.
+    pub(super) fn learn(&mut self, place: Place, label: &[u8], key: Option<Key>, next: Place) {
+        if label.len() < WINDOW {
+            let mut text = [0; WINDOW];
+            text[..label.len()].copy_from_slice(label);
+            self.0[usize::from(place.0)] = Label { text, length: label.len() as u8, key, next };
+        }
     }
 
-    pub(super) fn learn(&mut self, before: Name, label: &[u8], name: Name) {
-        let mut text = [0; LABEL_BYTES];
-        if let Some(start) = text.get_mut(..label.len()) {
-            start.copy_from_slice(label);
-            self.0[usize::from(before.place)] = Label { text, length: label.len() as u8, name };
+    /// Takes lines from `at` on, and gives where it stopped. That is at the first which is not as
+    /// guessed, repeats an attribute, has blanks around its value or may end inside a string.
+    #[inline(never)]
+    pub(super) fn follow(
+        &self,
+        bytes: &[u8],
+        (mut at, mut place): (usize, Place),
+        record: &mut Record,
+    ) -> (usize, Place) {
+        loop {
+            let label = &self.0[usize::from(place.0) % PLACES];
+            let Some(line) = bytes[at..].first_chunk() else { break };
+            if !label.begins(line) {
+                break;
+            }
+            let start = at + usize::from(label.length) % WINDOW;
+            let Some(length) = find_near(b'\n', &bytes[start..]) else { break };
+            let value = &bytes[start..][..length];
+            let value = value.strip_suffix(b"\r").unwrap_or(value);
+            let (Some(&first), Some(&last)) = (value.first(), value.last()) else { break };
+            if first.min(last) <= b' ' || (first == b'"' && (last != b'"' || value.len() == 1)) {
+                break;
+            }
+            if let Some(key) = label.key {
+                if record.has(key) {
+                    break;
+                }
+                record.point(key, start..start + value.len());
+            }
+            (at, place) = (start + length + 1, label.next);
         }
+        (at, place)
     }
 }
