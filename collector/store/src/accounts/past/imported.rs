@@ -29,7 +29,8 @@ const SKEW_STEP_MICROS: i64 = 10_000_000;
 /// The machines' windows that share a round trip are at most so many, and together so long.
 const WINDOWS_AT_ONCE: usize = 256;
 const TIME_AT_ONCE: Duration = Duration::from_secs(100 * 86_400);
-const REACH_ON: &str = "SELECT min(started), max(coalesce(ended, started))
+/// Without the count, PostgreSQL would look for the first start among those of all machines.
+const REACH_ON: &str = "SELECT min(started), max(coalesce(ended, started)), count(*)
                         FROM recorded_attempts INDEXED BY imported_by_machine
                         WHERE is_imported = 1 AND coalesce(node, address, '') = ?
                             AND coalesce(ended, started) >= ? AND started < ?";
