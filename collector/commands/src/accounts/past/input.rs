@@ -9,13 +9,13 @@ use roost_core::accounts::past::{Host, Recorded, Standing, hosts};
 use roost_model::Timestamp;
 use roost_program::Failure;
 use roost_store::LedgerError;
-use roost_store::accounts::past::{Attempts, Spool};
+use roost_store::accounts::past::{AttemptFile, Attempts};
 
 use super::shortfalls::Shortfalls;
 
 #[derive(Default)]
 pub(super) struct Input {
-    spool: Spool,
+    file: AttemptFile,
     count: usize,
     /// Among the attempts that ran.
     last_start: Option<Timestamp>,
@@ -41,7 +41,7 @@ impl Input {
                 self.doubtful.insert(one.host_key());
             }
         }
-        self.spool.push(job)
+        self.file.push(job)
     }
 
     /// From here on, it gives only those that began at `since` or later.
@@ -91,7 +91,7 @@ impl Input {
 
 impl Attempts for Input {
     fn batches(&self) -> impl Iterator<Item = Result<Vec<Recorded>, LedgerError>> {
-        self.spool.batches().map(|batch| {
+        self.file.batches().map(|batch| {
             let mut batch = batch?;
             batch.retain(|one| Some(one.start) >= self.since);
             if self.is_alone {

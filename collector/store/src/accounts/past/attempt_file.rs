@@ -30,14 +30,14 @@ impl<T: AsRef<[Recorded]> + ?Sized> Attempts for T {
 
 /// Attempts in a temporary file.
 #[derive(Debug, Default)]
-pub struct Spool {
+pub struct AttemptFile {
     packer: Packer,
     file: Scratch,
     /// The last batch, and how many job numbers it has.
     open: (Vec<u8>, usize),
 }
 
-impl Spool {
+impl AttemptFile {
     /// Adds the attempts of the next job number.
     pub fn push(&mut self, job: Vec<Recorded>) -> Result<()> {
         let (bytes, jobs) = &mut self.open;
@@ -60,7 +60,7 @@ impl Spool {
     }
 }
 
-impl Attempts for Spool {
+impl Attempts for AttemptFile {
     fn batches(&self) -> impl Iterator<Item = Result<Vec<Recorded>>> {
         let last = std::iter::once_with(|| self.unpack(&self.open.0));
         self.file.parts().map(|bytes| self.unpack(&bytes?)).chain(last)
@@ -119,7 +119,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_spool_gives_back_whole_jobs_even_with_more_names_than_numbers() {
+    fn a_file_gives_back_whole_jobs_even_with_more_names_than_numbers() {
         let attempt = |cluster: u32, run: u32| {
             let name = |what: &str| Some(format!("{what} {cluster} {run}").into());
             Recorded {
@@ -132,11 +132,11 @@ mod tests {
             }
         };
         let jobs: Vec<_> = (0..8_250).map(|job| vec![attempt(job, 0), attempt(job, 1)]).collect();
-        let mut spool = Spool::default();
-        jobs.iter().for_each(|job| spool.push(job.clone()).unwrap());
-        assert_eq!(spool.packer.names.len(), 1 << 16);
+        let mut file = AttemptFile::default();
+        jobs.iter().for_each(|job| file.push(job.clone()).unwrap());
+        assert_eq!(file.packer.names.len(), 1 << 16);
         let all = jobs.concat();
-        assert!(spool.batches().map(Result::unwrap).eq(all.batches().map(Result::unwrap)));
-        assert_eq!(spool.batches().count(), 17);
+        assert!(file.batches().map(Result::unwrap).eq(all.batches().map(Result::unwrap)));
+        assert_eq!(file.batches().count(), 17);
     }
 }
