@@ -19,9 +19,9 @@ use crate::error::Result;
 use crate::{Check, Ledger, params};
 
 /// About how many attempts the days have that are counted together, which bounds their memory.
-const ATTEMPTS_AT_ONCE: usize = 20_000;
+const ATTEMPTS_AT_ONCE: usize = 10_000;
 /// How many days are counted together before it is known how busy they are.
-const FIRST_DAYS: usize = 6;
+const FIRST_DAYS: usize = 3;
 
 impl Ledger {
     /// Rolls up the latest month of imported attempts that is not, or is priced on other terms
