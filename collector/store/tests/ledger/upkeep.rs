@@ -109,6 +109,22 @@ fn judge(ledger: &mut Ledger, mut verdict: impl FnMut() -> Outcome) {
 }
 
 #[test]
+fn a_roll_up_that_the_sqlite_command_deleted_is_made_again_with_its_items_once() {
+    let (dir, mut ledger) = new_ledger();
+    let w1 = node(&mut ledger, "w1");
+    send(&mut ledger, w1, rising_draw());
+    roll_up(&mut ledger);
+    raw(&dir).execute_batch("PRAGMA foreign_keys = OFF; DELETE FROM rollups").unwrap();
+    assert_eq!(count(&dir, "rollup_items"), 1);
+    for _ in 0..2 {
+        let jobs = totals(&mut ledger, Grouping::Job, Period::ALL, &Filter::default());
+        assert_eq!(jobs[0].1.attempts, 1);
+        roll_up(&mut ledger);
+    }
+    assert_eq!(failed_checks(&mut ledger), [""; 0]);
+}
+
+#[test]
 fn a_report_reads_the_roll_ups_and_verify_finds_one_that_is_wrong() {
     let (dir, mut ledger) = new_ledger();
     let w1 = node(&mut ledger, "w1");

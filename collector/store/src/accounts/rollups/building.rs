@@ -46,9 +46,8 @@ impl Ledger {
         };
         let tx = self.write()?;
         if self::revision(&tx)? == revision {
-            delete(&tx, rollup.period())?;
             save(&tx, &rollup, terms)?;
-            items::insert(&tx, Kind::Metered, rollup.period(), &segments)?;
+            items::replace(&tx, Kind::Metered, rollup.period(), &segments)?;
         }
         tx.commit()?;
         Ok(true)
@@ -70,11 +69,6 @@ fn settled(db: &Connection, now: Timestamp, limit: u32) -> Result<Vec<Stored>> {
     );
     let bounds = params![Int(now - SETTLING), Int(now - HORIZON), limit];
     db.query_all(sql, bounds, attempts::read)
-}
-
-/// Its items go with it.
-fn delete(db: &Connection, Period { since, until }: Period) -> Result<()> {
-    db.run("DELETE FROM rollups WHERE since = ? AND until = ?", [Int(since), Int(until)])
 }
 
 fn save(db: &Connection, rollup: &Rollup, terms: u64) -> Result<()> {
@@ -119,7 +113,8 @@ impl Snapshot<'_> {
         for date in stored {
             let is_renewed = rollups.get(&(date.since, date.until)).is_some_and(Option::is_some);
             if !is_renewed && quarters.iter().any(|own| own.overlap(date).is_some()) {
-                delete(&self.db, date)?;
+                let sql = "DELETE FROM rollups WHERE since = ? AND until = ?";
+                self.db.run(sql, [Int(date.since), Int(date.until)])?;
             }
         }
         for (rollup, items) in rollups.into_values().flatten() {

@@ -188,5 +188,5 @@ fn save(db: &Connection, part: &[u8]) -> Result<()> {
     };
     let segments = Vec::from_iter(segments.into_iter().map(segment));
     db.send(INSERT, params![since, until, Int(terms), first, last, rest])?;
-    items::insert(db, Kind::Imported, date, &segments)
+    items::replace(db, Kind::Imported, date, &segments)
 }

@@ -38,8 +38,17 @@ fn read(row: &Row<'_>) -> sql::Result<Segment> {
     Ok(Segment { count: row.get(0)?, briefs: row.get(1)?, rests: row.get(2)? })
 }
 
+/// Stores all the items of a day whose roll-up is stored. The day may have others although that is
+/// new, since the `sqlite3` command deletes a roll-up without them.
+pub(super) fn replace(db: &Connection, kind: Kind, day: Period, all: &[Segment]) -> Result<()> {
+    let [_, table] = kind.tables();
+    let sql = format!("DELETE FROM {table} WHERE since = ? AND until = ?");
+    db.send(&sql, [Int(day.since), Int(day.until)])?;
+    insert(db, kind, day, all)
+}
+
 /// Adds to the items of a day whose roll-up is stored.
-pub(crate) fn insert(db: &Connection, kind: Kind, day: Period, all: &[Segment]) -> Result<()> {
+pub(super) fn insert(db: &Connection, kind: Kind, day: Period, all: &[Segment]) -> Result<()> {
     let [_, table] = kind.tables();
     let sql =
         format!("INSERT INTO {table} (since, until, items, briefs, rests) VALUES (?, ?, ?, ?, ?)");
