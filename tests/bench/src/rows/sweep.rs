@@ -17,6 +17,8 @@ const NOTICEABLE: f64 = 0.25;
 /// So many of each comparison's worst lines are shown.
 const SHOWN: usize = 3;
 
+/// Makes a ledger of some size in a folder.
+type Build = fn(&Path, u32) -> Storage;
 /// Seconds, by line and way of asking.
 type Times = BTreeMap<String, f64>;
 /// What each of [`lines::FIGURES`] printed.
@@ -26,7 +28,7 @@ pub fn run(run: &Run) -> Vec<Figure> {
     lines::assert_every_route_is_listed();
     let scale = if run.is_long { 5 } else { 1 };
     let (nodes, jobs) = run.size((10 * scale, 20_000 * scale), (2, 1000));
-    let kinds: [(_, _, fn(&Path, u32) -> Storage); 2] =
+    let kinds: [(_, _, Build); 2] =
         [("metered nodes", nodes, site::metered), ("imported jobs", jobs, site::imported)];
     let mut figures = Vec::new();
     for (kind, usual, build) in kinds {
