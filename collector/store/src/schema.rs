@@ -22,6 +22,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
         include_str!("../migrations/009/centres.sql"),
         include_str!("../migrations/009/usage.sql"),
         include_str!("../migrations/009/imports.sql"),
+        include_str!("../migrations/009/ingest.sql"),
         include_str!("../migrations/009/budgets.sql"),
     ),
 ];

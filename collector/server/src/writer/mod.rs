@@ -26,7 +26,7 @@ const SWEEP_PERIOD: Duration = Duration::from_secs(3600);
 /// A stream of calls, as from a fleet that is connecting, holds up a commit for no longer.
 const LONGEST_CALLS: Duration = Duration::from_millis(50);
 /// After holding the lock for this long, commit after commit, it lets other programs have a turn.
-const LONGEST_TURN: Duration = Duration::from_millis(50);
+const LONGEST_TURN: Duration = Duration::from_millis(200);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// Several times the longest wait for a lock: beyond it the thread, or its disk, has hung.
 const STALL: Duration = Duration::from_secs(30);

@@ -1,9 +1,10 @@
 //! Stores what agents send: many nodes in one commit, each record exactly once.
 
-use roost_model::{NodeFacts, Record, StreamId, Timestamp, Watts};
+use roost_model::{Entry, NodeFacts, Record, StreamId, Timestamp, Watts};
 
 use super::energy::{Changed, Sums};
 use super::intake::{Intake, Receipt, Stream};
+use super::past;
 use crate::collectors::is_elsewhere;
 use crate::columns::{Int, to_json};
 use crate::error::Result;
@@ -81,10 +82,16 @@ fn deliver_all(db: &Connection, collector: i64, deliveries: &[Delivery]) -> Resu
 fn ask_ahead(db: &Connection, delivery: &Delivery) -> Result<()> {
     Stream::ask_ahead(db, delivery.node, delivery.stream)?;
     let News::Records(records) = &delivery.news else { return Ok(()) };
-    let mut quarters = Vec::from_iter(records.iter().filter_map(|record| match &record.entry {
-        roost_model::Entry::Sample(sample) => Some(sample.start.quarter_hour()),
-        _ => None,
-    }));
+    let mut quarters = Vec::new();
+    for record in records {
+        match &record.entry {
+            Entry::Sample(sample) => quarters.push(sample.start.quarter_hour()),
+            Entry::Attempt(attempt) => {
+                attempt.job.iter().try_for_each(|job| past::ready_heeding(db, job.id))?;
+            }
+            Entry::Details(..) | Entry::Restricted(_) => {}
+        }
+    }
     quarters.dedup();
     quarters.into_iter().try_for_each(|quarter| Sums::ask_ahead(db, delivery.node, quarter))
 }

@@ -16,4 +16,4 @@ pub(crate) use files::unfinished;
 pub use files::{ImportedFile, ImportedFiles, Untracked};
 pub(crate) use imported::attempts_of;
 pub(crate) use read::{learnt, learnt_of};
-pub(crate) use write::heeding_imports;
+pub(crate) use write::{heeding_imports, ready_heeding};

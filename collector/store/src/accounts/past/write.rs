@@ -238,6 +238,11 @@ impl Ledger {
     }
 }
 
+/// Readies the next [`heeding_imports`] for `job`. Nothing may be imported before that.
+pub(crate) fn ready_heeding(db: &Connection, job: JobId) -> Result<()> {
+    rows::ask_ahead(db, rows::RECORDED, [job])
+}
+
 /// Makes a `change` to an agent's attempt of `job`, which may be one that was imported too. Most
 /// that share a number with an imported attempt are another job's, and cost no roll-up.
 pub(crate) fn heeding_imports(
