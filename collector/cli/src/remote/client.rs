@@ -149,7 +149,7 @@ impl Client {
         let mut more = SpooledTempFile::new(1 << 20);
         io::copy(&mut body, &mut more).and_then(|_| more.rewind()).map_err(|error| {
             Failure::failed(format!(
-                "cannot save the answer from {} under TMPDIR: {error}",
+                "the answer from {} was cut short, or TMPDIR has no room for it: {error}",
                 self.base
             ))
         })?;
