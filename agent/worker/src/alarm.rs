@@ -14,6 +14,9 @@ use rustix::time::{
     timerfd_settime,
 };
 
+const ARRIVALS: WatchFlags =
+    WatchFlags::CREATE.union(WatchFlags::MOVED_TO).union(WatchFlags::MOVE_SELF);
+
 pub struct Alarm {
     /// On the boot clock, so that it rings at once after a suspend.
     timer: OwnedFd,
@@ -61,14 +64,14 @@ impl Alarm {
         self.files.is_some()
     }
 
-    /// Rings when something appears in the folder. Says whether it will.
+    /// Rings when something appears in the folder, or it is itself moved. Says whether it will.
     pub fn watch_folder(&self, path: &Path) -> bool {
-        self.watch(path, WatchFlags::CREATE | WatchFlags::MOVED_TO)
+        self.watch(path, ARRIVALS)
     }
 
     /// The same, and when something leaves it.
     pub fn watch_contents(&self, path: &Path) -> bool {
-        self.watch(path, WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::DELETE)
+        self.watch(path, ARRIVALS | WatchFlags::DELETE)
     }
 
     /// Rings when the file that is now at `path` is written to.

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
 use crate::rig::{Process, Rig, until};
 
 #[tokio::test]
@@ -30,4 +32,11 @@ async fn the_feed_prints_each_change_once_and_waits_as_a_tiny_program() {
     assert_eq!(next(), "RoostAnnounced = 7, RoostClosedUntil = 500, - update:false");
     waits().await;
     assert_eq!(rig.read("told"), "RoostAnnounced = 7\n");
+
+    // An admin puts another data directory in its place.
+    fs::create_dir(rig.path("new")).unwrap();
+    rig.write("new/machine.ad", "RoostAnnounced = 7\nRoostClosedUntil = 900\n");
+    let (data, new) = (rig.path("data"), rig.path("new"));
+    renameat_with(CWD, &new, CWD, &data, RenameFlags::EXCHANGE).unwrap();
+    assert_eq!(next(), "RoostAnnounced = 7, RoostClosedUntil = 900, - update:false");
 }
