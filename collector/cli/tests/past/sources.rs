@@ -70,10 +70,11 @@ fn a_historys_sum_of_earlier_runs_returns_when_the_log_is_removed() {
 #[test]
 fn an_import_that_stops_halfway_shows_until_it_is_repeated_on_sqlite() {
     let desk = Desk::new();
-    desk.write("history", (1..=10_001).map(|job| ad(job, [0, 100], "")).collect::<String>());
+    // One more than a commit may hold.
+    desk.write("history", (1..=25_001).map(|job| ad(job, [0, 100], "")).collect::<String>());
     desk.ok("pue set 1");
     let ledger = rusqlite::Connection::open(desk.0.path().join("ledger/ledger.sqlite")).unwrap();
-    let fault = "CREATE TRIGGER fault BEFORE INSERT ON recorded_attempts WHEN NEW.cluster = 10001
+    let fault = "CREATE TRIGGER fault BEFORE INSERT ON recorded_attempts WHEN NEW.cluster = 25001
                  BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END";
     ledger.execute_batch(fault).unwrap();
     assert_ne!(desk.run("import history --watts 10").status, 0);
@@ -93,7 +94,7 @@ fn an_import_that_stops_halfway_shows_until_it_is_repeated_on_sqlite() {
 
     desk.ok("import history --watts 10");
     desk.ok("verify");
-    assert_eq!(desk.columns("report --by user", "attempts"), json!([[10_001]]));
+    assert_eq!(desk.columns("report --by user", "attempts"), json!([[25_001]]));
     desk.ok("statement 2026-11 --close");
 }
 
